@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.20)
+project(aim_teleop)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/ArmStatus.msg
+  msg/ArmTarget.msg
+  msg/EeTargets.msg
+  msg/TeleopStatus.msg
+  msg/Tick.msg
+  DEPENDENCIES geometry_msgs sensor_msgs std_msgs
+)
+
+ament_python_install_package(aim_teleop_ros)
+
+file(GLOB executables CONFIGURE_DEPENDS scripts/*)
+install(PROGRAMS ${executables} DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/aim-teleop DESTINATION bin)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(FILES config.json DESTINATION share/${PROJECT_NAME})
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

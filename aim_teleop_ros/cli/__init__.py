@@ -1,0 +1,53 @@
+"""The `aim-teleop` command. Each verb is a module here with `configure(parser)` and `run(args)`.
+
+A verb's docstring is its help, and its `EXAMPLES` the help's end. Only the verb that is asked
+for is imported, so that none pays for another's dependencies.
+"""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from aim_teleop_ros import __version__
+from aim_teleop_ros.errors import TeleopError
+
+VERBS = {
+    "up": "start teleoperation (teleop.launch.py)",
+    "demo": "drive the simulated robot with a script, and print what was measured",
+    "send": "drive the robot from a script or an input device",
+    "estop": "latch the emergency stop",
+    "clear-estop": "clear the emergency stop",
+    "keygen": "write a key for signing packets",
+    "profile": "draft a robot profile from a URDF",
+}
+
+
+def _parser(asked: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="aim-teleop", epilog="`aim-teleop VERB --help` gives a verb's options and examples."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
+    for verb, summary in VERBS.items():
+        sub = verbs.add_parser(
+            verb, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if verb == asked:
+            module = importlib.import_module(f"{__name__}.{verb.replace('-', '_')}")
+            sub.description, sub.epilog = module.__doc__, f"examples:\n{module.EXAMPLES}"
+            sub.set_defaults(run=module.run)
+            module.configure(sub)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        args = _parser(arguments[0] if arguments else "").parse_args(arguments or ["--help"])
+        return int(args.run(args))
+    except TeleopError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

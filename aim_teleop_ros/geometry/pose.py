@@ -1,0 +1,42 @@
+"""A rigid transform."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from aim_teleop_ros.geometry import quaternion, vector
+from aim_teleop_ros.geometry.quaternion import Quaternion
+from aim_teleop_ros.geometry.vector import Vector
+
+
+class Pose(NamedTuple):
+    """A position in metres and an orientation. Chains read `a_from_c = a_from_b @ b_from_c`."""
+
+    p: Vector = vector.ZERO
+    wxyz: Quaternion = quaternion.NO_TURN
+
+    def __matmul__(self, other: Pose) -> Pose:
+        return Pose(self.apply(other.p), quaternion.multiply(self.wxyz, other.wxyz))
+
+    def inverse(self) -> Pose:
+        back = quaternion.inverse(self.wxyz)
+        return Pose(quaternion.rotate(back, vector.scale(self.p, -1.0)), back)
+
+    def apply(self, point: Vector) -> Vector:
+        return vector.add(self.p, quaternion.rotate(self.wxyz, point))
+
+    @property
+    def z_axis(self) -> Vector:
+        return quaternion.rotate(self.wxyz, vector.Z)
+
+    def distance_to(self, other: Pose) -> float:
+        """Metres between the two positions."""
+        return math.dist(self.p, other.p)
+
+    def angle_to(self, other: Pose) -> float:
+        """Radians between the two orientations."""
+        return quaternion.angle(self.wxyz, other.wxyz)
+
+
+IDENTITY = Pose()

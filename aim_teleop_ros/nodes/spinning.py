@@ -1,0 +1,43 @@
+"""Starting rclpy, and running nodes."""
+
+import os
+from typing import Any
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.experimental import EventsExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def any_reliability(depth: int) -> QoSProfile:
+    """For a subscription: best effort matches publishers of either reliability, and slows none."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def init() -> None:
+    """Signals are left to `process.start`."""
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+
+
+def steady_timer(node: Node, period: float, callback: Any) -> Any:
+    """A timer that keeps running when simulation time stops."""
+    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def spin(*nodes: Node) -> None:
+    """Serve the nodes' callbacks on this thread until the process is signalled."""
+    executor = EventsExecutor()
+    for node in nodes:
+        executor.add_node(node)
+    while True:
+        # Python's signal handlers run only between these calls.
+        executor.spin_until_future_complete(rclpy.Future(), timeout_sec=0.2)
+
+
+def frame_prefix(node: Node) -> str:
+    """What a namespace puts before the frames that are published: "" or "left_cell/"."""
+    return os.path.join(node.get_namespace().strip("/"), "")

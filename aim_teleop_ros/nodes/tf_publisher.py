@@ -1,0 +1,61 @@
+"""`/robot_description` and tf for every link, where robot_state_publisher is not installed.
+
+It takes the same parameters as that node: `robot_description` and `frame_prefix`.
+"""
+
+import math
+
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
+
+from aim_teleop_ros.nodes import spinning
+from aim_teleop_ros.nodes.geometry_messages import transform_message
+from aim_teleop_ros.robot.urdf import Joint, parse_urdf
+
+RATE = 30.0  # Hz
+
+
+class TfPublisher(Node):
+    def __init__(self) -> None:
+        super().__init__("robot_state_publisher")
+        description = self.declare_parameter("robot_description", "").value
+        self._prefix = self.declare_parameter("frame_prefix", "").value
+        joints = parse_urdf(description).joints.values()
+        self._moving = [joint for joint in joints if joint.moves]
+        self._positions: dict[str, float] = {}
+        self._stamp = None  # of positions that are not yet published
+        self._broadcaster = TransformBroadcaster(self)
+        self._static = StaticTransformBroadcaster(self)
+        now = self.get_clock().now().to_msg()
+        self._static.sendTransform([self._transform(j, now) for j in joints if not j.moves])
+        self._description = self.create_publisher(String, "robot_description", spinning.LATCHED)
+        self._description.publish(String(data=description))
+        self.create_subscription(
+            JointState, "joint_states", self._remember, spinning.any_reliability(10)
+        )
+        spinning.steady_timer(self, 1.0 / RATE, self._publish)
+
+    def _transform(self, joint: Joint, stamp: object) -> object:
+        pose = joint.parent_from_child(self._positions)
+        return transform_message(
+            self._prefix + joint.parent, self._prefix + joint.child, pose, stamp
+        )
+
+    def _remember(self, state: JointState) -> None:
+        pairs = zip(state.name, state.position, strict=False)
+        self._positions.update((name, value) for name, value in pairs if math.isfinite(value))
+        stamp = state.header.stamp
+        self._stamp = stamp if stamp.sec or stamp.nanosec else self.get_clock().now().to_msg()
+
+    def _publish(self) -> None:
+        stamp, self._stamp = self._stamp, None
+        if stamp is not None:
+            # Joints that nobody reports, such as wheels, are shown at 0 so that every link has tf.
+            self._broadcaster.sendTransform([self._transform(j, stamp) for j in self._moving])
+
+
+def main() -> None:
+    spinning.init()
+    spinning.spin(TfPublisher())

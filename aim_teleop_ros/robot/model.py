@@ -1,0 +1,80 @@
+"""A robot, ready for use: a checked profile, and its URDF with the profile's frames added."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.robot.profile import Arm, Capsule, Profile
+from aim_teleop_ros.robot.urdf import Shape, Urdf
+
+WORLD = "world"
+TORSO = "torso"
+
+
+@dataclass(frozen=True)
+class Robot:
+    profile: Profile
+    urdf: Urdf  # its root is `world`
+
+    @property
+    def arms(self) -> dict[str, Arm]:
+        return self.profile.arms
+
+    @cached_property
+    def arm_joints(self) -> tuple[str, ...]:
+        return tuple(name for arm in self.arms.values() for name in arm.joints)
+
+    @cached_property
+    def gripper_joints(self) -> tuple[str, ...]:
+        return tuple(
+            name for arm in self.arms.values() if arm.gripper for name in arm.gripper.joints
+        )
+
+    @cached_property
+    def commanded_joints(self) -> tuple[str, ...]:
+        """The names on `/joint_command`, in its order."""
+        return self.arm_joints + self.gripper_joints
+
+    @cached_property
+    def support_joints(self) -> tuple[str, ...]:
+        """Joints that carry an arm and are read but never commanded, such as a torso's."""
+        chains = (self.urdf.chains[arm.tool] for arm in self.arms.values())
+        names = (j.mimic.joint if j.mimic else j.name for chain in chains for j in chain if j.moves)
+        return tuple(name for name in dict.fromkeys(names) if name not in self.arm_joints)
+
+    @cached_property
+    def home(self) -> dict[str, float]:
+        """A position for every moving joint: the profile's, or grippers open, or nearest to 0."""
+        joints = [joint for joint in self.urdf.joints.values() if joint.moves]
+        home = {j.name: min(j.upper, max(j.lower, 0.0)) for j in joints if j.mimic is None}
+        for arm in self.arms.values():
+            if arm.gripper:
+                home.update(dict.fromkeys(arm.gripper.joints, arm.gripper.open))
+        home.update(self.profile.home)
+        return {joint.name: joint.position(home) for joint in joints}
+
+    def home_pose(self, arm_id: str) -> Pose:
+        """`world_from_tool` at home."""
+        return self.urdf.pose_of(self.arms[arm_id].tool, self.home)
+
+    def arm_moving(self, link: str) -> str | None:
+        """The id of the arm whose joints move `link`, if any does."""
+        names = {joint.name for joint in self.urdf.chains[link]}
+        return next((key for key, arm in self.arms.items() if arm.joints[0] in names), None)
+
+    def shapes(self, link: str) -> tuple[Shape, ...]:
+        """What to draw for `link`: its simple shapes, or where it has only meshes, its capsules."""
+        own = self.urdf.links[link]
+        capsules = (each for each in self.profile.capsules if each.link == link)
+        outline = tuple(shape for capsule in capsules for shape in _capsule_shapes(capsule))
+        return own.visuals or outline or own.collisions
+
+
+def _capsule_shapes(capsule: Capsule) -> list[Shape]:
+    shapes = [Shape("sphere", (capsule.radius,), Pose(end)) for end in (capsule.start, capsule.end)]
+    span = vector.subtract(capsule.end, capsule.start)
+    if vector.norm(span) > 1e-6:
+        middle = vector.lerp(capsule.start, capsule.end, 0.5)
+        pose = Pose(middle, quaternion.between(vector.Z, vector.unit(span)))
+        shapes.append(Shape("cylinder", (capsule.radius, vector.norm(span)), pose))
+    return shapes

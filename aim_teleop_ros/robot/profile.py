@@ -1,0 +1,94 @@
+"""The format of a robot profile: a small YAML file beside a URDF."""
+
+import math
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from aim_teleop_ros.geometry import Pose, angles
+
+Metres = Annotated[float, Meta(ge=-10, le=10, description="metres, from -10 to 10")]
+Radians = Annotated[
+    float, Meta(ge=-math.tau, le=math.tau, description="radians, from -6.28 to 6.28")
+]
+Point = tuple[Metres, Metres, Metres]
+
+
+class Format(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A part of one of our own file formats, in which a misspelt key is an error."""
+
+
+class Placement(Format, frozen=True):
+    xyz: Point = (0.0, 0.0, 0.0)
+    rpy: tuple[Radians, Radians, Radians] = (0.0, 0.0, 0.0)
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(self.xyz, angles.from_rpy(*self.rpy))
+
+
+class Frame(Placement, frozen=True, kw_only=True):
+    parent: Annotated[str, Meta(description="the name of a link")]
+
+
+class Gripper(Format, frozen=True):
+    joints: Annotated[tuple[str, ...], Meta(min_length=1, description="the driven joints' names")]
+    closed: Annotated[float, Meta(description="the joints' position when closed")]
+    open: Annotated[float, Meta(description="the joints' position when open")]
+    speed: Annotated[float, Meta(gt=0, le=20, description="m/s or rad/s, up to 20")] | None = None
+
+    def position(self, grip: float) -> float:
+        return self.closed + (self.open - self.closed) * grip
+
+    def grip(self, position: float) -> float:
+        return min(1.0, max(0.0, (position - self.closed) / (self.open - self.closed)))
+
+
+class Arm(Format, frozen=True):
+    joints: Annotated[tuple[str, ...], Meta(description="5 to 7 joint names, from base to tool")]
+    tool: Annotated[str, Meta(description="the name of the tool's link or frame")]
+    gripper: Gripper | None = None
+
+
+class Capsule(Format, frozen=True):
+    link: str
+    start: Point
+    end: Point
+    radius: Annotated[float, Meta(gt=0, le=1, description="metres, above 0 and up to 1")]
+
+
+class Table(Format, frozen=True):
+    """A level slab in `world`."""
+
+    top: Metres
+    x: tuple[Metres, Metres]
+    y: tuple[Metres, Metres]
+    thickness: Annotated[float, Meta(gt=0, le=2, description="metres, above 0 and up to 2")] = 0.04
+
+    @property
+    def centre(self) -> tuple[float, float, float]:
+        return (sum(self.x) / 2, sum(self.y) / 2, self.top - self.thickness / 2)
+
+    @property
+    def size(self) -> tuple[float, float, float]:
+        return (abs(self.x[1] - self.x[0]), abs(self.y[1] - self.y[0]), self.thickness)
+
+
+class Limits(Format, frozen=True):
+    joint_speed: Annotated[float, Meta(ge=0.05, le=10, description="rad/s, from 0.05 to 10")] = 3.0
+    joint_acceleration: Annotated[
+        float, Meta(ge=1, le=200, description="rad/s^2, from 1 to 200")
+    ] = 30.0
+
+
+class Profile(Format, frozen=True):
+    urdf: Annotated[str, Meta(description="the path of a URDF, relative to the profile")]
+    arms: Annotated[dict[str, Arm], Meta(description="L, R or both")]
+    version: Annotated[int, Meta(ge=1, le=1, description="1, the only version so far")] = 1
+    placement: Placement = Placement()
+    frames: dict[str, Frame] = {}  # noqa: RUF012 (msgspec copies it)
+    home: dict[str, float] = {}  # noqa: RUF012
+    limits: Limits = Limits()
+    capsules: tuple[Capsule, ...] = ()
+    table: Table | None = None
+    scene: Literal["gearbox", "none"] = "none"

@@ -1,0 +1,246 @@
+"""Reading a URDF into a tree of links and joints, with forward kinematics in plain Python."""
+
+from __future__ import annotations
+
+import math
+import xml.etree.ElementTree as ET
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.files import read_text
+from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, angles, quaternion, vector
+
+MAX_BYTES = 16 << 20
+_KINDS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
+_GREY = (0.7, 0.7, 0.72, 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    kind: str  # "box", "cylinder" (along z) or "sphere"; meshes are left out
+    size: tuple[float, ...]  # m: three edges; radius and length; or radius
+    link_from_shape: Pose
+    rgba: tuple[float, ...] = _GREY
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    name: str
+    mass: float  # kg
+    link_from_inertia: Pose
+    inertia: tuple[float, ...]  # kg m^2: ixx, iyy, izz
+    visuals: tuple[Shape, ...]
+    collisions: tuple[Shape, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Mimic:
+    joint: str
+    multiplier: float
+    offset: float
+
+
+@dataclass(frozen=True, slots=True)
+class Joint:
+    name: str
+    kind: str  # "revolute", "continuous", "prismatic" or "fixed"
+    parent: str
+    child: str
+    origin: Pose
+    axis: Vector
+    lower: float  # rad or m; infinite if there is no limit, as are the next three
+    upper: float
+    speed: float
+    effort: float
+    mimic: Mimic | None
+
+    @property
+    def moves(self) -> bool:
+        return self.kind != "fixed"
+
+    def position(self, positions: Mapping[str, float]) -> float:
+        """This joint's own entry in `positions`, or else what it mimics, or else 0."""
+        if self.name in positions or self.mimic is None:
+            return positions.get(self.name, 0.0)
+        return positions.get(self.mimic.joint, 0.0) * self.mimic.multiplier + self.mimic.offset
+
+    def parent_from_child(self, positions: Mapping[str, float]) -> Pose:
+        if not self.moves:
+            return self.origin
+        if self.kind == "prismatic":
+            return self.origin @ Pose(vector.scale(self.axis, self.position(positions)))
+        return self.origin @ Pose(wxyz=quaternion.about(self.axis, self.position(positions)))
+
+
+@dataclass(frozen=True, slots=True)
+class Urdf:
+    name: str
+    text: str
+    root: str
+    links: dict[str, Link]
+    joints: dict[str, Joint]  # parents before children
+    chains: dict[str, tuple[Joint, ...]]  # for each link, the joints from the root to it
+
+    def pose_of(self, link: str, positions: Mapping[str, float]) -> Pose:
+        """`root_from_link` at the given joint positions."""
+        pose = IDENTITY
+        for joint in self.chains[link]:
+            pose = pose @ joint.parent_from_child(positions)
+        return pose
+
+    def poses(self, positions: Mapping[str, float]) -> dict[str, Pose]:
+        """`root_from_link` for every link."""
+        poses = {self.root: IDENTITY}
+        for joint in self.joints.values():
+            poses[joint.child] = poses[joint.parent] @ joint.parent_from_child(positions)
+        return poses
+
+    def mount_of(self, link: str) -> tuple[Joint | None, Pose]:
+        """The last moving joint before `link`, and the link's pose in that joint's child link."""
+        pose = IDENTITY
+        for joint in reversed(self.chains[link]):
+            if joint.moves:
+                return joint, pose
+            pose = joint.origin @ pose
+        return None, pose
+
+
+def read_urdf(path: str | Path) -> Urdf:
+    return parse_urdf(read_text(path, MAX_BYTES), str(path))
+
+
+def parse_urdf(text: str, source: str = "robot description") -> Urdf:
+    """Errors begin with `source`. Floating and planar joints are read as fixed."""
+    try:
+        robot = ET.fromstring(text.lstrip())
+        if robot.tag != "robot" or any("xacro" in element.tag for element in robot.iter()):
+            raise ValueError("not a plain URDF; expected a <robot> element, with xacro expanded")
+        colours = {each.get("name"): each for each in robot.findall("material")}
+        links = [_link(element, colours) for element in robot.findall("link")]
+        joints = [_joint(element) for element in robot.findall("joint")]
+        return _tree(robot.get("name", "robot"), text, links, joints)
+    except (ET.ParseError, ValueError) as error:
+        raise TeleopError(f"{source}: {error}") from None
+
+
+def _tree(name: str, text: str, links: list[Link], joints: list[Joint]) -> Urdf:
+    by_name = {link.name: link for link in links}
+    names = {joint.name for joint in joints}
+    if len(by_name) < len(links) or len(names) < len(joints):
+        raise ValueError("two links or two joints share a name; rename one")
+    for joint in joints:
+        for end in (joint.parent, joint.child):
+            if end not in by_name:
+                raise ValueError(
+                    f"joint {joint.name} names no link {end}; {expected(end, by_name)}"
+                )
+        if joint.mimic and joint.mimic.joint not in names:
+            raise ValueError(f"joint {joint.name} mimics {joint.mimic.joint}, which is no joint")
+    roots = sorted(by_name.keys() - {joint.child for joint in joints})
+    if len(roots) != 1 or len(joints) != len(links) - 1:
+        raise ValueError(f"the links do not form one tree (roots: {', '.join(roots) or 'none'})")
+    chains: dict[str, tuple[Joint, ...]] = {}
+    pending: list[tuple[str, tuple[Joint, ...]]] = [(roots[0], ())]
+    while pending:
+        link, chain = pending.pop()
+        chains[link] = chain
+        pending += [
+            (each.child, (*chain, each)) for each in reversed(joints) if each.parent == link
+        ]
+    if len(chains) < len(links):
+        raise ValueError("some links form a loop; a URDF must be a tree")
+    ordered = {chain[-1].name: chain[-1] for chain in chains.values() if chain}
+    return Urdf(name, text, roots[0], by_name, ordered, chains)
+
+
+def _numbers(element: ET.Element | None, key: str, *default: float) -> tuple[float, ...]:
+    if element is None or key not in element.attrib:
+        return default
+    try:
+        values = tuple(float(word) for word in element.attrib[key].split())
+    except ValueError:
+        values = ()
+    if len(values) != len(default) or any(math.isnan(value) for value in values):
+        raise ValueError(
+            f'<{element.tag} {key}="{element.attrib[key]}">: expected {len(default)} number(s)'
+        )
+    return values
+
+
+def _origin(element: ET.Element | None) -> Pose:
+    origin = None if element is None else element.find("origin")
+    x, y, z = _numbers(origin, "xyz", 0.0, 0.0, 0.0)
+    roll, pitch, yaw = _numbers(origin, "rpy", 0.0, 0.0, 0.0)
+    return Pose((x, y, z), angles.from_rpy(roll, pitch, yaw))
+
+
+def _shapes(
+    link: ET.Element, tag: str, colours: Mapping[str | None, ET.Element]
+) -> tuple[Shape, ...]:
+    shapes = []
+    for element in link.findall(tag):
+        geometry = element.find("geometry/*")
+        if geometry is None or geometry.tag not in ("box", "cylinder", "sphere"):
+            continue
+        if geometry.tag == "box":
+            size = _numbers(geometry, "size", 0.0, 0.0, 0.0)
+        else:
+            keys = ("radius", "length") if geometry.tag == "cylinder" else ("radius",)
+            size = tuple(_numbers(geometry, key, 0.0)[0] for key in keys)
+        material = element.find("material")
+        if material is not None and material.find("color") is None:
+            material = colours.get(material.get("name"))
+        rgba = _numbers(None if material is None else material.find("color"), "rgba", *_GREY)
+        if min(size) > 0.0:
+            shapes.append(Shape(geometry.tag, size, _origin(element), rgba))
+    return tuple(shapes)
+
+
+def _link(element: ET.Element, colours: Mapping[str | None, ET.Element]) -> Link:
+    inertia = element.find("inertial/inertia")
+    return Link(
+        name=element.get("name", ""),
+        mass=_numbers(element.find("inertial/mass"), "value", 0.0)[0],
+        link_from_inertia=_origin(element.find("inertial")),
+        inertia=tuple(_numbers(inertia, key, 0.0)[0] for key in ("ixx", "iyy", "izz")),
+        visuals=_shapes(element, "visual", colours),
+        collisions=_shapes(element, "collision", colours),
+    )
+
+
+def _joint(element: ET.Element) -> Joint:
+    name, kind = element.get("name", ""), element.get("type", "")
+    parent, child, limit, mimic = map(element.find, ("parent", "child", "limit", "mimic"))
+    if kind not in _KINDS:
+        raise ValueError(f"joint {name} has the type {kind!r}; {expected(kind, _KINDS)}")
+    if parent is None or child is None:
+        raise ValueError(f"joint {name} needs a <parent> and a <child>")
+    kind = "fixed" if kind in ("floating", "planar") else kind
+    x, y, z = _numbers(element.find("axis"), "xyz", 1.0, 0.0, 0.0)
+    lower, upper = -math.inf, math.inf
+    if kind != "continuous" and limit is not None:
+        (lower,), (upper,) = _numbers(limit, "lower", 0.0), _numbers(limit, "upper", 0.0)
+    if kind != "fixed" and (lower > upper or vector.norm((x, y, z)) < 1e-9):
+        raise ValueError(f"joint {name} needs a non-zero axis, and a lower limit below its upper")
+    return Joint(
+        name=name,
+        kind=kind,
+        parent=parent.get("link", ""),
+        child=child.get("link", ""),
+        origin=_origin(element),
+        axis=vector.X if kind == "fixed" else vector.unit((x, y, z)),
+        lower=lower,
+        upper=upper,
+        # Exporters write 0 for "not given".
+        speed=_numbers(limit, "velocity", 0.0)[0] or math.inf,
+        effort=_numbers(limit, "effort", 0.0)[0] or math.inf,
+        mimic=None
+        if mimic is None
+        else Mimic(
+            mimic.get("joint", ""),
+            *_numbers(mimic, "multiplier", 1.0),
+            *_numbers(mimic, "offset", 0.0),
+        ),
+    )

@@ -1,0 +1,104 @@
+"""The cache folder, and set-up steps that can be interrupted and run beside each other."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from aim_teleop_ros.errors import TeleopError
+
+
+def root() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "aim_teleop")
+    return Path(os.environ.get("AIM_TELEOP_CACHE") or default).absolute()
+
+
+def entry(name: str, *keys: Path | str) -> Path:
+    """A place in the cache that changes with `keys`: the contents of paths, and strings."""
+    digest = hashlib.sha256()
+    for key in keys:
+        digest.update(
+            key.name.encode() + key.read_bytes() if isinstance(key, Path) else key.encode()
+        )
+    return root() / f"{name}-{digest.hexdigest()[:12]}"
+
+
+def is_built(folder: Path) -> bool:
+    return (folder / ".complete").exists()
+
+
+def build_once(folder: Path, build: Callable[[Path], None]) -> Path:
+    """Have `build` fill `folder`, unless it has. What an interrupted build left is cleared first."""
+    if not is_built(folder):
+        with _locked(folder):
+            if not is_built(folder):
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                build(folder)
+                (folder / ".complete").touch()
+    return folder
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        lock = open(f"{folder}.lock", "w")  # noqa: SIM115
+    except OSError as error:
+        raise TeleopError(
+            f"cannot write to {folder.parent} ({error.strerror}); set AIM_TELEOP_CACHE to a folder of yours"
+        ) from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say("Waiting for another set-up to finish")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def say(text: str) -> None:
+    print(f"[setup] {text}", file=sys.stderr, flush=True)
+
+
+def run_step(
+    title: str, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None = None
+) -> None:
+    """Run `command` with a sign of life every 15 s. Its output is shown only if it fails."""
+    say(title)
+    started = time.monotonic()
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            command,
+            env=env,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        try:
+            while process.poll() is None:
+                try:
+                    process.wait(15)
+                except subprocess.TimeoutExpired:
+                    say(f"{title}: {time.monotonic() - started:.0f} s")
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode:
+            log.seek(0)
+            sys.stderr.write(log.read().decode(errors="replace")[-4000:])
+            raise TeleopError(
+                f"{title} failed, as shown above; cure that and run the command again"
+            )

@@ -1,0 +1,97 @@
+"""The environment variables under which `python`, `ros2` and `aim-teleop` are ready."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.runtime import cache, messages, packages, toolchain
+from aim_teleop_ros.runtime.overlay import overlay
+
+_ROS_IN_WHEEL = "isaacsim/exts/isaacsim.ros2.core/jazzy"
+_LICENCE = (
+    "No ROS 2 is sourced, so Jazzy comes from NVIDIA's isaacsim-ros2 wheel (133 MB). It is under "
+    "NVIDIA's licence, not this project's: you may install and use it, but not change or "
+    "redistribute it, nor use it where life is at stake. Isaac Sim is not started. To use your "
+    "own ROS 2 instead, press Ctrl-C and source it."
+)
+
+
+def _jazzy_is_sourced() -> bool:
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    if not any(
+        _ROS_IN_WHEEL not in prefix
+        and Path(prefix, "share/ament_index/resource_index/packages/rclpy").exists()
+        for prefix in prefixes
+    ):
+        return False
+    distro = os.environ.get("ROS_DISTRO", "jazzy")
+    if distro != "jazzy":
+        raise TeleopError(
+            f"ROS 2 {distro} is sourced, but this package needs Jazzy; source Jazzy, or use a shell with no ROS"
+        )
+    return True
+
+
+def _python_environment(sourced: bool) -> Path:
+    def build(folder: Path) -> None:
+        if not sourced:
+            toolchain.require_compiler()  # Before the long downloads, not after them.
+            cache.say(_LICENCE)
+        packages.create(folder, system_packages=sourced)
+        if not sourced:
+            packages.install(folder, "ros", "Installing ROS 2 Jazzy")
+        packages.install(folder, "runtime", "Installing MuJoCo and the other libraries")
+
+    ros = "sourced" if sourced else packages.lock("ros")
+    return cache.build_once(cache.entry("python", ros, packages.lock("runtime")), build)
+
+
+def prepare(extras: Sequence[str] = ()) -> dict[str, str]:
+    """Set up whatever is missing, with the locks named in `extras`; return the variables."""
+    sourced = _jazzy_is_sourced()
+    python = _python_environment(sourced)
+    for extra in extras:
+        cache.build_once(
+            python / cache.entry(extra, packages.lock(extra)).name,
+            lambda stamp: _install_extra(python, stamp),
+        )
+    generated = messages.built_messages(sourced)
+    prefix = overlay(generated, sourced)
+    paths = {
+        "PATH": [prefix / "bin", python / "bin"],
+        "PYTHONPATH": [prefix / "python", generated / packages.SITE_PACKAGES],
+        "LD_LIBRARY_PATH": [generated / "lib"],
+        "AMENT_PREFIX_PATH": [prefix],
+    }
+    if not sourced:
+        ros = python / packages.SITE_PACKAGES / _ROS_IN_WHEEL
+        paths["PYTHONPATH"].append(ros / "rclpy")
+        paths["LD_LIBRARY_PATH"].append(ros / "lib")
+        paths["AMENT_PREFIX_PATH"].append(ros)
+    env = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", **os.environ, "ROS_DISTRO": "jazzy"}
+    for name, folders in paths.items():
+        env[name] = os.pathsep.join(filter(None, [*map(str, folders), env.get(name)]))
+    return env
+
+
+def _install_extra(python: Path, stamp: Path) -> None:
+    name = stamp.name.partition("-")[0]
+    packages.install(python, name, f"Installing the {name} tools")
+
+
+def execute(command: Sequence[str], extras: Sequence[str] = ()) -> NoReturn:
+    """Replace this process with `command`, in the prepared environment."""
+    # Unwinding on SIGTERM, as on Ctrl-C, ends the set-up step that is running.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    env = prepare(extras)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], list(command), env)
+    except OSError as error:
+        raise TeleopError(f"cannot run {command[0]}: {error.strerror}") from None

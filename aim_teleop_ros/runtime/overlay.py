@@ -1,0 +1,50 @@
+"""An install prefix made of links, through which ROS 2 sees this copy of the package."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from aim_teleop_ros.resources import MODULE, SHARE
+from aim_teleop_ros.runtime import cache
+
+_ROS2 = """#!/usr/bin/env python3
+from ros2cli.cli import main
+
+raise SystemExit(main())
+"""
+_LAUNCH_VERB = "[ros2cli.command]\nlaunch = aim_teleop_ros.nodes.launch_verb:LaunchCommand\n"
+
+
+def overlay(messages: Path, sourced: bool) -> Path:
+    scripts = sorted(path for path in (SHARE / "scripts").iterdir() if path.is_file())
+    key = cache.entry("overlay", str(MODULE), str(messages), Path(__file__), *scripts)
+
+    def build(prefix: Path) -> None:
+        _link(prefix / "python" / MODULE.name, MODULE)
+        for name in ("package.xml", "config.json", "config", "launch"):
+            _link(prefix / "share/aim_teleop" / name, SHARE / name)
+        _link(prefix / "share/aim_teleop/msg", messages / "share/aim_teleop/msg")
+        shutil.copytree(messages / "share/ament_index", prefix / "share/ament_index")
+        # Copied, because a wheel does not keep the executable bit.
+        for script in scripts:
+            _write(prefix / "lib/aim_teleop" / script.name, script.read_text(), 0o755)
+        _link(prefix / "bin/aim-teleop", prefix / "lib/aim_teleop/aim-teleop")
+        if not sourced:
+            _write(prefix / "bin/ros2", _ROS2, 0o755)
+            plugin = prefix / "python/aim_teleop_launch-0.dist-info"
+            _write(plugin / "METADATA", "Name: aim_teleop_launch\nVersion: 0\n")
+            _write(plugin / "entry_points.txt", _LAUNCH_VERB)
+
+    return cache.build_once(key, build)
+
+
+def _link(link: Path, target: Path) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(target)
+
+
+def _write(path: Path, text: str, mode: int = 0o644) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(mode)

@@ -1,0 +1,56 @@
+"""The forms of `./run`."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.resources import SHARE
+from aim_teleop_ros.runtime import toolchain
+from aim_teleop_ros.runtime.environment import execute
+
+USAGE = """\
+./run [name:=value ...]   start the stack: ros2 launch aim_teleop teleop.launch.py ...
+./run demo [assembly]     drive the simulated robot with a script, and print what was measured
+./run test [pytest args]  run the tests
+./run bench [name ...]    run the benchmarks
+./run exec CMD ...        run CMD with python, ros2 and aim-teleop ready
+./run ros2 ...            short for ./run exec ros2 ...
+./run VERB ...            short for ./run exec aim-teleop VERB ... (list: ./run exec aim-teleop -h)
+
+The first use sets everything up in ~/.cache/aim_teleop, or in $AIM_TELEOP_CACHE."""
+
+
+def _dispatch(arguments: list[str]) -> None:
+    verb, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
+    if verb in ("-h", "--help", "help"):
+        print(USAGE)
+    elif not verb or ":=" in verb or verb in ("-s", "--show-args"):
+        execute(["ros2", "launch", "aim_teleop", "teleop.launch.py", *arguments])
+    elif verb == "exec":
+        if not rest:
+            raise TeleopError("exec needs a command, as in: ./run exec python")
+        execute(rest)
+    elif verb == "ros2":
+        execute(arguments)
+    elif verb == "test":
+        toolchain.install_test_programs()
+        os.chdir(SHARE)
+        execute(["python", "-m", "pytest", *rest], extras=["test"])
+    elif verb == "bench":
+        os.chdir(SHARE)
+        execute(["python", "-m", "benchmarks", *rest], extras=["test", "bench"])
+    else:
+        execute(["aim-teleop", *arguments])
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        _dispatch(arguments)
+    except TeleopError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

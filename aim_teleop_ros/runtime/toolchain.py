@@ -1,0 +1,82 @@
+"""Finding what the machine must supply: Python 3.12, a compiler, and the tests' programs."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.runtime import cache
+
+_PROBE = """
+import ensurepip, os, sys, sysconfig
+assert sys.version_info[:2] == (3, 12)
+assert os.path.exists(sysconfig.get_path("include") + "/Python.h")
+print(sys._base_executable)
+"""
+
+
+def _candidates() -> Iterator[Path]:
+    for folder in os.get_exec_path():
+        yield Path(folder, "python3.12")
+    yield Path(sys.executable)
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    yield from sorted(pyenv.glob("versions/3.12*/bin/python3.12"), reverse=True)
+    uv = Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or Path.home() / ".local/share/uv/python")
+    yield from sorted(uv.glob("cpython-3.12*/bin/python3.12"), reverse=True)
+
+
+def find_python() -> str:
+    """A Python 3.12 with venv and headers. Each candidate is run, as a pyenv shim may fail."""
+    for candidate in _candidates():
+        if os.access(candidate, os.X_OK):
+            probe = subprocess.run([candidate, "-I", "-c", _PROBE], capture_output=True, text=True)
+            if probe.returncode == 0:
+                return probe.stdout.strip()
+    raise TeleopError(
+        "ROS 2 Jazzy needs Python 3.12 with venv and headers, and none was found; run "
+        "`sudo apt install python3.12-venv python3.12-dev` or `uv python install 3.12`"
+    )
+
+
+def require_compiler() -> None:
+    if not any(shutil.which(name) for name in (os.environ.get("CXX", "c++"), "g++", "clang++")):
+        raise TeleopError("building the messages needs a C++ compiler; run `sudo apt install g++`")
+
+
+def install_test_programs() -> None:
+    """Install Mosquitto and Chromium where that needs no password, or else say how to."""
+    path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
+    known_as = {
+        "mosquitto": ["mosquitto"],
+        "chromium": ["chromium", "chromium-browser", "google-chrome"],
+    }
+    missing = [
+        package
+        for package, names in known_as.items()
+        if not any(shutil.which(name, path=path) for name in names)
+    ]
+    if not missing:
+        return
+    sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    may_install = shutil.which("apt-get") and (
+        not sudo
+        or (
+            shutil.which("sudo")
+            and not subprocess.run([*sudo, "true"], capture_output=True).returncode
+        )
+    )
+    if not may_install:
+        cache.say(f"Some tests will skip until you run: sudo apt install {' '.join(missing)}")
+        return
+    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y"]
+    cache.run_step("Updating the package lists", [*apt, "update"], os.environ)
+    cache.run_step(
+        f"Installing {' and '.join(missing)} for the tests",
+        [*apt, "install", "--no-install-recommends", *missing],
+        os.environ,
+    )

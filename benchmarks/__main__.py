@@ -1,0 +1,30 @@
+"""`./run bench [NAME ...]` runs benchmarks/bench_NAME.py, or all; it exits 1 if a bound is missed."""
+
+import importlib
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+sys.path.insert(0, str(HERE.parent / "test"))
+
+from support.isolation import isolate  # noqa: E402
+
+
+def main(asked):
+    names = sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py"))
+    if not set(asked) <= set(names):
+        print(f"usage: ./run bench [NAME ...], with names from: {', '.join(names)}")
+        return 2
+    isolate()
+    held = True
+    for name in asked or names:
+        module = importlib.import_module(f"benchmarks.bench_{name}")
+        print(f"{name}: {module.__doc__.splitlines()[0]}", flush=True)
+        for figure in module.run():
+            print(figure, flush=True)
+            held &= figure.holds
+    return 0 if held else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,19 @@
+# How one arm is doing. Poses are of its tool frame, in the frame of the enclosing header.
+
+string id
+string mode
+bool following             # false while the arm brakes or holds
+# Why it falls short: "unreachable", "joint_limit", "singularity", "collision", "too_far", "blocked"
+string[] clamped
+string message             # what the operator can do about it
+
+geometry_msgs/Pose target  # filtered; equal to `commanded` when not following
+geometry_msgs/Pose commanded
+geometry_msgs/Pose measured
+float64 position_error     # m, from `measured` to `target`
+float64 orientation_error  # rad, likewise
+float64 grip               # commanded, 0 closed to 1 open
+uint32 seed_count          # rises whenever the arm must be engaged afresh
+
+string fixture             # the fixture that `insert` has locked to, if any
+float64 fixture_offset     # m, from the measured tool point to that fixture's axis

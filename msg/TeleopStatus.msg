@@ -1,0 +1,11 @@
+# What the arms are doing, and why. The link's figures are on /diagnostics.
+
+std_msgs/Header header
+# "waiting_for_robot", "idle", "released", "tracking", "timed_out", "robot_stale" or "estopped"
+string state
+string message      # the state in plain words
+string owner        # the sender that is obeyed; empty if there is none
+bool precision
+uint32 reset_count  # the last reset that has acted
+float64 latency     # s, from the latest packet's arrival to its joint command
+ArmStatus[] arms

@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.isolation import isolate
+
+isolate()
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def probe():
+    """A ROS node of the test's own."""
+    from support.probe import Probe
+
+    with Probe() as node:
+        yield node
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """In CI nothing skips, except for want of the makers' URDFs, which are not ours to ship."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and "maker's URDF" not in str(report.longrepr):
+        report.outcome = "failed"
+    return report

@@ -1,0 +1,73 @@
+"""The makers' own URDFs, and forward kinematics that shares no code with the product."""
+
+import os
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+CHECKOUT = Path(__file__).parents[2]
+FOLDER = Path(os.environ.get("AIM_TELEOP_MAKER_URDFS", CHECKOUT.parent / "shared" / "robots"))
+
+
+def maker_urdf(name):
+    path = FOLDER / f"{name}.urdf"
+    if not path.exists():
+        pytest.skip(f"needs the maker's URDF {path.name}; set AIM_TELEOP_MAKER_URDFS to its folder")
+    return path
+
+
+def matrix(p, wxyz=(1, 0, 0, 0)):
+    result = np.eye(4)
+    result[:3, :3], result[:3, 3] = Rotation.from_quat(wxyz, scalar_first=True).as_matrix(), p
+    return result
+
+
+def p_and_q(pose):
+    """A 4 x 4 pose as the wire's `p` and `q`."""
+    wxyz = Rotation.from_matrix(pose[:3, :3]).as_quat(scalar_first=True)
+    return {"p": pose[:3, 3].tolist(), "q": wxyz.tolist()}
+
+
+def separation(a, b):
+    """Metres and radians between two 4 x 4 poses."""
+    turn = Rotation.from_matrix(a[:3, :3].T @ b[:3, :3]).magnitude()
+    return float(np.linalg.norm(a[:3, 3] - b[:3, 3])), float(turn)
+
+
+def _numbers(element, key, default):
+    return np.array((default if element is None else element.get(key, default)).split(), float)
+
+
+class Reference:
+    def __init__(self, urdf):
+        """`urdf` is a path, or the text itself."""
+        root = ET.parse(urdf).getroot() if isinstance(urdf, Path) else ET.fromstring(urdf)
+        self.joints = {}
+        for joint in root.findall("joint"):
+            origin = matrix(_numbers(joint.find("origin"), "xyz", "0 0 0"))
+            rpy = _numbers(joint.find("origin"), "rpy", "0 0 0")
+            origin[:3, :3] = Rotation.from_euler("xyz", rpy).as_matrix()
+            self.joints[joint.find("child").get("link")] = (
+                joint.get("name"),
+                joint.get("type"),
+                joint.find("parent").get("link"),
+                origin,
+                _numbers(joint.find("axis"), "xyz", "1 0 0"),
+            )
+
+    def pose(self, link, positions, frame=None):
+        """`link` in `frame`, by default the root, as a 4 x 4 matrix."""
+        if frame:
+            return np.linalg.inv(self.pose(frame, positions)) @ self.pose(link, positions)
+        if link not in self.joints:
+            return np.eye(4)
+        name, kind, parent, origin, axis = self.joints[link]
+        motion = np.eye(4)
+        if kind == "prismatic":
+            motion[:3, 3] = axis * positions.get(name, 0.0)
+        elif kind != "fixed":
+            motion[:3, :3] = Rotation.from_rotvec(axis * positions.get(name, 0.0)).as_matrix()
+        return self.pose(parent, positions) @ origin @ motion

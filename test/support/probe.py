@@ -1,0 +1,55 @@
+"""A real ROS node that watches and pokes the system under test."""
+
+import itertools
+import os
+import threading
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from support.waiting import wait_for
+
+_numbers = itertools.count()
+
+
+class Probe(Node):
+    """Spins on a thread of its own, inside a `with` block."""
+
+    def __init__(self):
+        context = rclpy.Context()
+        rclpy.init(context=context, args=[], signal_handler_options=SignalHandlerOptions.NO)
+        super().__init__(f"probe_{os.getpid()}_{next(_numbers)}", context=context)
+        self._spinner = SingleThreadedExecutor(context=context)
+        self._spinner.add_node(self)
+        self._done = False
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+
+    def _spin(self):
+        while not self._done:
+            self._spinner.spin_once(0.05)
+
+    def collect(self, kind, topic, qos=100):
+        """A list that grows with the messages on `topic`."""
+        messages = []
+        self.create_subscription(kind, topic, messages.append, qos)
+        return messages
+
+    def call(self, kind, service, request=None):
+        client = self.create_client(kind, service)
+        wait_for(client.service_is_ready, what=service)
+        future = client.call_async(request or kind.Request())
+        wait_for(future.done, what=f"an answer from {service}")
+        return future.result()
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._done = True
+        self._thread.join()
+        self._spinner.shutdown()
+        self.destroy_node()
+        self.context.shutdown()

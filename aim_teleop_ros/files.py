@@ -135,7 +135,8 @@ def convert(data: Any, schema: type[T], source: str) -> T:
 
 def _checked(value: Any, kind: Any, key: str) -> Any:
     """`value` with its numbers read. Walks the schema because msgspec's errors omit dict keys."""
-    types, wanted = msgspec.inspect, ""
+    types: Any = msgspec.inspect
+    wanted = ""
     while isinstance(kind, types.Metadata | types.UnionType):
         if isinstance(kind, types.Metadata):
             wanted, kind = _description(kind), kind.type

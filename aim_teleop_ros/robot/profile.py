@@ -86,8 +86,8 @@ class Profile(Format, frozen=True):
     arms: Annotated[dict[str, Arm], Meta(description="L, R or both")]
     version: Annotated[int, Meta(ge=1, le=1, description="1, the only version so far")] = 1
     placement: Placement = Placement()
-    frames: dict[str, Frame] = {}  # noqa: RUF012 (msgspec copies it)
-    home: dict[str, float] = {}  # noqa: RUF012
+    frames: dict[str, Frame] = {}
+    home: dict[str, float] = {}
     limits: Limits = Limits()
     capsules: tuple[Capsule, ...] = ()
     table: Table | None = None

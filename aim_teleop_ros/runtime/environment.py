@@ -33,7 +33,7 @@ def _jazzy_is_sourced() -> bool:
     distro = os.environ.get("ROS_DISTRO", "jazzy")
     if distro != "jazzy":
         raise TeleopError(
-            f"ROS 2 {distro} is sourced, but this package needs Jazzy; source Jazzy, or use a shell with no ROS"
+            f"ROS 2 {distro} is sourced, but this package needs Jazzy; source that, or no ROS at all"
         )
     return True
 

@@ -1,0 +1,86 @@
+"""The doctor's checks of the twin: each step from config.json to live data, in turn."""
+
+import time
+from collections.abc import Callable, Generator
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.twin.calibration import load_calibration
+from aim_teleop_ros.twin.config import DEFAULT_PATH
+from aim_teleop_ros.twin.intake import Intake
+from aim_teleop_ros.twin.link import Link
+from aim_teleop_ros.twin.mqtt import MqttLink, choose_broker
+from aim_teleop_ros.twin.settings import Settings
+from aim_teleop_ros.twin.synthetic import SyntheticLink
+
+STEPS = ("config", "credentials", "endpoint", "connection", "subscription", "data")
+# Seconds; the link explains itself sooner. Its TLS library holds back a failure for up to 30 s.
+_BROKER_TIMEOUT = 40.0
+
+
+def check_twin(settings: Settings, timeout: float) -> Generator[str, None, None]:
+    """Yields what each of STEPS found. The first that fails raises `TeleopError`, with its cure.
+
+    `timeout` is how many seconds to wait for data.
+    """
+    config = settings.load_config()
+    intake = Intake(load_calibration(settings.calibration, settings.joint_names))
+    broker = None if settings.source == "synthetic" else choose_broker(settings, config)
+    yield f"{settings.config or DEFAULT_PATH} gives the topic {config.topic}"
+
+    def receive(payload: bytes, retained: bool) -> None:
+        intake.receive(payload, time.monotonic(), retained)
+
+    link: Link
+    if broker is None:
+        yield from ("none needed", "none needed")
+        link = SyntheticLink(intake.calibration, receive)
+    else:
+        yield broker.check_credentials()
+        endpoint = broker.find_endpoint()
+        yield str(endpoint)
+        link = MqttLink(broker, endpoint, config.topic, receive)
+    link.start()
+    try:
+        _wait(lambda: link.status.connected or link.status.problem, _BROKER_TIMEOUT)
+        _require(link.status.connected, link)
+        yield "accepted"
+        _wait(lambda: link.status.subscribed or link.status.problem, _BROKER_TIMEOUT)
+        _require(link.status.subscribed, link)
+        yield link.status.text
+        # One sample would not show that the timestamps advance.
+        _wait(lambda: intake.counts["accepted"] >= 2, timeout)
+        _require(link.status.subscribed, link)
+        cure = f", {broker.silence_cure}" if broker else ""
+        yield _data(intake, f"on {config.topic} in {timeout:g} s", cure)
+    finally:
+        link.stop()
+
+
+def _wait(condition: Callable[[], bool], timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _require(holds: bool, link: Link) -> None:
+    if not holds:
+        status = link.status
+        raise TeleopError(
+            status.text
+            if status.problem
+            else f"still {status.text}; check endpoint and the network"
+        )
+
+
+def _data(intake: Intake, where: str, cure: str) -> str:
+    accepted, (refusal, _) = intake.counts["accepted"], intake.last_refusal
+    if accepted >= 2 or (accepted and not refusal):
+        missing = [joint for joint, reading in intake.servos.items() if reading is None]
+        return f"live, but without {', '.join(missing)}" if missing else "live, with all six joints"
+    if refusal:
+        raise TeleopError(
+            f"no live stream {where}; check the arm's publisher, whose last message was dropped: {refusal}"
+        )
+    raise TeleopError(
+        f"nothing arrived {where}; check that the arm is publishing, iot.topicPrefix, iot.deviceId{cure}"
+    )

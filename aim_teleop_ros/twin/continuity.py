@@ -1,0 +1,64 @@
+"""Keeping a stream continuous: samples in order, and ticks across the encoder's wrap."""
+
+import math
+
+from aim_teleop_ros.twin.calibration import TICKS_PER_TURN
+
+STALE_AFTER = 1.0  # s
+_STEP_SECONDS = 1.0
+_STEP_SAMPLES = 3
+_STEP_PAUSE = 5.0  # s
+_REACH = TICKS_PER_TURN / 4
+_REACH_AFTER_GAP = TICKS_PER_TURN / 16  # Less than the arc between a joint's two stops.
+
+
+class Ordering:
+    """Refuses samples that are not newer than the last, yet follows a clock that was set back.
+
+    Stragglers come among live samples. A clock that was set back gives nothing but old timestamps,
+    and they keep advancing.
+    """
+
+    def __init__(self) -> None:
+        self.clock_steps = 0
+        self._newest = -math.inf  # ms
+        self._behind = 0  # advancing samples in a row that are older than the newest
+        self._first = self._last = (0.0, 0.0)  # of those: the timestamp, and when it arrived
+
+    def refusal(self, timestamp: float | None, now: float) -> str | None:
+        """None for a live sample, or else "repeated" or "older"."""
+        if timestamp is None:
+            return None
+        if timestamp <= self._newest:
+            if timestamp >= self._newest:
+                return "repeated"
+            if not self._is_clock_step(timestamp, now):
+                return "older"
+            self.clock_steps += 1
+        self._newest, self._behind = timestamp, 0
+        return None
+
+    def _is_clock_step(self, timestamp: float, now: float) -> bool:
+        if not self._behind or timestamp < self._first[0] or now - self._last[1] > _STEP_PAUSE:
+            self._behind, self._first, self._last = 1, (timestamp, now), (timestamp, now)
+        elif timestamp > self._last[0]:
+            self._behind, self._last = self._behind + 1, (timestamp, now)
+            return self._behind >= _STEP_SAMPLES and now - self._first[1] >= _STEP_SECONDS
+        return False
+
+
+class Unwrapper:
+    """One joint's ticks, carried on past the wrap: 4094, 4095, 0, 1 become 4094 to 4097."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, float] | None = None  # ticks, and when
+
+    def unwrap(self, ticks: float, now: float) -> float:
+        if self._last is not None:
+            last, then = self._last
+            nearest = ticks + TICKS_PER_TURN * round((last - ticks) / TICKS_PER_TURN)
+            # After a long step the way round is unknown, and a guess could stay a turn out for good.
+            if abs(nearest - last) <= (_REACH if now - then <= STALE_AFTER else _REACH_AFTER_GAP):
+                ticks = nearest
+        self._last = (ticks, now)
+        return ticks

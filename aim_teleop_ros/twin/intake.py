@@ -1,0 +1,85 @@
+"""From payloads to the arm's state, with a count of all that was refused. It is handed the time."""
+
+import logging
+import math
+from dataclasses import dataclass
+
+from aim_teleop_ros.twin.calibration import Calibration
+from aim_teleop_ros.twin.continuity import Ordering, Unwrapper
+from aim_teleop_ros.twin.telemetry import JOINTS, PayloadError, Reading, parse_telemetry
+
+log = logging.getLogger("aim_teleop_ros.twin")
+
+REFUSALS = ("not_json", "wrong_shape", "too_large", "older", "repeated", "retained")
+_LOG_PERIOD = 10.0  # s, for each kind of fault
+_REASONS = {
+    "older": "its timestamp is older than the last sample's",
+    "repeated": "its timestamp is the same as the last sample's",
+    "retained": "it is a retained message, which may be days old",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ArmState:
+    """One live sample, by published joint name. It holds only what that sample held."""
+
+    positions: dict[str, float]  # rad
+    velocities: dict[str, float]  # rad/s
+    device_timestamp: float | None  # ms, on the device's wall clock
+
+
+class Intake:
+    """One thread calls `receive`; any may read the attributes, whose keys never change."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        self.counts = dict.fromkeys(("accepted", *REFUSALS, "unusable_joints"), 0)
+        self.accepted_at = -math.inf
+        self.last_refusal = ("", -math.inf)  # why, and when
+        # Each joint's last reading, its published angle, and when it came.
+        self.servos: dict[str, tuple[Reading, float, float] | None] = dict.fromkeys(JOINTS)
+        self._ordering = Ordering()
+        self._unwrappers = {joint: Unwrapper() for joint in JOINTS}
+        self._logged: dict[str, float] = {}
+
+    def receive(self, payload: bytes, now: float, retained: bool = False) -> ArmState | None:
+        """The state in `payload`, or None if it is not a live sample. `now` is monotonic seconds."""
+        if retained:
+            self._refuse("retained", _REASONS["retained"], now)
+            return None
+        try:
+            sample = parse_telemetry(payload)
+        except PayloadError as error:
+            self._refuse(error.kind, str(error), now)
+            return None
+        steps = self._ordering.clock_steps
+        if kind := self._ordering.refusal(sample.timestamp, now):
+            self._refuse(kind, _REASONS[kind], now)
+            return None
+        if self._ordering.clock_steps > steps:
+            log.warning("the device's clock was set back; following it from here")
+        if sample.unusable:
+            self._count(
+                "unusable_joints", f"no usable position for {', '.join(sample.unusable)}", now
+            )
+        positions, velocities = {}, {}
+        for joint, reading in sample.joints.items():
+            scale = self.calibration.joints[joint]
+            angle = scale.radians(self._unwrappers[joint].unwrap(reading.position, now))
+            positions[scale.name] = angle
+            if reading.velocity is not None:
+                velocities[scale.name] = reading.velocity * scale.per_tick
+            self.servos[joint] = (reading, angle, now)
+        self.counts["accepted"] += 1
+        self.accepted_at = now
+        return ArmState(positions, velocities, sample.timestamp)
+
+    def _refuse(self, kind: str, reason: str, now: float) -> None:
+        self.last_refusal = (reason, now)
+        self._count(kind, f"dropped a message: {reason}", now)
+
+    def _count(self, kind: str, text: str, now: float) -> None:
+        self.counts[kind] += 1
+        if now - self._logged.get(kind, -math.inf) >= _LOG_PERIOD:
+            self._logged[kind] = now
+            log.warning("%s (%s: %d so far)", text, kind, self.counts[kind])

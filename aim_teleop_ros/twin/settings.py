@@ -1,0 +1,82 @@
+"""The twin's settings, declared once for the launch file, the node, the doctor and plain Python."""
+
+# ruff: noqa: RUF009 (`_setting` returns a `field`)
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.twin.config import DEFAULT_PATH, Config, load_config
+
+SOURCES = ("aws", "mqtt", "synthetic")
+
+
+def _setting(default: str, description: str, choices: tuple[str, ...] = ()) -> Any:
+    return field(default=default, metadata={"description": description, "choices": choices})
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    source: str = _setting("aws", "where the telemetry comes from", SOURCES)
+    config: str | Path = _setting("", "path of config.json; by default the package's own")
+    endpoint: str = _setting(
+        "", "host:port; by default the account's own for aws, and localhost for mqtt"
+    )
+    calibration: str | Path = _setting("raw", "raw, centered, or a LeRobot calibration file")
+    joint_names: str = _setting("", "usd, or renamings such as gripper=Jaw,elbow_flex=Elbow")
+    tls: str = _setting(
+        "auto", "for mqtt; auto is true with ca_file or port 8883", ("auto", "true", "false")
+    )
+    ca_file: str | Path = _setting("", "PEM certificates to trust instead of the system's")
+    username: str = _setting("", "for mqtt")
+    password_file: str | Path = _setting("", "for mqtt: a file that holds the password")
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tls", str(self.tls).lower())
+        for each in fields(self):
+            value, choices = getattr(self, each.name), each.metadata["choices"]
+            if choices and value not in choices:
+                raise TeleopError(f"{each.name} is {value!r}; {expected(value, choices)}")
+        if self.endpoint:
+            parse_endpoint(self.endpoint, 1)
+
+    def load_config(self) -> Config:
+        return load_config(self.config or DEFAULT_PATH, aws=self.source == "aws")
+
+
+class Declaration(NamedTuple):
+    name: str
+    default: str
+    description: str
+    choices: tuple[str, ...]
+
+
+DECLARATIONS = tuple(
+    Declaration(each.name, str(each.default), **each.metadata) for each in fields(Settings)
+)
+
+
+class Endpoint(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def parse_endpoint(text: str, default_port: int) -> Endpoint:
+    """Read `host`, `host:port` or `[v6 address]:port`."""
+    text = text.strip()
+    if "@" in text:  # Not echoed, since it may hold a password.
+        raise TeleopError(
+            "endpoint holds a user; expected host:port, with username and password_file"
+        )
+    try:
+        url = urlsplit(f"//{text}")
+        if url.hostname and url.netloc == text and url.port != 0 and " " not in text:
+            return Endpoint(url.hostname, url.port or default_port)
+    except ValueError:
+        pass
+    raise TeleopError(f"endpoint is {text!r}; expected host:port, such as localhost:1883")

@@ -1,0 +1,95 @@
+"""The arm's telemetry payload, from bytes to servo readings."""
+
+import json
+import math
+from typing import Any, NamedTuple
+
+from aim_teleop_ros.errors import TeleopError
+
+JOINTS = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper")
+MAX_BYTES = 128 * 1024  # AWS IoT Core's own limit
+_SIGN_OF_WORD = 1 << 15
+_SIGN_OF_LOAD = 1 << 10
+
+
+class PayloadError(TeleopError):
+    """A payload that gives no joint's position. `kind` is the counter that it belongs to."""
+
+    def __init__(self, kind: str, text: str) -> None:
+        super().__init__(text)
+        self.kind = kind
+
+
+class Reading(NamedTuple):
+    """One servo. A field that the payload lacks, or that is no usable number, is None."""
+
+    position: float  # ticks
+    velocity: float | None  # ticks/s
+    load: float | None  # as sent, with its sign
+    temperature: float | None  # degrees Celsius
+    current: float | None  # as sent
+
+
+class Sample(NamedTuple):
+    timestamp: float | None  # ms, on the device's wall clock
+    joints: dict[str, Reading]  # in the order of JOINTS; never empty
+    unusable: tuple[str, ...]  # joints that are named but have no usable position
+
+
+def parse_telemetry(payload: bytes) -> Sample:
+    """Read one message. Raises only `PayloadError`; a faulty joint does not cost the others."""
+    if len(payload) > MAX_BYTES:
+        raise PayloadError("too_large", f"{len(payload)} bytes is over the limit of 128 KB")
+    try:
+        data = json.loads(payload)
+    except (ValueError, RecursionError):
+        raise PayloadError("not_json", f"not JSON: {payload[:40]!r}") from None
+    named = data.get("joints") if isinstance(data, dict) else None
+    if not isinstance(named, dict):
+        raise PayloadError(
+            "wrong_shape", 'wrong shape; expected {"joints": {"shoulder_pan": {"position": 2048}}}'
+        )
+    joints = {name: reading for name in JOINTS if (reading := _reading(named.get(name)))}
+    if not joints:
+        raise PayloadError(
+            "wrong_shape", f"no joint has a position; expected ticks for any of {', '.join(JOINTS)}"
+        )
+    unusable = tuple(name for name in JOINTS if name in named and name not in joints)
+    return Sample(_number(data.get("timestamp")), joints, unusable)
+
+
+def signed(register: float, sign_bit: int = _SIGN_OF_WORD) -> float:
+    """The value of a Feetech sign-and-magnitude register. One already decoded is unchanged."""
+    return sign_bit - register if register >= sign_bit else register
+
+
+def _reading(fields: Any) -> Reading | None:
+    if not isinstance(fields, dict):
+        return None
+    position = _register(fields.get("position"), _SIGN_OF_WORD)
+    if position is None:
+        return None
+    return Reading(
+        position,
+        _register(fields.get("velocity"), _SIGN_OF_WORD),
+        _register(fields.get("load"), _SIGN_OF_LOAD),
+        _number(fields.get("temp")),
+        _number(fields.get("current")),
+    )
+
+
+def _register(value: Any, sign_bit: int) -> float | None:
+    number = _number(value)
+    if number is None or not -sign_bit < number < 2 * sign_bit:
+        return None
+    return signed(number, sign_bit)
+
+
+def _number(value: Any) -> float | None:
+    if value is None or isinstance(value, bool):
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None

@@ -1,0 +1,10 @@
+"""The digital twin: an SO-101's telemetry as live JointState, tf and diagnostics."""
+
+from launch import LaunchDescription
+
+from aim_teleop_ros.nodes.launching import describe
+from aim_teleop_ros.nodes.twin_launching import ARGUMENTS, twin_actions
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(__file__, ARGUMENTS, twin_actions)

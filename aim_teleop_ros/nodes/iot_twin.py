@@ -1,8 +1,6 @@
 """The twin's node: each live sample to `joint_states` at once, and its health to `diagnostics`."""
 
 import logging
-import sys
-import threading
 import time
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -11,13 +9,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from aim_teleop_ros.nodes import process, spinning
-from aim_teleop_ros.twin import Settings, Subscriber
+from aim_teleop_ros.twin import ArmState, Settings, Subscriber
 from aim_teleop_ros.twin.health import Health
 from aim_teleop_ros.twin.intake import log
 from aim_teleop_ros.twin.settings import DECLARATIONS
 
 DIAGNOSTICS_PERIOD = 0.5  # s
-MIN_GAP = 0.004  # s between messages; within a burst, only the newest sample is then published
 
 
 class _ToRosLog(logging.Handler):
@@ -28,11 +25,11 @@ class _ToRosLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # rclpy ties a severity to the line that logs it.
         if record.levelno >= logging.ERROR:
-            self._logger.error(record.getMessage())
+            self._logger.error(self.format(record))
         elif record.levelno >= logging.WARNING:
-            self._logger.warning(record.getMessage())
+            self._logger.warning(self.format(record))
         else:
-            self._logger.info(record.getMessage())
+            self._logger.info(self.format(record))
 
 
 class IotTwin(Node):
@@ -41,7 +38,7 @@ class IotTwin(Node):
         log.addHandler(_ToRosLog(self))
         log.setLevel(logging.INFO)
         log.propagate = False
-        self._subscriber = Subscriber(self._settings())
+        self._subscriber = Subscriber(self._settings(), self._publish_state)
         config = self._subscriber.config
         self._health = Health(self._subscriber.intake, config.topic, time.monotonic())
         self._states = self.create_publisher(JointState, config.joint_states_topic, 1)
@@ -62,24 +59,16 @@ class IotTwin(Node):
         return Settings(**values)
 
     def start(self) -> None:
-        threading.Thread(target=self._relay, name="relay", daemon=True).start()
         self._subscriber.start()
         process.at_exit(self._subscriber.stop)
 
-    def _relay(self) -> None:
-        try:
-            while state := self._subscriber.buffer.get_next():
-                message = JointState(name=list(state.positions))
-                message.position = list(state.positions.values())
-                # JointState has a velocity for every joint or for none.
-                if len(state.velocities) == len(state.positions):
-                    message.velocity = list(state.velocities.values())
-                message.header.stamp = self.get_clock().now().to_msg()
-                self._states.publish(message)
-                time.sleep(MIN_GAP)
-        except Exception:  # Without this thread the node would look healthy and publish nothing.
-            sys.excepthook(*sys.exc_info())
-            process.leave(1)
+    def _publish_state(self, state: ArmState) -> None:
+        message = JointState(name=list(state.positions), position=list(state.positions.values()))
+        # JointState has a velocity for every joint or for none.
+        if len(state.velocities) == len(state.positions):
+            message.velocity = list(state.velocities.values())
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._states.publish(message)
 
     def _publish_diagnostics(self) -> None:
         message = DiagnosticArray()

@@ -33,7 +33,7 @@ class Intake:
 
     def __init__(self, calibration: Calibration) -> None:
         self.calibration = calibration
-        self.counts = dict.fromkeys(("accepted", *REFUSALS, "unusable_joints"), 0)
+        self.counts = dict.fromkeys(("accepted", *REFUSALS, "overtaken", "unusable_joints"), 0)
         self.accepted_at = -math.inf
         self.last_refusal = ("", -math.inf)  # why, and when
         # Each joint's last reading, its published angle, and when it came.

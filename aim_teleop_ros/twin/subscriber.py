@@ -1,12 +1,13 @@
 """The twin as one object: from a source of telemetry to a buffer of the newest state."""
 
-import time
+from collections.abc import Callable
 from typing import Self
 
 from aim_teleop_ros.twin.buffer import LatestBuffer
 from aim_teleop_ros.twin.calibration import load_calibration
+from aim_teleop_ros.twin.inbox import Inbox
 from aim_teleop_ros.twin.intake import ArmState, Intake
-from aim_teleop_ros.twin.link import Link, LinkStatus
+from aim_teleop_ros.twin.link import Link, LinkStatus, OnPayload
 from aim_teleop_ros.twin.settings import Settings
 from aim_teleop_ros.twin.synthetic import SyntheticLink
 
@@ -14,32 +15,37 @@ from aim_teleop_ros.twin.synthetic import SyntheticLink
 class Subscriber:
     """Keeps the arm's newest live state in `buffer`, on threads of its own, until stopped.
 
+    `on_state` is called with each new state, on one of those threads.
+
     It logs to the `logging` logger "aim_teleop_ros.twin". A fault in the settings, the files, the
     credentials or endpoint discovery raises `TeleopError`; a broker that is away is waited for.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, on_state: Callable[[ArmState], object] | None = None
+    ) -> None:
         self.config = settings.load_config()
         self.buffer: LatestBuffer[ArmState] = LatestBuffer()
         self.intake = Intake(load_calibration(settings.calibration, settings.joint_names))
-        self._settings = settings
-        self._link: Link | None = None
+        self._settings, self._on_state = settings, on_state
+        self._running: tuple[Link, Inbox] | None = None
 
     @property
     def status(self) -> LinkStatus:
-        link = self._link
-        return link.status if link else LinkStatus()
+        running = self._running
+        return running[0].status if running else LinkStatus()
 
     def start(self) -> None:
-        if self._link is None:
-            link = self._new_link()
-            link.start()
-            self._link = link
+        if self._running is None:
+            inbox = Inbox(self.intake, self._deliver)
+            self._running = (self._new_link(inbox.put), inbox)
+            for part in self._running:
+                part.start()
 
     def stop(self) -> None:
-        link, self._link = self._link, None
-        if link is not None:
-            link.stop()
+        running, self._running = self._running, None
+        for part in running or ():
+            part.stop()
 
     def __enter__(self) -> Self:
         self.start()
@@ -48,16 +54,16 @@ class Subscriber:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def _new_link(self) -> Link:
+    def _new_link(self, on_payload: OnPayload) -> Link:
         if self._settings.source == "synthetic":
-            return SyntheticLink(self.intake.calibration, self._receive)
+            return SyntheticLink(self.intake.calibration, on_payload)
         from aim_teleop_ros.twin.mqtt import MqttLink, choose_broker
 
         broker = choose_broker(self._settings, self.config)
         broker.check_credentials()
-        return MqttLink(broker, broker.find_endpoint(), self.config.topic, self._receive)
+        return MqttLink(broker, broker.find_endpoint(), self.config.topic, on_payload)
 
-    def _receive(self, payload: bytes, retained: bool) -> None:
-        now = time.monotonic()
-        if state := self.intake.receive(payload, now, retained):
-            self.buffer.update(state, now)
+    def _deliver(self, state: ArmState, received: float) -> None:
+        self.buffer.update(state, received)
+        if self._on_state:
+            self._on_state(state)

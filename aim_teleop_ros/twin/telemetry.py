@@ -39,7 +39,7 @@ class Sample(NamedTuple):
 def parse_telemetry(payload: bytes) -> Sample:
     """Read one message. Raises only `PayloadError`; a faulty joint does not cost the others."""
     if len(payload) > MAX_BYTES:
-        raise PayloadError("too_large", f"{len(payload)} bytes is over the limit of 128 KB")
+        raise PayloadError("too_large", "over the limit of 128 KB")
     try:
         data = json.loads(payload)
     except (ValueError, RecursionError):

@@ -1,0 +1,61 @@
+"""Taking payloads off the network's thread, so that a burst is shed instead of waiting its turn."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from aim_teleop_ros.twin.intake import ArmState, Intake, log
+from aim_teleop_ros.twin.telemetry import MAX_BYTES
+
+CAPACITY = 128  # payloads; enough that ordinary bunching is still ordered and counted in full
+_MIN_REST = 0.004  # s
+_REST_PER_WORK = 4.0
+
+
+class Inbox:
+    """Holds the newest few payloads. Its thread hands the newest live one to `on_state`."""
+
+    def __init__(self, intake: Intake, on_state: Callable[[ArmState, float], None]) -> None:
+        self._intake, self._on_state = intake, on_state
+        self._payloads: deque[tuple[bytes, float, bool]] = deque(maxlen=CAPACITY)
+        self._arrived, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="twin inbox", daemon=True)
+
+    def put(self, payload: bytes, retained: bool) -> None:
+        if len(self._payloads) == CAPACITY:
+            self._intake.counts["overtaken"] += 1
+        self._payloads.append((payload[: MAX_BYTES + 1], time.monotonic(), retained))
+        if not self._arrived.is_set():
+            self._arrived.set()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._arrived.set()
+        if threading.current_thread() is not self._thread:
+            self._thread.join()
+
+    def _run(self) -> None:
+        while self._arrived.wait():
+            self._arrived.clear()
+            began = time.thread_time()
+            try:
+                self._drain()
+            except Exception:  # Such as from a user's callback; the stream must outlive it.
+                log.exception("a sample could not be handled")
+            # Resting leaves the interpreter to the network's thread while it empties the socket.
+            if self._stopping.wait(max(_MIN_REST, _REST_PER_WORK * (time.thread_time() - began))):
+                return
+
+    def _drain(self) -> None:
+        newest = None
+        for payload, now, retained in [
+            self._payloads.popleft() for _ in range(len(self._payloads))
+        ]:
+            if state := self._intake.receive(payload, now, retained):
+                newest = (state, now)
+        if newest:
+            self._on_state(*newest)

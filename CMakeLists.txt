@@ -14,6 +14,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/EeTargets.msg
   msg/TeleopStatus.msg
   msg/Tick.msg
+  srv/ResetScene.srv
   DEPENDENCIES geometry_msgs sensor_msgs std_msgs
 )
 

@@ -7,7 +7,7 @@ from setuptools import setup
 from setuptools.command.build_py import build_py
 
 ROS_FILES = ("package.xml", "CMakeLists.txt", "config.json")
-ROS_FOLDERS = ("config", "launch", "msg", "scripts")
+ROS_FOLDERS = ("config", "launch", "msg", "scripts", "srv")
 
 
 class BuildWithShare(build_py):

@@ -88,7 +88,14 @@ def read_data(path: str | Path) -> Any:
             data = yaml.load(text, _Loader)
         _check_size(data)
     except json.JSONDecodeError as error:
-        raise TeleopError(f"{path}: line {error.lineno}: not valid JSON: {error.msg}") from None
+        cure = (
+            "it takes double quotes, no comments and no trailing commas"
+            if text.strip()
+            else "it is empty"
+        )
+        raise TeleopError(
+            f"{path}: line {error.lineno}: not valid JSON ({error.msg}); {cure}"
+        ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""

@@ -1,5 +1,6 @@
-"""Where config/, launch/, msg/ and config.json are, however the package was installed."""
+"""Where the package's files are, however it was installed, and where its cache is."""
 
+import os
 from pathlib import Path
 
 MODULE = Path(__file__).resolve().parent
@@ -13,3 +14,8 @@ def _find_share() -> Path:
 
 SHARE = _find_share()
 CONFIG = SHARE / "config"
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "aim_teleop")
+    return Path(os.environ.get("AIM_TELEOP_CACHE") or default).absolute()

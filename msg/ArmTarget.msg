@@ -6,3 +6,8 @@ geometry_msgs/Pose pose  # in the frame of the enclosing header
 bool has_grip            # false leaves the gripper as it is
 float64 grip             # 0 closed to 1 open
 string mode              # "free", "insert" or "rotate"
+
+# Set on /teleop/filtered_targets only.
+float64 too_far                  # m from the tool to the pose it was engaged with; above 0 it holds
+string fixture                   # the fixture that `insert` has locked to, if any
+geometry_msgs/Pose fixture_pose  # its point, with z along its axis

@@ -14,12 +14,16 @@ from aim_teleop_ros.errors import TeleopError
 
 VERBS = {
     "up": "start teleoperation (teleop.launch.py)",
+    "twin": "mirror a real SO-101 (twin.launch.py)",
     "demo": "drive the simulated robot with a script, and print what was measured",
     "send": "drive the robot from a script or an input device",
     "estop": "latch the emergency stop",
     "clear-estop": "clear the emergency stop",
     "keygen": "write a key for signing packets",
     "profile": "draft a robot profile from a URDF",
+    "replay": "feed a bag's targets through the stack again",
+    "review": "find robotics faults in bags and Python source",
+    "doctor": "check the twin's or a simulator's set-up",
 }
 
 

@@ -5,6 +5,7 @@ import importlib
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -30,11 +31,22 @@ def leave(code: int) -> NoReturn:
         os._exit(code)
 
 
+def crash(error: BaseException | None) -> NoReturn:
+    """End the process over a fault of our own, with its traceback."""
+    traceback.print_exception(error)
+    leave(1)
+
+
 def _on_signal(*_: object) -> None:
     # Ctrl-C arrives twice, from the terminal and from launch; the second must not cut in.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     leave(0)
+
+
+def die_with_parent() -> None:
+    """Have the kernel send this process SIGTERM when its parent ends, however that ends."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def start(name: str) -> NoReturn:
@@ -43,7 +55,7 @@ def start(name: str) -> NoReturn:
         signal.signal(number, _on_signal)
     if launch_pid := os.environ.get(LAUNCH_PID):
         # On SIGTERM or SIGKILL, `ros2 launch` exits without stopping its children.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        die_with_parent()
         if not os.path.exists(f"/proc/{launch_pid}"):
             leave(0)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
@@ -52,7 +64,6 @@ def start(name: str) -> NoReturn:
     except TeleopError as error:
         print(f"error: {error}", file=sys.stderr, flush=True)
         leave(1)
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        leave(1)
+    except Exception as error:
+        crash(error)
     leave(0)

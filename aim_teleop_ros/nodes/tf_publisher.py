@@ -24,7 +24,12 @@ class TfPublisher(Node):
         self._prefix = self.declare_parameter("frame_prefix", "").value
         joints = parse_urdf(description).joints.values()
         self._moving = [joint for joint in joints if joint.moves]
-        self._positions: dict[str, float] = {}
+        # A joint that nobody reports, such as a wheel, is still shown, so that every link has tf.
+        self._positions = {
+            joint.name: (joint.lower + joint.upper) / 2.0
+            for joint in self._moving
+            if not joint.lower <= 0.0 <= joint.upper and joint.mimic is None
+        }
         self._stamp = None  # of positions that are not yet published
         self._broadcaster = TransformBroadcaster(self)
         self._static = StaticTransformBroadcaster(self)
@@ -52,7 +57,6 @@ class TfPublisher(Node):
     def _publish(self) -> None:
         stamp, self._stamp = self._stamp, None
         if stamp is not None:
-            # Joints that nobody reports, such as wheels, are shown at 0 so that every link has tf.
             self._broadcaster.sendTransform([self._transform(j, stamp) for j in self._moving])
 
 

@@ -16,11 +16,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from aim_teleop_ros.errors import TeleopError
-
-
-def root() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "aim_teleop")
-    return Path(os.environ.get("AIM_TELEOP_CACHE") or default).absolute()
+from aim_teleop_ros.resources import cache_folder
 
 
 def entry(name: str, *keys: Path | str) -> Path:
@@ -30,7 +26,7 @@ def entry(name: str, *keys: Path | str) -> Path:
         digest.update(
             key.name.encode() + key.read_bytes() if isinstance(key, Path) else key.encode()
         )
-    return root() / f"{name}-{digest.hexdigest()[:12]}"
+    return cache_folder() / f"{name}-{digest.hexdigest()[:12]}"
 
 
 def is_built(folder: Path) -> bool:

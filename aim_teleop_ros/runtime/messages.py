@@ -14,7 +14,7 @@ from aim_teleop_ros.runtime import cache, packages, toolchain
 
 def built_messages(sourced: bool) -> Path:
     """The install prefix of the generated messages. `sourced`: build with the user's own ROS 2."""
-    sources = sorted((SHARE / "msg").glob("*.msg"))
+    sources = sorted([*SHARE.glob("msg/*.msg"), *SHARE.glob("srv/*.srv")])
     key = cache.entry("messages", "sourced" if sourced else packages.lock("messages"), *sources)
     return cache.build_once(key, lambda folder: _build(folder, sourced)) / "install/aim_teleop"
 
@@ -22,7 +22,7 @@ def built_messages(sourced: bool) -> Path:
 def _build(folder: Path, sourced: bool) -> None:
     toolchain.require_compiler()
     source = folder / "src"
-    for name in ("config", "launch", "msg", "scripts"):
+    for name in ("config", "launch", "msg", "scripts", "srv"):
         shutil.copytree(SHARE / name, source / name)
     for name in ("package.xml", "CMakeLists.txt", "config.json"):
         shutil.copy(SHARE / name, source)

@@ -24,7 +24,8 @@ def overlay(messages: Path, sourced: bool) -> Path:
         _link(prefix / "python" / MODULE.name, MODULE)
         for name in ("package.xml", "config.json", "config", "launch"):
             _link(prefix / "share/aim_teleop" / name, SHARE / name)
-        _link(prefix / "share/aim_teleop/msg", messages / "share/aim_teleop/msg")
+        for name in ("msg", "srv"):
+            _link(prefix / "share/aim_teleop" / name, messages / "share/aim_teleop" / name)
         shutil.copytree(messages / "share/ament_index", prefix / "share/ament_index")
         # Copied, because a wheel does not keep the executable bit.
         for script in scripts:

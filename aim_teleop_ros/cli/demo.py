@@ -1,0 +1,48 @@
+"""Start the stack, drive it with a scripted operator over UDP, and judge it on the robot's joint states.
+
+The tour goes through one arm, both arms, ordering, clutch, precision, reset, timeout, each mode and
+the grip deadband. `assembly` seats the three gears. The exit code is 0 only on success.
+"""
+
+import argparse
+import signal
+import sys
+
+from aim_teleop_ros.cli import ros
+from aim_teleop_ros.errors import TeleopError
+
+EXAMPLES = """\
+  aim-teleop demo                     the tour, in the built-in simulator
+  aim-teleop demo assembly seed:=3    assemble the gearbox, with the parts shifted
+  aim-teleop demo sim:=none           validate whatever serves the joint topics, such as your Isaac scene
+  aim-teleop demo record:=run1        keep a bag of it"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="[tour|assembly] name:=value",
+        help="the demo, and launch arguments",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    names = [word for word in args.words if ":=" not in word] or ["tour"]
+    if names not in (["tour"], ["assembly"]):
+        raise TeleopError(
+            f"{' '.join(names)} is not a demo; expected tour, assembly, or name:=value"
+        )
+    ros.require_ros()
+    from aim_teleop_ros.demo.live import run_demo
+    from aim_teleop_ros.nodes.process import leave
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    given = dict(word.split(":=", 1) for word in args.words if ":=" in word)
+    try:
+        leave(0 if run_demo(names[0], ros.launch_command("teleop.launch.py", []), given) else 1)
+    except TeleopError as error:
+        print(f"error: {error}", file=sys.stderr)
+        leave(2)
+    except KeyboardInterrupt:
+        leave(130)

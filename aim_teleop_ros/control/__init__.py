@@ -1,0 +1,1 @@
+"""From targets to joint commands: anchoring, modes, filters and IK. No ROS, sockets or threads."""

@@ -1,0 +1,127 @@
+"""Targets in, joint commands out: the pose filter and IK, run as the nodes run them."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from aim_teleop_ros.control.arm_ik import ArmIk
+from aim_teleop_ros.control.fixtures import Fixture, read_fixtures
+from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
+from aim_teleop_ros.control.pose_filter import PoseFilter
+from aim_teleop_ros.control.solver import MAX_DT
+from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.view import View
+from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import Robot, load_robot
+
+
+class TickInput(Struct, frozen=True):
+    """Everything that a tick depends on, besides the parameters and the frames it looks up."""
+
+    time: float  # s, monotonic
+    targets: Targets | None = None
+    measured: Mapping[str, float] = {}  # the joints reported since the last tick
+    time_scale: float = 1.0  # simulated seconds per second
+    estop: bool = False
+    clear_estop: bool = False
+    restart: bool = False  # the simulator was reset
+    filtered: bool = False  # `targets` have been through a pose filter already
+
+
+@dataclass(frozen=True, slots=True)
+class ArmCommand:
+    joints: dict[str, float]  # rad, by name, from base to tool
+    gripper: float | None  # position of each driven gripper joint; None if there is no gripper
+    clamped: tuple[str, ...]  # why the arm falls short of its target
+
+
+class Converter:
+    """Needs no ROS and no socket. Call it from one thread."""
+
+    def __init__(
+        self,
+        parameters: Parameters | None = None,
+        *,
+        robot: Robot | None = None,
+        fixtures: Sequence[Fixture] | None = None,
+        lookup: FrameLookup | None = None,
+    ) -> None:
+        """`robot` and `fixtures` stand in for the files that `parameters` names.
+
+        `lookup` finds frames that are not the robot's own.
+        """
+        self.parameters = parameters or Parameters()
+        self.robot = robot or load_robot(self.parameters.robot)
+        self.fixtures = (
+            read_fixtures(self.parameters.fixtures) if fixtures is None else tuple(fixtures)
+        )
+        self.ik = ArmIk(self.robot)
+        kinematics = self.ik.solver.kinematics
+        self.view = View(Frames(self.robot, kinematics, lookup), self.parameters, self.status)
+        self.looked_up: dict[str, Attachment] = {}  # by the last tick
+        self._lookup = lookup
+        self.filtered: Targets | None = None  # as given to IK in the last tick
+        self._filter = PoseFilter(Frames(self.robot, kinematics, self._look_up_once), self.fixtures)
+        self._measured: dict[str, float] = {}
+        self._time: float | None = None
+
+    def update_joints(self, positions: Mapping[str, float]) -> None:
+        """Report measured joints by name: all or some, and extra ones do no harm."""
+        self._measured.update({name: float(position) for name, position in positions.items()})
+
+    def convert_targets(
+        self, state: Targets | None, now: float | None = None
+    ) -> dict[str, ArmCommand]:
+        """Run one tick on a receiver's latest `state`, and return each arm's command by its id.
+
+        `now` is on the receiver's clock, by default `time.monotonic()`. The result is empty while
+        the robot's joints are unknown or stale.
+        """
+        measured, self._measured = self._measured, {}
+        if self.step(TickInput(time.monotonic() if now is None else now, state, measured)) is None:
+            return {}
+        return {
+            arm_id: ArmCommand(
+                dict(zip(arm.joints, self.ik.solver.positions(arm_id), strict=True)),
+                self.ik.drives[arm_id].gripper_position,
+                self.ik.clamped(arm_id),
+            )
+            for arm_id, arm in self.robot.arms.items()
+        }
+
+    def by_joint(self, arms: Mapping[str, ArmCommand]) -> dict[str, float]:
+        """The result of `convert_targets` as a position for each commanded joint, grippers' too."""
+        positions: dict[str, float] = {}
+        for arm_id, command in arms.items():
+            positions |= command.joints
+            if (gripper := self.robot.arms[arm_id].gripper) and command.gripper is not None:
+                positions |= dict.fromkeys(gripper.joints, command.gripper)
+        return positions
+
+    def step(self, tick: TickInput) -> list[float] | None:
+        """Positions for `robot.commanded_joints`, or None if no command is due."""
+        ik, targets = self.ik, tick.targets
+        dt = 0.0 if self._time is None else max(0.0, tick.time - self._time) * tick.time_scale
+        self._time = tick.time
+        self.looked_up.clear()
+        ik.stop.update(targets, tick.estop, tick.clear_estop)
+        ik.prepare(targets, tick.measured, tick.restart, tick.time, dt)
+        if targets and not tick.filtered:
+            feedback = ik if ik.seeded else None
+            targets = self._filter.step(
+                targets, feedback, self.parameters, tick.time, min(dt, MAX_DT)
+            )
+        self.filtered = targets
+        return ik.step(targets, self.parameters, dt)
+
+    def status(self) -> Status:
+        return self.ik.status()
+
+    def _look_up_once(self, name: str) -> Attachment | None:
+        """A tick sees one pose for each frame, which is the one that is recorded with it."""
+        if name not in self.looked_up and self._lookup and (found := self._lookup(name)):
+            self.looked_up[name] = found
+        return self.looked_up.get(name)

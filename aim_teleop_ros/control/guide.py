@@ -1,0 +1,82 @@
+"""`insert` and `rotate`: the hand's motion since the mode began, along and about one axis."""
+
+import math
+
+from aim_teleop_ros.control.fixtures import Lock
+from aim_teleop_ros.geometry import IDENTITY, Pose, Quaternion, quaternion, vector
+from aim_teleop_ros.parameters import Parameters
+
+SIDEWAYS_SHARE = 0.1
+MAX_SPIN_LEAD = 1.0  # rad; half a turn ahead of the tool, a goal would send it the other way round
+ON_AXIS = 0.001  # m; travel starts once the tool has been drawn this near,
+ALIGNED = 0.02  # rad; and is this well aligned,
+DRAW_TIME = 1.5  # s; or after this long, should it be unable to get there
+
+
+class _Spin:
+    """The turn about an axis since a first orientation, counted on past half a turn."""
+
+    def __init__(self, start: Quaternion) -> None:
+        self._back = quaternion.inverse(start)
+        self._total = 0.0
+
+    def at(self, wxyz: Quaternion, axis: vector.Vector) -> float:
+        turn = quaternion.twist(quaternion.multiply(wxyz, self._back), axis)
+        self._total += math.remainder(turn - self._total, math.tau)
+        return self._total
+
+
+class Guide:
+    """Poses are of the tool, in the world. `hand` is where the sender's pose would put it."""
+
+    def __init__(self, mode: str, tool: Pose, hand: Pose, lock: Lock | None) -> None:
+        self._slides = mode == "insert"
+        self.lock = lock
+        start, reference = tool, IDENTITY
+        if lock:
+            reference = lock.world_from_fixture
+            axis = reference.z_axis
+            axis = vector.scale(axis, math.copysign(1.0, vector.dot(axis, tool.z_axis)))
+            start = Pose(
+                vector.subtract(tool.p, vector.across(vector.subtract(tool.p, reference.p), axis)),
+                quaternion.multiply(quaternion.between(tool.z_axis, axis), tool.wxyz),
+            )
+        self._reference_from_start = reference.inverse() @ start
+        self._hand_start = hand.p
+        self._hand_spin, self._tool_spin = _Spin(hand.wxyz), _Spin(start.wxyz)
+        self._draw_time_left = DRAW_TIME if lock else 0.0
+        self._gap, self._spin_gap = vector.ZERO, 0.0
+
+    def step(
+        self, tool: Pose, hand: Pose, catch_up: bool, parameters: Parameters, dt: float
+    ) -> Pose:
+        """The tool's goal. With `catch_up`, what the tool has not yet followed becomes a gap."""
+        start = self._reference_from_start
+        if self.lock:
+            start = self.lock.world_from_fixture @ start
+        axis, travel = start.z_axis, vector.ZERO
+        if self._slides:
+            moved = vector.subtract(hand.p, self._hand_start)
+            travel = vector.subtract(
+                moved, vector.scale(vector.across(moved, axis), 1.0 - SIDEWAYS_SHARE)
+            )
+        spin, tool_spin = self._hand_spin.at(hand.wxyz, axis), self._tool_spin.at(tool.wxyz, axis)
+
+        if self._draw_time_left > 0.0:
+            self._draw_time_left -= dt
+            offset = vector.norm(vector.across(vector.subtract(tool.p, start.p), axis))
+            if offset > ON_AXIS or vector.dot(tool.z_axis, axis) < math.cos(ALIGNED):
+                self._gap, self._spin_gap = vector.scale(travel, -1.0), -spin
+                return start
+            self._draw_time_left = 0.0
+        if catch_up:
+            reached = vector.subtract(tool.p, start.p) if self._slides else vector.ZERO
+            self._gap, self._spin_gap = vector.subtract(reached, travel), tool_spin - spin
+        self._gap = vector.shorten(self._gap, parameters.catch_up_linear_speed * dt)
+        closing = parameters.catch_up_angular_speed * dt
+        self._spin_gap -= min(closing, max(-closing, self._spin_gap))
+        spin = min(tool_spin + MAX_SPIN_LEAD, max(tool_spin - MAX_SPIN_LEAD, spin + self._spin_gap))
+        return Pose(
+            vector.add(start.p, vector.add(travel, self._gap)),
+            quaternion.multiply(quaternion.about(axis, spin), start.wxyz),
+        )

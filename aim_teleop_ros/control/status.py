@@ -1,0 +1,81 @@
+"""What the arms are doing, as data. These mirror msg/TeleopStatus and msg/ArmStatus."""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+from aim_teleop_ros.geometry import Pose
+
+IN_WORDS = {
+    "waiting_for_robot": "Waiting for the robot's joint states",
+    "idle": "Ready; nobody is sending",
+    "released": "Holding; engage the clutch to move",
+    "tracking": "Following the operator",
+    "timed_out": "Holding; the sender has gone silent",
+    "robot_stale": "Holding; the robot's joint states have stopped",
+    "estopped": "Emergency stop; clear it, then engage the clutch again",
+}
+CURES = {
+    "unreachable": "out of reach; bring the target back",
+    "joint_limit": "a joint is at its limit; turn or move the other way",
+    "singularity": "the arm cannot move that way from this posture",
+    "collision": "too near the table, the body or the other arm",
+    "too_far": "engaged {:.2f} m from the tool; `frame` may be wrong, or a reset is needed",
+    "blocked": "the arm is not following its commands; free it, or reset",
+}
+_CANNOT_FOLLOW = ("waiting_for_robot", "robot_stale", "estopped")
+
+
+class Feedback(Protocol):
+    """What the pose filter needs from the stage after it."""
+
+    @property
+    def reset_count(self) -> int:
+        """The last reset that has acted."""
+
+    def may_follow(self, arm_id: str) -> bool: ...
+
+    def tool(self, arm_id: str) -> Pose:
+        """The commanded `world_from_tool`."""
+
+    def grip(self, arm_id: str) -> float: ...
+
+    def seed_count(self, arm_id: str) -> int: ...
+
+
+class ArmStatus(Struct, frozen=True):
+    id: str
+    mode: str
+    following: bool
+    clamped: tuple[str, ...]
+    message: str
+    target: Pose  # in the world, like the next two
+    commanded: Pose
+    measured: Pose
+    grip: float
+    seed_count: int
+    fixture: str = ""
+    fixture_offset: float = 0.0  # m
+
+
+class Status(Struct, frozen=True):
+    """It is also the `Feedback` of a filter that runs in another process."""
+
+    state: str = "waiting_for_robot"
+    message: str = IN_WORDS["waiting_for_robot"]
+    owner: str = ""
+    precision: bool = False
+    reset_count: int = 0
+    arms: dict[str, ArmStatus] = {}  # empty until the robot is known
+
+    def may_follow(self, arm_id: str) -> bool:
+        return self.state not in _CANNOT_FOLLOW and "blocked" not in self.arms[arm_id].clamped
+
+    def tool(self, arm_id: str) -> Pose:
+        return self.arms[arm_id].commanded
+
+    def grip(self, arm_id: str) -> float:
+        return self.arms[arm_id].grip
+
+    def seed_count(self, arm_id: str) -> int:
+        return self.arms[arm_id].seed_count

@@ -1,0 +1,100 @@
+"""Reading our ROS messages back into the converter's types, whether rclpy or a bag reader made them."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from aim_teleop_ros import files
+from aim_teleop_ros.control.converter import Converter, TickInput
+from aim_teleop_ros.control.fixtures import Fixture
+from aim_teleop_ros.control.frames import Attachment, FrameLookup
+from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_message
+from aim_teleop_ros.link.targets import ArmTarget, Targets
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.profile import Profile
+from aim_teleop_ros.robot.urdf import parse_urdf
+
+# Fields that `Targets` and msg/EeTargets have in common.
+PLAIN_FIELDS = tuple(
+    name for name in Targets.__struct_fields__ if name not in ("received", "t", "frame", "arms")
+)
+
+
+def targets_from_message(message: Any, received: float, frame_prefix: str = "") -> Targets:
+    arms = tuple(
+        ArmTarget(
+            arm.id,
+            from_pose_message(arm.pose),
+            arm.ee_frame,
+            arm.grip if arm.has_grip else None,
+            arm.mode,
+            arm.too_far,
+            arm.fixture,
+            from_pose_message(arm.fixture_pose),
+        )
+        for arm in message.arms
+    )
+    return Targets(
+        received,
+        t=message.t if message.has_t else None,
+        frame=message.header.frame_id.removeprefix(frame_prefix),
+        arms=arms,
+        **{name: getattr(message, name) for name in PLAIN_FIELDS},
+    )
+
+
+def input_from_tick(tick: Any) -> TickInput:
+    return TickInput(
+        time=tick.time,
+        targets=targets_from_message(tick.targets, tick.targets_received)
+        if tick.has_targets
+        else None,
+        measured=dict(zip(tick.measured.name, map(float, tick.measured.position), strict=True)),
+        time_scale=tick.time_scale,
+        estop=tick.estop,
+        clear_estop=tick.clear_estop,
+        restart=tick.restart,
+        filtered=tick.filtered,
+    )
+
+
+def frames_from_tick(tick: Any) -> dict[str, Attachment]:
+    """What the converter's `lookup` must answer during this tick."""
+    return {
+        frame.child_frame_id: Attachment(
+            frame.header.frame_id,
+            from_transform_message(frame.transform),
+            frame.header.stamp.sec + frame.header.stamp.nanosec * 1e-9,
+        )
+        for frame in tick.frames
+    }
+
+
+def settings_json(converter: Converter) -> str:
+    """For Tick.parameters: all that is needed to build the same converter, with no other file."""
+    return msgspec.json.encode(
+        {
+            "parameters": converter.parameters,
+            "profile": converter.robot.profile,
+            "urdf": converter.robot.urdf.text,
+            "fixtures": converter.fixtures,
+        }
+    ).decode()
+
+
+def parameters_from_json(text: str) -> Parameters:
+    return files.convert(json.loads(text)["parameters"], Parameters, "recorded parameters")
+
+
+def converter_from_json(text: str, lookup: FrameLookup) -> Converter:
+    settings = json.loads(text)
+    # The recorded URDF has the profile's frames in it already.
+    profile = files.convert(settings["profile"], Profile, "recorded profile")
+    return Converter(
+        parameters_from_json(text),
+        robot=Robot(profile, parse_urdf(settings["urdf"])),
+        fixtures=files.convert(settings["fixtures"], tuple[Fixture, ...], "recorded fixtures"),
+        lookup=lookup,
+    )

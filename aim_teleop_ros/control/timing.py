@@ -1,0 +1,44 @@
+"""When ticks fall, and how fast simulated time runs."""
+
+import math
+
+PERIOD = 0.009  # s between ticks with no packet; a little under 10 ms, so that 100 Hz is the floor
+PACKET_GAP = 0.004  # s between two ticks that packets trigger
+
+
+class Schedule:
+    """Each tick is timed from the one before, so missed ticks are skipped and never made up."""
+
+    def __init__(self) -> None:
+        self._last = self._last_triggered = -math.inf
+        self.triggered = False  # set it when a packet waits for a tick
+
+    def due(self) -> float:
+        timer = self._last + PERIOD
+        return min(timer, self._last_triggered + PACKET_GAP) if self.triggered else timer
+
+    def ticked(self, now: float) -> None:
+        self._last = now
+        if self.triggered:
+            self._last_triggered, self.triggered = now, False
+
+
+class RealTimeFactor:
+    """Simulated seconds per second, over the last half second or so."""
+
+    SLOWEST = 0.05  # The arms must still be able to brake when the simulator is paused.
+    _WINDOW = 0.25  # s
+
+    def __init__(self) -> None:
+        self._since: tuple[float, float] | None = None
+        self._factor = 1.0
+
+    def update(self, simulated: float, now: float) -> float:
+        if self._since is None or simulated < self._since[0] or self._since[0] <= 0.0:
+            self._since = (simulated, now)
+        elif now - self._since[1] >= self._WINDOW:
+            seen = (simulated - self._since[0]) / (now - self._since[1])
+            self._factor += (seen - self._factor) / 2.0
+            self._since = (simulated, now)
+        # A simulator that runs fast does not make the operator's hand any faster.
+        return min(1.0, max(self.SLOWEST, self._factor))

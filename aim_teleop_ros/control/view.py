@@ -1,0 +1,77 @@
+"""The robot as a sender sees it: which names it may use, and what ee_state tells it."""
+
+from collections.abc import Callable
+
+from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.wire import Message, Refusal
+from aim_teleop_ros.parameters import Parameters
+
+
+class View:
+    """The receiver's `RobotView`."""
+
+    def __init__(
+        self, frames: Frames, parameters: Parameters, status: Callable[[], Status]
+    ) -> None:
+        self._frames, self._status = frames, status
+        self._aliases = parameters.aliases
+        self._arms = frames.robot.arms
+        self._usual = frames.usual
+        self._torso_from_home = {
+            arm_id: frames.robot.urdf.pose_of("torso", frames.robot.home).inverse()
+            @ frames.robot.home_pose(arm_id)
+            for arm_id in self._arms
+        }
+        for arm_id, arm in self._arms.items():
+            if self._aliases.get(arm.tool) in frames.robot.urdf.links:
+                try:
+                    self.ee_frame(arm_id, "")
+                except Refusal as refusal:
+                    raise TeleopError(f"frame_aliases: {refusal}") from None
+
+    def frame(self, name: str) -> str:
+        name = self._aliases.get(name, name)
+        if self._frames.moved_by_arm(name):
+            raise Refusal(
+                "arm_frame", f"the arms move {name}; expected one of {', '.join(self._usual)}"
+            )
+        return name
+
+    def ee_frame(self, arm_id: str, name: str) -> str:
+        if not name and arm_id in self._arms:
+            name = self._arms[arm_id].tool
+        name = self._aliases.get(name, name)
+        self._frames.ee_from_tool(arm_id, name)
+        return name
+
+    def describe(self, frame: str | None) -> Message:
+        status = self._status()
+        arms: list[Message] = []
+        answer: Message = {
+            "frame": frame or "",
+            "frames": self._usual,
+            "state": status.state,
+            "arms": arms,
+        }
+        if frame is None:
+            return answer
+        frame_from_world = self._frames.world_from(self.frame(frame)).inverse()
+        frame_from_torso = frame_from_world @ self._frames.world_from("torso")
+        answer["world"] = wire.pose_fields(frame_from_world, 6)
+        for arm in status.arms.values():
+            tool_from_ee = self._frames.ee_from_tool(arm.id, self.ee_frame(arm.id, "")).inverse()
+            home = frame_from_torso @ self._torso_from_home[arm.id] @ tool_from_ee
+            arms.append(
+                {
+                    "id": arm.id,
+                    "ee_frame": self._arms[arm.id].tool,
+                    **wire.pose_fields(frame_from_world @ arm.commanded @ tool_from_ee),
+                    "grip": round(arm.grip, 6),
+                    "clamped": arm.clamped,
+                    "home": wire.pose_fields(home, 4),
+                }
+            )
+        return answer

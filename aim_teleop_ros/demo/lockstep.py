@@ -1,0 +1,77 @@
+"""Sender, receiver, converter and MuJoCo on one made-up clock: no ROS, no sockets and no waiting."""
+
+from collections import deque
+from collections.abc import Callable
+
+from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.link import Receiver
+from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.senders.pilot import Pilot, Steps
+from aim_teleop_ros.sim.gearbox import scene_fixtures
+from aim_teleop_ros.sim.world import World
+
+CYCLE = 1 / 60  # s between packets; there are two ticks in each
+_ADDRESS = ("127.0.0.1", 0)
+
+
+class LockStep:
+    """`lose` says of each datagram whether it is lost, and `delay` is the seconds that it takes."""
+
+    def __init__(
+        self,
+        parameters: Parameters | None = None,
+        seed: int = 0,
+        lose: Callable[[], bool] = lambda: False,
+        delay: float = 0.0,
+    ) -> None:
+        parameters = parameters or Parameters()
+        robot = load_robot(parameters.robot)
+        parameters = parameters.changed({"fixtures": parameters.fixtures or scene_fixtures(robot)})
+        self.world = World(robot)
+        self.world.reset(seed)
+        self.converter = Converter(parameters, robot=robot, lookup=self._find_part)
+        self._receiver = Receiver(self.converter.view, parameters)
+        self._lose, self._delay = lose, delay
+        self._on_the_way: deque[tuple[float, bytes]] = deque(maxlen=1000)
+        self.now = 1.0
+        self._session = Session(self._transmit)
+        while not self._session.tools:
+            self._cycle()
+        self.pilot = Pilot(self._session, self.now, say=lambda _: None)
+
+    def run(
+        self, steps: Steps, disturb: Callable[[Message], Message] = lambda fields: fields
+    ) -> None:
+        """Run a script of `pilot`'s to its end. `disturb` may change each packet before it is sent."""
+        for fields in steps:
+            if fields is not None:
+                self._session.send(disturb(fields), self.now)
+            self._cycle()
+            self.pilot.now = self.now
+
+    def _find_part(self, name: str) -> Attachment | None:
+        pose = self.world.parts().get(name)
+        return None if pose is None else Attachment(WORLD, pose, self.now)
+
+    def _transmit(self, datagram: bytes) -> None:
+        if not self._lose():
+            self._on_the_way.append((self.now + self._delay, datagram))
+
+    def _cycle(self) -> None:
+        self._session.ask(self.now)
+        for _ in range(2):
+            while self._on_the_way and self._on_the_way[0][0] <= self.now:
+                if answer := self._receiver.handle(
+                    self._on_the_way.popleft()[1], _ADDRESS, self.now
+                ):
+                    self._session.receive(answer, self.now)
+            self.converter.update_joints(self.world.positions())
+            arms = self.converter.convert_targets(self._receiver.latest(self.now), self.now)
+            self.world.command(self.converter.by_joint(arms))
+            self.world.step(CYCLE / 2)
+            self.now += CYCLE / 2

@@ -1,0 +1,246 @@
+"""The receiving end of the link: datagrams in, the latest targets and answers out."""
+
+import math
+import threading
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from aim_teleop_ros.link import signing, wire
+from aim_teleop_ros.link.ownership import Ownership
+from aim_teleop_ros.link.quality import Figures, Quality
+from aim_teleop_ros.link.recent import Recent
+from aim_teleop_ros.link.targets import Targets, superseding
+from aim_teleop_ros.link.wire import Message, Refusal
+from aim_teleop_ros.parameters import Parameters
+
+ANSWERS_PER_SECOND = 50
+LOG_INTERVAL = 5.0  # s between two logged refusals for one reason
+_REFUSAL_MEMORY = 1.0  # s that a refusal stays in ee_state once packets are accepted again
+
+
+class RobotView(Protocol):
+    """What the receiver must know of the robot. Each method may raise `Refusal`."""
+
+    def frame(self, name: str) -> str:
+        """The true name of a packet's `frame`."""
+
+    def ee_frame(self, arm_id: str, name: str) -> str:
+        """The true name of an arm's `ee_frame`; `name` is empty for its tool frame."""
+
+    def describe(self, frame: str | None) -> Message:
+        """The robot's part of ee_state, with poses in `frame`, or with none."""
+
+
+@dataclass(slots=True)
+class _Peer:
+    """What is known of one source address, to answer it."""
+
+    name: str = ""
+    refused: str = ""
+    refused_at: float = -math.inf
+
+
+class Receiver:
+    """Needs no ROS and no socket, and may be called from several threads.
+
+    Times are seconds on one monotonic clock. `log` is told of refusals, throttled, and
+    `on_targets` of every change of the state.
+    """
+
+    def __init__(
+        self,
+        robot: RobotView,
+        parameters: Parameters | None = None,
+        log: Callable[[str], object] = lambda _: None,
+        on_targets: Callable[[Targets], object] = lambda _: None,
+    ) -> None:
+        self._robot, self._log, self._on_targets = robot, log, on_targets
+        self._parameters = parameters or Parameters()
+        self._key = signing.read_key(self._parameters.key_file)
+        self._nonces = signing.Nonces()
+        self._ownership = Ownership(self._parameters.timeout)
+        self._quality = Quality()
+        self._peers = Recent(_Peer)
+        self._answers: Recent[deque[float]] = Recent(lambda: deque(maxlen=ANSWERS_PER_SECOND))
+        self._stopping: dict[str, float] = {}  # who asserts the stop, and when it last did
+        self._estop_count = 0
+        self._logged: dict[str, float] = {}
+        self._refusals: Counter[str] = Counter()
+        self._latest: Targets | None = None
+        self._unread = False
+        self._resets_taken = 0
+        self._lock = threading.RLock()
+        self.last_refusal = ""
+
+    def latest(self, now: float) -> Targets | None:
+        """The owner's last accepted packet, with the edges counted; None before the first."""
+        with self._lock:
+            if self._stopping:
+                self._update_stop(now)
+            self._unread = False
+            return self._latest
+
+    def take_reset(self) -> bool:
+        """Whether a reset edge has come since the last call."""
+        with self._lock:
+            taken, self._resets_taken = self._resets_taken, self._ownership.reset_count
+            return taken != self._resets_taken
+
+    def refusals(self) -> dict[str, int]:
+        """How many packets have been refused, by reason."""
+        with self._lock:
+            return dict(self._refusals)
+
+    def quality(self, now: float) -> Figures:
+        with self._lock:
+            return self._quality.figures(now)
+
+    def handle(
+        self, datagram: bytes, source: tuple[str, int], now: float, state_port: bool = False
+    ) -> bytes | None:
+        """Take one datagram, and return the answer for its source if one is due.
+
+        On the `state_port`, only requests and stops are heeded.
+        """
+        address = f"{source[0]}:{source[1]}"
+        with self._lock:
+            try:
+                message = wire.decode(signing.verified(datagram, self._key))
+            except Refusal as refusal:
+                self._refuse(refusal, address, now)
+                return None
+            if message.get("type") != "ee_state_request" or wire.asks_stop(message):
+                self._take(message, address, now, self._key is not None, state_port)
+                if not wire.asks_stop(message):
+                    return None
+            answers = self._answers[source[0]]
+            if len(answers) == ANSWERS_PER_SECOND and now - answers[0] < 1.0:
+                return None
+            answers.append(now)
+            return signing.sign(wire.encode(self._answer(message, address, now)), self._key)
+
+    def handle_local(self, message: Message, name: str, now: float) -> None:
+        """Take a packet that did not cross the network, and so is not signed."""
+        with self._lock:
+            self._take(message, name, now, signed=False, state_port=False)
+
+    def _take(
+        self, message: Message, address: str, now: float, signed: bool, state_port: bool
+    ) -> None:
+        stop = wire.asks_stop(message)
+        if stop:
+            # Counted each time, so that a stop also undoes a clear made by service meanwhile.
+            self._estop_count += 1
+            self._stopping.pop(address, None)
+            self._stopping[address] = now
+            if len(self._stopping) > 64:
+                del self._stopping[next(iter(self._stopping))]
+        try:
+            if state_port:
+                raise Refusal("wrong_port", f"send ee_targets to port {self._parameters.port}")
+            self._accept(message, address, now, signed)
+        except Refusal as refusal:
+            if not stop:
+                self._refuse(refusal, address, now)
+            self._update_stop(now)
+
+    def _accept(self, message: Message, address: str, now: float, signed: bool) -> None:
+        packet = wire.parse(message)
+        if signed:
+            self._nonces.spend(message.get("nonce"), packet.session_id, packet.seq, now)
+        if packet.clutch is None and not self._parameters.assume_clutch:
+            raise Refusal(
+                "no_clutch", "clutch is missing; send 0 or 1, or launch with assume_clutch:=true"
+            )
+        frame = self._robot.frame(packet.frame)
+        arms = tuple(
+            [
+                replace(arm, ee_frame=self._robot.ee_frame(arm.id, arm.ee_frame))
+                for arm in packet.arms
+            ]
+        )
+        peer, ownership = self._peers[address], self._ownership
+        peer.name = name = packet.session_id or address
+        if self._stopping:
+            if not wire.asks_stop(message):
+                self._stopping.pop(address, None)
+            self._expire_stops(now)
+        new_run = ownership.owner(now) != name
+        ownership.admit(name, packet, now, bool(self._stopping))
+
+        if now - peer.refused_at > _REFUSAL_MEMORY:
+            peer.refused = ""
+        if new_run:
+            self._quality = Quality()
+        self._quality.add(packet.seq, packet.t, now)
+        targets = Targets(
+            now,
+            address,
+            packet.session_id,
+            packet.seq,
+            packet.t,
+            frame,
+            packet.clutch is not False,
+            packet.precision,
+            packet.reset,
+            bool(self._stopping),
+            packet.clear_estop,
+            packet.anchor or self._parameters.anchor,
+            packet.inputs,
+            arms,
+            ownership.reset_count,
+            ownership.engage_count,
+            ownership.clutch_count,
+            self._estop_count,
+            ownership.clear_count,
+        )
+        self._publish(targets)
+
+    def _publish(self, targets: Targets) -> None:
+        self._on_targets(targets)
+        if self._unread and self._latest:
+            targets = superseding(self._latest, targets)
+        self._latest, self._unread = targets, True
+
+    def _expire_stops(self, now: float) -> None:
+        timeout = self._parameters.timeout
+        self._stopping = {who: at for who, at in self._stopping.items() if now - at <= timeout}
+
+    def _update_stop(self, now: float) -> None:
+        """Pass on what senders other than the owner have done to the stop."""
+        self._expire_stops(now)
+        old = self._latest or Targets(now)
+        stop = (bool(self._stopping), self._estop_count, self._ownership.clear_count)
+        if stop != (old.estop, old.estop_count, old.clear_count):
+            self._publish(replace(old, estop=stop[0], estop_count=stop[1], clear_count=stop[2]))
+
+    def _refuse(self, refusal: Refusal, address: str, now: float) -> None:
+        peer = self._peers[address]
+        peer.refused, peer.refused_at = str(refusal), now
+        self.last_refusal = f"{address}: {refusal}"
+        self._refusals[refusal.reason] += 1
+        if now - self._logged.get(refusal.reason, -math.inf) >= LOG_INTERVAL:
+            self._logged[refusal.reason] = now
+            self._log(f"refused {self.last_refusal} ({self._refusals[refusal.reason]} so far)")
+
+    def _answer(self, request: Message, address: str, now: float) -> Message:
+        peer = self._peers[address]
+        name, refused = peer.name, peer.refused
+        try:
+            name = wire.session_of(request) or name
+            robot = self._robot.describe(wire.name(request, "frame", "world"))
+        except Refusal as refusal:
+            robot, refused = self._robot.describe(None), str(refusal)
+        answer = {"v": 1, "type": "ee_state", "t": round(now, 6), **robot}
+        answer["owner"] = bool(name) and name == self._ownership.owner(now)
+        answer["seq"] = self._latest.seq if self._latest else 0
+        answer["refused"] = refused[:200]
+        if wire.asks_stop(request):
+            answer["state"] = "estopped"  # It is latched by the next tick, whatever else happens.
+        if self._key is not None:
+            answer["nonce"] = self._nonces.current(now)
+        return answer

@@ -1,0 +1,28 @@
+"""A table that no number of senders can grow without bound."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+V = TypeVar("V")
+
+
+class Recent(Generic[V]):
+    """Makes an entry on first use, and forgets the one that has gone unused for longest."""
+
+    def __init__(self, make: Callable[[], V], capacity: int = 256) -> None:
+        self._make = make
+        self._capacity = capacity
+        self._entries: OrderedDict[str, V] = OrderedDict()
+
+    def __getitem__(self, key: str) -> V:
+        if key in self._entries:
+            self._entries.move_to_end(key)
+        else:
+            self._entries[key] = self._make()
+            if len(self._entries) > self._capacity:
+                self._entries.popitem(last=False)
+        return self._entries[key]
+
+    def __len__(self) -> int:
+        return len(self._entries)

@@ -1,0 +1,94 @@
+"""The sending end of the link, with no socket: numbering, signing, and the receiver's answers."""
+
+import contextlib
+import math
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
+from aim_teleop_ros.link import signing, wire
+from aim_teleop_ros.link.wire import Message
+
+ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
+LOST_AFTER = 1.5  # s with no answer
+
+
+def pose_of(fields: Message) -> Pose:
+    """The pose in an object's `p` and `q`."""
+    x, y, z = map(float, fields["p"])
+    return Pose((x, y, z), quaternion.normalized([float(each) for each in fields["q"]]))
+
+
+class Session:
+    """One run of one sender. `transmit` puts a datagram on its way; `receive` takes the answers."""
+
+    def __init__(
+        self, transmit: Callable[[bytes], object], frame: str = "torso", key: bytes | None = None
+    ) -> None:
+        self.frame = frame
+        self.id = secrets.token_hex(4)
+        self.seq = 0
+        self.answer: Message | None = None  # the latest ee_state in `frame`
+        self.tools: dict[str, Pose] = {}  # each arm's commanded pose in it
+        self.frame_from_world = IDENTITY
+        self.answered_at = -math.inf
+        self._transmit, self._key = transmit, key
+        self._nonce: str | None = None
+        self._asked: dict[str, float] = {}
+        self._frames: dict[str, tuple[Pose, float]] = {}
+
+    def _send(self, message: Message) -> None:
+        self._transmit(signing.sign(wire.encode(message), self._key))
+
+    def send(self, fields: Message, now: float) -> None:
+        """Send an ee_targets packet. What `fields` lacks of the header is filled in."""
+        self.seq += 1
+        header = {
+            "v": 1,
+            "type": "ee_targets",
+            "seq": self.seq,
+            "t": round(now, 6),
+            "session_id": self.id,
+        }
+        nonce = {"nonce": self._nonce} if self._nonce else {}
+        self._send({**header, "frame": self.frame, **fields, **nonce})
+
+    def send_stop(self) -> None:
+        """Latch the emergency stop. This needs no nonce, and claims nothing."""
+        self._send({"v": 1, "type": "ee_targets", "estop": 1, "frame": self.frame})
+
+    def ask(self, now: float, frame: str | None = None) -> None:
+        """Ask for ee_state, unless that was done a moment ago. Call it as often as you like."""
+        frame = frame or self.frame
+        if now - self._asked.get(frame, -math.inf) >= ASK_PERIOD:
+            self._asked[frame] = now
+            self._send({"type": "ee_state_request", "frame": frame, "session_id": self.id})
+
+    def receive(self, datagram: bytes, now: float) -> None:
+        """Anything but a well-formed ee_state, signed if it must be, is ignored."""
+        with contextlib.suppress(wire.Refusal, AttributeError, KeyError, TypeError, ValueError):
+            answer = wire.decode(signing.verified(datagram, self._key), limit=4096)
+            if answer["type"] != "ee_state" or not isinstance(answer["state"], str):
+                return
+            tools = {arm["id"]: pose_of(arm) for arm in answer["arms"]}
+            frame = answer["frame"]
+            if "world" in answer and frame in self._asked:
+                self._frames[frame] = (pose_of(answer["world"]), now)
+            self._nonce = answer.get("nonce")
+            if frame in (self.frame, ""):  # It is empty if the receiver does not know the frame.
+                if frame or self.frame not in self._frames:
+                    self.answer, self.tools, self.answered_at = answer, tools, now
+                self.frame_from_world = self._frames.get(self.frame, (IDENTITY,))[0]
+
+    def is_connected(self, now: float) -> bool:
+        return now - self.answered_at <= LOST_AFTER
+
+    def arm(self, arm_id: str) -> dict[str, Any]:
+        """That arm's entry in the latest answer."""
+        return next(arm for arm in (self.answer or {})["arms"] if arm["id"] == arm_id)
+
+    def world_from(self, frame: str, since: float) -> Pose | None:
+        """Where the receiver finds `frame`, if it has said so after `since`. See `ask`."""
+        pose, at = self._frames.get(frame, (IDENTITY, -math.inf))
+        return pose.inverse() if at > since else None

@@ -1,0 +1,58 @@
+"""The operator's wishes, as each stage hands them to the next. They mirror msg/EeTargets."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from aim_teleop_ros.geometry import IDENTITY, Pose
+
+MODES = ("free", "insert", "rotate")
+ANCHORS = ("absolute", "on_reset", "on_engage")
+
+
+class ArmTarget(Struct, frozen=True):
+    id: str
+    pose: Pose
+    ee_frame: str = ""  # empty for the tool frame
+    grip: float | None = None
+    mode: str = "free"
+    # Set by the pose filter only:
+    too_far: float = 0.0  # m; above 0 the arm holds
+    fixture: str = ""
+    fixture_pose: Pose = IDENTITY
+
+
+class Targets(Struct, frozen=True):
+    received: float  # s, on the receiver's monotonic clock
+    sender: str = ""  # address and port; empty if nobody has sent more than a stop
+    session_id: str = ""
+    seq: int = 0
+    t: float | None = None
+    frame: str = "torso"
+    clutch: bool = False
+    precision: bool = False
+    reset: bool = False
+    estop: bool = False
+    clear_estop: bool = False
+    anchor: str = "on_reset"
+    inputs: str = ""
+    arms: tuple[ArmTarget, ...] = ()
+    reset_count: int = 0
+    engage_count: int = 0
+    clutch_count: int = 0
+    estop_count: int = 0
+    clear_count: int = 0
+
+    @property
+    def owner(self) -> str:
+        """The name under which the sender is known."""
+        return self.session_id or self.sender
+
+
+def superseding(unread: Targets, new: Targets) -> Targets:
+    """`new`, with the arms that only `unread` named: a sender may use a datagram for each arm."""
+    named = {arm.id for arm in new.arms}
+    kept = tuple(arm for arm in unread.arms if arm.id not in named)
+    same = ("owner", "frame", "anchor", "clutch", "engage_count", "reset_count")
+    if kept and all(getattr(unread, field) == getattr(new, field) for field in same):
+        return replace(new, arms=new.arms + kept)
+    return new

@@ -1,0 +1,102 @@
+"""The `ee_targets_ingress` node: UDP in, `/teleop/targets` out."""
+
+import time
+from collections import deque
+from functools import partial
+
+from rclpy.node import Node
+
+from aim_teleop.msg import EeTargets
+from aim_teleop_ros.control.ticks import targets_from_message
+from aim_teleop_ros.control.view import View
+from aim_teleop_ros.link import Receiver, Targets
+from aim_teleop_ros.link.ports import Ports
+from aim_teleop_ros.link.replayed import ReplayedSender
+from aim_teleop_ros.nodes import diagnostics, spinning
+from aim_teleop_ros.nodes.control_loop import ControlLoop
+from aim_teleop_ros.nodes.outlet import Outlet
+from aim_teleop_ros.nodes.parameter_server import ParameterServer
+from aim_teleop_ros.nodes.remote_robot import RemoteRobot
+from aim_teleop_ros.nodes.teleop_messages import targets_message
+from aim_teleop_ros.parameters import INGRESS, Parameters
+from aim_teleop_ros.robot import load_robot
+
+
+class Ingress:
+    def __init__(self, node: Node, parameters: Parameters, view: View, loop: ControlLoop) -> None:
+        self._node, self._loop = node, loop
+        self._prefix = spinning.frame_prefix(node)
+        self._accepted: deque[Targets] = deque(maxlen=16)
+        self._outlet = Outlet(node, EeTargets, "teleop/targets", 100)
+        self._diagnostics = diagnostics.Diagnostics(node, f"udp:{parameters.port}")
+        self._refused = 0
+        self._replayed = ReplayedSender()
+        log = node.get_logger()
+        self.receiver = Receiver(view, parameters, lambda text: log.warning(text), self._on_targets)
+        ports = Ports(parameters, self.receiver, lambda text: log.warning(text))
+        for udp in ports.sockets:
+            loop.watch(udp, ports.read)
+        if parameters.replay:
+            node.create_subscription(
+                EeTargets,
+                "teleop/targets_in",
+                lambda message: loop.post(lambda: self._replay(message)),
+                spinning.any_reliability(100),
+            )
+        spinning.steady_timer(node, diagnostics.PERIOD, self._report)
+        signed = ", signed" if parameters.key_file else ""
+        log.info(f"listening for ee_targets on udp://{parameters.bind}:{parameters.port}{signed}")
+
+    def _on_targets(self, targets: Targets) -> None:
+        self._accepted.append(targets)
+        self._loop.trigger()
+
+    def publish(self, now: float) -> None:
+        """Put what has been accepted since the last call on the topic."""
+        while self._accepted:
+            self._outlet.offer(now, partial(self._message, self._accepted.popleft(), now))
+
+    def _message(self, targets: Targets, now: float) -> EeTargets:
+        return targets_message(targets, now, self._node.get_clock().now().to_msg(), self._prefix)
+
+    def _replay(self, message: EeTargets) -> None:
+        """Recorded targets go back into the wire's form, and so meet every rule that a packet does."""
+        now = time.monotonic()
+        targets = targets_from_message(message, now, self._prefix)
+        self.receiver.handle_local(self._replayed.packet(targets), "replay", now)
+
+    def _report(self) -> None:
+        refusals, link = self.receiver.refusals(), self.receiver.quality(time.monotonic())
+        before, self._refused = self._refused, sum(refusals.values())
+        values: dict[str, object] = {
+            "packet_rate_hz": link.rate,
+            "loss_percent": 100.0 * link.loss,
+            "jitter_ms": None if link.jitter is None else 1e3 * link.jitter,
+            "added_delay_ms": None if link.added_delay is None else 1e3 * link.added_delay,
+            "refused": self._refused,
+            "last_refusal": self.receiver.last_refusal or None,
+            **{f"refused.{reason}": count for reason, count in refusals.items()},
+        }
+        if self._refused > before:
+            self._diagnostics.publish(
+                diagnostics.WARN, f"refused {self.receiver.last_refusal}", values
+            )
+        else:
+            self._diagnostics.publish(
+                diagnostics.OK, "receiving" if link.rate else "listening", values
+            )
+
+
+def main() -> None:
+    spinning.init()
+    node, loop = Node(INGRESS), ControlLoop()
+    parameters = ParameterServer({INGRESS: node}).current
+    robot = RemoteRobot(node, load_robot(parameters.robot))
+    ingress = Ingress(node, parameters, View(robot.frames, parameters, robot.status), loop)
+
+    def tick(now: float) -> None:
+        ingress.receiver.latest(now)
+        ingress.publish(now)
+        robot.update(now)
+
+    loop.run(tick, node)

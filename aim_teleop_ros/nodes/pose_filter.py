@@ -1,0 +1,100 @@
+"""The `pose_filter` node: `/teleop/targets` in, `/teleop/filtered_targets` out."""
+
+import time
+from functools import partial
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.node import Node
+
+from aim_teleop.msg import EeTargets
+from aim_teleop_ros.control.fixtures import read_fixtures
+from aim_teleop_ros.control.pose_filter import PoseFilter
+from aim_teleop_ros.control.solver import MAX_DT
+from aim_teleop_ros.control.ticks import targets_from_message
+from aim_teleop_ros.link import ArmTarget, Targets
+from aim_teleop_ros.link.targets import superseding
+from aim_teleop_ros.nodes import spinning
+from aim_teleop_ros.nodes.control_loop import ControlLoop
+from aim_teleop_ros.nodes.geometry_messages import fill_pose
+from aim_teleop_ros.nodes.outlet import Outlet
+from aim_teleop_ros.nodes.parameter_server import ParameterServer
+from aim_teleop_ros.nodes.remote_robot import RemoteRobot
+from aim_teleop_ros.nodes.sim_time import SimTime
+from aim_teleop_ros.nodes.teleop_messages import targets_message
+from aim_teleop_ros.parameters import FILTER
+from aim_teleop_ros.robot import load_robot
+
+_SIDES = {"L": "left", "R": "right"}
+_RVIZ_PERIOD = 1 / 30  # s
+
+
+class FilteredTopics:
+    def __init__(self, node: Node) -> None:
+        self._clock, self._prefix = node.get_clock(), spinning.frame_prefix(node)
+        self._targets = Outlet(node, EeTargets, "teleop/filtered_targets", 100)
+        self._poses = {
+            arm_id: Outlet(node, PoseStamped, f"teleop/{side}/target", period=_RVIZ_PERIOD)
+            for arm_id, side in _SIDES.items()
+        }
+
+    def publish(self, filtered: Targets, now: float) -> None:
+        self._targets.offer(
+            now, lambda: targets_message(filtered, now, self._clock.now().to_msg(), self._prefix)
+        )
+        for arm in filtered.arms:
+            self._poses[arm.id].offer(now, partial(self._pose_message, arm, filtered.frame))
+
+    def _pose_message(self, arm: ArmTarget, frame: str) -> PoseStamped:
+        message = PoseStamped()
+        message.header.stamp, message.header.frame_id = (
+            self._clock.now().to_msg(),
+            self._prefix + frame,
+        )
+        fill_pose(message.pose, arm.pose)
+        return message
+
+
+class TargetsInbox:
+    """The latest targets on a topic, for a stage whose source is in another process."""
+
+    def __init__(self, node: Node, topic: str, loop: ControlLoop, merge: bool) -> None:
+        self._prefix, self._loop, self._merge = spinning.frame_prefix(node), loop, merge
+        self._latest: Targets | None = None
+        self._unread = False
+        node.create_subscription(EeTargets, topic, self._receive, 10)
+
+    def _receive(self, message: EeTargets) -> None:
+        targets = targets_from_message(message, time.monotonic() - message.age, self._prefix)
+        self._loop.post(lambda: self._keep(targets))
+
+    def _keep(self, targets: Targets) -> None:
+        old = self._latest
+        if self._merge and old and self._unread:
+            targets = superseding(old, targets)
+        self._latest, self._unread = targets, True
+        self._loop.trigger()
+
+    def latest(self) -> Targets | None:
+        self._unread = False
+        return self._latest
+
+
+def main() -> None:
+    spinning.init()
+    node, loop = Node(FILTER), ControlLoop()
+    server = ParameterServer({FILTER: node})
+    robot = RemoteRobot(node, load_robot(server.current.robot))
+    pose_filter = PoseFilter(robot.frames, read_fixtures(server.current.fixtures))
+    inbox, topics = TargetsInbox(node, "teleop/targets", loop, merge=True), FilteredTopics(node)
+    sim_time, last_tick = SimTime(node), time.monotonic()
+
+    def tick(now: float) -> None:
+        nonlocal last_tick
+        dt, last_tick = min(MAX_DT, (now - last_tick) * sim_time.scale(now)), now
+        robot.update(now)
+        if targets := inbox.latest():
+            status = robot.status()
+            feedback = status if status.arms else None
+            topics.publish(pose_filter.step(targets, feedback, server.current, now, dt), now)
+
+    loop.run(tick, node)

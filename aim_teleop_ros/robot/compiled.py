@@ -1,0 +1,67 @@
+"""Compiling the numeric kernels with numba, once for each version of their source.
+
+A tick is some thousands of operations on three-vectors, where numpy's cost per call would be
+nearly all of the time.
+"""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+
+from aim_teleop_ros.geometry import quaternion, vector
+from aim_teleop_ros.resources import MODULE, cache_folder
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@functools.cache
+def _folder() -> Path:
+    sources = [*MODULE.glob("geometry/*.py"), *MODULE.glob("*/*_kernel.py"), Path(__file__)]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
+    return cache_folder() / f"kernels-{digest.hexdigest()[:12]}"
+
+
+def is_compiled() -> bool:
+    return any(_folder().glob("__pycache__/motion_kernel.*.nbc"))
+
+
+def kernel(function: F) -> F:
+    """Compile `function`, which must be in a file named *_kernel.py, on first use.
+
+    numba caches beside a function's file, by that file's date. That would miss a change to a
+    kernel called from another file, and compile again in each clone. So it is shown a copy of the
+    file, in a folder named after the contents of them all.
+    """
+    source = Path(function.__code__.co_filename)
+    copy = _folder() / source.name
+    try:
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            partial = copy.with_suffix(f".{os.getpid()}")
+            partial.write_bytes(source.read_bytes())
+            partial.replace(copy)
+    except OSError:
+        return cast(F, numba.njit(function, error_model="numpy"))
+    cast(FunctionType, function).__code__ = function.__code__.replace(co_filename=str(copy))
+    return cast(F, numba.njit(function, error_model="numpy", cache=True))
+
+
+def part(function: F) -> F:
+    """Compile `function` for use by kernels only, which is quicker than making it callable."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(F, numba.njit(function, **options))
+
+
+add, subtract, scale = part(vector.add), part(vector.subtract), part(vector.scale)
+dot, cross, lerp = part(vector.dot), part(vector.cross), part(vector.lerp)
+multiply, inverse, rotate = (
+    part(quaternion.multiply),
+    part(quaternion.inverse),
+    part(quaternion.rotate),
+)

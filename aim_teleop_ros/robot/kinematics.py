@@ -1,0 +1,84 @@
+"""A robot's moving joints as the arrays that the kernels work on."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.robot.kinematics_kernel import BODY, forward
+from aim_teleop_ros.robot.model import Robot
+from aim_teleop_ros.robot.urdf import Joint
+
+
+class Kinematics:
+    """Joint positions `q` and the `poses` that they give. Each arm's joints are consecutive."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._urdf = urdf = robot.urdf
+        others = [j for j in urdf.joints.values() if j.moves and j.name not in robot.arm_joints]
+        before = [joint for joint in others if robot.arm_moving(joint.child) is None]
+        after = [joint for joint in others if joint not in before]
+        self._joints = [*before, *(urdf.joints[name] for name in robot.arm_joints), *after]
+        self.index = {joint.name: i for i, joint in enumerate(self._joints, start=1)}
+        self._mounts: dict[str, tuple[int, Pose]] = {}
+
+        self.bodies = np.zeros(len(self._joints) + 1, BODY)
+        speed = robot.profile.limits.joint_speed
+        for i, joint in enumerate(self._joints, start=1):
+            parent, offset = self.mount(joint.parent)
+            origin = offset @ joint.origin
+            self.bodies[i] = (
+                parent,
+                joint.kind == "prismatic",
+                origin.p + origin.wxyz,
+                joint.axis,
+                joint.lower,
+                joint.upper,
+                min(joint.speed, speed),
+                1.0 if joint.kind == "prismatic" else self._reach(robot, joint),
+            )
+        self.q = np.zeros(len(self.bodies))
+        self.poses = np.zeros((len(self.bodies), 7))
+        self.poses[0, 3] = 1.0
+        self.set(robot.home)
+
+    def _reach(self, robot: Robot, joint: Joint) -> float:
+        """An upper bound on the metres from `joint` to any tool or capsule that it moves."""
+        points = [(arm.tool, 0.0) for arm in robot.arms.values()]
+        for capsule in robot.profile.capsules:
+            points.append((capsule.link, max(vector.norm(capsule.start), vector.norm(capsule.end))))
+        reach = 0.0
+        for link, extent in points:
+            chain = self._urdf.chains[link]
+            if joint in chain:
+                beyond = chain[chain.index(joint) + 1 :]
+                travel = sum(
+                    min(2.0, max(-j.lower, j.upper)) for j in beyond if j.kind == "prismatic"
+                )
+                reach = max(
+                    reach, extent + travel + math.fsum(vector.norm(j.origin.p) for j in beyond)
+                )
+        return reach
+
+    def mount(self, link: str) -> tuple[int, Pose]:
+        """The body that `link` is fixed to, and `body_from_link`."""
+        if link not in self._mounts:
+            joint, offset = self._urdf.mount_of(link)
+            self._mounts[link] = (self.index[joint.name] if joint else 0, offset)
+        return self._mounts[link]
+
+    def set(self, positions: Mapping[str, float]) -> None:
+        """Move to `positions`. Joints left out are at 0, or follow what they mimic."""
+        self.q[1:] = [joint.position(positions) for joint in self._joints]
+        self.update()
+
+    def update(self) -> None:
+        """Bring `poses` into line with `q`."""
+        forward(self.bodies, self.q, 1, self.poses)
+
+    def pose(self, link: str) -> Pose:
+        """`world_from_link`."""
+        body, offset = self.mount(link)
+        x, y, z, *wxyz = self.poses[body].tolist()
+        return Pose((x, y, z), tuple(wxyz)) @ offset

@@ -1,0 +1,22 @@
+"""How the built-in simulator keeps time and talks: at its best, or as Isaac Sim's bridge does."""
+
+from typing import NamedTuple
+
+STALL_PERIOD = 8.0  # s
+
+
+class Behaviour(NamedTuple):
+    rate: float  # Hz on the wall; each tick takes one command and publishes one state
+    real_time_factor: float = 1.0
+    like_bridge: bool = False  # joints are shuffled, and a reset sets time back to 0
+    stall: float = 0.0  # s for which it freezes, in every `STALL_PERIOD`
+
+    def is_stalled(self, running_for: float) -> bool:
+        return running_for % STALL_PERIOD > STALL_PERIOD - self.stall
+
+
+BEHAVIOURS = {
+    "ideal": Behaviour(100.0),
+    "bridge": Behaviour(60.0, like_bridge=True),
+    "slow_bridge": Behaviour(20.0, real_time_factor=0.3, like_bridge=True, stall=1.0),
+}

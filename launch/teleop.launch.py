@@ -1,0 +1,10 @@
+"""Teleoperation: UDP ee_targets in, /joint_command out, with a simulator, tf and the console."""
+
+from launch import LaunchDescription
+
+from aim_teleop_ros.nodes.launching import describe
+from aim_teleop_ros.nodes.teleop_launching import ARGUMENTS, teleop_actions
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(__file__, ARGUMENTS, teleop_actions)

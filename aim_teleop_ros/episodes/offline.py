@@ -1,0 +1,169 @@
+"""Running the converter again on a bag's ticks, and comparing its commands with those recorded."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from aim_teleop_ros.control import ticks
+from aim_teleop_ros.control.converter import Converter, TickInput
+from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.episodes import topics
+from aim_teleop_ros.episodes.reading import Bag
+from aim_teleop_ros.episodes.recorded import recorded_setup, stream
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import FILTER, declarations
+from aim_teleop_ros.robot.kinematics import Kinematics
+
+
+@dataclass(slots=True)
+class Comparison:
+    ticks: int = 0
+    duration: float = 0.0  # s
+    max_difference: float = 0.0  # rad, or m for a sliding joint
+    rms_difference: float = 0.0
+    worst_joint: str = ""
+    worst_time: float = 0.0  # s from the first tick
+    max_tool_difference: float = 0.0  # m
+    unmatched_ticks: int = 0  # in which only one of the two runs gave a command
+    recorded_rms_acceleration: float = 0.0  # rad/s^2, of the arms' joints; lower is smoother
+    replayed_rms_acceleration: float = 0.0
+    notes: list[str] = field(default_factory=list)
+
+
+def replay_offline(
+    bag: Bag, overrides: Mapping[str, Any], progress: Callable[[float], object] = lambda share: None
+) -> Comparison:
+    """`overrides` take the place of the recorded parameters of those names, throughout."""
+    run: _Run | None = None
+    for channel, _, data in stream(bag, topics.TICK, "/teleop/tick", progress=progress):
+        if (tick := channel.decode(data)) is None:
+            continue  # It counts as missing.
+        if run is None and tick.parameters:
+            run = _Run(bag, tick, overrides)
+        if run:
+            run.step(tick)
+    if run is None:
+        raise TeleopError(
+            f"{bag.path}: holds no /teleop/tick with parameters, which --offline needs; record "
+            "with record:=FOLDER, or replay without --offline"
+        )
+    return run.finish()
+
+
+class _Rms:
+    def __init__(self) -> None:
+        self._sum, self._count = 0.0, 0
+
+    def add(self, a: list[float], b: list[float], scale: float = 1.0) -> None:
+        self._sum += (math.dist(a, b) * scale) ** 2
+        self._count += len(a)
+
+    @property
+    def value(self) -> float:
+        return math.sqrt(self._sum / self._count) if self._count else 0.0
+
+
+class _Smoothness(_Rms):
+    """Of the joints' acceleration."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._positions: list[float] = []
+        self._speeds: list[float] = []
+
+    def step(self, positions: list[float], dt: float) -> None:
+        if dt > 0.0 and self._positions:
+            speeds = [(b - a) / dt for a, b in zip(self._positions, positions, strict=True)]
+            self.add(speeds, self._speeds or speeds, 1.0 / dt)
+            self._speeds = speeds
+        self._positions = positions
+
+
+class _Run:
+    def __init__(self, bag: Bag, first: Any, overrides: Mapping[str, Any]) -> None:
+        self._bag, self._overrides = bag, overrides
+        self._result = Comparison()
+        self._frames: dict[str, Attachment] = {}
+        self._start = self._time = first.time
+        self._number, self._missing = first.number - 1, 0
+        self._converter = self._build(first)
+        self._differences, self._recorded, self._replayed = _Rms(), _Smoothness(), _Smoothness()
+        self._kinematics = Kinematics(self._converter.robot)
+        # Stops from before the recording began must not latch now.
+        self._old_stops = (
+            first.targets.estop_count if first.number and first.state != "estopped" else 0
+        )
+        if first.number:
+            bag.note(
+                f"the recording begins at tick {first.number}, in mid-run, so the commands may "
+                "differ; record:=FOLDER records from tick 0"
+            )
+        if first.filtered and any(
+            e.name in overrides and e.nodes == (FILTER,) for e in declarations()
+        ):
+            bag.note(
+                "it was recorded with composed:=false, so the filter's parameters have no effect"
+            )
+
+    def _build(self, tick: Any) -> Converter:
+        recorded_setup(tick.parameters, str(self._bag.path))  # for a clear error
+        return ticks.converter_from_json(tick.parameters, lambda name: self._frames.get(name))
+
+    def step(self, tick: Any) -> None:
+        if tick.number == 0 and self._result.ticks and tick.parameters:  # The stack was restarted.
+            self._converter, self._old_stops = self._build(tick), 0
+        self._missing += max(0, tick.number - self._number - 1)
+        self._number = tick.number
+        if tick.parameters:
+            recorded = ticks.parameters_from_json(tick.parameters)
+            self._converter.parameters = recorded.changed(self._overrides)
+        self._frames = ticks.frames_from_tick(tick)
+        replayed = self._converter.step(self._input(tick))
+        result, recorded_command = self._result, tick.command.position.tolist()
+        result.ticks += 1
+        if replayed is not None and len(replayed) == len(recorded_command):
+            self._compare(tick, recorded_command, replayed)
+        elif replayed is not None or recorded_command:
+            result.unmatched_ticks += 1
+        self._time = tick.time
+
+    def _input(self, tick: Any) -> TickInput:
+        given = ticks.input_from_tick(tick)
+        if not self._old_stops or given.targets is None:
+            return given
+        stops = given.targets.estop_count - self._old_stops
+        return replace(given, targets=replace(given.targets, estop_count=stops))
+
+    def _compare(self, tick: Any, recorded: list[float], replayed: list[float]) -> None:
+        result, robot = self._result, self._converter.robot
+        arms, dt = len(robot.arm_joints), (tick.time - self._time) * tick.time_scale
+        self._recorded.step(recorded[:arms], dt)
+        self._replayed.step(replayed[:arms], dt)
+        self._differences.add(recorded, replayed)
+        if recorded == replayed:
+            return
+        for name, old, new in zip(robot.commanded_joints, recorded, replayed, strict=True):
+            if abs(new - old) > result.max_difference:
+                result.max_difference, result.worst_joint = abs(new - old), name
+                result.worst_time = tick.time - self._start
+        commanded = dict(zip(robot.commanded_joints, recorded, strict=True))
+        self._kinematics.set({**self._converter.ik.feed.positions, **commanded})
+        for arm_id, arm in robot.arms.items():
+            apart = self._kinematics.pose(arm.tool).distance_to(self._converter.ik.tool(arm_id))
+            result.max_tool_difference = max(result.max_tool_difference, apart)
+
+    def finish(self) -> Comparison:
+        result = self._result
+        result.duration = self._time - self._start
+        result.rms_difference = self._differences.value
+        result.recorded_rms_acceleration = self._recorded.value
+        result.replayed_rms_acceleration = self._replayed.value
+        if self._missing:
+            self._bag.note(
+                f"{self._missing} tick(s) are missing, so the commands may differ after them"
+            )
+        result.notes = self._bag.notes
+        return result

@@ -1,0 +1,96 @@
+"""Reading any rosbag2, whole or not. Nothing in it is changed, and memory does not grow with it."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Callable, Generator
+from pathlib import Path
+
+import yaml
+import zstandard
+
+from aim_teleop_ros.episodes.channel import Channel, Damage, Records
+from aim_teleop_ros.episodes.layout import METADATA, is_bag, storage_files
+from aim_teleop_ros.episodes.mcap_file import read_mcap
+from aim_teleop_ros.episodes.sqlite_file import read_sqlite
+from aim_teleop_ros.errors import TeleopError
+
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR begins with a zero byte, so the two cannot be confused.
+
+
+class Bag:
+    """The folder of a recording, or one .mcap or .db3 file. `notes` say what is amiss with it."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = path = Path(os.path.expanduser(path))
+        if not os.path.exists(path):
+            raise TeleopError(f"{path}: no such bag; check the path")
+        if path.name == METADATA:
+            self.path = path = path.parent
+        if not is_bag(path):
+            raise TeleopError(
+                f"{path}: not a ROS 2 bag; expected one recording's folder, or a .mcap or .db3 file"
+            )
+        self.files = storage_files(path) if path.is_dir() else [path]
+        self.notes: list[str] = []
+        if path.is_dir():
+            self._check_metadata()
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def _check_metadata(self) -> None:
+        path, instead = self.path / METADATA, "so the storage files were read directly"
+        try:
+            data = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+            information = data["rosbag2_bagfile_information"]
+            names = [Path(each).name for each in information["relative_file_paths"]]
+        except FileNotFoundError:
+            self.note(f"{self.path}: has no {METADATA}, {instead}; `ros2 bag reindex` makes one")
+        except (OSError, yaml.YAMLError, KeyError, TypeError):
+            self.note(f"{path}: is damaged, {instead}; `ros2 bag reindex` makes a new one")
+        else:
+            for name in (name for name in names if not (self.path / name).exists()):
+                self.note(f"{self.path / name}: is missing, and its messages with it")
+
+    def messages(
+        self, progress: Callable[[float], object] = lambda share: None
+    ) -> Generator[tuple[Channel, int, bytes], None, None]:
+        """Each message as it was written: its channel, its time of arrival in ns, and its bytes.
+
+        Raises `TeleopError` if damage leaves nothing to read.
+        """
+        total, fault = 0, ""
+        for index, path in enumerate(self.files):
+            count = 0
+            try:
+                for count, (channel, time, data, share) in enumerate(_records(path), 1):
+                    if count % 1024 == 0:
+                        progress((index + share) / len(self.files))
+                    if data.startswith(_ZSTD_MAGIC):
+                        with contextlib.suppress(zstandard.ZstdError):
+                            data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                    yield channel, time, data
+            except (Damage, OSError) as error:
+                how = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else error
+                fault = f"{path}: {how}"
+                self.note(f"{fault}; {count} messages were read from it")
+            total += count
+        if fault and not total:
+            raise TeleopError(f"{fault}, and no message can be read; copy or record it again")
+
+
+def _records(path: Path) -> Records:
+    if path.suffix != ".zstd":
+        yield from (read_mcap if path.suffix == ".mcap" else read_sqlite)(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, path.stem)
+        with (
+            open(path, "rb") as source,
+            open(plain, "wb") as sink,
+            contextlib.suppress(zstandard.ZstdError),  # The short copy is reported as truncated.
+        ):
+            zstandard.ZstdDecompressor().copy_stream(source, sink)
+        yield from _records(plain)

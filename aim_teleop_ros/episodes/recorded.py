@@ -1,0 +1,76 @@
+"""What a recording of teleoperation holds: its settings, its targets, and where it ended."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from aim_teleop_ros import files
+from aim_teleop_ros.episodes import topics
+from aim_teleop_ros.episodes.channel import Channel
+from aim_teleop_ros.episodes.reading import Bag
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import Parameters, declarations
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.profile import Profile
+from aim_teleop_ros.robot.urdf import parse_urdf
+
+TARGETS_TOPIC = "/teleop/targets"
+
+
+def is_tuning(name: str) -> bool:
+    """Whether that parameter shapes the motion, rather than naming a file, a port or the robot."""
+    return name == "timeout" or any(each.live for each in declarations() if each.name == name)
+
+
+def recorded_setup(text: str, source: str) -> tuple[Parameters, Robot]:
+    """The parameters and the robot in `Tick.parameters`. Errors begin with `source`."""
+    try:
+        settings = json.loads(text)
+        parameters = files.convert(settings["parameters"], Parameters, source)
+        profile = files.convert(settings["profile"], Profile, source)
+        return parameters, Robot(profile, parse_urdf(settings["urdf"], source))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise TeleopError(f"{source}: the recorded parameters are damaged") from None
+
+
+def stream(
+    bag: Bag, kind: str, ending: str, **options: Any
+) -> Iterator[tuple[Channel, int, bytes]]:
+    """The messages of the first topic of type `kind` whose name has that `ending`."""
+    chosen = ""
+    with closing(bag.messages(**options)) as messages:
+        for channel, time, data in messages:
+            if channel.type == kind and channel.topic.endswith(ending):
+                chosen = chosen or channel.topic
+                if channel.topic == chosen:
+                    yield channel, time, data
+                else:
+                    bag.note(f"{bag.path}: {chosen} was used, and {channel.topic} left out")
+
+
+def check_has_targets(bag: Bag) -> None:
+    if next(stream(bag, topics.TARGETS, TARGETS_TOPIC), None) is None:
+        raise TeleopError(
+            f"{bag.path}: holds no {TARGETS_TOPIC}, so there is nothing to replay; record that "
+            "topic while a sender drives"
+        )
+
+
+def first_parameters(bag: Bag) -> Parameters | None:
+    """Those in force when the first packet came; None if the bag has no ticks."""
+    text = ""
+    for channel, _, data in bag.messages():
+        if channel.type == topics.TICK and (tick := channel.decode(data)):
+            text = tick.parameters or text
+            if text and tick.has_targets:
+                break
+    return recorded_setup(text, str(bag.path))[0] if text else None
+
+
+def final_status(bag: Bag) -> Any:
+    """The last TeleopStatus, or None."""
+    last = None
+    for last in stream(bag, topics.STATUS, "/teleop/status"):  # noqa: B007
+        pass
+    return last and last[0].decode(last[2])

@@ -1,0 +1,52 @@
+"""Reading a rosbag2 sqlite3 file of any schema version, as far as it goes, without touching it."""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from aim_teleop_ros.episodes.channel import Channel, Damage, Records
+
+_GUESSED_ROW_BYTES = 500  # for the progress of a file whose last row is lost
+
+
+def read_sqlite(path: Path) -> Records:
+    """Raises `Damage` after the last message that could be read, if any could not."""
+    with ExitStack() as stack:
+        uri = f"{path.resolve().as_uri()}?immutable=1"
+        journal = Path(f"{path}-wal")
+        if journal.is_file() and journal.stat().st_size:
+            # Its recorder died. Opening it folds the journal in, so a copy is opened.
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            for each in (path, journal):
+                shutil.copyfile(each, folder / each.name)
+            uri = (folder / path.name).as_uri()
+        try:
+            database = stack.enter_context(closing(sqlite3.connect(uri, uri=True)))
+            database.execute("PRAGMA writable_schema = ON")  # Else a short file is refused whole.
+            channels = _channels(database)
+            try:
+                (rows,) = database.execute("SELECT max(id) FROM messages").fetchone()
+            except sqlite3.DatabaseError:
+                rows = path.stat().st_size / _GUESSED_ROW_BYTES
+            query = "SELECT id, topic_id, timestamp, data FROM messages ORDER BY id"
+            for row, topic, time, data in database.execute(query):
+                if topic in channels and isinstance(time, int) and isinstance(data, bytes):
+                    yield channels[topic], time, data, min(1.0, row / (rows or 1))
+        except sqlite3.OperationalError as error:
+            raise Damage(f"is not a rosbag2 database ({error})") from None
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            raise Damage(f"is truncated or damaged ({error})") from None
+
+
+def _channels(database: sqlite3.Connection) -> dict[int, Channel]:
+    definitions = {}
+    if database.execute("PRAGMA table_info(message_definitions)").fetchall():  # since Iron
+        query = "SELECT topic_type, encoding, encoded_message_definition FROM message_definitions"
+        definitions = {kind: rest for kind, *rest in database.execute(query)}
+    query = "SELECT id, name, type, serialization_format FROM topics"
+    return {
+        number: Channel(topic, kind, serialization, *definitions.get(kind, ()))
+        for number, topic, kind, serialization in database.execute(query)
+    }

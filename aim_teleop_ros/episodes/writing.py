@@ -1,0 +1,184 @@
+"""Writing a rosbag2 that is whole on disk after every flush, so that it never needs repair.
+
+Each flush appends one compressed chunk and then a provisional ending, which the next flush
+writes over. A recorder that is killed thus leaves a valid MCAP file that only lacks its index.
+"""
+
+import contextlib
+import io
+import os
+import struct
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mcap.opcode import Opcode
+from mcap.writer import MCAP0_MAGIC, Writer
+
+from aim_teleop_ros import __version__
+from aim_teleop_ros.episodes.layout import METADATA, check_new
+from aim_teleop_ros.episodes.message_types import known_types
+from aim_teleop_ros.episodes.topics import Topic
+from aim_teleop_ros.errors import TeleopError
+
+FLUSH_PERIOD = 0.25  # s; how often a recorder should call `flush`
+# A DataEnd record with no checksum, and a Footer that points to no summary.
+_ENDING = struct.pack("<BQ4xBQ20x", Opcode.DATA_END, 4, Opcode.FOOTER, 20) + MCAP0_MAGIC
+_FOR_EVER = {"sec": 9223372036, "nsec": 854775807}
+
+
+class _Pending(io.BytesIO):
+    """What has yet to reach the file. It tells its place in the whole file, for the index."""
+
+    written = 0
+
+    def tell(self) -> int:
+        return self.written + super().tell()
+
+
+class BagWriter:
+    """Makes `folder`, which must be new or empty. `details` are kept as its custom data."""
+
+    def __init__(self, folder: str | Path, details: Mapping[str, str] | None = None) -> None:
+        self.folder = check_new(folder)
+        self._name = f"{self.folder.name}_0.mcap"
+        self._details = dict(details or {})
+        self._channels: dict[Topic, int] = {}
+        self._schemas: dict[str, int] = {}
+        self._topics: dict[Topic, dict[str, Any]] = {}
+        self.counts: Counter[Topic] = Counter()
+        self._first = self._last = 0  # ns
+        self._pending = _Pending()
+        self._mcap = Writer(self._pending)
+        self._mcap.start("ros2", f"aim_teleop {__version__}")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._file = os.open(
+                self.folder / self._name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666
+            )
+        except OSError as error:
+            raise TeleopError(f"{folder}: {error.strerror}; name another folder") from None
+        self.flush()
+
+    def write(self, topic: Topic, time: int, data: bytes) -> None:
+        """Add a CDR message that arrived at `time`, in ns. `topic.name` is the full name."""
+        if self._file < 0:
+            return
+        # With no index to sort by, readers need the file itself to be in order.
+        self._last = max(self._last, time)
+        self._first = self._first if self.counts else self._last
+        channel = self._channels.get(topic) or self._add(topic)
+        self._mcap.add_message(channel, self._last, data, time)
+        self.counts[topic] += 1
+
+    def _add(self, topic: Topic) -> int:
+        types = known_types()
+        if topic.type not in self._schemas:
+            definition = types.generate_msgdef(topic.type, ros_version=2)[0].encode()
+            self._schemas[topic.type] = self._mcap.register_schema(
+                topic.type, "ros2msg", definition
+            )
+        qos, digest = _dump([_offered_qos(topic)]), types.hash_rihs01(topic.type)
+        self._topics[topic] = {
+            "name": topic.name,
+            "type": topic.type,
+            "serialization_format": "cdr",
+            "offered_qos_profiles": [_offered_qos(topic)],
+            "type_description_hash": digest,
+        }
+        details = {"offered_qos_profiles": qos, "topic_type_hash": digest}
+        channel = self._mcap.register_channel(topic.name, "cdr", self._schemas[topic.type], details)
+        self._channels[topic] = channel
+        return channel
+
+    def flush(self) -> None:
+        """Put every message so far on disk. If that fails, the bag ends at the flush before."""
+        if self._file >= 0:
+            self._mcap.flush()
+            self._store(_ENDING)
+
+    def close(self) -> None:
+        """Flush, and add the index."""
+        self.flush()
+        if self._file >= 0:
+            self._mcap.add_metadata("rosbag2", {"serialized_metadata": _dump(self._metadata())})
+            self._mcap.finish()
+            self._store(b"")
+            self._release()
+
+    def _store(self, ending: bytes) -> None:
+        if not (data := self._pending.getvalue()):
+            return
+        start, draft = self._pending.written, self.folder / f".{METADATA}"
+        try:
+            # Drafted first: a disk that fills leaves the metadata and the messages in step.
+            draft.write_text(_dump({"rosbag2_bagfile_information": self._metadata()}), "utf-8")
+            rest, offset = data + ending, start
+            while rest:
+                done = os.pwrite(self._file, rest, offset)
+                rest, offset = rest[done:], offset + done
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                os.ftruncate(self._file, start + len(_ENDING))
+                os.pwrite(self._file, _ENDING, start)
+                draft.unlink()
+            self._release()
+            raise TeleopError(
+                f"{self.folder}: {error.strerror}, so recording has stopped; what was recorded "
+                "is kept. Make room, and record to a new folder"
+            ) from None
+        os.replace(draft, self.folder / METADATA)
+        self._pending.written += len(data)
+        self._pending.seek(0)
+        self._pending.truncate()
+
+    def _release(self) -> None:
+        file, self._file = self._file, -1
+        os.close(file)
+
+    def _metadata(self) -> dict[str, Any]:
+        """In version 9 of rosbag2's format, which is Jazzy's."""
+
+        def extent() -> dict[str, Any]:
+            return {
+                "duration": {"nanoseconds": self._last - self._first},
+                "starting_time": {"nanoseconds_since_epoch": self._first},
+                "message_count": self.counts.total(),
+            }
+
+        return {
+            "version": 9,
+            "storage_identifier": "mcap",
+            **extent(),
+            "topics_with_message_count": [
+                {"topic_metadata": described, "message_count": self.counts[topic]}
+                for topic, described in self._topics.items()
+            ],
+            "compression_format": "",
+            "compression_mode": "",
+            "relative_file_paths": [self._name],
+            "files": [{"path": self._name, **extent()}],
+            "custom_data": self._details,
+            "ros_distro": os.environ.get("ROS_DISTRO", "jazzy"),
+        }
+
+
+def _offered_qos(topic: Topic) -> dict[str, Any]:
+    """How a player should publish it. Reliable suits every subscriber."""
+    return {
+        "history": "keep_last",
+        "depth": 10,
+        "reliability": "reliable",
+        "durability": "transient_local" if topic.latched else "volatile",
+        "deadline": dict(_FOR_EVER),
+        "lifespan": dict(_FOR_EVER),
+        "liveliness": "automatic",
+        "liveliness_lease_duration": dict(_FOR_EVER),
+        "avoid_ros_namespace_conventions": False,
+    }
+
+
+def _dump(data: Any) -> str:
+    return yaml.dump(data, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)

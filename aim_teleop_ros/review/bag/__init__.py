@@ -1,0 +1,1 @@
+"""Rules that read a bag, in one pass and in bounded memory."""

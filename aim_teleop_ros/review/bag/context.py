@@ -1,0 +1,108 @@
+"""What the bag rules share: where findings go, and what is known of the robot at this moment."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from aim_teleop_ros.review.bag.tally import Tally
+from aim_teleop_ros.review.series import Chart
+from aim_teleop_ros.robot.profile import Limits
+from aim_teleop_ros.robot.urdf import Urdf
+
+T = TypeVar("T")
+
+TIMEOUT = 0.5  # s after which an input is stale, unless the bag says otherwise
+
+
+def stamp_of(message: Any) -> float:
+    """In seconds; 0 if the publisher left it unset."""
+    stamp = message.header.stamp
+    return stamp.sec + stamp.nanosec * 1e-9
+
+
+def namespace_of(topic: str) -> str:
+    """ "/cell/" for /cell/joint_states and for /cell/teleop/status alike."""
+    return topic.rpartition("/")[0].removesuffix("/teleop") + "/"
+
+
+def nearest(namespace: str, by_namespace: Mapping[str, T]) -> T | None:
+    """The value whose namespace shares the most with `namespace`, and has the least besides."""
+    if namespace in by_namespace or not by_namespace:
+        return by_namespace.get(namespace)
+
+    def closeness(other: str) -> tuple[int, int]:
+        return os.path.commonprefix([other, namespace]).count("/"), -len(other)
+
+    return by_namespace[max(by_namespace, key=closeness)]
+
+
+@dataclass(slots=True)
+class Spell:
+    """An unbroken run of reports of one state, by their stamps and by their arrival."""
+
+    state: str
+    first: float
+    last: float
+    began: float
+    ended: float
+
+
+@dataclass(slots=True)
+class Teleop:
+    """What one teleoperation stack says of itself."""
+
+    limits: Limits = field(default_factory=Limits)
+    timeout: float = TIMEOUT
+    grippers: frozenset[str] = frozenset()
+    needed: tuple[str, ...] = ()  # joints that it waits for
+    spells: deque[Spell] = field(default_factory=lambda: deque(maxlen=256))
+    seeds: deque[float] = field(default_factory=lambda: deque(maxlen=64))  # when IK began afresh
+    heard: float = -math.inf  # when a fresh packet last came
+    clutch: bool = False  # of that packet
+    awaits_clutch: bool = False  # There was a stop, and no deliberate engage since.
+
+    def spell_at(self, stamp: float) -> Spell | None:
+        """The state at `stamp`, if it was reported both before and after."""
+        return next((s for s in reversed(self.spells) if s.first <= stamp <= s.last), None)
+
+    def was_in(self, states: tuple[str, ...], start: float, end: float) -> bool:
+        """Whether one of `states` was reported between two times of arrival."""
+        return any(s.state in states and s.began <= end and s.ended >= start for s in self.spells)
+
+
+@dataclass(slots=True)
+class Measured:
+    """The latest joint states in one namespace."""
+
+    topic: str
+    positions: dict[str, float] = field(default_factory=dict)
+    heard: dict[str, float] = field(default_factory=dict)  # for each joint
+    changed: float = 0.0  # when any position last did
+    earlier: deque[tuple[float, dict[str, float]]] = field(default_factory=lambda: deque(maxlen=40))
+
+
+@dataclass(slots=True)
+class Context:
+    """Times are seconds since the bag's first message. The dictionaries are by namespace."""
+
+    tally: Tally
+    plots: bool
+    urdfs: dict[str, Urdf] = field(default_factory=dict)
+    teleops: dict[str, Teleop] = field(default_factory=dict)
+    measured: dict[str, Measured] = field(default_factory=dict)
+    commanded: dict[str, list[str]] = field(default_factory=dict)  # joint names
+    charts: dict[str, Chart] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def teleop(self, topic: str) -> Teleop:
+        return self.teleops.setdefault(namespace_of(topic), Teleop())
+
+    def chart(self, section: str, title: str, unit: str = "") -> Chart:
+        return self.charts.get(title) or self.charts.setdefault(title, Chart(section, title, unit))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

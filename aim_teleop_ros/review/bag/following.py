@@ -1,0 +1,149 @@
+"""Joint commands beside what they depend on: the robot's state, and the teleoperation state."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from aim_teleop_ros.review.bag.context import (
+    TIMEOUT,
+    Context,
+    Measured,
+    Spell,
+    namespace_of,
+    nearest,
+)
+from aim_teleop_ros.review.rules import WARNING
+
+_MOVED = 0.002  # rad
+_FAR = 0.1  # rad between a command and its joint
+_BRAKING = 0.3  # s that an arm may take to stop
+_SETTLING = 2.0  # s that a joint may take to reach a steady command
+_GRIPPER = re.compile(r"grip|finger|jaw|hand", re.IGNORECASE)  # It stops at what it holds.
+
+
+class Following:
+    def __init__(self, context: Context, topic: str, names: Sequence[str]) -> None:
+        self._context, self._topic, self._names = context, topic, names
+        self._namespace = namespace_of(topic)
+        self._arm = [i for i, name in enumerate(names) if not _GRIPPER.search(name)]
+        self._fresh: Sequence[float] = ()  # the command when it last had cause to move
+        self._arrived = -math.inf
+        self._changed = math.nan  # when the state last changed, as of the latest command
+        self._frozen: Sequence[float] = ()  # the command at that time
+        self._left = math.inf  # when the command had moved far from that
+        self._rest: tuple[float, Sequence[float]] = (0.0, ())  # the command, and since when
+        self._spell: Spell | None = None
+        self._braked = 0.0  # s of that spell
+        self._held: Sequence[float] = ()
+        self._time = self._stamp = 0.0
+        self._positions: Sequence[float] = ()
+
+    def _farthest(self, a: Sequence[float], b: Sequence[float]) -> tuple[float, int]:
+        """Of the arm's joints, the one that differs most."""
+        return max(((abs(a[i] - b[i]), i) for i in self._arm), default=(0.0, 0))
+
+    def _braking_time(self) -> float:
+        teleop = self._context.teleops.get(self._namespace)
+        needed = teleop.limits.joint_speed / teleop.limits.joint_acceleration if teleop else 0.0
+        return max(_BRAKING, needed + 0.1)
+
+    def check_inputs(self, time: float, positions: Sequence[float]) -> None:
+        """Call as each command arrives."""
+        if not self._rest[1] or self._farthest(positions, self._rest[1])[0] > _MOVED:
+            self._rest = (time, positions)
+        measured = nearest(self._namespace, self._context.measured)
+        heard = [measured.heard[n] for n in self._names if n in measured.heard] if measured else []
+        if measured is None or not heard:
+            return
+        teleop = self._context.teleops.get(self._namespace)
+        age, timeout = time - min(heard), teleop.timeout if teleop else TIMEOUT
+        # After a pause, the first command may be recorded just before the state that it answers.
+        resumed, self._arrived = time - self._arrived > timeout, time
+        if resumed or age <= timeout + self._braking_time():
+            self._fresh = positions
+            self._check_frozen(time, positions, measured)
+            if teleop is None:  # Otherwise its status is judged, which says if a miss is reported.
+                self._check_reached(time, positions, measured)
+            return
+        moved, index = self._farthest(positions, self._fresh)
+        if moved > _MOVED:
+            failure = (
+                f"{self._names[index]} is moved {moved:.3g} rad while {measured.topic} has been "
+                f"silent for up to {age:.1f} s, so the arm is driven blind."
+            )
+            self._context.tally.add("stale-state", self._topic, time, failure, moved)
+
+    def _check_frozen(self, time: float, positions: Sequence[float], measured: Measured) -> None:
+        if measured.changed != self._changed:
+            self._changed, self._frozen, self._left = measured.changed, positions, math.inf
+            return
+        moved, index = self._farthest(positions, self._frozen)
+        if not moved > _FAR:
+            self._left = math.inf
+            return
+        self._left = min(self._left, time)
+        if self._rest[0] - self._left > TIMEOUT + self._braking_time():  # and still moving
+            failure = (
+                f"{self._names[index]} is moved {moved:.3g} rad while {measured.topic} repeats the "
+                f"same positions for {time - measured.changed:.1f} s, so the arm will lunge when it "
+                "wakes, or is moving unseen."
+            )
+            self._context.tally.add("frozen-state", self._topic, time, failure, moved)
+
+    def _check_reached(self, time: float, positions: Sequence[float], measured: Measured) -> None:
+        if time - self._rest[0] < _SETTLING:
+            return
+        actual = [measured.positions.get(n, p) for n, p in zip(self._names, positions, strict=True)]
+        error, index = self._farthest(positions, actual)
+        if abs(math.remainder(error, math.tau) if math.isfinite(error) else 0.0) > _FAR:
+            failure = (
+                f"{self._names[index]} stays {error:.3g} rad from a command that has been steady "
+                f"for {_SETTLING:g} s, and the bag holds no report of it."
+            )
+            self._context.tally.add(
+                "unreported-miss", self._topic, time, failure, error, "", WARNING
+            )
+
+    def judge(self, time: float, stamp: float, positions: Sequence[float]) -> None:
+        """Call for each command, once the states that were reported after it are known."""
+        dt, last = stamp - self._stamp, self._positions
+        self._time, self._stamp, self._positions = time, stamp, positions
+        teleop = self._context.teleops.get(self._namespace)
+        spell = teleop.spell_at(stamp) if teleop else None
+        if spell is not self._spell:
+            self._spell, self._braked = spell, 0.0
+        if spell is None or spell.state == "tracking":
+            return
+        # A controller clamps its time step, so a stall lengthens the braking.
+        self._braked += min(max(dt, 0.0), 0.02)
+        if self._braked <= self._braking_time() or not self._held:
+            self._held = positions
+        elif positions != self._held:
+            moved, index = self._farthest(positions, self._held)
+            # A re-seed is one jump from rest; a robot that follows a creeping command is near it too.
+            jumped = last == self._held and moved > 5 * _MOVED
+            if (jumped or self._is_announced()) and self.is_reseed(index):
+                self._held = positions
+            elif moved > _MOVED:
+                failure = (
+                    f"{self._names[index]} is moved {moved:.3g} rad while the state is "
+                    f"{spell.state}, after the time to brake: the arm moves with nobody driving it."
+                )
+                self._context.tally.add("motion-while-stopped", self._topic, time, failure, moved)
+
+    def is_reseed(self, index: int) -> bool:
+        """Whether the command being judged puts a joint where the robot already had it."""
+        measured = nearest(self._namespace, self._context.measured)
+        # When a simulator is reset, the robot has been there for only a moment.
+        announced = self._is_announced()
+        latest = self._time + (0.1 if announced else -0.03)
+        before = [p for t, p in measured.earlier if t <= latest] if measured else []
+        if measured and measured.earlier and not before:
+            before = [measured.earlier[0][1]]
+        name, position = self._names[index], self._positions[index]
+        near, snapshots = (0.2, before[-4:]) if announced else (0.01, before[-1:])
+        return any(abs(each.get(name, math.inf) - position) < near for each in snapshots)
+
+    def _is_announced(self) -> bool:
+        teleop = self._context.teleops.get(self._namespace)
+        return teleop is not None and any(abs(t - self._time) < 0.3 for t in teleop.seeds)

@@ -1,0 +1,169 @@
+"""Topics of joint states, joint commands and trajectories."""
+
+import math
+import re
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from aim_teleop_ros.review.bag.context import Context, Measured, namespace_of, nearest, stamp_of
+from aim_teleop_ros.review.bag.following import Following
+from aim_teleop_ros.review.bag.motion import Motion
+from aim_teleop_ros.review.bag.timing import Cadence, StampOrder
+
+_COMMAND = re.compile(r"command|cmd|target|desired|setpoint|reference|goal", re.IGNORECASE)
+_MAX_PARTS = 32  # different sets of joints on one topic
+_DELAY = 0.5  # s that a command waits to be judged, so that the state after it is known too
+_SNAPSHOT_PERIOD = 0.05  # s
+
+
+def is_command(topic: str) -> bool:
+    return _COMMAND.search(topic) is not None
+
+
+def _check_finite(
+    context: Context, topic: str, time: float, names: Sequence[str], values: list[float], what: str
+) -> bool:
+    if math.isfinite(sum(values)):
+        return True
+    for name, value in zip(names, values, strict=False):
+        if not math.isfinite(value):
+            failure = (
+                f"The {what} of {name} is {value}, which spreads to all that is computed from it."
+            )
+            context.tally.add("not-finite", topic, time, failure, subject=name)
+    return False
+
+
+class _Part:
+    """The messages on a topic that name one set of joints, in whatever order."""
+
+    def __init__(self, context: Context, topic: str, names: list[str], commands: bool) -> None:
+        self.names = names
+        self.motion = Motion(context, topic, names, commands)
+        self.cadence = Cadence(context, topic, commands)
+        self.following = Following(context, topic, names)
+        self.last: list[float] = []
+        self.stamp = 0.0
+        self.time = -math.inf  # when it was last plotted
+        self.stamp_moved = 0.0  # when the stamp last changed
+
+
+class JointTopic:
+    """A sensor_msgs/JointState topic. Its name says whether it commands or measures."""
+
+    def __init__(self, context: Context, topic: str) -> None:
+        self._context, self._topic, self._namespace = context, topic, namespace_of(topic)
+        self._commands = is_command(topic)
+        self._order = StampOrder(context, topic)
+        self._parts: dict[frozenset[str], _Part] = {}
+        self._part: _Part | None = None
+        self._waiting: deque[tuple[_Part, float, float, list[float]]] = deque(maxlen=10_000)
+        self._measured = Measured(topic)
+        known = context.measured.get(self._namespace)
+        if not self._commands and (known is None or topic.endswith("/joint_states")):
+            context.measured[self._namespace] = self._measured
+
+    def add(self, time: float, message: Any) -> None:
+        names, positions = message.name, message.position.tolist()
+        if self._commands:  # In a state, NaN is how ros2_control says "not measured".
+            for what in ("velocity", "effort"):
+                values = getattr(message, what).tolist()
+                if not all(map(math.isnan, values)):
+                    _check_finite(self._context, self._topic, time, names, values, what)
+        if len(positions) != len(names) or not names:
+            return
+        part = self._part
+        if part is None or part.names != names:
+            if (part := self._part_for(names)) is None:
+                return
+            by_name = dict(zip(names, positions, strict=True))
+            positions = [by_name[name] for name in part.names]
+        finite = _check_finite(self._context, self._topic, time, part.names, positions, "position")
+        stamp = stamp_of(message)
+        self._order.add(time, stamp, part)
+        if stamp != part.stamp or not stamp:
+            part.stamp, part.stamp_moved = stamp, time
+        stuck = time - part.stamp_moved > 0.1
+        part.cadence.add(time, 0.0 if stuck else stamp)
+        clock = time if stuck else stamp or time
+        if self._commands:
+            part.following.check_inputs(time, positions)
+            self._waiting.append((part, time, clock, positions))
+            self._judge_until(time - _DELAY)
+        else:
+            self._remember(part, time, positions, finite)
+            part.motion.add(time, clock, positions)
+        part.last = positions
+        if self._context.plots:
+            self._plot(part, time, positions)
+
+    def _part_for(self, names: list[str]) -> _Part | None:
+        key = frozenset(names)
+        if key not in self._parts and len(self._parts) < _MAX_PARTS:
+            self._parts[key] = _Part(
+                self._context, self._topic, list(dict.fromkeys(names)), self._commands
+            )
+            if self._commands:
+                self._context.commanded[self._namespace] = names
+        self._part = self._parts.get(key)
+        return self._part
+
+    def _remember(self, part: _Part, time: float, positions: list[float], finite: bool) -> None:
+        measured, names = self._measured, part.names
+        if positions != part.last:
+            measured.changed = time
+        if not finite:
+            names = [n for n, value in zip(names, positions, strict=True) if math.isfinite(value)]
+            positions = list(filter(math.isfinite, positions))
+        measured.positions.update(zip(names, positions, strict=True))
+        measured.heard.update(dict.fromkeys(names, time))
+        if not measured.earlier or time - measured.earlier[-1][0] >= _SNAPSHOT_PERIOD:
+            measured.earlier.append((time, dict(measured.positions)))
+
+    def _judge_until(self, limit: float) -> None:
+        while self._waiting and self._waiting[0][1] <= limit:
+            part, time, clock, positions = self._waiting.popleft()
+            part.following.judge(time, clock, positions)
+            part.motion.add(time, clock, positions, part.following.is_reseed)
+
+    def _plot(self, part: _Part, time: float, positions: list[float]) -> None:
+        if time - part.time < 0.02:
+            return
+        part.time = time
+        state = nearest(self._namespace, self._context.measured) if self._commands else None
+        title = f"Joints of {state.topic if state else self._topic}"
+        chart = self._context.chart("Target against actual", title, "rad or m")
+        for name, position in zip(part.names, positions, strict=True):
+            chart.add(name, time, position, wanted=self._commands)
+
+    def finish(self) -> None:
+        self._judge_until(math.inf)
+        for part in self._parts.values():
+            part.cadence.finish()
+        urdf = nearest(self._namespace, self._context.urdfs)
+        names = {name for part in self._parts.values() for name in part.names}
+        if names and not (urdf and names & urdf.joints.keys()):
+            self._context.note(
+                f"no robot description has the joints of {self._topic}, so their limits were not "
+                "checked; pass --urdf FILE"
+            )
+
+
+class TrajectoryTopic:
+    """A trajectory_msgs/JointTrajectory topic. Each message is a plan of its own."""
+
+    def __init__(self, context: Context, topic: str) -> None:
+        self._context, self._topic = context, topic
+
+    def add(self, time: float, message: Any) -> None:
+        names = message.joint_names
+        motion = Motion(self._context, self._topic, names, commands=True)
+        for point in message.points:
+            positions, after = point.positions.tolist(), point.time_from_start
+            _check_finite(self._context, self._topic, time, names, positions, "position")
+            if len(positions) == len(names):
+                motion.add(time, after.sec + after.nanosec * 1e-9, positions)
+
+    def finish(self) -> None:
+        pass

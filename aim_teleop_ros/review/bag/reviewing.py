@@ -1,0 +1,154 @@
+"""One pass over a bag, handing each topic's messages to the rules for its type."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Protocol
+
+from aim_teleop_ros.episodes import topics
+from aim_teleop_ros.episodes.channel import Channel
+from aim_teleop_ros.episodes.reading import Bag
+from aim_teleop_ros.episodes.recorded import recorded_setup
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.review.bag.context import Context, namespace_of
+from aim_teleop_ros.review.bag.frames import OtherTopic, TfTopic, Tree
+from aim_teleop_ros.review.bag.joints import JointTopic, TrajectoryTopic, is_command
+from aim_teleop_ros.review.bag.states import StatusTopic
+from aim_teleop_ros.review.bag.tally import Tally, read_silences
+from aim_teleop_ros.review.bag.teleop import TargetsTopic, TickTopic
+from aim_teleop_ros.review.findings import Report
+from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
+
+_LOOK_AHEAD = 5 * 10**9  # ns; a latched topic may be recorded after the first joint states
+
+
+class _Rules(Protocol):
+    def add(self, time: float, message: Any) -> None: ...
+
+    def finish(self) -> None: ...
+
+
+def review_bag(
+    path: Path,
+    urdf: Urdf | None,
+    plots: bool,
+    progress: Callable[[str, float], None],
+    report: Report,
+) -> None:
+    name = str(path)
+    context = Context(Tally(name, read_silences(path)), plots, {"/": urdf} if urdf else {})
+    try:
+        bag = Bag(path)
+        _Pass(bag, context, urdf is None).run(lambda share: progress(name, share))
+    except TeleopError as error:
+        report.notes.append(str(error))
+        return
+    report.bags.append(name)
+    report.findings += context.tally.findings()
+    report.notes += bag.notes + [f"{name}: {note}" for note in context.notes]
+    if plots:
+        report.charts[name] = list(context.charts.values())
+
+
+class _Pass:
+    def __init__(self, bag: Bag, context: Context, trusts_description: bool) -> None:
+        self._bag, self._context, self._trusts_description = bag, context, trusts_description
+        self._tree = Tree(context)
+        self._rules: dict[tuple[str, str], _Rules | None] = {}
+        self._unread: Counter[tuple[str, str]] = Counter()
+        self._ticking: set[str] = set()  # namespaces
+
+    def run(self, progress: Callable[[float], None]) -> None:
+        start = self._look_ahead()
+        if start is None:
+            self._context.note("it holds no messages")
+            return
+        for channel, nanoseconds, data in self._bag.messages(progress):
+            key, time = (channel.topic, channel.type), (nanoseconds - start) * 1e-9
+            if key not in self._rules:
+                self._rules[key] = self._rules_for(channel)
+            if (rules := self._rules[key]) is None:
+                self._unread[key] += 1
+                continue
+            if isinstance(rules, OtherTopic):
+                self._learn(channel, data)
+                rules.add_header(time, data)
+                if not rules.decodes:
+                    continue
+            if (message := channel.decode(data)) is None:
+                self._unread[key] += 1
+                continue
+            try:
+                if channel.type == topics.TICK and message.parameters:
+                    self._learn(channel, data)
+                rules.add(time, message)
+            except AttributeError:  # The bag's type has a known name but other fields.
+                self._unread[key] += 1
+        self._finish()
+
+    def _look_ahead(self) -> int | None:
+        """Learn the robot's limits, and return the time of the first message."""
+        start = None
+        with closing(self._bag.messages()) as messages:
+            for channel, time, data in messages:
+                start = time if start is None else start
+                if time - start > _LOOK_AHEAD:
+                    break
+                if channel.type in (topics.TICK, topics.STATUS, topics.TARGETS):
+                    self._context.teleop(channel.topic)
+                if channel.type != topics.TICK:
+                    self._learn(channel, data)
+                elif namespace_of(channel.topic) not in self._ticking:
+                    self._ticking.add(namespace_of(channel.topic))
+                    self._learn(channel, data)
+        return start
+
+    def _learn(self, channel: Channel, data: bytes) -> None:
+        """Take the limits from a robot description, or from a tick's parameters."""
+        context, namespace = self._context, namespace_of(channel.topic)
+        describes = channel.type == topics.STRING and channel.topic.endswith("robot_description")
+        try:
+            if describes and self._trusts_description and (message := channel.decode(data)):
+                context.urdfs[namespace] = parse_urdf(message.data, channel.topic)
+            elif channel.type == topics.TICK and (
+                text := getattr(channel.decode(data), "parameters", "")
+            ):
+                parameters, robot = recorded_setup(text, channel.topic)
+                teleop = context.teleop(channel.topic)
+                teleop.limits, teleop.timeout = robot.profile.limits, parameters.timeout
+                teleop.grippers = frozenset(robot.gripper_joints)
+                teleop.needed = robot.commanded_joints + robot.support_joints
+                if self._trusts_description:
+                    context.urdfs.setdefault(namespace, robot.urdf)
+        except TeleopError as error:
+            context.note(f"{error}; its limits were not used")
+
+    def _rules_for(self, channel: Channel) -> _Rules | None:
+        context, topic, tree = self._context, channel.topic, self._tree
+        if channel.types is None:
+            return None
+        match channel.type:
+            case topics.JOINT_STATE:
+                return JointTopic(context, topic)
+            case "trajectory_msgs/msg/JointTrajectory":
+                return TrajectoryTopic(context, topic)
+            case topics.TF:
+                return TfTopic(context, topic, tree)
+            case topics.TARGETS:
+                return TargetsTopic(context, topic, tree)
+            case topics.TICK:
+                return TickTopic(context, topic)
+            case topics.STATUS:
+                return StatusTopic(context, topic, namespace_of(topic) in self._ticking)
+        return OtherTopic(context, topic, tree, channel.types, channel.type, is_command(topic))
+
+    def _finish(self) -> None:
+        for rules in filter(None, self._rules.values()):
+            rules.finish()
+        self._tree.finish()
+        for (topic, kind), count in self._unread.items():
+            why = "they do not match the definition of"
+            if self._rules[topic, kind] is None:
+                why = "the bag has no usable definition of the unknown type"
+            self._context.note(f"{count} message(s) on {topic} were skipped: {why} {kind}")

@@ -1,0 +1,180 @@
+"""The teleoperation state and each arm's status: stuck, flapping, clamped, or silently off target."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from aim_teleop_ros.geometry import IDENTITY, Pose
+from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.review.bag.context import Context, Spell, namespace_of, stamp_of
+from aim_teleop_ros.review.rules import WARNING
+
+STATES = (
+    "waiting_for_robot",
+    "robot_stale",
+    "estopped",
+    "timed_out",
+    "idle",
+    "released",
+    "tracking",
+)
+_STUCK = 2.0  # s for which a state must contradict its inputs
+_FRESH = 0.25  # s
+_CHANGES, _CHANGES_SPAN = 8, 1.0  # so many in so many seconds, which no hand can do
+_FAULTS, _FAULTS_SPAN = 4, 5.0
+_LONG_CLAMP = 3.0  # s
+_SETTLING = 1.5  # s that a tool may stay off its target without coming nearer
+_MISS = (0.02, 0.2)  # m and rad
+
+
+class States:
+    """Follows the state, from the ticks if the bag has them and otherwise from the status."""
+
+    def __init__(self, context: Context, topic: str) -> None:
+        self._context, self._topic, self._namespace = context, topic, namespace_of(topic)
+        self._teleop = context.teleop(topic)
+        self._changes: deque[float] = deque(maxlen=_CHANGES)
+        self._faults: deque[float] = deque(maxlen=_FAULTS)
+        self._justified = 0.0  # when the state last agreed with its inputs
+
+    def add(self, time: float, stamp: float, state: str) -> None:
+        spells = self._teleop.spells
+        if spells and spells[-1].state == state and stamp >= spells[-1].last - 1.0:
+            spells[-1].last, spells[-1].ended = max(stamp, spells[-1].last), time
+        else:
+            if spells:
+                spells[-1].ended = time
+                self._check_change(time, stamp, spells[-1].state, state)
+            spells.append(Spell(state, stamp, stamp, time, time))
+            self._justified = time
+        self._teleop.awaits_clutch |= state == "estopped"
+        if not (contradiction := self._contradiction(time, state)):
+            self._justified = time
+        elif (length := time - self._justified) > _STUCK:
+            failure = f"The state stays {state} for {length:.1f} s although {contradiction}."
+            severity = None if state == "tracking" else WARNING
+            self._context.tally.add(
+                "stuck-state", self._topic, time, failure, length, state, severity
+            )
+        if self._context.plots and state in STATES:
+            chart = self._context.chart("State", f"State of {self._namespace}teleop")
+            chart.levels = list(STATES)
+            chart.add("state", time, STATES.index(state))
+
+    def _check_change(self, time: float, stamp: float, before: str, state: str) -> None:
+        self._changes.append(stamp)
+        watched = [(self._changes, _CHANGES_SPAN, f"switches between {before} and {state}")]
+        if state in ("timed_out", "robot_stale"):
+            self._faults.append(stamp)
+            watched.append((self._faults, _FAULTS_SPAN, f"drops into {state}"))
+        for times, span, what in watched:
+            if len(times) == times.maxlen and 0.0 <= stamp - times[0] < span:
+                failure = (
+                    f"The state {what} {len(times)} times in {stamp - times[0]:.2f} s, so the arms "
+                    "stutter."
+                )
+                self._context.tally.add("flapping-state", self._topic, time, failure)
+
+    def _contradiction(self, time: float, state: str) -> str:
+        teleop = self._teleop
+        silence = time - teleop.heard
+        if state == "tracking" and teleop.timeout < silence < math.inf:
+            return "no packet comes, so the deadman has failed"
+        if state == "tracking" and silence < _FRESH and not teleop.clutch:
+            return "the clutch is released, so the deadman has failed"
+        if state in ("idle", "released", "timed_out"):
+            engaged = silence < _FRESH and teleop.clutch and not teleop.awaits_clutch
+            return "packets come with the clutch engaged, so the arms ignore them" * engaged
+        if state in ("waiting_for_robot", "robot_stale"):
+            measured = self._context.measured.get(self._namespace)
+            needed = teleop.needed or self._context.commanded.get(self._namespace, [])
+            if measured and all(
+                time - measured.heard.get(name, -math.inf) < _FRESH
+                for name in needed or measured.heard
+            ):
+                return f"{measured.topic} is fresh, so the arms never start"
+        return ""
+
+
+@dataclass(slots=True)
+class _Arm:
+    seed_count: int
+    unclamped: float  # when it last was
+    settled: float  # when it was last on target, or getting there, or saying why not
+    target: Pose = IDENTITY
+    error: float = 0.0  # as a multiple of what counts as a miss
+
+
+class StatusTopic:
+    def __init__(self, context: Context, topic: str, has_ticks: bool) -> None:
+        self._context, self._topic = context, topic
+        self._teleop = context.teleop(topic)
+        self._states = None if has_ticks else States(context, topic)
+        self._arms: dict[str, _Arm] = {}
+
+    def add(self, time: float, message: Any) -> None:
+        if self._states:
+            self._states.add(time, stamp_of(message) or time, message.state)
+        for status in message.arms[:2]:
+            arm = self._arms.setdefault(status.id[:1], _Arm(status.seed_count, time, time))
+            if status.seed_count != arm.seed_count:
+                arm.seed_count = status.seed_count
+                self._teleop.seeds.append(time)
+            self._check_clamping(time, status, arm)
+            self._check_miss(time, status, arm, message.state == "tracking")
+            if self._context.plots and message.state != "waiting_for_robot":
+                self._plot(time, status)
+        if self._context.plots and message.latency > 0.0:
+            chart = self._context.chart("Timing", "From a packet to its command", "ms")
+            chart.add(self._topic, time, message.latency * 1e3)
+
+    def _check_clamping(self, time: float, status: Any, arm: _Arm) -> None:
+        if not status.clamped:
+            arm.unclamped = time
+        elif (length := time - arm.unclamped) > _LONG_CLAMP:
+            failure = (
+                f"Arm {status.id} is clamped ({', '.join(status.clamped)}) for {length:.1f} s, "
+                f"{status.position_error * 1e3:.0f} mm from its target."
+            )
+            tally = self._context.tally
+            tally.add("long-clamping", self._topic, arm.unclamped, failure, length, status.id)
+
+    def _check_miss(self, time: float, status: Any, arm: _Arm, tracking: bool) -> None:
+        error = max(status.position_error / _MISS[0], status.orientation_error / _MISS[1])
+        if not (tracking and status.following and not status.clamped and error > 1.0):
+            arm.settled, arm.error = time, math.inf
+            return
+        target = from_pose_message(status.target)
+        if (
+            error < arm.error - 0.1
+            or target.distance_to(arm.target) > 0.01
+            or target.angle_to(arm.target) > 0.1
+        ):
+            arm.settled, arm.error, arm.target = time, error, target
+        elif time - arm.settled > _SETTLING:
+            failure = (
+                f"Arm {status.id} rests {status.position_error * 1e3:.0f} mm and "
+                f"{status.orientation_error:.2f} rad from its target with `clamped` empty, so the "
+                "operator believes that it is there."
+            )
+            self._context.tally.add("unreported-miss", self._topic, time, failure, error, status.id)
+
+    def _plot(self, time: float, status: Any) -> None:
+        name = f"{namespace_of(self._topic)[1:]}{status.id}"
+        chart = self._context.chart("Target against actual", f"Tool of arm {name}", "m")
+        for axis in "xyz":
+            chart.add(axis, time, getattr(status.measured.position, axis))
+            chart.add(axis, time, getattr(status.target.position, axis), wanted=True)
+        chart = self._context.chart("Target against actual", "From tool to target", "mm")
+        chart.add(name, time, status.position_error * 1e3)
+        chart = self._context.chart("State", "Clamping")
+        chart.levels = chart.levels or ["not clamped"]
+        cause = status.clamped[0][:20] if status.clamped else "not clamped"
+        if cause not in chart.levels and len(chart.levels) < 10:
+            chart.levels.append(cause)
+        if cause in chart.levels:
+            chart.add(name, time, chart.levels.index(cause))
+
+    def finish(self) -> None:
+        pass

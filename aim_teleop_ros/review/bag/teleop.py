@@ -1,0 +1,120 @@
+"""This package's own streams: the operator's targets, and the control ticks."""
+
+from typing import Any
+
+from aim_teleop_ros.review.bag.context import Context, stamp_of
+from aim_teleop_ros.review.bag.frames import Tree, check_quaternion, check_vector
+from aim_teleop_ros.review.bag.states import States
+from aim_teleop_ros.review.bag.timing import StampOrder
+from aim_teleop_ros.review.rules import SUGGESTION
+
+_BUSY = 0.8  # of a tick's budget
+_OFTEN = 0.05  # of all ticks or packets; any machine is late now and then
+
+
+class TargetsTopic:
+    def __init__(self, context: Context, topic: str, tree: Tree) -> None:
+        self._context, self._topic, self._tree = context, topic, tree
+        self._incoming = topic.endswith("/targets")
+        self._teleop = context.teleop(topic)
+        self._order = StampOrder(context, topic)
+        self._last: Any = None
+        self._time = 0.0
+        self._steps = self._single_steps = self._lost = 0
+        self._worst = (0, 0.0)  # the most packets lost in a row, and when
+
+    def add(self, time: float, message: Any) -> None:
+        context, topic = self._context, self._topic
+        for arm in message.arms:
+            check_quaternion(context, topic, time, f"arm {arm.id}", arm.pose.orientation)
+            grip = arm.grip if arm.has_grip else 0.0
+            check_vector(
+                context, topic, time, f"The target of arm {arm.id}", arm.pose.position, grip
+            )
+        if message.arms:
+            self._tree.use(topic, time, message.header.frame_id)
+        last, self._last = self._last, message
+        same_run = (
+            last is not None
+            and (last.session_id or last.sender) == (message.session_id or message.sender)
+            and last.engage_count == message.engage_count
+            and time - self._time < self._teleop.timeout
+        )
+        self._time = time
+        if same_run and message.seq == last.seq:
+            return  # A stop or a timer tick publishes the last packet again.
+        self._order.add(time, stamp_of(message))
+        if self._incoming:
+            if message.age < self._teleop.timeout:
+                self._teleop.heard, self._teleop.clutch = time, message.clutch
+            if last is not None and message.clutch_count != last.clutch_count:
+                self._teleop.awaits_clutch = False
+            if same_run:
+                self._check_seq(time, last.seq, message.seq)
+
+    def _check_seq(self, time: float, before: int, seq: int) -> None:
+        if seq < before:
+            failure = f"seq goes from {before} to {seq}, so the arms step back to an older target."
+            self._context.tally.add("seq-backwards", self._topic, time, failure, before - seq)
+            return
+        self._steps += 1
+        self._single_steps += seq == before + 1
+        self._lost += seq - before - 1
+        self._worst = max(self._worst, (seq - before - 1, time))
+
+    def finish(self) -> None:
+        sent = self._steps + self._lost
+        # A sender may count in any steps, so gaps mean loss only if it mostly counts in ones.
+        if 2 * self._single_steps > self._steps and (
+            self._lost > _OFTEN * sent or self._worst[0] >= 10
+        ):
+            failure = (
+                f"{self._lost} of {sent} packets are missing, up to {self._worst[0]} in a row, so "
+                "the target moves in jumps."
+            )
+            severity = None if self._lost > 2 * _OFTEN * sent else SUGGESTION
+            self._context.tally.add("gap", self._topic, self._worst[1], failure, severity=severity)
+
+
+class TickTopic:
+    def __init__(self, context: Context, topic: str) -> None:
+        self._context, self._topic = context, topic
+        self._teleop = context.teleop(topic)
+        self._states = States(context, topic)
+        self._number: int | None = None
+        self._ticks = self._overruns = 0
+        self._worst = (0.0, 0.0, 0.0)  # share of the budget, duration, and when
+
+    def add(self, time: float, tick: Any) -> None:
+        before, self._number = self._number, tick.number
+        tally = self._context.tally
+        if before is not None and tick.number > before + 1:
+            lost = tick.number - before - 1
+            failure = (
+                f"{lost} tick(s) after number {before} are missing, so replay cannot be exact."
+            )
+            tally.add("gap", self._topic, time, failure, lost)
+        elif before is not None and 0 < tick.number <= before:
+            failure = f"Tick {tick.number} follows {before}, as if two controllers were running."
+            tally.add("seq-backwards", self._topic, time, failure, before - tick.number)
+        self._states.add(time, stamp_of(tick) or time, tick.state)
+        if tick.restart:
+            self._teleop.seeds.append(time)
+        self._ticks += 1
+        if tick.duration > _BUSY * tick.budget > 0.0:
+            self._overruns += 1
+            self._worst = max(self._worst, (tick.duration / tick.budget, tick.duration, time))
+        if self._context.plots:
+            chart = self._context.chart("Timing", "Duration of a tick, and 80% of its budget", "ms")
+            chart.add(self._topic, time, tick.duration * 1e3)
+            chart.add(self._topic, time, _BUSY * tick.budget * 1e3, wanted=True)
+
+    def finish(self) -> None:
+        if self._overruns:
+            share, duration, time = self._worst
+            failure = (
+                f"{self._overruns} of {self._ticks} ticks use over {_BUSY:.0%} of their budget; the "
+                f"longest takes {duration * 1e3:.1f} ms ({share:.0%}), so commands come late."
+            )
+            severity = None if self._overruns > _OFTEN * self._ticks else SUGGESTION
+            self._context.tally.add("tick-overrun", self._topic, time, failure, severity=severity)

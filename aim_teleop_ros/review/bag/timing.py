@@ -1,0 +1,134 @@
+"""Real time and ordering of one stream: its rate, stalls, bursts, and stamps that go back."""
+
+import heapq
+import math
+from collections import Counter
+
+from aim_teleop_ros.review.bag.context import TIMEOUT, Context, namespace_of
+from aim_teleop_ros.review.rules import SUGGESTION
+
+COMMAND_RATE = 100.0  # Hz that /joint_command promises
+_WINDOW = 1.0  # s over which a rate is taken
+_STALL = 0.2  # s; the shortest silence that is reported
+_PAUSED = ("robot_stale", "waiting_for_robot")  # Commands stop then, by design.
+
+
+class StampOrder:
+    """Stamps are compared only within one `part`: a frame, or a set of joints."""
+
+    def __init__(self, context: Context, topic: str) -> None:
+        self._context, self._topic = context, topic
+        self._latest: dict[object, float] = {}
+
+    def add(self, time: float, stamp: float, part: object = None) -> None:
+        if not stamp:
+            return
+        back = self._latest.get(part, 0.0) - stamp
+        if len(self._latest) > 4096:
+            self._latest.clear()
+        self._latest[part] = stamp
+        if back > 1e-6:
+            of = f" of {part}" if isinstance(part, str) and part else ""
+            self._context.tally.add(
+                "stamp-backwards",
+                self._topic,
+                time,
+                f"The stamp{of} goes back by {back * 1e3:.4g} ms, so old data replaces newer, "
+                "and speeds worked out from it have the wrong sign.",
+                back,
+            )
+
+
+class Cadence:
+    """The timing of a stream that may be periodic. Whether it is, is judged at the end."""
+
+    def __init__(self, context: Context, topic: str, is_command: bool = False) -> None:
+        self._context, self._topic = context, topic
+        self._promised = is_command and topic.endswith("/joint_command")
+        self._time = self._stamp = self._window_start = math.nan
+        self._in_window = 0
+        self._windows: Counter[int] = Counter()  # how many windows held each number of messages
+        self._first_window: dict[int, float] = {}
+        self._silences: list[tuple[float, float]] = []  # the longest, with their starts
+        self._usual = math.nan  # s between messages, over the last window
+        self._stall = (0.0, 0.0)  # its start and length
+        self._rushed = 0
+
+    def add(self, time: float, stamp: float) -> None:
+        before, self._time = self._time, time
+        # The publisher's own stamps are free of the recorder's delays.
+        interval = stamp - self._stamp if stamp and self._stamp else time - before
+        self._stamp = stamp
+        if math.isnan(before) or time < before - _WINDOW:
+            self._window_start, self._in_window = time, 1
+            return
+        if self._context.plots:
+            chart = self._context.chart("Timing", "Time between messages", "ms")
+            chart.add(self._topic, time, max(0.0, interval) * 1e3)
+        self._watch_for_burst(time, interval)
+        silence = time - before if interval <= 0.0 else min(interval, time - before)
+        paused = silence >= _STALL and self._was_paused(before, time)
+        if silence >= _STALL and not paused:
+            heapq.heappush(self._silences, (silence, before))
+            if len(self._silences) > 64:
+                heapq.heappop(self._silences)
+        if paused or silence >= TIMEOUT:  # That is a gap, and not a low rate too.
+            self._window_start, self._in_window = time, 0
+        elif (length := time - self._window_start) >= _WINDOW:
+            rate = round(self._in_window / length)
+            self._windows[rate] += 1
+            self._first_window.setdefault(rate, self._window_start)
+            self._usual = length / self._in_window
+            self._window_start, self._in_window = time, 0
+        elif not self._windows and self._in_window == 10:
+            self._usual = length / 10
+        self._in_window += 1
+
+    def _was_paused(self, start: float, end: float) -> bool:
+        teleop = self._context.teleops.get(namespace_of(self._topic))
+        return self._promised and teleop is not None and teleop.was_in(_PAUSED, start, end)
+
+    def _watch_for_burst(self, time: float, interval: float) -> None:
+        start, length = self._stall
+        if interval > max(0.04, 5 * self._usual) and self._usual > 0.0:
+            self._stall, self._rushed = (time - interval, interval), 0
+        elif length and 0.0 <= interval < self._usual / 4:
+            self._rushed += 1
+            if self._rushed >= 4:
+                self._context.tally.add(
+                    "burst-after-stall",
+                    self._topic,
+                    start,
+                    f"After {length * 1e3:.0f} ms of silence, {self._rushed + 1} messages come back "
+                    "to back, so the robot stops and then lurches.",
+                    self._rushed,
+                )
+        elif length:
+            self._stall = (0.0, 0.0)
+
+    def finish(self) -> None:
+        rates = sorted(self._windows.elements())
+        if not rates:
+            return
+        usual = rates[len(rates) // 2]
+        if self._promised and namespace_of(self._topic) in self._context.teleops:
+            # A timer at exactly that rate loses a tick to every hiccup of the machine.
+            floor, owed = 0.8 * COMMAND_RATE, f"{COMMAND_RATE:.0f} Hz is promised"
+        elif usual >= 10 and 2 * sum(abs(r - usual) <= usual / 4 for r in rates) > len(rates):
+            floor, owed = usual / 2, f"it usually runs at {usual} Hz"
+        else:
+            return  # Not periodic, so its pauses mean nothing.
+        tally = self._context.tally
+        if slow := sum(rate < floor for rate in rates):
+            failure = (
+                f"The rate falls to {rates[0]} Hz where {owed}, and is low for {slow} s of "
+                f"{len(rates)}, so motion is coarse and late."
+            )
+            tally.add("low-rate", self._topic, self._first_window[rates[0]], failure)
+        for length, start in sorted(self._silences, key=lambda each: each[1]):
+            if length * usual >= 5:
+                failure = (
+                    f"Nothing comes for {length:.2f} s where {owed}, so its readers run blind."
+                )
+                severity = None if length >= TIMEOUT else SUGGESTION
+                tally.add("gap", self._topic, start, failure, length, severity=severity)

@@ -1,0 +1,55 @@
+"""What a review hands back."""
+
+from dataclasses import dataclass, field
+
+from aim_teleop_ros.review.rules import Rule, Severity
+from aim_teleop_ros.review.series import Chart
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: Rule
+    severity: Severity
+    path: str
+    failure: str  # what someone would see, with a figure where there is one
+    line: int | None = None  # in source
+    code: str = ""  # the text of that line
+    topic: str | None = None  # in a bag
+    time: float | None = None  # s from the bag's start, of the worst case
+    count: int = 1  # separate occasions
+    reason: str = ""  # why it is silenced, if it is
+
+    @property
+    def place(self) -> str:
+        if self.line is not None:
+            return f"{self.path}:{self.line}"
+        again = f" (the worst of {self.count})" if self.count > 1 else ""
+        return f"{self.path} {self.topic} at {self.time:.2f} s{again}"
+
+
+@dataclass(slots=True)
+class Report:
+    findings: list[Finding] = field(default_factory=list)  # the silenced ones too
+    notes: list[str] = field(default_factory=list)  # what could not be read or checked, and why
+    files: int = 0  # of source, reviewed
+    bags: list[str] = field(default_factory=list)  # reviewed
+    charts: dict[str, list[Chart]] = field(default_factory=dict)  # by bag
+
+    def standing(self, severity: Severity) -> list[Finding]:
+        return [each for each in self.findings if each.severity == severity and not each.reason]
+
+    @property
+    def silenced(self) -> list[Finding]:
+        return [each for each in self.findings if each.reason]
+
+    @property
+    def summary(self) -> str:
+        read = [
+            f"{count} {noun}{'' if count == 1 else 's'}"
+            for count, noun in ((self.files, "source file"), (len(self.bags), "bag"))
+            if count
+        ]
+        counts = [f"{len(self.standing(each))} {each.title()}" for each in Severity]
+        if self.silenced:
+            counts.append(f"{len(self.silenced)} silenced")
+        return f"Reviewed {' and '.join(read) or 'nothing'}: {', '.join(counts)}."

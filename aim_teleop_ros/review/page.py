@@ -1,0 +1,86 @@
+"""A report as one HTML page that loads nothing and runs nothing."""
+
+from html import escape
+
+from aim_teleop_ros.review.drawing import figure
+from aim_teleop_ros.review.findings import Finding, Report
+from aim_teleop_ros.review.rules import SUGGESTION, Severity
+
+SECTIONS = ("Target against actual", "Joint speeds", "Timing", "State")
+_STYLE = """
+:root { color-scheme: light dark; --faint: #8884; --tone: #888 }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 1180px; margin: 2em auto; padding: 0 1em }
+.critical { --tone: #d92d20 } .warning { --tone: #c77700 } .suggestion { --tone: #2e7dd1 }
+h2[class] { color: var(--tone) }
+article { border-left: 4px solid var(--tone); background: #8881; padding: .6em 1em; margin: .7em 0 }
+article, li, figcaption, h2 { overflow-wrap: anywhere }
+article b + code { color: var(--tone); margin-left: 1em }
+dl { display: grid; grid-template-columns: 6em 1fr; margin: .4em 0 0 } dt { opacity: .7 } dd { margin: 0 }
+section { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr)); gap: 1em 2em }
+figure { margin: 0 } figcaption { font-weight: 600; font-size: 14px }
+svg text { font-size: 11px; fill: currentColor; opacity: .75 }
+.grid { stroke: var(--faint) } .mark { fill: var(--tone) }
+.line { fill: none; stroke-width: 1.3; stroke-linejoin: round; stroke-linecap: round }
+.line:hover { stroke-width: 3 } .wanted { stroke-dasharray: 2 5; stroke-width: 2.4 }
+.legend { font-size: 12px; margin: 0 } .legend span { white-space: nowrap; margin-right: .7em }
+.legend i { display: inline-block; width: 14px; height: 3px; margin: 0 4px 3px 0 }
+"""
+
+
+def _article(finding: Finding) -> str:
+    rows = {
+        "Code": finding.code and f"<code>{escape(finding.code)}</code>",
+        "Failure": escape(finding.failure),
+        "Principle": escape(f"{finding.rule.area}: {finding.rule.principle}"),
+        "Fix": escape(finding.rule.fix),
+        "Reason": escape(finding.reason),
+    }
+    body = "".join(f"<dt>{label}</dt><dd>{text}</dd>" for label, text in rows.items() if text)
+    return (
+        f'<article class="{"" if finding.reason else finding.severity}">'
+        f"<b>{escape(finding.place)}</b><code>{finding.rule.name}</code><dl>{body}</dl></article>"
+    )
+
+
+def _plots(report: Report, bag: str) -> list[str]:
+    charts = report.charts[bag]
+    ends = (p[0] for chart in charts for line in chart.lines.values() for p in line.points()[-1:])
+    duration = max(0.1, *ends, 0.0)
+    marks = [
+        each
+        for each in report.findings
+        if each.path == bag and not each.reason and each.severity != SUGGESTION
+    ]
+    parts = [f"<h2>Plots of {escape(bag)}</h2>"]
+    parts.append("<p>Targets and commands are dotted. Triangles mark the findings.</p>")
+    for section in SECTIONS:
+        figures = [figure(each, duration, marks) for each in charts if each.section == section]
+        empty = "<p>The bag holds nothing to plot here.</p>"
+        parts.append(f"<h3>{section}</h3><section>{''.join(figures) or empty}</section>")
+    return parts
+
+
+def as_html(report: Report) -> str:
+    """The page, in ASCII."""
+    parts = [f"<h1>Robotics review</h1><p>{report.summary}</p>"]
+    for severity in Severity:
+        if findings := report.standing(severity):
+            parts.append(f'<h2 class="{severity}">{severity.title()} ({len(findings)})</h2>')
+            parts += map(_article, findings)
+    if report.silenced:
+        parts += [f"<h2>Silenced ({len(report.silenced)})</h2>", *map(_article, report.silenced)]
+    if report.notes:
+        items = "".join(f"<li>{escape(note)}</li>" for note in report.notes)
+        parts.append(f"<h2>Notes</h2><ul>{items}</ul>")
+    for bag in report.charts:
+        parts += _plots(report, bag)
+    page = "\n".join(
+        [
+            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>Robotics review</title><style>{_STYLE}</style></head><body>",
+            *parts,
+            "</body></html>",
+        ]
+    )
+    return page.encode("ascii", "xmlcharrefreplace").decode()

@@ -1,0 +1,54 @@
+"""The data of a plot, thinned as it is gathered so that a bag of any length fits."""
+
+import math
+from dataclasses import dataclass, field
+
+MAX_BUCKETS = 600
+
+
+class Series:
+    """The lowest and the highest value in each slice of time, so that no spike is lost."""
+
+    def __init__(self) -> None:
+        self.width = 0.01  # s; doubles whenever there are too many slices
+        self._buckets: dict[int, list[float]] = {}  # time and value of the lowest, then the highest
+
+    def add(self, time: float, value: float) -> None:
+        if not math.isfinite(value):
+            return
+        bucket = self._buckets.get(index := int(time / self.width))
+        if bucket is None:
+            self._buckets[index] = [time, value, time, value]
+            while len(self._buckets) > MAX_BUCKETS:
+                self._halve()
+        elif value < bucket[1]:
+            bucket[:2] = time, value
+        elif value > bucket[3]:
+            bucket[2:] = time, value
+
+    def _halve(self) -> None:
+        points = self.points()
+        self.width, self._buckets = self.width * 2, {}
+        for time, value in points:
+            bucket = self._buckets.setdefault(int(time / self.width), [time, value, time, value])
+            if value < bucket[1]:
+                bucket[:2] = time, value
+            elif value > bucket[3]:
+                bucket[2:] = time, value
+
+    def points(self) -> list[tuple[float, float]]:
+        return sorted({p for b in self._buckets.values() for p in ((b[0], b[1]), (b[2], b[3]))})
+
+
+@dataclass(slots=True)
+class Chart:
+    section: str
+    title: str
+    unit: str = ""
+    lines: dict[str, Series] = field(default_factory=dict)
+    wanted: dict[str, Series] = field(default_factory=dict)  # dashed, beside the line of that name
+    levels: list[str] = field(default_factory=list)  # if any, values are indexes into these
+
+    def add(self, name: str, time: float, value: float, wanted: bool = False) -> None:
+        lines = self.wanted if wanted else self.lines
+        (lines.get(name) or lines.setdefault(name, Series())).add(time, value)

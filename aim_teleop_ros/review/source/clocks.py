@@ -1,0 +1,132 @@
+"""Real time: which clock measures an interval, and what a late loop does."""
+
+import ast
+from collections.abc import Iterator
+
+from aim_teleop_ros.review.rules import SUGGESTION
+from aim_teleop_ros.review.source.syntax import Hit, Module, Scope, last_name, text, words
+
+_WALL = ("time.time", "time.time_ns", "datetime.datetime.now", "datetime.datetime.utcnow")
+_CLOCKS = {"time", "monotonic", "perf_counter", "time_ns", "monotonic_ns", "now", "clock"}
+
+
+def wall_clock_interval(module: Module) -> Iterator[Hit]:
+    """Both ends must be read here: a file's or a message's time can only be compared by the wall."""
+    shared = {
+        ast.unparse(target)
+        for scope in module.scopes
+        for target, value in scope.assignments
+        if (isinstance(target, ast.Attribute) or scope is module.scopes[0])
+        and _is_wall(scope, value, set())
+    }
+    for scope in module.scopes:
+        for node in scope.nodes:
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+                ends = [node.left, node.right]
+            elif isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Is | ast.IsNot):
+                ends = [node.left, node.comparators[0]]
+            else:
+                continue
+            if not all(_is_wall(scope, end, shared) for end in ends):
+                continue
+            lead = f"`{text(node)}` jumps when NTP or a person sets the clock"
+            if _steers(scope, node):
+                yield Hit(
+                    "wall-clock-interval", node, f"{lead}, so a wait or a time step goes wrong."
+                )
+            else:
+                yield Hit("wall-clock-interval", node, f"{lead}, so the figure is off.", SUGGESTION)
+
+
+def _is_wall(scope: Scope, node: ast.expr, shared: set[str]) -> bool:
+    """Whether `node` is a moment on the wall clock, such as `time.time() + timeout`."""
+    if isinstance(node, ast.Name | ast.Attribute) and (
+        ast.unparse(node) in shared
+        and (isinstance(node, ast.Attribute) or not scope.last_write(node))
+    ):
+        return True
+    node = scope.value(node)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return _is_wall(scope, node.left, shared) != _is_wall(scope, node.right, shared)
+    return scope.module.called(node) in _WALL
+
+
+def _steers(scope: Scope, node: ast.expr, depth: int = 3) -> bool:
+    """Whether the value decides something, rather than only being shown."""
+    for above in (node, *scope.module.ancestors(node)):
+        if isinstance(above, ast.Compare) or last_name(getattr(above, "func", None)) == "sleep":
+            return True
+        if isinstance(above, ast.AugAssign):
+            return isinstance(above.value, ast.BinOp) and isinstance(above.value.op, ast.Mult)
+        if isinstance(above, ast.Assign) and depth:
+            name = ast.unparse(above.targets[0])
+            reads = (
+                each
+                for each in scope.nodes
+                if isinstance(each, ast.Name | ast.Attribute)
+                and each.lineno > above.lineno
+                and ast.unparse(each) == name
+            )
+            return words(above.targets[0]) == ["dt"] or any(
+                _steers(scope, read, depth - 1) for read in reads
+            )
+        if isinstance(above, ast.stmt):
+            break
+    return False
+
+
+def catch_up_loop(module: Module) -> Iterator[Hit]:
+    """A deadline that only ever advances by its period, in a loop that waits for it."""
+    for scope in module.scopes:
+        for node in scope.nodes:
+            if (deadline := _advanced(node)) is None or not isinstance(node, ast.stmt):
+                continue
+            loops = [n for n in module.ancestors(node) if isinstance(n, ast.While | ast.For)]
+            if not loops or loops[0] not in scope.nodes:
+                continue
+            body = list(ast.walk(loops[0]))
+            name = ast.unparse(deadline)
+            writes = [
+                each
+                for each in body
+                if isinstance(getattr(each, "ctx", None), ast.Store) and ast.unparse(each) == name
+            ]
+            # A loop that does nothing but advance the deadline is the way to skip ticks.
+            works = any(isinstance(n, ast.Call) for line in loops[0].body for n in ast.walk(line))
+            if len(writes) == 1 and works and any(_against_clock(scope, n, name) for n in body):
+                yield Hit(
+                    "catch-up-loop",
+                    node,
+                    f"After a stall `{name}` lies in the past, so every missed tick runs back to "
+                    "back and the robot gets a burst of commands.",
+                )
+
+
+def _advanced(node: ast.AST) -> ast.expr | None:
+    """The `x` of `x += step` or `x = x + step`, unless the step is worked out on the spot."""
+    if isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Add):
+        target, step = node.target, node.value
+    elif (
+        isinstance(node, ast.Assign)
+        and isinstance(node.value, ast.BinOp)
+        and isinstance(node.value.op, ast.Add)
+        and ast.unparse(node.value.left) == ast.unparse(node.targets[0])
+    ):
+        return node.targets[0]
+    else:
+        return None
+    return None if isinstance(getattr(step, "op", None), ast.Mult) else target
+
+
+def _against_clock(scope: Scope, node: ast.AST, name: str) -> bool:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+        ends = [node.left, node.right]
+    elif isinstance(node, ast.Compare):
+        ends = [node.left, node.comparators[0]]
+    else:
+        return False
+    others = [end for end in ends if ast.unparse(end) != name]
+    if len(others) != 1:
+        return False
+    value = scope.value(others[0])
+    return last_name(value) == "now" or last_name(getattr(value, "func", None)) in _CLOCKS

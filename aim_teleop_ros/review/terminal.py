@@ -1,0 +1,86 @@
+"""A report as text for a person, or as JSON for a program."""
+
+import json
+from typing import Any
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from aim_teleop_ros.review.findings import Finding, Report
+from aim_teleop_ros.review.rules import CRITICAL, SUGGESTION, WARNING, Severity
+
+_STYLES = {CRITICAL: "bold red", WARNING: "bold yellow", SUGGESTION: "bold cyan"}
+
+
+def _printable(text: str) -> str:
+    """Names come from other people's files, and must not steer the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def print_report(report: Report) -> None:
+    console = Console(highlight=False)
+
+    def line(*parts: tuple[str, str]) -> None:
+        console.print(
+            Text.assemble(*((_printable(t), style) for t, style in parts)), soft_wrap=True
+        )
+
+    for severity in Severity:
+        if findings := report.standing(severity):
+            line((f"{severity.title()} ({len(findings)})", _STYLES[severity]))
+        for finding in findings:
+            line((f"  {finding.place}", "bold"), (f"  [{finding.rule.name}]", _STYLES[severity]))
+            rows = [
+                ("Code", finding.code),
+                ("Failure", finding.failure),
+                ("Principle", f"{finding.rule.area}: {finding.rule.principle}"),
+                ("Fix", finding.rule.fix),
+            ]
+            table = Table.grid(padding=(0, 2))
+            for label, text in (row for row in rows if row[1]):
+                if console.is_terminal:
+                    table.add_row(Text(label, "dim"), Text(_printable(text), overflow="fold"))
+                else:
+                    line((f"    {label:<11}{text}", ""))
+            if console.is_terminal:
+                console.print(Padding(table, (0, 0, 0, 4), expand=False))
+            console.print()
+    silenced = [f"{each.place}  [{each.rule.name}]  {each.reason}" for each in report.silenced]
+    for heading, texts in (("Silenced", silenced), ("Notes", report.notes)):
+        if texts:
+            line((f"{heading} ({len(texts)})", "bold"))
+            for text in texts:
+                line((f"  {text}", ""))
+            console.print()
+    line((report.summary, "bold"))
+
+
+def _as_data(finding: Finding) -> dict[str, Any]:
+    return {
+        "severity": finding.severity,
+        "rule": finding.rule.name,
+        "area": finding.rule.area,
+        "place": finding.place,
+        "path": finding.path,
+        "line": finding.line,
+        "topic": finding.topic,
+        "time": None if finding.time is None else round(finding.time, 3),
+        "count": finding.count,
+        "principle": finding.rule.principle,
+        "failure": finding.failure,
+        "fix": finding.rule.fix,
+    }
+
+
+def as_json(report: Report) -> str:
+    data = {
+        "version": 1,
+        "reviewed": {"source_files": report.files, "bags": report.bags},
+        "counts": {each: len(report.standing(each)) for each in Severity},
+        "findings": [_as_data(f) for each in Severity for f in report.standing(each)],
+        "silenced": [{**_as_data(each), "reason": each.reason} for each in report.silenced],
+        "notes": report.notes,
+    }
+    return json.dumps(data, indent=2)

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from aim_teleop_ros.control.arm_drive import ArmDrive
 from aim_teleop_ros.control.fixtures import offset_from_axis
 from aim_teleop_ros.control.joint_feed import JointFeed
-from aim_teleop_ros.control.solver import MAX_DT, Goal, Solver
+from aim_teleop_ros.control.motion_kernel import MAX_DT
+from aim_teleop_ros.control.solver import Goal, Solver
 from aim_teleop_ros.control.status import CURES, IN_WORDS, ArmStatus, Status
 from aim_teleop_ros.control.stop import StopLatch
 from aim_teleop_ros.geometry import Pose
@@ -142,7 +143,9 @@ class ArmIk:
         if not self._fresh and state != "estopped" and self.feed.positions:
             message += f" (lacking {', '.join(self.feed.lacking(self._now))})"
         elif state == "released" and targets and targets.clutch:
-            message = "Holding after a stop; release the clutch and engage it again (or reset, if it has none)"
+            message = (
+                "Holding after a stop; release the clutch and engage again (with no clutch, reset)"
+            )
         if self.seeded:
             self._measured.set(self.feed.positions)
             arms = {arm_id: self._arm_status(arm_id) for arm_id in self.drives}

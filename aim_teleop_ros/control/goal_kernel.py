@@ -66,6 +66,8 @@ ARM = np.dtype(
         ("singular", "i8"),
         ("beyond_reach", "i8"),
         ("distance", "f8"),  # m to the goal
+        ("goal", "f8", 7),
+        ("receded", "f8"),  # the share of the error that the goal's own latest move has made
         ("short_for", "f8"),  # s for which the answers have made little headway
         ("causes", "i8"),
     ]
@@ -109,6 +111,17 @@ def _set_task(
 
 
 @part
+def _cost(arm: Array, offset: Vector, turn: Vector) -> float:
+    """The weighted square of an error."""
+    cost = 0.0
+    for r in range(3):
+        for c in range(3):
+            cost += offset[r] * arm.weights[r, c] * offset[c]
+            cost += turn[r] * arm.weights[3 + r, 3 + c] * turn[c]
+    return cost
+
+
+@part
 def _invert(m: Array, n: int) -> None:
     """In place, for a positive definite matrix, which needs no pivoting."""
     for k in range(n):
@@ -144,9 +157,7 @@ def _set_cost(arm: Array, hessian: Array, gradient: Array, scratch: Array) -> No
     # Selective damping. (near * inverse(J'J + near))^2 is 1 along a singular direction and falls
     # with the fourth power of the singular value, so the other directions are left alone.
     _invert(scratch, n)
-    size = 0.0
-    for r in range(6):
-        size += arm.error[r] * arm.error[r] * arm.weights[r, r]
+    size = _cost(arm, position(arm.error), (arm.error[3], arm.error[4], arm.error[5]))
     lost = 0.0
     for i in range(n):
         for j in range(n):
@@ -238,6 +249,7 @@ def pose_problem(
     """
     arm = arms[number]
     first, n = arm.first, arm.count
+    was_following = arm.mode != HOLD
     arm.mode, arm.linear_speed, arm.angular_speed = mode, linear_speed, angular_speed
     p, wxyz = tool_pose(arm, poses)
     for i in range(n):
@@ -254,13 +266,20 @@ def pose_problem(
     turn = (TURN_WEIGHT + FAR_TURN_WEIGHT * min(1.0, arm.distance / FAR)) * arm.reach
     held = 1.0 if mode == FREE else HELD
     # With fewer than six joints, position comes before any orientation.
-    tilt, across = (held, held) if n >= 6 else (1.0, HELD)
+    tilt, across = (held, held) if n >= 6 else (math.sqrt(held), HELD)
     along = across if mode != INSERT else 1.0 if n >= 6 else HELD
     _set_task(
         arm, 0, subtract(goal_p, p), min(LEASH, linear_speed * LEASH_TIME), axis, along, across
     )
     error = rotation_vector(multiply(goal_wxyz, inverse(wxyz)))
     _set_task(arm, 3, error, min(LEASH_TURN, angular_speed * LEASH_TIME), axis, turn, turn * tilt)
+    goal_moved = subtract(goal_p, position(arm.goal))
+    goal_turned = rotation_vector(multiply(goal_wxyz, inverse(orientation(arm.goal))))
+    along_error = dot(goal_moved, subtract(goal_p, p)) + turn**2 * dot(goal_turned, error)
+    whole_error = arm.distance**2 + turn**2 * dot(error, error) + 1e-18
+    arm.receded = max(0.0, along_error / whole_error) if was_following else 0.0
+    arm.goal[0], arm.goal[1], arm.goal[2] = goal_p
+    arm.goal[3], arm.goal[4], arm.goal[5], arm.goal[6] = goal_wxyz
     _set_cost(arm, hessian, gradient, scratch)
     count = _set_constraints(number, arms, bodies, poses, capsules, pairs, rows, lower)
 
@@ -309,11 +328,11 @@ def judge(
             pull += arm.weights[r, c] * offset_left[c] + arm.weights[r, 3 + c] * turn_left[c]
         arm.pull[r] = pull
 
-    missed_p = length(offset_left) > 0.001
-    missed_turn = arm.count >= 6 and length(turn_left) > 0.01
-    stuck_p = missed_p and length(offset_left) > 0.9 * length(offset)
-    stuck_turn = missed_turn and length(turn_left) > 0.9 * length(turn)
-    arm.short_for = arm.short_for + dt if stuck_p or stuck_turn else 0.0
+    missed_p, missed_turn = length(offset_left) > 0.001, length(turn_left) > 0.01
+    # With fewer than six joints, missing the orientation is the rule.
+    short = missed_p or (missed_turn and arm.count >= 6)
+    stuck = short and _cost(arm, offset_left, turn_left) > 0.8 * _cost(arm, offset, turn)
+    arm.short_for = arm.short_for + dt if stuck else 0.0
     at_limit = touching = False
     if missed_p or missed_turn:
         for i in range(arm.first, arm.first + arm.count):
@@ -325,5 +344,7 @@ def judge(
             ours = pairs[k].first_arm == number or pairs[k].second_arm == number
             touching = touching or (ours and pairs[k].distance < CLEARANCE + 0.001)
     stuck = arm.short_for > 0.15
-    unreachable = arm.beyond_reach != 0 or (stuck and not touching and (stuck_p or not at_limit))
+    unreachable = arm.beyond_reach != 0 or (
+        stuck and not touching and (arm.distance > 0.03 or not at_limit)
+    )
     arm.causes = unreachable + 2 * at_limit + 4 * (stuck and arm.singular != 0) + 8 * touching

@@ -23,6 +23,7 @@ from aim_teleop_ros.robot.clearance_kernel import place_capsules, separation
 from aim_teleop_ros.robot.compiled import inverse, kernel, multiply, part, subtract
 from aim_teleop_ros.robot.kinematics_kernel import Array, forward, length
 
+MAX_DT = 0.05  # s; motion that a longer tick has missed is skipped, not made up
 FLOOR = CLEARANCE - 0.0005  # m; the QP aims for the clearance, and this much is enforced
 SAMPLES = 16  # at most, along a braking path
 SAMPLE_SPACING = 0.012  # m
@@ -47,12 +48,15 @@ def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, d
         return 0.0
     a = APPROACH * acceleration
     rate = (math.sqrt((a * dt) ** 2 + 2.0 * a * distance) - a * dt) / distance
+    # A goal that moves away leaves more room to stop in, so it is followed with no lag.
+    rate = min(math.hypot(rate, arm.receded / dt), 1.0 / dt)
     for i in range(arm.first, arm.first + arm.count):
         rate = min(rate, bodies[i].speed / max(abs(displacement[i]), 1e-12))
     moved, turned = tool_twist(arm, displacement)
     # A little under, as the tool moves on a curve.
     rate = min(rate, 0.99 * arm.linear_speed / max(length(moved), 1e-12))
-    return min(rate, 0.99 * arm.angular_speed / max(length(turned), 1e-12))
+    rate = min(rate, 0.99 * arm.angular_speed / max(length(turned), 1e-12))
+    return rate * min(1.0, MAX_DT / dt)
 
 
 @part

@@ -8,13 +8,12 @@ import numpy as np
 
 from aim_teleop_ros.control import goal_kernel
 from aim_teleop_ros.control.goal_kernel import ARM, CAUSES, HOLD, pose_problem
-from aim_teleop_ros.control.motion_kernel import advance
+from aim_teleop_ros.control.motion_kernel import MAX_DT, advance
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.clearance import Clearance
 from aim_teleop_ros.robot.kinematics import Kinematics
 
-MAX_DT = 0.05  # s; time missed beyond this is skipped, not made up
 _MODES = {"free": goal_kernel.FREE, "insert": goal_kernel.INSERT, "rotate": goal_kernel.ROTATE}
 _CAUSES = [tuple(c for bit, c in enumerate(CAUSES) if bits >> bit & 1) for bits in range(16)]
 
@@ -60,8 +59,8 @@ class Solver:
             record["reach"] = np.linalg.norm(spans, axis=1).sum() + vector.norm(tool.p) + travel
             self.joints[arm_id] = slice(first, first + n)
             rows = len(self.clearance.pairs)
-            shapes = ((n, n), n, (rows, n), n + rows, n + rows, (n, n))
-            self._problems.append(_Problem(*map(np.zeros, shapes)))
+            shapes = ([n, n], [n], [rows, n], [n + rows], [n + rows], [n, n])
+            self._problems.append(_Problem(*[np.zeros(shape) for shape in shapes]))
             self._problems[-1].upper[n:] = 1e30
         first = kinematics.index[robot.arm_joints[0]]
         self._all_joints = slice(first, first + len(robot.arm_joints))
@@ -101,12 +100,12 @@ class Solver:
     def at_rest(self) -> bool:
         return not self._speeds.any()
 
-    def step(self, goals: Mapping[str, Goal], elapsed: float) -> None:
-        """Move on by `elapsed` seconds. An arm with no goal brakes and holds."""
+    def step(self, goals: Mapping[str, Goal], dt: float) -> None:
+        """Move on by `dt` seconds. An arm with no goal brakes and holds."""
         self.failed.clear()
-        if elapsed <= 0.0:
+        if dt <= 0.0:
             return
-        dt, kinematics, clearance = min(elapsed, MAX_DT), self.kinematics, self.clearance
+        kinematics, clearance = self.kinematics, self.clearance
         if goals:
             clearance.update(kinematics)
         for number, arm_id in enumerate(self.joints):
@@ -130,8 +129,6 @@ class Solver:
             self._last_dt,
         )
         self._last_dt = dt
-        if elapsed > dt:
-            self._speeds *= dt / elapsed  # Go on from the speed that the robot really saw.
 
     def _forget(self, number: int) -> None:
         record = self._arms[number]

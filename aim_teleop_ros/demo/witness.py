@@ -31,8 +31,8 @@ def tour_report(tour: Tour, latencies: list[float]) -> list[str]:
     rms = math.sqrt(statistics.fmean(error**2 for error in tour.moving_errors))
     position, orientation = map(max, zip(*tour.final_errors, strict=True))
     lines = [
-        f"tracking error on the circle: {1e3 * rms:.1f} mm rms, {1e3 * max(tour.moving_errors):.1f} mm at most"
-        " (hand to simulated tool: the lag of the filter and of the drives)",
+        f"tracking error on the circle: {1e3 * rms:.1f} mm rms, {1e3 * max(tour.moving_errors):.1f} mm"
+        " at most (hand to simulated tool: the lag of the filter and of the drives)",
         f"tracking error at rest:       {1e3 * position:.3f} mm, {math.degrees(orientation):.3f} degrees",
     ]
     if latencies:
@@ -48,8 +48,9 @@ def assembly_report(parts: Mapping[str, Pose]) -> tuple[list[str], bool]:
     """A line for each gear, and whether all are seated."""
     seatings = {gear: gearbox.seating(parts, gear) for gear in gearbox.GEARS}
     lines = [
-        f"{gear}: {'seated' if each.seated else 'NOT seated'} on pin_{each.pin + 1}: {1e3 * each.offset:.2f} mm off"
-        f" its axis, {1e3 * each.height:.1f} mm up, turned {math.degrees(each.angle):.1f} degrees"
+        f"{gear}: {'seated' if each.seated else 'NOT seated'} on pin_{each.pin + 1}:"
+        f" {1e3 * each.offset:.2f} mm off its axis, {1e3 * each.height:.1f} mm up,"
+        f" turned {math.degrees(each.angle):.1f} degrees"
         for gear, each in seatings.items()
     ]
     count = sum(each.seated for each in seatings.values())

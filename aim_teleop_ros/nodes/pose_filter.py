@@ -8,8 +8,8 @@ from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
 from aim_teleop_ros.control.fixtures import read_fixtures
+from aim_teleop_ros.control.motion_kernel import MAX_DT
 from aim_teleop_ros.control.pose_filter import PoseFilter
-from aim_teleop_ros.control.solver import MAX_DT
 from aim_teleop_ros.control.ticks import targets_from_message
 from aim_teleop_ros.link import ArmTarget, Targets
 from aim_teleop_ros.link.targets import superseding

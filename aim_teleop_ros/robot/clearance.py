@@ -13,6 +13,7 @@ from aim_teleop_ros.robot.clearance_kernel import (
     measure,
 )
 from aim_teleop_ros.robot.kinematics import Kinematics
+from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.model import Robot
 
 CLEARANCE = 0.010  # m
@@ -25,7 +26,7 @@ class Clearance:
     that are two joints apart or less, or too close at home, are not watched.
     """
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, trust_home: bool = True) -> None:
         at_home = Kinematics(robot)
         capsules, table = robot.profile.capsules, robot.profile.table
         self.capsules = np.zeros(len(capsules), CAPSULE)
@@ -56,14 +57,15 @@ class Clearance:
                 pairs += [
                     (first, where, arm, -1) for where in (TABLE, TABLE_AT_START, TABLE_AT_END)
                 ]
-        self.pairs = np.zeros(len(pairs), PAIR)
+        self.pairs: Array = np.zeros(len(pairs), PAIR)
         for column, name in enumerate(("first", "second", "first_arm", "second_arm")):
             self.pairs[name] = [pair[column] for pair in pairs]
 
         self.update(at_home)
         other = self.pairs["second_arm"]
         between_arms = (other >= 0) & (other != self.pairs["first_arm"])
-        self.pairs = self.pairs[between_arms | (self.pairs["distance"] >= CLEARANCE)]
+        if trust_home:
+            self.pairs = self.pairs[between_arms | (self.pairs["distance"] >= CLEARANCE)]
 
     def update(self, kinematics: Kinematics) -> None:
         measure(self.pairs, self.capsules, self.table, kinematics.poses, self.ends)

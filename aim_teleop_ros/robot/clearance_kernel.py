@@ -85,10 +85,9 @@ def separation(
     start = (first_ends[i, 0], first_ends[i, 1], first_ends[i, 2])
     end = (first_ends[i, 3], first_ends[i, 4], first_ends[i, 5])
     if j < 0:
+        a = start if j == TABLE_AT_START else end
         if j == TABLE:
             a = _nearest_to_table(start, end, table)
-        else:
-            a = start if j == TABLE_AT_START else end
         distance, normal = _from_table(a, table)
         return distance - capsules[i].radius, normal, a, add(a, scale(normal, -distance))
     other_start = (second_ends[j, 0], second_ends[j, 1], second_ends[j, 2])

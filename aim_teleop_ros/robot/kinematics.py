@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from aim_teleop_ros.geometry import Pose, vector
-from aim_teleop_ros.robot.kinematics_kernel import BODY, forward
+from aim_teleop_ros.robot.kinematics_kernel import BODY, Array, forward
 from aim_teleop_ros.robot.model import Robot
 from aim_teleop_ros.robot.urdf import Joint
 
@@ -23,7 +23,7 @@ class Kinematics:
         self.index = {joint.name: i for i, joint in enumerate(self._joints, start=1)}
         self._mounts: dict[str, tuple[int, Pose]] = {}
 
-        self.bodies = np.zeros(len(self._joints) + 1, BODY)
+        self.bodies: Array = np.zeros(len(self._joints) + 1, BODY)
         speed = robot.profile.limits.joint_speed
         for i, joint in enumerate(self._joints, start=1):
             parent, offset = self.mount(joint.parent)

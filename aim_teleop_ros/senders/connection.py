@@ -76,9 +76,13 @@ class Connection(Session):
             time.sleep(0.02)
         return False
 
-    def close(self) -> None:
+    def let_go(self) -> None:
+        """Release the clutch, if anything has been sent."""
         for _ in range(3 if self.seq else 0):  # One datagram can be lost.
             self.send({"clutch": 0}, time.monotonic())
+
+    def close(self) -> None:
+        self.let_go()
         self._socket.close()
 
     def __enter__(self) -> "Connection":

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps, shifted
 
 TOLERANCE = (0.001, math.radians(0.5))  # m and rad
@@ -177,7 +177,10 @@ class Tour:
         for _ in range(3 if self._witness else 0):
             if (yield from pilot.until(lambda: self._near({arm: goal}), 3.0)):
                 break
-            yield from self._hand_to(pilot.hands[arm] @ pilot.commanded(arm).inverse() @ goal, 0.4)
+            lacking, axis = pilot.commanded(arm).inverse() @ goal, goal.z_axis
+            travel, spin = lacking.p[2], quaternion.twist(lacking.wxyz, vector.Z)
+            onward = shifted(pilot.hands[arm], vector.scale(axis, travel), vector.scale(axis, spin))
+            yield from self._hand_to(onward, 0.4)
         yield from self._arrive(goal)
         pilot.modes[arm], pilot.hands[arm] = "free", self._home
         yield from self._arrive(self._home)

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from aim_teleop_ros.control.converter import Converter
@@ -136,3 +137,25 @@ class Harness:
         assert (np.abs(speeds) <= np.minimum(3.0, [j.speed for j in limits]) + 1e-6).all()
         shortest = np.minimum(intervals[1:], (intervals[1:] + intervals[:-1]) / 2)
         assert (np.abs(np.diff(speeds, axis=0)) / shortest[:, None]).max() <= 30.0 + 1e-3
+
+    def least_clearance(self, command=None):
+        """The least distance between watched capsules, found by sampling their axes."""
+        profile, command = self.robot.profile, command or self.command
+        shares, points = np.linspace(0, 1, 120)[:, None], []
+        for capsule in profile.capsules:
+            pose = self.reference.pose(capsule.link, command)
+            axis = np.array(capsule.start) * (1 - shares) + np.array(capsule.end) * shares
+            points.append(axis @ pose[:3, :3].T + pose[:3, 3])
+        least = np.inf
+        for first, second in self.converter.ik.solver.clearance.pairs[["first", "second"]].tolist():
+            if second >= 0:
+                distance = (
+                    cdist(points[first], points[second]).min() - profile.capsules[second].radius
+                )
+            else:
+                outside = np.abs(points[first] - profile.table.centre) - np.divide(
+                    profile.table.size, 2
+                )
+                distance = np.linalg.norm(np.maximum(outside, 0), axis=1).min()
+            least = min(least, distance - profile.capsules[first].radius)
+        return least

@@ -71,3 +71,13 @@ class Reference:
         elif kind != "fixed":
             motion[:3, :3] = Rotation.from_rotvec(axis * positions.get(name, 0.0)).as_matrix()
         return self.pose(parent, positions) @ origin @ motion
+
+
+def profile_of(name, folder):
+    """What to give as `robot`: a shipped name, or a test profile put beside its maker's URDF."""
+    if name in ("r1", "so101"):
+        return name
+    (folder / f"{name}.urdf").write_bytes(maker_urdf(name).read_bytes())
+    path = folder / f"{name}.yaml"
+    path.write_bytes((CHECKOUT / "test" / "profiles" / path.name).read_bytes())
+    return str(path)

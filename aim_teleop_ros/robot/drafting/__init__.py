@@ -1,0 +1,1 @@
+"""Drafting a profile from a URDF alone."""

@@ -1,0 +1,87 @@
+"""A home pose that is well conditioned, far from limits and obstacles, and has the tools in front."""
+
+import math
+import random
+
+import numpy as np
+
+from aim_teleop_ros.geometry import vector
+from aim_teleop_ros.robot.clearance import Clearance
+from aim_teleop_ros.robot.kinematics import Kinematics
+from aim_teleop_ros.robot.model import Robot
+
+_TRIES = 2500
+
+
+class _Judge:
+    def __init__(self, robot: Robot, arm_id: str, home: dict[str, float]) -> None:
+        self._robot, self._arm, self._home = robot, robot.arms[arm_id], home
+        self._kinematics, self._clearance = Kinematics(robot), Clearance(robot, trust_home=False)
+        self.joints = [robot.urdf.joints[name] for name in self._arm.joints]
+        self._side = 0.0 if len(robot.arms) == 1 else 1.0 if arm_id == "L" else -1.0
+
+    def cost(self, positions: list[float]) -> float:
+        kinematics = self._kinematics
+        kinematics.set(self._home | dict(zip(self._arm.joints, positions, strict=True)))
+        self._clearance.update(kinematics)
+        tool, frames = (
+            kinematics.pose(self._arm.tool),
+            [kinematics.pose(j.child) for j in self.joints],
+        )
+        points = [frame.p for frame in frames] + [tool.p]
+        reach = math.fsum(map(math.dist, points, points[1:]))
+        columns = []
+        for joint, frame in zip(self.joints, frames, strict=True):
+            axis = vector.subtract(frame.apply(joint.axis), frame.p)
+            moved = vector.scale(vector.cross(axis, vector.subtract(tool.p, frame.p)), 1.0 / reach)
+            columns.append(
+                axis + vector.ZERO if joint.kind == "prismatic" else moved + vector.scale(axis, 0.3)
+            )
+        weakest = np.linalg.svd(columns, compute_uv=False)[min(5, len(columns) - 1)]
+
+        # A humanoid holds its hands forward, below the shoulder; an arm on a table points down.
+        offset, aim = (
+            ((0.55, 0.1 * self._side, -0.3), vector.X)
+            if self._side
+            else ((0.5, 0.0, 0.15), (0.0, 0.0, -1.0))
+        )
+        place = vector.add(points[0], vector.scale(offset, reach))
+        elbow_height = max(point[2] for point in points[2:-2]) - tool.p[2]
+        margins = [
+            min(q - j.lower, j.upper - q) for j, q in zip(self.joints, positions, strict=True)
+        ]
+        return float(
+            3.0 * math.dist(tool.p, place) / reach
+            - 0.5 * vector.dot(tool.z_axis, aim)
+            - 6.0 * weakest
+            - (0.0 if self._side else min(elbow_height / reach, 0.3))
+            + 2.0 * sum(max(0.0, 0.6 - margin) for margin in margins)
+            + 0.02 * sum(q * q for q in positions)
+            + 20.0 * np.maximum(0.0, 0.04 - self._clearance.pairs["distance"]).sum()
+        )
+
+
+def draft_home(robot: Robot) -> dict[str, float]:
+    """A seeded random search, so the same URDF always gives the same home."""
+    home: dict[str, float] = {}
+    for arm_id, arm in robot.arms.items():
+        judge, chance = _Judge(robot, arm_id, robot.home | home), random.Random(0)
+        spans = [
+            (max(j.lower, min(-math.pi, j.upper - 1)), min(j.upper, max(math.pi, j.lower + 1)))
+            for j in judge.joints
+        ]
+        best = min(
+            ([chance.uniform(*span) for span in spans] for _ in range(_TRIES)), key=judge.cost
+        )
+        lowest = judge.cost(best)
+        for attempt in range(_TRIES):
+            spread = 0.3 * 0.05 ** (attempt / _TRIES)
+            trial = [
+                min(hi, max(lo, chance.gauss(q, spread)))
+                for q, (lo, hi) in zip(best, spans, strict=True)
+            ]
+            if (cost := judge.cost(trial)) < lowest:
+                best, lowest = trial, cost
+        for name, q, (low, high) in zip(arm.joints, best, spans, strict=True):
+            home[name] = min(high, max(low, round(q, 2) + 0.0))
+    return home

@@ -1,0 +1,62 @@
+import math
+
+import pytest
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.sim import gearbox
+from aim_teleop_ros.sim.world import World
+
+
+@pytest.fixture
+def world():
+    return World(load_robot("r1"))
+
+
+def test_the_arm_trails_its_command_by_95_ms_and_the_rest_stays_put(world):
+    start = world.parts()
+    world.command({"left_arm_joint6": 0.3})
+    world.step(0.096)
+    assert world.positions()["left_arm_joint6"] == pytest.approx(0.3 - 0.1 / math.e, abs=0.003)
+    world.step(2.0)
+    assert world.positions() == pytest.approx(world.robot.home | {"left_arm_joint6": 0.3}, abs=1e-4)
+    assert all(pose.distance_to(start[name]) < 2e-4 for name, pose in world.parts().items())
+
+
+@pytest.mark.parametrize("bad", [{"elbow": 0.0}, {"left_arm_joint1": math.nan}])
+def test_one_bad_entry_refuses_the_whole_command(world, bad):
+    with pytest.raises(TeleopError, match=next(iter(bad))):
+        world.command({"left_arm_joint6": 1.0} | bad)
+    world.step(0.3)
+    assert world.positions()["left_arm_joint6"] == pytest.approx(0.2, abs=1e-4)
+
+
+@pytest.mark.parametrize(("offset", "seats"), [(0.0, True), (0.001, True), (0.006, False)])
+def test_a_gear_let_go_over_a_flat_topped_pin_seats_only_within_its_lead_in(world, offset, seats):
+    world.data.joint("gear_1").qpos = (0.6 + offset, -0.054, 0.931, 1, 0, 0, 0)
+    world.step(0.6)
+    assert gearbox.seating(world.parts(), "gear_1").seated == seats
+
+
+@pytest.mark.parametrize(
+    ("shift", "yaw", "seated"),
+    [
+        ((0.0019, 0, 0), 0.19, True),
+        ((0.0021, 0, 0), 0, False),
+        ((0, 0, 0.002), 0, False),
+        ((0, 0, 0), 0.21, False),
+    ],
+)
+def test_seated_means_within_2_mm_12_mm_up_and_0_2_rad(shift, yaw, seated):
+    gear = Pose(vector.add((0.046765, 0.027, 0.01035), shift), quaternion.about(vector.Z, yaw))
+    assert gearbox.seating({"carrier": Pose(), "gear_1": gear}, "gear_1").seated == seated
+
+
+def test_a_seed_shifts_every_part_by_up_to_20_mm_and_the_same_each_time():
+    nominal = gearbox.layout()
+    assert nominal["carrier"].p == (0.6, 0.0, 0.9)
+    for name, pose in nominal.items():
+        shifts = [gearbox.layout(seed)[name].distance_to(pose) for seed in range(1, 100)]
+        assert 0.015 < max(shifts) <= 0.02
+    assert gearbox.layout(5) == gearbox.layout(5) != gearbox.layout(6)

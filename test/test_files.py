@@ -1,0 +1,56 @@
+"""Files as people type them."""
+
+import pytest
+
+from aim_teleop_ros import files
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import read_parameter_file
+
+CLEAN = "/**:\n  ros__parameters:\n    timeout: 0.25\n    port: 6000\n    assume_clutch: true\n"
+
+
+def read(tmp_path, data):
+    (tmp_path / "p.yaml").write_bytes(data if isinstance(data, bytes) else data.encode())
+    return read_parameter_file(tmp_path / "p.yaml")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        f"# réglages\n{CLEAN}".encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("0.25", "25e-2").replace("6000", "6e3"),
+        CLEAN.replace("0.25", '"0.25"').replace("6000", "'6000'").replace("true", '"True"'),
+        CLEAN.replace("6000", "06000"),
+        CLEAN.replace("/**", "/cell/ee_targets_ingress")
+        + "other_node:\n  ros__parameters: {x: 1}\n",
+    ],
+)
+def test_a_variant_reads_as_the_clean_file(tmp_path, data):
+    assert read(tmp_path, data) == {"timeout": 0.25, "port": 6000, "assume_clutch": True}
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (CLEAN.replace("timeout", "timeuot"), "timeuot is not a known key; did you mean timeout"),
+        (CLEAN.replace("0.25", "250"), "timeout is 250; expected 0.05 to 5 s"),
+        (CLEAN.replace("0.25", "0,25"), "timeout is '0,25'; expected 0.05 to 5 s"),
+        (CLEAN.replace("0.25", ".nan"), "timeout is nan"),
+        (CLEAN + "    port: 1\n", "line 6: port is given twice"),
+        (CLEAN.replace("    port", "\tport"), "line 4: .*spaces, not tabs"),
+        ("timeout: 0.25\n", "no parameters .*ros__parameters"),
+        ("a: " + "[" * 30 + "]" * 30, "nested deeper than the limit of 20"),
+        ("a: " + "[" * 5000, "nested deeper"),
+        ("a: &a [*a]", "nested deeper"),
+        (b"\x7fELF\0\0\0\1", "not a text file"),
+        (b"#" * (files.MAX_BYTES + 1), "larger than the limit of 1 MiB"),
+    ],
+    ids=range(12),
+)
+def test_a_fault_gets_the_file_the_key_and_the_cure(tmp_path, data, words):
+    with pytest.raises(TeleopError, match=f"p.yaml: {words}"):
+        read(tmp_path, data)

@@ -4,14 +4,26 @@ import argparse
 import signal
 import sys
 import time
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aim_teleop_ros.cli.link_options import add_link_options, connect
+from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.pacing import run_script
 from aim_teleop_ros.senders.packet_file import play, read_packets
 from aim_teleop_ros.senders.pilot import Pilot
+from aim_teleop_ros.senders.scripts import Script, read_waypoints, scene_script
 from aim_teleop_ros.senders.tour import Tour
 
+if TYPE_CHECKING:
+    from aim_teleop_ros.senders.station import Device
+
 EXAMPLES = """\
+  aim-teleop send keyboard                Space engages; W A S D E Q move; Esc stops
+  aim-teleop send gamepad --ip 192.0.2.7 --key-file teleop.key
+  aim-teleop send visionpro 192.0.2.9 --scale 0.5
+  aim-teleop send script waypoints.yaml   the waypoints in a file
   aim-teleop send script                  a tour of the protocol, saying what should be seen
   aim-teleop send script packets.jsonl    the packets in a file, one a line"""
 
@@ -22,6 +34,12 @@ def _rate(text: str) -> float:
     return float(text)
 
 
+def _scale(text: str) -> float:
+    if not 0.05 <= float(text) <= 3.0:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0.05 to 3")
+    return float(text)
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     shared = argparse.ArgumentParser(add_help=False)
     add_link_options(shared)
@@ -29,22 +47,93 @@ def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_argument(
         "--frame", default="torso", help="frame of the poses sent (default: %(default)s)"
     )
-    devices = parser.add_subparsers(metavar="DEVICE", required=True)
-    script = devices.add_parser(
-        "script", parents=[shared], help="canned packets, or those in a file"
+    shared.add_argument(
+        "--angles",
+        choices=("ros", "aim"),
+        default="ros",
+        help="roll, pitch and yaw by the right-hand rule (ros, the default) or the left (aim)",
     )
-    script.add_argument("file", nargs="?", help="a JSON Lines file of ee_targets packets")
+    live = argparse.ArgumentParser(add_help=False, parents=[shared])
+    live.add_argument(
+        "--script",
+        metavar="FILE",
+        help="the waypoints that T switches to (default: the scene's script); or `loop`, with "
+        "which T only releases the clutch and flips inputs.scripted",
+    )
+    devices = parser.add_subparsers(metavar="DEVICE", required=True)
+    keyboard = devices.add_parser("keyboard", parents=[live], help="this terminal's keys")
+    keyboard.set_defaults(send=_send_keyboard)
+    gamepad = devices.add_parser("gamepad", parents=[live], help="a gamepad, and the keys")
+    gamepad.set_defaults(send=_send_gamepad)
+    visionpro = devices.add_parser(
+        "visionpro", parents=[live], help="hands tracked by an Apple Vision Pro, and the keys"
+    )
+    visionpro.add_argument("headset", help="the address that Tracking Streamer shows, IP[:PORT]")
+    visionpro.add_argument(
+        "--scale", type=_scale, default=1.0, help="tool travel for each of the hand's (default: 1)"
+    )
+    visionpro.set_defaults(send=_send_visionpro)
+    script = devices.add_parser("script", parents=[shared], help="a canned tour, or a file")
+    script.add_argument(
+        "file", nargs="?", help="waypoints (.yaml), or ee_targets packets (JSON Lines)"
+    )
     script.set_defaults(send=_send_script)
 
 
+def _driver(args: argparse.Namespace, connection: Connection, anchor: str = "absolute") -> Driver:
+    if args.script == "loop":
+        return Driver(connection, None, anchor)
+    script = read_waypoints(args.script, args.angles) if args.script else scene_script
+    return Driver(connection, script, anchor)
+
+
+def _operate(
+    args: argparse.Namespace, connection: Connection, driver: Driver, device: "Device | None"
+) -> int:
+    from aim_teleop_ros.senders.station import Station
+
+    return Station(connection, driver, device, args.angles, args.rate).run()
+
+
+def _send_keyboard(args: argparse.Namespace) -> int:
+    with connect(args) as connection:
+        return _operate(args, connection, _driver(args, connection), None)
+
+
+def _send_gamepad(args: argparse.Namespace) -> int:
+    from aim_teleop_ros.senders.gamepad import Gamepad
+
+    with connect(args) as connection:
+        driver = _driver(args, connection)
+        return _operate(args, connection, driver, Gamepad(driver, args.angles))
+
+
+def _send_visionpro(args: argparse.Namespace) -> int:
+    from aim_teleop_ros.senders.headset import Headset
+    from aim_teleop_ros.senders.visionpro import VisionPro
+
+    with connect(args) as connection:
+        driver = _driver(args, connection, "on_engage")
+        device = VisionPro(driver, args.scale)
+        with Headset(args.headset, device.see) as device.headset:
+            return _operate(args, connection, driver, device)
+
+
+def _script_in(args: argparse.Namespace) -> Script:
+    if not args.file:
+        return lambda pilot: Tour(pilot).steps()
+    if Path(args.file).suffix.lower() in (".yaml", ".yml"):
+        return read_waypoints(args.file, args.angles)
+    packets = read_packets(args.file)
+    return lambda pilot: play(packets, pilot)
+
+
 def _send_script(args: argparse.Namespace) -> int:
-    packets = read_packets(args.file) if args.file else None
+    script = _script_in(args)
     with connect(args) as connection:
         connection.wait_until_ready(lambda text: print(text, file=sys.stderr, flush=True))
         pilot = Pilot(connection, time.monotonic(), lambda text: print(text, flush=True))
-        run_script(
-            play(packets, pilot) if packets else Tour(pilot).steps(), pilot, connection, args.rate
-        )
+        run_script(script(pilot), pilot, connection, args.rate)
     return 0
 
 

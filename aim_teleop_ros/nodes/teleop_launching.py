@@ -12,6 +12,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.signing import read_key
 from aim_teleop_ros.nodes.launching import BOOLEAN, NAMESPACE, Argument, process, state_publisher
 from aim_teleop_ros.nodes.recording_launch import recorder_actions
+from aim_teleop_ros.nodes.viewers_launch import DRIVING, VIEWERS, viewer_actions
 from aim_teleop_ros.parameters import NODES, Parameters, declarations, read_parameter_file
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
@@ -41,9 +42,8 @@ def _parameter_argument(name: str) -> Argument:
 ARGUMENTS = (
     Argument("sim", "mujoco", "What serves the joint topics", ("mujoco", "isaac", "none")),
     *map(_parameter_argument, _PARAMETERS),
-    Argument("console", "true", "Serve the browser console", BOOLEAN),
-    Argument("console_port", "8080", "The console's TCP port, on loopback"),
-    Argument("rviz", "false", "Start rviz2", BOOLEAN),
+    *VIEWERS,
+    *DRIVING,
     Argument("record", "", "Folder of a new bag"),
     Argument(
         "twin",
@@ -115,9 +115,12 @@ def teleop_actions(values: dict[str, str]) -> list[Any]:
             "stamp_sim_time": use_sim_time,
         }
         actions.append(process("mujoco_sim", namespace, simulator))
+    topic = ""
     if values["twin"] != "none":
-        from aim_teleop_ros.nodes.twin_launching import twin_actions
+        from aim_teleop_ros.nodes.twin_launching import twin_actions, twin_topic
 
         twin = {"source": values["twin"], "namespace": str(Path(namespace, "twin"))}
         actions += twin_actions(twin, essential=False)
+        topic = twin_topic(twin)
+    actions += viewer_actions(values, parameters, twin_topic=topic, use_sim_time=use_sim_time)
     return actions + recorder_actions(values["record"], namespace, arguments=values)

@@ -3,33 +3,44 @@
 from collections.abc import Mapping
 from typing import Any
 
-from aim_teleop_ros.nodes.launching import BOOLEAN, NAMESPACE, Argument, process, state_publisher
+from aim_teleop_ros.nodes.launching import NAMESPACE, Argument, process, state_publisher
+from aim_teleop_ros.nodes.recording_launch import recorder_actions
+from aim_teleop_ros.nodes.viewers_launch import VIEWERS, viewer_actions
 from aim_teleop_ros.twin import Settings, load_calibration, twin_urdf
 from aim_teleop_ros.twin.settings import DECLARATIONS
 
 ARGUMENTS = (
     *(Argument(*each) for each in DECLARATIONS),
     Argument("sim", "none", "a simulator that shows the twin", ("none", "isaac")),
-    Argument("console", "true", "serve the browser console", BOOLEAN),
-    Argument("console_port", "8080", "the console's TCP port"),
-    Argument("rviz", "false", "start rviz2", BOOLEAN),
+    *VIEWERS,
     Argument("record", "", "folder of a new bag"),
     NAMESPACE,
 )
 
 
-def twin_actions(values: Mapping[str, str], *, essential: bool = True) -> list[Any]:
-    """The twin's node and its tf. `values` are of ARGUMENTS; any left out takes its default.
+def _parameters(values: Mapping[str, str]) -> dict[str, str]:
+    return {each.name: values.get(each.name, each.default) for each in DECLARATIONS}
 
-    Unless the twin is `essential`, the rest of the launch outlives it.
+
+def twin_topic(values: Mapping[str, str]) -> str:
+    """Of its joint states, within its namespace."""
+    return Settings(**_parameters(values)).load_config().joint_states_topic
+
+
+def twin_actions(values: Mapping[str, str], *, essential: bool = True) -> list[Any]:
+    """The twin's node and its tf, and the viewers and recorder that `values` ask for.
+
+    `values` are of ARGUMENTS; a setting that is left out takes its default. Unless the twin is
+    `essential`, the rest of the launch outlives it.
     """
-    parameters = {each.name: values.get(each.name, each.default) for each in DECLARATIONS}
-    namespace = values.get("namespace", "")
+    parameters, namespace = _parameters(values), values.get("namespace", "")
     # Read here as well as in the node, so that a faulty file stops the launch before it starts.
-    settings = Settings(**parameters)
-    remappings = [("joint_states", settings.load_config().joint_states_topic)]
+    settings, topic = Settings(**parameters), twin_topic(values)
     urdf = twin_urdf(load_calibration(settings.calibration, settings.joint_names))
+    record = values.get("record", "")
     return [
         process("iot_twin", namespace, parameters, essential=essential),
-        state_publisher(urdf, namespace, essential=essential, remappings=remappings),
+        state_publisher(urdf, namespace, essential=essential, remappings=[("joint_states", topic)]),
+        *viewer_actions(values, twin_topic=topic),
+        *recorder_actions(record, namespace, teleop=False, joint_states=topic, arguments=values),
     ]

@@ -1,0 +1,138 @@
+"""What is known of the robot, the scene and the twin, and how the page is to draw them."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from aim_teleop_ros.control.fixtures import Fixture
+from aim_teleop_ros.geometry import IDENTITY, Pose, vector
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.profile import Table
+from aim_teleop_ros.robot.urdf import Shape, Urdf
+from aim_teleop_ros.sim import gearbox
+
+PARTS = (gearbox.CARRIER, *gearbox.GEARS)
+_TWIN = "twin:"  # before the names of its links, which may be the robot's too
+_WOOD, _STEEL = (0.74, 0.65, 0.53, 1.0), (0.56, 0.6, 0.66, 1.0)
+_TWIN_STAND = 0.18  # m, half its width
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    level: int
+    message: str
+    values: Mapping[str, str]
+    heard: float
+
+
+def numbers(pose: Pose) -> list[float]:
+    """x, y, z, then the quaternion with w first."""
+    return [round(each, 4) for each in (*pose.p, *pose.wxyz)]
+
+
+def _drawn(shapes: Iterable[Shape]) -> list[dict[str, Any]]:
+    return [
+        {"kind": s.kind, "size": s.size, "pose": numbers(s.link_from_shape), "rgba": s.rgba}
+        for s in shapes
+    ]
+
+
+def _table_shapes(table: Table, floor: float) -> list[Shape]:
+    height = table.top - table.thickness - floor
+    (x, y, _), (depth, width, _) = table.centre, table.size
+    corners = [
+        (x + i * (depth / 2 - 0.05), y + j * (width / 2 - 0.05)) for i in (-1, 1) for j in (-1, 1)
+    ]
+    legs = [
+        Shape("box", (0.04, 0.04, height), Pose((*at, floor + height / 2)), _STEEL)
+        for at in corners
+    ]
+    return [Shape("box", table.size, Pose(table.centre), _WOOD), *(legs if height > 0.02 else ())]
+
+
+@dataclass
+class Cell:
+    """With no `robot`, there is only a twin. Poses are in the world."""
+
+    robot: Robot | None
+    has_twin: bool = False
+    fixtures: tuple[Fixture, ...] = ()
+    joints: dict[str, float] = field(default_factory=dict)
+    parts: dict[str, tuple[str, Pose]] = field(default_factory=dict)  # parent, and pose in it
+    twin: Urdf | None = None
+    twin_joints: dict[str, float] = field(default_factory=dict)
+    status: Any = None  # the latest aim_teleop/TeleopStatus
+    status_heard: float = -math.inf
+    diagnoses: dict[str, Diagnosis] = field(default_factory=dict)
+
+    def _twin_stand(self) -> Table:
+        """Its frames are not joined to the world, so it gets a table of its own, beside the robot's."""
+        x, y, top = 0.1, 0.0, 0.0
+        if self.robot:
+            table = self.robot.profile.table or Table(0.0, (0.0, 0.0), (0.0, 0.6))
+            x, y, top = table.centre[0], max(table.y) + _TWIN_STAND + 0.1, table.top
+        return Table(top, (x - _TWIN_STAND, x + _TWIN_STAND), (y - _TWIN_STAND, y + _TWIN_STAND))
+
+    def _twin_base(self) -> Pose:
+        stand = self._twin_stand()
+        return Pose((stand.centre[0] - 0.1, stand.centre[1], stand.top))
+
+    def scene(self) -> dict[str, Any]:
+        """What does not change from frame to frame: each body's shapes, and where to look."""
+        bodies: dict[str, Iterable[Shape]] = {}
+        tables, points, tools = [], [], []
+        if robot := self.robot:
+            bodies |= {link: robot.shapes(link) for link in robot.urdf.links}
+            if robot.profile.scene == "gearbox":
+                bodies |= {part: gearbox.shapes(part) for part in PARTS}
+            tables += [robot.profile.table] if robot.profile.table else []
+            for link, pose in robot.urdf.poses(robot.home).items():
+                points += [pose.apply(shape.link_from_shape.p) for shape in robot.shapes(link)]
+            tools = [robot.home_pose(arm).p for arm in robot.arms]
+        if self.has_twin:
+            tables.append(self._twin_stand())
+            points.append(self._twin_base().apply((0.1, 0.0, 0.4)))
+            for link in self.twin.links.values() if self.twin else ():
+                bodies[_TWIN + link.name] = link.visuals or link.collisions
+        floor = min([0.0, *(table.top - table.thickness for table in tables)])
+        bodies[":tables"] = [shape for table in tables for shape in _table_shapes(table, floor)]
+        points += [(x, y, table.top) for table in tables for x in table.x for y in table.y]
+        points += tools
+        low, high = (tuple(pick(p[i] for p in points) for i in range(3)) for pick in (min, max))
+        work = vector.lerp(tools[0], tools[-1], 0.5) if tools else self._twin_base().p
+        return {
+            "bodies": {name: drawn for name, shapes in bodies.items() if (drawn := _drawn(shapes))},
+            "bounds": [(*low[:2], floor), high],
+            "floor": floor,
+            "work": work,
+            "arms": list(robot.arms) if robot else [],
+            "twin": self._twin_base().p if self.has_twin else None,
+        }
+
+    def poses(self) -> dict[str, Pose]:
+        """Of each body whose place is known. Until it reports, the robot is shown at home."""
+        poses = {":tables": IDENTITY}
+        if robot := self.robot:
+            driven = {
+                name: value
+                for name, value in robot.home.items()
+                if robot.urdf.joints[name].mimic is None
+            }
+            poses |= robot.urdf.poses(driven | self.joints)
+        for name, (parent, pose) in self.parts.items():
+            if parent in poses:
+                poses[name] = poses[parent] @ pose
+        if self.twin:
+            base, joints = self._twin_base(), self.twin.joints.values()
+            middle = {
+                j.name: (j.lower + j.upper) / 2 for j in joints if math.isfinite(j.upper - j.lower)
+            }
+            links = self.twin.poses(middle | self.twin_joints)
+            poses |= {_TWIN + name: base @ pose for name, pose in links.items()}
+        return poses
+
+    def axis_of(self, name: str, poses: Mapping[str, Pose]) -> Pose | None:
+        """Where that fixture is, with z along its axis."""
+        found = (each for each in self.fixtures if each.name == name and each.frame in poses)
+        return next((poses[each.frame] @ each.pose for each in found), None)

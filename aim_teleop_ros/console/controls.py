@@ -1,0 +1,114 @@
+"""What a page may ask of the console's one sender, and which of several pages drives."""
+
+import math
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.keys import Key, Keyboard
+
+DEADMAN = 0.5  # s without a word from the page that drives, after which the clutch is released
+
+_Step = Annotated[float, Meta(ge=-4.0, le=4.0)]
+_Arm = Literal["L", "R"]
+
+
+class _Request(Struct, tag=str.lower, frozen=True):
+    """Its `type` is the name of its class, in lower case."""
+
+
+class Alive(_Request, frozen=True):
+    pass
+
+
+class Clutch(_Request, frozen=True):
+    held: bool
+
+
+class Leave(_Request, frozen=True):
+    """The page has lost the focus."""
+
+
+class Press(_Request, frozen=True):
+    key: Annotated[str, Meta(max_length=16)]
+    shift: bool = False
+
+
+class Drag(_Request, frozen=True):
+    by: tuple[_Step, _Step, _Step]  # m, along the world's axes
+    turn: tuple[_Step, _Step, _Step]  # a rotation vector
+
+
+class Select(_Request, frozen=True):
+    arm: _Arm
+    mode: Literal["free", "insert", "rotate"] | None = None
+
+
+class Clear(_Request, frozen=True):
+    """The page has asked the operator first."""
+
+
+_decode = msgspec.json.Decoder(Alive | Clutch | Leave | Press | Drag | Select | Clear).decode
+
+
+class Controls:
+    """Any page can stop the robot. While one drives, that is all that the others can do."""
+
+    def __init__(self, driver: Driver, convention: Convention = "ros") -> None:
+        self.driver = driver
+        self._keyboard = Keyboard(driver, convention)
+        self._page: object = None  # that drives, or last did
+        self._heard = -math.inf
+
+    @property
+    def in_use(self) -> bool:
+        return self.driver.clutch or self.driver.runs_script
+
+    def is_locked_for(self, page: object) -> bool:
+        return self.in_use and page is not self._page
+
+    def hear(self, page: object, text: str | bytes, now: float) -> None:
+        """Anything but a well-formed request is ignored."""
+        try:
+            request = _decode(text)
+        except (ValueError, RecursionError):
+            return
+        driver = self.driver
+        if isinstance(request, Press) and request.key == "escape":
+            driver.stop()
+        if self.is_locked_for(page):
+            return
+        self._page, self._heard = page, now
+        match request:
+            case Clutch(held=True):
+                driver.engage()
+            case Clutch(held=False):
+                self._release(None)
+            case Leave():
+                self._release("Released: the page lost the focus")
+            case Press(key, shift) if key not in ("space", "escape", "c", "y"):
+                self._keyboard.press(Key(key, shift))
+            case Drag(by, turn):
+                driver.push(by, turn)
+            case Select(arm, mode) if arm in driver.hands:
+                driver.arm = arm
+                if mode and mode != driver.hands[arm].mode:
+                    driver.set_mode(mode)
+            case Clear():
+                driver.clear_stop()
+
+    def _release(self, why: str | None) -> None:
+        if self.in_use:
+            self.driver.release(why)
+
+    def forget(self, page: object) -> None:
+        if page is self._page:
+            self._release("Released: the page that was driving was closed")
+
+    def step(self, now: float) -> None:
+        if now - self._heard > DEADMAN:
+            self._release("Released: the page stopped answering")
+        self.driver.step(now)

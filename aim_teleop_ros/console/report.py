@@ -1,0 +1,156 @@
+"""The words and figures on the page. Every text in them is shown as text, never as markup."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.parameters import INGRESS
+from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.readout import SIDES, Headline, in_figures
+
+STALE = 2.0  # s
+_HOW = "Drag a handle, or hold Space and use the keys"
+_LINK = (
+    ("Packet rate", "packet_rate_hz", "{:.0f} Hz"),
+    ("Loss", "loss_percent", "{:.1f} %"),
+    ("Jitter", "jitter_ms", "{:.1f} ms"),
+    ("Added delay", "added_delay_ms", "{:.1f} ms"),
+    ("Refused", "refused", "{:.0f}"),
+)
+
+
+def _figure(text: str | None, form: str) -> str:
+    try:
+        return form.format(float(text or ""))
+    except ValueError:
+        return "–"  # noqa: RUF001
+
+
+class Reporter:
+    def __init__(self, cell: Cell, driver: Driver | None, convention: Convention) -> None:
+        self._cell, self._driver, self._convention = cell, driver, convention
+        self._was_driven = False  # when the last sender fell silent
+
+    def report(self, poses: Mapping[str, Pose], now: float) -> dict[str, Any]:
+        cell, driver = self._cell, self._driver
+        fresh = {name: each for name, each in cell.diagnoses.items() if now - each.heard < STALE}
+        twin = self._twin(fresh) if cell.has_twin else None
+        if driver is None:
+            live = bool(twin and twin["live"])
+            title = "Mirroring the arm" if live else "Waiting for the arm"
+            headline = Headline("good" if live else "warn", title, "The twin is view only")
+            return {"headline": headline._asdict(), "arms": [], "twin": twin}
+        status = cell.status if now - cell.status_heard < STALE else None
+        return {
+            "headline": self._headline(driver, status)._asdict(),
+            "state": status.state if status else driver.state,
+            "notice": driver.notice,
+            "clutch": driver.clutch,
+            "precision": driver.is_precise
+            if self._drives(status)
+            else bool(driver.precision or (status and status.precision)),
+            "scripted": driver.scripted,
+            "angles": self._convention,
+            "arms": [self._arm(driver, arm, poses) for arm in status.arms] if status else [],
+            "link": self._link(status, fresh.get(INGRESS)),
+            "twin": twin,
+        }
+
+    def _drives(self, status: Any) -> bool:
+        return bool(self._driver and status and status.owner == self._driver.session.id)
+
+    def _headline(self, driver: Driver, status: Any) -> Headline:
+        if status is None:
+            return Headline("warn", "No status", "Waiting to hear from the control process")
+        state = status.state
+        if state != "timed_out":
+            self._was_driven = state == "tracking"
+        if state == "estopped":
+            return Headline("stop", "Emergency stop", "Nothing moves until it is cleared")
+        if state in ("waiting_for_robot", "robot_stale"):
+            return Headline("warn", "No robot", status.message)
+        if state == "tracking":
+            limited = any(arm.clamped for arm in status.arms)
+            who = "you" if self._drives(status) else "another sender"
+            who = "the script" if driver.scripted else who
+            detail = "The script ends if this page loses the focus" if driver.scripted else ""
+            if limited:
+                detail = "An arm is at a limit, and goes as far as it can"
+            return Headline("warn" if limited else "good", f"Following {who}", detail)
+        if self._was_driven:
+            return Headline("warn", "Holding", "The sender went silent while it was driving")
+        if not driver.ready:
+            return Headline("warn", "Holding", "The receiver does not answer this console yet")
+        if state == "released" and not self._drives(status):
+            return Headline(
+                "calm", "Holding", status.message.removeprefix("Holding; ").capitalize()
+            )
+        return Headline("calm", "Ready", _HOW)
+
+    def _arm(self, driver: Driver, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
+        measured, hand = from_pose_message(arm.measured), driver.hands.get(arm.id)
+        xyz, rpy = in_figures(measured, self._convention)
+        axis = self._cell.axis_of(arm.fixture, poses)
+        return {
+            "id": arm.id,
+            "name": f"{SIDES.get(arm.id, arm.id)} arm",
+            "active": arm.id == driver.arm,
+            # One that holds has no mode at the receiver; it shows the one that it will engage in.
+            "mode": arm.mode if arm.following or hand is None else hand.mode,
+            "following": arm.following,
+            "xyz": xyz,
+            "rpy": rpy,
+            "grip": round(arm.grip, 2),
+            "error": f"{1e3 * arm.position_error:.1f} mm, {math.degrees(arm.orientation_error):.1f}°",
+            "limit": f"{', '.join(arm.clamped)}: {arm.message}" if arm.clamped else arm.message,
+            "fixture": arm.fixture,
+            "offset": f"{1e3 * arm.fixture_offset:.1f} mm" if arm.fixture else "",
+            "axis": numbers(axis) if axis else None,
+            "target": numbers(from_pose_message(arm.target)),
+            "tool": numbers(measured),
+        }
+
+    def _link(self, status: Any, ingress: Diagnosis | None) -> dict[str, Any]:
+        values = ingress.values if ingress else {}
+        owner = status.owner if status else ""
+        figures = [
+            (label, _figure(values.get(key) if owner or key == "refused" else None, form))
+            for label, key, form in _LINK
+        ]
+        latency = str(1e3 * status.latency) if owner else None
+        figures.insert(1, ("Latency", _figure(latency, "{:.1f} ms")))
+        counts = (
+            f"{key.removeprefix('refused.')} {count}"
+            for key, count in values.items()
+            if key.startswith("refused.")
+        )
+        return {
+            "owner": "this console" if self._drives(status) else owner or "nobody",
+            "figures": figures,
+            "reasons": ", ".join(counts),
+            "refusal": values.get("last_refusal", ""),
+            "refusing": bool(ingress and ingress.level),
+        }
+
+    def _twin(self, diagnoses: Mapping[str, Diagnosis]) -> dict[str, Any]:
+        ours = {
+            name.partition("iot_twin: ")[2]: each
+            for name, each in diagnoses.items()
+            if "iot_twin: " in name
+        }
+        telemetry, connection = ours.pop("telemetry", None), ours.pop("connection", None)
+        live = bool(telemetry and telemetry.level < 2)
+        worst = connection if connection and connection.level else telemetry
+        joints = self._cell.twin_joints
+        return {
+            "live": live,
+            "message": worst.message if worst else "The twin's node is not running",
+            "joints": [(name, f"{math.degrees(value):.1f}°") for name, value in joints.items()],
+            "warnings": [
+                f"{name} is {each.message}" for name, each in ours.items() if live and each.level
+            ],
+        }

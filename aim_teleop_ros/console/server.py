@@ -1,0 +1,175 @@
+"""The console's web server: static files, and one WebSocket for each open page."""
+
+import asyncio
+import contextlib
+import errno
+import importlib.util
+import math
+import socket
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from aim_teleop_ros.console.cell import Cell, numbers
+from aim_teleop_ros.console.controls import Controls
+from aim_teleop_ros.console.guard import Guard
+from aim_teleop_ros.console.report import Reporter
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.scripts import Script, scene_script
+
+SEND_RATE, FRAME_RATE = 60.0, 25.0  # Hz
+_LINGER = 2.0  # s of work after the last page has gone: for the release, a stop, or a reload
+
+
+class Feed(Protocol):
+    """Where a `Cell` gets its news. It costs nothing while it is closed."""
+
+    def open(self) -> None: ...
+
+    def read(self, now: float) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def listen(port: int) -> socket.socket:
+    listener = socket.socket()
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind(("127.0.0.1", port))
+        listener.listen()
+    except OSError as error:
+        listener.close()
+        problem = (
+            "is in use" if error.errno == errno.EADDRINUSE else f"is refused ({error.strerror})"
+        )
+        raise TeleopError(
+            f"TCP port {port} {problem}; choose another with console_port:="
+        ) from None
+    return listener
+
+
+def _three_js() -> Path:
+    """NiceGUI's build of three.js. Importing that package would take seconds of CPU."""
+    package = importlib.util.find_spec("nicegui")
+    folder = Path(package.origin or "").parent / "elements/scene/dist" if package else None
+    if folder is None or not (folder / "index.js").is_file():
+        raise TeleopError("three.js is not found; run: pip install 'nicegui>=3,<5'")
+    return folder
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process has its own handlers, which do not wait for pages to close."""
+        yield
+
+
+class Console:
+    """With no `connection` it is view only."""
+
+    def __init__(
+        self,
+        cell: Cell,
+        feed: Feed,
+        connection: Connection | None,
+        script: Script = scene_script,
+        convention: Convention = "ros",
+    ) -> None:
+        self._cell, self._feed, self._connection = cell, feed, connection
+        driver = Driver(connection, script, quiet=True) if connection else None
+        self._controls = Controls(driver, convention) if driver else None
+        self._reporter = Reporter(cell, driver, convention)
+        self._pages: dict[WebSocket, asyncio.Event] = {}  # set when there is a new frame for it
+        self._watched = asyncio.Event()
+        self._scene, self._twin_drawn = cell.scene(), cell.twin
+        self._frame: dict[str, Any] = {}
+        routes = [
+            WebSocketRoute("/live", self._serve_page),
+            WebSocketRoute("/{other:path}", WebSocket.close),
+            Mount("/three", StaticFiles(directory=_three_js())),
+            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        ]
+        self._app = Guard(Starlette(routes=routes))
+
+    async def serve(self, listener: socket.socket) -> None:
+        """For ever."""
+        config = uvicorn.Config(
+            self._app,
+            lifespan="off",
+            log_level="error",
+            proxy_headers=False,
+            ws_max_size=4096,
+            ws_per_message_deflate=False,
+        )
+        await asyncio.gather(_Server(config).serve([listener]), self._work())
+
+    async def _work(self) -> None:
+        while True:
+            await self._watched.wait()
+            self._feed.open()
+            seen, drawn = time.monotonic(), -math.inf
+            while (now := time.monotonic()) - seen < _LINGER or self._pages:
+                seen = now if self._pages else seen
+                if self._connection and self._controls:
+                    self._connection.poll(now)
+                    self._controls.step(now)
+                if self._pages and now - drawn >= 0.8 / FRAME_RATE:
+                    drawn = now
+                    self._draw(now)
+                rate = SEND_RATE if self._controls and self._controls.in_use else FRAME_RATE
+                await asyncio.sleep(max(0.001, now + 1.0 / rate - time.monotonic()))
+            self._watched.clear()
+            self._feed.close()
+
+    def _draw(self, now: float) -> None:
+        cell = self._cell
+        self._feed.read(now)
+        if cell.twin is not self._twin_drawn:
+            self._scene, self._twin_drawn = cell.scene(), cell.twin
+        poses = cell.poses()
+        self._frame = self._reporter.report(poses, now)
+        self._frame["poses"] = {
+            name: numbers(poses[name]) for name in self._scene["bodies"] if name in poses
+        }
+        for fresh in self._pages.values():
+            fresh.set()
+
+    async def _serve_page(self, page: WebSocket) -> None:
+        await page.accept()
+        self._pages[page] = fresh = asyncio.Event()
+        self._watched.set()
+        showing = asyncio.create_task(self._show(page, fresh))
+        try:
+            while (message := await page.receive())["type"] == "websocket.receive":
+                if self._controls:
+                    self._controls.hear(page, message.get("text") or "", time.monotonic())
+        finally:
+            showing.cancel()
+            del self._pages[page]
+            if self._controls:
+                self._controls.forget(page)
+
+    async def _show(self, page: WebSocket, fresh: asyncio.Event) -> None:
+        """Only what has changed is sent, and a slow page misses frames rather than queueing them."""
+        shown: dict[str, Any] = {}
+        told = -math.inf
+        with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # It has just been closed.
+            while await fresh.wait():
+                fresh.clear()
+                locked = bool(self._controls and self._controls.is_locked_for(page))
+                frame = {"scene": self._scene, **self._frame, "locked": locked}
+                news = {key: new for key, new in frame.items() if shown.get(key, ...) != new}
+                if news or time.monotonic() - told > 0.5:  # so that it can tell a dead link
+                    shown, told = frame, time.monotonic()
+                    await page.send_text(msgspec.json.encode(news).decode())

@@ -1,0 +1,175 @@
+// Arrows and rings on the active tool, along the world's axes. Holding one is holding the clutch.
+import { THREE } from "./three/index.js";
+import { overlay } from "./view.js";
+
+const AXES = { x: [1, 0, 0], y: [0, 1, 0], z: [0, 0, 1] };
+const COLOURS = { x: 0xff6b61, y: 0x58d68a, z: 0x5aa9ff };
+const PIXELS = 92; // of an arrow, however near the camera is
+const RING = 0.56; // its radius, in arrows
+const EDGE_ON = 0.12; // Nearer than this to the line of sight, a pixel would mean a long way.
+const FINE = 0.2; // of the pointer's motion, with Shift
+
+function along(geometry) {
+  return geometry.rotateX(Math.PI / 2);
+}
+
+function arrow(colour) {
+  const shaft = along(new THREE.CylinderGeometry(0.016, 0.016, 0.56, 8)).translate(0, 0, 0.52);
+  const tip = along(new THREE.ConeGeometry(0.07, 0.22, 16)).translate(0, 0, 0.9);
+  const grasp = along(new THREE.CylinderGeometry(0.12, 0.08, 0.8, 8)).translate(0, 0, 0.65);
+  return [[overlay(shaft, colour), overlay(tip, colour)], grasp];
+}
+
+function ring(colour) {
+  const quarter = (tube) => new THREE.TorusGeometry(RING, tube, 6, 20, 0.3 * Math.PI).rotateZ(0.1 * Math.PI);
+  return [[overlay(quarter(0.018), colour)], quarter(0.08)];
+}
+
+export class Handles {
+  #view;
+  #input;
+  #send;
+  #root = new THREE.Group();
+  #handles = [];
+  #ray = new THREE.Raycaster();
+  #tool = new THREE.Vector3();
+  #hovered = null;
+  #drag = null;
+
+  constructor(view, input, send) {
+    [this.#view, this.#input, this.#send] = [view, input, send];
+    const order = Object.values(AXES).map((axis) => new THREE.Vector3(...axis));
+    Object.keys(AXES).forEach((name, index) => {
+      const basis = new THREE.Matrix4().makeBasis(order[(index + 1) % 3], order[(index + 2) % 3], order[index]);
+      for (const turns of [false, true]) {
+        const [shown, shape] = (turns ? ring : arrow)(COLOURS[name]);
+        const grasp = Object.assign(new THREE.Mesh(shape), { visible: false });
+        const group = new THREE.Group().add(grasp, ...shown);
+        group.quaternion.setFromRotationMatrix(basis);
+        this.#root.add(group);
+        const [axis, colour] = [order[index], COLOURS[name]];
+        this.#handles.push({ name: turns ? `r${name}` : name, turns, axis, colour, group, grasp, shown });
+      }
+    });
+    this.#root.visible = false;
+    view.scene.add(this.#root);
+    view.beforeDrawing = () => this.#fit();
+    // On the way down, so that the camera's controls do not also get it.
+    view.canvas.parentElement.addEventListener("pointerdown", (event) => this.#take(event), true);
+    view.canvas.addEventListener("pointermove", (event) => this.#move(event));
+    for (const name of ["pointerup", "lostpointercapture"]) {
+      view.canvas.addEventListener(name, () => this.#letGo());
+    }
+    addEventListener("blur", () => this.#letGo());
+  }
+
+  show(state) {
+    const arm = state.arms.find((each) => each.active);
+    const others = state.state === "tracking" && !state.clutch;
+    this.#root.visible = Boolean(arm) && !(state.locked || state.scripted || others || state.state === "estopped");
+    if (arm) this.#tool.fromArray(arm.target);
+    if (this.#drag && arm?.id !== this.#drag.arm) this.#letGo();
+    this.arm = arm?.id;
+  }
+
+  #fit() {
+    const { camera, canvas } = this.#view;
+    this.#root.position.copy(this.#tool);
+    const height = 2 * camera.position.distanceTo(this.#tool) * Math.tan(THREE.MathUtils.degToRad(camera.fov / 2));
+    this.#root.scale.setScalar((PIXELS * height) / canvas.clientHeight);
+    const sight = this.#tool.clone().sub(camera.position).normalize();
+    for (const handle of this.#handles) {
+      const facing = Math.abs(sight.dot(handle.axis));
+      handle.group.visible = (handle.turns ? facing : Math.sqrt(1 - facing ** 2)) > 2 * EDGE_ON;
+      const lit = handle === (this.#drag?.handle ?? this.#hovered);
+      for (const { material } of handle.shown) {
+        material.color.set(lit ? 0xffffff : handle.colour);
+        material.opacity = this.#drag && !lit ? 0.25 : 1;
+      }
+    }
+    this.#root.updateMatrixWorld();
+  }
+
+  #aim(event) {
+    const box = this.#view.canvas.getBoundingClientRect();
+    const [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+    this.#view.camera.updateMatrixWorld();
+    this.#ray.setFromCamera(new THREE.Vector2(2 * x - 1, 1 - 2 * y), this.#view.camera);
+  }
+
+  #under(event) {
+    if (!this.#root.visible || event.target !== this.#view.canvas) return null;
+    this.#fit();
+    this.#aim(event);
+    const shown = this.#handles.filter((each) => each.group.visible);
+    const [hit] = this.#ray.intersectObjects(shown.map((each) => each.grasp), false);
+    return shown.find((each) => each.grasp === hit?.object) ?? null;
+  }
+
+  /** From the drag's origin to where the pointer is, on the handle's line or in its ring's plane. */
+  #reach(event, { handle, origin }) {
+    this.#aim(event);
+    const { ray } = this.#ray;
+    const sight = origin.clone().sub(ray.origin);
+    const normal = handle.turns ? handle.axis : sight.projectOnPlane(handle.axis).normalize();
+    if (Math.abs(normal.dot(ray.direction)) < EDGE_ON) return null;
+    const plane = new THREE.Plane().setFromNormalAndCoplanarPoint(normal, origin);
+    return ray.intersectPlane(plane, new THREE.Vector3())?.sub(origin);
+  }
+
+  #take(event) {
+    const handle = event.button === 0 && !this.#drag && this.#under(event);
+    if (!handle) return;
+    event.stopPropagation();
+    this.#view.canvas.setPointerCapture(event.pointerId);
+    this.#view.orbit.enabled = false; // A camera that moved would move the tool.
+    this.#drag = { handle, arm: this.arm, pointer: event.pointerId, origin: this.#tool.clone() };
+    this.#drag.last = this.#reach(event, this.#drag);
+    this.#input.hold(this);
+    this.#view.redraw();
+  }
+
+  #move(event) {
+    const drag = this.#drag;
+    if (!drag) return this.#hover(event.buttons ? null : this.#under(event));
+    const now = event.pointerId === drag.pointer && this.#reach(event, drag);
+    if (!now) return;
+    const [last, { axis, turns }] = [drag.last ?? now, drag.handle];
+    const amount = turns
+      ? Math.atan2(last.clone().cross(now).dot(axis), last.dot(now))
+      : now.dot(axis) - last.dot(axis);
+    const [step, none] = [axis.clone().multiplyScalar(amount * (event.shiftKey ? FINE : 1)).toArray(), [0, 0, 0]];
+    this.#send({ type: "drag", by: turns ? none : step, turn: turns ? step : none });
+    drag.last = now;
+  }
+
+  #hover(handle) {
+    if (handle === this.#hovered) return;
+    this.#hovered = handle;
+    this.#view.canvas.style.cursor = handle ? "grab" : "";
+    this.#view.redraw();
+  }
+
+  #letGo() {
+    if (!this.#drag) return;
+    this.#drag = null;
+    this.#view.orbit.enabled = true;
+    this.#input.drop(this);
+    this.#view.redraw();
+  }
+
+  /** The pixel of a handle ("x", or "rx" for its ring), moved on by metres or radians. */
+  screenPoint(name, amount = 0) {
+    if (!this.#root.visible) return null;
+    this.#fit();
+    const { group, axis, turns } = this.#handles.find((each) => each.name === name);
+    const angle = Math.PI / 4 + amount;
+    const point = turns
+      ? group.localToWorld(new THREE.Vector3(RING * Math.cos(angle), RING * Math.sin(angle), 0))
+      : group.localToWorld(new THREE.Vector3(0, 0, 0.88)).addScaledVector(axis, amount);
+    this.#view.camera.updateMatrixWorld();
+    const { x, y } = point.project(this.#view.camera);
+    const box = this.#view.canvas.getBoundingClientRect();
+    return [box.left + ((x + 1) / 2) * box.width, box.top + ((1 - y) / 2) * box.height];
+  }
+}

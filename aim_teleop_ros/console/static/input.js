@@ -1,0 +1,120 @@
+// Keys and buttons. The clutch is engaged only while Space, a handle or a button is held.
+const ALIVE = 100; // ms between signs of life; the console releases the clutch when they stop
+const REPEAT = 33; // ms between the steps of a held key
+const REPEAT_AFTER = 220; // ms
+const NAMES = {
+  " ": "space", arrowup: "up", arrowdown: "down", arrowleft: "left", arrowright: "right",
+};
+const REPEATING = new Set([..."wsadeqjlikuozx", "up", "down", "left", "right"]);
+const SINGLE = new Set([..."pmhvt", "tab", "backspace"]);
+
+export class Input {
+  #send;
+  #state;
+  #holders = new Set(); // of the clutch
+  #repeating = new Map(); // what is held, to its key and when it went down
+  #shift = false;
+  #dialog = document.getElementById("confirm");
+
+  constructor(send, state) {
+    this.#send = send;
+    this.#state = state;
+    addEventListener("keydown", (event) => this.#keyDown(event));
+    addEventListener("keyup", (event) => this.#keyUp(event));
+    for (const name of ["blur", "pagehide", "contextmenu"]) {
+      addEventListener(name, () => this.letGo());
+    }
+    setInterval(() => this.#beat(), ALIVE);
+    setInterval(() => this.#repeat(), REPEAT);
+    this.#bindButtons();
+  }
+
+  hold(holder) {
+    this.#holders.add(holder);
+    this.#send({ type: "clutch", held: true });
+  }
+
+  drop(holder) {
+    this.#repeating.delete(holder);
+    if (this.#holders.delete(holder) && !this.#holders.size) {
+      this.#send({ type: "clutch", held: false });
+    }
+  }
+
+  letGo() {
+    this.#holders.clear();
+    this.#repeating.clear();
+    this.#send({ type: "leave" });
+  }
+
+  #press(key) {
+    this.#send({ type: "press", key, shift: this.#shift });
+  }
+
+  #beat() {
+    if (this.#holders.size || this.#state().scripted) this.#send({ type: "alive" });
+  }
+
+  #repeat() {
+    for (const { key, since } of this.#repeating.values()) {
+      if (performance.now() - since > REPEAT_AFTER) this.#press(key);
+    }
+  }
+
+  #start(holder, key) {
+    this.#press(key);
+    if (REPEATING.has(key)) this.#repeating.set(holder, { key, since: performance.now() });
+  }
+
+  #keyDown(event) {
+    const key = NAMES[event.key.toLowerCase()] ?? event.key.toLowerCase();
+    this.#shift = event.shiftKey;
+    if (key === "escape") return this.#press(key);
+    if (this.#dialog.open) return key === "y" && this.#dialog.close("clear");
+    // macOS reports no key-up while Command is down.
+    if (event.metaKey) return this.letGo();
+    // Shift-Tab is left to move among the buttons.
+    if (event.ctrlKey || event.altKey || (key === "tab" && event.shiftKey)) return;
+    if (key === "c") return this.#askToClear();
+    if (key !== "space" && !REPEATING.has(key) && !SINGLE.has(key)) return;
+    event.preventDefault();
+    if (event.repeat) return;
+    if (key === "space") this.hold(event.code);
+    else this.#start(event.code, key);
+  }
+
+  #keyUp(event) {
+    this.#shift = event.shiftKey;
+    if (event.key === " " && !this.#dialog.open) event.preventDefault(); // It would click a button.
+    this.drop(event.code);
+  }
+
+  #askToClear() {
+    if (this.#state().state !== "estopped") return;
+    this.#dialog.returnValue = "";
+    this.#dialog.showModal();
+  }
+
+  #bindButtons() {
+    const stop = document.getElementById("stop");
+    for (const name of ["pointerdown", "click"]) {
+      stop.addEventListener(name, () => this.#press("escape"));
+    }
+    document.getElementById("clear").onclick = () => this.#askToClear();
+    this.#dialog.onclose = () => {
+      if (this.#dialog.returnValue === "clear") this.#send({ type: "clear" });
+    };
+    for (const button of document.querySelectorAll("[data-key]")) {
+      button.onclick = () => this.#press(button.dataset.key);
+    }
+    for (const button of document.querySelectorAll("[data-hold]")) {
+      button.onpointerdown = (event) => {
+        if (event.button !== 0) return;
+        button.setPointerCapture(event.pointerId);
+        this.hold(button);
+        this.#start(button, button.dataset.hold);
+      };
+      button.onpointerup = button.onlostpointercapture = () => this.drop(button);
+    }
+  }
+}

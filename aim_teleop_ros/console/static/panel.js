@@ -1,0 +1,110 @@
+// The words and figures. Some come from senders, so all of them are set as text, never as markup.
+const byId = (id) => document.getElementById(id);
+
+function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function setPressed(button, pressed) {
+  if (button.ariaPressed !== String(pressed)) button.ariaPressed = String(pressed);
+}
+
+function showFigures(list, pairs) {
+  while (list.children.length > pairs.length) list.lastChild.remove();
+  pairs.forEach(([label, value], index) => {
+    if (!list.children[index]) {
+      const pair = list.appendChild(document.createElement("div"));
+      pair.append(document.createElement("dt"), document.createElement("dd"));
+    }
+    write(list.children[index].firstChild, label);
+    write(list.children[index].lastChild, value);
+  });
+}
+
+function cardOf(arm, send) {
+  if (!byId(`arm-${arm.id}`)) {
+    const card = byId("arm").content.firstElementChild.cloneNode(true);
+    card.id = `arm-${arm.id}`;
+    card.onclick = (event) => send({ type: "select", arm: arm.id, mode: event.target.dataset.mode });
+    byId("arms").append(card);
+  }
+  return byId(`arm-${arm.id}`);
+}
+
+function lockInWords(arm) {
+  if (arm.fixture) return `Locked to ${arm.fixture}, ${arm.offset} off its axis`;
+  if (arm.mode !== "insert") return "";
+  return arm.following ? "No pin is near: moving along the tool's axis" : "Locks to a near pin on engaging";
+}
+
+function showArm(card, arm, angles) {
+  const part = (name) => card.querySelector(`.${name}`);
+  card.classList.toggle("active", arm.active);
+  write(part("name"), arm.name);
+  for (const button of card.querySelectorAll("[data-mode]")) {
+    setPressed(button, button.dataset.mode === arm.mode);
+  }
+  const turns = ["roll", "pitch", "yaw"];
+  showFigures(part("pose"), [
+    ...arm.xyz.map((value, index) => ["xyz"[index], `${value.toFixed(1)} mm`]),
+    ...arm.rpy.map((value, index) => [turns[index], `${value.toFixed(1)}°`]),
+  ]);
+  part("pose").title = `In the world, with ${angles === "aim" ? "AIM's left" : "right"}-handed angles`;
+  part("grip").value = arm.grip;
+  part("grip").title = `${Math.round(100 * arm.grip)}% open`;
+  write(part("error"), arm.error);
+  write(part("lock"), lockInWords(arm));
+  part("lock").classList.toggle("unlocked", !arm.fixture);
+  write(part("limit"), arm.limit);
+}
+
+function showHeadline({ tone, title, detail }) {
+  if (document.body.dataset.tone !== tone) document.body.dataset.tone = tone;
+  write(byId("title"), title);
+  write(byId("detail"), detail);
+}
+
+function showLink(link) {
+  write(byId("owner"), link.owner);
+  showFigures(byId("figures"), link.figures);
+  write(byId("reasons"), link.reasons && `Refused: ${link.reasons}`);
+  write(byId("refusal"), link.refusal && `Last: ${link.refusal}`);
+  byId("link").classList.toggle("refusing", link.refusing);
+}
+
+function showTwin(twin) {
+  write(byId("twin-message"), twin.message);
+  showFigures(byId("twin-joints"), twin.joints);
+  write(byId("twin-warnings"), twin.warnings.join(". "));
+  byId("twin").classList.toggle("stale", !twin.live);
+}
+
+export function showPanel(state, send) {
+  const classes = document.body.classList;
+  classes.toggle("offline", false);
+  classes.toggle("view-only", !state.link);
+  classes.toggle("locked", state.locked);
+  classes.toggle("engaged", Boolean(state.clutch || state.scripted) && !state.locked);
+  showHeadline(state.locked ? { ...state.headline, title: "Following another page" } : state.headline);
+  write(byId("notice"), state.notice ?? "");
+  byId("clear").hidden = state.state !== "estopped";
+  setPressed(byId("precision"), Boolean(state.precision));
+  setPressed(byId("script"), Boolean(state.scripted));
+  if (!state.arms.length) byId("arms").replaceChildren();
+  for (const arm of state.arms) showArm(cardOf(arm, send), arm, state.angles);
+  if (state.link) showLink(state.link);
+  byId("twin").hidden = !state.twin;
+  if (state.twin) showTwin(state.twin);
+}
+
+export function showOffline() {
+  document.body.classList.add("offline");
+  document.body.classList.remove("engaged");
+  byId("clear").hidden = true;
+  write(byId("notice"), "");
+  showHeadline({
+    tone: "warn",
+    title: "Not connected",
+    detail: "This page can neither drive nor stop the robot. It keeps trying",
+  });
+}

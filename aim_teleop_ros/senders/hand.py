@@ -1,0 +1,140 @@
+"""The pose that a sender holds for one arm. It is in the world, and kept on a leash from the tool."""
+
+from typing import NamedTuple
+
+from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.senders.pilot import shifted
+
+
+class Span(NamedTuple):
+    linear: float  # m, or m/s
+    angular: float  # rad, or rad/s
+
+
+# Each is under the receiver's own limit, so that the tool stops soon after the operator does.
+_SPEEDS = {"free": Span(0.2, 1.2), "insert": Span(0.08, 0.4), "rotate": Span(0.2, 1.2)}
+_PRECISE = Span(0.04, 0.25)
+LEASH = Span(0.05, 0.4)
+_CLAMPED_LEASH = 0.015  # m
+_SIDEWAYS_LEASH = 0.1  # m in `insert`, where the tool follows a tenth
+_LOST_TOUCH = 0.12  # m; only the tool itself can open such a gap, as when a simulator is reset
+_BACKLOG = 0.15  # s of motion that may wait; more, as from a stalled ssh link, is dropped
+_EASING = 0.05  # s in which a step is spread out, so that key repeats join up
+_STILL = Span(1e-4, 1e-3)  # between two answers
+
+
+def turn_between(start: Pose, end: Pose) -> Vector:
+    """The rotation vector, about the axes of their frame, that takes `start` to `end`."""
+    return quaternion.to_rotation_vector(
+        quaternion.multiply(end.wxyz, quaternion.inverse(start.wxyz))
+    )
+
+
+def _at_most(v: Vector, length: float) -> Vector:
+    return vector.shorten(v, max(0.0, vector.norm(v) - length))
+
+
+def _eased(owed: Vector, speed: float, dt: float) -> Vector:
+    return _at_most(owed, dt * min(speed, max(speed / 10.0, vector.norm(owed) / _EASING)))
+
+
+def _outruns(lead: Vector, step: Vector, leash: float) -> bool:
+    return vector.norm(vector.add(lead, step)) > max(leash, vector.norm(lead))
+
+
+class Hand:
+    """The operator moves `goal`; `pose`, which is sent, goes after it; and `tool` after that."""
+
+    def __init__(self, tool: Pose, grip: float) -> None:
+        self.tool = self.pose = self.goal = tool
+        self.tool_grip = self.grip = grip
+        self.grip_is_set = False  # by the operator, since engaging
+        self.mode = "free"
+        self.clamped: tuple[str, ...] = ()
+        self.at_rest = True
+        self.gliding = False  # on its own, to a goal such as home
+
+    def observe(self, tool: Pose, grip: float, clamped: tuple[str, ...]) -> None:
+        """Take in an answer from the receiver."""
+        self.at_rest = (
+            tool.distance_to(self.tool) < _STILL.linear
+            and tool.angle_to(self.tool) < _STILL.angular
+            and abs(grip - self.tool_grip) < 1e-3
+        )
+        self.tool, self.tool_grip, self.clamped = tool, grip, clamped
+
+    def take_up_tool(self) -> None:
+        """Start from the tool's pose. Motion that is still owed stays so."""
+        owed = vector.subtract(self.goal.p, self.pose.p), turn_between(self.pose, self.goal)
+        self.pose, self.goal = self.tool, shifted(self.tool, *owed)
+        if not self.grip_is_set:
+            self.grip = self.tool_grip
+
+    def halt(self) -> None:
+        self.goal, self.gliding = self.pose, False
+
+    def speed(self, precision: bool) -> Span:
+        return _PRECISE if precision else _SPEEDS[self.mode]
+
+    def push(self, by: Vector, turn: Vector) -> None:
+        """Move the goal, as far as the mode has any use for it."""
+        if self.gliding:
+            self.halt()
+        if self.mode != "free":
+            axis, angle = self.tool.z_axis, vector.norm(turn)
+            along = vector.dot(turn, axis)
+            spin = 0.0 if abs(along) < 0.5 * angle else angle if along > 0.0 else -angle
+            by, turn = by if self.mode == "insert" else vector.ZERO, vector.scale(axis, spin)
+        elif self.clamped and vector.dot(by, lead := self._lead()[0]) < -1e-9:
+            # Backing away from a limit acts at once, with no slack to take up first.
+            slack = vector.subtract(vector.across(lead, vector.unit(by)), lead)
+            self.pose = self.goal = shifted(self.pose, slack)
+        self.goal = shifted(self.goal, by, turn)
+
+    def nudge(self, by: Vector, turn: Vector, precision: bool) -> None:
+        """Like `push`, for steps that keep coming: they do not pile up."""
+        self.push(by, turn)
+        speed, owed = self.speed(precision), vector.subtract(self.goal.p, self.pose.p)
+        reach = max(speed.linear * _BACKLOG, vector.norm(by))
+        sweep = max(speed.angular * _BACKLOG, vector.norm(turn))
+        self.goal = shifted(
+            self.pose, _at_most(owed, reach), _at_most(turn_between(self.pose, self.goal), sweep)
+        )
+
+    def carry(self, by: Vector, turn: Vector) -> None:
+        """Move at once and with no leash, as a tracked hand does."""
+        self.pose, self.goal = shifted(self.pose, by, turn), shifted(self.goal, by, turn)
+
+    def _followed(self, by: Vector, turn: Vector) -> tuple[Vector, Vector]:
+        """The part of a motion that the tool follows in full, in this mode."""
+        if self.mode == "free":
+            return by, turn
+        axis = self.tool.z_axis
+        travel = vector.dot(by, axis) if self.mode == "insert" else 0.0
+        return vector.scale(axis, travel), vector.scale(axis, vector.dot(turn, axis))
+
+    def _lead(self) -> tuple[Vector, Vector]:
+        ahead = vector.subtract(self.pose.p, self.tool.p)
+        return self._followed(ahead, turn_between(self.tool, self.pose))
+
+    def has_lost_touch(self) -> bool:
+        return vector.norm(self._lead()[0]) > _LOST_TOUCH
+
+    def advance(self, precision: bool, dt: float) -> bool:
+        """Go toward the goal for `dt` seconds. The result is whether the pose changed."""
+        if self.goal is self.pose:
+            return False
+        speed, owed = self.speed(precision), vector.subtract(self.goal.p, self.pose.p)
+        by = _eased(owed, speed.linear, dt)
+        turn = _eased(turn_between(self.pose, self.goal), speed.angular, dt)
+        (lead, turn_lead), (step, turn_step) = self._lead(), self._followed(by, turn)
+        leash = _CLAMPED_LEASH if self.clamped and not self.gliding else LEASH.linear
+        ahead = vector.subtract(self.pose.p, self.tool.p)
+        if _outruns(lead, step, leash) or _outruns(ahead, by, _SIDEWAYS_LEASH):
+            by = vector.ZERO
+        if _outruns(turn_lead, turn_step, LEASH.angular):
+            turn = vector.ZERO
+        if vector.norm(by) + vector.norm(turn) < 1e-9:
+            return False
+        self.pose = shifted(self.pose, by, turn)
+        return True

@@ -1,0 +1,99 @@
+"""What an operator is told, as data: why the robot is or is not moving."""
+
+import math
+from typing import NamedTuple
+
+from aim_teleop_ros.control.status import CURES, IN_WORDS
+from aim_teleop_ros.geometry import Pose, Vector
+from aim_teleop_ros.geometry.angles import Convention, to_rpy
+from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.driver import Driver
+
+SIDES = {"L": "Left", "R": "Right"}
+_CURES = CURES | {"too_far": "engaged too far from the tool; reset"}
+
+
+class Headline(NamedTuple):
+    tone: str  # "good", "calm", "warn" or "stop"
+    title: str
+    detail: str
+
+
+class ArmReadout(NamedTuple):
+    id: str
+    active: bool
+    mode: str
+    xyz: Vector  # mm, in the world
+    rpy: Vector  # degrees
+    grip: float
+    limits: tuple[str, ...]
+
+
+class Readout(NamedTuple):
+    headline: Headline
+    link: str
+    state: str
+    clutch: bool
+    precision: bool
+    scripted: bool
+    arms: tuple[ArmReadout, ...]
+    notice: str
+
+
+def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
+    """Millimetres, and roll, pitch and yaw in degrees, each to a tenth."""
+    x, y, z = (round(1e3 * each, 1) + 0.0 for each in pose.p)
+    roll, pitch, yaw = (round(math.degrees(a), 1) + 0.0 for a in to_rpy(pose.wxyz, convention))
+    return (x, y, z), (roll, pitch, yaw)
+
+
+def _headline(driver: Driver, problem: str, engage: str) -> Headline:
+    state, owner = driver.state, (driver.session.answer or {}).get("owner")
+    if state == "estopped":
+        return Headline("stop", "STOPPED", "Emergency stop. C clears it")
+    if problem:
+        return Headline("warn", "WAITING" if state else "NO LINK", problem[0].upper() + problem[1:])
+    if state in ("waiting_for_robot", "robot_stale"):
+        return Headline("warn", "HOLDING", IN_WORDS[state])
+    if driver.scripted:
+        whose = "The script drives" if driver.runs_script else "The loop's own script drives"
+        return Headline("good", "SCRIPT", f"{whose}. T takes the arms back")
+    if state == "tracking" and not owner:
+        return Headline("warn", "IN USE", "Another sender is driving")
+    if not driver.clutch:
+        return Headline("calm", "HOLDING", engage)
+    if state != "tracking":
+        return Headline("calm", "ENGAGING", "Starting from where the tools are")
+    if any(hand.clamped for hand in driver.hands.values()):
+        return Headline("warn", "LIMITED", "Following as far as the arm can")
+    return Headline("good", "DRIVING", "The arms follow you")
+
+
+def read_out(
+    driver: Driver, connection: Connection, convention: Convention, engage: str
+) -> Readout:
+    """`engage` tells how this device's clutch is worked."""
+    arms = tuple(
+        ArmReadout(
+            arm,
+            arm == driver.arm,
+            hand.mode,
+            *in_figures(hand.tool, convention),
+            round(hand.tool_grip, 2),
+            tuple(f"{cause}: {_CURES.get(cause, '')}" for cause in hand.clamped),
+        )
+        for arm, hand in driver.hands.items()
+    )
+    refusal = driver.refusal if driver.ready else ""
+    if refusal.startswith(("not_owner", "release_clutch")):
+        refusal = ""  # The headline says it better.
+    return Readout(
+        _headline(driver, connection.why_not_ready(driver.now), engage),
+        f"{connection.address} {'connected' if driver.state else 'silent'}",
+        driver.state or "unknown",
+        driver.clutch,
+        driver.is_precise,
+        driver.scripted,
+        arms,
+        driver.notice or (refusal and f"Refused: {refusal}"),
+    )

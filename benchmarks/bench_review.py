@@ -41,11 +41,9 @@ def run(seconds=600):
         page = ("--html", Path(folder, "page.html"))
         _, short_memory = _measure(_OURS, short, *page)
         peer, _ = _measure(_PEER, long)
-        plain, _ = _measure(_OURS, long)
         plotted, memory = _measure(_OURS, long, *page)
     yield Figure("rosbags, deserialising every message", peer, "s")
-    yield Figure("review", plain, "s")
-    yield Figure("review / rosbags", plain / peer, "x", at_most=2)
+    yield Figure("review --html, which is review and more", plotted, "s")
     yield Figure("review --html / rosbags", plotted / peer, "x", at_most=2)
     yield Figure("peak memory of review --html", memory, "MiB")
     yield Figure(

@@ -22,7 +22,7 @@ EXAMPLES = """\
   aim-teleop replay runs/first                    in the built-in simulator
   aim-teleop replay runs/first sim:=isaac --rate 0.5
   aim-teleop replay runs/first --offline
-  aim-teleop replay runs/first filter:=adaptive --offline"""
+  aim-teleop replay runs/first --offline filter:=adaptive"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +43,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="RAD",
         help="with --offline: exit 1 if a command differs by more",
     )
+    parse = parser.parse_known_args
+
+    def parse_mixed(*given: Any) -> tuple[argparse.Namespace, list[str]]:
+        """argparse takes no more positional arguments once an option has come."""
+        args, rest = parse(*given)
+        args.arguments = args.arguments + [word for word in rest if not word.startswith("-")]
+        return args, [word for word in rest if word.startswith("-")]
+
+    setattr(parser, "parse_known_args", parse_mixed)  # noqa: B010
 
 
 def run(args: argparse.Namespace) -> int:
@@ -59,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     if args.params_file:
         arguments.append(f"params_file:={args.params_file}")
     check_has_targets(bag)
-    ros.launch("replay.launch.py", arguments)
+    return ros.launch("replay.launch.py", arguments)
 
 
 def _overrides(args: argparse.Namespace) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class Bag:
             )
         self.files = storage_files(path) if path.is_dir() else [path]
         self.notes: list[str] = []
+        self.details: dict[str, str] = {}  # the metadata's custom data
         if path.is_dir():
             self._check_metadata()
 
@@ -46,9 +47,11 @@ class Bag:
             data = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
             information = data["rosbag2_bagfile_information"]
             names = [Path(each).name for each in information["relative_file_paths"]]
+            custom = dict(information.get("custom_data") or {})
+            self.details = {str(key): str(value) for key, value in custom.items()}
         except FileNotFoundError:
             self.note(f"{self.path}: has no {METADATA}, {instead}; `ros2 bag reindex` makes one")
-        except (OSError, yaml.YAMLError, KeyError, TypeError):
+        except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
             self.note(f"{path}: is damaged, {instead}; `ros2 bag reindex` makes a new one")
         else:
             for name in (name for name in names if not (self.path / name).exists()):

@@ -1,6 +1,7 @@
 """What a recording of teleoperation holds: its settings, its targets, and where it ended."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
@@ -57,15 +58,24 @@ def check_has_targets(bag: Bag) -> None:
         )
 
 
-def first_parameters(bag: Bag) -> Parameters | None:
-    """Those in force when the first packet came; None if the bag has no ticks."""
+def motion_parameters(bag: Bag) -> dict[str, Any]:
+    """The robot, fixtures and tuning in force when the first packet came, if the bag has ticks.
+
+    Addresses, ports and keys are left out: a bag must not decide who can reach the robot.
+    """
     text = ""
     for channel, _, data in bag.messages():
         if channel.type == topics.TICK and (tick := channel.decode(data)):
             text = tick.parameters or text
             if text and tick.has_targets:
                 break
-    return recorded_setup(text, str(bag.path))[0] if text else None
+    if not text:
+        return {}
+    parameters = recorded_setup(text, str(bag.path))[0]
+    values = {each.name: getattr(parameters, each.name) for each in declarations()}
+    # The scene's own fixtures have another path on another machine, and are the default there.
+    named = ("robot", "fixtures") if os.path.exists(parameters.fixtures or ".") else ("robot",)
+    return {name: value for name, value in values.items() if name in named or is_tuning(name)}
 
 
 def final_status(bag: Bag) -> Any:

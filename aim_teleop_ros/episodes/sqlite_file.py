@@ -1,5 +1,6 @@
 """Reading a rosbag2 sqlite3 file of any schema version, as far as it goes, without touching it."""
 
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -14,14 +15,7 @@ _GUESSED_ROW_BYTES = 500  # for the progress of a file whose last row is lost
 def read_sqlite(path: Path) -> Records:
     """Raises `Damage` after the last message that could be read, if any could not."""
     with ExitStack() as stack:
-        uri = f"{path.resolve().as_uri()}?immutable=1"
-        journal = Path(f"{path}-wal")
-        if journal.is_file() and journal.stat().st_size:
-            # Its recorder died. Opening it folds the journal in, so a copy is opened.
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            for each in (path, journal):
-                shutil.copyfile(each, folder / each.name)
-            uri = (folder / path.name).as_uri()
+        uri = _uri(path, stack)
         try:
             database = stack.enter_context(closing(sqlite3.connect(uri, uri=True)))
             database.execute("PRAGMA writable_schema = ON")  # Else a short file is refused whole.
@@ -38,6 +32,23 @@ def read_sqlite(path: Path) -> Records:
             raise Damage(f"is not a rosbag2 database ({error})") from None
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise Damage(f"is truncated or damaged ({error})") from None
+
+
+def _uri(path: Path, stack: ExitStack) -> str:
+    """Of the file itself if it is in order; otherwise of a copy, which `stack` removes."""
+    with open(path, "rb") as file:
+        page = int.from_bytes(file.read(18)[16:], "big")
+    size, journal = path.stat().st_size, Path(f"{path}-wal")
+    torn = size % (page if page > 1 else 65536)  # sqlite would read the rest of it as zeros.
+    died = journal.is_file() and journal.stat().st_size  # Opening it folds the journal in.
+    if not torn and not died:
+        return f"{path.resolve().as_uri()}?immutable=1"
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
+    shutil.copyfile(path, copy)
+    os.truncate(copy, size - torn)
+    if died:
+        shutil.copyfile(journal, f"{copy}-wal")
+    return copy.as_uri()
 
 
 def _channels(database: sqlite3.Connection) -> dict[int, Channel]:

@@ -36,9 +36,30 @@ def _path(series: Series, x: Scale, y: Scale, stepped: bool) -> str:
     return "".join(parts)
 
 
-def figure(chart: Chart, duration: float, findings: Sequence[Finding]) -> str:
-    """`findings` are marked at their times."""
-    values = [v for s in (*chart.lines.values(), *chart.wanted.values()) for _, v in s.points()]
+def _worth_drawing(chart: Chart) -> list[str]:
+    """In a crowded chart, lines that never move, such as a parked robot's wheels, are left out."""
+    names = list({**chart.lines, **chart.wanted})
+
+    def moves(series: Series | None) -> bool:
+        values = [value for _, value in series.points()] if series else []
+        return bool(values) and max(values) - min(values) > 1e-3
+
+    moving = [
+        name for name in names if moves(chart.lines.get(name)) or moves(chart.wanted.get(name))
+    ]
+    return moving if moving and len(names) > 8 else names
+
+
+def figure(
+    chart: Chart, duration: float, findings: Sequence[Finding], colours: dict[str, str]
+) -> str:
+    """`findings` are marked at their times. `colours` grows, so that a joint keeps its colour."""
+    names = _worth_drawing(chart)
+    drawn = [
+        lines[name] for lines in (chart.lines, chart.wanted) for name in names if name in lines
+    ]
+    values = [value for series in drawn for _, value in series.points()]
+    values += range(len(chart.levels))
     low, high = max(min(values, default=0.0), -1e12), min(max(values, default=0.0), 1e12)
     margin = 0.5 if chart.levels else max(0.05 * (high - low), 1e-3 * max(1.0, abs(high)))
     low, high = min(low, high) - margin, max(low, high) + margin
@@ -63,8 +84,9 @@ def figure(chart: Chart, duration: float, findings: Sequence[Finding]) -> str:
         for time in _ticks(0.0, duration)
     ]
     legend = []
-    for index, name in enumerate({**chart.lines, **chart.wanted}):
-        colour = _COLOURS[index % len(_COLOURS)]
+    colours = colours if len(names) > 3 else {}
+    for name in names:
+        colour = colours.setdefault(name, _COLOURS[len(colours) % len(_COLOURS)])
         legend.append(f'<span><i style="background:{colour}"></i>{escape(name)}</span>')
         for kind, lines in (("line", chart.lines), ("line wanted", chart.wanted)):
             if name in lines:

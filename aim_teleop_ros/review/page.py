@@ -16,7 +16,8 @@ article { border-left: 4px solid var(--tone); background: #8881; padding: .6em 1
 article, li, figcaption, h2 { overflow-wrap: anywhere }
 article b + code { color: var(--tone); margin-left: 1em }
 dl { display: grid; grid-template-columns: 6em 1fr; margin: .4em 0 0 } dt { opacity: .7 } dd { margin: 0 }
-section { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr)); gap: 1em 2em }
+section { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(440px, 100%), 1fr)) }
+section { gap: 1em 2em }
 figure { margin: 0 } figcaption { font-weight: 600; font-size: 14px }
 svg text { font-size: 11px; fill: currentColor; opacity: .75 }
 .grid { stroke: var(--faint) } .mark { fill: var(--tone) }
@@ -44,8 +45,9 @@ def _article(finding: Finding) -> str:
 
 def _plots(report: Report, bag: str) -> list[str]:
     charts = report.charts[bag]
-    ends = (p[0] for chart in charts for line in chart.lines.values() for p in line.points()[-1:])
-    duration = max(0.1, *ends, 0.0)
+    lines = (line for each in charts for line in (*each.lines.values(), *each.wanted.values()))
+    duration = max([0.1, *(time for line in lines for time, _ in line.points()[-1:])])
+    colours: dict[str, str] = {}
     marks = [
         each
         for each in report.findings
@@ -54,7 +56,9 @@ def _plots(report: Report, bag: str) -> list[str]:
     parts = [f"<h2>Plots of {escape(bag)}</h2>"]
     parts.append("<p>Targets and commands are dotted. Triangles mark the findings.</p>")
     for section in SECTIONS:
-        figures = [figure(each, duration, marks) for each in charts if each.section == section]
+        figures = [
+            figure(each, duration, marks, colours) for each in charts if each.section == section
+        ]
         empty = "<p>The bag holds nothing to plot here.</p>"
         parts.append(f"<h3>{section}</h3><section>{''.join(figures) or empty}</section>")
     return parts

@@ -10,7 +10,7 @@ class Series:
     """The lowest and the highest value in each slice of time, so that no spike is lost."""
 
     def __init__(self) -> None:
-        self.width = 0.01  # s; doubles whenever there are too many slices
+        self.width = 0.04  # s; doubles whenever there are too many slices
         self._buckets: dict[int, list[float]] = {}  # time and value of the lowest, then the highest
 
     def add(self, time: float, value: float) -> None:

@@ -1,6 +1,7 @@
 """A report as text for a person, or as JSON for a program."""
 
 import json
+import sys
 from typing import Any
 
 from rich.console import Console
@@ -16,7 +17,9 @@ _STYLES = {CRITICAL: "bold red", WARNING: "bold yellow", SUGGESTION: "bold cyan"
 
 def _printable(text: str) -> str:
     """Names come from other people's files, and must not steer the terminal."""
-    return "".join(each if each.isprintable() else " " for each in text)
+    text = "".join(each if each.isprintable() else " " for each in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def print_report(report: Report) -> None:

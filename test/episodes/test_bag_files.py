@@ -28,7 +28,8 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
 bag = BagWriter(sys.argv[1])
 for n in itertools.count():
     text = f"{n} {os.urandom(200).hex()}".encode() + b"\\0"
-    bag.write(Topic("/chat", "std_msgs/msg/String"), n, b"\\0\\1\\0\\0" + len(text).to_bytes(4, "little") + text)
+    data = b"\\0\\1\\0\\0" + len(text).to_bytes(4, "little") + text
+    bag.write(Topic("/chat", "std_msgs/msg/String"), n, data)
     if n % 10 == 9:
         bag.flush()
         print(n, flush=True)
@@ -67,7 +68,7 @@ def test_a_closed_bag_is_indexed_and_describes_itself(tmp_path):
     assert [tick.number for tick in by_rosbags(tmp_path / "run")] == list(range(30))
     with open(tmp_path / "run" / "run_0.mcap", "rb") as file:
         reader = make_reader(file, validate_crcs=True)
-        assert [m.log_time for _, _, m in reader.iter_messages(start_time=28)] == [28, 29]
+        assert [m.log_time for _, _, m in reader.iter_messages(reverse=True)][:2] == [29, 28]
         assert len(reader.get_summary().chunk_indexes) == 4
         assert (
             "transient_local" in reader.get_summary().channels[1].metadata["offered_qos_profiles"]

@@ -4,12 +4,18 @@ Every scene is a function of one flag: whether the fault is in it.
 """
 
 import itertools
+import json
 import math
+import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from aim_teleop_ros.review.page import as_html
 from aim_teleop_ros.review.paths import review_paths
 from aim_teleop_ros.review.rules import BAG_RULES
+from aim_teleop_ros.review.terminal import as_json
 from support import bags
 from support.bags import description, header, joints, message, status, times, topic, transforms
 
@@ -214,7 +220,7 @@ def an_arm_that_does_not_brake(fault):
 @scene("joint-step", "critical", "/joint_command", (1.99, 2.02))
 def a_jump_or_a_reseed_onto_the_robot(fault):
     def robot(t):
-        return 0.0 if fault and t < 2.1 else 0.25 + t * 1e-6
+        return min(0.25, max(0.0, t - 2)) if fault else 0.25 + t * 1e-6
 
     held = statuses(tracking if fault else lambda t: "released")
     return commands(lambda t: 0.25 * (t >= 2)) + states(robot) + held + description()
@@ -342,6 +348,73 @@ def test_every_bag_rule_has_a_scene():
 def test_a_faultless_session_gives_no_finding_and_no_note(tmp_path):
     report = review(tmp_path, bags.session(6))
     assert (report.findings, report.notes) == ([], [])
+
+
+def test_a_reseed_recorded_just_before_the_returning_state_is_not_blind(tmp_path):
+    def robot(t):
+        return t * 1e-6 + 0.05 * (t > 2)
+
+    records = commands(robot, times(2) + times(3, start=2.3)) + states(
+        robot, times(1) + times(3, start=2.302)
+    )
+    assert "stale-state" not in [each.rule.name for each in review(tmp_path, records).findings]
+
+
+def test_a_simulators_coarse_clock_is_not_taken_for_speed_or_bursts(tmp_path):
+    def command(t):
+        return joints(math.floor(t * 30) / 30, shoulder=2.0 * t - 1.9)
+
+    records = topic("/joint_command", [*bags.uneven_times(1.9)], command)
+    assert review(tmp_path, records + statuses(tracking, 2) + description()).findings == []
+
+
+_NUMBERS = st.sampled_from([0.0, 0.01, 1.0, -1e308, 1e308, math.inf, math.nan])
+_JOINT_STATES = st.builds(
+    lambda stamp, name, position: message(
+        "sensor_msgs/JointState", header=header(stamp), name=name, position=position
+    ),
+    st.sampled_from([-bags.EPOCH, 0, 0.01, 0.05, 9]),
+    st.lists(st.sampled_from(["shoulder", "wrist", ""]), max_size=2),
+    st.lists(_NUMBERS, min_size=1, max_size=2),
+)
+_RECORDS = st.one_of(
+    st.tuples(st.sampled_from(["/joint_states", "/joint_command", "cmd"]), _JOINT_STATES),
+    st.tuples(
+        st.just("/tf"),
+        st.builds(
+            lambda a, b, w: transforms(0, (a, b), w=w),
+            st.sampled_from("ab/"),
+            st.sampled_from("ab/"),
+            _NUMBERS,
+        ),
+    ),
+    st.tuples(
+        st.just("/teleop/status"),
+        st.builds(
+            status, st.just(0), st.sampled_from(["idle", "tracking", "?"]), position_error=_NUMBERS
+        ),
+    ),
+    st.tuples(
+        st.just("/teleop/tick"),
+        st.builds(
+            bags.tick,
+            st.just(0),
+            st.integers(0, 3),
+            duration=_NUMBERS,
+            parameters=st.sampled_from(["", "[]", "{"]),
+        ),
+    ),
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(st.sampled_from([0, 0.01, 0.6, 2.5]), _RECORDS), min_size=8, max_size=40))
+def test_no_jumble_of_messages_is_a_crash(tmp_path_factory, steps):
+    moments = itertools.accumulate(step for step, _ in steps)
+    records = [(time, *record) for time, (_, record) in zip(moments, steps, strict=True)]
+    report = review(tmp_path_factory.mktemp("jumble"), records + description())
+    assert "nan" not in "".join(re.findall(r' d="[^"]*"', as_html(report)))
+    assert json.loads(as_json(report))["reviewed"]["bags"]
 
 
 def test_joints_are_read_by_name_in_any_order(tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 from rosbags.interfaces import Nodetype
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from aim_teleop_ros.episodes.message_types import known_types
 from aim_teleop_ros.resources import CONFIG
@@ -119,7 +119,7 @@ def write_bag(path, records, storage="mcap", compression=None):
     """`records` are (seconds, topic, message). A list of them is sorted; an iterator is not."""
     writer = Writer(Path(path), version=9, storage_plugin=StoragePlugin[storage.upper()])
     if compression:
-        writer.set_compression(Writer.CompressionMode[compression], Writer.CompressionFormat.ZSTD)
+        writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
     connections = {}
     with writer:
         for time, name, each in (

@@ -1,7 +1,7 @@
 """What the bag rules share: where findings go, and what is known of the robot at this moment."""
 
 import math
-import os
+import posixpath
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -24,8 +24,8 @@ def stamp_of(message: Any) -> float:
 
 
 def namespace_of(topic: str) -> str:
-    """ "/cell/" for /cell/joint_states and for /cell/teleop/status alike."""
-    return topic.rpartition("/")[0].removesuffix("/teleop") + "/"
+    """Gives /cell/ for /cell/joint_states and for /cell/teleop/status alike."""
+    return f"/{topic.lstrip('/')}".rpartition("/")[0].removesuffix("/teleop") + "/"
 
 
 def nearest(namespace: str, by_namespace: Mapping[str, T]) -> T | None:
@@ -34,7 +34,7 @@ def nearest(namespace: str, by_namespace: Mapping[str, T]) -> T | None:
         return by_namespace.get(namespace)
 
     def closeness(other: str) -> tuple[int, int]:
-        return os.path.commonprefix([other, namespace]).count("/"), -len(other)
+        return len(posixpath.commonpath([other, namespace])), -len(other)
 
     return by_namespace[max(by_namespace, key=closeness)]
 
@@ -60,6 +60,8 @@ class Teleop:
     needed: tuple[str, ...] = ()  # joints that it waits for
     spells: deque[Spell] = field(default_factory=lambda: deque(maxlen=256))
     seeds: deque[float] = field(default_factory=lambda: deque(maxlen=64))  # when IK began afresh
+    has_ticks: bool = False
+    pace: float = 1.0  # the simulator's real-time factor, by which motion and braking are slowed
     heard: float = -math.inf  # when a fresh packet last came
     clutch: bool = False  # of that packet
     awaits_clutch: bool = False  # There was a stop, and no deliberate engage since.

@@ -27,7 +27,7 @@ class Following:
         self._namespace = namespace_of(topic)
         self._arm = [i for i, name in enumerate(names) if not _GRIPPER.search(name)]
         self._fresh: Sequence[float] = ()  # the command when it last had cause to move
-        self._arrived = -math.inf
+        self._blind = 0  # commands that have moved on from there with none
         self._changed = math.nan  # when the state last changed, as of the latest command
         self._frozen: Sequence[float] = ()  # the command at that time
         self._left = math.inf  # when the command had moved far from that
@@ -44,8 +44,10 @@ class Following:
 
     def _braking_time(self) -> float:
         teleop = self._context.teleops.get(self._namespace)
-        needed = teleop.limits.joint_speed / teleop.limits.joint_acceleration if teleop else 0.0
-        return max(_BRAKING, needed + 0.1)
+        if teleop is None:
+            return _BRAKING
+        needed = teleop.limits.joint_speed / teleop.limits.joint_acceleration
+        return max(_BRAKING, needed + 0.1) / teleop.pace
 
     def check_inputs(self, time: float, positions: Sequence[float]) -> None:
         """Call as each command arrives."""
@@ -57,16 +59,16 @@ class Following:
             return
         teleop = self._context.teleops.get(self._namespace)
         age, timeout = time - min(heard), teleop.timeout if teleop else TIMEOUT
-        # After a pause, the first command may be recorded just before the state that it answers.
-        resumed, self._arrived = time - self._arrived > timeout, time
-        if resumed or age <= timeout + self._braking_time():
-            self._fresh = positions
+        if age <= timeout + self._braking_time() or not self._fresh:
+            self._fresh, self._blind = positions, 0
             self._check_frozen(time, positions, measured)
             if teleop is None:  # Otherwise its status is judged, which says if a miss is reported.
                 self._check_reached(time, positions, measured)
             return
         moved, index = self._farthest(positions, self._fresh)
-        if moved > _MOVED:
+        self._blind += moved > _MOVED and self._rest[0] == time
+        # When the state returns, a command may be recorded just before the state that it answers.
+        if self._blind >= 4:
             failure = (
                 f"{self._names[index]} is moved {moved:.3g} rad while {measured.topic} has been "
                 f"silent for up to {age:.1f} s, so the arm is driven blind."

@@ -131,8 +131,11 @@ class JointTopic:
         if time - part.time < 0.02:
             return
         part.time = time
-        state = nearest(self._namespace, self._context.measured) if self._commands else None
-        title = f"Joints of {state.topic if state else self._topic}"
+        state = nearest(self._namespace, self._context.measured)
+        # Commands share a chart with the state that answers them, even if that comes later.
+        shared = self._commands or state is self._measured
+        where = namespace_of(state.topic if state else self._topic) if shared else self._topic
+        title = "Joints" if where == "/" else f"Joints of {where}"
         chart = self._context.chart("Target against actual", title, "rad or m")
         for name, position in zip(part.names, positions, strict=True):
             chart.add(name, time, position, wanted=self._commands)

@@ -11,6 +11,7 @@ from aim_teleop_ros.robot.profile import Limits
 # Stamps are off by a millisecond or more, and ticks may be as close as that. So speeds are taken
 # over a window, and a limit must be passed by a margin.
 _WINDOW = 0.04  # s
+_COARSE_WINDOW = 0.2  # s, where stamps repeat because a simulator's clock goes in steps
 _SPEED_MARGIN, _ACCELERATION_MARGIN = 1.2, 1.5
 _JITTER = 0.02  # s
 _STEP = 0.1  # rad; the smallest jump that is called one
@@ -28,10 +29,10 @@ class Motion:
         self._slack = 0.001 if commands else 0.05  # rad past a limit
         self._stamp = math.nan
         self._last: Sequence[float] = ()
-        self._window: tuple[float, Sequence[float]] = (math.nan, ())
-        self._speeds: tuple[float, list[float]] | None = (
-            None  # of the window before, and its middle
-        )
+        # Windows overlap by half. These are their starts, and the latest ones' middles and speeds.
+        self._marks: deque[tuple[float, Sequence[float]]] = deque(maxlen=2)
+        self._speeds: deque[tuple[float, list[float]]] = deque(maxlen=2)
+        self._window = _WINDOW
         self._usual = math.inf  # s between samples
         self._extremes: list[float] = []
         self._rising = [True] * len(names)
@@ -78,26 +79,28 @@ class Motion:
             self._extremes = list(positions)
             last = [math.nan] * len(positions)
         unbroken = dt >= 0.0
-        # A controller clamps its time step, so across a stall a steady joint seems to slow down.
-        if not dt <= max(0.025, 2.5 * self._usual):
-            self._speeds = None
-            self._window = (stamp - dt, last)
         if positions != last:
             for index, (before, now) in enumerate(zip(last, positions, strict=True)):
                 if now != before:
                     unbroken &= self._check_move(time, index, before, now, dt, is_reseed)
+        # A controller clamps its time step, so across a stall a steady joint seems to slow down.
+        stalled = dt > max(0.025, 2.5 * self._usual)
         if dt > 0.0:
-            self._usual = (
-                dt
-                if self._usual == math.inf
-                else 0.95 * self._usual + 0.05 * min(dt, 3 * self._usual)
-            )
-        if not unbroken:
-            self._window, self._speeds = (stamp, positions), None
-        elif stamp - self._window[0] >= _WINDOW:
-            self._check_window(time, stamp, positions)
-            if dt > max(0.025, 2.5 * self._usual):
-                self._speeds = None
+            first = self._usual == math.inf
+            self._usual = dt if first else 0.95 * self._usual + 0.05 * min(dt, 3 * self._usual)
+        elif dt == 0.0:
+            self._window = _COARSE_WINDOW
+        if stalled or not unbroken:
+            self._speeds.clear()
+            if unbroken and dt >= self._window:
+                self._check_window(time, (stamp - dt, last), stamp, positions)
+            self._speeds.clear()
+            self._marks.clear()
+        elif stamp - self._marks[-1][0] < self._window / 2:
+            return
+        if starts := [mark for mark in self._marks if stamp - mark[0] >= self._window]:
+            self._check_window(time, starts[-1], stamp, positions)
+        self._marks.append((stamp, positions))
 
     def _check_move(
         self,
@@ -167,11 +170,18 @@ class Motion:
             )
             self._report("chatter", time, index, failure, swing)
 
-    def _check_window(self, time: float, stamp: float, positions: Sequence[float]) -> None:
+    def _check_window(
+        self,
+        time: float,
+        mark: tuple[float, Sequence[float]],
+        stamp: float,
+        positions: Sequence[float],
+    ) -> None:
         self._read_limits()
-        (start, first), self._window = self._window, (stamp, positions)
+        start, first = mark
         speeds = [(b - a) / (stamp - start) for a, b in zip(first, positions, strict=True)]
-        earlier, self._speeds = self._speeds, ((start + stamp) / 2, speeds)
+        earlier = self._speeds[0] if len(self._speeds) == 2 else None
+        self._speeds.append(((start + stamp) / 2, speeds))
         # A state is often stamped when it is published, a sample later than it was measured.
         margin = _SPEED_MARGIN if self._commands else 1.5
         for index, speed in enumerate(speeds):

@@ -57,7 +57,6 @@ class _Pass:
         self._tree = Tree(context)
         self._rules: dict[tuple[str, str], _Rules | None] = {}
         self._unread: Counter[tuple[str, str]] = Counter()
-        self._ticking: set[str] = set()  # namespaces
 
     def run(self, progress: Callable[[float], None]) -> None:
         start = self._look_ahead()
@@ -89,7 +88,7 @@ class _Pass:
 
     def _look_ahead(self) -> int | None:
         """Learn the robot's limits, and return the time of the first message."""
-        start = None
+        start, ticking = None, set()
         with closing(self._bag.messages()) as messages:
             for channel, time, data in messages:
                 start = time if start is None else start
@@ -99,8 +98,8 @@ class _Pass:
                     self._context.teleop(channel.topic)
                 if channel.type != topics.TICK:
                     self._learn(channel, data)
-                elif namespace_of(channel.topic) not in self._ticking:
-                    self._ticking.add(namespace_of(channel.topic))
+                elif channel.topic not in ticking:
+                    ticking.add(channel.topic)
                     self._learn(channel, data)
         return start
 
@@ -140,7 +139,7 @@ class _Pass:
             case topics.TICK:
                 return TickTopic(context, topic)
             case topics.STATUS:
-                return StatusTopic(context, topic, namespace_of(topic) in self._ticking)
+                return StatusTopic(context, topic)
         return OtherTopic(context, topic, tree, channel.types, channel.type, is_command(topic))
 
     def _finish(self) -> None:

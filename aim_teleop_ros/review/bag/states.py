@@ -34,8 +34,9 @@ class States:
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic, self._namespace = context, topic, namespace_of(topic)
         self._teleop = context.teleop(topic)
-        self._changes: deque[float] = deque(maxlen=_CHANGES)
-        self._faults: deque[float] = deque(maxlen=_FAULTS)
+        # Each has its stamp and its arrival, either of which may be squeezed together.
+        self._changes: deque[tuple[float, float]] = deque(maxlen=_CHANGES)
+        self._faults: deque[tuple[float, float]] = deque(maxlen=_FAULTS)
         self._justified = 0.0  # when the state last agreed with its inputs
 
     def add(self, time: float, stamp: float, state: str) -> None:
@@ -45,6 +46,7 @@ class States:
         else:
             if spells:
                 spells[-1].ended = time
+            if spells and spells[-1].state != state:
                 self._check_change(time, stamp, spells[-1].state, state)
             spells.append(Spell(state, stamp, stamp, time, time))
             self._justified = time
@@ -63,16 +65,16 @@ class States:
             chart.add("state", time, STATES.index(state))
 
     def _check_change(self, time: float, stamp: float, before: str, state: str) -> None:
-        self._changes.append(stamp)
+        self._changes.append((stamp, time))
         watched = [(self._changes, _CHANGES_SPAN, f"switches between {before} and {state}")]
         if state in ("timed_out", "robot_stale"):
-            self._faults.append(stamp)
-            watched.append((self._faults, _FAULTS_SPAN, f"drops into {state}"))
+            self._faults.append((stamp, time))
+            watched.append((self._faults, _FAULTS_SPAN, "drops into timed_out or robot_stale"))
         for times, span, what in watched:
-            if len(times) == times.maxlen and 0.0 <= stamp - times[0] < span:
+            took = max(stamp - times[0][0], time - times[0][1])
+            if len(times) == times.maxlen and took < span:
                 failure = (
-                    f"The state {what} {len(times)} times in {stamp - times[0]:.2f} s, so the arms "
-                    "stutter."
+                    f"The state {what} {len(times)} times in {took:.2f} s, so the arms stutter."
                 )
                 self._context.tally.add("flapping-state", self._topic, time, failure)
 
@@ -107,14 +109,15 @@ class _Arm:
 
 
 class StatusTopic:
-    def __init__(self, context: Context, topic: str, has_ticks: bool) -> None:
+    def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic = context, topic
         self._teleop = context.teleop(topic)
-        self._states = None if has_ticks else States(context, topic)
+        self._states = States(context, topic)
         self._arms: dict[str, _Arm] = {}
+        self._origins: dict[str, Any] = {}
 
     def add(self, time: float, message: Any) -> None:
-        if self._states:
+        if not self._teleop.has_ticks:
             self._states.add(time, stamp_of(message) or time, message.state)
         for status in message.arms[:2]:
             arm = self._arms.setdefault(status.id[:1], _Arm(status.seed_count, time, time))
@@ -162,10 +165,14 @@ class StatusTopic:
 
     def _plot(self, time: float, status: Any) -> None:
         name = f"{namespace_of(self._topic)[1:]}{status.id}"
-        chart = self._context.chart("Target against actual", f"Tool of arm {name}", "m")
+        chart = self._context.chart(
+            "Target against actual", f"Tool {name}, from where it began", "mm"
+        )
+        origin = self._origins.setdefault(status.id[:1], status.measured.position)
         for axis in "xyz":
-            chart.add(axis, time, getattr(status.measured.position, axis))
-            chart.add(axis, time, getattr(status.target.position, axis), wanted=True)
+            for pose, wanted in ((status.measured, False), (status.target, True)):
+                shift = getattr(pose.position, axis) - getattr(origin, axis)
+                chart.add(axis, time, shift * 1e3, wanted)
         chart = self._context.chart("Target against actual", "From tool to target", "mm")
         chart.add(name, time, status.position_error * 1e3)
         chart = self._context.chart("State", "Clamping")

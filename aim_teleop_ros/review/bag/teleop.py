@@ -80,6 +80,7 @@ class TickTopic:
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic = context, topic
         self._teleop = context.teleop(topic)
+        self._teleop.has_ticks = True
         self._states = States(context, topic)
         self._number: int | None = None
         self._ticks = self._overruns = 0
@@ -98,6 +99,7 @@ class TickTopic:
             failure = f"Tick {tick.number} follows {before}, as if two controllers were running."
             tally.add("seq-backwards", self._topic, time, failure, before - tick.number)
         self._states.add(time, stamp_of(tick) or time, tick.state)
+        self._teleop.pace = min(1.0, tick.time_scale) if tick.time_scale > 0.01 else 1.0
         if tick.restart:
             self._teleop.seeds.append(time)
         self._ticks += 1

@@ -65,7 +65,7 @@ class Cadence:
         if self._context.plots:
             chart = self._context.chart("Timing", "Time between messages", "ms")
             chart.add(self._topic, time, max(0.0, interval) * 1e3)
-        self._watch_for_burst(time, interval)
+        self._watch_for_burst(time, *sorted((interval, time - before)))
         silence = time - before if interval <= 0.0 else min(interval, time - before)
         paused = silence >= _STALL and self._was_paused(before, time)
         if silence >= _STALL and not paused:
@@ -88,11 +88,12 @@ class Cadence:
         teleop = self._context.teleops.get(namespace_of(self._topic))
         return self._promised and teleop is not None and teleop.was_in(_PAUSED, start, end)
 
-    def _watch_for_burst(self, time: float, interval: float) -> None:
+    def _watch_for_burst(self, time: float, shorter: float, longer: float) -> None:
+        """Stamps and arrivals must agree: a recorder stalls too, and simulated time goes in steps."""
         start, length = self._stall
-        if interval > max(0.04, 5 * self._usual) and self._usual > 0.0:
-            self._stall, self._rushed = (time - interval, interval), 0
-        elif length and 0.0 <= interval < self._usual / 4:
+        if shorter > max(0.04, 5 * self._usual) and self._usual > 0.0:
+            self._stall, self._rushed = (time - shorter, shorter), 0
+        elif length and shorter >= 0.0 and longer < self._usual / 4:
             self._rushed += 1
             if self._rushed >= 4:
                 self._context.tally.add(

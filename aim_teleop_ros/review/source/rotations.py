@@ -102,7 +102,7 @@ def quaternion_order(module: Module) -> Iterator[Hit]:
         for name, value in parts:  # orientation.w = q[3]
             value = unwrapped(value)
             if name == "w" and isinstance(value, ast.Subscript):
-                wanted = {0: "wxyz", 3: "xyzw", -1: "xyzw"}.get(number(value.slice))  # type: ignore[arg-type]
+                wanted = {"0": "wxyz", "3": "xyzw", "-1": "xyzw"}.get(ast.unparse(value.slice))
                 yield from mixed(value.value, _order(scope, value.value), wanted)
 
 

@@ -21,7 +21,7 @@ CHECKOUT = Path(__file__).parents[2]
 FAULTY = """\
 import math
 def f(a, b, tilt_deg):
-    if a == 0.1:
+    if gain == 0.1:
         return math.acos(a * b)
     return math.sin(tilt_deg)
 """

@@ -1,0 +1,96 @@
+"""`aim-teleop replay`: what it refuses, and offline replay of ticks that are not whole."""
+
+import json
+
+import pytest
+
+from aim_teleop_ros.cli import main
+from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.ticks import settings_json
+from aim_teleop_ros.episodes.reading import Bag
+from aim_teleop_ros.episodes.recorded import motion_parameters
+from aim_teleop_ros.parameters import Parameters
+from support import bags
+
+
+@pytest.fixture(scope="module")
+def converter():
+    return Converter(Parameters(filter="adaptive", bind="0.0.0.0", port=9, fixtures=""))
+
+
+def idle_ticks(converter, numbers, error=0.0):
+    """With nobody sending, the command is the first measured position. `error` spoils the last."""
+    robot = converter.robot
+    held = {name: robot.home[name] for name in robot.commanded_joints}
+    for number in numbers:
+        spoilt = {"left_arm_joint2": held["left_arm_joint2"] + error * (number == numbers[-1])}
+        yield (
+            number / 100,
+            "/teleop/tick",
+            bags.tick(
+                number / 100,
+                number,
+                time_scale=1.0,
+                state="idle",
+                measured=bags.joints(0, **robot.home),
+                command=bags.joints(0, **held | spoilt),
+                parameters=settings_json(converter) * (number == numbers[0]),
+            ),
+        )
+
+
+def offline(capsys, folder, *arguments):
+    assert main(["replay", str(folder), "--offline", "--json", *arguments]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_a_difference_is_reported_with_its_joint_and_time(converter, tmp_path, capsys):
+    folder = bags.write_bag(tmp_path / "run", idle_ticks(converter, range(51), error=0.01))
+    result = offline(capsys, folder)
+    assert (result["worst_joint"], result["worst_time"]) == ("left_arm_joint2", 0.5)
+    assert result["max_difference"] == pytest.approx(0.01)
+    assert result["rms_difference"] == pytest.approx(0.01 / (51 * 14) ** 0.5)
+    assert 0.001 < result["max_tool_difference"] < 0.01  # The tool is 0.1 to 1 m from that joint.
+
+
+def test_a_late_start_and_lost_ticks_are_named(converter, tmp_path, capsys):
+    folder = bags.write_bag(tmp_path / "run", idle_ticks(converter, [40, 41, 45]), "sqlite3")
+    late, lost = offline(capsys, folder)["notes"]
+    assert "begins at tick 40" in late and "3 tick(s) are missing" in lost
+
+
+def test_an_argument_wins_over_the_parameter_file(converter, tmp_path, capsys):
+    folder = bags.write_bag(tmp_path / "run", idle_ticks(converter, [0]))
+    file = tmp_path / "tuned.yaml"
+    file.write_text("/**: {ros__parameters: {port: 1, timeout: 0.2, free_linear_speed: 0.5}}")
+    changed = offline(capsys, folder, "timeout:=0.3", "--params-file", str(file))["changed"]
+    assert changed == {"timeout": 0.3, "free_linear_speed": 0.5}
+
+
+def test_a_live_replay_takes_the_recorded_tuning_but_not_the_address(converter, tmp_path):
+    parameters = motion_parameters(
+        Bag(bags.write_bag(tmp_path / "run", idle_ticks(converter, [0])))
+    )
+    assert (parameters["filter"], parameters["robot"]) == ("adaptive", "r1")
+    assert not {"bind", "port", "key_file", "replay"} & set(parameters)
+
+
+@pytest.mark.parametrize(
+    "arguments, error",
+    [
+        ([], "holds no /teleop/targets"),
+        (["--rate", "0"], "--rate 0 is not valid; expected a number from 0.1 to 10"),
+        (["--rate", "nan"], "--rate nan is not valid"),
+        (["--json"], "are for --offline"),
+        (["fast"], "expected name:=value"),
+        (["--offline"], "holds no /teleop/tick"),
+        (["--offline", "fitler:=adaptive"], "did you mean filter?"),
+        (["--offline", "free_linear_speed:=99"], "expected 0.001 to 3 m/s"),
+        (["--offline", "robot:=so101"], "robot cannot be changed offline"),
+    ],
+)
+def test_bad_input_gets_one_line_and_starts_nothing(tmp_path, capsys, arguments, error):
+    folder = bags.write_bag(tmp_path / "run", [(0, "/joint_command", bags.joints(0, a=1.0))])
+    assert main(["replay", str(folder), *arguments]) == 2
+    printed = capsys.readouterr().err
+    assert error in printed and printed.count("\n") == 1

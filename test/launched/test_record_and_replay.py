@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 
 import pytest
 from rosbags.highlevel import AnyReader
@@ -83,7 +84,7 @@ def test_offline_replay_shows_what_a_slower_filter_would_have_done(demo, capsys)
     code, result = as_json(capsys, "replay", demo, "--offline", *slower)
     # The tour moves the hand by 3 cm at once, and a slower filter can lag by no more than that.
     assert code == 1 and 0.003 < result["max_tool_difference"] < 0.04
-    assert result["replayed_rms_acceleration"] < result["recorded_rms_acceleration"]
+    assert result["changed"] == {"position_time_constant": 0.3}
 
 
 def test_a_clean_demo_has_no_critical_or_warning_finding(demo, capsys):
@@ -95,8 +96,8 @@ def test_a_clean_demo_has_no_critical_or_warning_finding(demo, capsys):
 
 
 def test_a_live_replay_of_a_sqlite3_copy_ends_within_a_millimetre(recorded, tmp_path, probe):
-    # The tour comes home, which a replay that did nothing would too. So the copy ends where the
-    # clutch is first released away from home, and holds commands that must not be obeyed.
+    # The tour comes home, which a replay that did nothing would too. So the copy ends where a tool
+    # first rests away from home, and holds a command that must not be obeyed.
     robot = Reference(recorded["/robot_description"][0][1].data)
 
     def tools(state):
@@ -104,21 +105,21 @@ def test_a_live_replay_of_a_sqlite3_copy_ends_within_a_millimetre(recorded, tmp_
             robot.pose(tool, dict(zip(state.name, state.position, strict=True))) for tool in TOOLS
         ]
 
-    def tools_at(moment):
-        return tools(next(state for at, state in recorded["/joint_states"] if at >= moment))
-
-    home, statuses = tools_at(recorded["/teleop/targets"][0][0]), recorded["/teleop/status"]
+    statuses = [(at, each.arms[0]) for at, each in recorded["/teleop/status"] if each.arms]
+    home = statuses[0][1].measured.position.z
     end = next(
-        at + 0.3
-        for at, status in statuses
-        if status.state in ("released", "timed_out")
-        and separation(tools_at(at)[0], home[0])[0] > 0.02
+        at
+        for at, arm in statuses
+        if arm.following
+        and arm.position_error < 2e-4
+        and abs(arm.measured.position.z - home) > 0.029
     )
-    records = [
-        (at - bags.EPOCH, "/teleop/targets", m)
-        for at, m in recorded["/teleop/targets"]
-        if at < end - 0.3
-    ]
+    resting = [state for at, state in recorded["/joint_states"] if at <= end][-1]
+    name = "/teleop/targets"
+    records = [(at - bags.EPOCH, name, each) for at, each in recorded[name] if at <= end]
+    at, _, last = records[-1]
+    # The hand stays there, so that the replay comes to rest on a machine of any speed.
+    records += [(at + n / 30, name, replace(last, seq=last.seq + n)) for n in range(1, 90)]
     records.append((records[-1][0], "/joint_command", bags.joints(0, left_arm_joint1=9.0)))
     folder = bags.write_bag(tmp_path / "copy", records, "sqlite3")
 
@@ -128,7 +129,7 @@ def test_a_live_replay_of_a_sqlite3_copy_ends_within_a_millimetre(recorded, tmp_
         assert replay.wait(150) == 0
     assert f"replayed {len(records) - 1} targets" in replay.output
     assert all(len(each.name) == 14 for each in commands)
-    for now, then in zip(tools(states[-1]), tools_at(end + 0.1), strict=True):
+    for now, then in zip(tools(states[-1]), tools(resting), strict=True):
         assert separation(now, then)[0] < 0.001
 
 

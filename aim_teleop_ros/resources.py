@@ -19,3 +19,10 @@ CONFIG = SHARE / "config"
 def cache_folder() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "aim_teleop")
     return Path(os.environ.get("AIM_TELEOP_CACHE") or default).absolute()
+
+
+def dds_defaults() -> dict[str, str]:
+    """The variable that names our Fast DDS profile, unless the user has a profile of their own."""
+    if any(f"{name}_DEFAULT_PROFILES_FILE" in os.environ for name in ("FASTRTPS", "FASTDDS")):
+        return {}
+    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "fastdds.xml")}

@@ -1,25 +1,33 @@
-"""Check a set-up step by step, and name the first step that fails, with its cure.
+"""Check a set-up step by step, and name what fails, with its cure.
 
-With no subject, every subject is checked. The exit code is 0 if all is well, and 1 if not.
+With no subject it checks the simulator if one is running, and otherwise the twin.
+The exit code is 0 if all is well, and 1 if not.
+sim: a running simulator against the profile: joint names, limits, rate, clock and QoS.
 twin: config, credentials, endpoint, connection, subscription and data. It needs no ROS.
 """
 
 import argparse
+import functools
 import logging
 import math
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from typing import Any
 
+from aim_teleop_ros.cli import ros
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.twin.settings import DECLARATIONS, Settings
 
 EXAMPLES = """\
+  aim-teleop doctor sim --robot my_robot.yaml
   aim-teleop doctor --config my_config.json
   aim-teleop doctor twin --source mqtt --endpoint localhost:1883
   aim-teleop doctor twin source:=mqtt endpoint:=localhost:1883     as given to `aim-teleop twin`"""
 
-# The steps' names, and a generator that yields a finding for each or raises TeleopError.
-Checks = tuple[Sequence[str], Generator[str, None, None]]
+# The steps' names, and a generator that yields a finding for each. A TeleopError that it yields is a
+# failure that the later steps can outlive; one that it raises ends them.
+Findings = Generator[str | TeleopError, None, None]
+Checks = tuple[Sequence[str], Findings]
 
 
 def _twin(args: argparse.Namespace) -> Checks:
@@ -30,7 +38,32 @@ def _twin(args: argparse.Namespace) -> Checks:
     return STEPS, check_twin(settings, args.timeout)
 
 
-SUBJECTS: dict[str, Callable[[argparse.Namespace], Checks]] = {"twin": _twin}
+@functools.cache
+def _observer(namespace: str) -> Any:
+    ros.require_ros()
+    from aim_teleop_ros.nodes.sim_observer import SimObserver
+
+    return SimObserver(namespace.strip("/"))
+
+
+def _sim(args: argparse.Namespace) -> Checks:
+    from aim_teleop_ros.robot import load_robot
+    from aim_teleop_ros.sim.checks import STEPS, check_simulator
+
+    robot = load_robot(args.robot)
+    return STEPS, check_simulator(robot, _observer(args.namespace).observe(args.timeout))
+
+
+SUBJECTS: dict[str, Callable[[argparse.Namespace], Checks]] = {"sim": _sim, "twin": _twin}
+_SIM_DEFAULTS = {"robot": "r1", "namespace": ""}
+
+
+def _likely_subject(args: argparse.Namespace) -> str:
+    if any(getattr(args, each.name) != each.default for each in DECLARATIONS):
+        return "twin"
+    if any(getattr(args, name) != default for name, default in _SIM_DEFAULTS.items()):
+        return "sim"
+    return "sim" if ros.has_ros() and _observer("").finds_a_simulator() else "twin"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +73,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=float, default=5.0, help="seconds to wait for data (default: 5)"
     )
+    sim = parser.add_argument_group("sim")
+    sim.add_argument("--robot", help="a shipped profile's name, or a path (default: r1)")
+    sim.add_argument("--namespace", help="of the simulator's topics")
+    parser.set_defaults(**_SIM_DEFAULTS)
     twin = parser.add_argument_group("twin")
     for each in DECLARATIONS:
         twin.add_argument(
@@ -53,7 +90,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not 0 < args.timeout < math.inf:
         raise TeleopError(f"--timeout is {args.timeout:g}; expected seconds above 0")
-    settings, subjects = [each.name for each in DECLARATIONS], []
+    settings, subjects = [*_SIM_DEFAULTS, *(each.name for each in DECLARATIONS)], []
     for word in args.words:
         name, assigned, value = word.partition(":=")
         valid = settings if assigned else list(SUBJECTS)
@@ -64,17 +101,23 @@ def run(args: argparse.Namespace) -> int:
             setattr(args, name, value)
         else:
             subjects.append(name)
-    results = [_report(subject, *SUBJECTS[subject](args)) for subject in subjects or SUBJECTS]
+    subjects = subjects or [_likely_subject(args)]
+    results = [_report(subject, *SUBJECTS[subject](args)) for subject in subjects]
     return 0 if all(results) else 1
 
 
-def _report(subject: str, steps: Sequence[str], findings: Generator[str, None, None]) -> bool:
+def _report(subject: str, steps: Sequence[str], findings: Findings) -> bool:
     print(subject)
+    sound = True
     with closing(findings):
         for step in steps:
             try:
-                print(f"  ok    {step}: {next(findings)}", flush=True)
+                finding = next(findings)
             except TeleopError as error:
                 print(f"  FAIL  {step}: {error}", flush=True)
                 return False
-    return True
+            sound &= isinstance(finding, str)
+            print(
+                f"  {'ok  ' if isinstance(finding, str) else 'FAIL'}  {step}: {finding}", flush=True
+            )
+    return sound

@@ -9,9 +9,13 @@ from typing import NoReturn
 from aim_teleop_ros.errors import TeleopError
 
 
+def has_ros() -> bool:
+    return bool(importlib.util.find_spec("rclpy") and importlib.util.find_spec("aim_teleop"))
+
+
 def require_ros() -> None:
     """Return if ROS 2 and our messages can be imported; else set up and rerun this command there."""
-    if importlib.util.find_spec("rclpy") and importlib.util.find_spec("aim_teleop"):
+    if has_ros():
         return
     if sys.platform != "linux":
         raise TeleopError("this verb needs ROS 2 on Linux; run it on the robot's machine")

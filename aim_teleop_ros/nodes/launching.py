@@ -1,8 +1,12 @@
 """What the launch files share: checked arguments, and processes that end together."""
 
+import contextlib
+import functools
 import os
 import re
 import shutil
+import signal
+import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +15,20 @@ from typing import Any
 
 from ament_index_python.packages import PackageNotFoundError, get_package_prefix
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    LogInfo,
+    OpaqueFunction,
+    RegisterEventHandler,
+    Shutdown,
+)
+from launch.event_handlers import OnProcessStart
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.nodes.process import LAUNCH_PID
+from aim_teleop_ros.resources import dds_defaults
 
 BOOLEAN = ("true", "false")
 
@@ -58,7 +70,13 @@ def describe(
         )
         for each in arguments
     ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=checked_setup)])
+    return LaunchDescription(
+        [
+            *declarations,
+            RegisterEventHandler(OnProcessStart(on_start=_end_latecomer)),
+            OpaqueFunction(function=checked_setup),
+        ]
+    )
 
 
 def _checked(argument: Argument, value: str) -> str:
@@ -76,6 +94,33 @@ def _checked(argument: Argument, value: str) -> str:
     return value
 
 
+def when_it_ends(name: str, essential: bool) -> Callable[[Any, LaunchContext], list[Any]]:
+    def on_exit(event: Any, context: LaunchContext) -> list[Any]:
+        code = event.returncode
+        if context.is_shutdown or code == 0:
+            return [Shutdown()] if essential and not context.is_shutdown else []
+        how = f"exit code {code}" if code > 0 else f"signal {-code}"
+        if essential:
+            raise TeleopError(f"{name} died ({how}), so everything is stopped; see above")
+        return [LogInfo(msg=f"{name} died ({how}); the rest goes on without it")]
+
+    return on_exit
+
+
+@functools.cache
+def _env_can_block() -> bool:
+    return (
+        subprocess.run(["env", "--block-signal=INT", "true"], capture_output=True).returncode == 0
+    )
+
+
+def _end_latecomer(event: Any, context: LaunchContext) -> None:
+    """Launch never signals a process that was still being spawned when Ctrl-C came."""
+    if context.is_shutdown:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(event.pid, signal.SIGINT)
+
+
 def process(
     executable: str,
     namespace: str,
@@ -86,20 +131,10 @@ def process(
     **options: Any,
 ) -> Node:
     """A node's process. If an `essential` one dies the launch ends; otherwise the rest go on."""
-
-    def on_exit(event: Any, context: LaunchContext) -> list[Any]:
-        if context.is_shutdown or event.returncode == 0:
-            return [Shutdown()] if essential and not context.is_shutdown else []
-        how = (
-            f"exit code {event.returncode}"
-            if event.returncode > 0
-            else f"signal {-event.returncode}"
-        )
-        if essential:
-            raise TeleopError(f"{executable} died ({how}), so everything is stopped; see above")
-        return [LogInfo(msg=f"{executable} died ({how}); the rest goes on without it")]
-
-    if package != "aim_teleop" and shutil.which("setpriv"):
+    if package == "aim_teleop":
+        # Until `start` has its handlers in place, Ctrl-C would give a traceback.
+        options["prefix"] = "env --block-signal=INT" if _env_can_block() else None
+    elif shutil.which("setpriv"):
         options["prefix"] = "setpriv --pdeathsig TERM"  # Ours do this themselves.
     # Launch would otherwise read each text as YAML.
     typed = {
@@ -112,8 +147,9 @@ def process(
         namespace=namespace or None,
         parameters=[typed] if typed else None,
         output="screen",
-        additional_env={LAUNCH_PID: str(os.getpid()), "PYTHONUNBUFFERED": "1"},
-        on_exit=on_exit,
+        additional_env={LAUNCH_PID: str(os.getpid()), "PYTHONUNBUFFERED": "1", **dds_defaults()},
+        exec_name=executable,
+        on_exit=when_it_ends(executable, essential),
         **options,
     )
 

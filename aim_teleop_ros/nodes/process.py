@@ -53,6 +53,7 @@ def start(name: str) -> NoReturn:
     """Run `main()` of the module `name` in this folder, as the whole process."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _on_signal)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     if launch_pid := os.environ.get(LAUNCH_PID):
         # On SIGTERM or SIGKILL, `ros2 launch` exits without stopping its children.
         die_with_parent()

@@ -1,6 +1,7 @@
 """Starting rclpy, and running nodes."""
 
 import os
+import sys
 from typing import Any
 
 import rclpy
@@ -20,7 +21,9 @@ def any_reliability(depth: int) -> QoSProfile:
 
 def init() -> None:
     """Signals are left to `process.start`."""
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    # A verb's own name:=value words would otherwise be taken for remappings.
+    arguments = sys.argv if "--ros-args" in sys.argv else []
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 
 
 def steady_timer(node: Node, period: float, callback: Any) -> Any:

@@ -10,6 +10,7 @@ from aim_teleop_ros import files
 from aim_teleop_ros.control.fixtures import read_fixtures
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.signing import read_key
+from aim_teleop_ros.nodes.isaac_launch import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.nodes.launching import BOOLEAN, NAMESPACE, Argument, process, state_publisher
 from aim_teleop_ros.nodes.recording_launch import recorder_actions
 from aim_teleop_ros.nodes.viewers_launch import DRIVING, VIEWERS, viewer_actions
@@ -17,8 +18,10 @@ from aim_teleop_ros.parameters import NODES, Parameters, declarations, read_para
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
 from aim_teleop_ros.sim.gearbox import scene_fixtures
+from aim_teleop_ros.sim.isaac.plan import teleop_plan
 
 _DECLARED = {each.name: each for each in declarations()}
+_TWIN = ("config", "endpoint", "calibration")
 _PARAMETERS = (
     "robot",
     "bind",
@@ -51,6 +54,7 @@ ARGUMENTS = (
         "A twin source, run in the namespace twin",
         ("none", "aws", "mqtt", "synthetic"),
     ),
+    *(Argument(f"twin_{name}", "", f"twin.launch.py's {name}, for twin:=") for name in _TWIN),
     Argument("composed", "true", "One process for the three teleop nodes, not one each", BOOLEAN),
     Argument("seed", "0", "Shifts the built-in simulator's parts; 0 is the nominal layout"),
     Argument(
@@ -59,9 +63,13 @@ ARGUMENTS = (
         "Has the built-in simulator act as Isaac Sim's bridge",
         tuple(BEHAVIOURS),
     ),
+    *ISAAC,
     Argument("params_file", "", "A ROS 2 parameter file; launch arguments win over it"),
     Argument(
-        "use_sim_time", "false", "Take stamps from /clock, and scale motion to its pace", BOOLEAN
+        "use_sim_time",
+        "false",
+        "Take stamps from /clock, and scale motion to its pace; on with sim:=isaac",
+        BOOLEAN,
     ),
     NAMESPACE,
 )
@@ -78,7 +86,9 @@ def _settings(values: dict[str, str]) -> tuple[Parameters, Robot, bool]:
     merged |= {
         name: values[name] for name in (*_PARAMETERS, "use_sim_time") if _was_given(name, values)
     }
-    use_sim_time = files.convert(merged.pop("use_sim_time", False), bool, "use_sim_time")
+    # Isaac Sim stamps with its own time, and is often slower than the wall's.
+    use_sim_time = merged.pop("use_sim_time", values["sim"] == "isaac")
+    use_sim_time = files.convert(use_sim_time, bool, "use_sim_time")
     robot = load_robot(merged.get("robot", "r1"))
     if "fixtures" not in merged and values["sim"] != "none":
         merged["fixtures"] = scene_fixtures(robot)
@@ -115,11 +125,16 @@ def teleop_actions(values: dict[str, str]) -> list[Any]:
             "stamp_sim_time": use_sim_time,
         }
         actions.append(process("mujoco_sim", namespace, simulator))
+    elif values["sim"] == "isaac":
+        plan = teleop_plan(robot, stage_of(values), namespace, int(values["seed"]))
+        meshes = (Path(parameters.robot).expanduser().parent / robot.profile.urdf).parent
+        actions += isaac_actions(values, plan, meshes)
     topic = ""
     if values["twin"] != "none":
         from aim_teleop_ros.nodes.twin_launching import twin_actions, twin_topic
 
         twin = {"source": values["twin"], "namespace": str(Path(namespace, "twin"))}
+        twin |= {name: values[f"twin_{name}"] for name in _TWIN if values[f"twin_{name}"]}
         actions += twin_actions(twin, essential=False)
         topic = twin_topic(twin)
     actions += viewer_actions(values, parameters, twin_topic=topic, use_sim_time=use_sim_time)

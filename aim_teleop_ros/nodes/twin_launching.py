@@ -1,17 +1,22 @@
 """The twin's launch arguments and processes, for twin.launch.py and for `twin:=` beside teleop."""
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
+from aim_teleop_ros.nodes.isaac_launch import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.nodes.launching import NAMESPACE, Argument, process, state_publisher
 from aim_teleop_ros.nodes.recording_launch import recorder_actions
 from aim_teleop_ros.nodes.viewers_launch import VIEWERS, viewer_actions
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.sim.isaac.plan import twin_plan
 from aim_teleop_ros.twin import Settings, load_calibration, twin_urdf
 from aim_teleop_ros.twin.settings import DECLARATIONS
 
 ARGUMENTS = (
     *(Argument(*each) for each in DECLARATIONS),
     Argument("sim", "none", "a simulator that shows the twin", ("none", "isaac")),
+    *ISAAC,
     *VIEWERS,
     Argument("record", "", "folder of a new bag"),
     NAMESPACE,
@@ -36,11 +41,18 @@ def twin_actions(values: Mapping[str, str], *, essential: bool = True) -> list[A
     parameters, namespace = _parameters(values), values.get("namespace", "")
     # Read here as well as in the node, so that a faulty file stops the launch before it starts.
     settings, topic = Settings(**parameters), twin_topic(values)
-    urdf = twin_urdf(load_calibration(settings.calibration, settings.joint_names))
+    calibration = load_calibration(settings.calibration, settings.joint_names)
+    urdf, simulator = twin_urdf(calibration), []
+    if values.get("sim") == "isaac":
+        joints = {own: (scale.name, scale.shift) for own, scale in calibration.joints.items()}
+        full_topic = str(PurePosixPath("/", namespace, topic))
+        plan = twin_plan(load_robot("so101"), urdf, joints, full_topic, stage_of(values))
+        simulator = isaac_actions(values, plan)
     record = values.get("record", "")
     return [
         process("iot_twin", namespace, parameters, essential=essential),
         state_publisher(urdf, namespace, essential=essential, remappings=[("joint_states", topic)]),
+        *simulator,
         *viewer_actions(values, twin_topic=topic),
         *recorder_actions(record, namespace, teleop=False, joint_states=topic, arguments=values),
     ]

@@ -5,18 +5,48 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import itertools
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder
+
+_POLL = 0.1  # s
+_SIGN_OF_LIFE = 15.0  # s
+_cancelled = threading.Event()
+
+
+class _Cancelled(Exception):
+    """Another job has failed, or the user has interrupted."""
+
+
+def together(*jobs: Callable[[], Path]) -> list[Path]:
+    """Run `jobs` side by side. A failure or an interruption ends the steps of them all."""
+    pool = ThreadPoolExecutor(len(jobs))
+    try:
+        futures = [pool.submit(job) for job in jobs]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        _cancelled.set()
+        pool.shutdown()
+        _cancelled.clear()
+
+
+def _pause() -> None:
+    if _cancelled.wait(_POLL):
+        raise _Cancelled
 
 
 def entry(name: str, *keys: Path | str) -> Path:
@@ -55,11 +85,13 @@ def _locked(folder: Path) -> Iterator[None]:
             f"cannot write to {folder.parent} ({error.strerror}); set AIM_TELEOP_CACHE to a folder of yours"
         ) from None
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say("Waiting for another set-up to finish")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        for attempt in itertools.count():
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            if attempt == 0:
+                say("Waiting for another set-up to finish")
+            _pause()
         yield
 
 
@@ -72,7 +104,7 @@ def run_step(
 ) -> None:
     """Run `command` with a sign of life every 15 s. Its output is shown only if it fails."""
     say(title)
-    started = time.monotonic()
+    started = said = time.monotonic()
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             command,
@@ -85,13 +117,14 @@ def run_step(
         )
         try:
             while process.poll() is None:
-                try:
-                    process.wait(15)
-                except subprocess.TimeoutExpired:
-                    say(f"{title}: {time.monotonic() - started:.0f} s")
+                _pause()
+                if (now := time.monotonic()) - said > _SIGN_OF_LIFE:
+                    said = now
+                    say(f"{title}: {now - started:.0f} s")
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
         if process.returncode:
             log.seek(0)
             sys.stderr.write(log.read().decode(errors="replace")[-4000:])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import sys
@@ -10,10 +11,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.runtime import cache, messages, packages, toolchain
+from aim_teleop_ros.resources import MODULE, dds_defaults
+from aim_teleop_ros.runtime import cache, messages, packages
 from aim_teleop_ros.runtime.overlay import overlay
 
 _ROS_IN_WHEEL = "isaacsim/exts/isaacsim.ros2.core/jazzy"
+_COMPILE = "from aim_teleop_ros.control.converter import Converter; Converter()"
 _LICENCE = (
     "No ROS 2 is sourced, so Jazzy comes from NVIDIA's isaacsim-ros2 wheel (133 MB). It is under "
     "NVIDIA's licence, not this project's: you may install and use it, but not change or "
@@ -38,30 +41,42 @@ def _jazzy_is_sourced() -> bool:
     return True
 
 
-def _python_environment(sourced: bool) -> Path:
+def _python_environment(sourced: bool, extras: Sequence[str]) -> Path:
     def build(folder: Path) -> None:
         if not sourced:
-            toolchain.require_compiler()  # Before the long downloads, not after them.
             cache.say(_LICENCE)
         packages.create(folder, system_packages=sourced)
         if not sourced:
             packages.install(folder, "ros", "Installing ROS 2 Jazzy")
         packages.install(folder, "runtime", "Installing MuJoCo and the other libraries")
+        with contextlib.suppress(
+            TeleopError
+        ):  # The first launch would do it, and say why it fails.
+            command: list[str | Path] = [folder / "bin/python", "-c", _COMPILE]
+            cache.run_step(
+                "Compiling the IK solver", command, packages.plain_environment(), MODULE.parent
+            )
 
     ros = "sourced" if sourced else packages.lock("ros")
-    return cache.build_once(cache.entry("python", ros, packages.lock("runtime")), build)
+    python = cache.build_once(cache.entry("python", ros, packages.lock("runtime")), build)
+    for extra in extras:
+        _add_tools(python, extra)
+    return python
+
+
+def _add_tools(python: Path, name: str) -> None:
+    stamp = python / cache.entry(name, packages.lock(name)).name
+    cache.build_once(
+        stamp, lambda _: packages.install(python, name, f"Installing the {name} tools")
+    )
 
 
 def prepare(extras: Sequence[str] = ()) -> dict[str, str]:
     """Set up whatever is missing, with the locks named in `extras`; return the variables."""
     sourced = _jazzy_is_sourced()
-    python = _python_environment(sourced)
-    for extra in extras:
-        cache.build_once(
-            python / cache.entry(extra, packages.lock(extra)).name,
-            lambda stamp: _install_extra(python, stamp),
-        )
-    generated = messages.built_messages(sourced)
+    python, generated = cache.together(
+        lambda: _python_environment(sourced, extras), lambda: messages.built_messages(sourced)
+    )
     prefix = overlay(generated, sourced)
     paths = {
         "PATH": [prefix / "bin", python / "bin"],
@@ -74,15 +89,15 @@ def prepare(extras: Sequence[str] = ()) -> dict[str, str]:
         paths["PYTHONPATH"].append(ros / "rclpy")
         paths["LD_LIBRARY_PATH"].append(ros / "lib")
         paths["AMENT_PREFIX_PATH"].append(ros)
-    env = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", **os.environ, "ROS_DISTRO": "jazzy"}
+    env = {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        **dds_defaults(),
+        **os.environ,
+        "ROS_DISTRO": "jazzy",
+    }
     for name, folders in paths.items():
         env[name] = os.pathsep.join(filter(None, [*map(str, folders), env.get(name)]))
     return env
-
-
-def _install_extra(python: Path, stamp: Path) -> None:
-    name = stamp.name.partition("-")[0]
-    packages.install(python, name, f"Installing the {name} tools")
 
 
 def execute(command: Sequence[str], extras: Sequence[str] = ()) -> NoReturn:

@@ -9,9 +9,12 @@ from aim_teleop_ros.resources import MODULE, SHARE
 from aim_teleop_ros.runtime import cache
 
 _ROS2 = """#!/usr/bin/env python3
-from ros2cli.cli import main
+try:
+    from ros2cli.cli import main
 
-raise SystemExit(main())
+    raise SystemExit(main())
+except KeyboardInterrupt:
+    raise SystemExit(130) from None
 """
 _LAUNCH_VERB = "[ros2cli.command]\nlaunch = aim_teleop_ros.nodes.launch_verb:LaunchCommand\n"
 

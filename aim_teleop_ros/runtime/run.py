@@ -37,7 +37,10 @@ def _dispatch(arguments: list[str]) -> None:
     elif verb == "test":
         toolchain.install_test_programs()
         os.chdir(SHARE)
-        execute(["python", "-m", "pytest", *rest], extras=["test"])
+        execute(
+            ["python", "-m", "pytest", *(rest or ["--numprocesses=3", "--dist=worksteal"])],
+            extras=["test"],
+        )
     elif verb == "bench":
         os.chdir(SHARE)
         execute(["python", "-m", "benchmarks", *rest], extras=["test", "bench"])

@@ -36,6 +36,13 @@ class Probe(Node):
         self.create_subscription(kind, topic, messages.append, qos)
         return messages
 
+    def drop(self, *subscriptions):
+        """Unsubscribe on the spinning thread: from any other, that races with its waiting."""
+        done = self._spinner.create_task(
+            lambda: [self.destroy_subscription(s) for s in subscriptions]
+        )
+        wait_for(done.done)
+
     def call(self, kind, service, request=None):
         client = self.create_client(kind, service)
         wait_for(client.service_is_ready, what=service)

@@ -1,0 +1,195 @@
+"""The adapter: measured joints, part poses and the time in; joint targets out."""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from aim_teleop_ros.control.converter import Converter, TickInput
+from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.embedded.listener import Listener
+from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.geometry import Pose, quaternion
+from aim_teleop_ros.link import Receiver, Targets
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.sim.gearbox import scene_fixtures
+
+HANDOVER_SPEED = 0.5  # rad/s at which the gap to the loop's own script closes
+_log = logging.getLogger("aim_teleop")
+
+
+def _numbers(what: str, values: Any, count: int) -> list[float]:
+    """From a list, an array or a tensor, which may have a leading dimension of one environment."""
+    flat = (
+        np.asarray(values.tolist() if hasattr(values, "tolist") else values, float).ravel().tolist()
+    )
+    if len(flat) != count:
+        raise TeleopError(f"{what} has {len(flat)} values; expected {count}, for one environment")
+    return flat
+
+
+class Teleop:
+    """Listens for senders from its creation until `close`. Call `step` once in each cycle.
+
+    `joint_names` gives the articulation's order. `quaternions` is that of the parts' poses: Isaac
+    Lab's is wxyz before 3.0 and xyzw from it. `log` names a new JSON Lines file, for each step's
+    incoming targets, filtered targets and command. `parameters` are those of the ROS nodes.
+    """
+
+    def __init__(
+        self,
+        joint_names: Sequence[str],
+        *,
+        quaternions: Literal["wxyz", "xyzw"] = "wxyz",
+        log: str | Path | None = None,
+        **parameters: Any,
+    ) -> None:
+        if quaternions not in ("wxyz", "xyzw"):
+            raise TeleopError(f"quaternions is {quaternions!r}; expected wxyz or xyzw")
+        settings = Parameters().changed(
+            {k: str(v) if isinstance(v, Path) else v for k, v in parameters.items()}
+        )
+        robot = load_robot(settings.robot)
+        self._names, self._w_first = list(joint_names), quaternions == "wxyz"
+        for name in robot.commanded_joints + robot.support_joints:
+            if name not in self._names:
+                raise TeleopError(
+                    f"the articulation lacks the profile's joint {name}; {expected(name, self._names)}"
+                )
+        if "fixtures" not in parameters:
+            settings = settings.changed({"fixtures": scene_fixtures(robot)})
+        self._parts: dict[str, Attachment] = {}
+        self._converter = Converter(settings, robot=robot, lookup=self._parts.get)
+        self._receiver = Receiver(self._converter.view, settings, _log.warning)
+        self._mimics = [
+            j
+            for j in robot.urdf.joints.values()
+            if j.mimic and j.name not in robot.commanded_joints
+        ]
+        self._targets: dict[str, float] = {}
+        self._times: tuple[float, float] | None = None  # of the last step: simulated, and monotonic
+        self._script_gap: dict[str, float] | None = None
+        self._sender_scripted = False
+        self.scripted = (
+            False  # whether the loop's own script has the robot; T flips it, and so may you
+        )
+        self._listener = Listener(settings, self._receiver, _log.warning)
+        try:
+            self._file = open(log, "xb", buffering=0) if log else None  # noqa: SIM115
+        except OSError as error:
+            self._listener.close()
+            raise TeleopError(f"{log}: {error.strerror}; name a new file for the log") from None
+
+    def step(
+        self,
+        joint_positions: Any,
+        sim_time: float,
+        parts: Mapping[str, Any] | None = None,
+        script: Any = None,
+    ) -> list[float]:
+        """A position target for every joint. Those that no arm uses stay where they were at first.
+
+        `parts` gives frames' poses in the robot's `world`, as position and quaternion. `script` is
+        the loop's own joint targets, which are passed on while `scripted`; without it the arms hold.
+        """
+        count = len(self._names)
+        measured = dict(
+            zip(self._names, _numbers("joint_positions", joint_positions, count), strict=True)
+        )
+        own = (
+            None
+            if script is None
+            else dict(zip(self._names, _numbers("script", script, count), strict=True))
+        )
+        with self._listener.lock:
+            now = time.monotonic()
+            then_simulated, then = self._times or (sim_time, now)
+            self._times, dt = (sim_time, now), max(0.0, sim_time - then_simulated)
+            self._place_parts(parts or {}, now)
+            targets = self._receiver.latest(now)
+            self._heed_the_t_key(targets)
+            restart = sim_time < then_simulated
+            if restart or not self._targets:
+                self._targets = {
+                    name: q if math.isfinite(q) else 0.0 for name, q in measured.items()
+                }
+            # Motion is paced by simulated time, and the deadman by the operator's.
+            scale = dt / (now - then) if now > then else 0.0
+            heeded = (
+                msgspec.structs.replace(targets, clutch=False)
+                if targets and self.scripted
+                else targets
+            )
+            restart |= self._script_gap is not None
+            command = self._converter.step(TickInput(now, heeded, measured, scale, restart=restart))
+            self.scripted &= not self._converter.ik.stop.latched
+            if self.scripted and own and all(map(math.isfinite, own.values())):
+                self._follow_script(own, dt)
+            elif command:
+                self._follow_operator(command)
+            if self._file:
+                line = {"time": sim_time, "targets": targets, "filtered": self._converter.filtered}
+                self._file.write(msgspec.json.encode(line | {"command": self._targets}) + b"\n")
+        return [self._targets[name] for name in self._names]
+
+    def _place_parts(self, parts: Mapping[str, Any], now: float) -> None:
+        self._parts.clear()
+        for name, values in parts.items():
+            x, y, z, *q = numbers = _numbers(f"parts[{name!r}]", values, 7)
+            if all(map(math.isfinite, numbers)) and math.hypot(*q) > 0.5:
+                wxyz = quaternion.normalized(q if self._w_first else [q[3], *q[:3]])
+                self._parts[name] = Attachment(WORLD, Pose((x, y, z), wxyz), now)
+
+    def _heed_the_t_key(self, targets: Targets | None) -> None:
+        if targets and '"scripted"' in targets.inputs:
+            wanted = json.loads(targets.inputs).get("scripted") is True
+            if wanted != self._sender_scripted:
+                self.scripted = self._sender_scripted = wanted
+
+    def _follow_operator(self, command: list[float]) -> None:
+        self._script_gap = None
+        self._targets |= zip(self._converter.robot.commanded_joints, command, strict=True)
+        for joint in self._mimics:
+            if joint.name in self._targets and joint.mimic and joint.mimic.joint in self._targets:
+                self._targets[joint.name] = joint.position(
+                    {joint.mimic.joint: self._targets[joint.mimic.joint]}
+                )
+
+    def _follow_script(self, own: dict[str, float], dt: float) -> None:
+        if self._script_gap is None:
+            self._script_gap = {name: self._targets[name] - q for name, q in own.items()}
+        largest = max(map(abs, self._script_gap.values()))
+        left = max(0.0, 1.0 - HANDOVER_SPEED * dt / largest) if largest else 0.0
+        self._script_gap = {name: gap * left for name, gap in self._script_gap.items()}
+        self._targets = {name: q + self._script_gap[name] for name, q in own.items()}
+        # The operator takes over the script's squeeze, so that nothing is dropped.
+        for arm_id, arm in self._converter.robot.arms.items():
+            if arm.gripper:
+                self._converter.ik.drives[arm_id].gripper_position = self._targets[
+                    arm.gripper.joints[0]
+                ]
+
+    def status(self) -> Status:
+        """The state, and each arm's poses and `clamped` causes."""
+        with self._listener.lock:
+            return self._converter.status()
+
+    def close(self) -> None:
+        self._listener.close()
+        if self._file:
+            self._file.close()
+
+    def __enter__(self) -> "Teleop":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

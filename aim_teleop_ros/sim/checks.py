@@ -1,0 +1,129 @@
+"""A profile against what a running simulator publishes."""
+
+import difflib
+import itertools
+import math
+from collections.abc import Generator
+from dataclasses import dataclass, field
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.robot import Robot
+
+STEPS = ("joint states", "joint names", "limits", "rate", "clock", "QoS")
+MIN_RATE = 10.0  # Hz
+_LIMIT_SLACK = 0.02  # rad, and a tenth of that in m
+
+
+@dataclass
+class Observation:
+    """What was seen over `seconds`."""
+
+    seconds: float
+    positions: dict[str, float] = field(default_factory=dict)
+    arrivals: dict[str, list[float]] = field(default_factory=dict)  # of each joint; s, monotonic
+    stamp: float | None = None  # of the last joint state
+    clock: list[tuple[float, float]] = field(default_factory=list)  # arrival, and simulated time
+    wall_time: float = 0.0
+    state_publishers: int = 0
+    # Of each subscriber to the command: whether it asks for latched messages, and its depth or 0.
+    command_readers: list[tuple[bool, int]] = field(default_factory=list)
+
+
+def _names(robot: Robot, seen: Observation) -> str:
+    needed = robot.commanded_joints + robot.support_joints
+    spare = [name for name in seen.positions if name not in robot.home]
+    lacking = [
+        name + "".join(f" (it has {near})" for near in difflib.get_close_matches(name, spare, n=1))
+        for name in needed
+        if name not in seen.positions
+    ]
+    if lacking:
+        raise TeleopError(
+            f"the simulator lacks {', '.join(lacking)}; use a profile and URDF with its names"
+        )
+    return f"all {len(needed)} of the profile's are published"
+
+
+def _limits(robot: Robot, seen: Observation) -> str:
+    outside = []
+    for name, position in seen.positions.items():
+        if joint := robot.urdf.joints.get(name):
+            slack = _LIMIT_SLACK / (10 if joint.kind == "prismatic" else 1)
+            if not joint.lower - slack <= position <= joint.upper + slack:
+                outside.append(
+                    f"{name} is at {position:.3f}, outside {joint.lower:g} to {joint.upper:g}"
+                )
+    if outside:
+        raise TeleopError(
+            f"{'; '.join(outside)}; check its units and zero, or use a URDF that matches"
+        )
+    return "every joint is inside the profile's"
+
+
+def _rate(robot: Robot, seen: Observation) -> str:
+    arrivals = [seen.arrivals[name] for name in robot.arm_joints if name in seen.arrivals]
+    slowest = min(arrivals or seen.arrivals.values(), key=len)
+    rate = len(slowest) / seen.seconds
+    gap = max((b - a for a, b in itertools.pairwise(slowest)), default=math.inf)
+    if rate < MIN_RATE or gap > 0.5:
+        raise TeleopError(
+            f"{rate:.0f} Hz, with gaps of up to {gap:.2f} s; expected {MIN_RATE:.0f} Hz or more, and none "
+            "over 0.5 s, in which the arms hold. Lighten the scene, or turn cameras off"
+        )
+    return f"{rate:.0f} Hz"
+
+
+def _clock(_: Robot, seen: Observation) -> str:
+    on_wall_clock = not seen.stamp or abs(seen.stamp - seen.wall_time) < 3600.0
+    if len(seen.clock) < 2:
+        if on_wall_clock:
+            return "none is published, so leave use_sim_time off"
+        raise TeleopError(
+            "stamps are in simulation time, but no clock is published; add ROS2PublishClock"
+        )
+    (start, first), (end, last) = seen.clock[0], seen.clock[-1]
+    factor = (last - first) / max(end - start, 1e-3)
+    if factor <= 0.0:
+        raise TeleopError("simulation time stands still or has gone back; press Play")
+    if not on_wall_clock and abs((seen.stamp or 0.0) - last) > 1.0:
+        raise TeleopError(
+            "the joint states' stamps are not on the clock; feed both from one time node"
+        )
+    return f"{factor:.2f} of real time" + (
+        "" if on_wall_clock else "; launch with use_sim_time:=true"
+    )
+
+
+def _qos(_: Robot, seen: Observation) -> str:
+    problems = []
+    if not seen.command_readers:
+        problems.append("nothing subscribes to joint_command; add ROS2SubscribeJointState")
+    if any(latched for latched, _ in seen.command_readers):
+        problems.append(
+            "joint_command's subscriber is transient-local, and so hears nothing; make it volatile"
+        )
+    if seen.command_readers and (depth := min(depth for _, depth in seen.command_readers)) > 1:
+        problems.append(f"joint_command is queued {depth} deep, which adds lag; set queueSize to 1")
+    if problems:
+        raise TeleopError("; ".join(problems))
+    known = any(depth for _, depth in seen.command_readers)
+    return "compatible" + (
+        "" if known else " (this DDS hides queue depth: see that queueSize is 1)"
+    )
+
+
+def check_simulator(robot: Robot, seen: Observation) -> Generator[str | TeleopError, None, None]:
+    """A finding for each of `STEPS`. A mismatch does not keep the later steps from being checked."""
+    if not seen.positions:
+        cure = (
+            "press Play"
+            if seen.state_publishers
+            else "start it, with the same ROS_DOMAIN_ID and namespace"
+        )
+        raise TeleopError(f"the simulator sent none in {seen.seconds:g} s; {cure}")
+    yield f"{len(seen.positions)} joints"
+    for check in (_names, _limits, _rate, _clock, _qos):
+        try:
+            yield check(robot, seen)
+        except TeleopError as mismatch:
+            yield mismatch

@@ -1,0 +1,229 @@
+"""Shaping a USD stage by a plan. It needs only `pxr`, and runs in Isaac Sim's own Python."""
+
+import math
+from typing import Any
+
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdPhysics, UsdShade
+
+Plan = dict[str, Any]
+SCENE = "/AimTeleop"
+PHYSICS_RATE = 480  # Hz; at 100 Hz no gear stays in the fingers in MuJoCo
+CONTACT_OFFSET = 0.001  # m
+
+
+class PlanError(Exception):
+    """The stage does not fit the plan. The text names the cure."""
+
+
+def _prims(stage: Any) -> list[Any]:
+    return list(stage.Traverse(Usd.TraverseInstanceProxies()))
+
+
+def _joints(stage: Any) -> dict[str, Any]:
+    kinds = (UsdPhysics.RevoluteJoint, UsdPhysics.PrismaticJoint)
+    return {prim.GetName(): prim for prim in _prims(stage) if any(map(prim.IsA, kinds))}
+
+
+def _physx(prim: Any, schema: str, attribute: str, kind: Any, value: Any) -> None:
+    # By name, so that this file also runs where PhysX's schemas are not installed.
+    prim.AddAppliedSchema(schema)
+    prim.CreateAttribute(attribute, kind, custom=False).Set(value)
+
+
+def _place(prim: Any, place: Plan) -> None:
+    xform = UsdGeom.Xformable(prim)
+    xform.AddTranslateOp().Set(Gf.Vec3d(*place["p"]))
+    xform.AddOrientOp().Set(Gf.Quatf(*place["wxyz"]))
+
+
+def _material(stage: Any, name: str, friction: float, combine: str) -> Any:
+    material = UsdShade.Material.Define(stage, f"{SCENE}/{name}")
+    physics = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
+    physics.CreateStaticFrictionAttr(friction)
+    physics.CreateDynamicFrictionAttr(friction)
+    _physx(
+        material.GetPrim(),
+        "PhysxMaterialAPI",
+        "physxMaterial:frictionCombineMode",
+        Sdf.ValueTypeNames.Token,
+        combine,
+    )
+    return material
+
+
+def _bind(prim: Any, material: Any) -> None:
+    UsdShade.MaterialBindingAPI.Apply(prim).Bind(
+        material, UsdShade.Tokens.strongerThanDescendants, "physics"
+    )
+
+
+def _add_shape(stage: Any, path: str, shape: Plan) -> None:
+    if shape["kind"] == "hull":
+        geometry, count = UsdGeom.Mesh.Define(stage, path), len(shape["points"])
+        geometry.CreatePointsAttr([Gf.Vec3f(*point) for point in shape["points"]])
+        # Only the points matter to a convex hull, but a mesh must have faces.
+        geometry.CreateFaceVertexCountsAttr([3] * (count - 2))
+        geometry.CreateFaceVertexIndicesAttr(
+            [i + corner for i in range(count - 2) for corner in range(3)]
+        )
+        geometry.CreatePurposeAttr(UsdGeom.Tokens.guide)
+        UsdPhysics.MeshCollisionAPI.Apply(geometry.GetPrim()).CreateApproximationAttr("convexHull")
+    elif shape["kind"] == "box":
+        geometry = UsdGeom.Cube.Define(stage, path)
+        geometry.CreateSizeAttr(1.0)
+    else:
+        geometry = UsdGeom.Cylinder.Define(stage, path)
+        geometry.CreateRadiusAttr(shape["size"][0])
+        geometry.CreateHeightAttr(shape["size"][1])
+    _place(geometry.GetPrim(), shape)
+    if shape["kind"] == "box":
+        geometry.AddScaleOp().Set(Gf.Vec3f(*shape["size"]))
+    if "rgb" in shape:
+        geometry.CreateDisplayColorAttr([Gf.Vec3f(*shape["rgb"])])
+    if shape["collides"]:
+        UsdPhysics.CollisionAPI.Apply(geometry.GetPrim())
+        offset = "physxCollision:contactOffset"
+        _physx(
+            geometry.GetPrim(),
+            "PhysxCollisionAPI",
+            offset,
+            Sdf.ValueTypeNames.Float,
+            CONTACT_OFFSET,
+        )
+
+
+def _start_at(joint: Any, position: float) -> Any:
+    """Put the joint, and its drive's target, at `position` in radians or metres."""
+    angular = joint.IsA(UsdPhysics.RevoluteJoint)
+    name, value = ("angular", math.degrees(position)) if angular else ("linear", position)
+    _physx(
+        joint,
+        f"PhysicsJointStateAPI:{name}",
+        f"state:{name}:physics:position",
+        Sdf.ValueTypeNames.Float,
+        value,
+    )
+    drive = UsdPhysics.DriveAPI.Apply(joint, name)
+    drive.CreateTargetPositionAttr(value)
+    return drive
+
+
+def build_scene(stage: Any, plan: Plan) -> None:
+    """Around a robot that has just been imported: its drives, physics, light, the table and the parts."""
+    UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
+    UsdGeom.SetStageMetersPerUnit(stage, 1.0)
+    UsdGeom.Xform.Define(stage, SCENE)
+    # With "max", fingers grip at their own friction, and all else slides at the scene's.
+    grippy = _material(stage, "grippy", plan["friction"]["robot"], "max")
+    slippery = _material(stage, "slippery", plan["friction"]["scene"], "average")
+    for prim in list(stage.Traverse()):
+        if prim.HasAPI(UsdPhysics.RigidBodyAPI):  # It stands in for gravity compensation.
+            _physx(
+                prim,
+                "PhysxRigidBodyAPI",
+                "physxRigidBody:disableGravity",
+                Sdf.ValueTypeNames.Bool,
+                True,
+            )
+            _bind(prim, grippy)
+    for name, joint in _joints(stage).items():
+        if name in plan["drives"]:
+            drive = _start_at(joint, plan["drives"][name]["position"])
+            # USD's angular gains are per degree.
+            unit = math.pi / 180.0 if joint.IsA(UsdPhysics.RevoluteJoint) else 1.0
+            stiffness, damping = plan["drives"][name]["gains"]
+            drive.CreateTypeAttr("force")
+            drive.CreateStiffnessAttr(stiffness * unit)
+            drive.CreateDampingAttr(damping * unit)
+
+    scenes = [prim for prim in stage.Traverse() if prim.IsA(UsdPhysics.Scene)]
+    physics = scenes[0] if scenes else UsdPhysics.Scene.Define(stage, f"{SCENE}/physics").GetPrim()
+    _physx(
+        physics,
+        "PhysxSceneAPI",
+        "physxScene:timeStepsPerSecond",
+        Sdf.ValueTypeNames.UInt,
+        PHYSICS_RATE,
+    )
+    UsdLux.DomeLight.Define(stage, f"{SCENE}/light").CreateIntensityAttr(1000.0)
+    for name, body in plan["bodies"].items():
+        prim = UsdGeom.Xform.Define(stage, f"{SCENE}/{name}").GetPrim()
+        _place(prim, body)
+        _bind(prim, slippery)
+        if body["mass"]:
+            UsdPhysics.RigidBodyAPI.Apply(prim)
+            UsdPhysics.MassAPI.Apply(prim).CreateMassAttr(body["mass"])
+        for index, shape in enumerate(body["shapes"]):
+            _add_shape(stage, f"{SCENE}/{name}/shape_{index}", shape)
+
+
+def shift_joints(stage: Any, plan: Plan) -> None:
+    """Move joints' zeros, so that the published angles give the arm's true shape."""
+    joints = _joints(stage)
+    for name, shift in plan["shifts"].items():
+        joint = UsdPhysics.RevoluteJoint(joints[name])
+        axis = Gf.Vec3d(*(float(joint.GetAxisAttr().Get() == letter) for letter in "XYZ"))
+        back = Gf.Quatf(Gf.Rotation(axis, -math.degrees(shift)).GetQuat())
+        joint.CreateLocalRot0Attr(joint.GetLocalRot0Attr().Get() * back)
+        for limit in (joint.GetLowerLimitAttr(), joint.GetUpperLimitAttr()):
+            limit.Set(limit.Get() + math.degrees(shift))
+        _start_at(joints[name], shift)
+
+
+def survey(stage: Any, plan: Plan) -> dict[str, Any]:
+    """The values that the graph leaves to be found. A part that is not on the stage is left out."""
+    joints, prims = _joints(stage), _prims(stage)
+    if lacking := [name for name in plan["joints"] if name not in joints]:
+        raise PlanError(
+            f"the stage lacks the joints {', '.join(lacking)}; it has {', '.join(joints) or 'none'}. "
+            "Use a profile, or for the twin joint_names:=, with the stage's names"
+        )
+    joint_path = joints[plan["joints"][0]].GetPath()
+    roots = [prim.GetPath() for prim in prims if prim.HasAPI(UsdPhysics.ArticulationRootAPI)]
+    if not roots:
+        raise PlanError("the stage has no articulation; add an Articulation Root to the robot")
+    robot = max(roots, key=lambda path: path.GetCommonPrefix(joint_path).pathElementCount)
+    # Of prims that share a name, the one nearest the robot in the tree wins.
+    prims.sort(
+        key=lambda prim: (
+            prim.GetPath().GetCommonPrefix(robot).pathElementCount,
+            -prim.GetPath().pathElementCount,
+        )
+    )
+    by_name = {prim.GetName(): prim for prim in prims if prim.IsA(UsdGeom.Xformable)}
+
+    base, world_from_stage = plan["base"], Gf.Matrix4d(1.0)
+    if plan["usd"] and base["link"] in by_name:
+        stage_from_base = UsdGeom.XformCache().GetLocalToWorldTransform(by_name[base["link"]])
+        world_from_base = Gf.Matrix4d(Gf.Rotation(Gf.Quatd(*base["wxyz"])), Gf.Vec3d(*base["p"]))
+        # Gf multiplies row vectors, so chains read from left to right.
+        world_from_stage = stage_from_base.RemoveScaleShear().GetInverse() * world_from_base
+    turn = world_from_stage.ExtractRotationQuat()
+    return {
+        "robot": str(robot),
+        "translation": list(world_from_stage.ExtractTranslation()),
+        "rotation": [*turn.GetImaginary(), turn.GetReal()],
+        **{part: str(by_name[part].GetPath()) for part in plan["parts"] if part in by_name},
+    }
+
+
+def resolve_graph(graph: Plan, found: dict[str, Any], parts: list[str], as_target: Any) -> Plan:
+    """`graph` with the found values put in, less the nodes of parts that were not found."""
+    dropped = {f"{kind}_{part}" for part in parts if part not in found for kind in ("Pose", "Tf")}
+
+    def value_of(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        value = found[value["found"]]
+        return [as_target(value)] if isinstance(value, str) else value
+
+    def kept(*names: str) -> bool:
+        return not any(name.partition(".")[0] in dropped for name in names)
+
+    return {
+        "nodes": [(name, kind) for name, kind in graph["nodes"] if kept(name)],
+        "connections": [
+            (source, sink) for source, sink in graph["connections"] if kept(source, sink)
+        ],
+        "values": [(port, value_of(value)) for port, value in graph["values"] if kept(port)],
+    }

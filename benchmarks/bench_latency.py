@@ -1,0 +1,140 @@
+"""Datagram to /joint_command beside a bare relay; with the console open; under junk; CPU; start and stop.
+
+The whole default stack runs, simulator included. Ours and the relay each get 60 packets a second,
+turn about. Latency runs from sendto() until DDS has the command at a subscriber in another process.
+"""
+
+import bisect
+import contextlib
+import os
+import sys
+import time
+
+import numpy as np
+import psutil
+from sensor_msgs.msg import JointState
+
+from benchmarks import junk, udp_relay
+from benchmarks.circling import CirclingOperator
+from benchmarks.figures import Figure
+from support.browser import chromium
+from support.isolation import free_port
+from support.outside import RawSender, launch_stack
+from support.probe import Probe
+from support.processes import Process
+from support.waiting import wait_for
+
+SECONDS = 10
+
+
+class Route:
+    def __init__(self, probe, port, topic):
+        self.port, self._commands = port, []
+        probe.create_subscription(JointState, topic, self._arrive, 1000)
+
+    def _arrive(self, command, info):
+        stamp = command.header.stamp
+        self._commands.append((stamp.sec * 10**9 + stamp.nanosec, info["received_timestamp"]))
+
+    def latencies(self, sent):
+        """Milliseconds to the first command that was begun after each packet was sent."""
+        commands, self._commands = self._commands, []
+        firsts = [bisect.bisect(commands, (each, 0)) for each in sent]
+        return [
+            (commands[i][1] - each) / 1e6
+            for i, each in zip(firsts, sent, strict=True)
+            if i < len(commands)
+        ]
+
+
+def measure(operator, routes, seconds=SECONDS):
+    sent = {route: [] for route in routes}
+    for _ in range(round(60 * seconds)):
+        for route in routes:
+            sent[route].append(operator.send(route.port))
+            time.sleep(1 / 60 / len(routes))
+    return [route.latencies(sent[route]) for route in routes]
+
+
+def cpu_percent(process, work):
+    process.cpu_percent()
+    result = work()
+    return process.cpu_percent(), result
+
+
+def run():
+    relay_port, console_port = free_port(), free_port()
+    began = time.monotonic()
+    with (
+        launch_stack(sim="mujoco", console="true", console_port=console_port) as stack,
+        RawSender(stack.arguments["port"]) as asker,
+    ):
+        asker.wait_for_state("idle")
+        yield Figure("start: launch to ready", time.monotonic() - began, "s")
+        with Probe() as probe, Process(sys.executable, udp_relay.__file__, relay_port, "/relayed"):
+            routes = [
+                Route(probe, asker.port, "/joint_command"),
+                Route(probe, relay_port, "/relayed"),
+            ]
+            wait_for(lambda: probe.count_publishers("/relayed"))
+            stack.wait_for_output(f":{console_port}")
+            operator = CirclingOperator(asker.ask(frame="torso")["arms"])
+            yield from _figures(stack, operator, routes, f"http://127.0.0.1:{console_port}")
+        children, began = stack.children(), time.monotonic()
+        stack.interrupt()
+        stack.wait()
+        psutil.wait_procs(children)
+        yield Figure("stop: Ctrl-C to every process gone", time.monotonic() - began, "s", at_most=2)
+
+
+def _figures(stack, operator, routes, console):
+    control = stack.child("teleop")
+    time.sleep(2)
+    yield Figure("control's CPU, idle", cpu_percent(control, lambda: time.sleep(5))[0], "% core")
+    measure(operator, routes, 2)
+    cpu, (ours, relay) = cpu_percent(control, lambda: measure(operator, routes, 2 * SECONDS))
+    yield Figure("control's CPU, tracking", cpu, "% core")
+    yield Figure(
+        "simulator's CPU",
+        cpu_percent(stack.child("mujoco_sim"), lambda: measure(operator, routes, 3))[0],
+        "% core",
+        at_most=100,
+    )
+    for name, values in (("ours", ours), ("bare relay", relay)):
+        yield Figure(f"{name}, median", np.median(values), "ms")
+        yield Figure(f"{name}, p99", np.percentile(values, 99), "ms")
+    yield Figure("ours / bare relay, medians", np.median(ours) / np.median(relay), "x", at_most=3)
+
+    before = control.memory_info().rss
+    with Process(sys.executable, junk.__file__, routes[0].port, 5000, SECONDS + 1):
+        measure(operator, routes, 0.5)
+        flooded = measure(operator, routes)[0]
+    yield Figure("under 5,000 junk datagrams a second, median", np.median(flooded), "ms")
+    yield Figure("under junk / without", np.median(flooded) / np.median(ours), "x", at_most=2)
+    yield Figure(
+        "memory after the junk / before", control.memory_info().rss / before, "x", at_most=1.05
+    )
+
+    watched, plain = [], []
+    with chromium() as browser:
+        for _ in range(3):  # turn about, so that drift in the machine's speed falls on both
+            plain += measure(operator, routes, 4)[0]
+            page = browser.new_page()
+            page.goto(console)
+            page.wait_for_selector("canvas")
+            # An operator's browser is on another machine, or has a GPU. Here it draws on our cores.
+            for process in psutil.Process().children(recursive=True):
+                if "chrom" in process.name():
+                    for thread in process.threads():
+                        _yield_to_others(thread.id)
+            measure(operator, routes, 2)
+            watched += measure(operator, routes, 4)[0]
+            page.close()
+            measure(operator, routes, 2)
+    yield Figure("console open, median", np.median(watched), "ms")
+    yield Figure("console open / closed", np.median(watched) / np.median(plain), "x", at_most=1.2)
+
+
+def _yield_to_others(thread_id):
+    with contextlib.suppress(ProcessLookupError):
+        os.sched_setscheduler(thread_id, os.SCHED_IDLE, os.sched_param(0))

@@ -1,0 +1,110 @@
+import json
+import os
+import sys
+
+import numpy as np
+import pytest
+
+from aim_teleop_ros.embedded import Teleop
+from aim_teleop_ros.errors import TeleopError
+from support import lab
+from support.isolation import free_port
+from support.outside import R1_HOME, RawSender
+from support.processes import Process
+from support.waiting import wait_for
+
+HOME = dict(sorted((R1_HOME | {"left_gripper_axis2": 0.04, "fan": 0.7}).items(), reverse=True))
+NAMES = list(HOME)
+
+
+def test_the_example_passes_the_tour_around_mujoco_and_logs_it(tmp_path):
+    """.ci/run also runs this with a Python 3.11 that has only the wheel."""
+    python = os.environ.get("AIM_TELEOP_PLAIN_PYTHON")
+    env = {"PYTHONPATH": "", "LD_LIBRARY_PATH": ""} if python else {}
+    with Process(
+        python or sys.executable, lab.__file__, free_port(), tmp_path / "log.jsonl", env=env
+    ) as run:
+        assert run.wait(170) == 0
+    assert "gear_2 is at 0.580, 0.200" in run.output
+    assert "rclpy loaded: False" in run.output
+    lines = [json.loads(line) for line in (tmp_path / "log.jsonl").read_text().splitlines()]
+    assert any(
+        line["targets"] and line["targets"]["arms"] and line["filtered"]["arms"] for line in lines
+    )
+    assert np.ptp([line["command"]["left_arm_joint2"] for line in lines]) > 0.05
+
+
+class Loop:
+    """An ideal articulation."""
+
+    def __init__(self, teleop):
+        self.teleop, self.time, self.history = teleop, 0.0, [list(HOME.values())]
+
+    def step(self, **more):
+        self.time += 0.01
+        self.history.append(self.teleop.step(self.history[-1], self.time, **more))
+        return dict(zip(NAMES, self.history[-1], strict=True))
+
+
+@pytest.fixture
+def running():
+    port = free_port()
+    with (
+        Teleop(NAMES, port=port, state_port=port, quaternions="xyzw") as teleop,
+        RawSender(port) as sender,
+    ):
+        yield Loop(teleop), sender
+
+
+def test_targets_come_in_the_articulations_order_and_a_second_finger_follows(running):
+    loop, sender = running
+    assert loop.step() == HOME
+    sender.fields = {
+        "clutch": 1,
+        "frame": "world",
+        "arms": [wait_for(sender.ask)["arms"][0] | {"grip": 0}],
+    }
+    wait_for(lambda: [loop.step() for _ in range(20)][-1]["left_gripper_axis1"] == 0)
+    assert loop.step() == pytest.approx(
+        HOME | {"left_gripper_axis1": 0, "left_gripper_axis2": 0}, abs=1e-6
+    )
+
+
+def test_parts_are_frames_in_the_stated_quaternion_order(running):
+    loop, sender = running
+    loop.step(parts={"carrier": [0.6, 0, 0.9, 0, 0, 1, 0]})  # half a turn about z
+    world = wait_for(lambda: sender.ask(frame="carrier"))["world"]
+    assert world["p"] == pytest.approx([0.6, 0, -0.9])
+
+
+def test_t_hands_over_to_the_loops_script_and_back_with_no_jump_and_no_drop(running):
+    loop, sender = running
+    wanted = HOME | {"left_arm_joint1": 0.2, "left_gripper_axis1": 0.01, "left_gripper_axis2": 0.01}
+    script = list(wanted.values())
+    assert loop.step(script=script) == HOME
+    sender.fields = {"clutch": 0, "inputs": {"scripted": True}}
+    wait_for(lambda: [loop.step(script=script) for _ in range(20)][-1] == wanted)
+    loop.step(script=script)
+    sender.fields = {"clutch": 1, "inputs": {"scripted": False}}
+    wait_for(lambda: loop.step(script=script) and loop.teleop.status().state == "tracking")
+    assert loop.step(script=list(HOME.values())) == wanted
+    assert np.abs(np.diff(loop.history, axis=0)).max() <= 0.005 + 1e-9
+
+
+def test_a_stop_ends_the_loops_script(running):
+    loop, sender = running
+    loop.teleop.scripted = True
+    script = list((HOME | {"left_arm_joint1": 2.0}).values())
+    loop.step(script=script)
+    sender.fields = {"estop": 1}
+    wait_for(lambda: loop.step(script=script) and not loop.teleop.scripted)
+    assert loop.step(script=script) == loop.step(script=script)
+
+
+def test_an_articulation_that_lacks_a_joint_or_has_two_environments_is_refused(running):
+    with pytest.raises(
+        TeleopError, match=r"lacks the profile's joint left_arm_joint1; did you mean"
+    ):
+        Teleop([name.replace("joint", "joint_") for name in NAMES])
+    with pytest.raises(TeleopError, match="one environment"):
+        running[0].teleop.step(np.zeros((2, len(NAMES))), 0.0)

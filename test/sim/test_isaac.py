@@ -1,0 +1,233 @@
+"""What can be checked of the Isaac Sim side without Isaac Sim: the graph, and the USD that is authored."""
+
+import ast
+import functools
+import json
+import math
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pxr import Gf, Usd, UsdGeom, UsdPhysics
+
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.sim.isaac import plan as plans
+from aim_teleop_ros.sim.isaac import stage as shaping
+from aim_teleop_ros.twin import load_calibration, twin_urdf
+
+# Nodes outside the bridge have no .ogn file in the wheel. These types are from Isaac Sim 6.0.1's
+# source, and Tick's from its examples. Set AIM_TELEOP_OGN to a checkout of any version to read them all there.
+OTHER_NODES = {
+    "OnPlaybackTick": {"outputs:tick": "execution"},
+    "IsaacReadSimulationTime": {"inputs:resetOnStop": "bool", "outputs:simulationTime": "double"},
+    "IsaacReadWorldPose": {
+        "inputs:prim": "target",
+        "outputs:translation": "vectord[3]",
+        "outputs:orientation": "quatd[4]",
+    },
+    "IsaacArticulationController": {
+        "inputs:execIn": "execution",
+        "inputs:targetPrim": "target",
+        "inputs:jointNames": "token[]",
+        "inputs:positionCommand": "double[]",
+    },
+    "IsaacReadJointState": {
+        "inputs:execIn": "execution",
+        "inputs:prim": "target",
+        "outputs:execOut": "execution",
+        "outputs:jointNames": "token[]",
+        "outputs:jointPositions": "double[]",
+        "outputs:jointVelocities": "double[]",
+        "outputs:jointEfforts": "double[]",
+        "outputs:jointDofTypes": "uchar[]",
+        "outputs:stageMetersPerUnit": "float",
+    },
+}
+PYTHON_TYPES = {
+    "string": str,
+    "bool": bool,
+    "uint64": int,
+    "target": tuple,
+    "vectord[3]": list,
+    "quatd[4]": list,
+}
+
+
+@functools.cache
+def ports(kind):
+    name = kind.rpartition(".")[2]
+    folder = os.environ.get("AIM_TELEOP_OGN") or Path(
+        sysconfig.get_path("purelib"), "isaacsim/exts/isaacsim.ros2.nodes"
+    )
+    if not Path(folder).exists():
+        pytest.skip("needs NVIDIA's .ogn files; set AIM_TELEOP_OGN to Isaac Sim's folder")
+    for file in Path(folder).rglob(f"Ogn{name}.ogn"):
+        ((defined, node),) = json.loads(file.read_text()).items()
+        assert kind.endswith(defined)
+        sides = [
+            (side, port, spec)
+            for side in ("inputs", "outputs")
+            for port, spec in node.get(side, {}).items()
+        ]
+        return {
+            f"{side}:{port}": spec["type"] for side, port, spec in sides if isinstance(spec, dict)
+        }
+    return OTHER_NODES[name]
+
+
+def as_read(plan, folder):
+    """The plan as the script will read it."""
+    plans.write_plan(plan, folder)
+    return json.loads((folder / "plan.json").read_text())
+
+
+def twin_plan(calibration, usd=""):
+    calibration = load_calibration(calibration)
+    joints = {own: (scale.name, scale.shift) for own, scale in calibration.joints.items()}
+    return plans.twin_plan(
+        load_robot("so101"), twin_urdf(calibration), joints, "/twin/joint_states", usd
+    )
+
+
+def imported(plan, at=(0, 0, 0)):
+    """A stage with the joints that an importer would make."""
+    stage = Usd.Stage.CreateInMemory()
+    base = UsdGeom.Xform.Define(stage, "/Robot/base_link")
+    base.AddTranslateOp().Set(Gf.Vec3d(*at))
+    base.AddRotateZOp().Set(90.0 if any(at) else 0.0)
+    UsdPhysics.ArticulationRootAPI.Apply(base.GetPrim())
+    UsdPhysics.RigidBodyAPI.Apply(base.GetPrim())
+    UsdPhysics.ArticulationRootAPI.Apply(stage.DefinePrim("/Drawer", "Xform"))
+    for name in plan["drives"]:
+        kind = UsdPhysics.PrismaticJoint if "axis" in name else UsdPhysics.RevoluteJoint
+        joint = kind.Define(stage, f"/Robot/joints/{name}")
+        joint.CreateAxisAttr("Y")
+        joint.CreateLocalRot0Attr(Gf.Quatf(0.5, 0.5, 0.5, 0.5))
+        joint.CreateLowerLimitAttr(-100.0)
+        joint.CreateUpperLimitAttr(100.0)
+    return stage
+
+
+def resolved(plan, major):
+    stage = imported(plan)
+    shaping.build_scene(stage, plan)
+    graph = shaping.resolve_graph(
+        plan["graphs"][major], shaping.survey(stage, plan), plan["parts"], str
+    )
+    return graph, dict(graph["nodes"]), dict(graph["values"])
+
+
+@pytest.mark.parametrize("major", ["5", "6"])
+@pytest.mark.parametrize("purpose", ["teleop", "twin"])
+def test_every_node_type_and_attribute_is_in_nvidias_definitions(major, purpose, tmp_path):
+    plan = as_read(
+        twin_plan("raw") if purpose == "twin" else plans.teleop_plan(load_robot("r1")), tmp_path
+    )
+    graph, kinds, values = resolved(plan, major)
+
+    def type_of(attribute):
+        node, port = attribute.split(".")
+        return ports(kinds[node])[port]
+
+    for source, sink in graph["connections"]:
+        assert type_of(source) == type_of(sink), (source, sink)
+    for attribute, value in values.items():
+        value = tuple(value) if type_of(attribute) == "target" else value
+        assert type(value) is PYTHON_TYPES[type_of(attribute)], attribute
+    wired = {sink for _, sink in graph["connections"]}
+    assert all(
+        f"{node}.inputs:execIn" in wired
+        for node, kind in kinds.items()
+        if "inputs:execIn" in ports(kind)
+    )
+    assert values["Command.inputs:queueSize"] == 1
+    assert values["Drive.inputs:targetPrim"] == ["/Robot/base_link"]
+    assert any("Publish" in kind for kind in kinds.values()) == (purpose == "teleop")
+
+
+def test_from_6_the_publisher_is_fed_all_six_inputs_and_a_namespace_moves_all_but_tf(tmp_path):
+    graph, _, values = resolved(
+        as_read(plans.teleop_plan(load_robot("r1"), namespace="cell"), tmp_path), "6"
+    )
+    fed = {sink.split(":")[1] for _, sink in graph["connections"] if sink.startswith("States.")}
+    assert fed >= {
+        "jointNames",
+        "jointPositions",
+        "jointVelocities",
+        "jointEfforts",
+        "jointDofTypes",
+        "stageMetersPerUnit",
+    }
+    assert "States.inputs:targetPrim" not in values
+    topics = {value for name, value in values.items() if name.endswith("topicName")}
+    assert topics == {"/cell/joint_command", "/cell/joint_states", "/cell/clock", "/tf"}
+    assert values["Tf_gear_1.inputs:childFrameId"] == "cell/gear_1"
+
+
+def test_the_built_scene_has_gains_per_degree_the_home_pose_and_free_gears_with_bores(tmp_path):
+    plan = as_read(plans.teleop_plan(load_robot("r1")), tmp_path)
+    stage = imported(plan)
+    shaping.build_scene(stage, plan)
+    drive = UsdPhysics.DriveAPI(stage.GetPrimAtPath("/Robot/joints/left_arm_joint2"), "angular")
+    assert drive.GetStiffnessAttr().Get() == pytest.approx(18.326, abs=1e-3)
+    assert drive.GetTargetPositionAttr().Get() == pytest.approx(108.862, abs=1e-3)
+    gear = stage.GetPrimAtPath("/AimTeleop/gear_2")
+    assert gear.HasAPI(UsdPhysics.RigidBodyAPI)
+    assert not stage.GetPrimAtPath("/AimTeleop/carrier").HasAPI(UsdPhysics.RigidBodyAPI)
+    solid = [child for child in gear.GetChildren() if child.HasAPI(UsdPhysics.CollisionAPI)]
+    corners = np.concatenate([UsdGeom.Mesh(child).GetPointsAttr().Get() for child in solid])
+    assert np.linalg.norm(corners[:, :2], axis=1).min() * math.cos(math.pi / 12) == pytest.approx(
+        0.00765
+    )
+    table = UsdGeom.BBoxCache(0, ["default"]).ComputeWorldBound(
+        stage.GetPrimAtPath("/AimTeleop/table")
+    )
+    assert table.ComputeAlignedRange().GetMax()[2] == pytest.approx(0.9)
+
+
+def test_in_a_users_stage_parts_are_placed_from_wherever_the_robot_stands(tmp_path):
+    plan = as_read(plans.teleop_plan(load_robot("r1"), usd="cell.usd"), tmp_path)
+    stage = imported(plan, at=(2, 1, 0))
+    stage.DefinePrim("/Cell/carrier", "Xform")
+    found = shaping.survey(stage, plan)
+    assert found["translation"] == pytest.approx([-1, 2, 0])
+    assert found["rotation"] == pytest.approx([0, 0, -math.sqrt(0.5), math.sqrt(0.5)])
+    nodes = dict(shaping.resolve_graph(plan["graphs"]["6"], found, plan["parts"], str)["nodes"])
+    assert ("Tf_carrier" in nodes, "Tf_gear_1" in nodes) == (True, False)
+    stage.RemovePrim("/Robot/joints/left_arm_joint3")
+    with pytest.raises(shaping.PlanError, match="lacks the joints left_arm_joint3"):
+        shaping.survey(stage, plan)
+
+
+@pytest.mark.parametrize(("calibration", "mid_range"), [("raw", 180.0), ("centered", 0.0)])
+def test_a_users_twin_usd_has_its_true_shape_at_the_published_angles(
+    calibration, mid_range, tmp_path
+):
+    plan = as_read(twin_plan(calibration, usd="so101.usd"), tmp_path)
+    stage = imported(plan)
+    shaping.shift_joints(stage, plan)
+    joint = UsdPhysics.RevoluteJoint.Get(stage, "/Robot/joints/elbow_flex")
+
+    def turned(frame, degrees):
+        return np.array(
+            Gf.Matrix3d(Gf.Quatd(frame) * Gf.Rotation(Gf.Vec3d.YAxis(), degrees).GetQuat())
+        )
+
+    shape = turned(joint.GetLocalRot0Attr().Get(), mid_range + 20)
+    assert shape == pytest.approx(turned(Gf.Quatf(0.5, 0.5, 0.5, 0.5), 20), abs=1e-6)
+    assert joint.GetLowerLimitAttr().Get() == pytest.approx(mid_range - 100)
+
+
+def test_what_runs_in_isaac_imports_nothing_of_ros_or_ours(tmp_path):
+    plans.write_plan(twin_plan("raw"), tmp_path)
+    imported_names = set()
+    for file in tmp_path.glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(), feature_version=(3, 11))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                imported_names.add(
+                    (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+                )
+    assert imported_names - sys.stdlib_module_names == {"isaacsim", "omni", "pxr", "usdrt"}

@@ -1,0 +1,92 @@
+"""The few Isaac Lab calls that examples/isaac_lab_loop.py makes, around MuJoCo.
+
+`python lab.py PORT LOG` runs that example against the tour, and needs neither ROS nor pytest.
+"""
+
+import runpy
+import sys
+import threading
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from aim_teleop_ros.demo.witness import JointWitness
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.pacing import run_script
+from aim_teleop_ros.senders.pilot import Pilot
+from aim_teleop_ros.senders.tour import Tour
+from aim_teleop_ros.sim.world import World
+
+DT = 0.01
+
+
+class Tensor(np.ndarray):
+    def new_tensor(self, data):
+        return np.array(data).view(Tensor)
+
+
+class Lab:
+    """It is the app, the simulation, the scene and the articulation at once."""
+
+    def __init__(self):
+        self.world, self.running = World(load_robot("r1")), True
+        self.joint_names = sorted(self.world.joint_names, key=lambda name: name[::-1])
+        self.update(0)
+
+    def __getitem__(self, name):
+        if name == "robot":
+            return self
+        pose = self.world.parts()[name]
+        return SimpleNamespace(data=SimpleNamespace(root_pose_w=np.array([pose.p + pose.wxyz])))
+
+    def is_running(self):
+        return self.running
+
+    def get_physics_dt(self):
+        return DT
+
+    def set_joint_position_target(self, targets):
+        self._targets = dict(zip(self.joint_names, targets[0].tolist(), strict=True))
+
+    def write_data_to_sim(self):
+        self.world.command(self._targets)
+
+    def step(self):
+        self.world.step(DT)
+        time.sleep(DT)
+
+    def update(self, _):
+        self.positions = self.world.positions()
+        self.data = SimpleNamespace(
+            joint_pos=np.array([[self.positions[n] for n in self.joint_names]]).view(Tensor)
+        )
+
+
+def main(port, log):
+    lab = Lab()
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/isaac_lab_loop.py"))["run"]
+    options = {"port": port, "state_port": port, "log": log}
+    loop = threading.Thread(target=example, args=(lab, lab, lab), kwargs=options, daemon=True)
+    loop.start()
+    with Connection(port=int(port)) as connection:
+        assert connection.wait_until_ready(print, give_up=lambda: not loop.is_alive())
+        pilot = Pilot(connection, time.monotonic())
+
+        def steps():
+            yield from Tour(pilot, JointWitness(lab.world.robot, lambda: lab.positions)).steps()
+            gear = yield from pilot.find("gear_2")
+            print(f"gear_2 is at {gear.p[0]:.3f}, {gear.p[1]:.3f}")
+
+        run_script(steps(), pilot, connection, 60)
+    lab.running = False
+    loop.join()
+    print(
+        f"Python {sys.version_info.major}.{sys.version_info.minor}, rclpy loaded: {'rclpy' in sys.modules}"
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -93,8 +93,8 @@ class Cell:
         if self.has_twin:
             tables.append(self._twin_stand())
             points.append(self._twin_base().apply((0.1, 0.0, 0.4)))
-            for link in self.twin.links.values() if self.twin else ():
-                bodies[_TWIN + link.name] = link.visuals or link.collisions
+            for each in self.twin.links.values() if self.twin else ():
+                bodies[_TWIN + each.name] = each.visuals or each.collisions
         floor = min([0.0, *(table.top - table.thickness for table in tables)])
         bodies[":tables"] = [shape for table in tables for shape in _table_shapes(table, floor)]
         points += [(x, y, table.top) for table in tables for x in table.x for y in table.y]

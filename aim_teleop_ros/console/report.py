@@ -34,9 +34,12 @@ class Reporter:
     def __init__(self, cell: Cell, driver: Driver | None, convention: Convention) -> None:
         self._cell, self._driver, self._convention = cell, driver, convention
         self._was_driven = False  # when the last sender fell silent
+        self._reported = -math.inf
 
     def report(self, poses: Mapping[str, Pose], now: float) -> dict[str, Any]:
         cell, driver = self._cell, self._driver
+        self._was_driven &= now - self._reported < 0.25  # Unwatched, it may have released first.
+        self._reported = now
         fresh = {name: each for name, each in cell.diagnoses.items() if now - each.heard < STALE}
         twin = self._twin(fresh) if cell.has_twin else None
         if driver is None:
@@ -64,6 +67,8 @@ class Reporter:
         return bool(self._driver and status and status.owner == self._driver.session.id)
 
     def _headline(self, driver: Driver, status: Any) -> Headline:
+        if driver.is_stopping and driver.state != "estopped":
+            return Headline("stop", "Stopping", "The stop is not confirmed yet; still sending it")
         if status is None:
             return Headline("warn", "No status", "Waiting to hear from the control process")
         state = status.state

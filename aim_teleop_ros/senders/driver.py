@@ -11,8 +11,9 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, Vector, quaternion
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.targets import MODES, ArmTarget
+from aim_teleop_ros.link.targets import MODES
 from aim_teleop_ros.senders.hand import Hand
+from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.pilot import Pilot, Steps
 from aim_teleop_ros.senders.scripts import NoScript, Script, home_of, scene_script
 
@@ -39,10 +40,10 @@ class Driver:
         quiet: bool = False,
     ) -> None:
         self.session, self._script, self._anchor, self._quiet = session, script, anchor, quiet
-        self.hands: dict[str, Hand] = {}
+        self.hands = Hands()
         self.arm = "L"  # the active one
         self.clutch = self.precision = self.scripted = False
-        self.now = self._answered = self._stirred = self._used = self._said = -math.inf
+        self.now = self._used = self._said = -math.inf
         self._precise_until = self._reset_until = -math.inf
         self._stopped_at: float | None = None  # of a stop that is not yet confirmed
         self._engaged_at: float | None = None  # as the receiver sees it
@@ -64,6 +65,11 @@ class Driver:
     @property
     def runs_script(self) -> bool:
         return self.scripted and self._script is not None
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether a stop has been asked for that the receiver has not yet confirmed."""
+        return self._stopped_at is not None
 
     @property
     def is_precise(self) -> bool:
@@ -94,12 +100,10 @@ class Driver:
         self.clutch, self._pilot, self._engaged_at = False, None, None
         self._tasks.clear()
         self._to_glide.clear()
-        for hand in self.hands.values():
-            hand.halt()
-            hand.grip_is_set = False
+        self.hands.let_go()
 
     def _may_start(self) -> bool:
-        stopped = self.state == "estopped" or self._stopped_at is not None
+        stopped = self.state == "estopped" or self.is_stopping
         if stopped or not self.ready:
             self.say("Clear the emergency stop first" if stopped else "The robot is not ready yet")
         return self.ready and not stopped
@@ -123,14 +127,13 @@ class Driver:
 
     @property
     def takes_tracking(self) -> bool:
-        gliding = any(hand.gliding for hand in self.hands.values())
-        return self.clutch and not (self._tasks or gliding)
+        return self.clutch and not (self._tasks or self.hands.gliding)
 
     def carry(self, arm: str, by: Vector, turn: Vector) -> None:
         """The motion of a tracked hand since the last call."""
         if self.takes_tracking:
             self.hands[arm].carry(by, turn)
-            self._stirred = self.now
+            self.hands.stirred = self.now
 
     def set_grip(self, grip: float, arm: str | None = None) -> None:
         if hand := self._hand_to_move(arm):
@@ -182,7 +185,7 @@ class Driver:
             def start() -> None:
                 self._to_glide.discard(hand)
                 hand.mode, hand.goal, hand.gliding = "free", goal(hand.tool), True
-                self._stirred = self.now
+                self.hands.stirred = self.now
 
             self._once_settled(start)
 
@@ -199,9 +202,8 @@ class Driver:
     def reset(self) -> None:
         if self.runs_script:
             self.release()
-        for hand in self.hands.values():
-            hand.halt()
-        self._reset_until = self._stirred = self.now + PULSE
+        self.hands.halt()
+        self._reset_until = self.hands.stirred = self.now + PULSE
         if len(self._tasks) < _MAX_TASKS:
             # With no pose sent, the arms hold wherever the reset finds them.
             self._tasks.append(self._settle(arms=[]))
@@ -251,47 +253,42 @@ class Driver:
         self._pilot = Pilot(self.session, self.now, self.say)
         for fields in script(self._pilot):
             if fields and fields.get("clutch"):
-                self._stirred = self.now
+                self.hands.stirred = self.now
                 for hand in self.hands.values():
                     hand.mode = "free"  # or taking over could draw the tool onto a pin
             yield fields
         self.release("The script has finished")
-
-    def _has_settled(self) -> bool:
-        fresh = self._answered > self._stirred + PULSE
-        return fresh and all(hand.at_rest for hand in self.hands.values())
 
     def _settle(self, **fields: object) -> Steps:
         """Wait for the tools to rest and start from there: an answer is always a little old."""
         began = self.now
         for _ in range(3 if fields else 0):  # The receiver must see what comes before an edge.
             yield self._packet(**fields)
-        while not self._has_settled() and self.now - began < _SETTLING:
+        while not self.hands.have_settled and self.now - began < _SETTLING:
             yield self._packet(**fields)
-        for hand in self.hands.values():
-            hand.take_up_tool()
+        self.hands.take_up_tools()
 
     def _packet(self, **fields: object) -> wire.Message:
-        to_wire, hands = self.session.frame_from_world, self.hands
-        arms = [ArmTarget(arm, to_wire @ h.pose, "", h.grip, h.mode) for arm, h in hands.items()]
         return {
             "clutch": int(self.clutch),
             "precision": int(self.is_precise),
             "reset": int(self.now < self._reset_until),
-            "anchor": "absolute" if any(h.gliding for h in hands.values()) else self._anchor,
-            "arms": [wire.arm_entry(arm) for arm in arms],
+            "anchor": "absolute" if self.hands.gliding else self._anchor,
+            "arms": self.hands.entries(self.session.frame_from_world),
             **fields,
         }
 
     def step(self, now: float) -> None:
         """One cycle, which sends at most one packet."""
         gap, self.now = now - self.now, now
-        self._observe()
+        if self.hands.observe(self.session):
+            self.release()
+            self.arm = min(self.hands)
         if (self.clutch or self.runs_script) and (why := self._why_release(gap)):
             self.release(f"Released: {why}")
         if self._stopped_at is not None:
             self.session.send_stop()
-            if self.state == "estopped" and self._answered > self._stopped_at + PULSE:
+            if self.state == "estopped" and self.hands.answered > self._stopped_at + PULSE:
                 self._stopped_at = None
             return
         if not self.ready:
@@ -306,20 +303,6 @@ class Driver:
             elif self._engaged_at is None:
                 self._engaged_at = now
 
-    def _observe(self) -> None:
-        session = self.session
-        if session.answered_at <= self._answered:
-            return
-        self._answered, to_world = session.answered_at, session.frame_from_world.inverse()
-        if session.tools and session.tools.keys() != self.hands.keys():
-            self.release()
-            self.hands, self.arm = {}, min(session.tools)
-        for arm, pose in session.tools.items():
-            entry, tool = session.arm(arm), to_world @ pose
-            grip = float(entry.get("grip", 1.0))
-            hand = self.hands.setdefault(arm, Hand(tool, grip))
-            hand.observe(tool, grip, tuple(map(str, entry.get("clamped") or ())))
-
     @property
     def refusal(self) -> str:
         """Why the receiver does not obey this sender; empty if it does, or has not said."""
@@ -333,7 +316,7 @@ class Driver:
             return "the receiver no longer answers"
         if self.state == "estopped":
             return "emergency stop"
-        if self._engaged_at is None or self._answered < self._engaged_at + _VERDICT:
+        if self._engaged_at is None or self.hands.answered < self._engaged_at + _VERDICT:
             return ""
         if self.refusal.startswith("not_owner"):
             return "another sender has the arms; engage once its clutch is released"
@@ -358,18 +341,9 @@ class Driver:
                 self._hand_back(str(error))
             except TeleopError as error:
                 self.release(f"The script failed: {error}")
-        for hand in self.hands.values():
-            self._advance(hand, dt)
+        if not self.clutch:
+            self.hands.halt()
+            self.hands.take_up_tools()
+        elif not self.hands.advance(self.now, dt, self.is_precise, self._anchor == "absolute"):
+            self.say("The arm cannot get there in a straight line")
         return self._packet()
-
-    def _advance(self, hand: Hand, dt: float) -> None:
-        if not self.clutch or (self._anchor == "absolute" and hand.has_lost_touch()):
-            hand.halt()
-            hand.take_up_tool()
-        elif hand.advance(self.is_precise, dt):
-            self._stirred = self.now
-        elif self._has_settled():
-            # It has arrived, or the leash holds it: what is left must not act later, unasked.
-            if hand.gliding and hand.goal.distance_to(hand.tool) > 0.01:
-                self.say("The arm cannot get there in a straight line")
-            hand.halt()

@@ -51,6 +51,8 @@ def _headline(driver: Driver, problem: str, engage: str) -> Headline:
     state, owner = driver.state, (driver.session.answer or {}).get("owner")
     if state == "estopped":
         return Headline("stop", "STOPPED", "Emergency stop. C clears it")
+    if driver.is_stopping:
+        return Headline("stop", "STOPPING", "The stop is NOT confirmed yet; still sending it")
     if problem:
         return Headline("warn", "WAITING" if state else "NO LINK", problem[0].upper() + problem[1:])
     if state in ("waiting_for_robot", "robot_stale"):

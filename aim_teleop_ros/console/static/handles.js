@@ -55,10 +55,10 @@ export class Handles {
     view.scene.add(this.#root);
     view.beforeDrawing = () => this.#fit();
     // On the way down, so that the camera's controls do not also get it.
-    view.canvas.parentElement.addEventListener("pointerdown", (event) => this.#take(event), true);
-    view.canvas.addEventListener("pointermove", (event) => this.#move(event));
+    view.element.parentElement.addEventListener("pointerdown", (event) => this.#take(event), true);
+    view.element.addEventListener("pointermove", (event) => this.#move(event));
     for (const name of ["pointerup", "lostpointercapture"]) {
-      view.canvas.addEventListener(name, () => this.#letGo());
+      view.element.addEventListener(name, () => this.#letGo());
     }
     addEventListener("blur", () => this.#letGo());
   }
@@ -73,10 +73,10 @@ export class Handles {
   }
 
   #fit() {
-    const { camera, canvas } = this.#view;
+    const { camera, element } = this.#view;
     this.#root.position.copy(this.#tool);
     const height = 2 * camera.position.distanceTo(this.#tool) * Math.tan(THREE.MathUtils.degToRad(camera.fov / 2));
-    this.#root.scale.setScalar((PIXELS * height) / canvas.clientHeight);
+    this.#root.scale.setScalar((PIXELS * height) / element.clientHeight);
     const sight = this.#tool.clone().sub(camera.position).normalize();
     for (const handle of this.#handles) {
       const facing = Math.abs(sight.dot(handle.axis));
@@ -91,14 +91,14 @@ export class Handles {
   }
 
   #aim(event) {
-    const box = this.#view.canvas.getBoundingClientRect();
+    const box = this.#view.element.getBoundingClientRect();
     const [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
     this.#view.camera.updateMatrixWorld();
     this.#ray.setFromCamera(new THREE.Vector2(2 * x - 1, 1 - 2 * y), this.#view.camera);
   }
 
   #under(event) {
-    if (!this.#root.visible || event.target !== this.#view.canvas) return null;
+    if (!this.#root.visible || event.target !== this.#view.element) return null;
     this.#fit();
     this.#aim(event);
     const shown = this.#handles.filter((each) => each.group.visible);
@@ -121,7 +121,7 @@ export class Handles {
     const handle = event.button === 0 && !this.#drag && this.#under(event);
     if (!handle) return;
     event.stopPropagation();
-    this.#view.canvas.setPointerCapture(event.pointerId);
+    this.#view.element.setPointerCapture(event.pointerId);
     this.#view.orbit.enabled = false; // A camera that moved would move the tool.
     this.#drag = { handle, arm: this.arm, pointer: event.pointerId, origin: this.#tool.clone() };
     this.#drag.last = this.#reach(event, this.#drag);
@@ -146,7 +146,7 @@ export class Handles {
   #hover(handle) {
     if (handle === this.#hovered) return;
     this.#hovered = handle;
-    this.#view.canvas.style.cursor = handle ? "grab" : "";
+    this.#view.element.style.cursor = handle ? "grab" : "";
     this.#view.redraw();
   }
 
@@ -169,7 +169,7 @@ export class Handles {
       : group.localToWorld(new THREE.Vector3(0, 0, 0.88)).addScaledVector(axis, amount);
     this.#view.camera.updateMatrixWorld();
     const { x, y } = point.project(this.#view.camera);
-    const box = this.#view.canvas.getBoundingClientRect();
+    const box = this.#view.element.getBoundingClientRect();
     return [box.left + ((x + 1) / 2) * box.width, box.top + ((1 - y) / 2) * box.height];
   }
 }

@@ -24,7 +24,7 @@ export class Input {
     for (const name of ["blur", "pagehide", "contextmenu"]) {
       addEventListener(name, () => this.letGo());
     }
-    setInterval(() => this.#beat(), ALIVE);
+    setInterval(() => send({ type: "alive" }), ALIVE);
     setInterval(() => this.#repeat(), REPEAT);
     this.#bindButtons();
   }
@@ -49,10 +49,6 @@ export class Input {
 
   #press(key) {
     this.#send({ type: "press", key, shift: this.#shift });
-  }
-
-  #beat() {
-    if (this.#holders.size || this.#state().scripted) this.#send({ type: "alive" });
   }
 
   #repeat() {

@@ -85,6 +85,7 @@ export function showPanel(state, send) {
   classes.toggle("view-only", !state.link);
   classes.toggle("locked", state.locked);
   classes.toggle("engaged", Boolean(state.clutch || state.scripted) && !state.locked);
+  classes.toggle("clutched", Boolean(state.clutch) && !state.locked);
   showHeadline(state.locked ? { ...state.headline, title: "Following another page" } : state.headline);
   write(byId("notice"), state.notice ?? "");
   byId("clear").hidden = state.state !== "estopped";
@@ -99,7 +100,7 @@ export function showPanel(state, send) {
 
 export function showOffline() {
   document.body.classList.add("offline");
-  document.body.classList.remove("engaged");
+  document.body.classList.remove("engaged", "clutched");
   byId("clear").hidden = true;
   write(byId("notice"), "");
   showHeadline({

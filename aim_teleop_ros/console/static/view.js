@@ -1,13 +1,13 @@
-// The picture. z is up and lengths are metres. It is drawn only when something has changed.
+// The picture. z is up and lengths are metres.
 import { OrbitControls, THREE } from "./three/index.js";
+import { Painter } from "./painter.js";
 
 const BACKGROUND = 0x323c4e;
 const TARGET = 0x38e1ff, LIMITED = 0xf5b544, LOCKED = 0x45d08c;
 // From what is looked at toward the camera.
 const DIRECTIONS = {
-  front: [1, -0.36, 0.4], behind: [-0.62, -0.42, 0.85], top: [-0.02, 0, 1], tool: [1, -0.35, 0.45],
+  front: [1, -0.36, 0.4], behind: [-0.62, -0.42, 0.85], top: [-0.02, 0, 1], tool: [1, -0.35, 0.6],
 };
-const SOFTWARE_SHARE = 0.25; // of the time, at most, for drawing where there is no GPU
 
 const vector = (numbers) => new THREE.Vector3(...numbers);
 
@@ -57,38 +57,28 @@ export class View {
   scene = new THREE.Scene();
   camera = new THREE.PerspectiveCamera(32, 1, 0.02, 60);
   beforeDrawing = () => {};
-  #renderer;
-  #software;
+  #painter;
   #world = new THREE.Group();
   #bodies = new Map();
   #marks = new Map();
   #layout = null;
   #tool = null;
   #preset = "front"; // until the user moves the camera
-  #changed = false;
-  #busy = false;
 
-  constructor(canvas) {
-    this.canvas = canvas;
-    this.#renderer = new THREE.WebGLRenderer({ canvas, antialias: true });
-    this.#renderer.shadowMap.enabled = true;
-    const gl = this.#renderer.getContext();
-    const about = gl.getExtension("WEBGL_debug_renderer_info");
-    this.#software = /swiftshader|llvmpipe|software|basic render/i.test(
-      gl.getParameter(about?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER),
-    );
-    this.#renderer.setPixelRatio(this.#software ? 1 : Math.min(2, devicePixelRatio));
+  constructor(element) {
+    this.element = element;
+    this.#painter = new Painter(element, this.scene, this.camera, () => this.beforeDrawing());
     this.scene.background = new THREE.Color(BACKGROUND);
     this.scene.add(this.#world);
     this.camera.up.set(0, 0, 1);
-    this.orbit = new OrbitControls(this.camera, canvas);
+    this.orbit = new OrbitControls(this.camera, element);
     Object.assign(this.orbit, { minDistance: 0.12, maxDistance: 20, zoomToCursor: true });
     this.orbit.addEventListener("change", () => this.redraw());
     this.orbit.addEventListener("start", () => this.#choose(null));
     for (const button of document.querySelectorAll("[data-view]")) {
       button.onclick = () => this.#choose(button.dataset.view);
     }
-    new ResizeObserver(() => this.#resize()).observe(canvas);
+    new ResizeObserver(() => this.#resize()).observe(element);
   }
 
   build(layout) {
@@ -117,7 +107,7 @@ export class View {
     sun.castShadow = true;
     const reach = 1.15 * radius;
     Object.assign(sun.shadow.camera, { left: -reach, right: reach, top: reach, bottom: -reach, far: 6 * radius });
-    sun.shadow.mapSize.setScalar(this.#software ? 1024 : 2048);
+    sun.shadow.mapSize.setScalar(this.#painter.software ? 1024 : 2048);
     Object.assign(sun.shadow, { normalBias: 0.006 * radius, radius: 2 });
 
     const floor = new THREE.Mesh(
@@ -170,7 +160,7 @@ export class View {
     const { center, radius } = this.#sphere();
     const work = vector(this.#layout.work);
     const [focus, span] = {
-      front: [center.clone().lerp(work, 0.6), 0.68 * radius],
+      front: [center.clone().lerp(work, 0.6), 0.72 * radius],
       behind: [center.clone().lerp(work, 0.8), 0.7 * radius],
       top: [center.clone().lerp(work, 0.8), 0.7 * radius],
       tool: [this.#tool ?? work, 0.2],
@@ -183,37 +173,15 @@ export class View {
   }
 
   #resize() {
-    const { clientWidth, clientHeight } = this.canvas;
-    this.#renderer.setSize(clientWidth, clientHeight, false);
+    const { clientWidth, clientHeight } = this.element;
+    this.#painter.resize(clientWidth, clientHeight);
     this.camera.aspect = clientWidth / Math.max(1, clientHeight);
     this.camera.updateProjectionMatrix();
     this.#choose(this.#preset);
     this.redraw();
   }
 
-  async redraw() {
-    this.#changed = true;
-    if (this.#busy) return;
-    this.#busy = true;
-    while (this.#changed) {
-      await new Promise(requestAnimationFrame);
-      this.#changed = false;
-      const began = performance.now();
-      this.beforeDrawing();
-      this.#renderer.render(this.scene, this.camera);
-      if (this.#software) await this.#rest(began);
-    }
-    this.#busy = false;
-  }
-
-  /** Without a GPU, drawing takes the cores that control may be running on. */
-  async #rest(began) {
-    const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-    const gl = this.#renderer.getContext();
-    const drawn = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
-    gl.flush();
-    while (gl.getSyncParameter(drawn, gl.SYNC_STATUS) === gl.UNSIGNALED) await pause(8);
-    gl.deleteSync(drawn);
-    await pause(Math.min(800, (performance.now() - began) * (1 / SOFTWARE_SHARE - 1)));
+  redraw() {
+    this.#painter.ask();
   }
 }

@@ -1,0 +1,79 @@
+"""A sender's hands taken together, and how they stand to the receiver's answers."""
+
+import math
+
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.senders.hand import Hand
+
+_ROUND_TRIP = 0.1  # s by which an answer must follow a motion, to be sure to show it
+_ARRIVED = 0.01  # m
+
+
+class Hands(dict[str, Hand]):
+    """By arm; empty until the robot is known."""
+
+    def __init__(self) -> None:
+        self.answered = -math.inf  # when the answer came that the hands have last seen
+        self.stirred = -math.inf  # when this sender last did anything that moves a tool
+
+    def observe(self, session: Session) -> bool:
+        """Take in any new answer. The result is whether it is of another robot than before."""
+        if session.answered_at <= self.answered:
+            return False
+        self.answered, to_world = session.answered_at, session.frame_from_world.inverse()
+        if is_new := bool(session.tools) and session.tools.keys() != self.keys():
+            self.clear()
+        for arm, pose in session.tools.items():
+            entry, tool = session.arm(arm), to_world @ pose
+            grip = 1.0 if entry.get("grip") is None else float(entry["grip"])
+            hand = self.setdefault(arm, Hand(tool, grip))
+            hand.observe(tool, grip, tuple(map(str, entry.get("clamped") or ())))
+        return is_new
+
+    @property
+    def have_settled(self) -> bool:
+        """Whether the tools are at rest, and so are where the last answer had them."""
+        fresh = self.answered > self.stirred + _ROUND_TRIP
+        return fresh and all(hand.at_rest for hand in self.values())
+
+    @property
+    def gliding(self) -> bool:
+        return any(hand.gliding for hand in self.values())
+
+    def halt(self) -> None:
+        for hand in self.values():
+            hand.halt()
+
+    def let_go(self) -> None:
+        for hand in self.values():
+            hand.halt()
+            hand.grip_is_set = False
+
+    def take_up_tools(self) -> None:
+        for hand in self.values():
+            hand.take_up_tool()
+
+    def advance(self, now: float, dt: float, precision: bool, leashed: bool) -> bool:
+        """Move each hand toward its goal. The result is False if a glide has ended short of it."""
+        all_well = True
+        for hand in self.values():
+            if leashed and hand.has_lost_touch():
+                hand.halt()
+                hand.take_up_tool()
+            elif hand.advance(precision, dt):
+                self.stirred = now
+            elif self.have_settled:
+                # It has arrived, or the leash holds it: what is left must not act later, unasked.
+                all_well &= not hand.gliding or hand.goal.distance_to(hand.tool) < _ARRIVED
+                hand.halt()
+        return all_well
+
+    def entries(self, frame_from_world: Pose) -> list[wire.Message]:
+        """A packet's `arms`."""
+        return [
+            wire.arm_entry(ArmTarget(arm, frame_from_world @ hand.pose, "", hand.grip, hand.mode))
+            for arm, hand in self.items()
+        ]

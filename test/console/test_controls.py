@@ -1,0 +1,90 @@
+"""What pages may ask of the console's sender."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aim_teleop_ros.console.controls import Controls
+from support.desk import Desk
+
+
+class Pages(Desk):
+    def __init__(self):
+        super().__init__(frame="world", quiet=True)
+        self.controls = Controls(self.driver)
+        self.step = self.controls.step
+
+    def ask(self, page, kind, then=0.3, **fields):
+        self.controls.hear(page, json.dumps({"type": kind, **fields}), self.harness.now)
+        self.wait(then)
+
+    def stay(self, page, seconds):
+        for _ in range(round(seconds / 0.1)):
+            self.ask(page, "alive", 0.1)
+
+
+def test_an_idle_console_sends_no_targets_and_gives_the_arms_up_after_driving():
+    pages = Pages()
+    for kind, fields in [("leave", {}), ("select", {"arm": "R"}), ("press", {"key": "w"})]:
+        pages.ask("a", kind, **fields)
+    assert not pages.sent
+    pages.ask("a", "clutch", held=True)
+    assert pages.harness.state == "tracking"
+    pages.ask("a", "clutch", 1.0, held=False)
+    pages.harness.operator.stream(0.05)
+    assert pages.harness.state == "tracking"
+    assert not pages.harness.receiver.refusals()
+
+
+def test_a_drag_that_starts_with_the_clutch_is_followed_in_full_at_a_bounded_speed():
+    pages = Pages()
+    before = pages.tool()
+    pages.ask("a", "clutch", 0, held=True)
+    pages.ask("a", "drag", 0, by=[0, 0, -0.15], turn=[0, 0, 0])
+    pages.stay("a", 1.8)
+    assert pages.moved(before) == pytest.approx([0, 0, -150, 0, 0, 0], abs=0.1)
+    assert pages.harness.top_speeds()[0] < 0.21
+
+
+def test_a_page_that_stops_answering_loses_the_clutch_and_does_not_get_it_back_unasked():
+    pages = Pages()
+    pages.ask("a", "clutch", 0.6, held=True)
+    assert pages.harness.state == "released"
+    pages.stay("a", 0.3)
+    assert pages.harness.state != "tracking"
+
+
+def test_while_one_page_drives_another_can_only_stop_the_robot():
+    pages = Pages()
+    pages.ask("a", "clutch", held=True)
+    for kind, fields in [("press", {"key": "e"}), ("clutch", {"held": False}), ("leave", {})]:
+        pages.ask("b", kind, 0.1, **fields)
+        pages.stay("a", 0.1)
+    pages.controls.forget("b")
+    pages.stay("a", 0.1)
+    assert pages.harness.state == "tracking"
+    assert pages.harness.joint_travel() < 1e-5
+    pages.ask("b", "press", key="escape")
+    assert pages.harness.state == "estopped"
+
+
+@pytest.fixture(scope="module")
+def engaged():
+    pages = Pages()
+    pages.ask("a", "clutch", held=True)
+    return pages
+
+
+@given(
+    st.text()
+    | st.sampled_from(["NaN", "1e999", "50", '"1"', "null", "[]"]).map(
+        lambda number: f'{{"type":"drag","by":[0,0,{number}],"turn":[0,0,0]}}'
+    )
+)
+def test_a_malformed_request_moves_nothing(engaged, text):
+    engaged.controls.hear("a", text, engaged.harness.now)
+    engaged.ask("a", "alive", 0.02)
+    assert engaged.harness.state == "tracking"
+    assert engaged.harness.joint_travel() < 1e-5

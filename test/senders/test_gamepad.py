@@ -1,0 +1,91 @@
+"""A virtual pad, through SDL itself."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aim_teleop_ros.senders.gamepad import Gamepad, shaped
+from support.desk import Desk
+from support.virtual_pad import VirtualPad
+
+
+@pytest.fixture
+def desk():
+    desk = Desk()
+    device = Gamepad(desk.driver)
+    desk.each_cycle.append(lambda now: device.update(now, 0.01))
+    desk.pad = VirtualPad()
+    desk.pad.plug()
+    desk.wait(0.1)
+    yield desk
+    desk.pad.unplug()
+
+
+def press(desk, button, seconds=0.05, then=0.5):
+    desk.pad.button(button, True)
+    desk.wait(seconds)
+    desk.pad.button(button, False)
+    desk.wait(then)
+
+
+def test_untouched_triggers_and_drifting_sticks_move_nothing(desk):
+    desk.pad.axis("right_trigger", 0.0)  # The left one stays mid-way.
+    desk.pad.axis("left_x", 0.1)
+    desk.pad.axis("right_y", -0.12)
+    press(desk, "a", then=1.0)
+    assert desk.harness.state == "tracking"
+    assert desk.harness.joint_travel() < 1e-5
+
+
+def test_each_control_moves_the_tool_along_its_own_axis(desk):
+    press(desk, "a")
+    for control, value, axis, amount in [
+        ("left_y", -1, 0, 30),
+        ("left_x", 1, 1, -30),
+        ("left_trigger", 1, 2, -30),
+        ("right_trigger", 1, 2, 30),
+        ("right_y", -1, 4, math.degrees(0.18)),
+        ("right_x", -1, 5, math.degrees(0.18)),
+        ("right", None, 3, math.degrees(0.09)),
+        ("down", None, 4, -math.degrees(0.09)),
+    ]:
+        before = desk.tool()
+        if value is None:
+            press(desk, control, 0.2, then=0)
+        else:
+            desk.pad.axis(control, value)
+            desk.wait(0.2)
+            desk.pad.axis(control, 0)
+        desk.wait(0.8)
+        assert desk.moved(before) == pytest.approx(np.eye(6)[axis] * amount, abs=0.1), control
+
+
+def test_a_long_press_of_a_is_a_deadman_and_a_tap_is_a_switch(desk):
+    desk.pad.button("a", True)
+    desk.wait(0.6)
+    states = [desk.harness.state]
+    for seconds in (0.0, 0.05, 0.05):
+        press(desk, "a", seconds)
+        states.append(desk.harness.state)
+    assert states == ["tracking", "released", "tracking", "released"]
+
+
+def test_the_buttons_work_arm_grip_mode_precision_reset_and_stop(desk):
+    for button in ("a", "y", "rb", "back", "b", "x"):
+        press(desk, button, 0.25)
+    status = desk.harness.converter.status()
+    assert (status.arms["L"].mode, status.arms["R"].mode) == ("free", "insert")
+    assert status.arms["R"].grip == pytest.approx(0.75, abs=0.025)
+    assert (status.precision, status.reset_count) == (True, 1)
+    press(desk, "start")
+    assert desk.harness.state == "estopped"
+
+
+@given(st.floats(-1, 1), st.floats(-1, 1))
+def test_a_stick_keeps_its_direction_and_never_gives_more_than_it_is_pushed(x, y):
+    a, b = shaped(x, y)
+    assert math.hypot(a, b) <= min(1.0, math.hypot(x, y)) + 1e-12
+    assert a * y == pytest.approx(b * x) and a * x + b * y >= 0

@@ -1,0 +1,136 @@
+"""Waypoint files, and the switch between the operator and a script."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.senders.scripts import read_waypoints
+from aim_teleop_ros.sim import gearbox
+from support.desk import Desk
+from support.harness import Harness
+
+
+@pytest.fixture
+def script(tmp_path):
+    def read(text, convention="ros"):
+        (tmp_path / "way.yaml").write_text(text)
+        return read_waypoints(tmp_path / "way.yaml", convention)
+
+    return read
+
+
+def seeing(frames):
+    return Harness(lookup=lambda name: frames.get(name) and Attachment("world", frames[name]))
+
+
+def test_waypoints_are_visited_in_their_frames_and_the_end_releases_the_clutch(script):
+    jig = Pose((0.6, 0.3, 1.0), (0.5**0.5, 0.0, 0.0, 0.5**0.5))  # turned a quarter to the left
+    text = """waypoints:
+      - {frame: jig, xyz: [0.05, 0, 0.1], speed: 0.3, grip: 0.25}
+      - {arm: r, by: [0, 0, -0.03]}"""
+    desk = Desk(seeing({"jig": jig}), script=script(text))
+    right = desk.tool("R")
+    desk.tap("t", then=5.0)
+    assert desk.tool()[:3, 3] == pytest.approx([0.6, 0.35, 1.1], abs=2e-4)
+    assert desk.moved(right, "R") == pytest.approx([0, 0, -30, 0, 0, 0], abs=0.2)
+    assert desk.harness.command["left_gripper_axis1"] == pytest.approx(0.01, abs=2e-4)
+    assert (desk.harness.state, desk.sent[-1]["inputs"]) == ("released", {"scripted": False})
+
+
+@pytest.mark.parametrize(
+    ("convention", "given"), [("ros", "170, -20, -50"), ("aim", "-170, 20, 50")]
+)
+def test_a_waypoints_angles_are_read_in_the_chosen_convention(script, convention, given):
+    desk = Desk(script=script(f"waypoints: [{{rpy_deg: [{given}]}}]", convention))
+    desk.tap("t", then=3.0)
+    angles = Rotation.from_matrix(desk.tool()[:3, :3]).as_euler("ZYX", degrees=True)
+    assert angles == pytest.approx([-50, -20, 170], abs=0.2)
+
+
+def test_switching_to_a_script_and_back_in_mid_motion_makes_no_jump(script):
+    desk = Desk(script=script("waypoints: [{by: [0, 0, -0.2]}]"))
+    desk.tap("space")
+    desk.tap("q", 8, then=0)
+    desk.harness.mark()
+    desk.tap("t", then=1.5)
+    assert desk.sent[-1]["inputs"] == {"scripted": True}
+    desk.tap("t", then=1.5)
+    heights = desk.harness.path()[:, 2, 3]
+    assert 0.03 < heights[0] - heights[-1] < 0.15
+    assert np.diff(heights).max() < 2e-5  # It never goes back up.
+    assert desk.harness.top_speeds()[0] < 0.17
+    before = desk.tool()
+    desk.tap("e")
+    assert desk.moved(before) == pytest.approx([0, 0, 5, 0, 0, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("ending", ["space", "escape", "backspace", "another's stop"])
+def test_a_release_a_reset_or_any_stop_ends_a_script_for_good(script, ending):
+    desk = Desk(script=script("{repeat: true, waypoints: [{by: [0, 0, -0.2]}, {home: true}]}"))
+    desk.tap("t", then=1.2)
+    assert desk.harness.state == "tracking"
+    if ending == "another's stop":
+        desk.harness.another().send_raw({"v": 1, "type": "ee_targets", "estop": 1})
+    desk.tap(ending)
+    desk.harness.mark()
+    desk.tap("c", then=0)
+    desk.tap("y", then=1.5)
+    assert (desk.harness.state, desk.driver.scripted) == ("released", False)
+    assert desk.harness.joint_travel() < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("waypoint", "said"),
+    [("{by: [2, 0, 0], speed: 0.5}", "waypoints[0] is"), ("{frame: nowhere}", "frame nowhere")],
+)
+def test_a_script_that_fails_says_why_and_releases(script, waypoint, said):
+    desk = Desk(script=script(f"waypoints: [{waypoint}, {{arm: R, by: [0, 0, 0.1]}}]"))
+    right = desk.tool("R")
+    desk.tap("t", then=6.0)
+    assert said in desk.driver.notice
+    assert desk.harness.state == "released"
+    assert desk.moved(right, "R") == pytest.approx([0] * 6, abs=0.01)
+
+
+def test_with_no_file_t_runs_the_scenes_assembly():
+    desk = Desk(seeing(gearbox.layout()))
+    desk.tap("t", then=4.5)
+    assert desk.tool("R")[:2, 3] == pytest.approx([0.58, -0.25], abs=0.003)  # over gear_1
+
+
+def test_with_no_file_and_no_scene_t_says_so_and_the_operator_drives_on():
+    desk = Desk()
+    desk.tap("space")
+    desk.tap("t", then=2.2)
+    assert "no script" in desk.driver.notice
+    assert desk.harness.state == "tracking"
+    assert desk.harness.joint_travel() < 1e-5
+
+
+def test_for_a_loop_with_its_own_script_t_only_releases_and_flips_the_flag():
+    desk = Desk(script=None)
+    desk.tap("space")
+    for scripted in (True, False):
+        desk.tap("t")
+        latest = desk.harness.receiver.latest(desk.harness.now)
+        assert (latest.clutch, latest.inputs) == (False, f'{{"scripted":{scripted}}}'.lower())
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("waypoints: []", "waypoints is empty"),
+        ("waypoints: [{xzy: [0, 0, 0]}]", r"waypoints\[0\].xzy is not a known key"),
+        ("waypoints: [{xyz: [600, 0, 1000]}]", r"xyz\[0\] is 600; expected metres"),
+        ("waypoints: [{by: [0, 0, .nan]}]", r"by\[2\] is nan"),
+        ("waypoints: [{}, {by: [0, 0, 0], home: true}]", r"waypoints\[1\] may have only one"),
+        ("waypoints: [{arm: left}]", "expected L or R"),
+        ("waypoints: [{speed: 0}]", "expected m/s"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_key(script, text, said):
+    with pytest.raises(TeleopError, match=said):
+        script(text)

@@ -1,0 +1,59 @@
+"""A sender's driver, joined to the real receiver and converter on a clock that the test turns."""
+
+import json
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.keys import Key, Keyboard
+from support.harness import DT, Harness
+
+
+def motion(before, after):
+    """Millimetres, and degrees about the world's axes, from one 4 x 4 pose to another."""
+    turn = Rotation.from_matrix(after[:3, :3] @ before[:3, :3].T).as_rotvec(degrees=True)
+    return [*(1e3 * (after[:3, 3] - before[:3, 3])), *turn]
+
+
+class Desk:
+    def __init__(self, harness=None, convention="ros", frame="torso", key=None, **options):
+        self.harness = harness or Harness()
+        self.sent, self.connected = [], True
+        self.each_cycle = []  # functions of the time
+        self.session = Session(self._transmit, frame, key)
+        self.driver = Driver(self.session, **options)
+        self.keyboard = Keyboard(self.driver, convention)
+        self.step = self.driver.step
+        self.wait(0.3)
+
+    def _transmit(self, datagram):
+        if self.connected:
+            if b"ee_targets" in datagram:
+                assert len(datagram) < 1200
+                self.sent.append(json.loads(datagram.partition(b"\n")[0]))
+            now = self.harness.now
+            if answer := self.harness.receiver.handle(datagram, ("127.0.0.1", 50_000), now):
+                self.session.receive(answer, now)
+
+    def wait(self, seconds):
+        for _ in range(round(seconds / DT)):
+            self.session.ask(self.harness.now)
+            for act in self.each_cycle:
+                act(self.harness.now)
+            self.step(self.harness.now)
+            self.harness.tick()
+
+    def tap(self, name, times=1, shift=False, then=0.7):
+        """At the rate of a held key."""
+        for _ in range(times):
+            self.keyboard.press(Key(name, shift))
+            self.wait(0.04)
+        self.wait(then)
+
+    def tool(self, arm="L"):
+        return self.harness.tool(arm)
+
+    def moved(self, before, arm="L"):
+        return np.array(motion(before, self.tool(arm)))

@@ -69,7 +69,7 @@ _Loader.add_constructor(
 )
 
 
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = {}
     for key, value in pairs:
         if key in result:
@@ -83,7 +83,7 @@ def read_data(path: str | Path) -> Any:
     text = read_text(path)
     try:
         if Path(path).suffix.lower() == ".json":
-            data = json.loads(text, object_pairs_hook=_without_duplicates)
+            data = json.loads(text, object_pairs_hook=without_duplicates)
         else:
             data = yaml.load(text, _Loader)
         _check_size(data)

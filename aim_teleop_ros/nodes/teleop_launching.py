@@ -54,7 +54,7 @@ ARGUMENTS = (
         "A twin source, run in the namespace twin",
         ("none", "aws", "mqtt", "synthetic"),
     ),
-    *(Argument(f"twin_{name}", "", f"twin.launch.py's {name}, for twin:=") for name in _TWIN),
+    *(Argument(f"twin_{name}", "", f"For twin:=, the {name} of twin.launch.py") for name in _TWIN),
     Argument("composed", "true", "One process for the three teleop nodes, not one each", BOOLEAN),
     Argument("seed", "0", "Shifts the built-in simulator's parts; 0 is the nominal layout"),
     Argument(

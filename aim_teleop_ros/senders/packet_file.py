@@ -3,13 +3,47 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.files import read_text
+from aim_teleop_ros.files import read_text, without_duplicates
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.senders.pilot import Pilot, Steps
 
 MAX_BYTES = 64 << 20
+_NUMERIC = (
+    "v",
+    "seq",
+    "t",
+    "clutch",
+    "precision",
+    "reset",
+    "estop",
+    "clear_estop",
+    "p",
+    "q",
+    "grip",
+)
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    try:
+        return (
+            msgspec.json.decode(value, type=int | float | bool) if isinstance(value, str) else value
+        )
+    except ValueError:
+        return value
+
+
+def _as_meant(pairs: list[tuple[str, Any]]) -> wire.Message:
+    """The wire is strict about quoted numbers, but a file is typed by a person."""
+    return without_duplicates(
+        [(key, _unquoted(value) if key in _NUMERIC else value) for key, value in pairs]
+    )
 
 
 def read_packets(path: str | Path) -> list[wire.Message]:
@@ -18,9 +52,10 @@ def read_packets(path: str | Path) -> list[wire.Message]:
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), start=1):
         if line.strip():
             try:
-                packet = wire.decode(line.encode())
+                wire.decode(line.encode())
+                packet = json.loads(line, object_pairs_hook=_as_meant)
                 wire.parse({"v": 1, "type": "ee_targets", "seq": 0, **packet})
-            except wire.Refusal as refusal:
+            except (wire.Refusal, ValueError) as refusal:
                 raise TeleopError(f"{path}: line {number}: {refusal}") from None
             packets.append(packet)
     if not packets:

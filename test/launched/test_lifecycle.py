@@ -1,5 +1,6 @@
 """Starting wrongly, stopping at any moment, and losing a process."""
 
+import json
 import signal
 import socket
 
@@ -161,7 +162,8 @@ def test_signed_verbs_stop_clear_and_drive_through_a_bad_link(probe, tmp_path):
         wait_for(lambda: statuses[-1].state == "estopped")
         assert verb("clear-estop", port=port)[0] == 0
 
-        goal = '{"frame": "torso", "clutch": 1, "arms": [{"id": "L", "p": [0.55, 0.38, 0.33], "q": [-0.065, 0.784, -0.423, 0.45]}]}\n'
+        arm = {"id": "L", "p": [0.55, 0.38, 0.33], "q": [-0.065, 0.784, -0.423, 0.45]}
+        goal = json.dumps({"frame": "torso", "clutch": 1, "arms": [arm]}) + "\n"
         (tmp_path / "up.jsonl").write_text('{"clutch": 0}\n' * 60 + goal * 180)
         with Proxy(port, BadLink(1, loss=0.3, jitter=0.1, duplication=0.1)) as proxy:
             assert verb("send", "script", tmp_path / "up.jsonl", port=proxy.port)[0] == 0

@@ -52,7 +52,8 @@ def limb(prefix, y, kinds):
         limits = {"revolute": 'lower="-2.5" upper="2.5"', "prismatic": 'lower="0" upper="0.3"'}.get(
             kind, ""
         )
-        text += f"""<link name="{prefix}{i}"><visual><geometry><mesh filename="package://a/{i}.stl"/></geometry></visual></link>
+        text += f"""<link name="{prefix}{i}">
+        <visual><geometry><mesh filename="package://a/{i}.stl"/></geometry></visual></link>
         <joint name="{prefix}_joint{i}" type="{kind}"><parent link="{parent}"/><child link="{prefix}{i}"/>
         <origin xyz="0 {y if i == 0 else 0} 0.15"/><axis xyz="{"0 0 1" if axis == "z" else "0 1 0"}"/>
         <limit {limits} velocity="2" effort="9"/></joint>"""

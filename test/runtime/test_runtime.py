@@ -23,7 +23,8 @@ def test_a_second_clone_sets_up_nothing_prints_nothing_and_runs_its_own_code(tmp
     (clone / "config/marker").touch()
     code = (
         "import os, aim_teleop.msg, aim_teleop_ros, ament_index_python as index;"
-        "print(aim_teleop_ros.__version__, os.environ['ROS_DOMAIN_ID'], os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'],"
+        "print(aim_teleop_ros.__version__, os.environ['ROS_DOMAIN_ID'],"
+        " os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'],"
         " os.path.exists(index.get_package_share_directory('aim_teleop') + '/config/marker'))"
     )
     env = {

@@ -19,7 +19,7 @@ from aim_teleop_ros.sim.isaac import stage as shaping
 from aim_teleop_ros.twin import load_calibration, twin_urdf
 
 # Nodes outside the bridge have no .ogn file in the wheel. These types are from Isaac Sim 6.0.1's
-# source, and Tick's from its examples. Set AIM_TELEOP_OGN to a checkout of any version to read them all there.
+# source, and Tick's from its examples. Set AIM_TELEOP_OGN to a checkout to read them all there.
 OTHER_NODES = {
     "OnPlaybackTick": {"outputs:tick": "execution"},
     "IsaacReadSimulationTime": {"inputs:resetOnStop": "bool", "outputs:simulationTime": "double"},

@@ -80,9 +80,11 @@ class Reporter:
             return Headline("warn", "No robot", status.message)
         if state == "tracking":
             limited = any(arm.clamped for arm in status.arms)
-            who = "you" if self._drives(status) else "another sender"
-            who = "the script" if driver.scripted else who
-            detail = "The script ends if this page loses the focus" if driver.scripted else ""
+            who, detail = "another sender", "You can drive once its clutch is released"
+            if driver.scripted:
+                who, detail = "the script", "It ends if this page loses the focus"
+            elif self._drives(status):
+                who, detail = "you", "Let go, and the arms hold"
             if limited:
                 detail = "An arm is at a limit, and goes as far as it can"
             return Headline("warn" if limited else "good", f"Following {who}", detail)

@@ -118,7 +118,8 @@ class Console:
         while True:
             await self._watched.wait()
             self._feed.open()
-            seen, drawn = time.monotonic(), -math.inf
+            seen = due = time.monotonic()
+            drawn = -math.inf
             while (now := time.monotonic()) - seen < _LINGER or self._pages:
                 seen = now if self._pages else seen
                 if self._connection and self._controls:
@@ -128,7 +129,8 @@ class Console:
                     drawn = now
                     self._draw(now)
                 rate = SEND_RATE if self._controls and self._controls.in_use else FRAME_RATE
-                await asyncio.sleep(max(0.001, now + 1.0 / rate - time.monotonic()))
+                due = max(due + 1.0 / rate, now)  # Cycles that are missed are skipped.
+                await asyncio.sleep(max(0.001, due - time.monotonic()))
             self._watched.clear()
             self._feed.close()
 

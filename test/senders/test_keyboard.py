@@ -79,9 +79,11 @@ def test_a_burst_of_keys_from_a_stalled_link_moves_3_cm_at_most(desk):
 
 
 def test_pushing_out_of_reach_stores_no_motion_and_backing_off_acts_at_once(desk):
+    hand, leads = desk.driver.hands["L"], []
+    desk.each_cycle.append(lambda _: leads.append(hand.pose.distance_to(hand.tool)))
     desk.tap("w", 150)
-    assert desk.driver.hands["L"].clamped
-    assert desk.driver.hands["L"].pose.p[0] - desk.tool()[0, 3] < 0.05
+    assert hand.clamped
+    assert max(leads) < 0.055
     before = desk.tool()
     desk.tap("s", 2)
     assert desk.moved(before)[0] < -5

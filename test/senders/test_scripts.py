@@ -75,6 +75,7 @@ def test_a_release_a_reset_or_any_stop_ends_a_script_for_good(script, ending):
     if ending == "another's stop":
         desk.harness.another().send_raw({"v": 1, "type": "ee_targets", "estop": 1})
     desk.tap(ending)
+    assert not desk.driver.scripted
     desk.harness.mark()
     desk.tap("c", then=0)
     desk.tap("y", then=1.5)

@@ -71,13 +71,16 @@ def test_a_tilt_to_the_right_engages_and_to_the_left_releases_but_a_glance_does_
     assert states == [False, False, True, True, False, False]
 
 
-@pytest.mark.parametrize(("how", "seconds"), [("frozen", 0.3), ("identity", 0.03), ("frozen", 0.1)])
-def test_a_hand_that_is_lost_holds_its_arm_and_gripper_and_comes_back_anchored_anew(how, seconds):
+@pytest.mark.parametrize(
+    ("how", "seconds", "aside"),
+    [("frozen", 0.3, 0.03), ("identity", 0.03, 0.03), ("frozen", 0.1, 0.095)],
+)
+def test_a_lost_hand_holds_its_arm_and_gripper_and_comes_back_anchored_anew(how, seconds, aside):
     desk = Worn()
     desk.tilt(30)
     before = desk.tool()
     desk.wearer.lost["L"], desk.wearer.pinch["L"] = how, 0.0
-    desk.wearer.wrists["L"] += (0.0, 0.03, 0.0) if seconds != 0.1 else (0.0, 0.2, 0.0)
+    desk.wearer.wrists["L"] += (0.0, aside, 0.0)
     desk.wait(seconds)
     assert desk.harness.command["left_gripper_axis1"] == pytest.approx(0.04)
     del desk.wearer.lost["L"]

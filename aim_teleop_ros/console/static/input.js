@@ -92,6 +92,8 @@ export class Input {
   }
 
   #bindButtons() {
+    // A button that kept the focus after a click would show it at the next key.
+    addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
     const stop = document.getElementById("stop");
     for (const name of ["pointerdown", "click"]) {
       stop.addEventListener(name, () => this.#press("escape"));

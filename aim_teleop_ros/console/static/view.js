@@ -8,6 +8,7 @@ const TARGET = 0x38e1ff, LIMITED = 0xf5b544, LOCKED = 0x45d08c;
 const DIRECTIONS = {
   front: [1, -0.36, 0.4], behind: [-0.62, -0.42, 0.85], top: [-0.02, 0, 1], tool: [1, -0.35, 0.6],
 };
+const ASKEW = [0.8, -1, 0.55];
 
 const vector = (numbers) => new THREE.Vector3(...numbers);
 
@@ -47,9 +48,10 @@ function marksOfArm() {
   const tool = overlay(new THREE.SphereGeometry(0.004, 12, 8), 0xffffff);
   const gap = overlay(rod(0.0008, 1).translate(0, 0, 0.5), TARGET, 0.8);
   const axis = new THREE.Group().add(
-    overlay(rod(0.0009, 0.3), LOCKED, 0.9),
+    overlay(rod(0.0012, 0.3), LOCKED, 0.9),
     overlay(new THREE.TorusGeometry(0.012, 0.0012, 6, 28), LOCKED),
   );
+  axis.children[0].material.depthTest = true; // so that it ends at the table
   return { target, tool, gap, axis };
 }
 
@@ -160,15 +162,17 @@ export class View {
     const { center, radius } = this.#sphere();
     const work = vector(this.#layout.work);
     const [focus, span] = {
-      front: [center.clone().lerp(work, 0.6), 0.72 * radius],
+      front: [center.clone().lerp(work, 0.6), (this.#layout.arms.length < 2 ? 0.95 : 0.72) * radius],
       behind: [center.clone().lerp(work, 0.8), 0.7 * radius],
       top: [center.clone().lerp(work, 0.8), 0.7 * radius],
       tool: [this.#tool ?? work, 0.2],
     }[preset];
     const halfAngle = Math.tan(THREE.MathUtils.degToRad(this.camera.fov / 2));
     const distance = span / (halfAngle * Math.min(1, this.camera.aspect / 1.15));
+    // A single arm, seen from straight ahead, hides itself.
+    const direction = preset === "front" && this.#layout.arms.length < 2 ? ASKEW : DIRECTIONS[preset];
     this.orbit.target.copy(focus);
-    this.camera.position.copy(focus).add(vector(DIRECTIONS[preset]).setLength(distance));
+    this.camera.position.copy(focus).add(vector(direction).setLength(distance));
     this.orbit.update();
   }
 

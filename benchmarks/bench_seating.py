@@ -4,6 +4,8 @@ The hand trembles by 2 mm rms on each axis, at 0.2 to 2 Hz. 5% of packets are lo
 take 50 ms. It runs in lock step, so the machine's speed does not matter.
 """
 
+import time
+
 import numpy as np
 
 from aim_teleop_ros.demo.lockstep import LockStep
@@ -39,6 +41,18 @@ def seats_all(seed, guided):
     return assembly_report(run.world.parts())[1]
 
 
+def real_time_factor():
+    run, began = LockStep(), time.process_time()
+    run.run(Assembly(run.pilot).steps())
+    return run.world.time / (time.process_time() - began)
+
+
 def run():
+    yield Figure(
+        "physics and control through an assembly, on one core",
+        real_time_factor(),
+        "x real",
+        at_least=1,
+    )
     yield Figure("with insert", sum(seats_all(seed, True) for seed in SEEDS), "of 20", at_least=19)
     yield Figure("without", sum(seats_all(seed, False) for seed in SEEDS), "of 20")

@@ -1,4 +1,4 @@
-"""Where one arm's joints should go: the QP, and why its answer falls short.
+"""Where one arm's joints should go: the QP.
 
 The QP finds the joint displacement that best closes the tool's error, inside the joint limits and
 without closing in on any obstacle. How fast to go there is motion_kernel's business.
@@ -6,8 +6,14 @@ without closing in on any obstacle. How fast to go there is motion_kernel's busi
 
 import math
 
-import numpy as np
-
+from aim_teleop_ros.control.arm_kernel import (
+    FREE,
+    HOLD,
+    INSERT,
+    error_cost,
+    rotation_vector,
+    tool_pose,
+)
 from aim_teleop_ros.geometry import Quaternion, Vector
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.compiled import (
@@ -27,13 +33,8 @@ from aim_teleop_ros.robot.kinematics_kernel import (
     joint_twist,
     length,
     orientation,
-    place,
     position,
 )
-
-HOLD, FREE, INSERT, ROTATE = range(4)
-CAUSES = ("unreachable", "joint_limit", "singularity", "collision")  # bits of `causes`
-MAX_JOINTS = 7
 
 LEASH = 0.06  # m; a far goal is pulled in to this, so that the arm comes to rest at full stretch
 LEASH_TURN = 0.3  # rad
@@ -49,43 +50,6 @@ CREEP = 0.001  # rad; toward a far goal that it cannot reach, the arm takes no s
 NEAR_SINGULAR = 0.02  # singular value, as a share of the reach, at which damping sets in
 DAMPING = 60.0  # per squared error; bounds the joint step along a singular direction
 PUSH_OUT = 0.0007  # m; the most that a pair inside the clearance is pushed apart in one step
-
-ARM = np.dtype(
-    [
-        ("first", "i8"),  # its first body
-        ("count", "i8"),
-        ("tool", "f8", 7),  # in its last body
-        ("reach", "f8"),
-        ("mode", "i8"),
-        ("linear_speed", "f8"),
-        ("angular_speed", "f8"),
-        ("error", "f8", 6),  # on the leash
-        ("weights", "f8", (6, 6)),  # squared
-        ("jacobian", "f8", (6, MAX_JOINTS)),
-        ("pull", "f8", 6),  # the weighted error that the last answer left
-        ("singular", "i8"),
-        ("beyond_reach", "i8"),
-        ("distance", "f8"),  # m to the goal
-        ("goal", "f8", 7),
-        ("receded", "f8"),  # the share of the error that the goal's own latest move has made
-        ("short_for", "f8"),  # s for which the answers have made little headway
-        ("causes", "i8"),
-    ]
-)
-
-
-@part
-def rotation_vector(q: Quaternion) -> Vector:
-    v = (q[1], q[2], q[3])
-    sine = length(v)
-    factor = 2.0 * math.atan2(sine, abs(q[0])) / sine if sine > 1e-9 else 2.0
-    return scale(v, factor if q[0] >= 0.0 else -factor)
-
-
-@part
-def tool_pose(arm: Array, poses: Array) -> tuple[Vector, Quaternion]:
-    last = poses[arm.first + arm.count - 1]
-    return place(last, position(arm.tool)), multiply(orientation(last), orientation(arm.tool))
 
 
 @part
@@ -108,17 +72,6 @@ def _set_task(
         for j in range(3):
             arm.weights[row + i, row + j] = (along * along - across * across) * axis[i] * axis[j]
         arm.weights[row + i, row + i] += across * across
-
-
-@part
-def _cost(arm: Array, offset: Vector, turn: Vector) -> float:
-    """The weighted square of an error."""
-    cost = 0.0
-    for r in range(3):
-        for c in range(3):
-            cost += offset[r] * arm.weights[r, c] * offset[c]
-            cost += turn[r] * arm.weights[3 + r, 3 + c] * turn[c]
-    return cost
 
 
 @part
@@ -157,7 +110,7 @@ def _set_cost(arm: Array, hessian: Array, gradient: Array, scratch: Array) -> No
     # Selective damping. (near * inverse(J'J + near))^2 is 1 along a singular direction and falls
     # with the fourth power of the singular value, so the other directions are left alone.
     _invert(scratch, n)
-    size = _cost(arm, position(arm.error), (arm.error[3], arm.error[4], arm.error[5]))
+    size = error_cost(arm, position(arm.error), (arm.error[3], arm.error[4], arm.error[5]))
     lost = 0.0
     for i in range(n):
         for j in range(n):
@@ -301,50 +254,3 @@ def pose_problem(
             opening += rows[k, i] * displacement[first + i]
         feasible = feasible and opening >= lower[n + k]
     return -1 if feasible else count
-
-
-@part
-def tool_twist(arm: Array, joints: Array) -> tuple[Vector, Vector]:
-    """How the tool moves and turns for the joint displacements or speeds in `joints`."""
-    moved = turned = (0.0, 0.0, 0.0)
-    for i in range(arm.count):
-        j, amount = arm.jacobian, joints[arm.first + i]
-        moved = add(moved, scale((j[0, i], j[1, i], j[2, i]), amount))
-        turned = add(turned, scale((j[3, i], j[4, i], j[5, i]), amount))
-    return moved, turned
-
-
-@part
-def judge(
-    number: int, arm: Array, bodies: Array, q: Array, pairs: Array, displacement: Array, dt: float
-) -> None:
-    """Record what the answer in `displacement` leaves undone, and the causes."""
-    moved, turned = tool_twist(arm, displacement)
-    offset, turn = position(arm.error), (arm.error[3], arm.error[4], arm.error[5])
-    offset_left, turn_left = subtract(offset, moved), subtract(turn, turned)
-    for r in range(6):
-        pull = 0.0
-        for c in range(3):
-            pull += arm.weights[r, c] * offset_left[c] + arm.weights[r, 3 + c] * turn_left[c]
-        arm.pull[r] = pull
-
-    missed_p, missed_turn = length(offset_left) > 0.001, length(turn_left) > 0.01
-    # With fewer than six joints, missing the orientation is the rule.
-    short = missed_p or (missed_turn and arm.count >= 6)
-    stuck = short and _cost(arm, offset_left, turn_left) > 0.8 * _cost(arm, offset, turn)
-    arm.short_for = arm.short_for + dt if stuck else 0.0
-    at_limit = touching = False
-    if missed_p or missed_turn:
-        for i in range(arm.first, arm.first + arm.count):
-            to_limit = min(
-                q[i] + displacement[i] - bodies[i].lower, bodies[i].upper - q[i] - displacement[i]
-            )
-            at_limit = at_limit or (to_limit < 1e-5 and abs(displacement[i]) < 0.02)
-        for k in range(len(pairs)):
-            ours = pairs[k].first_arm == number or pairs[k].second_arm == number
-            touching = touching or (ours and pairs[k].distance < CLEARANCE + 0.001)
-    stuck = arm.short_for > 0.15
-    unreachable = arm.beyond_reach != 0 or (
-        stuck and not touching and (arm.distance > 0.03 or not at_limit)
-    )
-    arm.causes = unreachable + 2 * at_limit + 4 * (stuck and arm.singular != 0) + 8 * touching

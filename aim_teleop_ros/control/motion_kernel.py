@@ -9,15 +9,14 @@ import math
 
 import numpy as np
 
-from aim_teleop_ros.control.goal_kernel import (
-    CREEP,
-    FAR,
+from aim_teleop_ros.control.arm_kernel import (
     HOLD,
-    judge,
     rotation_vector,
     tool_pose,
     tool_twist,
 )
+from aim_teleop_ros.control.goal_kernel import CREEP, FAR
+from aim_teleop_ros.control.shortfall_kernel import judge
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.clearance_kernel import place_capsules, separation
 from aim_teleop_ros.robot.compiled import inverse, kernel, multiply, part, subtract

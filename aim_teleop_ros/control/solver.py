@@ -6,15 +6,16 @@ from typing import NamedTuple
 import daqp
 import numpy as np
 
-from aim_teleop_ros.control import goal_kernel
-from aim_teleop_ros.control.goal_kernel import ARM, CAUSES, HOLD, pose_problem
+from aim_teleop_ros.control.arm_kernel import ARM, FREE, HOLD, INSERT, ROTATE
+from aim_teleop_ros.control.goal_kernel import pose_problem
 from aim_teleop_ros.control.motion_kernel import MAX_DT, advance
+from aim_teleop_ros.control.shortfall_kernel import CAUSES
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.clearance import Clearance
 from aim_teleop_ros.robot.kinematics import Kinematics
 
-_MODES = {"free": goal_kernel.FREE, "insert": goal_kernel.INSERT, "rotate": goal_kernel.ROTATE}
+_MODES = {"free": FREE, "insert": INSERT, "rotate": ROTATE}
 _CAUSES = [tuple(c for bit, c in enumerate(CAUSES) if bits >> bit & 1) for bits in range(16)]
 
 

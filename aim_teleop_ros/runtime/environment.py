@@ -6,6 +6,7 @@ import contextlib
 import os
 import signal
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -49,19 +50,24 @@ def _python_environment(sourced: bool, extras: Sequence[str]) -> Path:
         if not sourced:
             packages.install(folder, "ros", "Installing ROS 2 Jazzy")
         packages.install(folder, "runtime", "Installing MuJoCo and the other libraries")
-        with contextlib.suppress(
-            TeleopError
-        ):  # The first launch would do it, and say why it fails.
-            command: list[str | Path] = [folder / "bin/python", "-c", _COMPILE]
-            cache.run_step(
-                "Compiling the IK solver", command, packages.plain_environment(), MODULE.parent
-            )
+        _compile_solver(folder)
 
     ros = "sourced" if sourced else packages.lock("ros")
     python = cache.build_once(cache.entry("python", ros, packages.lock("runtime")), build)
     for extra in extras:
         _add_tools(python, extra)
     return python
+
+
+def _compile_solver(python: Path) -> None:
+    """While the messages build. If this fails, the first launch tries again and says why."""
+    # Through a link, as the folder that holds the module may be another Python's site-packages.
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(TeleopError):
+        Path(folder, MODULE.name).symlink_to(MODULE)
+        command = [str(python / "bin/python"), "-c", _COMPILE]
+        cache.run_step(
+            "Compiling the IK solver", command, packages.plain_environment(), Path(folder)
+        )
 
 
 def _add_tools(python: Path, name: str) -> None:

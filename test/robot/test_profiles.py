@@ -61,7 +61,7 @@ def limb(prefix, y, kinds):
     for side, more in (("a", ""), ("b", f'<mimic joint="{prefix}_finger_a" multiplier="-1"/>')):
         text += f"""<link name="{prefix}_{side}"/><joint name="{prefix}_finger_{side}" type="prismatic">
         <parent link="{parent}"/><child link="{prefix}_{side}"/>{more}
-        <limit lower="{-0.03 if more else 0}" upper="{0 if more else 0.03}" velocity="1" effort="9"/></joint>"""
+        <limit lower="{-0.03 if more else 0}" upper="{0 if more else 0.03}" velocity="1"/></joint>"""
     return text
 
 

@@ -68,10 +68,10 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ] = "lowpass"
     position_time_constant: Annotated[float, _number(0, 2, "s", "Of lowpass", FILTER)] = 0.075
     orientation_time_constant: Annotated[float, _number(0, 2, "s", "Of lowpass", FILTER)] = 0.075
-    adaptive_cutoff: Annotated[float, _number(0.1, 30, "Hz", "Of adaptive, at rest", FILTER)] = 1.4
+    adaptive_cutoff: Annotated[float, _number(0.1, 30, "Hz", "Of adaptive, at rest", FILTER)] = 1.1
     adaptive_linear_beta: Annotated[
         float, _number(0, 2000, "1/m", "Rise of that cutoff with speed", FILTER)
-    ] = 200.0
+    ] = 150.0
     adaptive_angular_beta: Annotated[
         float, _number(0, 500, "1/rad", "Rise of that cutoff with turning speed", FILTER)
     ] = 30.0

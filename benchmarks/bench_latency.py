@@ -9,6 +9,7 @@ import contextlib
 import os
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -17,7 +18,7 @@ from sensor_msgs.msg import JointState
 from benchmarks import junk, udp_relay
 from benchmarks.circling import CirclingOperator
 from benchmarks.figures import Figure
-from support.browser import chromium
+from support.browser import chromium, console_page
 from support.isolation import free_port
 from support.outside import RawSender, launch_stack
 from support.probe import Probe
@@ -79,7 +80,7 @@ def run():
             wait_for(lambda: probe.count_publishers("/relayed"))
             stack.wait_for_output(f":{console_port}")
             operator = CirclingOperator(asker.ask(frame="torso")["arms"])
-            yield from _figures(stack, operator, routes, f"http://127.0.0.1:{console_port}")
+            yield from _figures(stack, operator, routes, console_port)
         children, began = stack.children(), time.monotonic()
         stack.interrupt()
         stack.wait()
@@ -87,7 +88,7 @@ def run():
         yield Figure("stop: Ctrl-C to every process gone", time.monotonic() - began, "s", at_most=2)
 
 
-def _figures(stack, operator, routes, console):
+def _figures(stack, operator, routes, console_port):
     control = stack.child("teleop")
     time.sleep(2)
     yield Figure("control's CPU, idle", cpu_percent(control, lambda: time.sleep(5))[0], "% core")
@@ -118,23 +119,27 @@ def _figures(stack, operator, routes, console):
     watched, plain = [], []
     with chromium() as browser:
         for _ in range(3):  # turn about, so that drift in the machine's speed falls on both
-            plain += measure(operator, routes, 4)[0]
-            page = browser.new_page()
-            page.goto(console)
-            page.wait_for_selector("canvas")
-            # An operator's browser is on another machine, or has a GPU. Here it draws on our cores.
-            for process in psutil.Process().children(recursive=True):
-                if "chrom" in process.name():
-                    for thread in process.threads():
-                        _yield_to_others(thread.id)
+            plain.append(measure(operator, routes, 4))
+            with console_page(browser, console_port):
+                _idle_the_browser()
+                measure(operator, routes, 2)
+                watched.append(measure(operator, routes, 4))
             measure(operator, routes, 2)
-            watched += measure(operator, routes, 4)[0]
-            page.close()
-            measure(operator, routes, 2)
-    yield Figure("console open, median", np.median(watched), "ms")
-    yield Figure("console open / closed", np.median(watched) / np.median(plain), "x", at_most=1.2)
+    (ours, relay), (ours_plain, relay_plain) = (
+        [np.median(np.concatenate(blocks)) for blocks in zip(*each, strict=True)]
+        for each in (watched, plain)
+    )
+    yield Figure("console open, median", ours, "ms")
+    yield Figure("console open / closed", ours / ours_plain, "x", at_most=1.2)
+    yield Figure("the same for the bare relay", relay / relay_plain, "x")
 
 
-def _yield_to_others(thread_id):
-    with contextlib.suppress(ProcessLookupError):
-        os.sched_setscheduler(thread_id, os.SCHED_IDLE, os.sched_param(0))
+def _idle_the_browser():
+    """An operator's browser is on another machine, or has a GPU. Here it would draw on our cores."""
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+            if "chrom" in process.name():
+                for thread in process.threads():
+                    os.sched_setscheduler(thread.id, os.SCHED_IDLE, os.sched_param(0))
+                with contextlib.suppress(OSError):  # Linux may share the cores by session first.
+                    Path(f"/proc/{process.pid}/autogroup").write_text("19")

@@ -19,10 +19,11 @@ def main(port, rate, seconds):
         lambda n: json.dumps(packet | {"frame": f"frame_{n}"}).encode(),
     ]
     sockets = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(400)]
+    datagrams = [kinds[n % len(kinds)](n) for n in range(10_000)]
     began, sent = time.monotonic(), 0
     while sent < rate * seconds:
         while sent < rate * min(seconds, time.monotonic() - began):
-            chance.choice(sockets).sendto(kinds[sent % len(kinds)](sent), ("127.0.0.1", port))
+            chance.choice(sockets).sendto(datagrams[sent % len(datagrams)], ("127.0.0.1", port))
             sent += 1
         time.sleep(0.0005)
 

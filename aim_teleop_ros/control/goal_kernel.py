@@ -46,7 +46,6 @@ TURN_WEIGHT = 0.12  # a radian counts as this share of the arm's reach
 # singularity, from which it may come back flipped.
 FAR_TURN_WEIGHT = 0.25
 FAR = 0.2  # m
-CREEP = 0.001  # rad; toward a far goal that it cannot reach, the arm takes no smaller step
 NEAR_SINGULAR = 0.02  # singular value, as a share of the reach, at which damping sets in
 DAMPING = 60.0  # per squared error; bounds the joint step along a singular direction
 PUSH_OUT = 0.0007  # m; the most that a pair inside the clearance is pushed apart in one step

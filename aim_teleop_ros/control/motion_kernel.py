@@ -15,7 +15,7 @@ from aim_teleop_ros.control.arm_kernel import (
     tool_pose,
     tool_twist,
 )
-from aim_teleop_ros.control.goal_kernel import CREEP, FAR
+from aim_teleop_ros.control.goal_kernel import FAR
 from aim_teleop_ros.control.shortfall_kernel import judge
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.clearance_kernel import place_capsules, separation
@@ -26,6 +26,8 @@ MAX_DT = 0.05  # s; motion that a longer tick has missed is skipped, not made up
 FLOOR = CLEARANCE - 0.0005  # m; the QP aims for the clearance, and this much is enforced
 SAMPLES = 16  # at most, along a braking path
 SAMPLE_SPACING = 0.012  # m
+CREEP = 0.001  # rad; toward a far goal that it cannot reach, the arm takes no smaller step,
+STILL = 0.01  # m/s; once the goal is slower than this
 APPROACH = 0.8  # share of the acceleration with which a goal is approached
 # Share that braking can count on. Uneven ticks can cost up to half: see `advance`.
 BRAKING = 0.5
@@ -43,7 +45,8 @@ def _fastest(arm: Array, speeds: Array) -> float:
 def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, dt: float) -> float:
     """The share of `displacement` to cover per second: within every speed, and able to stop."""
     distance = _fastest(arm, displacement)
-    if arm.mode == HOLD or distance < (CREEP if arm.distance > FAR and arm.causes else 1e-9):
+    given_up = arm.distance > FAR and arm.causes != 0 and arm.receded * arm.distance < STILL * dt
+    if arm.mode == HOLD or distance < (CREEP if given_up else 1e-9):
         return 0.0
     a = APPROACH * acceleration
     rate = (math.sqrt((a * dt) ** 2 + 2.0 * a * distance) - a * dt) / distance

@@ -12,13 +12,14 @@ class Schedule:
     def __init__(self) -> None:
         self._last = self._last_triggered = -math.inf
         self.triggered = False  # set it when a packet waits for a tick
+        self.was_triggered = False  # whether the latest tick had one
 
     def due(self) -> float:
         timer = self._last + PERIOD
         return min(timer, self._last_triggered + PACKET_GAP) if self.triggered else timer
 
     def ticked(self, now: float) -> None:
-        self._last = now
+        self._last, self.was_triggered = now, self.triggered
         if self.triggered:
             self._last_triggered, self.triggered = now, False
 

@@ -11,7 +11,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.receiver import Receiver
 from aim_teleop_ros.parameters import Parameters
 
-_BATCH = 64  # datagrams read in one go, so that a flood cannot hold back a tick
+_BATCH = 64  # datagrams read in one go
 
 
 def bind(host: str, port: int, parameter: str) -> socket.socket:
@@ -55,8 +55,11 @@ class Ports:
                 "run `aim-teleop keygen FILE` and pass key_file:=FILE"
             )
 
-    def read(self, udp: socket.socket) -> None:
-        """Hand what waits on one of `sockets` to the receiver, and send its answers."""
+    def read(self, udp: socket.socket, is_urgent: Callable[[], bool] = lambda: False) -> None:
+        """Hand what waits on one of `sockets` to the receiver, and send its answers.
+
+        The rest is left for later as soon as something else `is_urgent`.
+        """
         for _ in range(_BATCH):
             try:
                 datagram, source = udp.recvfrom(2048)
@@ -68,6 +71,8 @@ class Ports:
             if answer:
                 with contextlib.suppress(OSError):  # The asker asks again.
                     udp.sendto(answer, source)
+            if is_urgent():
+                return
 
     def close(self) -> None:
         for udp in self.sockets:

@@ -9,6 +9,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from aim_teleop_ros.control.converter import Converter, TickInput
+from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.link import Targets
 from aim_teleop_ros.nodes import spinning
 from aim_teleop_ros.nodes.arm_reports import ArmReports
@@ -36,6 +37,7 @@ class ArmIkNode:
         self._command = JointState(name=list(converter.robot.commanded_joints))
         self._publisher = node.create_publisher(JointState, "joint_command", 10)
         self._reports = ArmReports(node, converter)
+        self._measured_at = 0.0
         self._stop = self._clear = False
         self._waiting: list[threading.Event] = []
         node.create_service(Trigger, "teleop/estop", self._on_estop)
@@ -45,7 +47,11 @@ class ArmIkNode:
         converter, stamp = self._converter, self._command.header.stamp
         stamp.sec, stamp.nanosec = divmod(self._clock.now().nanoseconds, 1_000_000_000)
         converter.parameters = self._server.current
-        measured, restart = self._joints.take()
+        # Taking in joint states is left to the timer's ticks, so that it delays no packet's command.
+        measured: dict[str, float] = {}
+        restart = False
+        if now - self._measured_at >= (2 * PERIOD if self._loop.schedule.was_triggered else 0.0):
+            (measured, restart), self._measured_at = self._joints.take(), now
         scale = self._sim_time.scale(now)
         tick = TickInput(now, targets, measured, scale, self._stop, self._clear, restart, filtered)
         positions = converter.step(tick)

@@ -42,6 +42,9 @@ class ControlLoop:
         """From the control thread: new input waits for a tick."""
         self.schedule.triggered = True
 
+    def has_input_due(self) -> bool:
+        return self.schedule.triggered and time.monotonic() >= self.schedule.due()
+
     def _run_jobs(self, wake: socket.socket) -> None:
         wake.recv(4096)
         while self._jobs:

@@ -35,7 +35,7 @@ class Ingress:
         self.receiver = Receiver(view, parameters, lambda text: log.warning(text), self._on_targets)
         ports = Ports(parameters, self.receiver, lambda text: log.warning(text))
         for udp in ports.sockets:
-            loop.watch(udp, ports.read)
+            loop.watch(udp, partial(ports.read, is_urgent=loop.has_input_due))
         if parameters.replay:
             node.create_subscription(
                 EeTargets,

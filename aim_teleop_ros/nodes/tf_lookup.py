@@ -32,6 +32,9 @@ class TfLookup:
     def __init__(self, node: Node, robot: Robot) -> None:
         self._prefix = spinning.frame_prefix(node)
         self._links = {self._prefix + link for link in robot.urdf.links}
+        self._below_world = self._links - {self._prefix + WORLD}
+        # The size of the robot's own messages and a name in them, by which they are skipped unread.
+        self._links_only = (-1, b"")
         self._buffer = Buffer()
         self._parents: dict[str, str] = {}
         self._changed: dict[
@@ -62,10 +65,14 @@ class TfLookup:
     def _read(self) -> None:
         while self._unread:
             data, arrived = self._unread.popleft()
-            for transform in deserialize_message(data, TFMessage).transforms:
+            if len(data) == self._links_only[0] and self._links_only[1] in data:
+                continue
+            transforms = deserialize_message(data, TFMessage).transforms
+            others = [each for each in transforms if each.child_frame_id not in self._below_world]
+            if transforms and not others:
+                self._links_only = (len(data), transforms[-1].child_frame_id.encode())
+            for transform in others:
                 child = transform.child_frame_id
-                if child in self._links and child != self._prefix + WORLD:
-                    continue
                 stamp = transform.header.stamp.sec + transform.header.stamp.nanosec * 1e-9
                 last = self._changed.get(child, (-1.0, 0.0))[0]
                 if (
@@ -89,6 +96,8 @@ class TfLookup:
             self._asked = now = time.monotonic()
             self._read()
             frame = self._prefix + name if self._prefix + name in self._parents else name
+            if frame not in self._parents and frame not in self._parents.values():
+                return None
             way = self._way_up(frame)
             link = way[-1]
             if link not in self._links:  # It can only be reached from above the robot's root.

@@ -30,5 +30,5 @@ def create(folder: Path, system_packages: bool = False) -> None:
 def install(folder: Path, name: str, title: str) -> None:
     """Install the lock `name` into the environment at `folder`."""
     pip: list[str | Path] = [folder / "bin/python", "-m", "pip", "install"]
-    options = ["--no-deps", "--require-hashes", "--no-compile", "--disable-pip-version-check"]
+    options = ["--no-deps", "--require-hashes", "--disable-pip-version-check"]
     cache.run_step(title, [*pip, *options, "-r", lock(name)], plain_environment())

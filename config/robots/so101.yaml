@@ -20,4 +20,6 @@ capsules:
   - {link: upper_arm_link, start: [0, 0, 0.019], end: [-0.113, -0.01, 0.019], radius: 0.026}
   - {link: lower_arm_link, start: [0, 0, 0.019], end: [-0.135, 0.005, 0.019], radius: 0.026}
   - {link: gripper_link, start: [0, 0, 0.04], end: [0, 0, -0.03], radius: 0.028}
-  - {link: gripper_link, start: [-0.008, 0, -0.04], end: [-0.008, 0, -0.088], radius: 0.012}
+  - {link: gripper_link, start: [-0.008, 0, -0.04], end: [-0.008, 0, -0.08], radius: 0.012}
+  # It ends on the tool point, so that tilting gets the tool no nearer to a target under the table.
+  - {link: gripper_link, start: [-0.008, 0, -0.08], end: [-0.0079, 0, -0.0981], radius: 0.004}

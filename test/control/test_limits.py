@@ -159,6 +159,13 @@ def test_with_five_joints_position_comes_before_orientation():
     assert angle > 0.1
 
 
+def test_a_five_joint_arm_pressed_into_the_table_does_not_keel_over():
+    harness, operator, home = engaged(robot="so101")
+    operator.stream(3.0, lambda t: entry("L", moved(home, (0, 0, -min(0.15, 0.1 * t)))))
+    assert clamped(harness) == ("collision",)
+    assert separation(harness.tool(), home)[1] < 0.05
+
+
 def test_a_qp_with_no_answer_brakes_the_arm_and_says_so(monkeypatch):
     harness, operator, home = engaged()
     monkeypatch.setattr(

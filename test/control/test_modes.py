@@ -86,7 +86,8 @@ def test_rotate_keeps_the_tool_point_even_against_a_joint_limit(robot, tmp_path)
     harness.operator.stream(7.0, hand)
     assert "joint_limit" in harness.result["L"].clamped
     assert np.linalg.norm(harness.path()[:, :3, 3] - start[:3, 3], axis=1).max() < 0.001
-    assert tilt(harness.path(), start) < 0.02
+    # The SO-101's tool point is 8 mm off its roll axis; five joints can keep it only by tilting.
+    assert tilt(harness.path(), start) < (0.03 if robot == "so101" else 0.005)
     harness.assert_within_joint_limits()
 
 

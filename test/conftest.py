@@ -25,6 +25,16 @@ def probe():
         yield node
 
 
+# Each of these needs most of a core in real time, so no two of them run at once.
+HEAVY = ("test_demos", "test_record_and_replay", "test_console", "test_devices", "test_installed")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("heavy" if item.path.stem in HEAVY else "light"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     """In CI nothing skips, except for want of the makers' URDFs, which are not ours to ship."""

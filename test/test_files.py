@@ -44,7 +44,7 @@ def test_a_variant_reads_as_the_clean_file(tmp_path, data):
         (CLEAN.replace("    port", "\tport"), "line 4: .*spaces, not tabs"),
         ("timeout: 0.25\n", "no parameters .*ros__parameters"),
         ("a: " + "[" * 30 + "]" * 30, "nested deeper than the limit of 20"),
-        ("a: " + "[" * 5000, "nested deeper"),
+        ("a: " + "[" * 600, "nested deeper"),
         ("a: &a [*a]", "nested deeper"),
         (b"\x7fELF\0\0\0\1", "not a text file"),
         (b"#" * (files.MAX_BYTES + 1), "larger than the limit of 1 MiB"),

@@ -55,7 +55,7 @@ def run_demo(name: str, launch_command: Sequence[str], given: dict[str, str]) ->
     robot = load_robot(arguments.get("robot", "r1"))
     if name == "assembly" and robot.profile.scene != "gearbox":
         raise TeleopError("the assembly demo needs a profile with `scene: gearbox`, such as r1")
-    watcher = DemoWatcher(arguments.get("namespace", "").strip("/"))
+    watcher = DemoWatcher(arguments.get("namespace", "").strip("/"), name == "assembly")
     time.sleep(0.5)  # for discovery
     if watcher.count_publishers("joint_command"):
         raise TeleopError(
@@ -90,7 +90,7 @@ def _connect(
     host = arguments.get("bind", "127.0.0.1").replace("0.0.0.0", "127.0.0.1")
     connection = Connection(host, int(arguments["port"]), key_file=arguments.get("key_file"))
     deadline, answered = time.monotonic() + _START_TIME, False
-    while connection.why_not_ready(now := time.monotonic()) or not watcher.positions:
+    while connection.why_not_ready(now := time.monotonic()) or not watcher.positions():
         if launch.poll() is not None:
             raise ScriptFailure("the launch ended; see above")
         if now > deadline:
@@ -110,17 +110,17 @@ def _watching(launch: subprocess.Popen[bytes], steps: Steps) -> Steps:
 
 
 def _tour(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
-    tour = Tour(pilot, JointWitness(robot, lambda: watcher.positions))
+    tour = Tour(pilot, JointWitness(robot, watcher.positions))
     yield from tour.steps()
-    lines += tour_report(tour, list(watcher.latencies))
+    lines += tour_report(tour, watcher.latencies())
 
 
 def _assembly(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
     began = pilot.now
     yield from Assembly(pilot).steps()
-    if not (yield from pilot.until(lambda: len(watcher.parts) == 4)):
+    if not (yield from pilot.until(lambda: len(watcher.parts()) == 4)):
         raise ScriptFailure("the simulator does not publish the carrier and the three gears on tf")
-    report, all_seated = assembly_report(watcher.parts)
+    report, all_seated = assembly_report(watcher.parts())
     lines += [*report, f"time taken: {pilot.now - began:.1f} s"]
     if not all_seated:
         raise ScriptFailure("not every gear is seated")

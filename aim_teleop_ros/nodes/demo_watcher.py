@@ -16,36 +16,39 @@ from aim_teleop_ros.sim import gearbox
 
 
 class DemoWatcher(Node):
-    """Spins on a thread of its own."""
+    """Spins on a thread of its own. Messages are read only when asked for, so that it keeps up."""
 
-    def __init__(self, namespace: str) -> None:
+    def __init__(self, namespace: str, with_parts: bool) -> None:
         spinning.init()
         super().__init__("demo", namespace=namespace or None)
-        self.positions: dict[str, float] = {}
-        self.parts: dict[str, Pose] = {}  # in the world, as the simulator publishes them
-        self.latencies: deque[float] = deque(maxlen=10_000)
         self._prefix = spinning.frame_prefix(self)
-        self.create_subscription(
-            JointState, "joint_states", self._on_joints, spinning.any_reliability(10)
-        )
-        self.create_subscription(TeleopStatus, "teleop/status", self._on_status, 10)
-        self.create_subscription(
-            TFMessage, "/tf", self._on_tf, spinning.any_reliability(10), raw=True
-        )
+        self._positions: dict[str, float] = {}
+        self._states = self._keep(JointState, "joint_states", 8)
+        self._statuses = self._keep(TeleopStatus, "teleop/status", 2000)
+        self._transforms = self._keep(TFMessage, "/tf", 50) if with_parts else deque()
         threading.Thread(target=spinning.spin, args=(self,), daemon=True).start()
 
-    def _on_joints(self, state: JointState) -> None:
-        self.positions = self.positions | dict(zip(state.name, state.position, strict=False))
+    def _keep(self, kind: type, topic: str, count: int) -> deque[bytes]:
+        kept: deque[bytes] = deque(maxlen=count)
+        qos = spinning.any_reliability(10)
+        self.create_subscription(kind, topic, lambda data: kept.append(data), qos, raw=True)
+        return kept
 
-    def _on_status(self, status: TeleopStatus) -> None:
-        if status.state == "tracking":
-            self.latencies.append(status.latency)
+    def positions(self) -> dict[str, float]:
+        while self._states:
+            state = deserialize_message(self._states.popleft(), JointState)
+            self._positions.update(zip(state.name, state.position, strict=False))
+        return self._positions
 
-    def _on_tf(self, data: bytes) -> None:
-        names = (gearbox.CARRIER, *gearbox.GEARS)
-        if any(
-            name.encode() in data for name in names
-        ):  # Reading the robot's links too would be slow.
-            for transform in deserialize_message(data, TFMessage).transforms:
-                if (name := transform.child_frame_id.removeprefix(self._prefix)) in names:
-                    self.parts = self.parts | {name: from_transform_message(transform.transform)}
+    def latencies(self) -> list[float]:
+        statuses = [deserialize_message(data, TeleopStatus) for data in self._statuses.copy()]
+        return [status.latency for status in statuses if status.state == "tracking"]
+
+    def parts(self) -> dict[str, Pose]:
+        """As the simulator publishes them, all in one frame."""
+        found = {
+            each.child_frame_id.removeprefix(self._prefix): from_transform_message(each.transform)
+            for data in self._transforms.copy()
+            for each in deserialize_message(data, TFMessage).transforms
+        }
+        return {name: found[name] for name in (gearbox.CARRIER, *gearbox.GEARS) if name in found}

@@ -1,12 +1,15 @@
 """The life of a node's process: a quiet start, a quick end, and no orphan."""
 
+import contextlib
 import ctypes
 import importlib
 import os
+import re
 import signal
 import sys
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from aim_teleop_ros.errors import TeleopError
@@ -28,7 +31,17 @@ def leave(code: int) -> NoReturn:
             _cleanups.pop()()
         sys.stdout.flush()
     finally:
+        _free_shared_memory()
         os._exit(code)
+
+
+def _free_shared_memory() -> None:
+    """Fast DDS does this only if it is unwound. A segment is ours if we hold its exclusive lock."""
+    for descriptor in Path("/proc/self/fd").glob("*"):
+        with contextlib.suppress(OSError):
+            if lock := re.fullmatch(r"/dev/shm/(fastrtps_\w+)_el", os.readlink(descriptor)):
+                for name in (lock[1], f"{lock[1]}_el", f"sem.{lock[1]}_mutex"):
+                    Path("/dev/shm", name).unlink(missing_ok=True)
 
 
 def crash(error: BaseException | None) -> NoReturn:

@@ -38,7 +38,7 @@ def _dispatch(arguments: list[str]) -> None:
         toolchain.install_test_programs()
         os.chdir(SHARE)
         execute(
-            ["python", "-m", "pytest", *(rest or ["--numprocesses=3", "--dist=worksteal"])],
+            ["python", "-m", "pytest", *(rest or ["--numprocesses=2", "--dist=loadgroup"])],
             extras=["test"],
         )
     elif verb == "bench":

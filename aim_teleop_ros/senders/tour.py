@@ -79,8 +79,13 @@ class Tour:
     def _arrive(self, goal: Pose) -> Steps:
         """The first arm comes to `goal`, and any other is at its start."""
         goals = self._start | {self._arm: goal}
+        # The command too, or a robot that lags could be judged on where it has yet to leave.
         yield from self._expect(
-            lambda: self._near(goals), "the tools to come within 1 mm and 0.5 degrees"
+            lambda: (
+                self._pilot.commanded(self._arm).distance_to(goal) <= TOLERANCE[0]
+                and self._near(goals)
+            ),
+            "the tools to come within 1 mm and 0.5 degrees",
         )
 
     def _stay(self, at: Pose, steps: Steps) -> Steps:

@@ -22,4 +22,4 @@ capsules:
   - {link: gripper_link, start: [0, 0, 0.04], end: [0, 0, -0.03], radius: 0.028}
   - {link: gripper_link, start: [-0.008, 0, -0.04], end: [-0.008, 0, -0.08], radius: 0.012}
   # It ends on the tool point, so that tilting gets the tool no nearer to a target under the table.
-  - {link: gripper_link, start: [-0.008, 0, -0.08], end: [-0.0079, 0, -0.0981], radius: 0.004}
+  - {link: gripper_link, start: [-0.008, 0, -0.08], end: [-0.0079, -0.000218, -0.098127], radius: 0.004}

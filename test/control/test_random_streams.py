@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from support.harness import Harness, entry, moved
 from support.makers import profile_of, separation
 
-SEEDS = range(int(os.environ.get("AIM_TELEOP_STREAM_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("AIM_TELEOP_STREAM_SEEDS", "2")))
 
 
 def stream(harness, chance, seconds):

@@ -137,12 +137,16 @@ class TestBesideTeleop:
             expect(page.locator("#title")).to_have_text("Ready")
 
     def test_losing_the_focus_or_closing_the_tab_releases_the_clutch(self, robot, page):
-        page.keyboard.down("Space")
-        robot.reaches("tracking")
-        page.evaluate("dispatchEvent(new Event('blur'))")
-        expect(page.locator("#notice")).to_contain_text("lost the focus")
-        robot.reaches("released", "timed_out")
-        page.keyboard.up("Space")
+        def released_by_blur():
+            """False if the page was held up first, for which the console releases by itself."""
+            page.keyboard.down("Space")
+            robot.reaches("tracking")
+            page.evaluate("dispatchEvent(new Event('blur'))")
+            robot.reaches("released", "timed_out")
+            page.keyboard.up("Space")
+            return "lost the focus" in page.locator("#notice").inner_text()
+
+        wait_for(released_by_blur)
         page.keyboard.down("Space")
         robot.reaches("tracking")
         page.close()

@@ -177,6 +177,18 @@ def test_tracked_hands_drive_both_arms_and_a_lost_one_holds_and_anchors_anew(rob
             wearer.wrists[arm] = wearer.wrists[arm] + np.array(by) / 10
             samples(3)
 
+    def carry(arm, start, goal):
+        """Move the hand by twice what the tool lacks of `goal`, which is in millimetres.
+
+        Once is enough, unless the machine stalls: that looks like a lost hand, whose motion is dropped.
+        """
+        for _ in range(5):
+            lacking = goal - robot.moved(start, arm)[:3]
+            if np.abs(lacking).max() < 0.4:
+                return
+            move(arm, 0.002 * lacking)
+            robot.rest()
+
     with send(robot, "visionpro", f"127.0.0.1:{port}", "--scale", 0.5) as terminal:
         terminal.shows("No headset")
         with TrackingStreamer(wearer, port) as streamer:
@@ -189,8 +201,8 @@ def test_tracked_hands_drive_both_arms_and_a_lost_one_holds_and_anchors_anew(rob
             robot.rest()
             assert robot.moved(left) == pytest.approx([0] * 6, abs=0.2)
 
-            move("L", (0, 0, -0.2))
-            move("R", (-0.04, 0.06, 0))
+            carry("L", left, (0, 0, -100))
+            carry("R", right, (-20, 30, 0))
             robot.arrives(left, [0, 0, -100, 0, 0, 0], within=0.7)
             robot.arrives(right, [-20, 30, 0, 0, 0, 0], "R")
             wearer.pinch["R"] = 0.01
@@ -202,7 +214,9 @@ def test_tracked_hands_drive_both_arms_and_a_lost_one_holds_and_anchors_anew(rob
             wearer.wrists["L"] += (0.03, 0.02, 0.0)
             del wearer.lost["L"]
             terminal.shows("Left hand tracked")
-            move("L", (0, 0, 0.2))
+            robot.rest()
+            robot.arrives(left, [0, 0, -100, 0, 0, 0], within=0.7)
+            carry("L", left, (0, 0, 0))
             robot.arrives(left, [0] * 6)
         robot.reaches("released")
         terminal.shows("No headset")

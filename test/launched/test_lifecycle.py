@@ -1,6 +1,7 @@
 """Starting wrongly, stopping at any moment, and losing a process."""
 
 import json
+import os
 import signal
 import socket
 
@@ -12,6 +13,7 @@ from std_srvs.srv import Trigger
 
 from aim_teleop.msg import TeleopStatus
 from support.bad_link import BadLink, Proxy
+from support.isolation import free_port
 from support.outside import EchoRobot, RawSender, launch_stack
 from support.processes import Process
 from support.waiting import wait_for
@@ -79,11 +81,33 @@ def test_stopping_leaves_no_traceback_and_no_orphan(how, moment):
             sender.wait_for_state("tracking")
         children = stack.children()
         assert len(children) >= 3
+        locks = [f.path for child in children for f in child.open_files() if f.path.endswith("_el")]
+        segments = [lock.removesuffix("_el") for lock in locks if "port" not in lock]
         stack.interrupt() if how == "Ctrl-C" else stack.popen.send_signal(signal.SIGTERM)
         # Launch escalates after 5 s. How long it really takes is in the benchmarks.
         stack.wait(4.5)
         wait_for(lambda: all(map(is_gone, children)), 4.5, "every child to end")
+    assert not any(map(os.path.exists, segments))
     assert "Traceback" not in stack.output
+
+
+def test_a_frozen_console_or_recorder_holds_up_neither_commands_nor_a_stop(probe, tmp_path):
+    robot = EchoRobot(probe)
+    arguments = {"console": "true", "console_port": free_port(), "record": tmp_path / "bag"}
+    with launch_stack(**arguments) as stack, RawSender(stack.arguments["port"]) as sender:
+        sender.fields = {"clutch": 1}
+        sender.wait_for_state("tracking")
+        stack.wait_for_output("the console is at")
+        wait_for(lambda: probe.count_subscribers("/teleop/tick"))
+        bystanders = [stack.child("console"), stack.child("recorder")]
+        for fate in (psutil.Process.suspend, psutil.Process.kill):
+            for bystander in bystanders:
+                fate(bystander)
+            enough = len(robot.commands) + 300  # more than any queue to them holds
+            wait_for(lambda enough=enough: len(robot.commands) > enough)
+        sender.fields = {"estop": 1}
+        sender.wait_for_state("estopped")
+        stack.wait_for_output("recorder died (signal 9); the rest goes on")
 
 
 def test_if_control_dies_the_launch_ends_and_says_why():

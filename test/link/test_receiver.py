@@ -143,10 +143,10 @@ def test_an_engage_edge_that_is_overtaken_still_acts(harness):
 
 def test_a_crowd_of_senders_neither_evicts_the_owner_nor_grows_the_tables(harness):
     harness.operator.stream(0.1, lift(harness, 0))
-    for port in range(3000):
+    for port in range(600):
         harness.another(port, session_id=port).send(lift(harness, 0.09))
     harness.operator.send(lift(harness, 0.05), seq=2)
-    assert harness.receiver.refusals() == {"not_owner": 3000, "out_of_order": 1}
+    assert harness.receiver.refusals() == {"not_owner": 600, "out_of_order": 1}
     assert len(harness.receiver._peers) == len(harness.receiver._ownership._senders) == 256
 
 

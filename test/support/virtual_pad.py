@@ -5,6 +5,7 @@ each line of the FIFO, such as `axis left_y -1`.
 """
 
 import ctypes
+import queue
 import sys
 import threading
 from pathlib import Path
@@ -27,7 +28,6 @@ class VirtualPad:
         self._joystick = None
 
     def plug(self):
-        self._sdl.SDL_LockJoysticks()
         self._index = self._sdl.SDL_JoystickAttachVirtual(
             _GAME_CONTROLLER, len(AXES), len(BUTTONS), 0
         )
@@ -35,7 +35,6 @@ class VirtualPad:
         self._joystick = ctypes.c_void_p(self._sdl.SDL_JoystickOpen(self._index))
         self.axis("left_trigger", 0.5)
         self.axis("right_trigger", 0.5)
-        self._sdl.SDL_UnlockJoysticks()
 
     def unplug(self):
         if self._joystick:
@@ -54,15 +53,29 @@ class VirtualPad:
         assert self._sdl.SDL_JoystickSetVirtualButton(self._joystick, index, int(down)) == 0
 
 
-def _obey(pad, fifo):
-    with open(fifo) as lines:
-        for line in lines:
-            method, *arguments = line.split()
+def _obey(fifo):
+    """Between the sender's polls for events: from another thread, plugging in races with them."""
+    pad, lines = VirtualPad(), queue.SimpleQueue()
+    pygame = sys.modules["pygame"]
+    get_events = pygame.event.get
+
+    def read():
+        with open(fifo) as file:
+            for line in file:
+                lines.put(line.split())
+
+    def obey_and_get_events():
+        while not lines.empty():
+            method, *arguments = lines.get()
             getattr(pad, method)(*arguments)
+        return get_events()
+
+    pygame.event.get = obey_and_get_events
+    threading.Thread(target=read, daemon=True).start()
 
 
 if __name__ == "__main__":
     from aim_teleop_ros.cli import main
 
-    threading.Thread(target=_obey, args=(VirtualPad(), sys.argv[1]), daemon=True).start()
+    _obey(sys.argv[1])
     sys.exit(main(sys.argv[2:]))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from aim_teleop_ros.errors import expected
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.robot import Robot
@@ -37,9 +36,8 @@ class Frames:
     def attachment(self, name: str) -> Attachment:
         found = self._links.get(name) or (self._lookup(name) if self._lookup else None)
         if found is None:
-            raise Refusal(
-                "unknown_frame", f"frame {name[:60]} is not known; {expected(name, self.usual)}"
-            )
+            wanted = f"{', '.join(self.usual)} or a frame on tf"
+            raise Refusal("unknown_frame", f"frame {name[:60]} is not known; expected {wanted}")
         return found
 
     def moved_by_arm(self, name: str) -> bool:

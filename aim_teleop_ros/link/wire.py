@@ -47,7 +47,8 @@ def decode(data: bytes, limit: int = MAX_BYTES) -> Message:
         raise Refusal("too_long", f"{len(data)} bytes; expected at most {limit}")
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        message = _decode(data)
+        # Junk is turned away unread: a thousand brackets take long to refuse by parsing.
+        message = _decode(data) if data.lstrip()[:1] == b"{" else None
     except (ValueError, RecursionError) as error:
         if b"NaN" in data or b"Infinity" in data or "out of range" in str(error):
             return _stop_among_non_finite(data)

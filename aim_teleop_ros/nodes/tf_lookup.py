@@ -19,6 +19,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.model import WORLD
 
 _KEEP_READING = 10.0  # s after the last lookup
+_SEARCH_PERIOD = 0.25  # s between looks for frames that have not been found before
 _MAX_DEPTH = 100
 
 
@@ -41,7 +42,8 @@ class TfLookup:
             str, tuple[float, float]
         ] = {}  # a moving frame's stamp, and when it came
         self._unread: deque[tuple[bytes, float]] = deque(maxlen=12)
-        self._asked = -_KEEP_READING
+        self._found: set[str] = set()
+        self._asked = self._searched = -_KEEP_READING
         self._lock = threading.Lock()
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(TFMessage, "/tf_static", self._on_static, latched)
@@ -93,11 +95,16 @@ class TfLookup:
 
     def __call__(self, name: str) -> Attachment | None:
         with self._lock:
-            self._asked = now = time.monotonic()
-            self._read()
+            now = time.monotonic()
+            # A flood of made-up names must not set this process reading all of /tf.
+            if name in self._found or now - self._searched > _SEARCH_PERIOD:
+                self._searched = now
+                self._read()
             frame = self._prefix + name if self._prefix + name in self._parents else name
             if frame not in self._parents and frame not in self._parents.values():
                 return None
+            self._asked = now
+            self._found.add(name)
             way = self._way_up(frame)
             link = way[-1]
             if link not in self._links:  # It can only be reached from above the robot's root.

@@ -50,10 +50,9 @@ class Joint:
     child: str
     origin: Pose
     axis: Vector
-    lower: float  # rad or m; infinite if there is no limit, as are the next three
+    lower: float  # rad or m; infinite if there is no limit, as are the next two
     upper: float
     speed: float
-    effort: float
     mimic: Mimic | None
 
     @property
@@ -235,7 +234,6 @@ def _joint(element: ET.Element) -> Joint:
         upper=upper,
         # Exporters write 0 for "not given".
         speed=_numbers(limit, "velocity", 0.0)[0] or math.inf,
-        effort=_numbers(limit, "effort", 0.0)[0] or math.inf,
         mimic=None
         if mimic is None
         else Mimic(

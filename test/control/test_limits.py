@@ -74,6 +74,25 @@ def test_a_path_through_the_wrist_singularity_is_followed_calmly(miss, wrist):
     assert np.abs(harness.joint_speeds()).max() < 1.5
 
 
+@pytest.mark.parametrize("miss", [0.0005, 0.002, 0.005, 0.012])
+def test_a_wrist_that_swings_just_past_its_singularity_does_not_whip_round(miss):
+    """Followed exactly, this 10 cm/s arc would spin joints 4 and 6 through half a turn."""
+    harness = Harness(
+        start={"left_arm_joint5": 0.4}, position_time_constant=0, orientation_time_constant=0
+    )
+    start = dict(harness.command)
+    hinge = harness.reference.pose("left_arm_link5", start)[:3, 2]
+
+    def hand(t):
+        return moved(harness.tool(command=start | {"left_arm_joint5": 0.4 - 0.4 * t}), miss * hinge)
+
+    harness.operator.stream(1.0, entry("L", hand(0)))
+    harness.mark()
+    harness.operator.stream(2.0, lambda t: entry("L", hand(t + 0.01)))
+    assert max(separation(tool, hand(0.01 * i))[0] for i, tool in enumerate(harness.path())) < 0.003
+    assert np.abs(harness.joint_speeds()).max() < 1.5
+
+
 @pytest.mark.parametrize(
     "start",
     [

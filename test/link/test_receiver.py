@@ -38,7 +38,7 @@ def test_junk_is_counted_by_reason_logged_once_and_the_next_packet_works(harness
 @pytest.mark.parametrize(
     ("fields", "arm_fields", "reason", "words"),
     [
-        ({"frame": "torsoo"}, {}, "unknown_frame", "did you mean torso"),
+        ({"frame": "torsoo"}, {}, "unknown_frame", "expected torso, base_link, world"),
         ({"frame": "right_arm_link2"}, {}, "arm_frame", "base_link"),
         ({}, {"ee_frame": "right_gripper_tcp"}, "unknown_frame", "left_gripper_tcp"),
         ({}, {"ee_frame": "left_gripper_link1"}, "unknown_frame", "fixed"),

@@ -91,9 +91,16 @@ class TestBesideTeleop:
     def test_keys_move_the_tool_only_while_space_is_held(self, robot, page):
         start = robot.tool()
         page.keyboard.press("w")
-        page.keyboard.down("Space")
-        expect(page.locator("#title")).to_have_text("Following you")
-        robot.rest()
+
+        def holds_the_clutch():
+            """False if the page was held up, for which the console releases by itself."""
+            page.keyboard.up("Space")
+            page.keyboard.down("Space")
+            robot.rest()
+            robot.rest()
+            return page.locator("#title").inner_text() == "Following you"
+
+        wait_for(holds_the_clutch)
         assert robot.moved(start) == STILL
         for key, expected in [
             ("s", [-5, 0, 0, 0, 0, 0]),

@@ -17,6 +17,16 @@ FLAGS = (
     "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
     "--enable-unsafe-swiftshader",  # WebGL with no GPU
 )
+# Drawing the first frames in software can hold the page up for longer than the console lets a
+# driver be silent. This waits, for 20 s at most, for a second in which it is not held up.
+_UNTIL_RESPONSIVE = """async () => {
+  const deadline = performance.now() + 20000;
+  for (let calm = 0; calm < 20 && performance.now() < deadline; ) {
+    const before = performance.now();
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    calm = performance.now() - before < 250 ? calm + 1 : 0;
+  }
+}"""
 
 
 @contextlib.contextmanager
@@ -44,6 +54,7 @@ def console_page(browser, port, size=(1280, 800)):
     try:
         page.goto(f"http://localhost:{port}")
         page.locator(".arm, #twin-joints dd").first.wait_for()
+        page.evaluate(_UNTIL_RESPONSIVE)
         yield page
     finally:
         page.close()

@@ -107,11 +107,12 @@ def _figures(stack, operator, routes, console_port):
     yield Figure("ours / bare relay, medians", np.median(ours) / np.median(relay), "x", at_most=3)
 
     before = control.memory_info().rss
-    with Process(sys.executable, junk.__file__, routes[0].port, 5000, SECONDS + 1):
-        measure(operator, routes, 0.5)
-        flooded = measure(operator, routes)[0]
-    yield Figure("under 5,000 junk datagrams a second, median", np.median(flooded), "ms")
-    yield Figure("under junk / without", np.median(flooded) / np.median(ours), "x", at_most=2)
+    for mix in ("mixed", "costliest"):
+        with Process(sys.executable, junk.__file__, routes[0].port, 5000, SECONDS + 1, mix):
+            measure(operator, routes, 0.5)
+            flooded = np.median(measure(operator, routes)[0])
+        yield Figure(f"under 5,000 junk datagrams a second, {mix}, median", flooded, "ms")
+        yield Figure(f"under {mix} junk / without", flooded / np.median(ours), "x", at_most=2)
     yield Figure(
         "memory after the junk / before", control.memory_info().rss / before, "x", at_most=1.05
     )

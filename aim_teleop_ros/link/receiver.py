@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,6 +10,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from aim_teleop_ros.link import signing, wire
+from aim_teleop_ros.link.answering import AnswerBudget
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import Recent
@@ -17,7 +18,6 @@ from aim_teleop_ros.link.targets import Targets, superseding
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
 
-ANSWERS_PER_SECOND = 50
 LOG_INTERVAL = 5.0  # s between two logged refusals for one reason
 _REFUSAL_MEMORY = 1.0  # s that a refusal stays in ee_state once packets are accepted again
 
@@ -65,7 +65,8 @@ class Receiver:
         self._ownership = Ownership(self._parameters.timeout)
         self._quality = Quality()
         self._peers = Recent(_Peer)
-        self._answers: Recent[deque[float]] = Recent(lambda: deque(maxlen=ANSWERS_PER_SECOND))
+        self._answers = AnswerBudget()
+        self._confirmations = AnswerBudget()  # of stops, which no flood of requests may use up
         self._stopping: dict[str, float] = {}  # who asserts the stop, and when it last did
         self._estop_count = 0
         self._logged: dict[str, float] = {}
@@ -113,20 +114,23 @@ class Receiver:
             except Refusal as refusal:
                 self._refuse(refusal, address, now)
                 return None
-            if message.get("type") != "ee_state_request" or wire.asks_stop(message):
+            stop = wire.asks_stop(message)
+            if stop or message.get("type") != "ee_state_request":
                 self._take(message, address, now, self._key is not None, state_port)
-                if not wire.asks_stop(message):
+                if not stop:
                     return None
-            answers = self._answers[source[0]]
-            if len(answers) == ANSWERS_PER_SECOND and now - answers[0] < 1.0:
+            budget = self._confirmations if stop else self._answers
+            if not budget.take(source[0], self._is_owner(address, now), now):
                 return None
-            answers.append(now)
             return signing.sign(wire.encode(self._answer(message, address, now)), self._key)
 
     def handle_local(self, message: Message, name: str, now: float) -> None:
         """Take a packet that did not cross the network, and so is not signed."""
         with self._lock:
             self._take(message, name, now, signed=False, state_port=False)
+
+    def _is_owner(self, address: str, now: float) -> bool:
+        return bool(self._latest and self._latest.sender == address and self._ownership.owner(now))
 
     def _take(
         self, message: Message, address: str, now: float, signed: bool, state_port: bool

@@ -3,6 +3,7 @@
 import codecs
 import json
 import math
+import reprlib
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,7 +16,12 @@ MAX_BYTES = 1200
 MAX_COORDINATE = 100.0  # m
 Message = dict[str, Any]
 
+_MANY_LISTS = 32
+
 _decode = msgspec.json.Decoder().decode
+_check_syntax = msgspec.json.Decoder(msgspec.Raw).decode  # It builds nothing.
+_brief = reprlib.Repr()
+_brief.maxlevel, _brief.maxstring = 2, 40
 encode = msgspec.json.Encoder().encode
 
 
@@ -47,7 +53,8 @@ def decode(data: bytes, limit: int = MAX_BYTES) -> Message:
         raise Refusal("too_long", f"{len(data)} bytes; expected at most {limit}")
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        # Junk is turned away unread: a thousand brackets take long to refuse by parsing.
+        if data.count(b"[") > _MANY_LISTS:  # Building a thousand takes as long as a tick.
+            _check_syntax(data)
         message = _decode(data) if data.lstrip()[:1] == b"{" else None
     except (ValueError, RecursionError) as error:
         if b"NaN" in data or b"Infinity" in data or "out of range" in str(error):
@@ -61,7 +68,7 @@ def decode(data: bytes, limit: int = MAX_BYTES) -> Message:
 def _stop_among_non_finite(data: bytes) -> Message:
     # A sender whose maths has blown up can still stop the robot.
     try:
-        message = json.loads(data)
+        message = json.loads(data) if b"estop" in data else None
     except (ValueError, RecursionError):
         message = None
     if type(message) is dict and asks_stop(message):
@@ -76,7 +83,8 @@ def asks_stop(message: Message) -> bool:
 def _wrong(field: str, value: object, wanted: str, reason: str = "bad_field") -> Refusal:
     if value is None:
         return Refusal("missing_field", f"{field} is missing; expected {wanted}")
-    shown = ascii(value)[:40] if type(value) is not dict else "an object"
+    shown = "an object" if type(value) is dict else _brief.repr(value)[:40]
+    shown = shown.encode("ascii", "backslashreplace").decode()
     return Refusal(reason, f"{field} is {shown}; expected {wanted}")
 
 

@@ -254,6 +254,43 @@ def test_each_host_is_answered_at_most_50_times_a_second(harness):
     assert answered == 100
 
 
+def flood(harness, seconds, source):
+    """1,000 state requests a second, each from `source(number)`. Yields each one's answer, or None."""
+    for number in range(round(1000 * seconds)):
+        harness.now += 0.001
+        yield harness.receiver.handle(b'{"type":"ee_state_request"}', source(number), harness.now)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "192.0.2.{}"], ids=["its own host", "any host"])
+def test_a_flood_of_requests_leaves_the_owner_its_answers(harness, host):
+    answered = []
+    for number, _ in enumerate(flood(harness, 4, lambda n: (host.format(n % 250), 9))):
+        if number % 100 == 70:
+            harness.operator.send()
+            answered.append(harness.operator.ask() is not None)
+    assert answered[20:].count(True) >= 18
+
+
+def test_the_owners_share_counts_toward_its_hosts_50_answers_a_second(harness):
+    answered = 0
+    for number, answer in enumerate(flood(harness, 4, lambda _: ("127.0.0.1", 9))):
+        answered += answer is not None
+        if number % 100 == 70:
+            harness.operator.send()
+            answered += harness.operator.ask() is not None
+    assert 190 <= answered <= 200
+
+
+def test_a_stop_is_confirmed_in_a_flood_of_requests(harness):
+    assert not list(flood(harness, 0.5, lambda _: ("127.0.0.1", 9)))[-1]
+    assert harness.another().send_raw({"estop": 1})["state"] == "estopped"
+
+
+def test_requests_from_made_up_hosts_get_250_answers_a_second_in_all(harness):
+    answers = flood(harness, 2, lambda number: (f"host {number}", 9))
+    assert len(list(filter(None, answers))) == 500
+
+
 def test_loss_jitter_and_added_delay_are_measured_and_t_decides_nothing(harness):
     chance, operator = random.Random(0), harness.operator
     for step in range(1000):

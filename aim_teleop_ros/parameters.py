@@ -12,6 +12,8 @@ from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError
 
 INGRESS, FILTER, IK = NODES = ("ee_targets_ingress", "pose_filter", "arm_ik")
+EMPTY_LIST = [""]  # A ROS parameter file cannot hold an empty one.
+_ROS_OWN = ("start_type_description_service", "qos_overrides")  # `ros2 param dump` writes these too
 
 
 def _fixed(doc: str, *nodes: str, **bounds: Any) -> Meta:
@@ -95,7 +97,10 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def changed(self, changes: Mapping[str, Any], source: str = "parameters") -> "Parameters":
         """A copy with `changes`, checked. Errors begin with `source`."""
-        return files.convert(msgspec.structs.asdict(self) | dict(changes), Parameters, source)
+        values = msgspec.structs.asdict(self) | dict(changes)
+        if values["frame_aliases"] == EMPTY_LIST:
+            values["frame_aliases"] = ()
+        return files.convert(values, Parameters, source)
 
     @property
     def aliases(self) -> dict[str, str]:
@@ -135,6 +140,7 @@ def read_parameter_file(path: str | Path) -> dict[str, Any]:
             f"below `/**:` or one of {', '.join(NODES)}"
         )
     values = {name: value for section in ours for name, value in section.items()}
+    values = {name: value for name, value in values.items() if not str(name).startswith(_ROS_OWN)}
     extra = {"use_sim_time": values.pop("use_sim_time")} if "use_sim_time" in values else {}
     checked = Parameters().changed(values, str(path))
     return {name: getattr(checked, name) for name in values} | extra

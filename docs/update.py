@@ -22,6 +22,7 @@ marked live can also be changed while running, and the arms do not jump:
 ```console
 ./run ros2 param set /pose_filter filter adaptive
 ./run ros2 param set /arm_ik free_linear_speed 0.3
+./run ros2 param dump /arm_ik > tuned.yaml    # for params_file:=tuned.yaml next time
 ```
 """
 

@@ -25,12 +25,17 @@ def read(tmp_path, data):
         CLEAN.replace("0.25", "25e-2").replace("6000", "6e3"),
         CLEAN.replace("0.25", '"0.25"').replace("6000", "'6000'").replace("true", '"True"'),
         CLEAN.replace("6000", "06000"),
+        CLEAN + "    start_type_description_service: true\n    qos_overrides: {/tf: {}}\n",
         CLEAN.replace("/**", "/cell/ee_targets_ingress")
         + "other_node:\n  ros__parameters: {x: 1}\n",
     ],
 )
 def test_a_variant_reads_as_the_clean_file(tmp_path, data):
     assert read(tmp_path, data) == {"timeout": 0.25, "port": 6000, "assume_clutch": True}
+
+
+def test_a_list_of_one_empty_text_is_ross_way_to_write_an_empty_list(tmp_path):
+    assert read(tmp_path, CLEAN + "    frame_aliases: ['']\n")["frame_aliases"] == ()
 
 
 @pytest.mark.parametrize(

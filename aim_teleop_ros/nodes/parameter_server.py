@@ -7,7 +7,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 
 from aim_teleop_ros.errors import TeleopError, expected
-from aim_teleop_ros.parameters import Parameters, declarations
+from aim_teleop_ros.parameters import EMPTY_LIST, Parameters, declarations
 
 
 class ParameterServer:
@@ -39,7 +39,7 @@ class ParameterServer:
                         dynamic_typing=True,
                     )
                     value = getattr(self.current, each.name)
-                    value = list(value) or [""] if isinstance(value, tuple) else value
+                    value = list(value) or EMPTY_LIST if isinstance(value, tuple) else value
                     node.declare_parameter(each.name, value, descriptor, ignore_override=True)
             node.add_on_set_parameters_callback(self._set)
 

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import secrets
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,8 @@ class Session:
         self.tools: dict[str, Pose] = {}  # each arm's commanded pose in it
         self.frame_from_world = IDENTITY
         self.answered_at = -math.inf
+        self.answered_up_to = -math.inf  # all that was sent by then had arrived, or was lost
+        self._sent: deque[float] = deque(maxlen=1024)  # when, for the latest values of seq
         self._transmit, self._key = transmit, key
         self._nonce: str | None = None
         self._asked: dict[str, float] = {}
@@ -44,6 +47,7 @@ class Session:
     def send(self, fields: Message, now: float) -> None:
         """Send an ee_targets packet. What `fields` lacks of the header is filled in."""
         self.seq += 1
+        self._sent.append(now)
         header = {
             "v": 1,
             "type": "ee_targets",
@@ -71,6 +75,8 @@ class Session:
             answer = wire.decode(signing.verified(datagram, self._key), limit=4096)
             if answer["type"] != "ee_state" or not isinstance(answer["state"], str):
                 return
+            if self._is_overtaken(answer, now):
+                return
             tools = {arm["id"]: pose_of(arm) for arm in answer["arms"]}
             frame = answer["frame"]
             if "world" in answer and frame in self._asked:
@@ -78,8 +84,23 @@ class Session:
             self._nonce = answer.get("nonce")
             if frame in (self.frame, ""):  # It is empty if the receiver does not know the frame.
                 if frame or self.frame not in self._frames:
+                    self.answered_up_to = self._last_accepted(answer) or now
                     self.answer, self.tools, self.answered_at = answer, tools, now
                 self.frame_from_world = self._frames.get(self.frame, (IDENTITY,))[0]
+
+    def _is_overtaken(self, answer: Message, now: float) -> bool:
+        """Once the link is lost, an earlier time may be that of a receiver that has restarted."""
+        newest = self.answer if self.is_connected(now) else None
+        return newest is not None and answer.get("t", 0.0) < newest.get("t", 0.0)
+
+    def _last_accepted(self, answer: Message) -> float | None:
+        """When the packet was sent that `answer` names, if that is one of this sender's."""
+        behind = self.seq - answer.get("seq", 0)
+        return (
+            self._sent[-1 - behind]
+            if answer.get("owner") and 0 <= behind < len(self._sent)
+            else None
+        )
 
     def is_connected(self, now: float) -> bool:
         return now - self.answered_at <= LOST_AFTER

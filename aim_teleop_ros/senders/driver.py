@@ -261,9 +261,11 @@ class Driver:
 
     def _settle(self, **fields: object) -> Steps:
         """Wait for the tools to rest and start from there: an answer is always a little old."""
-        began = self.now
         for _ in range(3 if fields else 0):  # The receiver must see what comes before an edge.
             yield self._packet(**fields)
+        while not self.hands.are_up_to_date:
+            yield self._packet(**fields)
+        began = self.now
         while not self.hands.have_settled and self.now - began < _SETTLING:
             yield self._packet(**fields)
         self.hands.take_up_tools()
@@ -288,7 +290,7 @@ class Driver:
             self.release(f"Released: {why}")
         if self._stopped_at is not None:
             self.session.send_stop()
-            if self.state == "estopped" and self.hands.answered > self._stopped_at + PULSE:
+            if self.state == "estopped" and self.session.answered_at > self._stopped_at + PULSE:
                 self._stopped_at = None
             return
         if not self.ready:
@@ -316,7 +318,7 @@ class Driver:
             return "the receiver no longer answers"
         if self.state == "estopped":
             return "emergency stop"
-        if self._engaged_at is None or self.hands.answered < self._engaged_at + _VERDICT:
+        if self._engaged_at is None or self.session.answered_at < self._engaged_at + _VERDICT:
             return ""
         if self.refusal.startswith("not_owner"):
             return "another sender has the arms; engage once its clutch is released"

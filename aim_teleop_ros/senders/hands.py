@@ -8,7 +8,8 @@ from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.senders.hand import Hand
 
-_ROUND_TRIP = 0.1  # s by which an answer must follow a motion, to be sure to show it
+_FILTER_LAG = 0.1  # s by which an answer must follow a motion, to be sure to show it
+_APART = 0.05  # s between two answers, if comparing them is to show whether a tool moves
 _ARRIVED = 0.01  # m
 
 
@@ -16,14 +17,14 @@ class Hands(dict[str, Hand]):
     """By arm; empty until the robot is known."""
 
     def __init__(self) -> None:
-        self.answered = -math.inf  # when the answer came that the hands have last seen
+        self._known = -math.inf  # the time up to which the hands know what became of the tools
         self.stirred = -math.inf  # when this sender last did anything that moves a tool
 
     def observe(self, session: Session) -> bool:
         """Take in any new answer. The result is whether it is of another robot than before."""
-        if session.answered_at <= self.answered:
+        if session.answered_up_to < self._known + _APART:
             return False
-        self.answered, to_world = session.answered_at, session.frame_from_world.inverse()
+        self._known, to_world = session.answered_up_to, session.frame_from_world.inverse()
         if is_new := bool(session.tools) and session.tools.keys() != self.keys():
             self.clear()
         for arm, pose in session.tools.items():
@@ -34,10 +35,14 @@ class Hands(dict[str, Hand]):
         return is_new
 
     @property
+    def are_up_to_date(self) -> bool:
+        """Whether the last answer shows all that this sender has done, however slow the link."""
+        return self._known > self.stirred + _FILTER_LAG
+
+    @property
     def have_settled(self) -> bool:
         """Whether the tools are at rest, and so are where the last answer had them."""
-        fresh = self.answered > self.stirred + _ROUND_TRIP
-        return fresh and all(hand.at_rest for hand in self.values())
+        return self.are_up_to_date and all(hand.at_rest for hand in self.values())
 
     @property
     def gliding(self) -> bool:

@@ -55,6 +55,8 @@ class Pilot:
         return self.session.frame_from_world.inverse() @ self.session.tools[arm_id]
 
     def packet(self, **fields: object) -> wire.Message:
+        if self.state == "estopped":  # A script that went on could engage again once it is cleared.
+            raise ScriptFailure("the emergency stop is latched; clear it, and start again")
         to_wire = self.session.frame_from_world
         arms = [
             wire.arm_entry(

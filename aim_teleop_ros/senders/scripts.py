@@ -119,8 +119,6 @@ def _visit(pilot: Pilot, waypoint: Waypoint, name: str, convention: angles.Conve
         return ScriptFailure(f"{name} is {1e3 * short_of(goal):.0f} mm from the tool ({causes})")
 
     for fields in pilot.move_at(arm, goal, waypoint.speed, 0.8 if mode == "free" else 0.3):
-        if pilot.state == "estopped":
-            raise failure()
         if pilot.session.arm(arm).get("clamped") and short_of(pilot.hands[arm]) > 2 * LEASH.linear:
             raise failure()
         yield fields

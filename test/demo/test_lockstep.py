@@ -96,3 +96,14 @@ def test_fingers_that_let_go_drop_the_gear_and_fail_the_assembly():
 
     with pytest.raises(ScriptFailure, match="gear_1 was dropped"):
         run.run(Assembly(run.pilot).steps(), slippery)
+
+
+def test_a_stop_ends_the_tour_so_that_it_cannot_engage_again_by_itself():
+    run = LockStep()
+    began = run.now
+    with pytest.raises(ScriptFailure, match="emergency stop"):
+        run.run(
+            Tour(run.pilot).steps(),
+            lambda fields: fields | {"estop": int(1 < run.now - began < 1.1)},
+        )
+    assert run.now - began < 1.5

@@ -1,8 +1,10 @@
 import math
 
+import numpy as np
 import pytest
 
 from support.bad_link import BadLink
+from support.desk import Desk
 from support.harness import Harness, entry, moved
 from support.makers import separation
 
@@ -37,3 +39,18 @@ def test_through_a_bad_link_no_limit_is_passed_nothing_jumps_and_the_tool_arrive
     # The filter spreads a run of lost packets over 75 ms; an outage ends at catch-up speed.
     assert harness.top_speeds()[0] < (HAND_SPEED + 0.16 if "outages" in faults else 0.4)
     assert separation(harness.tool(), hand(8.0))[0] < 0.001
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_sender_that_engages_again_in_mid_motion_never_starts_from_an_old_answer(seed):
+    desk = Desk(link=BadLink(seed, loss=0.3, delay=0.1, jitter=0.1, duplication=0.1))
+    desk.wait(1.5)
+    desk.tap("space", then=1.5)
+    start = desk.tool()
+    for _ in range(3):
+        desk.tap("q", 8, then=0)
+        desk.tap("space", then=0.05)
+        desk.tap("space", then=1.5)
+    heights = desk.harness.path()[:, 2, 3]
+    assert desk.moved(start)[2] < -20
+    assert (heights - np.minimum.accumulate(heights)).max() < 0.001  # It never goes back up.

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.keys import Key, Keyboard
+from support.bad_link import BadLink
 from support.harness import DT, Harness
 
 
@@ -18,8 +19,12 @@ def motion(before, after):
 
 
 class Desk:
-    def __init__(self, harness=None, convention="ros", frame="torso", key=None, **options):
-        self.harness = harness or Harness()
+    """`link` is a `BadLink` that the datagrams cross, in both directions."""
+
+    def __init__(
+        self, harness=None, convention="ros", frame="torso", key=None, link=None, **options
+    ):
+        self.harness, self._link = harness or Harness(), link or BadLink()
         self.sent, self.connected = [], True
         self.each_cycle = []  # functions of the time
         self.session = Session(self._transmit, frame, key)
@@ -33,12 +38,20 @@ class Desk:
             if b"ee_targets" in datagram:
                 assert len(datagram) < 1200
                 self.sent.append(json.loads(datagram.partition(b"\n")[0]))
-            now = self.harness.now
-            if answer := self.harness.receiver.handle(datagram, ("127.0.0.1", 50_000), now):
-                self.session.receive(answer, now)
+            self._link.put((self._to_receiver, datagram), self.harness.now)
+            self._deliver()
+
+    def _to_receiver(self, datagram, now):
+        if answer := self.harness.receiver.handle(datagram, ("127.0.0.1", 50_000), now):
+            self._link.put((self.session.receive, answer), now)
+
+    def _deliver(self):
+        for receive, datagram in self._link.arrivals(self.harness.now):
+            receive(datagram, self.harness.now)
 
     def wait(self, seconds):
         for _ in range(round(seconds / DT)):
+            self._deliver()
             self.session.ask(self.harness.now)
             for act in self.each_cycle:
                 act(self.harness.now)

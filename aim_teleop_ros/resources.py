@@ -1,6 +1,7 @@
 """Where the package's files are, however it was installed, and where its cache is."""
 
 import os
+import shutil
 from pathlib import Path
 
 MODULE = Path(__file__).resolve().parent
@@ -14,6 +15,14 @@ def _find_share() -> Path:
 
 SHARE = _find_share()
 CONFIG = SHARE / "config"
+
+
+def copy_ros_files(to: Path) -> None:
+    """Put all of the ROS package but its Python module in the new folder `to`."""
+    for name in ("config", "launch", "msg", "scripts", "srv"):
+        shutil.copytree(SHARE / name, to / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("package.xml", "CMakeLists.txt", "config.json"):
+        shutil.copy(SHARE / name, to)
 
 
 def cache_folder() -> Path:

@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 from aim_teleop_ros.geometry import vector
-from aim_teleop_ros.senders.pilot import shifted
+from aim_teleop_ros.geometry.pose import shifted
 from benchmarks.figures import Figure
 from benchmarks.solvers import DampedLeastSquares, Mink, Ours, r1
 

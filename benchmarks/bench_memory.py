@@ -21,11 +21,8 @@ def run():
         ):
             probe.create_subscription(kind, topic, lambda _: None, 10, raw=True)
         asker.wait_for_state("idle")
-        operator, began, sizes = (
-            CirclingOperator(asker.ask(frame="torso")["arms"]),
-            time.monotonic(),
-            [],
-        )
+        operator = CirclingOperator(asker.ask(frame="torso")["arms"])
+        began, sizes = time.monotonic(), []
         for minutes in (1, 10):
             while time.monotonic() - began < 60 * minutes:
                 operator.send(asker.port)

@@ -6,7 +6,6 @@ import socket
 import sys
 import time
 
-
 # Well-formed, so it must be built before it can be refused.
 COSTLIEST = b'{"type":' + b"[" * 590 + b"]" * 590 + b"}"
 

@@ -12,7 +12,6 @@ from aim_teleop_ros.robot.profile import Table
 from aim_teleop_ros.robot.urdf import Shape, Urdf
 from aim_teleop_ros.sim import gearbox
 
-PARTS = (gearbox.CARRIER, *gearbox.GEARS)
 _TWIN = "twin:"  # before the names of its links, which may be the robot's too
 _WOOD, _STEEL = (0.74, 0.65, 0.53, 1.0), (0.56, 0.6, 0.66, 1.0)
 _TWIN_STAND = 0.18  # m, half its width
@@ -84,8 +83,8 @@ class Cell:
         tables, points, tools = [], [], []
         if robot := self.robot:
             bodies |= {link: robot.shapes(link) for link in robot.urdf.links}
-            if robot.profile.scene == "gearbox":
-                bodies |= {part: gearbox.shapes(part) for part in PARTS}
+            if robot.has_gearbox:
+                bodies |= {part: gearbox.shapes(part) for part in gearbox.PARTS}
             tables += [robot.profile.table] if robot.profile.table else []
             for link, pose in robot.urdf.poses(robot.home).items():
                 points += [pose.apply(shape.link_from_shape.p) for shape in robot.shapes(link)]

@@ -11,6 +11,7 @@ from aim_teleop_ros.control.fixtures import Fixture, read_fixtures
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.motion_kernel import MAX_DT
 from aim_teleop_ros.control.pose_filter import PoseFilter
+from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link.targets import Targets
@@ -119,6 +120,10 @@ class Converter:
 
     def status(self) -> Status:
         return self.ik.status()
+
+    @property
+    def setup(self) -> Setup:
+        return Setup(self.parameters, self.robot, self.fixtures)
 
     def _look_up_once(self, name: str) -> Attachment | None:
         """A tick sees one pose for each frame, which is the one that is recorded with it."""

@@ -10,9 +10,9 @@ from msgspec import Meta
 from aim_teleop_ros import files
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.formats import Format, Point, Version
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.link.wire import Refusal
-from aim_teleop_ros.robot.profile import Format, Point
 
 CAPTURE_RADIUS = 0.02  # m from the axis
 CAPTURE_LENGTH = 0.15  # m along it
@@ -36,7 +36,7 @@ class Fixture(Format, frozen=True):
 
 class _File(Format, frozen=True):
     fixtures: tuple[Fixture, ...]
-    version: Annotated[int, Meta(ge=1, le=1, description="1, the only version so far")] = 1
+    version: Version = 1
 
 
 def read_fixtures(path: str | Path) -> tuple[Fixture, ...]:

@@ -7,7 +7,8 @@ from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.guide import Guide
 from aim_teleop_ros.control.smoothing import GripSmoother, PoseSmoother
 from aim_teleop_ros.control.status import Feedback
-from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion, vector
+from aim_teleop_ros.geometry import IDENTITY, Pose, vector
+from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
@@ -92,18 +93,8 @@ class Follower:
         pose = self._smoother.step(goal, parameters, dt)
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
         lock = self._guide.lock if self._guide else None
-        if lock:
-            return ArmTarget(
-                self._id,
-                pose,
-                "",
-                grip,
-                entry.mode,
-                0.0,
-                lock.fixture.name,
-                lock.world_from_fixture,
-            )
-        return ArmTarget(self._id, pose, "", grip, entry.mode)
+        fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
+        return ArmTarget(self._id, pose, "", grip, entry.mode, fixture=fixture, fixture_pose=axis)
 
     def _hand(self) -> Pose:
         """Where the sender's pose puts the tool, in the world."""
@@ -139,15 +130,12 @@ class Follower:
     def _close_gap(self, tool: Pose | None, hand: Pose, parameters: Parameters, dt: float) -> Pose:
         """`hand`, less what is left of the gap. Given `tool`, the gap is taken anew."""
         if tool:
-            self._gap = vector.subtract(tool.p, hand.p)
-            turn = quaternion.multiply(tool.wxyz, quaternion.inverse(hand.wxyz))
-            self._turn_gap = quaternion.to_rotation_vector(turn)
+            self._gap, self._turn_gap = vector.subtract(tool.p, hand.p), turn_between(hand, tool)
         elif self._gap is vector.ZERO and self._turn_gap is vector.ZERO:
             return hand
         self._gap = vector.shorten(self._gap, parameters.catch_up_linear_speed * dt)
         self._turn_gap = vector.shorten(self._turn_gap, parameters.catch_up_angular_speed * dt)
-        turn = quaternion.from_rotation_vector(self._turn_gap)
-        return Pose(vector.add(hand.p, self._gap), quaternion.multiply(turn, hand.wxyz))
+        return shifted(hand, self._gap, self._turn_gap)
 
     def _allowed_grip(self, feedback: Feedback, parameters: Parameters) -> float | None:
         grip = self._wanted_grip

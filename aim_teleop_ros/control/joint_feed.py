@@ -11,7 +11,7 @@ STALE_AFTER = 0.5  # s
 
 class JointFeed:
     def __init__(self, robot: Robot) -> None:
-        self._needed = robot.commanded_joints + robot.support_joints
+        self._needed = robot.needed_joints
         self._watched = robot.arm_joints + robot.support_joints
         # A joint that only mimics another is derived, as a simulator need not report it.
         self._uncommanded = [

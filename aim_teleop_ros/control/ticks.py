@@ -1,20 +1,11 @@
 """Reading our ROS messages back into the converter's types, whether rclpy or a bag reader made them."""
 
-import json
 from typing import Any
 
-import msgspec
-
-from aim_teleop_ros import files
-from aim_teleop_ros.control.converter import Converter, TickInput
-from aim_teleop_ros.control.fixtures import Fixture
-from aim_teleop_ros.control.frames import Attachment, FrameLookup
-from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_message
+from aim_teleop_ros.control.converter import TickInput
+from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_message, stamp_of
 from aim_teleop_ros.link.targets import ArmTarget, Targets
-from aim_teleop_ros.parameters import Parameters
-from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.robot.profile import Profile
-from aim_teleop_ros.robot.urdf import parse_urdf
 
 # Fields that `Targets` and msg/EeTargets have in common.
 PLAIN_FIELDS = tuple(
@@ -66,35 +57,7 @@ def frames_from_tick(tick: Any) -> dict[str, Attachment]:
         frame.child_frame_id: Attachment(
             frame.header.frame_id,
             from_transform_message(frame.transform),
-            frame.header.stamp.sec + frame.header.stamp.nanosec * 1e-9,
+            stamp_of(frame),
         )
         for frame in tick.frames
     }
-
-
-def settings_json(converter: Converter) -> str:
-    """For Tick.parameters: all that is needed to build the same converter, with no other file."""
-    return msgspec.json.encode(
-        {
-            "parameters": converter.parameters,
-            "profile": converter.robot.profile,
-            "urdf": converter.robot.urdf.text,
-            "fixtures": converter.fixtures,
-        }
-    ).decode()
-
-
-def parameters_from_json(text: str) -> Parameters:
-    return files.convert(json.loads(text)["parameters"], Parameters, "recorded parameters")
-
-
-def converter_from_json(text: str, lookup: FrameLookup) -> Converter:
-    settings = json.loads(text)
-    # The recorded URDF has the profile's frames in it already.
-    profile = files.convert(settings["profile"], Profile, "recorded profile")
-    return Converter(
-        parameters_from_json(text),
-        robot=Robot(profile, parse_urdf(settings["urdf"])),
-        fixtures=files.convert(settings["fixtures"], tuple[Fixture, ...], "recorded fixtures"),
-        lookup=lookup,
-    )

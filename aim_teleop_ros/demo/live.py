@@ -18,6 +18,7 @@ from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
 from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps
 from aim_teleop_ros.senders.tour import Tour
+from aim_teleop_ros.sim.gearbox import PARTS
 
 RATE = 60.0  # Hz
 _START_TIME = 120.0  # s for the stack to answer, which may include compiling the solver
@@ -53,7 +54,7 @@ def run_demo(name: str, launch_command: Sequence[str], given: dict[str, str]) ->
     ports = {"port": _port(socket.SOCK_DGRAM, 0), "console_port": _port(socket.SOCK_STREAM, 8080)}
     arguments = ports | {"state_port": given.get("port", ports["port"])} | given
     robot = load_robot(arguments.get("robot", "r1"))
-    if name == "assembly" and robot.profile.scene != "gearbox":
+    if name == "assembly" and not robot.has_gearbox:
         raise TeleopError("the assembly demo needs a profile with `scene: gearbox`, such as r1")
     watcher = DemoWatcher(arguments.get("namespace", "").strip("/"), name == "assembly")
     time.sleep(0.5)  # for discovery
@@ -118,7 +119,7 @@ def _tour(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) ->
 def _assembly(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
     began = pilot.now
     yield from Assembly(pilot).steps()
-    if not (yield from pilot.until(lambda: len(watcher.parts()) == 4)):
+    if not (yield from pilot.until(lambda: len(watcher.parts()) == len(PARTS))):
         raise ScriptFailure("the simulator does not publish the carrier and the three gears on tf")
     report, all_seated = assembly_report(watcher.parts())
     lines += [*report, f"time taken: {pilot.now - began:.1f} s"]

@@ -60,7 +60,7 @@ class Teleop:
         )
         robot = load_robot(settings.robot)
         self._names, self._w_first = list(joint_names), quaternions == "wxyz"
-        for name in robot.commanded_joints + robot.support_joints:
+        for name in robot.needed_joints:
             if name not in self._names:
                 raise TeleopError(
                     f"the articulation lacks the profile's joint {name}; {expected(name, self._names)}"
@@ -79,9 +79,7 @@ class Teleop:
         self._times: tuple[float, float] | None = None  # of the last step: simulated, and monotonic
         self._script_gap: dict[str, float] | None = None
         self._sender_scripted = False
-        self.scripted = (
-            False  # whether the loop's own script has the robot; T flips it, and so may you
-        )
+        self.scripted = False  # whether the loop's script has the robot; T flips it, and so may you
         self._listener = Listener(settings, self._receiver, _log.warning)
         try:
             self._file = open(log, "xb", buffering=0) if log else None  # noqa: SIM115
@@ -101,15 +99,8 @@ class Teleop:
         `parts` gives frames' poses in the robot's `world`, as position and quaternion. `script` is
         the loop's own joint targets, which are passed on while `scripted`; without it the arms hold.
         """
-        count = len(self._names)
-        measured = dict(
-            zip(self._names, _numbers("joint_positions", joint_positions, count), strict=True)
-        )
-        own = (
-            None
-            if script is None
-            else dict(zip(self._names, _numbers("script", script, count), strict=True))
-        )
+        measured = self._by_name("joint_positions", joint_positions)
+        own = None if script is None else self._by_name("script", script)
         with self._listener.lock:
             now = time.monotonic()
             then_simulated, then = self._times or (sim_time, now)
@@ -140,6 +131,9 @@ class Teleop:
                 line = {"time": sim_time, "targets": targets, "filtered": self._converter.filtered}
                 self._file.write(msgspec.json.encode(line | {"command": self._targets}) + b"\n")
         return [self._targets[name] for name in self._names]
+
+    def _by_name(self, what: str, values: Any) -> dict[str, float]:
+        return dict(zip(self._names, _numbers(what, values, len(self._names)), strict=True))
 
     def _place_parts(self, parts: Mapping[str, Any], now: float) -> None:
         self._parts.clear()
@@ -174,9 +168,8 @@ class Teleop:
         # The operator takes over the script's squeeze, so that nothing is dropped.
         for arm_id, arm in self._converter.robot.arms.items():
             if arm.gripper:
-                self._converter.ik.drives[arm_id].gripper_position = self._targets[
-                    arm.gripper.joints[0]
-                ]
+                squeeze = self._targets[arm.gripper.joints[0]]
+                self._converter.ik.drives[arm_id].gripper_position = squeeze
 
     def status(self) -> Status:
         """The state, and each arm's poses and `clamped` causes."""

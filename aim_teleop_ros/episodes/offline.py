@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from aim_teleop_ros.control import ticks
 from aim_teleop_ros.control.converter import Converter, TickInput
 from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.episodes import topics
 from aim_teleop_ros.episodes.reading import Bag
-from aim_teleop_ros.episodes.recorded import recorded_setup, stream
+from aim_teleop_ros.episodes.recorded import stream
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import FILTER, declarations
 from aim_teleop_ros.robot.kinematics import Kinematics
@@ -109,8 +110,10 @@ class _Run:
             )
 
     def _build(self, tick: Any) -> Converter:
-        recorded_setup(tick.parameters, str(self._bag.path))  # for a clear error
-        return ticks.converter_from_json(tick.parameters, lambda name: self._frames.get(name))
+        parameters, robot, fixtures = Setup.from_json(tick.parameters, str(self._bag.path))
+        return Converter(
+            parameters, robot=robot, fixtures=fixtures, lookup=lambda name: self._frames.get(name)
+        )
 
     def step(self, tick: Any) -> None:
         if tick.number == 0 and self._result.ticks and tick.parameters:  # The stack was restarted.
@@ -118,7 +121,7 @@ class _Run:
         self._missing += max(0, tick.number - self._number - 1)
         self._number = tick.number
         if tick.parameters:
-            recorded = ticks.parameters_from_json(tick.parameters)
+            recorded = Setup.from_json(tick.parameters, str(self._bag.path)).parameters
             self._converter.parameters = recorded.changed(self._overrides)
         self._frames = ticks.frames_from_tick(tick)
         replayed = self._converter.step(self._input(tick))

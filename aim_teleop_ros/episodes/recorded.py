@@ -1,20 +1,16 @@
 """What a recording of teleoperation holds: its settings, its targets, and where it ended."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from aim_teleop_ros import files
+from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.episodes import topics
 from aim_teleop_ros.episodes.channel import Channel
 from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.parameters import Parameters, declarations
-from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.robot.profile import Profile
-from aim_teleop_ros.robot.urdf import parse_urdf
+from aim_teleop_ros.parameters import declarations
 
 TARGETS_TOPIC = "/teleop/targets"
 
@@ -22,17 +18,6 @@ TARGETS_TOPIC = "/teleop/targets"
 def is_tuning(name: str) -> bool:
     """Whether that parameter shapes the motion, rather than naming a file, a port or the robot."""
     return name == "timeout" or any(each.live for each in declarations() if each.name == name)
-
-
-def recorded_setup(text: str, source: str) -> tuple[Parameters, Robot]:
-    """The parameters and the robot in `Tick.parameters`. Errors begin with `source`."""
-    try:
-        settings = json.loads(text)
-        parameters = files.convert(settings["parameters"], Parameters, source)
-        profile = files.convert(settings["profile"], Profile, source)
-        return parameters, Robot(profile, parse_urdf(settings["urdf"], source))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise TeleopError(f"{source}: the recorded parameters are damaged") from None
 
 
 def stream(
@@ -71,7 +56,7 @@ def motion_parameters(bag: Bag) -> dict[str, Any]:
                 break
     if not text:
         return {}
-    parameters = recorded_setup(text, str(bag.path))[0]
+    parameters = Setup.from_json(text, str(bag.path)).parameters
     values = {each.name: getattr(parameters, each.name) for each in declarations()}
     # The scene's own fixtures have another path on another machine, and are the default there.
     named = ("robot", "fixtures") if os.path.exists(parameters.fixtures or ".") else ("robot",)

@@ -1,4 +1,4 @@
-"""Poses from geometry_msgs, whether rclpy or a bag reader made them. There, w comes last."""
+"""Poses and times from ROS messages, whether rclpy or a bag reader made them. There, w comes last."""
 
 from typing import Any
 
@@ -15,3 +15,13 @@ def from_pose_message(message: Any) -> Pose:
 
 def from_transform_message(message: Any) -> Pose:
     return _pose(message.translation, message.rotation)
+
+
+def in_seconds(time: Any) -> float:
+    """A builtin_interfaces Time or Duration."""
+    return time.sec + time.nanosec * 1e-9
+
+
+def stamp_of(message: Any) -> float:
+    """Its header's, in seconds; 0 if the publisher left it unset."""
+    return in_seconds(message.header.stamp)

@@ -40,3 +40,15 @@ class Pose(NamedTuple):
 
 
 IDENTITY = Pose()
+
+
+def shifted(pose: Pose, by: Vector = vector.ZERO, turn: Vector = vector.ZERO) -> Pose:
+    """`pose` moved by `by` and turned by the rotation vector `turn`, along its frame's axes."""
+    wxyz = quaternion.multiply(quaternion.from_rotation_vector(turn), pose.wxyz)
+    return Pose(vector.add(pose.p, by), wxyz)
+
+
+def turn_between(start: Pose, end: Pose) -> Vector:
+    """The rotation vector, about the axes of their frame, that takes `start` to `end`."""
+    turn = quaternion.multiply(end.wxyz, quaternion.inverse(start.wxyz))
+    return quaternion.to_rotation_vector(turn)

@@ -7,7 +7,6 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from aim_teleop.msg import TeleopStatus, Tick
 from aim_teleop_ros.control.converter import Converter, TickInput
-from aim_teleop_ros.control.ticks import settings_json
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.nodes import diagnostics, spinning
 from aim_teleop_ros.nodes.outlet import Outlet
@@ -77,7 +76,7 @@ class ArmReports:
             # A new listener may be matched here a moment before it can hear, so it is told twice.
             self._told, self._tell_again = None, self._number + 100
         if converter.parameters is not self._told or self._number == self._tell_again:
-            self._told, message.parameters = converter.parameters, settings_json(converter)
+            self._told, message.parameters = converter.parameters, converter.setup.to_json()
         self._ticks.publish(message)
 
     def _diagnose(self, now: float) -> None:
@@ -102,6 +101,7 @@ class ArmReports:
             "latency_ms": 1e3 * self._latency,
             "non_finite_joint_values": ik.feed.not_finite,
         }
-        self._diagnostics.publish(level, "; ".join([status.message, *problems]), values)
+        message = "; ".join([status.message, *problems])
+        self._diagnostics.publish(diagnostics.Entry(level, message, values))
         self._window, self._longest = (now, self._number), 0.0
         self._overruns_told, self._not_finite_told = self._overruns, ik.feed.not_finite

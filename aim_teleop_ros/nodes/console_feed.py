@@ -15,11 +15,12 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from aim_teleop.msg import TeleopStatus
-from aim_teleop_ros.console.cell import PARTS, Cell, Diagnosis
+from aim_teleop_ros.console.cell import Cell, Diagnosis
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import from_transform_message
 from aim_teleop_ros.nodes import spinning
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
+from aim_teleop_ros.sim.gearbox import PARTS
 
 _DEPTH = 16
 _MAX_DIAGNOSES = 200
@@ -55,7 +56,7 @@ class RosFeed:
                 "joint_states": (JointState, recent, self._on_joints),
                 "teleop/status": (TeleopStatus, spinning.any_reliability(1), self._on_status),
             }
-            if cell.robot.profile.scene == "gearbox":
+            if cell.robot.has_gearbox:
                 self._topics["/tf"] = (TFMessage, recent, self._on_tf)
         if cell.has_twin:
             self._topics |= {

@@ -51,4 +51,4 @@ class DemoWatcher(Node):
             for data in self._transforms.copy()
             for each in deserialize_message(data, TFMessage).transforms
         }
-        return {name: found[name] for name in (gearbox.CARRIER, *gearbox.GEARS) if name in found}
+        return {name: found[name] for name in gearbox.PARTS if name in found}

@@ -78,13 +78,10 @@ class Ingress:
             **{f"refused.{reason}": count for reason, count in refusals.items()},
         }
         if self._refused > before:
-            self._diagnostics.publish(
-                diagnostics.WARN, f"refused {self.receiver.last_refusal}", values
-            )
+            level, message = diagnostics.WARN, f"refused {self.receiver.last_refusal}"
         else:
-            self._diagnostics.publish(
-                diagnostics.OK, "receiving" if link.rate else "listening", values
-            )
+            level, message = diagnostics.OK, "receiving" if link.rate else "listening"
+        self._diagnostics.publish(diagnostics.Entry(level, message, values))
 
 
 def main() -> None:

@@ -3,18 +3,15 @@
 import logging
 import time
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
-from aim_teleop_ros.nodes import process, spinning
+from aim_teleop_ros.nodes import diagnostics, process, spinning
 from aim_teleop_ros.twin import ArmState, Settings, Subscriber
 from aim_teleop_ros.twin.health import Health
 from aim_teleop_ros.twin.intake import log
 from aim_teleop_ros.twin.settings import DECLARATIONS
-
-DIAGNOSTICS_PERIOD = 0.5  # s
 
 
 class _ToRosLog(logging.Handler):
@@ -42,9 +39,9 @@ class IotTwin(Node):
         config = self._subscriber.config
         self._health = Health(self._subscriber.intake, config.topic, time.monotonic())
         self._states = self.create_publisher(JointState, config.joint_states_topic, 1)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "diagnostics", 10)
+        self._diagnostics = diagnostics.Diagnostics(self, config.device_id)
         self._warned_of_rival = False
-        spinning.steady_timer(self, DIAGNOSTICS_PERIOD, self._publish_diagnostics)
+        spinning.steady_timer(self, diagnostics.PERIOD, self._publish_diagnostics)
 
     def _settings(self) -> Settings:
         values = {}
@@ -71,19 +68,14 @@ class IotTwin(Node):
         self._states.publish(message)
 
     def _publish_diagnostics(self) -> None:
-        message = DiagnosticArray()
-        message.header.stamp = self.get_clock().now().to_msg()
-        message.status = [
-            DiagnosticStatus(
-                level=bytes([report.level]),
-                name=f"{spinning.frame_prefix(self)}{self.get_name()}: {report.name}",
-                message=report.message,
-                hardware_id=self._subscriber.config.device_id,
-                values=[KeyValue(key=key, value=value) for key, value in report.values.items()],
+        name = spinning.frame_prefix(self) + self.get_name()
+        entries = [
+            diagnostics.Entry(
+                bytes([each.level]), each.message, each.values, f"{name}: {each.name}"
             )
-            for report in self._health.report(self._subscriber.status, time.monotonic())
+            for each in self._health.report(self._subscriber.status, time.monotonic())
         ]
-        self._diagnostics.publish(message)
+        self._diagnostics.publish(*entries)
         topic = self._states.topic_name
         if not self._warned_of_rival and self.count_publishers(topic) > 1:
             self._warned_of_rival = True

@@ -5,6 +5,7 @@ import threading
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
+from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.nodes import spinning
 from aim_teleop_ros.robot import Robot
 
@@ -37,7 +38,7 @@ class JointInbox:
         with self._lock:
             # Only one publisher's stamps are compared, as several may have different clocks.
             if self._first_joint in positions:
-                stamp = state.header.stamp.sec + state.header.stamp.nanosec * 1e-9
+                stamp = stamp_of(state)
                 if stamp < self._stamp - _JUMP_BACK:
                     self._restart, self._positions = True, {}
                 self._stamp = stamp

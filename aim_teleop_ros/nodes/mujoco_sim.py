@@ -56,7 +56,7 @@ class Simulator(Node):
         self._sim_clock = Outlet(self, Clock, "clock")
         self.create_subscription(JointState, "joint_command", self._remember, 1)
         self.create_service(ResetScene, "sim/reset_scene", self._reset)
-        if self._world.has_gearbox:
+        if robot.has_gearbox:
             self._tf = TransformBroadcaster(self)
             self._seated_topic = self.create_publisher(String, "sim/seated", spinning.LATCHED)
         spinning.steady_timer(self, 1.0 / self._behaviour.rate, self._tick)
@@ -109,7 +109,7 @@ class Simulator(Node):
             [column[i] for i in self._order] for column in columns
         )
         self._states.publish(state)
-        if world.has_gearbox and now >= self._next_parts:
+        if world.robot.has_gearbox and now >= self._next_parts:
             self._next_parts = now + _PARTS_PERIOD
             self._publish_parts(stamp)
 

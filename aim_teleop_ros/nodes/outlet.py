@@ -15,12 +15,9 @@ class Outlet:
         self._publisher = node.create_publisher(kind, topic, qos)
         self._period, self._next = period, 0.0
 
-    def is_wanted(self) -> bool:
-        return bool(self._publisher.get_subscription_count())
-
     def offer(self, now: float, build: Callable[[], Any], urgent: bool = False) -> None:
         """Publish `build()` if somebody listens, and its period is up or it is `urgent`."""
         if urgent or now >= self._next:
             self._next = now + self._period
-            if self.is_wanted():
+            if self._publisher.get_subscription_count():
                 self._publisher.publish(build())

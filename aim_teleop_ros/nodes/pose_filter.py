@@ -46,10 +46,8 @@ class FilteredTopics:
 
     def _pose_message(self, arm: ArmTarget, frame: str) -> PoseStamped:
         message = PoseStamped()
-        message.header.stamp, message.header.frame_id = (
-            self._clock.now().to_msg(),
-            self._prefix + frame,
-        )
+        message.header.stamp = self._clock.now().to_msg()
+        message.header.frame_id = self._prefix + frame
         fill_pose(message.pose, arm.pose)
         return message
 

@@ -8,6 +8,7 @@ from rclpy.qos import DurabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
+from aim_teleop_ros.geometry.messages import in_seconds, stamp_of
 from aim_teleop_ros.nodes import spinning
 from aim_teleop_ros.sim.checks import Observation
 
@@ -28,15 +29,13 @@ class SimObserver(Node):
 
     def _on_state(self, state: JointState) -> None:
         now, seen = time.monotonic(), self._seen
-        seen.stamp = state.header.stamp.sec + state.header.stamp.nanosec * 1e-9
+        seen.stamp = stamp_of(state)
         for name, position in zip(state.name, state.position, strict=False):
             seen.positions[name] = position
             seen.arrivals.setdefault(name, []).append(now)
 
     def _on_clock(self, message: Clock) -> None:
-        self._seen.clock.append(
-            (time.monotonic(), message.clock.sec + message.clock.nanosec * 1e-9)
-        )
+        self._seen.clock.append((time.monotonic(), in_seconds(message.clock)))
 
     def _listen(self, seconds: float, until_heard: bool = False) -> None:
         deadline = time.monotonic() + seconds
@@ -56,13 +55,10 @@ class SimObserver(Node):
         self._listen(timeout, until_heard=True)
         self._seen = seen = Observation(_WATCH if self._seen.positions else timeout)
         self._listen(_WATCH)
-        seen.wall_time, seen.state_publishers = (
-            self.get_clock().now().nanoseconds * 1e-9,
-            self._count_sources(),
-        )
-        for reader in self.get_subscriptions_info_by_topic(
-            self.resolve_topic_name("joint_command")
-        ):
+        seen.wall_time = self.get_clock().now().nanoseconds * 1e-9
+        seen.state_publishers = self._count_sources()
+        commands = self.resolve_topic_name("joint_command")
+        for reader in self.get_subscriptions_info_by_topic(commands):
             if reader.node_name not in _NOT_SIMULATORS:
                 qos = reader.qos_profile
                 seen.command_readers.append(

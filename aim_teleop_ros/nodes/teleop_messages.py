@@ -97,10 +97,8 @@ def tick_message(tick: TickInput, converter: Converter, stamp: Time) -> msg.Tick
     if tick.targets:
         message.has_targets, message.targets_received = True, tick.targets.received
         _fill_targets(message.targets, tick.targets, tick.time, stamp, "")
-    message.measured.name, message.measured.position = (
-        list(tick.measured),
-        list(tick.measured.values()),
-    )
+    message.measured.name = list(tick.measured)
+    message.measured.position = list(tick.measured.values())
     for name, (link, pose, seconds) in converter.looked_up.items():
         at = Time(sec=int(seconds), nanosec=int(seconds % 1.0 * 1e9))
         message.frames.append(transform_message(link, name, pose, at))

@@ -12,7 +12,7 @@ from tf2_msgs.msg import TFMessage
 from tf2_ros import Buffer, TransformException
 
 from aim_teleop_ros.control.frames import MAX_AGE, Attachment
-from aim_teleop_ros.geometry.messages import from_transform_message
+from aim_teleop_ros.geometry.messages import from_transform_message, stamp_of
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.nodes import spinning
 from aim_teleop_ros.robot import Robot
@@ -38,9 +38,7 @@ class TfLookup:
         self._links_only = (-1, b"")
         self._buffer = Buffer()
         self._parents: dict[str, str] = {}
-        self._changed: dict[
-            str, tuple[float, float]
-        ] = {}  # a moving frame's stamp, and when it came
+        self._changed: dict[str, tuple[float, float]] = {}  # a moving frame's stamp and arrival
         self._unread: deque[tuple[bytes, float]] = deque(maxlen=12)
         self._found: set[str] = set()
         self._asked = self._searched = -_KEEP_READING
@@ -75,11 +73,9 @@ class TfLookup:
                 self._links_only = (len(data), transforms[-1].child_frame_id.encode())
             for transform in others:
                 child = transform.child_frame_id
-                stamp = transform.header.stamp.sec + transform.header.stamp.nanosec * 1e-9
+                stamp = stamp_of(transform)
                 last = self._changed.get(child, (-1.0, 0.0))[0]
-                if (
-                    stamp < last - MAX_AGE
-                ):  # Time has jumped back; tf2 would ignore all that is new.
+                if stamp < last - MAX_AGE:  # Time has jumped back; tf2 would ignore what is new.
                     self._buffer.clear()
                     self._changed = {name: (-1.0, at) for name, (_, at) in self._changed.items()}
                 if stamp != last:
@@ -116,7 +112,7 @@ class TfLookup:
                 found = self._buffer.lookup_transform_core(link, frame, Time())
             except TransformException:
                 return None
-            stamp = found.header.stamp.sec + found.header.stamp.nanosec * 1e-9
+            stamp = stamp_of(found)
             age = max(
                 (now - self._changed[each][1] for each in way if each in self._changed), default=0.0
             )

@@ -262,5 +262,3 @@ BAG_RULES = _by_name(
         "Check values before publishing them, and find the division or acos that made this one.",
     ),
 )
-
-RULES = SOURCE_RULES | BAG_RULES

@@ -14,27 +14,22 @@ class Series:
         self._buckets: dict[int, list[float]] = {}  # time and value of the lowest, then the highest
 
     def add(self, time: float, value: float) -> None:
-        if not math.isfinite(value):
-            return
+        if math.isfinite(value):
+            self._keep(time, value)
+        while len(self._buckets) > MAX_BUCKETS:
+            points = self.points()
+            self.width, self._buckets = self.width * 2, {}
+            for point in points:
+                self._keep(*point)
+
+    def _keep(self, time: float, value: float) -> None:
         bucket = self._buckets.get(index := int(time / self.width))
         if bucket is None:
             self._buckets[index] = [time, value, time, value]
-            while len(self._buckets) > MAX_BUCKETS:
-                self._halve()
         elif value < bucket[1]:
             bucket[:2] = time, value
         elif value > bucket[3]:
             bucket[2:] = time, value
-
-    def _halve(self) -> None:
-        points = self.points()
-        self.width, self._buckets = self.width * 2, {}
-        for time, value in points:
-            bucket = self._buckets.setdefault(int(time / self.width), [time, value, time, value])
-            if value < bucket[1]:
-                bucket[:2] = time, value
-            elif value > bucket[3]:
-                bucket[2:] = time, value
 
     def points(self) -> list[tuple[float, float]]:
         return sorted({p for b in self._buckets.values() for p in ((b[0], b[1]), (b[2], b[3]))})

@@ -48,9 +48,8 @@ class Clearance:
         for pair in itertools.combinations(range(len(capsules)), 2):
             second, first = sorted(pair, key=lambda i: arms[i])
             between = joints[first] ^ joints[second]
-            if len(between) > (2 if arms[first] == arms[second] else 1) and between & {
-                *robot.arm_joints
-            }:
+            neighbours = len(between) <= (2 if arms[first] == arms[second] else 1)
+            if not neighbours and not between.isdisjoint(robot.arm_joints):
                 pairs.append((first, second, arms[first], arms[second]))
         for first, arm in enumerate(arms):
             if table and arm >= 0:

@@ -43,6 +43,15 @@ class Robot:
         return tuple(name for name in dict.fromkeys(names) if name not in self.arm_joints)
 
     @cached_property
+    def needed_joints(self) -> tuple[str, ...]:
+        """Those that must be measured before control can start."""
+        return self.commanded_joints + self.support_joints
+
+    @property
+    def has_gearbox(self) -> bool:
+        return self.profile.scene == "gearbox"
+
+    @cached_property
     def home(self) -> dict[str, float]:
         """A position for every moving joint: the profile's, or grippers open, or nearest to 0."""
         joints = [joint for joint in self.urdf.joints.values() if joint.moves]

@@ -1,21 +1,11 @@
 """The format of a robot profile: a small YAML file beside a URDF."""
 
-import math
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, field
 
+from aim_teleop_ros.formats import Format, Metres, Point, Radians, Version
 from aim_teleop_ros.geometry import Pose, angles
-
-Metres = Annotated[float, Meta(ge=-10, le=10, description="metres, from -10 to 10")]
-Radians = Annotated[
-    float, Meta(ge=-math.tau, le=math.tau, description="radians, from -6.28 to 6.28")
-]
-Point = tuple[Metres, Metres, Metres]
-
-
-class Format(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A part of one of our own file formats, in which a misspelt key is an error."""
 
 
 class Placement(Format, frozen=True):
@@ -84,10 +74,10 @@ class Limits(Format, frozen=True):
 class Profile(Format, frozen=True):
     urdf: Annotated[str, Meta(description="the path of a URDF, relative to the profile")]
     arms: Annotated[dict[str, Arm], Meta(description="L, R or both")]
-    version: Annotated[int, Meta(ge=1, le=1, description="1, the only version so far")] = 1
+    version: Version = 1
     placement: Placement = Placement()
-    frames: dict[str, Frame] = {}
-    home: dict[str, float] = {}
+    frames: dict[str, Frame] = field(default_factory=dict)
+    home: dict[str, float] = field(default_factory=dict)
     limits: Limits = Limits()
     capsules: tuple[Capsule, ...] = ()
     table: Table | None = None

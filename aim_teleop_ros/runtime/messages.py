@@ -8,7 +8,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from aim_teleop_ros.resources import MODULE, SHARE
+from aim_teleop_ros.resources import MODULE, SHARE, copy_ros_files
 from aim_teleop_ros.runtime import cache, packages, toolchain
 
 
@@ -22,10 +22,7 @@ def built_messages(sourced: bool) -> Path:
 def _build(folder: Path, sourced: bool) -> None:
     toolchain.require_compiler()
     source = folder / "src"
-    for name in ("config", "launch", "msg", "scripts", "srv"):
-        shutil.copytree(SHARE / name, source / name)
-    for name in ("package.xml", "CMakeLists.txt", "config.json"):
-        shutil.copy(SHARE / name, source)
+    copy_ros_files(source)
     # An empty module: each checkout runs its own code, never the copy that colcon makes.
     (source / MODULE.name).mkdir()
     (source / MODULE.name / "__init__.py").touch()

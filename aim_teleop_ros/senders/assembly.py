@@ -3,16 +3,15 @@
 import math
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
-from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps, StepsTo, shifted
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps, StepsTo
 from aim_teleop_ros.sim import gearbox
 
 # Heights of the tool point over the table, in metres.
 GRASP, RELEASE, CARRY = 0.014, 0.0235, 0.07
 HOLDING_GRIP = 0.5
-HEADING = {
-    "L": math.radians(-57),
-    "R": math.radians(57),
-}  # of the tool's x, with the joints well inside
+# Of the tool's x, with the joints well inside their limits.
+HEADING = {"L": math.radians(-57), "R": math.radians(57)}
 # Which arm takes which gear to which pin. The left's far pin is first, so that it never reaches over a gear.
 PLAN = (("R", "gear_1", 0), ("L", "gear_2", 2), ("L", "gear_3", 1))
 
@@ -63,7 +62,7 @@ class Assembly:
 
     def _look(self) -> StepsTo[dict[str, Pose]]:
         parts = {}
-        for name in (gearbox.CARRIER, *gearbox.GEARS):
+        for name in gearbox.PARTS:
             parts[name] = yield from self._pilot.find(name)
         return parts
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
-from aim_teleop_ros.senders.pilot import shifted
+from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.geometry.pose import shifted, turn_between
 
 
 class Span(NamedTuple):
@@ -21,13 +21,6 @@ _LOST_TOUCH = 0.12  # m; only the tool itself can open such a gap, as when a sim
 _BACKLOG = 0.15  # s of motion that may wait; more, as from a stalled ssh link, is dropped
 _EASING = 0.05  # s in which a step is spread out, so that key repeats join up
 _STILL = Span(1e-4, 1e-3)  # between two answers
-
-
-def turn_between(start: Pose, end: Pose) -> Vector:
-    """The rotation vector, about the axes of their frame, that takes `start` to `end`."""
-    return quaternion.to_rotation_vector(
-        quaternion.multiply(end.wxyz, quaternion.inverse(start.wxyz))
-    )
 
 
 def _at_most(v: Vector, length: float) -> Vector:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import TypeVar
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.targets import ArmTarget
@@ -23,14 +23,6 @@ PATIENCE = 20.0  # s that a script waits for anything, with room for a slow simu
 
 class ScriptFailure(TeleopError):
     """The robot did not do what a script needs or expects."""
-
-
-def shifted(pose: Pose, by: Vector = vector.ZERO, turn: Vector = vector.ZERO) -> Pose:
-    """`pose` moved and turned along the axes of the frame that it is in."""
-    return Pose(
-        vector.add(pose.p, by),
-        quaternion.multiply(quaternion.from_rotation_vector(turn), pose.wxyz),
-    )
 
 
 class Pilot:

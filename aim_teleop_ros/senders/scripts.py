@@ -9,12 +9,13 @@ from msgspec import Meta
 
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.formats import Format, Point, Version
 from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion, vector
+from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.session import Session, pose_of
-from aim_teleop_ros.robot.profile import Format, Point
 from aim_teleop_ros.senders.assembly import Assembly
 from aim_teleop_ros.senders.hand import LEASH
-from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps, shifted
+from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps
 from aim_teleop_ros.sim.gearbox import CARRIER
 
 Script = Callable[[Pilot], Steps]
@@ -61,7 +62,7 @@ class Waypoint(Format, frozen=True):
 
 class _File(Format, frozen=True):
     waypoints: Annotated[tuple[Waypoint, ...], Meta(description="a list of waypoints")]
-    version: Annotated[int, Meta(ge=1, le=1, description="1, the only version so far")] = 1
+    version: Version = 1
     repeat: bool = False
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
-from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps, shifted
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps
 
 TOLERANCE = (0.001, math.radians(0.5))  # m and rad
 UP = (0.0, 0.0, 0.03)
@@ -68,9 +69,8 @@ class Tour:
         if self._witness is None:
             return (0.0, 0.0)
         tool = self._witness.tool(arm_id)
-        return tool.distance_to(goal), tool.angle_to(goal) if self._witness.can_turn(
-            arm_id
-        ) else 0.0
+        angle = tool.angle_to(goal) if self._witness.can_turn(arm_id) else 0.0
+        return tool.distance_to(goal), angle
 
     def _near(self, goals: Mapping[str, Pose], slack: float = 1.0) -> bool:
         errors = [self._error(arm_id, goal) for arm_id, goal in goals.items()]

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.pose import turn_between
 from aim_teleop_ros.senders.driver import Driver
-from aim_teleop_ros.senders.hand import turn_between
 from aim_teleop_ros.senders.headset import Headset, Sighting, Update
 from aim_teleop_ros.senders.keys import FINE
 from aim_teleop_ros.senders.panel import Legend
@@ -34,9 +34,7 @@ def _followed(track: _Track | None, seen: Sighting, now: float) -> _Track | None
     if seen.wrist is None:
         return track and track._replace(changed=-math.inf)
     if track and seen.wrist == track.wrist:
-        return (
-            track  # The fingers of a lost hand may still move, so they count only with the wrist.
-        )
+        return track  # A lost hand's fingers may still move, so they count only with the wrist.
     grip = None
     if seen.pinch is not None:
         grip = min(1.0, max(0.0, (seen.pinch - PINCH_CLOSED) / (PINCH_OPEN - PINCH_CLOSED)))

@@ -30,7 +30,7 @@ class Observation:
 
 
 def _names(robot: Robot, seen: Observation) -> str:
-    needed = robot.commanded_joints + robot.support_joints
+    needed = robot.needed_joints
     spare = [name for name in seen.positions if name not in robot.home]
     lacking = [
         name + "".join(f" (it has {near})" for near in difflib.get_close_matches(name, spare, n=1))

@@ -15,6 +15,7 @@ from aim_teleop_ros.robot.urdf import Shape
 
 TABLE_TOP = 0.9
 CARRIER, GEARS = "carrier", ("gear_1", "gear_2", "gear_3")
+PARTS = (CARRIER, *GEARS)
 GEAR_RADIUS, GEAR_THICKNESS, GEAR_MASS = 0.0315, 0.024, 0.1
 BORE_RADIUS, LEAD_IN = 0.00765, 0.003
 CARRIER_RADIUS, CARRIER_THICKNESS = 0.069, 0.009
@@ -45,7 +46,7 @@ _COLOURS = {
 
 def scene_fixtures(robot: Robot) -> str:
     """The path of the fixtures for the robot's scene; empty if it has none."""
-    return str(CONFIG / "fixtures" / "gearbox.yaml") if robot.profile.scene == "gearbox" else ""
+    return str(CONFIG / "fixtures" / "gearbox.yaml") if robot.has_gearbox else ""
 
 
 def layout(seed: int = 0) -> dict[str, Pose]:

@@ -47,7 +47,7 @@ def _geom(body: ET.Element, shape: Shape, kind: int, meets: int, **more: Any) ->
     )
 
 
-def model_xml(robot: Robot, with_gearbox: bool) -> str:
+def model_xml(robot: Robot) -> str:
     root = ET.Element("mujoco", model=robot.urdf.name)
     _add(root, "compiler", angle="radian", balanceinertia="true", inertiafromgeom="false")
     _add(root, "option", timestep=TIMESTEP, integrator="implicitfast", cone="elliptic", impratio=10)
@@ -76,7 +76,7 @@ def model_xml(robot: Robot, with_gearbox: bool) -> str:
                 polycoef=polynomial,
                 **contact,
             )
-    if with_gearbox:
+    if robot.has_gearbox:
         _add_gearbox(world, _add(root, "asset"))
     return ET.tostring(root, encoding="unicode")
 

@@ -13,14 +13,10 @@ from aim_teleop_ros.sim.mjcf import TIMESTEP, model_xml
 
 
 class World:
-    def __init__(self, robot: Robot, with_gearbox: bool | None = None) -> None:
-        """By default the profile says whether the gearbox is on the table."""
+    def __init__(self, robot: Robot) -> None:
         self.robot = robot
-        self.has_gearbox = (
-            robot.profile.scene == "gearbox" if with_gearbox is None else with_gearbox
-        )
         try:
-            self.model = mujoco.MjModel.from_xml_string(model_xml(robot, self.has_gearbox))
+            self.model = mujoco.MjModel.from_xml_string(model_xml(robot))
         except ValueError as error:
             raise TeleopError(
                 f"MuJoCo cannot build {robot.urdf.name}: {' '.join(str(error).split())}"
@@ -38,7 +34,7 @@ class World:
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[self._qpos] = list(self.robot.home.values())
         self.command(self.robot.home)
-        for name, pose in gearbox.layout(seed).items() if self.has_gearbox else ():
+        for name, pose in gearbox.layout(seed).items() if self.robot.has_gearbox else ():
             if name == gearbox.CARRIER:
                 self.data.mocap_pos[0], self.data.mocap_quat[0] = pose
             else:
@@ -81,7 +77,7 @@ class World:
 
     def parts(self) -> dict[str, Pose]:
         """`world_from_part` for the carrier and the gears."""
-        bodies = map(self.data.body, (gearbox.CARRIER, *gearbox.GEARS) if self.has_gearbox else ())
+        bodies = map(self.data.body, gearbox.PARTS if self.robot.has_gearbox else ())
         return {
             body.name: Pose(tuple(body.xpos.tolist()), tuple(body.xquat.tolist()))
             for body in bodies

@@ -52,9 +52,8 @@ class Inbox:
 
     def _drain(self) -> None:
         newest = None
-        for payload, now, retained in [
-            self._payloads.popleft() for _ in range(len(self._payloads))
-        ]:
+        waiting = [self._payloads.popleft() for _ in range(len(self._payloads))]
+        for payload, now, retained in waiting:
             if state := self._intake.receive(payload, now, retained):
                 newest = (state, now)
         if newest:

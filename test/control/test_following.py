@@ -183,9 +183,8 @@ def test_a_reset_anchors_the_senders_pose_to_the_tool_exactly_once(harness, oper
     operator.stream(0.5, entry("L", hand))
     assert harness.joint_travel() < 1e-6
     operator.stream(1.0, entry("L", moved(hand, (0, 0, 0.05), (0, 0, 0.2))))
-    assert_at(
-        harness, moved(home, (0, 0, 0.05), (0, 0, 0.2))
-    )  # Up is up, and a turn about it is one.
+    # Up is up, and a turn about it is one.
+    assert_at(harness, moved(home, (0, 0, 0.05), (0, 0, 0.2)))
     assert harness.receiver.take_reset()
     assert not harness.receiver.take_reset()
 

@@ -6,7 +6,6 @@ import pytest
 
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.ticks import settings_json
 from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.episodes.recorded import motion_parameters
 from aim_teleop_ros.parameters import Parameters
@@ -34,7 +33,7 @@ def idle_ticks(converter, numbers, error=0.0):
                 state="idle",
                 measured=bags.joints(0, **robot.home),
                 command=bags.joints(0, **held | spoilt),
-                parameters=settings_json(converter) * (number == numbers[0]),
+                parameters=converter.setup.to_json() * (number == numbers[0]),
             ),
         )
 

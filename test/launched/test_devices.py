@@ -120,7 +120,7 @@ def test_the_arms_hold_however_the_sender_ends_and_the_terminal_is_restored(robo
             terminal.popen.wait(30)
         assert b"Traceback" not in terminal.output
         assert robot.moved(before) == STILL
-    robot.probe.destroy_subscription(list(robot.probe.subscriptions)[-1])
+    robot.probe.drop(list(robot.probe.subscriptions)[-1])
 
 
 def test_a_gamepad_plugged_in_late_drives_and_unplugging_it_mid_push_releases(robot, tmp_path):

@@ -192,7 +192,6 @@ def test_signed_verbs_stop_clear_and_drive_through_a_bad_link(probe, tmp_path):
         with Proxy(port, BadLink(1, loss=0.3, jitter=0.1, duplication=0.1)) as proxy:
             assert verb("send", "script", tmp_path / "up.jsonl", port=proxy.port)[0] == 0
         robot.wait_until_still()
-    tool = (
-        statuses[-1].arms[0].measured.position
-    )  # `torso` is at (0.095, 0, 1.061), pitched 0.2 rad
+    # `torso` is at (0.095, 0, 1.061), pitched 0.2 rad.
+    tool = statuses[-1].arms[0].measured.position
     assert (tool.x, tool.y, tool.z) == pytest.approx((0.6996, 0.38, 1.2752), abs=0.001)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.progress import progress
-from aim_teleop_ros.review.rules import RULES
+from aim_teleop_ros.review.rules import BAG_RULES, SOURCE_RULES
 from aim_teleop_ros.review.series import Series
 from support import bags
 
@@ -251,4 +251,6 @@ def test_this_projects_source_has_no_critical_or_warning_finding(review):
 def test_the_manual_lists_every_rule_with_its_severity():
     manual = (CHECKOUT / "docs" / "review.md").read_text()
     listed = dict(re.findall(r"^\| `([a-z-]+)` \| (Critical|Warning|Suggestion) \|", manual, re.M))
-    assert listed == {name: rule.severity.title() for name, rule in RULES.items()}
+    assert listed == {
+        name: rule.severity.title() for name, rule in (SOURCE_RULES | BAG_RULES).items()
+    }

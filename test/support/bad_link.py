@@ -5,8 +5,9 @@ import itertools
 import random
 import select
 import socket
-import threading
 import time
+
+from support.background import Background
 
 
 class BadLink:
@@ -31,37 +32,25 @@ class BadLink:
             yield heapq.heappop(self._on_the_way)[2]
 
 
-class Proxy:
+class Proxy(Background):
     """Carries one sender's datagrams to a loopback `port` and back through `link`.
 
-    Senders use `self.port`. The link's times count from the start of the `with` block.
+    Senders use `self.port`. The link's times count from when the proxy is made.
     """
 
     def __init__(self, port, link):
-        self._link, self._receiver, self._done = link, ("127.0.0.1", port), False
+        self._link, self._receiver, self._sender = link, ("127.0.0.1", port), None
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._socket.bind(("127.0.0.1", 0))
-        self.port = self._socket.getsockname()[1]
-        self._thread = threading.Thread(target=self._carry, daemon=True)
+        self.port, self.close = self._socket.getsockname()[1], self._socket.close
+        self._began = time.monotonic()
 
-    def _carry(self):
-        began, sender = time.monotonic(), None
-        while not self._done:
-            if select.select([self._socket], [], [], 0.002)[0]:
-                datagram, source = self._socket.recvfrom(4096)
-                sender = sender if source == self._receiver else source
-                self._link.put(
-                    (datagram, sender if source == self._receiver else self._receiver),
-                    time.monotonic() - began,
-                )
-            for datagram, destination in self._link.arrivals(time.monotonic() - began):
-                self._socket.sendto(datagram, destination)
-
-    def __enter__(self):
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._done = True
-        self._thread.join()
-        self._socket.close()
+    def cycle(self):
+        if select.select([self._socket], [], [], 0.002)[0]:
+            datagram, source = self._socket.recvfrom(4096)
+            if source != self._receiver:
+                self._sender = source
+            destination = self._sender if source == self._receiver else self._receiver
+            self._link.put((datagram, destination), time.monotonic() - self._began)
+        for datagram, destination in self._link.arrivals(time.monotonic() - self._began):
+            self._socket.sendto(datagram, destination)

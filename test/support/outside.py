@@ -3,12 +3,12 @@
 import json
 import select
 import socket
-import threading
 import time
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
+from support.background import Background
 from support.isolation import free_port
 from support.processes import launch
 from support.waiting import wait_for
@@ -76,28 +76,25 @@ class EchoRobot:
         )
 
 
-class RawSender:
+class RawSender(Background):
     """Repeats `fields` at 50 Hz while they are not None."""
 
     def __init__(self, port):
-        self.port, self.fields, self._done = port, None, False
+        self.port, self.fields, self._seq = port, None, 0
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._socket.settimeout(1.0)
-        self._thread = threading.Thread(target=self._stream, daemon=True)
+        self.close = self._socket.close
 
     def send(self, message, port=None):
         data = message if isinstance(message, bytes) else json.dumps(message).encode()
         self._socket.sendto(data, ("127.0.0.1", port or self.port))
 
-    def _stream(self):
-        seq = 0
-        while not self._done:
-            if (fields := self.fields) is not None:
-                seq += 1
-                self.send(
-                    {"v": 1, "type": "ee_targets", "seq": seq, "t": time.monotonic(), **fields}
-                )
-            time.sleep(0.02)
+    def cycle(self):
+        if (fields := self.fields) is not None:
+            self._seq += 1
+            header = {"v": 1, "type": "ee_targets", "seq": self._seq, "t": time.monotonic()}
+            self.send(header | fields)
+        time.sleep(0.02)
 
     def ask(self, port=None, **fields):
         """ee_state, or an empty dict if there is no answer."""
@@ -114,12 +111,3 @@ class RawSender:
         wait_for(
             lambda: self.ask().get("state") == state, timeout, lambda: f"{state}, not {self.ask()}"
         )
-
-    def __enter__(self):
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._done = True
-        self._thread.join()
-        self._socket.close()

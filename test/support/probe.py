@@ -2,19 +2,19 @@
 
 import itertools
 import os
-import threading
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from support.background import Background
 from support.waiting import wait_for
 
 _numbers = itertools.count()
 
 
-class Probe(Node):
+class Probe(Background, Node):
     """Spins on a thread of its own, inside a `with` block."""
 
     def __init__(self):
@@ -23,12 +23,9 @@ class Probe(Node):
         super().__init__(f"probe_{os.getpid()}_{next(_numbers)}", context=context)
         self._spinner = SingleThreadedExecutor(context=context)
         self._spinner.add_node(self)
-        self._done = False
-        self._thread = threading.Thread(target=self._spin, daemon=True)
 
-    def _spin(self):
-        while not self._done:
-            self._spinner.spin_once(0.05)
+    def cycle(self):
+        self._spinner.spin_once(0.05)
 
     def collect(self, kind, topic, qos=100):
         """A list that grows with the messages on `topic`."""
@@ -50,13 +47,7 @@ class Probe(Node):
         wait_for(future.done, what=f"an answer from {service}")
         return future.result()
 
-    def __enter__(self):
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._done = True
-        self._thread.join()
+    def close(self):
         self._spinner.shutdown()
         self.destroy_node()
         self.context.shutdown()

@@ -5,7 +5,7 @@ import posixpath
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from aim_teleop_ros.review.bag.tally import Tally
 from aim_teleop_ros.review.series import Chart
@@ -15,12 +15,6 @@ from aim_teleop_ros.robot.urdf import Urdf
 T = TypeVar("T")
 
 TIMEOUT = 0.5  # s after which an input is stale, unless the bag says otherwise
-
-
-def stamp_of(message: Any) -> float:
-    """In seconds; 0 if the publisher left it unset."""
-    stamp = message.header.stamp
-    return stamp.sec + stamp.nanosec * 1e-9
 
 
 def namespace_of(topic: str) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 from rosbags.interfaces import Nodetype
 from rosbags.typesys.store import Typestore
 
-from aim_teleop_ros.review.bag.context import Context, namespace_of, stamp_of
+from aim_teleop_ros.geometry.messages import stamp_of
+from aim_teleop_ros.review.bag.context import Context, namespace_of
 from aim_teleop_ros.review.bag.timing import Cadence, StampOrder
 from aim_teleop_ros.review.rules import SUGGESTION, WARNING
 
@@ -165,11 +166,12 @@ class OtherTopic:
             return
         sec, nanosec, length = struct.unpack_from("<iII" if data[1] else ">iII", data, 4)
         frame = data[16 : 15 + min(length, 200)].decode(errors="replace")
+        stamp = sec + nanosec * 1e-9
         self._tree.use(self._topic, time, frame)
         if not self._topic.endswith(("diagnostics", "rosout")):  # Every node writes to these.
-            self._order.add(time, sec + nanosec * 1e-9, frame)
+            self._order.add(time, stamp, frame)
         if self._cadence:
-            self._cadence.add(time, sec + nanosec * 1e-9)
+            self._cadence.add(time, stamp)
 
     def add(self, time: float, message: Any) -> None:
         if self._numbers:

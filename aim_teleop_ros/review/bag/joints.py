@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from aim_teleop_ros.review.bag.context import Context, Measured, namespace_of, nearest, stamp_of
+from aim_teleop_ros.geometry.messages import in_seconds, stamp_of
+from aim_teleop_ros.review.bag.context import Context, Measured, namespace_of, nearest
 from aim_teleop_ros.review.bag.following import Following
 from aim_teleop_ros.review.bag.motion import Motion
 from aim_teleop_ros.review.bag.timing import Cadence, StampOrder
@@ -166,7 +167,7 @@ class TrajectoryTopic:
             positions, after = point.positions.tolist(), point.time_from_start
             _check_finite(self._context, self._topic, time, names, positions, "position")
             if len(positions) == len(names):
-                motion.add(time, after.sec + after.nanosec * 1e-9, positions)
+                motion.add(time, in_seconds(after), positions)
 
     def finish(self) -> None:
         pass

@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol
 
+from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.episodes import topics
 from aim_teleop_ros.episodes.channel import Channel
 from aim_teleop_ros.episodes.reading import Bag
-from aim_teleop_ros.episodes.recorded import recorded_setup
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.review.bag.context import Context, namespace_of
 from aim_teleop_ros.review.bag.frames import OtherTopic, TfTopic, Tree
@@ -113,11 +113,11 @@ class _Pass:
             elif channel.type == topics.TICK and (
                 text := getattr(channel.decode(data), "parameters", "")
             ):
-                parameters, robot = recorded_setup(text, channel.topic)
+                parameters, robot, _ = Setup.from_json(text, channel.topic)
                 teleop = context.teleop(channel.topic)
                 teleop.limits, teleop.timeout = robot.profile.limits, parameters.timeout
                 teleop.grippers = frozenset(robot.gripper_joints)
-                teleop.needed = robot.commanded_joints + robot.support_joints
+                teleop.needed = robot.needed_joints
                 if self._trusts_description:
                     context.urdfs.setdefault(namespace, robot.urdf)
         except TeleopError as error:

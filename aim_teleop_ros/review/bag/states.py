@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
-from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.review.bag.context import Context, Spell, namespace_of, stamp_of
+from aim_teleop_ros.geometry.messages import from_pose_message, stamp_of
+from aim_teleop_ros.review.bag.context import Context, Spell, namespace_of
 from aim_teleop_ros.review.rules import WARNING
 
 STATES = (

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.formats import Format
 from aim_teleop_ros.review.findings import Finding
 from aim_teleop_ros.review.rules import BAG_RULES, Severity
 
@@ -16,7 +17,7 @@ _SAME_OCCASION = 1.0  # s
 _MAX_SUBJECTS = 10  # for each rule and topic; more are counted with the last
 
 
-class Silence(Struct, frozen=True, forbid_unknown_fields=True):
+class Silence(Format, frozen=True):
     rule: Annotated[str, Meta(description="the name of a rule")]
     reason: Annotated[str, Meta(pattern=r"\S", description="why the finding does not matter")]
     topic: Annotated[str, Meta(description="a topic, such as /joint_command")] = ""
@@ -28,7 +29,7 @@ class Silence(Struct, frozen=True, forbid_unknown_fields=True):
         return self.rule == rule and on_topic and self.start <= time <= self.end
 
 
-class _Silences(Struct, forbid_unknown_fields=True):
+class _Silences(Format, frozen=True):
     ignore: tuple[Silence, ...] = ()
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from aim_teleop_ros.review.bag.context import Context, stamp_of
+from aim_teleop_ros.geometry.messages import stamp_of
+from aim_teleop_ros.review.bag.context import Context
 from aim_teleop_ros.review.bag.frames import Tree, check_quaternion, check_vector
 from aim_teleop_ros.review.bag.states import States
 from aim_teleop_ros.review.bag.timing import StampOrder

@@ -24,9 +24,7 @@ def draft_capsules(robot: Robot) -> tuple[Capsule, ...]:
             radii = [shape.size[0] for shape in urdf.links[link].collisions if shape.kind != "box"]
             radius = min(max(radii, default=max(0.025, 0.05 * reach)), 0.1 * reach)
             end = poses[link].inverse().apply(poses[onward].p)
-            if (
-                onward == arm.tool
-            ):  # It stops at the tool point, so that the tool can reach a table.
+            if onward == arm.tool:  # It ends at the tool point, so that the tool can reach a table.
                 radius *= 0.7
                 end = vector.shorten(end, radius)
             if vector.norm(end) > radius / 2 or onward == arm.tool:

@@ -41,7 +41,7 @@ def _bodies(robot: Robot, seed: int) -> Plan:
     if table := robot.profile.table:
         top = Shape("box", table.size, Pose(table.centre), (0.55, 0.45, 0.35, 1.0))
         bodies["table"] = (Pose(), 0.0, [_shape(top, True)])
-    for name, pose in gearbox.layout(seed).items() if robot.profile.scene == "gearbox" else ():
+    for name, pose in gearbox.layout(seed).items() if robot.has_gearbox else ():
         fixed = name == gearbox.CARRIER
         hulls = (
             [_hull(gearbox.pin_foot(), at) for at in gearbox.PINS]
@@ -69,7 +69,7 @@ def _common(robot: Robot, urdf: str, usd: str) -> Plan:
 
 def teleop_plan(robot: Robot, usd: str = "", namespace: str = "", seed: int = 0) -> Plan:
     """With `usd`, that stage is opened as it is. Otherwise the robot and its scene are built."""
-    parts = list(gearbox.layout()) if robot.profile.scene == "gearbox" else []
+    parts = list(gearbox.PARTS) if robot.has_gearbox else []
     gains = drive_gains(robot)
     # A joint that mimics a driven one keeps the importer's coupling, and gets no drive.
     drives = {

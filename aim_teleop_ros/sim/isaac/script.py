@@ -40,9 +40,8 @@ def _import_robot(stage: Any, urdf: Path, major: int) -> None:
         import omni.kit.commands
 
         _, config = omni.kit.commands.execute("URDFCreateImportConfig")
-        config.fix_base = config.merge_fixed_joints = config.import_inertia_tensor = (
-            config.parse_mimic
-        ) = True
+        config.fix_base = config.merge_fixed_joints = True
+        config.import_inertia_tensor = config.parse_mimic = True
         omni.kit.commands.execute(
             "URDFParseAndImportFile", urdf_path=str(urdf), import_config=config
         )

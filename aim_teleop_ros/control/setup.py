@@ -1,0 +1,44 @@
+"""All that is needed to build the same converter again with no other file: `Tick.parameters`."""
+
+import json
+from typing import NamedTuple
+
+import msgspec
+
+from aim_teleop_ros import files
+from aim_teleop_ros.control.fixtures import Fixture
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.profile import Profile
+from aim_teleop_ros.robot.urdf import parse_urdf
+
+
+class Setup(NamedTuple):
+    parameters: Parameters
+    robot: Robot
+    fixtures: tuple[Fixture, ...]
+
+    def to_json(self) -> str:
+        """Bags store this text, so `from_json` must go on reading every form of it."""
+        parts = {
+            "parameters": self.parameters,
+            "profile": self.robot.profile,
+            "urdf": self.robot.urdf.text,  # The profile's frames are in it already.
+            "fixtures": self.fixtures,
+        }
+        return msgspec.json.encode(parts).decode()
+
+    @staticmethod
+    def from_json(text: str, source: str) -> "Setup":
+        """Errors begin with `source`."""
+        try:
+            parts = json.loads(text)
+            profile = files.convert(parts["profile"], Profile, source)
+            return Setup(
+                files.convert(parts["parameters"], Parameters, source),
+                Robot(profile, parse_urdf(parts["urdf"], source)),
+                files.convert(parts["fixtures"], tuple[Fixture, ...], source),
+            )
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise TeleopError(f"{source}: the recorded parameters are damaged") from None

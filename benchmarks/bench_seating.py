@@ -10,8 +10,8 @@ import numpy as np
 
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.demo.witness import assembly_report
-from aim_teleop_ros.senders.assembly import Assembly
-from aim_teleop_ros.senders.pilot import ScriptFailure
+from aim_teleop_ros.senders.scripting.assembly import Assembly
+from aim_teleop_ros.senders.scripting.pilot import ScriptFailure
 from benchmarks.figures import Figure
 
 SEEDS = range(1, 21)

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from msgspec.structs import replace
 
-from aim_teleop_ros.control.solver import Goal, Solver
+from aim_teleop_ros.control.ik.solver import Goal, Solver
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from aim_teleop_ros.nodes import replay_launching, teleop_launching, twin_launching
+from aim_teleop_ros.nodes.launching import replay, teleop, twin
 from aim_teleop_ros.parameters import declarations
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.sim import gearbox
@@ -59,14 +59,14 @@ def parameters_page():
         ]
         for p in declarations()
     ]
-    replay = [each for each in replay_launching.ARGUMENTS if each not in teleop_launching.ARGUMENTS]
+    more = [each for each in replay.ARGUMENTS if each not in teleop.ARGUMENTS]
     return "\n".join(
         [
             INTRODUCTION,
             table(["Parameter", "Default", "Values", "Node", "Live", "Meaning"], rows),
-            arguments_section("teleop.launch.py", teleop_launching.ARGUMENTS),
-            arguments_section("twin.launch.py", twin_launching.ARGUMENTS),
-            arguments_section("replay.launch.py, besides teleop's", replay),
+            arguments_section("teleop.launch.py", teleop.ARGUMENTS),
+            arguments_section("twin.launch.py", twin.ARGUMENTS),
+            arguments_section("replay.launch.py, besides teleop's", more),
         ]
     )
 

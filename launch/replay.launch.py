@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from aim_teleop_ros.nodes.launching import describe
-from aim_teleop_ros.nodes.replay_launching import ARGUMENTS, replay_actions
+from aim_teleop_ros.nodes.launching.common import describe
+from aim_teleop_ros.nodes.launching.replay import ARGUMENTS, replay_actions
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from aim_teleop_ros.nodes.launching import describe
-from aim_teleop_ros.nodes.teleop_launching import ARGUMENTS, teleop_actions
+from aim_teleop_ros.nodes.launching.common import describe
+from aim_teleop_ros.nodes.launching.teleop import ARGUMENTS, teleop_actions
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from aim_teleop_ros.nodes.launching import describe
-from aim_teleop_ros.nodes.twin_launching import ARGUMENTS, twin_actions
+from aim_teleop_ros.nodes.launching.common import describe
+from aim_teleop_ros.nodes.launching.twin import ARGUMENTS, twin_actions
 
 
 def generate_launch_description() -> LaunchDescription:

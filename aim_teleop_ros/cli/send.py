@@ -11,13 +11,13 @@ from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.pacing import run_script
-from aim_teleop_ros.senders.packet_file import play, read_packets
-from aim_teleop_ros.senders.pilot import Pilot
-from aim_teleop_ros.senders.scripts import Script, read_waypoints, scene_script
-from aim_teleop_ros.senders.tour import Tour
+from aim_teleop_ros.senders.scripting.packet_file import play, read_packets
+from aim_teleop_ros.senders.scripting.pilot import Pilot
+from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints, scene_script
+from aim_teleop_ros.senders.scripting.tour import Tour
 
 if TYPE_CHECKING:
-    from aim_teleop_ros.senders.station import Device
+    from aim_teleop_ros.senders.terminal.station import Device
 
 EXAMPLES = """\
   aim-teleop send keyboard                Space engages; W A S D E Q move; Esc stops
@@ -90,7 +90,7 @@ def _driver(args: argparse.Namespace, connection: Connection, anchor: str = "abs
 def _operate(
     args: argparse.Namespace, connection: Connection, driver: Driver, device: "Device | None"
 ) -> int:
-    from aim_teleop_ros.senders.station import Station
+    from aim_teleop_ros.senders.terminal.station import Station
 
     return Station(connection, driver, device, args.angles, args.rate).run()
 
@@ -101,7 +101,7 @@ def _send_keyboard(args: argparse.Namespace) -> int:
 
 
 def _send_gamepad(args: argparse.Namespace) -> int:
-    from aim_teleop_ros.senders.gamepad import Gamepad
+    from aim_teleop_ros.senders.devices.gamepad import Gamepad
 
     with connect(args) as connection:
         driver = _driver(args, connection)
@@ -109,8 +109,8 @@ def _send_gamepad(args: argparse.Namespace) -> int:
 
 
 def _send_visionpro(args: argparse.Namespace) -> int:
-    from aim_teleop_ros.senders.headset import Headset
-    from aim_teleop_ros.senders.visionpro import VisionPro
+    from aim_teleop_ros.senders.devices.headset import Headset
+    from aim_teleop_ros.senders.devices.visionpro import VisionPro
 
     with connect(args) as connection:
         driver = _driver(args, connection, "on_engage")

@@ -1,1 +1,1 @@
-"""From targets to joint commands: anchoring, modes, filters and IK. No ROS, sockets or threads."""
+"""From targets to joint commands. `converter` runs filtering/ and then ik/; the rest serves both."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from aim_teleop_ros.control.arm_ik import ArmIk
+from aim_teleop_ros.control.filtering.pose_filter import PoseFilter
 from aim_teleop_ros.control.fixtures import Fixture, read_fixtures
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
-from aim_teleop_ros.control.motion_kernel import MAX_DT
-from aim_teleop_ros.control.pose_filter import PoseFilter
+from aim_teleop_ros.control.ik.arm_ik import ArmIk
+from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.view import View

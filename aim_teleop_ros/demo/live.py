@@ -13,11 +13,11 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.nodes.demo_watcher import DemoWatcher
 from aim_teleop_ros.nodes.process import die_with_parent
 from aim_teleop_ros.robot import Robot, load_robot
-from aim_teleop_ros.senders.assembly import Assembly
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
-from aim_teleop_ros.senders.pilot import Pilot, ScriptFailure, Steps
-from aim_teleop_ros.senders.tour import Tour
+from aim_teleop_ros.senders.scripting.assembly import Assembly
+from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
+from aim_teleop_ros.senders.scripting.tour import Tour
 from aim_teleop_ros.sim.gearbox import PARTS
 
 RATE = 60.0  # Hz

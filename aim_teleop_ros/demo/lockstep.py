@@ -11,7 +11,7 @@ from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
-from aim_teleop_ros.senders.pilot import Pilot, Steps
+from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
 from aim_teleop_ros.sim.gearbox import scene_fixtures
 from aim_teleop_ros.sim.world import World
 

@@ -1,1 +1,1 @@
-"""Thin ROS 2 shells around the logic, and what the launch files share. Only here is rclpy imported."""
+"""Thin ROS 2 shells around the logic, a node to a file. Only here and below is rclpy imported."""

@@ -11,13 +11,13 @@ from std_srvs.srv import Trigger
 from aim_teleop_ros.control.converter import Converter, TickInput
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.link import Targets
-from aim_teleop_ros.nodes import spinning
-from aim_teleop_ros.nodes.arm_reports import ArmReports
-from aim_teleop_ros.nodes.control_loop import ControlLoop
-from aim_teleop_ros.nodes.joint_inbox import JointInbox
-from aim_teleop_ros.nodes.parameter_server import ParameterServer
-from aim_teleop_ros.nodes.pose_filter import TargetsInbox
-from aim_teleop_ros.nodes.sim_time import SimTime
+from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.arm_reports import ArmReports
+from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
+from aim_teleop_ros.nodes.parts.joint_inbox import JointInbox
+from aim_teleop_ros.nodes.parts.parameter_server import ParameterServer
+from aim_teleop_ros.nodes.parts.sim_time import SimTime
+from aim_teleop_ros.nodes.parts.targets_inbox import TargetsInbox
 from aim_teleop_ros.parameters import IK
 from aim_teleop_ros.robot.compiled import is_compiled
 

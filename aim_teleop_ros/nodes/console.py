@@ -9,11 +9,12 @@ from aim_teleop_ros.console.cell import Cell
 from aim_teleop_ros.console.server import Console, listen
 from aim_teleop_ros.control.fixtures import read_fixtures
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.nodes import process, spinning
-from aim_teleop_ros.nodes.console_feed import RosFeed
+from aim_teleop_ros.nodes import process
+from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.console_feed import RosFeed
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.scripts import read_waypoints, scene_script
+from aim_teleop_ros.senders.scripting.scripts import read_waypoints, scene_script
 
 _DEFAULTS = {
     "console_port": 8080,

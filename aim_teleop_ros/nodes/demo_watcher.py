@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_transform_message
-from aim_teleop_ros.nodes import spinning
+from aim_teleop_ros.nodes.parts import spinning
 from aim_teleop_ros.sim import gearbox
 
 

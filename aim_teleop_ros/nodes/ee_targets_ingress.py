@@ -12,12 +12,12 @@ from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link import Receiver, Targets
 from aim_teleop_ros.link.ports import Ports
 from aim_teleop_ros.link.replayed import ReplayedSender
-from aim_teleop_ros.nodes import diagnostics, spinning
-from aim_teleop_ros.nodes.control_loop import ControlLoop
-from aim_teleop_ros.nodes.outlet import Outlet
-from aim_teleop_ros.nodes.parameter_server import ParameterServer
-from aim_teleop_ros.nodes.remote_robot import RemoteRobot
-from aim_teleop_ros.nodes.teleop_messages import targets_message
+from aim_teleop_ros.nodes.parts import diagnostics, spinning
+from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
+from aim_teleop_ros.nodes.parts.outlet import Outlet
+from aim_teleop_ros.nodes.parts.parameter_server import ParameterServer
+from aim_teleop_ros.nodes.parts.remote_robot import RemoteRobot
+from aim_teleop_ros.nodes.parts.teleop_messages import targets_message
 from aim_teleop_ros.parameters import INGRESS, Parameters
 from aim_teleop_ros.robot import load_robot
 

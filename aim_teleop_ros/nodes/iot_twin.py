@@ -7,7 +7,8 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
-from aim_teleop_ros.nodes import diagnostics, process, spinning
+from aim_teleop_ros.nodes import process
+from aim_teleop_ros.nodes.parts import diagnostics, spinning
 from aim_teleop_ros.twin import ArmState, Settings, Subscriber
 from aim_teleop_ros.twin.health import Health
 from aim_teleop_ros.twin.intake import log

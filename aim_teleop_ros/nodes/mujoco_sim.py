@@ -13,9 +13,9 @@ from tf2_ros import TransformBroadcaster
 
 from aim_teleop.srv import ResetScene
 from aim_teleop_ros.errors import TeleopError, expected
-from aim_teleop_ros.nodes import spinning
-from aim_teleop_ros.nodes.geometry_messages import transform_message
-from aim_teleop_ros.nodes.outlet import Outlet
+from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.geometry_messages import transform_message
+from aim_teleop_ros.nodes.parts.outlet import Outlet
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.sim import gearbox

@@ -13,7 +13,7 @@ from aim_teleop_ros.episodes import recorded, topics
 from aim_teleop_ros.episodes.pacing import Pacer
 from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.nodes import spinning
+from aim_teleop_ros.nodes.parts import spinning
 
 _SETTLE = 1.0  # s for discovery to finish at both ends, and for the arms to come to rest
 _REMINDER = 10.0  # s

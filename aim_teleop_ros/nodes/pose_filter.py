@@ -7,20 +7,19 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
+from aim_teleop_ros.control.filtering.pose_filter import PoseFilter
 from aim_teleop_ros.control.fixtures import read_fixtures
-from aim_teleop_ros.control.motion_kernel import MAX_DT
-from aim_teleop_ros.control.pose_filter import PoseFilter
-from aim_teleop_ros.control.ticks import targets_from_message
+from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
 from aim_teleop_ros.link import ArmTarget, Targets
-from aim_teleop_ros.link.targets import superseding
-from aim_teleop_ros.nodes import spinning
-from aim_teleop_ros.nodes.control_loop import ControlLoop
-from aim_teleop_ros.nodes.geometry_messages import fill_pose
-from aim_teleop_ros.nodes.outlet import Outlet
-from aim_teleop_ros.nodes.parameter_server import ParameterServer
-from aim_teleop_ros.nodes.remote_robot import RemoteRobot
-from aim_teleop_ros.nodes.sim_time import SimTime
-from aim_teleop_ros.nodes.teleop_messages import targets_message
+from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
+from aim_teleop_ros.nodes.parts.geometry_messages import fill_pose
+from aim_teleop_ros.nodes.parts.outlet import Outlet
+from aim_teleop_ros.nodes.parts.parameter_server import ParameterServer
+from aim_teleop_ros.nodes.parts.remote_robot import RemoteRobot
+from aim_teleop_ros.nodes.parts.sim_time import SimTime
+from aim_teleop_ros.nodes.parts.targets_inbox import TargetsInbox
+from aim_teleop_ros.nodes.parts.teleop_messages import targets_message
 from aim_teleop_ros.parameters import FILTER
 from aim_teleop_ros.robot import load_robot
 
@@ -50,31 +49,6 @@ class FilteredTopics:
         message.header.frame_id = self._prefix + frame
         fill_pose(message.pose, arm.pose)
         return message
-
-
-class TargetsInbox:
-    """The latest targets on a topic, for a stage whose source is in another process."""
-
-    def __init__(self, node: Node, topic: str, loop: ControlLoop, merge: bool) -> None:
-        self._prefix, self._loop, self._merge = spinning.frame_prefix(node), loop, merge
-        self._latest: Targets | None = None
-        self._unread = False
-        node.create_subscription(EeTargets, topic, self._receive, 10)
-
-    def _receive(self, message: EeTargets) -> None:
-        targets = targets_from_message(message, time.monotonic() - message.age, self._prefix)
-        self._loop.post(lambda: self._keep(targets))
-
-    def _keep(self, targets: Targets) -> None:
-        old = self._latest
-        if self._merge and old and self._unread:
-            targets = superseding(old, targets)
-        self._latest, self._unread = targets, True
-        self._loop.trigger()
-
-    def latest(self) -> Targets | None:
-        self._unread = False
-        return self._latest
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from rosidl_runtime_py.utilities import get_message
 from aim_teleop_ros.episodes import topics
 from aim_teleop_ros.episodes.topics import Topic
 from aim_teleop_ros.episodes.writing import FLUSH_PERIOD, BagWriter
-from aim_teleop_ros.nodes import spinning
+from aim_teleop_ros.nodes.parts import spinning
 
 DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the highest tick rate
 _LONGEST_WAIT = 60 * 10**9  # ns; a message that seems older has seen the clock being set

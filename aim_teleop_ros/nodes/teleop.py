@@ -7,13 +7,13 @@ command.
 from rclpy.node import Node
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.nodes import spinning
 from aim_teleop_ros.nodes.arm_ik import ArmIkNode, announce_compiling
-from aim_teleop_ros.nodes.control_loop import ControlLoop
 from aim_teleop_ros.nodes.ee_targets_ingress import Ingress
-from aim_teleop_ros.nodes.parameter_server import ParameterServer
+from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
+from aim_teleop_ros.nodes.parts.parameter_server import ParameterServer
+from aim_teleop_ros.nodes.parts.tf_lookup import TfLookup
 from aim_teleop_ros.nodes.pose_filter import FilteredTopics
-from aim_teleop_ros.nodes.tf_lookup import TfLookup
 from aim_teleop_ros.parameters import FILTER, IK, INGRESS, NODES
 from aim_teleop_ros.robot import load_robot
 

@@ -10,8 +10,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
 
-from aim_teleop_ros.nodes import spinning
-from aim_teleop_ros.nodes.geometry_messages import transform_message
+from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.geometry_messages import transform_message
 from aim_teleop_ros.robot.urdf import Joint, parse_urdf
 
 RATE = 30.0  # Hz

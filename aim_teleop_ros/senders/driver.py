@@ -14,8 +14,8 @@ from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.targets import MODES
 from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import Hands
-from aim_teleop_ros.senders.pilot import Pilot, Steps
-from aim_teleop_ros.senders.scripts import NoScript, Script, home_of, scene_script
+from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
+from aim_teleop_ros.senders.scripting.scripts import NoScript, Script, home_of, scene_script
 
 PULSE = 0.1  # s for which a reset or a stop is repeated, since one datagram can be lost
 STALL = 1.0  # s between two steps, after which the operator must engage again

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.pilot import Pilot, Steps
+from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
 
 
 def cycles(rate: float) -> Iterator[float]:

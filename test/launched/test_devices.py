@@ -281,7 +281,12 @@ def test_the_keyboard_asks_for_a_terminal_if_it_has_none():
 
 
 def test_senders_import_no_ros_simulator_or_compiler():
-    modules = ("cli.send", "senders.station", "senders.gamepad", "senders.visionpro")
+    modules = (
+        "cli.send",
+        "senders.terminal.station",
+        "senders.devices.gamepad",
+        "senders.devices.visionpro",
+    )
     code = "".join(f"import aim_teleop_ros.{name}\n" for name in modules)
     code += "import sys; assert not {'rclpy', 'mujoco', 'numba'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aim_teleop_ros.senders.key_codes import KeyDecoder
 from aim_teleop_ros.senders.keys import Key
+from aim_teleop_ros.senders.terminal.key_codes import KeyDecoder
 from support.desk import Desk
 from support.harness import Harness
 

@@ -2,7 +2,7 @@ import pytest
 
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.senders.packet_file import play, read_packets
+from aim_teleop_ros.senders.scripting.packet_file import play, read_packets
 
 
 def read(tmp_path, text, encoding="utf-8"):

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.senders.scripts import read_waypoints
+from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from aim_teleop_ros.sim import gearbox
 from support.desk import Desk
 from support.harness import Harness

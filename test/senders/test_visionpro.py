@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aim_teleop_ros.senders import headset
-from aim_teleop_ros.senders.visionpro import VisionPro, heading_of
+from aim_teleop_ros.senders.devices import headset
+from aim_teleop_ros.senders.devices.visionpro import VisionPro, heading_of
 from support.desk import Desk
 from support.tracking_streamer import NOT_TRACKING, Wearer
 

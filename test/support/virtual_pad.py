@@ -20,7 +20,7 @@ class VirtualPad:
     """Its triggers read mid-way until they are first set, as some real ones do."""
 
     def __init__(self):
-        import aim_teleop_ros.senders.gamepad  # noqa: F401 (loads pygame's own copy of SDL)
+        import aim_teleop_ros.senders.devices.gamepad  # noqa: F401 (loads pygame's own copy of SDL)
 
         loaded = (line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines())
         self._sdl = ctypes.CDLL(next(path for path in loaded if "/libSDL2-2" in path))

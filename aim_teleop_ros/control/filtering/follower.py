@@ -1,0 +1,146 @@
+"""One arm following one sender, from engaging to release: no lunge, whatever the sender does."""
+
+from aim_teleop_ros.control import fixtures
+from aim_teleop_ros.control.filtering.anchoring import Anchor
+from aim_teleop_ros.control.filtering.guide import Guide
+from aim_teleop_ros.control.filtering.smoothing import GripSmoother, PoseSmoother
+from aim_teleop_ros.control.fixtures import Fixture, Lock
+from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.status import Feedback
+from aim_teleop_ros.geometry import IDENTITY, Pose, vector
+from aim_teleop_ros.geometry.pose import shifted, turn_between
+from aim_teleop_ros.link.targets import ArmTarget, Targets
+from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.parameters import Parameters
+
+JUMP = (0.10, 0.5)  # m and rad; a pose that moves further than this,
+JUMP_SPEED = (3.0, 15.0)  # m/s and rad/s; and faster than this, has jumped
+TOO_FAR = 0.75  # m from the tool, on engaging
+ABSENCE = 0.5  # s without an entry, after which an arm engages afresh
+
+
+def anchor_at_tool(
+    anchor: Anchor, entry: ArmTarget, frame: str, frames: Frames, tool: Pose
+) -> None:
+    """Have the pose in `entry` mean `tool`, which is in the world."""
+    ee = tool @ frames.ee_from_tool(entry.id, entry.ee_frame).inverse()
+    anchor.set(frame, entry.pose, frames.world_from(frame).inverse() @ ee)
+
+
+class Follower:
+    """Its methods raise `Refusal` if the sender's frame can no longer be found."""
+
+    def __init__(
+        self, entry: ArmTarget, packet: Targets, anchor: Anchor, frames: Frames, feedback: Feedback
+    ) -> None:
+        self._id, self._anchor, self._frames = entry.id, anchor, frames
+        self._entry, self._packet = entry, packet
+        self._grip = GripSmoother(feedback.grip(entry.id))
+        self._wanted_grip = entry.grip
+        self._smoother = PoseSmoother(IDENTITY)
+        self._guide: Guide | None = None
+        self._gap, self._turn_gap = vector.ZERO, vector.ZERO
+        self._precision = packet.precision
+        self._engaging = self._restart = self._catch_up = True
+
+    def hear(self, entry: ArmTarget | None, packet: Targets) -> None:
+        """Take a new packet, and this arm's entry if it has one."""
+        self._catch_up |= packet.precision != self._precision
+        self._precision = packet.precision
+        if entry is None:
+            return
+        old, before = self._entry, self._packet
+        self._entry, self._packet, self._wanted_grip = entry, packet, entry.grip
+        interval = packet.received - before.received
+        self._engaging |= interval > ABSENCE
+        self._restart |= (
+            self._engaging
+            or entry.mode != old.mode
+            or entry.ee_frame != old.ee_frame
+            or packet.frame != before.frame
+            or packet.anchor != before.anchor
+        )
+        self._catch_up |= (
+            self._restart
+            or entry.pose.distance_to(old.pose) > max(JUMP[0], JUMP_SPEED[0] * interval)
+            or entry.pose.angle_to(old.pose) > max(JUMP[1], JUMP_SPEED[1] * interval)
+        )
+
+    def step(
+        self, feedback: Feedback, known: tuple[Fixture, ...], parameters: Parameters, dt: float
+    ) -> ArmTarget:
+        """The filtered target, for the tool and in the world."""
+        entry, catch_up = self._entry, self._catch_up
+        tool = feedback.tool(self._id) if catch_up or self._guide else IDENTITY
+        if catch_up and self._packet.anchor == "on_engage":
+            anchor_at_tool(self._anchor, entry, self._packet.frame, self._frames, tool)
+            self._restart = True
+        hand = self._hand()
+        if self._engaging and (distance := hand.distance_to(tool)) > TOO_FAR:
+            return ArmTarget(self._id, tool, mode=entry.mode, too_far=distance)
+        if self._restart:
+            self._guide = self._enter_mode(tool, hand, feedback.grip(self._id), known)
+        if catch_up:
+            self._smoother = PoseSmoother(tool)
+        restarted = self._restart
+        self._engaging = self._restart = self._catch_up = False
+
+        if self._guide:
+            self._follow_fixture(self._guide, tool, feedback.grip(self._id))
+            goal = self._guide.step(tool, hand, catch_up and not restarted, parameters, dt)
+        else:
+            goal = self._close_gap(tool if catch_up else None, hand, parameters, dt)
+        pose = self._smoother.step(goal, parameters, dt)
+        grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
+        lock = self._guide.lock if self._guide else None
+        fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
+        return ArmTarget(self._id, pose, "", grip, entry.mode, fixture=fixture, fixture_pose=axis)
+
+    def _hand(self) -> Pose:
+        """Where the sender's pose puts the tool, in the world."""
+        frame, anchor, pose = self._packet.frame, self._anchor, self._entry.pose
+        world_from_frame = self._frames.world_from(frame)
+        if self._packet.anchor != "absolute" and anchor.offset:
+            if anchor.frame != frame:
+                try:
+                    anchor.move_to(
+                        frame, world_from_frame.inverse() @ self._frames.world_from(anchor.frame)
+                    )
+                except Refusal:
+                    anchor.move_to(frame, IDENTITY)
+            pose = anchor.apply(pose)
+        ee_from_tool = self._frames.ee_from_tool(self._id, self._entry.ee_frame)
+        pose = world_from_frame @ pose
+        return pose if ee_from_tool is IDENTITY else pose @ ee_from_tool
+
+    def _enter_mode(
+        self, tool: Pose, hand: Pose, grip: float, known: tuple[Fixture, ...]
+    ) -> Guide | None:
+        mode = self._entry.mode
+        if mode == "free":
+            return None
+        lock = fixtures.capture(known, self._frames, tool, grip) if mode == "insert" else None
+        return Guide(mode, tool, hand, lock)
+
+    def _follow_fixture(self, guide: Guide, tool: Pose, grip: float) -> None:
+        # Once its part is picked up, the axis stays where it was, or the tool would chase itself.
+        if guide.lock and (pose := fixtures.locate(guide.lock.fixture, self._frames, tool, grip)):
+            guide.lock = Lock(guide.lock.fixture, pose)
+
+    def _close_gap(self, tool: Pose | None, hand: Pose, parameters: Parameters, dt: float) -> Pose:
+        """`hand`, less what is left of the gap. Given `tool`, the gap is taken anew."""
+        if tool:
+            self._gap, self._turn_gap = vector.subtract(tool.p, hand.p), turn_between(hand, tool)
+        elif self._gap is vector.ZERO and self._turn_gap is vector.ZERO:
+            return hand
+        self._gap = vector.shorten(self._gap, parameters.catch_up_linear_speed * dt)
+        self._turn_gap = vector.shorten(self._turn_gap, parameters.catch_up_angular_speed * dt)
+        return shifted(hand, self._gap, self._turn_gap)
+
+    def _allowed_grip(self, feedback: Feedback, parameters: Parameters) -> float | None:
+        grip = self._wanted_grip
+        if grip is None or self._packet.anchor == "absolute":
+            return grip
+        if self._anchor.may_open(grip, parameters.grip_deadband) or grip <= feedback.grip(self._id):
+            return grip
+        return None

@@ -1,0 +1,114 @@
+"""The middle stage: from the targets as accepted to the targets that IK is given."""
+
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from aim_teleop_ros.control.filtering.anchoring import Anchor
+from aim_teleop_ros.control.filtering.follower import Follower, anchor_at_tool
+from aim_teleop_ros.control.fixtures import Fixture
+from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.status import Feedback
+from aim_teleop_ros.link.recent import Recent
+from aim_teleop_ros.link.targets import ArmTarget, Targets
+from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot.model import WORLD
+
+
+class PoseFilter:
+    def __init__(self, frames: Frames, fixtures: tuple[Fixture, ...]) -> None:
+        self._frames, self._fixtures = frames, fixtures
+        self._arm_ids = tuple(frames.robot.arms)
+        self._anchors: Recent[dict[str, Anchor]] = Recent(lambda: defaultdict(Anchor))
+        self._followers: dict[str, Follower] = {}
+        self._seed_counts = dict.fromkeys(self._arm_ids, 0)
+        self._last = Targets(0.0)
+
+    def step(
+        self,
+        targets: Targets,
+        feedback: Feedback | None,
+        parameters: Parameters,
+        now: float,
+        dt: float,
+    ) -> Targets:
+        """`targets` with its arms filtered: tool poses in the world, of the arms that follow.
+
+        `feedback` is None until the robot is known.
+        """
+        arms: list[ArmTarget] = []
+        # A reset may re-seed IK, which moves the tool; so it is taken up only once IK has acted.
+        if feedback is None or feedback.reset_count != targets.reset_count:
+            self._followers.clear()
+        elif targets.sender:
+            live = now - targets.received <= parameters.timeout
+            anchors = self._anchors[targets.owner]
+            fresh = targets.seq != self._last.seq or targets.received != self._last.received
+            self._take_edges(targets, anchors)
+            entries = {entry.id: entry for entry in targets.arms} if live else {}
+            for arm_id in self._arm_ids:
+                entry = entries.get(arm_id)
+                try:
+                    if entry:
+                        self._note(anchors[arm_id], entry, targets, feedback, parameters)
+                    if not (live and targets.clutch and feedback.may_follow(arm_id)):
+                        self._followers.pop(arm_id, None)
+                    elif follower := self._follower(arm_id, entry, targets, fresh, feedback):
+                        arms.append(follower.step(feedback, self._fixtures, parameters, dt))
+                except Refusal:  # Its frame has gone stale, and the receiver says so.
+                    self._followers.pop(arm_id, None)
+        return replace(targets, frame=WORLD, anchor="absolute", arms=tuple(arms))
+
+    def _take_edges(self, targets: Targets, anchors: dict[str, Anchor]) -> None:
+        last, self._last = self._last, targets
+        reset = targets.reset_count != last.reset_count
+        handover = bool(last.sender) and targets.owner != last.owner
+        edges = (targets.engage_count, targets.clutch_count) != (
+            last.engage_count,
+            last.clutch_count,
+        )
+        if reset or handover or edges:
+            self._followers.clear()
+            for arm_id in self._arm_ids:
+                anchor = anchors[arm_id]
+                anchor.due |= reset
+                if handover:
+                    anchor.grip_locked, anchor.first_grip = True, None
+
+    def _note(
+        self,
+        anchor: Anchor,
+        entry: ArmTarget,
+        targets: Targets,
+        feedback: Feedback,
+        parameters: Parameters,
+    ) -> None:
+        """What an entry does even while the clutch is released."""
+        if anchor.due and targets.anchor != "absolute":
+            anchor_at_tool(anchor, entry, targets.frame, self._frames, feedback.tool(entry.id))
+        anchor.due = False
+        if anchor.grip_locked and entry.grip is not None:
+            anchor.may_open(entry.grip, parameters.grip_deadband)
+
+    def _follower(
+        self,
+        arm_id: str,
+        entry: ArmTarget | None,
+        targets: Targets,
+        fresh: bool,
+        feedback: Feedback,
+    ) -> Follower | None:
+        seed_count = feedback.seed_count(arm_id)
+        if seed_count != self._seed_counts[arm_id]:
+            self._seed_counts[arm_id] = seed_count
+            self._followers.pop(arm_id, None)
+        follower = self._followers.get(arm_id)
+        if follower and fresh:
+            follower.hear(entry, targets)
+        elif entry and not follower:
+            anchor = self._anchors[targets.owner][arm_id]
+            follower = self._followers[arm_id] = Follower(
+                entry, targets, anchor, self._frames, feedback
+            )
+        return follower

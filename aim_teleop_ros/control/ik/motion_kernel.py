@@ -1,0 +1,192 @@
+"""How fast each arm goes toward its QP's answer.
+
+The rule that keeps every limit: a step is taken only if, from its end, the arm could still brake
+to rest along a straight line in joint space with no limit passed and no capsule too close. Braking
+is therefore always safe, and it is what remains when no other step is.
+"""
+
+import math
+
+import numpy as np
+
+from aim_teleop_ros.control.ik.arm_kernel import (
+    HOLD,
+    rotation_vector,
+    tool_pose,
+    tool_twist,
+)
+from aim_teleop_ros.control.ik.goal_kernel import FAR
+from aim_teleop_ros.control.ik.shortfall_kernel import judge
+from aim_teleop_ros.robot.clearance import CLEARANCE
+from aim_teleop_ros.robot.clearance_kernel import place_capsules, separation
+from aim_teleop_ros.robot.compiled import inverse, kernel, multiply, part, subtract
+from aim_teleop_ros.robot.kinematics_kernel import Array, forward, length
+
+MAX_DT = 0.05  # s; motion that a longer tick has missed is skipped, not made up
+FLOOR = CLEARANCE - 0.0005  # m; the QP aims for the clearance, and this much is enforced
+SAMPLES = 16  # at most, along a braking path
+SAMPLE_SPACING = 0.012  # m
+CREEP = 0.001  # rad; toward a far goal that it cannot reach, the arm takes no smaller step,
+STILL = 0.01  # m/s; once the goal is slower than this
+APPROACH = 0.8  # share of the acceleration with which a goal is approached
+# Share that braking can count on. Uneven ticks can cost up to half: see `advance`.
+BRAKING = 0.5
+
+
+@part
+def _fastest(arm: Array, speeds: Array) -> float:
+    fastest = 0.0
+    for i in range(arm.first, arm.first + arm.count):
+        fastest = max(fastest, abs(speeds[i]))
+    return fastest
+
+
+@part
+def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, dt: float) -> float:
+    """The share of `displacement` to cover per second: within every speed, and able to stop."""
+    distance = _fastest(arm, displacement)
+    given_up = arm.distance > FAR and arm.causes != 0 and arm.receded * arm.distance < STILL * dt
+    if arm.mode == HOLD or distance < (CREEP if given_up else 1e-9):
+        return 0.0
+    a = APPROACH * acceleration
+    rate = (math.sqrt((a * dt) ** 2 + 2.0 * a * distance) - a * dt) / distance
+    # A goal that moves away leaves more room to stop in, so it is followed with no lag.
+    rate = min(math.hypot(rate, arm.receded / dt), 1.0 / dt)
+    for i in range(arm.first, arm.first + arm.count):
+        rate = min(rate, bodies[i].speed / max(abs(displacement[i]), 1e-12))
+    moved, turned = tool_twist(arm, displacement)
+    # A little under, as the tool moves on a curve.
+    rate = min(rate, 0.99 * arm.linear_speed / max(length(moved), 1e-12))
+    rate = min(rate, 0.99 * arm.angular_speed / max(length(turned), 1e-12))
+    return rate * min(1.0, MAX_DT / dt)
+
+
+@part
+def _within_limits(
+    arm: Array, bodies: Array, q: Array, poses: Array, trial: Array, dt: float, acceleration: float
+) -> bool:
+    """Whether the speeds in `trial` keep the joints' positions and the tool's speeds."""
+    duration = dt + _fastest(arm, trial) / (2.0 * BRAKING * acceleration)
+    q_next, poses_next = q.copy(), poses.copy()
+    for i in range(arm.first, arm.first + arm.count):
+        rest = q[i] + trial[i] * duration
+        if not min(bodies[i].lower, q[i]) <= rest <= max(bodies[i].upper, q[i]):
+            return False
+        q_next[i] += trial[i] * dt
+    forward(bodies, q_next, arm.first, poses_next)
+    p, wxyz = tool_pose(arm, poses)
+    p_next, wxyz_next = tool_pose(arm, poses_next)
+    turned = length(rotation_vector(multiply(wxyz_next, inverse(wxyz))))
+    return length(subtract(p_next, p)) <= arm.linear_speed * dt and turned <= arm.angular_speed * dt
+
+
+@part
+def _keeps_clear(
+    number: int,
+    arms: Array,
+    bodies: Array,
+    q: Array,
+    poses: Array,
+    capsules: Array,
+    pairs: Array,
+    table: Array,
+    trial: Array,
+    dt: float,
+    acceleration: float,
+) -> bool:
+    """Whether arm `number`'s braking path is clear, of every point on the other arm's as well."""
+    path, travel = np.zeros(len(q)), np.zeros(len(arms) + 1)  # The last stands for "no arm".
+    for a in range(len(arms)):
+        duration = dt + _fastest(arms[a], trial) / (2.0 * BRAKING * acceleration)
+        for i in range(arms[a].first, arms[a].first + arms[a].count):
+            path[i] = trial[i] * duration
+            travel[a] += abs(path[i]) * bodies[i].lever
+
+    samples, ends = 0, np.empty((SAMPLES + 1, len(capsules), 6))
+    for k in range(len(pairs)):
+        pair = pairs[k]
+        closing = travel[pair.first_arm] + travel[pair.second_arm]
+        if (
+            pair.first_arm != number and pair.second_arm != number
+        ) or pair.distance - closing > FLOOR:
+            continue
+        if samples == 0:
+            samples = min(SAMPLES, 1 + int(max(travel[0], travel[len(arms) - 1]) / SAMPLE_SPACING))
+            q_at, poses_at = q.copy(), poses.copy()
+            for s in range(samples + 1):
+                for i in range(len(q)):
+                    q_at[i] = q[i] + path[i] * s / samples
+                forward(bodies, q_at, arms[0].first, poses_at)
+                place_capsules(capsules, poses_at, ends[s])
+        # A pair that starts out too close may part or slide, but not close in.
+        floor = min(FLOOR, pair.distance - (1e-4 if pair.distance < CLEARANCE - 0.002 else 1e-9))
+        apart = pair.second_arm >= 0 and pair.second_arm != pair.first_arm
+        for s in range(samples + 1):
+            for other in range(0 if apart else s, samples + 1 if apart else s + 1):
+                distance = separation(pair, capsules, table, ends[s], ends[other])[0]
+                if distance < floor:
+                    return False
+                if distance - travel[pair.second_arm] > floor:
+                    break
+    return True
+
+
+@kernel
+def advance(
+    arms: Array,
+    bodies: Array,
+    q: Array,
+    speeds: Array,
+    poses: Array,
+    capsules: Array,
+    pairs: Array,
+    table: Array,
+    displacement: Array,
+    acceleration: float,
+    dt: float,
+    last_dt: float,
+) -> None:
+    """Move `q`, `speeds` and `poses` on by `dt` seconds."""
+    # The limit holds whether a change of speed is divided by this tick or by the mean of two.
+    change = acceleration * min(dt, (dt + last_dt) / 2.0) * (1.0 - 1e-9)
+    braked, wanted = speeds.copy(), speeds.copy()
+    for number in range(len(arms)):
+        arm = arms[number]
+        joints = range(arm.first, arm.first + arm.count)
+        if arm.mode != HOLD:
+            judge(number, arm, bodies, q, pairs, displacement, dt)
+        rate, slowing = _rate(arm, bodies, displacement, acceleration, dt), _fastest(arm, speeds)
+        for i in joints:
+            braked[i] = speeds[i] * (1.0 - change / max(slowing, change))
+            wanted[i] = (displacement[i] * rate if rate > 0.0 else 0.0) - speeds[i]
+        # Changing all of an arm's speeds in proportion keeps whatever both old and new speeds keep.
+        share = change / max(_fastest(arm, wanted), change)
+        for i in joints:
+            wanted[i] = speeds[i] + wanted[i] * share
+
+    trial = braked.copy()
+    for number in range(len(arms)):
+        arm = arms[number]
+        if arm.mode == HOLD:
+            continue
+        joints = range(arm.first, arm.first + arm.count)
+        safe, unsafe, share = 0.0, 1.0, 1.0
+        for _ in range(7):
+            for i in joints:
+                trial[i] = braked[i] + (wanted[i] - braked[i]) * share
+            if _within_limits(arm, bodies, q, poses, trial, dt, acceleration) and _keeps_clear(
+                number, arms, bodies, q, poses, capsules, pairs, table, trial, dt, acceleration
+            ):
+                safe = share
+            else:
+                unsafe = share
+            if safe >= 1.0:
+                break
+            share = (safe + unsafe) / 2.0
+        for i in joints:
+            trial[i] = braked[i] + (wanted[i] - braked[i]) * safe if safe > 0.0 else braked[i]
+
+    for i in range(len(q)):
+        speeds[i] = trial[i]
+        q[i] += trial[i] * dt
+    forward(bodies, q, arms[0].first, poses)

@@ -1,0 +1,51 @@
+"""Why the QP's answer falls short of the goal."""
+
+from aim_teleop_ros.control.ik.arm_kernel import error_cost, tool_twist
+from aim_teleop_ros.robot.clearance import CLEARANCE
+from aim_teleop_ros.robot.compiled import (
+    part,
+    subtract,
+)
+from aim_teleop_ros.robot.kinematics_kernel import (
+    Array,
+    length,
+    position,
+)
+
+CAUSES = ("unreachable", "joint_limit", "singularity", "collision")  # bits of `causes`
+
+
+@part
+def judge(
+    number: int, arm: Array, bodies: Array, q: Array, pairs: Array, displacement: Array, dt: float
+) -> None:
+    """Record what the answer in `displacement` leaves undone, and the causes."""
+    moved, turned = tool_twist(arm, displacement)
+    offset, turn = position(arm.error), (arm.error[3], arm.error[4], arm.error[5])
+    offset_left, turn_left = subtract(offset, moved), subtract(turn, turned)
+    for r in range(6):
+        pull = 0.0
+        for c in range(3):
+            pull += arm.weights[r, c] * offset_left[c] + arm.weights[r, 3 + c] * turn_left[c]
+        arm.pull[r] = pull
+
+    missed_p, missed_turn = length(offset_left) > 0.001, length(turn_left) > 0.01
+    # With fewer than six joints, missing the orientation is the rule.
+    short = missed_p or (missed_turn and arm.count >= 6)
+    stuck = short and error_cost(arm, offset_left, turn_left) > 0.8 * error_cost(arm, offset, turn)
+    arm.short_for = arm.short_for + dt if stuck else 0.0
+    at_limit = touching = False
+    if missed_p or missed_turn:
+        for i in range(arm.first, arm.first + arm.count):
+            to_limit = min(
+                q[i] + displacement[i] - bodies[i].lower, bodies[i].upper - q[i] - displacement[i]
+            )
+            at_limit = at_limit or (to_limit < 1e-5 and abs(displacement[i]) < 0.02)
+        for k in range(len(pairs)):
+            ours = pairs[k].first_arm == number or pairs[k].second_arm == number
+            touching = touching or (ours and pairs[k].distance < CLEARANCE + 0.001)
+    stuck = arm.short_for > 0.15
+    unreachable = arm.beyond_reach != 0 or (
+        stuck and not touching and (arm.distance > 0.03 or not at_limit)
+    )
+    arm.causes = unreachable + 2 * at_limit + 4 * (stuck and arm.singular != 0) + 8 * touching

@@ -1,0 +1,1 @@
+"""The launch files' arguments, and the processes that those call for."""

@@ -1,0 +1,41 @@
+"""replay.launch.py's arguments, and the processes that they call for."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from aim_teleop_ros.episodes import recorded
+from aim_teleop_ros.episodes.pacing import parse_rate
+from aim_teleop_ros.episodes.reading import Bag
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.nodes.launching import teleop
+from aim_teleop_ros.nodes.launching.common import Argument, process
+from aim_teleop_ros.parameters import read_parameter_file
+
+ARGUMENTS = (
+    Argument("bag", "", "A recording's folder, or a .mcap or .db3 file"),
+    Argument("rate", "1.0", "0.1 to 10 times the recorded speed"),
+    *(each for each in teleop.ARGUMENTS if each.name != "replay"),
+)
+
+
+def replay_actions(values: dict[str, str]) -> list[Any]:
+    """The stack is set up as it was recorded, unless `params_file` or an argument says otherwise."""
+    if not values["bag"]:
+        raise TeleopError("bag is missing; give the recording as bag:=FOLDER")
+    rate, bag = parse_rate(values["rate"], "rate:="), Bag(values["bag"])
+    recorded.check_has_targets(bag)
+    parameters = recorded.motion_parameters(bag)
+    if values["params_file"]:
+        parameters |= read_parameter_file(values["params_file"])
+    stack = values | {"replay": "true"}
+    if values["seed"] == "0" and "seed:=0" not in sys.argv:
+        stack["seed"] = bag.details.get("seed", "0")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "recorded.json")
+        file.write_text(json.dumps({"/**": {"ros__parameters": parameters}}))
+        actions = teleop.teleop_actions(stack | {"params_file": str(file)})
+    player = {"bag": str(bag.path.absolute()), "rate": rate}
+    return [*actions, process("player", values["namespace"], player)]

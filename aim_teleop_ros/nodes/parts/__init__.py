@@ -1,0 +1,1 @@
+"""What the nodes are built from: topics in and out, parameters, tf and the control thread."""

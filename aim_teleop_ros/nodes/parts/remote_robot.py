@@ -1,0 +1,34 @@
+"""What the first two stages know of the robot when IK runs in another process."""
+
+from rclpy.node import Node
+
+from aim_teleop.msg import TeleopStatus
+from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.ik.joint_feed import JointFeed
+from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.nodes.parts.joint_inbox import JointInbox
+from aim_teleop_ros.nodes.parts.teleop_messages import status_from_message
+from aim_teleop_ros.nodes.parts.tf_lookup import TfLookup
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.kinematics import Kinematics
+
+
+class RemoteRobot:
+    def __init__(self, node: Node, robot: Robot) -> None:
+        self._kinematics, self._feed = Kinematics(robot), JointFeed(robot)
+        self._inbox = JointInbox(node, robot)
+        self._message: TeleopStatus | None = None
+        self.frames = Frames(robot, self._kinematics, TfLookup(node, robot))
+        node.create_subscription(TeleopStatus, "teleop/status", self._remember, 1)
+
+    def _remember(self, message: TeleopStatus) -> None:
+        self._message = message
+
+    def update(self, now: float) -> None:
+        """Bring `frames` up to date."""
+        self._feed.update(self._inbox.take()[0], now)
+        self._feed.pose_body(self._kinematics)
+
+    def status(self) -> Status:
+        message = self._message
+        return status_from_message(message) if message and self._feed.complete else Status()

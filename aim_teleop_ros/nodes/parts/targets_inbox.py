@@ -1,0 +1,34 @@
+"""The latest targets on a topic, for a stage whose source is in another process."""
+
+import time
+
+from rclpy.node import Node
+
+from aim_teleop.msg import EeTargets
+from aim_teleop_ros.control.ticks import targets_from_message
+from aim_teleop_ros.link.targets import Targets, superseding
+from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
+
+
+class TargetsInbox:
+    def __init__(self, node: Node, topic: str, loop: ControlLoop, merge: bool) -> None:
+        self._prefix, self._loop, self._merge = spinning.frame_prefix(node), loop, merge
+        self._latest: Targets | None = None
+        self._unread = False
+        node.create_subscription(EeTargets, topic, self._receive, 10)
+
+    def _receive(self, message: EeTargets) -> None:
+        targets = targets_from_message(message, time.monotonic() - message.age, self._prefix)
+        self._loop.post(lambda: self._keep(targets))
+
+    def _keep(self, targets: Targets) -> None:
+        old = self._latest
+        if self._merge and old and self._unread:
+            targets = superseding(old, targets)
+        self._latest, self._unread = targets, True
+        self._loop.trigger()
+
+    def latest(self) -> Targets | None:
+        self._unread = False
+        return self._latest

@@ -1,0 +1,1 @@
+"""Input devices that work a `Driver`, beside the keyboard."""

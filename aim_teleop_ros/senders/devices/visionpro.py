@@ -1,0 +1,156 @@
+"""Both arms from an operator's tracked hands. The clutch is worked by tilting the head."""
+
+import math
+from typing import NamedTuple
+
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.pose import turn_between
+from aim_teleop_ros.senders.devices.headset import Headset, Sighting, Update
+from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.keys import FINE
+from aim_teleop_ros.senders.readout import SIDES
+from aim_teleop_ros.senders.terminal.panel import Legend
+
+PINCH_CLOSED, PINCH_OPEN = 0.015, 0.08  # m between the fingertips
+FROZEN = 0.25  # s for which a wrist has not changed at all; a real one trembles
+SILENT = 0.5  # s without tracking data, after which the clutch is released
+TILT, UPRIGHT = math.radians(20), math.radians(10)
+ENGAGE_AFTER, RELEASE_AFTER = 0.4, 0.1  # s of tilting
+_JUMP, _JUMP_SPEED = (0.05, 0.5), (3.0, 15.0)  # m and rad; m/s and rad/s
+_GIVE_UP = 3.0  # s of silence, after which the connection is made anew
+_GRIP_NEAR, _GRIP_MEANT = 0.05, 0.15
+
+
+class _Track(NamedTuple):
+    """One hand, as last seen."""
+
+    wrist: Pose
+    grip: float | None
+    changed: float  # when
+    run: int  # Rises at every break, across which the wrist's motion means nothing.
+
+
+def _followed(track: _Track | None, seen: Sighting, now: float) -> _Track | None:
+    if seen.wrist is None:
+        return track and track._replace(changed=-math.inf)
+    if track and seen.wrist == track.wrist:
+        return track  # A lost hand's fingers may still move, so they count only with the wrist.
+    grip = None
+    if seen.pinch is not None:
+        grip = min(1.0, max(0.0, (seen.pinch - PINCH_CLOSED) / (PINCH_OPEN - PINCH_CLOSED)))
+    if track is None:
+        return _Track(seen.wrist, grip, now, 0)
+    gap = now - track.changed
+    broken = (
+        gap > FROZEN
+        or seen.wrist.distance_to(track.wrist) > max(_JUMP[0], _JUMP_SPEED[0] * min(gap, 0.03))
+        or seen.wrist.angle_to(track.wrist) > max(_JUMP[1], _JUMP_SPEED[1] * gap)
+    )
+    return _Track(seen.wrist, grip, now, track.run + broken)
+
+
+def heading_of(head: Pose) -> float:
+    """Radians from the room's x to the way that the wearer faces, even if they look straight down."""
+    gaze, right = vector.scale(head.z_axis, -1.0), quaternion.rotate(head.wxyz, vector.X)
+    forward = gaze if math.hypot(*gaze[:2]) > 0.3 else vector.cross(vector.Z, right)
+    return math.atan2(forward[1], forward[0])
+
+
+def _tilt(head: Pose) -> float:
+    """Radians by which the right ear is lowered."""
+    x, y, z = quaternion.rotate(head.wxyz, vector.X)
+    return math.atan2(-z, math.hypot(x, y))
+
+
+class VisionPro:
+    """Forward is the way that the operator faces on engaging. `see` may be called from any one thread."""
+
+    name = "visionpro"
+    how_to_engage = "Tilt your head to the right to engage, or press Space"
+    legend: Legend = (
+        *(("Wrists", "move the tools"), ("Head", "tilt right: engage"), ("Pinch", "grip")),
+        *(("", ""), ("", "tilt left: release"), ("", "")),
+    )
+
+    def __init__(self, driver: Driver, scale: float = 1.0) -> None:
+        self._driver, self._scale = driver, scale
+        self.headset: Headset | None = None  # whatever calls `see`
+        self._seen: tuple[Pose | None, dict[str, _Track | None], float] = (None, {}, -math.inf)
+        self._used: dict[str, _Track] = {}  # what the arms have followed up to
+        self._first_grip: dict[str, float | None] = {}  # None once the fingers have the gripper
+        self._heading: float | None = None
+        self._upright_at: float | None = None  # None once a tilt has acted
+        self._retried = -math.inf
+        self.status = ""
+
+    def see(self, update: Update, now: float) -> None:
+        old = self._seen[1]
+        tracks = {arm: _followed(old.get(arm), seen, now) for arm, seen in update.hands.items()}
+        self._seen = (update.head, tracks, now)
+
+    def update(self, now: float, dt: float) -> None:
+        driver, (head, tracks, heard) = self._driver, self._seen
+        if head is None or now - heard > SILENT:
+            self._go_without(now, heard)
+            return
+        self._work_clutch(_tilt(head), now)
+        if not driver.clutch or driver.runs_script:
+            self._heading = None
+        elif self._heading is None:
+            self._heading = heading_of(head)
+        words = []
+        for arm in driver.hands:
+            track = tracks.get(arm)
+            in_view = track is not None and now - track.changed <= FROZEN
+            if track and in_view and self._heading is not None and driver.takes_tracking:
+                self._follow(arm, track, self._heading)
+            else:
+                self._used.pop(arm, None)
+            words.append(f"{SIDES[arm]} hand {'tracked' if in_view else 'LOST, its arm holds'}")
+        self.status = "   ".join([*words, f"scale {self._scale:g}"])
+
+    def _go_without(self, now: float, heard: float) -> None:
+        self.status, self._upright_at = self.headset.problem if self.headset else "", None
+        self._used.clear()
+        if self._heading is not None:
+            self._heading = None
+            self._driver.release("Released: the headset has stopped sending")
+        if self.headset and self._retried < heard < now - _GIVE_UP:
+            self._retried = now
+            self.headset.reconnect()
+
+    def _work_clutch(self, tilt: float, now: float) -> None:
+        """Each side means one thing, since the wearer cannot see which state a toggle is in."""
+        if abs(tilt) < (UPRIGHT if self._upright_at is None else TILT):
+            self._upright_at = now
+            return
+        act, after = (self._driver.engage, ENGAGE_AFTER)
+        if tilt < 0.0:
+            act, after = (self._driver.release, RELEASE_AFTER)
+        if self._upright_at is not None and now - self._upright_at >= after:
+            self._upright_at = None
+            act()
+
+    def _follow(self, arm: str, track: _Track, heading: float) -> None:
+        driver, last = self._driver, self._used.get(arm)
+        self._used[arm] = track
+        if last is None or last.run != track.run:
+            self._first_grip[arm] = math.nan
+        else:
+            level = Pose(wxyz=quaternion.about(vector.Z, -heading))
+            before, after = level @ last.wrist, level @ track.wrist
+            share = FINE if driver.precision else 1.0
+            by = vector.scale(vector.subtract(after.p, before.p), self._scale * share)
+            driver.carry(arm, by, vector.scale(turn_between(before, after), share))
+        if track.grip is not None and self._has_gripper(arm, track.grip):
+            driver.set_grip(track.grip, arm)
+
+    def _has_gripper(self, arm: str, grip: float) -> bool:
+        """An open hand that engages must not drop a part. So fingers take over only once they
+        match the gripper, or clearly move the way that it would go."""
+        if (first := self._first_grip[arm]) is not None:
+            first = grip if math.isnan(first) else first
+            change = grip - self._driver.hands[arm].grip
+            meant = math.copysign(1.0, change) * (grip - first) > _GRIP_MEANT
+            self._first_grip[arm] = None if abs(change) < _GRIP_NEAR or meant else first
+        return self._first_grip[arm] is None

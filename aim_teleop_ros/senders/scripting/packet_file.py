@@ -1,0 +1,77 @@
+"""A script that sends the packets in a JSON Lines file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.files import read_text, without_duplicates
+from aim_teleop_ros.link import wire
+from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
+
+MAX_BYTES = 64 << 20
+_NUMERIC = (
+    "v",
+    "seq",
+    "t",
+    "clutch",
+    "precision",
+    "reset",
+    "estop",
+    "clear_estop",
+    "p",
+    "q",
+    "grip",
+)
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    try:
+        return (
+            msgspec.json.decode(value, type=int | float | bool) if isinstance(value, str) else value
+        )
+    except ValueError:
+        return value
+
+
+def _as_meant(pairs: list[tuple[str, Any]]) -> wire.Message:
+    """The wire is strict about quoted numbers, but a file is typed by a person."""
+    return without_duplicates(
+        [(key, _unquoted(value) if key in _NUMERIC else value) for key, value in pairs]
+    )
+
+
+def read_packets(path: str | Path) -> list[wire.Message]:
+    """Every line is checked before any is sent. `v`, `type` and `seq` may be left out."""
+    packets = []
+    for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), start=1):
+        if line.strip():
+            try:
+                wire.decode(line.encode())
+                packet = json.loads(line, object_pairs_hook=_as_meant)
+                wire.parse({"v": 1, "type": "ee_targets", "seq": 0, **packet})
+            except (wire.Refusal, ValueError) as refusal:
+                raise TeleopError(f"{path}: line {number}: {refusal}") from None
+            packets.append(packet)
+    if not packets:
+        example = json.dumps({"clutch": 0, "arms": []})
+        raise TeleopError(f"{path}: no packets; expected one a line, such as {example}")
+    return packets
+
+
+def play(packets: list[wire.Message], pilot: Pilot) -> Steps:
+    """One packet a cycle; but one with a `t` waits until that much time has gone since the first."""
+    times: Iterator[float] = (packet["t"] for packet in packets if packet.get("t") is not None)
+    offset = pilot.now - next(times, 0.0)
+    for packet in packets:
+        while packet.get("t") is not None and pilot.now < packet["t"] + offset - 0.008:
+            yield None
+        if packet.get("session_id") is None and isinstance(packet.get("seq"), int):
+            # The release that ends the run must come after the file's own numbers.
+            pilot.session.seq = max(pilot.session.seq, packet["seq"])
+        yield packet

@@ -1,0 +1,133 @@
+"""The scripts that an operator can switch to: the scene's own, or waypoints from a YAML file."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from aim_teleop_ros import files
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.formats import Format, Point, Version
+from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion, vector
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.session import Session, pose_of
+from aim_teleop_ros.senders.hand import LEASH
+from aim_teleop_ros.senders.scripting.assembly import Assembly
+from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
+from aim_teleop_ros.sim.gearbox import CARRIER
+
+Script = Callable[[Pilot], Steps]
+
+_ARRIVED = 0.002  # m
+_Degrees = Annotated[float, Meta(ge=-360, le=360, description="degrees, from -360 to 360")]
+
+
+class NoScript(TeleopError):
+    """There is nothing to switch to."""
+
+
+def home_of(session: Session, arm: str) -> Pose | None:
+    """Where the receiver says that the tool's home is, in the world."""
+    home = session.arm(arm).get("home") if arm in session.tools else None
+    return session.frame_from_world.inverse() @ pose_of(home) if home else None
+
+
+def scene_script(pilot: Pilot) -> Steps:
+    """The gearbox's assembly, if that scene is there."""
+    asked = pilot.now
+
+    def has_carrier() -> bool:
+        pilot.session.ask(pilot.now, CARRIER)
+        return pilot.session.world_from(CARRIER, since=asked) is not None
+
+    if len(pilot.hands) < 2 or not (yield from pilot.until(has_carrier, 1.5)):
+        raise NoScript("There is no script: this scene has none, and no waypoint file was given")
+    yield from Assembly(pilot).steps()
+
+
+class Waypoint(Format, frozen=True):
+    arm: Annotated[str, Meta(pattern="^[LRlr]$", description="L or R")] = "L"
+    frame: Annotated[str, Meta(min_length=1, description="a frame's name")] = "world"
+    xyz: Point | None = None
+    by: Point | None = None
+    home: bool = False
+    rpy_deg: tuple[_Degrees, _Degrees, _Degrees] | None = None
+    mode: Literal["free", "insert", "rotate"] = "free"
+    speed: Annotated[float, Meta(ge=0.001, le=0.5, description="m/s, from 0.001 to 0.5")] = 0.1
+    grip: Annotated[float, Meta(ge=0, le=1, description="0 (closed) to 1 (open)")] | None = None
+    wait: Annotated[float, Meta(ge=0, le=3600, description="seconds, up to 3600")] = 0.0
+
+
+class _File(Format, frozen=True):
+    waypoints: Annotated[tuple[Waypoint, ...], Meta(description="a list of waypoints")]
+    version: Version = 1
+    repeat: bool = False
+
+
+def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> Script:
+    """The script in a waypoint file, all of which is checked before anything moves."""
+    file = files.load(path, _File)
+    if not file.waypoints:
+        raise TeleopError(f"{path}: waypoints is empty; expected one such as {{by: [0, 0, 0.05]}}")
+    for index, each in enumerate(file.waypoints):
+        if (each.xyz is not None) + (each.by is not None) + each.home > 1:
+            raise TeleopError(f"{path}: waypoints[{index}] may have only one of xyz, by and home")
+
+    def script(pilot: Pilot) -> Steps:
+        for index, each in enumerate(file.waypoints):
+            if each.arm.upper() not in pilot.hands:
+                raise ScriptFailure(f"waypoints[{index}].arm is {each.arm}, which this robot lacks")
+        for frame in {each.frame for each in file.waypoints} - {"world"}:
+            yield from pilot.find(frame)
+        yield from pilot.engage()
+        while True:
+            for index, each in enumerate(file.waypoints):
+                pilot.say(f"Waypoint {index + 1} of {len(file.waypoints)}")
+                yield from _visit(pilot, each, f"waypoints[{index}]", convention)
+            if not file.repeat:
+                return
+
+    return script
+
+
+def _visit(pilot: Pilot, waypoint: Waypoint, name: str, convention: angles.Convention) -> Steps:
+    arm, mode = waypoint.arm.upper(), waypoint.mode
+    if mode != pilot.modes[arm]:
+        pilot.hands[arm], pilot.modes[arm] = pilot.commanded(arm), mode
+        yield from pilot.hold(0.15)
+    frame = IDENTITY if waypoint.frame == "world" else (yield from pilot.find(waypoint.frame))
+    goal = (home_of(pilot.session, arm) if waypoint.home else None) or pilot.hands[arm]
+    if waypoint.xyz:
+        goal = Pose(frame.apply(waypoint.xyz), goal.wxyz)
+    if waypoint.by:
+        goal = shifted(goal, quaternion.rotate(frame.wxyz, waypoint.by))
+    if waypoint.rpy_deg:
+        roll, pitch, yaw = map(math.radians, waypoint.rpy_deg)
+        turn = angles.from_rpy(roll, pitch, yaw, convention)
+        goal = Pose(goal.p, quaternion.multiply(frame.wxyz, turn))
+
+    def short_of(pose: Pose) -> float:
+        """Metres, of the motion that the mode follows."""
+        tool = pilot.commanded(arm)
+        gap = vector.subtract(pose.p, tool.p)
+        along = abs(vector.dot(gap, tool.z_axis))
+        return {"free": vector.norm(gap), "insert": along, "rotate": 0.0}[mode]
+
+    def failure() -> ScriptFailure:
+        causes = ", ".join(pilot.session.arm(arm).get("clamped") or [pilot.state])
+        return ScriptFailure(f"{name} is {1e3 * short_of(goal):.0f} mm from the tool ({causes})")
+
+    for fields in pilot.move_at(arm, goal, waypoint.speed, 0.8 if mode == "free" else 0.3):
+        if pilot.session.arm(arm).get("clamped") and short_of(pilot.hands[arm]) > 2 * LEASH.linear:
+            raise failure()
+        yield fields
+    if not (yield from pilot.until(lambda: short_of(goal) < _ARRIVED, 5.0)):
+        raise failure()
+    yield from pilot.hold(0.4)  # for the filter's last millimetre, and the arm behind it
+    if (grip := waypoint.grip) is not None:
+        pilot.grips[arm] = grip
+        yield from pilot.until(lambda: abs(pilot.session.arm(arm)["grip"] - grip) <= 0.02, 3.0)
+        yield from pilot.hold(0.2)
+    yield from pilot.hold(waypoint.wait)

@@ -1,0 +1,220 @@
+"""The canned script: a tour of the protocol, which says what should be seen and can check it."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
+
+TOLERANCE = (0.001, math.radians(0.5))  # m and rad
+UP = (0.0, 0.0, 0.03)
+
+
+class Witness(Protocol):
+    """What the robot really does."""
+
+    def tool(self, arm_id: str) -> Pose: ...
+
+    def grip(self, arm_id: str) -> float | None:
+        """None for an arm with no gripper."""
+
+    def can_turn(self, arm_id: str) -> bool:
+        """Whether the arm has the six joints that it takes to follow an orientation."""
+
+
+class Tour:
+    """With no `witness`, each step pauses where it would have checked."""
+
+    def __init__(self, pilot: Pilot, witness: Witness | None = None) -> None:
+        self._pilot, self._witness = pilot, witness
+        self._start = dict(pilot.hands)
+        self._arm = next(iter(self._start))
+        self._home = self._start[self._arm]
+        self.moving_errors: list[float] = []  # m from hand to tool, while both arms circle
+        self.final_errors: list[tuple[float, float]] = []  # m and rad, for each arm at rest
+
+    def steps(self) -> Steps:
+        pilot = self._pilot
+        yield from pilot.engage()
+        yield from self._expect(
+            lambda: pilot.state == "tracking", "the receiver to report tracking"
+        )
+        for step in (
+            self._one_arm,
+            self._ordering,
+            self._both_arms,
+            self._clutch,
+            self._precision,
+            self._reset,
+            self._timeout,
+            self._insert,
+            self._rotate,
+            self._grip,
+        ):
+            pilot.say(f"{step.__name__.strip('_').replace('_', ' '):>10}: {step.__doc__}")
+            yield from step()
+        self.final_errors = [self._error(arm_id, start) for arm_id, start in self._start.items()]
+
+    def _expect(self, condition: Callable[[], object], what: str, silent: bool = False) -> Steps:
+        if self._witness is None:
+            yield from self._pilot.until(lambda: False, 0.8, silent)
+        elif not (yield from self._pilot.until(condition, silent=silent)):
+            refused = (self._pilot.session.answer or {}).get("refused")
+            detail = f"state {self._pilot.state}" + (f", refused {refused}" if refused else "")
+            raise ScriptFailure(f"waited in vain for {what} ({detail})")
+
+    def _error(self, arm_id: str, goal: Pose) -> tuple[float, float]:
+        if self._witness is None:
+            return (0.0, 0.0)
+        tool = self._witness.tool(arm_id)
+        angle = tool.angle_to(goal) if self._witness.can_turn(arm_id) else 0.0
+        return tool.distance_to(goal), angle
+
+    def _near(self, goals: Mapping[str, Pose], slack: float = 1.0) -> bool:
+        errors = [self._error(arm_id, goal) for arm_id, goal in goals.items()]
+        return all(e[0] <= TOLERANCE[0] * slack and e[1] <= TOLERANCE[1] * slack for e in errors)
+
+    def _arrive(self, goal: Pose) -> Steps:
+        """The first arm comes to `goal`, and any other is at its start."""
+        goals = self._start | {self._arm: goal}
+        # The command too, or a robot that lags could be judged on where it has yet to leave.
+        yield from self._expect(
+            lambda: (
+                self._pilot.commanded(self._arm).distance_to(goal) <= TOLERANCE[0]
+                and self._near(goals)
+            ),
+            "the tools to come within 1 mm and 0.5 degrees",
+        )
+
+    def _stay(self, at: Pose, steps: Steps) -> Steps:
+        for fields in steps:
+            if not self._near({self._arm: at}, slack=2.0):
+                raise ScriptFailure(f"arm {self._arm} moved when it should have held still")
+            yield fields
+
+    def _hand_to(self, goal: Pose, seconds: float = 0.3) -> Steps:
+        yield from self._pilot.move({self._arm: goal}, seconds)
+
+    def _one_arm(self) -> Steps:
+        """one tool rises 3 cm and the other stays"""
+        yield from self._hand_to(shifted(self._home, UP))
+        yield from self._arrive(shifted(self._home, UP))
+
+    def _ordering(self) -> Steps:
+        """old packets, with another pose, arrive late: nothing moves"""
+        pilot, raised = self._pilot, shifted(self._home, UP)
+
+        def interleaved() -> Steps:
+            for _ in pilot.shares(0.5):
+                yield pilot.packet()
+                pilot.hands[self._arm] = self._home
+                late = pilot.packet(seq=1)
+                pilot.hands[self._arm] = raised
+                yield late
+
+        yield from self._stay(raised, interleaved())
+        yield from self._hand_to(self._home)
+
+    def _both_arms(self) -> Steps:
+        """both tools draw a 6 cm circle, turning a little, and return"""
+        pilot = self._pilot
+        for share in pilot.shares(2.5):
+            angle = math.pi * (1.0 - math.cos(math.pi * share))
+            by = (0.0, 0.03 * math.sin(angle), 0.03 * (1.0 - math.cos(angle)))
+            for arm_id, start in self._start.items():
+                pilot.hands[arm_id] = shifted(start, by, (0.0, 0.0, 0.15 * math.sin(angle)))
+                self.moving_errors.append(self._error(arm_id, pilot.hands[arm_id])[0])
+            yield pilot.packet()
+        yield from self._arrive(self._home)
+
+    def _clutch(self) -> Steps:
+        """released, the hand rises 3 cm and the tool holds; engaged again, it catches up gently"""
+        self._pilot.fields["clutch"] = 0
+        yield from self._stay(self._home, self._hand_to(shifted(self._home, UP), 0.5))
+        self._pilot.fields["clutch"] = 1
+        yield from self._arrive(shifted(self._home, UP))
+
+    def _precision(self) -> Steps:
+        """the hand drops 3 cm at once, and the tool takes 0.6 s or more"""
+        pilot = self._pilot
+        pilot.fields["precision"], began = 1, pilot.now
+        yield from self._hand_to(self._home, 0.05)
+        yield from self._arrive(self._home)
+        if pilot.now - began < 0.55:
+            raise ScriptFailure("the tool went faster than 0.05 m/s in precision")
+        pilot.fields["precision"] = 0
+
+    def _reset(self) -> Steps:
+        """the hand goes 20 cm aside and resets: nothing moves, and then the tool follows from there"""
+        pilot, aside = self._pilot, shifted(self._home, (0.0, 0.2, 0.0))
+        pilot.fields.update(clutch=0, anchor="on_reset")
+        yield from self._stay(self._home, self._hand_to(aside, 0.1))
+        yield from self._stay(self._home, pilot.hold(0.1, reset=1))
+        yield from self._stay(self._home, pilot.engage())
+        yield from self._stay(self._home, pilot.until(lambda: pilot.state != "robot_stale"))
+        yield from self._stay(self._home, pilot.hold(0.7))
+        yield from self._hand_to(shifted(aside, UP))
+        yield from self._expect(
+            lambda: self._near({self._arm: shifted(self._home, UP)}, 3.0), "the tool to rise 3 cm"
+        )
+        pilot.fields["anchor"], pilot.hands[self._arm] = "absolute", shifted(self._home, UP)
+        yield from self._arrive(shifted(self._home, UP))
+
+    def _timeout(self) -> Steps:
+        """the sender falls silent and the tool holds; it returns 3 cm lower, and there is no jump"""
+        pilot = self._pilot
+        silence = self._expect(
+            lambda: pilot.state == "timed_out", "the link to time out", silent=True
+        )
+        yield from self._stay(shifted(self._home, UP), silence)
+        pilot.hands[self._arm] = self._home
+        yield from self._arrive(self._home)
+
+    def _in_mode(self, mode: str, goal: Pose, wander: vector.Vector) -> Steps:
+        """Reach `goal` in `mode`, with a hand that also strays by `wander`; then come back."""
+        pilot, arm = self._pilot, self._arm
+        pilot.modes[arm] = mode
+        yield from pilot.hold(0.1)
+        yield from self._hand_to(shifted(goal, wander), 0.4)
+        # A stalled simulator restarts the mode, and so drops what the tool had yet to follow.
+        for _ in range(3 if self._witness else 0):
+            if (yield from pilot.until(lambda: self._near({arm: goal}), 3.0)):
+                break
+            lacking, axis = pilot.commanded(arm).inverse() @ goal, goal.z_axis
+            travel, spin = lacking.p[2], quaternion.twist(lacking.wxyz, vector.Z)
+            onward = shifted(pilot.hands[arm], vector.scale(axis, travel), vector.scale(axis, spin))
+            yield from self._hand_to(onward, 0.4)
+        yield from self._arrive(goal)
+        pilot.modes[arm], pilot.hands[arm] = "free", self._home
+        yield from self._arrive(self._home)
+
+    def _insert(self) -> Steps:
+        """the hand backs off 2 cm along the tool and wanders 5 mm; the tool keeps to its axis"""
+        sideways = vector.subtract(self._home.apply((0.005, 0.0, 0.0)), self._home.p)
+        yield from self._in_mode("insert", self._home @ Pose((0.0, 0.0, -0.02)), sideways)
+
+    def _rotate(self) -> Steps:
+        """the hand spins 17 degrees and strays 3 cm; the tool spins on the spot"""
+        yield from self._in_mode(
+            "rotate", shifted(self._home, turn=vector.scale(self._home.z_axis, 0.3)), UP
+        )
+
+    def _grip(self) -> Steps:
+        """the gripper half closes, ignores a change of 0.015, and opens"""
+        pilot, arm, witness = self._pilot, self._arm, self._witness
+        if witness and witness.grip(arm) is None:
+            return
+
+        def is_at(grip: float, within: float) -> bool:
+            return witness is None or abs((witness.grip(arm) or 0.0) - grip) <= within
+
+        pilot.grips[arm] = 0.5
+        yield from self._expect(lambda: is_at(0.5, 0.003), "the gripper to half close")
+        pilot.grips[arm] = 0.515
+        yield from pilot.hold(0.5)
+        if not is_at(0.5, 0.008):
+            raise ScriptFailure("the gripper followed a change inside its deadband")
+        pilot.grips[arm] = 1.0
+        yield from self._expect(lambda: is_at(1.0, 0.02), "the gripper to open")

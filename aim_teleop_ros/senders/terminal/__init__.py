@@ -1,0 +1,1 @@
+"""The operator's terminal: keys in, and the live panel out."""

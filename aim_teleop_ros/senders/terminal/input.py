@@ -1,0 +1,83 @@
+"""Reading keys from a terminal as they are typed, and leaving it as it was found."""
+
+import contextlib
+import os
+import sys
+
+from aim_teleop_ros.senders.keys import Key
+from aim_teleop_ros.senders.terminal.key_codes import KeyDecoder
+
+if sys.platform == "win32":
+    import msvcrt
+
+    _ARROWS = {"H": "\x1b[A", "P": "\x1b[B", "M": "\x1b[C", "K": "\x1b[D"}
+
+    class _Input:
+        def open(self) -> None:
+            """The console's keys can be read one by one as it is."""
+
+        def close(self) -> None:
+            self.read()
+
+        def read(self) -> str:
+            text = ""
+            while msvcrt.kbhit():
+                letter = msvcrt.getwch()
+                if letter == "\x03":
+                    raise KeyboardInterrupt
+                text += _ARROWS.get(msvcrt.getwch(), "") if letter in "\x00\xe0" else letter
+            return text
+
+else:
+    import select
+    import termios
+    import tty
+
+    class _Input:
+        def __init__(self) -> None:
+            self._fd = sys.stdin.fileno()
+            self._found = termios.tcgetattr(self._fd)
+
+        def open(self) -> None:
+            tty.setcbreak(self._fd, termios.TCSANOW)
+            settings = termios.tcgetattr(self._fd)
+            settings[tty.IFLAG] &= ~termios.IXON  # Ctrl-S, next to S, would freeze the panel.
+            termios.tcsetattr(self._fd, termios.TCSANOW, settings)
+            termios.tcflush(self._fd, termios.TCIFLUSH)
+            self._mark_pastes("h")
+
+        def close(self) -> None:
+            with contextlib.suppress(OSError, termios.error):  # It may be gone.
+                termios.tcsetattr(self._fd, termios.TCSANOW, self._found)
+                termios.tcflush(self._fd, termios.TCIFLUSH)  # or the shell would get the keys
+                self._mark_pastes("l")
+
+        def _mark_pastes(self, switch: str) -> None:
+            if sys.stdout.isatty():
+                os.write(sys.stdout.fileno(), f"\x1b[?2004{switch}".encode())
+
+        def read(self) -> str:
+            if not select.select([self._fd], [], [], 0)[0]:
+                return ""
+            with contextlib.suppress(OSError):
+                if data := os.read(self._fd, 4096):
+                    return data.decode("ascii", "ignore")
+            raise EOFError
+
+
+class Terminal:
+    """Standard input, which must be a terminal. Keys are read inside a `with` block."""
+
+    def __init__(self) -> None:
+        self._input, self._decoder = _Input(), KeyDecoder()
+
+    def keys(self, now: float) -> list[Key]:
+        """Those typed since the last call. Raises EOFError once the terminal is gone."""
+        return self._decoder.feed(self._input.read(), now)
+
+    def __enter__(self) -> "Terminal":
+        self._input.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._input.close()

@@ -27,28 +27,30 @@ VERBS = {
 }
 
 
-def _parser(asked: str) -> argparse.ArgumentParser:
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="aim-teleop", epilog="`aim-teleop VERB --help` gives a verb's options and examples."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
+    verbs = parser.add_subparsers(title="verbs", metavar="VERB", dest="verb", required=True)
     for verb, summary in VERBS.items():
-        sub = verbs.add_parser(
-            verb, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
-        )
-        if verb == asked:
-            module = importlib.import_module(f"{__name__}.{verb.replace('-', '_')}")
-            sub.description, sub.epilog = module.__doc__, f"examples:\n{module.EXAMPLES}"
-            sub.set_defaults(run=module.run)
-            module.configure(sub)
-    return parser
+        verbs.add_parser(verb, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
+    verb = parser.parse_args(arguments[:1] or ["--help"]).verb
+
+    module = importlib.import_module(f"{__name__}.{verb.replace('-', '_')}")
+    parser = verbs.choices[verb]
+    parser.description, parser.epilog = module.__doc__, f"examples:\n{module.EXAMPLES}"
+    parser.set_defaults(run=module.run)
+    module.configure(parser)
+    # Intermixed, words may follow an option. argparse cannot do that beside sub-verbs or a `--`.
+    plain = verb == "send" or "--" in arguments
+    return (parser.parse_args if plain else parser.parse_intermixed_args)(arguments[1:])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        args = _parser(arguments[0] if arguments else "").parse_args(arguments or ["--help"])
+        args = _parse(arguments)
         return int(args.run(args))
     except TeleopError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -43,15 +43,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="RAD",
         help="with --offline: exit 1 if a command differs by more",
     )
-    parse = parser.parse_known_args
-
-    def parse_mixed(*given: Any) -> tuple[argparse.Namespace, list[str]]:
-        """argparse takes no more positional arguments once an option has come."""
-        args, rest = parse(*given)
-        args.arguments = args.arguments + [word for word in rest if not word.startswith("-")]
-        return args, [word for word in rest if word.startswith("-")]
-
-    setattr(parser, "parse_known_args", parse_mixed)  # noqa: B010
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,5 +1,6 @@
 """Giving a verb the ROS 2 that it needs."""
 
+import argparse
 import importlib.util
 import os
 import sys
@@ -32,3 +33,9 @@ def launch(file: str, arguments: Sequence[str]) -> NoReturn:
     """Replace this process with `ros2 launch` of one of our launch files."""
     require_ros()
     os.execvp("ros2", launch_command(file, arguments))
+
+
+def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
+    """For a verb that is short for a launch file."""
+    parser.add_argument("arguments", nargs="*", metavar="name:=value", help="launch arguments")
+    parser.add_argument("-s", "--show-args", action="store_true", help="list the launch arguments")

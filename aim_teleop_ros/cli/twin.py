@@ -9,10 +9,7 @@ EXAMPLES = """\
   aim-teleop twin config:=my_config.json     a real arm, through AWS IoT Core
   aim-teleop twin source:=mqtt endpoint:=localhost:1883 calibration:=centered"""
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("arguments", nargs="*", metavar="name:=value", help="launch arguments")
-    parser.add_argument("-s", "--show-args", action="store_true", help="list the launch arguments")
+configure = ros.add_launch_arguments
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,10 +8,8 @@ EXAMPLES = """\
   aim-teleop up                       the R1 in the built-in simulator
   aim-teleop up sim:=none robot:=so101"""
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("arguments", nargs="*", metavar="name:=value", help="launch arguments")
+configure = ros.add_launch_arguments
 
 
 def run(args: argparse.Namespace) -> int:
-    ros.launch("teleop.launch.py", args.arguments)
+    ros.launch("teleop.launch.py", ["--show-args"] if args.show_args else args.arguments)

@@ -7,6 +7,7 @@ import socket
 
 import psutil
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
@@ -189,9 +190,14 @@ def test_signed_verbs_stop_clear_and_drive_through_a_bad_link(probe, tmp_path):
         arm = {"id": "L", "p": [0.55, 0.38, 0.33], "q": [-0.065, 0.784, -0.423, 0.45]}
         goal = json.dumps({"frame": "torso", "clutch": 1, "arms": [arm]}) + "\n"
         (tmp_path / "up.jsonl").write_text('{"clutch": 0}\n' * 60 + goal * 180)
+        reports = probe.collect(DiagnosticArray, "/diagnostics")
         with Proxy(port, BadLink(1, loss=0.3, jitter=0.1, duplication=0.1)) as proxy:
             assert verb("send", "script", tmp_path / "up.jsonl", port=proxy.port)[0] == 0
         robot.wait_until_still()
     # `torso` is at (0.095, 0, 1.061), pitched 0.2 rad.
     tool = statuses[-1].arms[0].measured.position
     assert (tool.x, tool.y, tool.z) == pytest.approx((0.6996, 0.38, 1.2752), abs=0.001)
+    entries = (entry for report in reports for entry in report.status)
+    figures = [{pair.key: pair.value for pair in entry.values} for entry in entries]
+    for key, least in (("loss_percent", 25), ("jitter_ms", 5), ("added_delay_ms", 10)):
+        assert max(float(each.get(key, 0)) for each in figures) > least, key

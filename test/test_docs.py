@@ -21,6 +21,13 @@ def test_every_link_leads_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_to_a_heading_finds_it(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (file or page.name)).read_text(), re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
 def test_the_readme_lists_every_page():
     readme = (CHECKOUT / "README.md").read_text()
     assert [page.name for page in PAGES[1:] if f"{page.name})" not in readme] == []

@@ -1,5 +1,6 @@
 """The class with which to add an input device."""
 
+import itertools
 import math
 import sys
 import time
@@ -159,4 +160,10 @@ class Sender:
         return self
 
     def __exit__(self, *_: object) -> None:
+        # A stop that is still unconfirmed gets one more second, since a datagram can be lost.
+        for now in itertools.islice(pacing.cycles(self._rate), round(self._rate)):
+            if not self._driver.is_stopping:
+                break
+            self._connection.poll(now)
+            self._driver.step(now)
         self._connection.close()

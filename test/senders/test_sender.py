@@ -76,3 +76,16 @@ def test_a_bad_value_is_refused_by_name():
         ]:
             with pytest.raises(TeleopError, match=said):
                 call()
+
+
+def test_a_stop_just_before_leaving_is_repeated_while_it_is_not_confirmed():
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        with Sender(port=udp.getsockname()[1], rate=20) as sender:
+            sender.estop()
+        udp.setblocking(False)
+        stops = 0
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                stops += b'"estop":1' in udp.recv(2000)
+    assert stops >= 20

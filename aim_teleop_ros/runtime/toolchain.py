@@ -12,6 +12,10 @@ from pathlib import Path
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.runtime import cache
 
+_TEST_PROGRAMS = {
+    "mosquitto": ("mosquitto",),
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+}
 _PROBE = """
 import ensurepip, os, sys, sysconfig
 assert sys.version_info[:2] == (3, 12)
@@ -48,18 +52,16 @@ def require_compiler() -> None:
         raise TeleopError("building the messages needs a C++ compiler; run `sudo apt install g++`")
 
 
+def find_test_program(package: str) -> str | None:
+    """The path of the program from Debian's `package`, or of one that can stand in for it."""
+    path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
+    found = (shutil.which(name, path=path) for name in _TEST_PROGRAMS[package])
+    return next(filter(None, found), None)
+
+
 def install_test_programs() -> None:
     """Install Mosquitto and Chromium where that needs no password, or else say how to."""
-    path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
-    known_as = {
-        "mosquitto": ["mosquitto"],
-        "chromium": ["chromium", "chromium-browser", "google-chrome"],
-    }
-    missing = [
-        package
-        for package, names in known_as.items()
-        if not any(shutil.which(name, path=path) for name in names)
-    ]
+    missing = [package for package in _TEST_PROGRAMS if not find_test_program(package)]
     if not missing:
         return
     sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]

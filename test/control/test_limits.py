@@ -54,12 +54,9 @@ def test_a_path_through_the_wrist_singularity_is_followed_calmly(miss, wrist):
     probe = Harness(start=singular)
     middle = probe.tool()
     # Along this direction joint 5 changes fastest, with the orientation held.
-    before, after = (
-        probe.reference.pose("left_arm_link5", probe.command | {"left_arm_joint5": q})
-        for q in (0, 0)
-    )
-    along = np.cross(before[:3, 2], middle[:3, 2])
-    middle = moved(middle, after[:3, 2] * miss)
+    hinge = probe.reference.pose("left_arm_link5", probe.command)[:3, 2]
+    along = np.cross(hinge, middle[:3, 2])
+    middle = moved(middle, hinge * miss)
     harness = Harness(start=singular, position_time_constant=0, orientation_time_constant=0)
     harness.operator.stream(3.0, entry("L", moved(middle, -0.06 * along)))
     harness.mark()

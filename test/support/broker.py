@@ -2,7 +2,6 @@
 
 import getpass
 import json
-import os
 import shutil
 import signal
 import socket
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from support.certificates import loopback_certificate
 from support.isolation import free_port
+from support.programs import program
 from support.waiting import wait_for
 
 TOPIC = "dt/lerobot/arm-001/telemetry"
@@ -45,6 +45,7 @@ class Broker:
     """
 
     def __init__(self, password=None, deny_subscriptions=False):
+        self._program = program("mosquitto")
         self.password, self.deny_subscriptions = password, deny_subscriptions
         self.port, self.websocket_port, self.tls_port = free_port(), free_port(), free_port()
         self.endpoint = f"127.0.0.1:{self.port}"
@@ -87,9 +88,8 @@ class Broker:
     def start(self):
         path = self._folder / "mosquitto.conf"
         path.write_text("\n".join(self._configuration()) + "\n")
-        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
         with open(self._folder / "log", "w") as log:
-            self._process = subprocess.Popen([program, "-c", path], stdout=log, stderr=log)
+            self._process = subprocess.Popen([self._program, "-c", path], stdout=log, stderr=log)
         wait_for(lambda: " running" in self.log or self._process.poll() is not None)
         assert self._process.poll() is None, self.log
         self._arm = socket.create_connection(("127.0.0.1", self.port), timeout=30)

@@ -1,9 +1,11 @@
 """Headless Chromium, kept off the network."""
 
 import contextlib
-import shutil
 
 from playwright.sync_api import sync_playwright
+
+from support.programs import program
+from support.waiting import wait_for
 
 FLAGS = (
     "--disable-quic",
@@ -17,8 +19,13 @@ FLAGS = (
     "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
     "--enable-unsafe-swiftshader",  # WebGL with no GPU
 )
-# Drawing the first frames in software can hold the page up for longer than the console lets a
-# driver be silent. This waits, for 20 s at most, for a second in which it is not held up.
+# Compiling the shaders in software can hold the page up for longer than the console lets a driver
+# be silent. So a test waits for the picture, and then for a second in which the page is not held up.
+_HAS_A_PICTURE = """() => {
+  const small = new OffscreenCanvas(16, 16).getContext("2d");
+  small.drawImage(document.querySelector("#view canvas"), 0, 0, 16, 16);
+  return new Set(new Uint32Array(small.getImageData(0, 0, 16, 16).data.buffer)).size > 8;
+}"""
 _UNTIL_RESPONSIVE = """async () => {
   const deadline = performance.now() + 20000;
   for (let calm = 0; calm < 20 && performance.now() < deadline; ) {
@@ -32,8 +39,7 @@ _UNTIL_RESPONSIVE = """async () => {
 @contextlib.contextmanager
 def chromium():
     """A playwright `Browser`."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "chromium is not on PATH"
+    path = program("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
         try:
@@ -54,6 +60,7 @@ def console_page(browser, port, size=(1280, 800)):
     try:
         page.goto(f"http://localhost:{port}")
         page.locator(".arm, #twin-joints dd").first.wait_for()
+        wait_for(lambda: page.evaluate(_HAS_A_PICTURE), what="the robot to be drawn")
         page.evaluate(_UNTIL_RESPONSIVE)
         yield page
     finally:

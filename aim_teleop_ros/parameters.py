@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
 
 from aim_teleop_ros import files
-from aim_teleop_ros.errors import TeleopError
 
 INGRESS, FILTER, IK = NODES = ("ee_targets_ingress", "pose_filter", "arm_ik")
 EMPTY_LIST = [""]  # A ROS parameter file cannot hold an empty one.
-_ROS_OWN = ("start_type_description_service", "qos_overrides")  # `ros2 param dump` writes these too
 
 
 def _fixed(doc: str, *nodes: str, **bounds: Any) -> Meta:
@@ -128,27 +125,3 @@ def declarations() -> list[Declaration]:
             Declaration(field.name, field.default, values=values, choices=choices, **meta.extra)
         )
     return result
-
-
-def read_parameter_file(path: str | Path) -> dict[str, Any]:
-    """The checked values in a ROS 2 parameter file, for any of our nodes or for `/**`."""
-    sections = list(_sections(files.read_data(path), ""))
-    ours = [values for node, values in sections if node.rpartition("/")[2] in (*NODES, "*", "**")]
-    if not ours:
-        raise TeleopError(
-            f"{path}: no parameters for this package; put them under `ros__parameters:`, "
-            f"below `/**:` or one of {', '.join(NODES)}"
-        )
-    values = {name: value for section in ours for name, value in section.items()}
-    values = {name: value for name, value in values.items() if not str(name).startswith(_ROS_OWN)}
-    extra = {"use_sim_time": values.pop("use_sim_time")} if "use_sim_time" in values else {}
-    checked = Parameters().changed(values, str(path))
-    return {name: getattr(checked, name) for name in values} | extra
-
-
-def _sections(data: Any, node: str) -> Any:
-    for key, value in data.items() if isinstance(data, dict) else ():
-        if key == "ros__parameters" and isinstance(value, dict):
-            yield node, value
-        else:
-            yield from _sections(value, f"{node}/{key}")

@@ -4,7 +4,7 @@ import pytest
 
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.parameters import read_parameter_file
+from aim_teleop_ros.parameter_file import read_parameter_file
 
 CLEAN = "/**:\n  ros__parameters:\n    timeout: 0.25\n    port: 6000\n    assume_clutch: true\n"
 
@@ -34,6 +34,17 @@ def test_a_variant_reads_as_the_clean_file(tmp_path, data):
     assert read(tmp_path, data) == {"timeout": 0.25, "port": 6000, "assume_clutch": True}
 
 
+def section(node, timeout):
+    return f"{node}: {{ros__parameters: {{timeout: {timeout}}}}}\n"
+
+
+def test_a_file_for_two_stacks_gives_each_its_own_values(tmp_path):
+    (path := tmp_path / "p.yaml").write_text(
+        section("/**", 1) + section("/a/arm_ik", 0.1) + section("/b/**", 0.2)
+    )
+    assert [read_parameter_file(path, each)["timeout"] for each in "ab"] == [0.1, 0.2]
+
+
 def test_a_list_of_one_empty_text_is_ross_way_to_write_an_empty_list(tmp_path):
     assert read(tmp_path, CLEAN + "    frame_aliases: ['']\n")["frame_aliases"] == ()
 
@@ -47,6 +58,10 @@ def test_a_list_of_one_empty_text_is_ross_way_to_write_an_empty_list(tmp_path):
         (CLEAN.replace("0.25", ".nan"), "timeout is nan"),
         (CLEAN + "    port: 1\n", "line 6: port is given twice"),
         (CLEAN.replace("    port", "\tport"), "line 4: .*spaces, not tabs"),
+        (
+            section("/pose_filter", 0.2) + section("/arm_ik", 0.5),
+            "timeout is 0.2 for /pose_filter but 0.5 for /arm_ik; .*the same",
+        ),
         ("timeout: 0.25\n", "no parameters .*ros__parameters"),
         ("a: " + "[" * 30 + "]" * 30, "nested deeper than the limit of 20"),
         ("a: " + "[" * 600, "nested deeper"),
@@ -54,7 +69,7 @@ def test_a_list_of_one_empty_text_is_ross_way_to_write_an_empty_list(tmp_path):
         (b"\x7fELF\0\0\0\1", "not a text file"),
         (b"#" * (files.MAX_BYTES + 1), "larger than the limit of 1 MiB"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_fault_gets_the_file_the_key_and_the_cure(tmp_path, data, words):
     with pytest.raises(TeleopError, match=f"p.yaml: {words}"):

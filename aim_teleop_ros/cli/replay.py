@@ -16,7 +16,8 @@ from aim_teleop_ros.episodes.pacing import parse_rate
 from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.episodes.recorded import check_has_targets, is_tuning
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.parameters import Parameters, read_parameter_file
+from aim_teleop_ros.parameter_file import read_parameter_file
+from aim_teleop_ros.parameters import Parameters
 
 EXAMPLES = """\
   aim-teleop replay runs/first                    in the built-in simulator

@@ -13,6 +13,7 @@ from aim_teleop_ros.link.wire import Message
 
 ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
 LOST_AFTER = 1.5  # s with no answer
+_MALFORMED = (wire.Refusal, AttributeError, KeyError, OverflowError, TypeError, ValueError)
 
 
 def pose_of(fields: Message) -> Pose:
@@ -71,7 +72,7 @@ class Session:
 
     def receive(self, datagram: bytes, now: float) -> None:
         """Anything but a well-formed ee_state, signed if it must be, is ignored."""
-        with contextlib.suppress(wire.Refusal, AttributeError, KeyError, TypeError, ValueError):
+        with contextlib.suppress(*_MALFORMED):
             answer = wire.decode(signing.verified(datagram, self._key), limit=4096)
             if answer["type"] != "ee_state" or not isinstance(answer["state"], str):
                 return

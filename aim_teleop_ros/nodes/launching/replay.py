@@ -12,7 +12,7 @@ from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.nodes.launching import teleop
 from aim_teleop_ros.nodes.launching.common import Argument, process
-from aim_teleop_ros.parameters import read_parameter_file
+from aim_teleop_ros.parameter_file import read_parameter_file
 
 ARGUMENTS = (
     Argument("bag", "", "A recording's folder, or a .mcap or .db3 file"),
@@ -29,7 +29,7 @@ def replay_actions(values: dict[str, str]) -> list[Any]:
     recorded.check_has_targets(bag)
     parameters = recorded.motion_parameters(bag)
     if values["params_file"]:
-        parameters |= read_parameter_file(values["params_file"])
+        parameters |= read_parameter_file(values["params_file"], values["namespace"])
     stack = values | {"replay": "true"}
     if values["seed"] == "0" and "seed:=0" not in sys.argv:
         stack["seed"] = bag.details.get("seed", "0")

@@ -20,7 +20,8 @@ from aim_teleop_ros.nodes.launching.common import (
 from aim_teleop_ros.nodes.launching.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.nodes.launching.recording import recorder_actions
 from aim_teleop_ros.nodes.launching.viewers import DRIVING, VIEWERS, viewer_actions
-from aim_teleop_ros.parameters import NODES, Parameters, declarations, read_parameter_file
+from aim_teleop_ros.parameter_file import read_parameter_file
+from aim_teleop_ros.parameters import NODES, Parameters, declarations
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
 from aim_teleop_ros.sim.gearbox import scene_fixtures
@@ -88,7 +89,8 @@ def _was_given(name: str, values: dict[str, str]) -> bool:
 
 def _settings(values: dict[str, str]) -> tuple[Parameters, Robot, bool]:
     """Every file is read here too, so that a fault in one is a single line and starts nothing."""
-    merged = read_parameter_file(values["params_file"]) if values["params_file"] else {}
+    file = values["params_file"]
+    merged = read_parameter_file(file, values["namespace"]) if file else {}
     merged |= {
         name: values[name] for name in (*_PARAMETERS, "use_sim_time") if _was_given(name, values)
     }

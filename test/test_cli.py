@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import pytest
 
 from aim_teleop_ros.cli import main
@@ -23,3 +26,13 @@ def test_a_verb_that_launches_can_list_the_launch_arguments(verb):
         assert process.wait() == 0
     assert "console_port" in process.output
     assert ("assume_clutch" in process.output) == (verb == "up")
+
+
+def test_a_reader_that_has_gone_as_after_head_gets_no_traceback(tmp_path):
+    (tmp_path / "a.py").write_text("x = 1\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = ["aim-teleop", "review", tmp_path, "--json"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -97,11 +97,8 @@ class Session:
     def _last_accepted(self, answer: Message) -> float | None:
         """When the packet was sent that `answer` names, if that is one of this sender's."""
         behind = self.seq - answer.get("seq", 0)
-        return (
-            self._sent[-1 - behind]
-            if answer.get("owner") and 0 <= behind < len(self._sent)
-            else None
-        )
+        is_ours = answer.get("owner") and 0 <= behind < len(self._sent)
+        return self._sent[-1 - behind] if is_ours else None
 
     def is_connected(self, now: float) -> bool:
         return now - self.answered_at <= LOST_AFTER

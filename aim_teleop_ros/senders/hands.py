@@ -22,10 +22,10 @@ class Hands(dict[str, Hand]):
 
     def observe(self, session: Session) -> bool:
         """Take in any new answer. The result is whether it is of another robot than before."""
-        if session.answered_up_to < self._known + _APART:
+        if not session.tools or session.answered_up_to < self._known + _APART:
             return False
         self._known, to_world = session.answered_up_to, session.frame_from_world.inverse()
-        if is_new := bool(session.tools) and session.tools.keys() != self.keys():
+        if is_new := session.tools.keys() != self.keys():
             self.clear()
         for arm, pose in session.tools.items():
             entry, tool = session.arm(arm), to_world @ pose

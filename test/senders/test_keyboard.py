@@ -1,10 +1,14 @@
 """The keys, through the driver, the wire and the real control stages."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.keys import Key
 from aim_teleop_ros.senders.terminal.key_codes import KeyDecoder
 from support.desk import Desk
@@ -227,3 +231,14 @@ def test_keys_are_read_alike_whether_they_come_whole_or_byte_by_byte(text, keys)
 @given(st.text("\x1b[O;012~ABw ", max_size=12))
 def test_esc_is_a_stop_whatever_came_before_it(text):
     assert decoded(text + "\x1b")[-1] == Key("escape")
+
+
+def test_the_first_answer_with_poses_makes_it_ready_however_soon_it_follows_one_without():
+    driver = Driver(session := Session(lambda _: None, "world"))
+    arm = {"id": "L", "p": [0.5, 0.3, 1.0], "q": [1, 0, 0, 0]}
+    for now, state, arms in ((1.0, "waiting_for_robot", []), (1.01, "idle", [arm])):
+        answer = {"type": "ee_state", "t": now, "frame": "world", "state": state, "arms": arms}
+        session.receive(json.dumps(answer).encode(), now)
+        driver.step(now)
+    driver.engage()
+    assert driver.clutch

@@ -17,19 +17,21 @@ _Section = tuple[PurePosixPath, dict[str, Any]]  # a node's full name, and its p
 def read_parameter_file(path: str | Path, namespace: str = "") -> dict[str, Any]:
     """The checked values in a ROS 2 parameter file, for any of our nodes or for `/**`."""
     values: dict[str, Any] = {}
-    named_by: dict[str, str] = {}  # which node was given each; a wildcard may be overridden
+    first_given: dict[str, tuple[PurePosixPath, Any]] = {}  # to a node by name, not by a wildcard
     for node, section in _our_sections(path, namespace):
-        for name, value in section.items():
-            if str(name).startswith(_ROS_OWN):
-                continue
-            if node.name in NODES:
-                if name in named_by and value != values[name]:
-                    raise TeleopError(
-                        f"{path}: {name} is {values[name]} for {named_by[name]} but {value} for "
-                        f"{node}; the nodes share it, so give each the same"
-                    )
-                named_by[name] = str(node)
-            values[name] = value
+        for name, value in _checked(section, path).items() if node.name in NODES else ():
+            other, its_value = first_given.setdefault(name, (node, value))
+            if value != its_value:
+                raise TeleopError(
+                    f"{path}: {name} is {its_value} for {other} but {value} for {node}; the nodes "
+                    "share it, so give each the same"
+                )
+        values |= section
+    return _checked(values, path)
+
+
+def _checked(given: dict[str, Any], path: str | Path) -> dict[str, Any]:
+    values = {name: value for name, value in given.items() if not str(name).startswith(_ROS_OWN)}
     extra = {"use_sim_time": values.pop("use_sim_time")} if "use_sim_time" in values else {}
     checked = Parameters().changed(values, str(path))
     return {name: getattr(checked, name) for name in values} | extra

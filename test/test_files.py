@@ -45,6 +45,12 @@ def test_a_file_for_two_stacks_gives_each_its_own_values(tmp_path):
     assert [read_parameter_file(path, each)["timeout"] for each in "ab"] == [0.1, 0.2]
 
 
+@pytest.mark.parametrize(("typed", "between"), [('"0.2"', ""), (0.2, section("/**", 1))])
+def test_nodes_agree_on_a_value_despite_quotes_or_a_wildcard(tmp_path, typed, between):
+    text = section("/pose_filter", typed) + between + section("/arm_ik", 0.2)
+    assert read(tmp_path, text) == {"timeout": 0.2}
+
+
 def test_a_list_of_one_empty_text_is_ross_way_to_write_an_empty_list(tmp_path):
     assert read(tmp_path, CLEAN + "    frame_aliases: ['']\n")["frame_aliases"] == ()
 

@@ -52,10 +52,11 @@ def decode(data: bytes, limit: int = MAX_BYTES) -> Message:
     if len(data) > limit:
         raise Refusal("too_long", f"{len(data)} bytes; expected at most {limit}")
     data = data.removeprefix(codecs.BOM_UTF8)
+    is_object = data.lstrip()[:1] == b"{"
     try:
-        if data.count(b"[") > _MANY_LISTS:  # Building a thousand takes as long as a tick.
+        if is_object and data.count(b"[") > _MANY_LISTS:  # Building them takes as long as a tick.
             _check_syntax(data)
-        message = _decode(data) if data.lstrip()[:1] == b"{" else None
+        message = _decode(data) if is_object else None
     except (ValueError, RecursionError) as error:
         if b"NaN" in data or b"Infinity" in data or "out of range" in str(error):
             return _stop_among_non_finite(data)

@@ -7,6 +7,16 @@
       <defaultUnicastLocatorList>
         <locator><udpv4/></locator>
       </defaultUnicastLocatorList>
+      <!-- Two processes that miss each other's first announcements otherwise meet only after 3 s,
+           and a recorder loses what is sent meanwhile. -->
+      <builtin>
+        <discovery_config>
+          <initialAnnouncements>
+            <count>50</count>
+            <period><sec>0</sec><nanosec>100000000</nanosec></period>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
   <!-- Room for the ticks that a recorder has yet to fetch; the default is 400. -->

@@ -107,7 +107,7 @@ def _figures(stack, operator, routes, console_port):
     yield Figure("ours / bare relay, medians", np.median(ours) / np.median(relay), "x", at_most=3)
 
     before = control.memory_info().rss
-    for mix in ("mixed", "costliest"):
+    for mix in ("mixed", "nested"):
         with Process(sys.executable, junk.__file__, routes[0].port, 5000, SECONDS + 1, mix):
             measure(operator, routes, 0.5)
             flooded = np.median(measure(operator, routes)[0])

@@ -1,4 +1,4 @@
-"""Junk datagrams to a loopback port of ours: `junk.py PORT RATE SECONDS mixed|costliest`."""
+"""Junk datagrams to a loopback port of ours: `junk.py PORT RATE SECONDS mixed|nested`."""
 
 import json
 import random
@@ -7,7 +7,7 @@ import sys
 import time
 
 # Well-formed, so it must be built before it can be refused.
-COSTLIEST = b'{"type":' + b"[" * 590 + b"]" * 590 + b"}"
+NESTED = b'{"type":' + b"[" * 590 + b"]" * 590 + b"}"
 
 
 def main(port, rate, seconds, mix):
@@ -17,13 +17,13 @@ def main(port, rate, seconds, mix):
     kinds = [
         lambda n: chance.randbytes(200),
         lambda n: b'{"a":' + b"[" * 1100,
-        lambda n: COSTLIEST,
+        lambda n: NESTED,
         lambda n: b'{"type":"ee_state_request"}',
         lambda n: json.dumps(packet | {"session_id": n}).encode(),
         lambda n: json.dumps(packet | {"frame": f"frame_{n}"}).encode(),
     ]
     sockets = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(400)]
-    datagrams = [kinds[n % len(kinds)](n) if mix == "mixed" else COSTLIEST for n in range(10_000)]
+    datagrams = [kinds[n % len(kinds)](n) if mix == "mixed" else NESTED for n in range(10_000)]
     began, sent = time.monotonic(), 0
     while sent < rate * seconds:
         while sent < rate * min(seconds, time.monotonic() - began):

@@ -1,35 +1,19 @@
 """How many requests are answered. An answer costs far more, in time and in bytes, than its request."""
 
-from collections import deque
 from dataclasses import dataclass, field
 
-from aim_teleop_ros.link.recent import Recent
+from aim_teleop_ros.link.recent import LastSecond, Recent
 
 PER_HOST = 50  # answers a second
 IN_ALL = 250  # besides the owner's; a source address can be made up
 OWNERS_SHARE = 25  # the most of its host's answers that are kept for the owner
 
 
-class _LastSecond:
-    """Counts events, up to `most`."""
-
-    def __init__(self, most: int) -> None:
-        self._times: deque[float] = deque(maxlen=most)
-
-    def add(self, now: float) -> None:
-        self._times.append(now)
-
-    def count(self, now: float) -> int:
-        while self._times and now - self._times[0] >= 1.0:
-            self._times.popleft()
-        return len(self._times)
-
-
 @dataclass(slots=True)
 class _Host:
-    answers: _LastSecond = field(default_factory=lambda: _LastSecond(PER_HOST))
-    others_answers: _LastSecond = field(default_factory=lambda: _LastSecond(PER_HOST))
-    owners_requests: _LastSecond = field(default_factory=lambda: _LastSecond(OWNERS_SHARE))
+    answers: LastSecond = field(default_factory=lambda: LastSecond(PER_HOST))
+    others_answers: LastSecond = field(default_factory=lambda: LastSecond(PER_HOST))
+    owners_requests: LastSecond = field(default_factory=lambda: LastSecond(OWNERS_SHARE))
 
 
 class AnswerBudget:
@@ -37,7 +21,7 @@ class AnswerBudget:
 
     def __init__(self) -> None:
         self._hosts = Recent(_Host)
-        self._others_answers = _LastSecond(IN_ALL)
+        self._others_answers = LastSecond(IN_ALL)
 
     def take(self, address: str, is_owner: bool, now: float) -> bool:
         """Whether the host at `address` may have an answer now, which is then counted."""

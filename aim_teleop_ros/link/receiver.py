@@ -13,11 +13,12 @@ from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answering import AnswerBudget
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
-from aim_teleop_ros.link.recent import Recent
+from aim_teleop_ros.link.recent import LastSecond, Recent
 from aim_teleop_ros.link.targets import Targets, superseding
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
 
+INTRICATE_PER_SECOND = 100  # datagrams that are slow to decode, from all but the owner
 LOG_INTERVAL = 5.0  # s between two logged refusals for one reason
 _REFUSAL_MEMORY = 1.0  # s that a refusal stays in ee_state once packets are accepted again
 
@@ -65,6 +66,7 @@ class Receiver:
         self._ownership = Ownership(self._parameters.timeout)
         self._quality = Quality()
         self._peers = Recent(_Peer)
+        self._intricate = LastSecond(INTRICATE_PER_SECOND)
         self._answers = AnswerBudget()
         self._confirmations = AnswerBudget()  # of stops, which no flood of requests may use up
         self._stopping: dict[str, float] = {}  # who asserts the stop, and when it last did
@@ -110,7 +112,7 @@ class Receiver:
         address = f"{source[0]}:{source[1]}"
         with self._lock:
             try:
-                message = wire.decode(signing.verified(datagram, self._key))
+                message = self._decode(signing.verified(datagram, self._key), address, now)
             except Refusal as refusal:
                 self._refuse(refusal, address, now)
                 return None
@@ -128,6 +130,14 @@ class Receiver:
         """Take a packet that did not cross the network, and so is not signed."""
         with self._lock:
             self._take(message, name, now, signed=False, state_port=False)
+
+    def _decode(self, data: bytes, address: str, now: float) -> Message:
+        """Whatever might be a stop is read, at any cost."""
+        if wire.is_intricate(data) and b"estop" not in data and not self._is_owner(address, now):
+            if self._intricate.count(now) >= INTRICATE_PER_SECOND:
+                raise Refusal("overloaded", "too many intricate datagrams; send less in inputs")
+            self._intricate.add(now)
+        return wire.decode(data)
 
     def _is_owner(self, address: str, now: float) -> bool:
         return bool(self._latest and self._latest.sender == address and self._ownership.owner(now))

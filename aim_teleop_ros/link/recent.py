@@ -1,6 +1,6 @@
-"""A table that no number of senders can grow without bound."""
+"""A table and a count that no number of senders can grow without bound."""
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -26,3 +26,18 @@ class Recent(Generic[V]):
 
     def __len__(self) -> int:
         return len(self._entries)
+
+
+class LastSecond:
+    """Counts events, up to `most`."""
+
+    def __init__(self, most: int) -> None:
+        self._times: deque[float] = deque(maxlen=most)
+
+    def add(self, now: float) -> None:
+        self._times.append(now)
+
+    def count(self, now: float) -> int:
+        while self._times and now - self._times[0] >= 1.0:
+            self._times.popleft()
+        return len(self._times)

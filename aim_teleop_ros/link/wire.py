@@ -16,10 +16,9 @@ MAX_BYTES = 1200
 MAX_COORDINATE = 100.0  # m
 Message = dict[str, Any]
 
-_MANY_LISTS = 32
+_MANY_CONTAINERS = 32
 
 _decode = msgspec.json.Decoder().decode
-_check_syntax = msgspec.json.Decoder(msgspec.Raw).decode  # It builds nothing.
 _brief = reprlib.Repr()
 _brief.maxlevel, _brief.maxstring = 2, 40
 encode = msgspec.json.Encoder().encode
@@ -47,16 +46,22 @@ class Packet(NamedTuple):
     arms: tuple[ArmTarget, ...]
 
 
+def _is_object(data: bytes) -> bool:
+    return data.removeprefix(codecs.BOM_UTF8).lstrip()[:1] == b"{"
+
+
+def is_intricate(data: bytes) -> bool:
+    """Whether it has so many lists or objects that decoding it could take as long as a tick."""
+    return _is_object(data) and data.count(b"[") + data.count(b"{") > _MANY_CONTAINERS
+
+
 def decode(data: bytes, limit: int = MAX_BYTES) -> Message:
     """The JSON object in a datagram."""
     if len(data) > limit:
         raise Refusal("too_long", f"{len(data)} bytes; expected at most {limit}")
     data = data.removeprefix(codecs.BOM_UTF8)
-    is_object = data.lstrip()[:1] == b"{"
     try:
-        if is_object and data.count(b"[") > _MANY_LISTS:  # Building them takes as long as a tick.
-            _check_syntax(data)
-        message = _decode(data) if is_object else None
+        message = _decode(data) if _is_object(data) else None
     except (ValueError, RecursionError) as error:
         if b"NaN" in data or b"Infinity" in data or "out of range" in str(error):
             return _stop_among_non_finite(data)

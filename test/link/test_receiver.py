@@ -291,6 +291,20 @@ def test_requests_from_made_up_hosts_get_250_answers_a_second_in_all(harness):
     assert len(list(filter(None, answers))) == 500
 
 
+def test_only_100_intricate_datagrams_a_second_are_read_besides_the_owners_and_stops(harness):
+    hand = {"joints": [[0, 0, 0]] * 50}
+    harness.operator.send()
+    for _ in range(300):
+        harness.another().send_raw(hand)
+    assert harness.receiver.refusals() == {"missing_field": 100, "overloaded": 200}
+    harness.operator.stream(0.9, lift(harness, 0.03), inputs=hand)
+    assert height(harness) == 0.03
+    assert harness.another().send_raw(hand | {"estop": 1})["state"] == "estopped"
+    harness.wait(0.2)
+    harness.another().send_raw(hand)
+    assert harness.receiver.refusals() == {"missing_field": 101, "overloaded": 200}
+
+
 def test_loss_jitter_and_added_delay_are_measured_and_t_decides_nothing(harness):
     chance, operator = random.Random(0), harness.operator
     for step in range(1000):

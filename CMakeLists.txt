@@ -8,13 +8,9 @@ find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
+file(GLOB interfaces RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/ArmStatus.msg
-  msg/ArmTarget.msg
-  msg/EeTargets.msg
-  msg/TeleopStatus.msg
-  msg/Tick.msg
-  srv/ResetScene.srv
+  ${interfaces}
   DEPENDENCIES geometry_msgs sensor_msgs std_msgs
 )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pxr import Gf, Usd, UsdGeom, UsdPhysics
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.sim.isaac import plan as plans
@@ -186,6 +186,20 @@ def test_the_built_scene_has_gains_per_degree_the_home_pose_and_free_gears_with_
         stage.GetPrimAtPath("/AimTeleop/table")
     )
     assert table.ComputeAlignedRange().GetMax()[2] == pytest.approx(0.9)
+
+
+def test_a_second_finger_that_was_imported_as_a_spring_is_coupled_rigidly(tmp_path):
+    plan = as_read(plans.teleop_plan(load_robot("r1")), tmp_path)
+    stage = imported(plan)
+    finger = stage.GetPrimAtPath("/Robot/joints/left_gripper_axis2")
+    as_5_1_imports_it = {"gearing": -1.0, "naturalFrequency": 25.0, "dampingRatio": 0.005}
+    attributes = []
+    for name, value in as_5_1_imports_it.items():
+        attribute = finger.CreateAttribute(f"physxMimicJoint:rotY:{name}", Sdf.ValueTypeNames.Float)
+        attribute.Set(value)
+        attributes.append(attribute)
+    shaping.build_scene(stage, plan)
+    assert [attribute.Get() for attribute in attributes] == [-1.0, 0.0, 0.0]
 
 
 def test_in_a_users_stage_parts_are_placed_from_wherever_the_robot_stands(tmp_path):

@@ -28,11 +28,18 @@ class Tensor(np.ndarray):
         return np.array(data).view(Tensor)
 
 
+class ProxyArray:
+    """Isaac Lab 3.0's, on a GPU: it has no tensor's methods, and numpy cannot read it."""
+
+    def __init__(self, tensor):
+        self.torch = tensor
+
+
 class Lab:
     """It is the app, the simulation, the scene and the articulation at once."""
 
-    def __init__(self):
-        self.world, self.running = World(load_robot("r1")), True
+    def __init__(self, major=2):
+        self.world, self.running, self._major = World(load_robot("r1")), True, major
         self.joint_names = sorted(self.world.joint_names, key=lambda name: name[::-1])
         self.update(0)
 
@@ -40,7 +47,12 @@ class Lab:
         if name == "robot":
             return self
         pose = self.world.parts()[name]
-        return SimpleNamespace(data=SimpleNamespace(root_pose_w=np.array([pose.p + pose.wxyz])))
+        turn = (*pose.wxyz[1:], pose.wxyz[0]) if self._major >= 3 else pose.wxyz
+        return SimpleNamespace(data=SimpleNamespace(root_pose_w=self._field(pose.p + turn)))
+
+    def _field(self, values):
+        tensor = np.array([values]).view(Tensor)
+        return ProxyArray(tensor) if self._major >= 3 else tensor
 
     def is_running(self):
         return self.running
@@ -61,16 +73,21 @@ class Lab:
     def update(self, _):
         self.positions = self.world.positions()
         self.data = SimpleNamespace(
-            joint_pos=np.array([[self.positions[n] for n in self.joint_names]]).view(Tensor)
+            joint_pos=self._field([self.positions[n] for n in self.joint_names])
         )
+
+
+def start_example(lab, **options):
+    """Its thread, which ends when `lab.running` is cleared."""
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/isaac_lab_loop.py"))["run"]
+    loop = threading.Thread(target=example, args=(lab, lab, lab), kwargs=options, daemon=True)
+    loop.start()
+    return loop
 
 
 def main(port, log):
     lab = Lab()
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/isaac_lab_loop.py"))["run"]
-    options = {"port": port, "state_port": port, "log": log}
-    loop = threading.Thread(target=example, args=(lab, lab, lab), kwargs=options, daemon=True)
-    loop.start()
+    loop = start_example(lab, port=port, state_port=port, log=log)
     with Connection(port=int(port)) as connection:
         assert connection.wait_until_ready(print, give_up=lambda: not loop.is_alive())
         pilot = Pilot(connection, time.monotonic())

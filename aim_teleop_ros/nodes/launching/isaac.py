@@ -13,6 +13,7 @@ from launch.actions import ExecuteProcess, LogInfo
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.nodes.launching.common import BOOLEAN, Argument, when_it_ends
 from aim_teleop_ros.resources import cache_folder
+from aim_teleop_ros.sim.isaac.environment import how_to_start, isaac_environment
 from aim_teleop_ros.sim.isaac.plan import Plan, write_plan
 
 ISAAC = (
@@ -42,9 +43,8 @@ def isaac_actions(values: Mapping[str, str], plan: Plan, meshes: Path | None = N
     name = hashlib.sha256(json.dumps(plan).encode()).hexdigest()[:12]
     script = write_plan(plan, cache_folder() / f"isaac-{name}", meshes)
     if not values["isaac_path"]:
-        how = f"start it with `python.sh {script}`, or launch with isaac_path:=FOLDER"
-        return [LogInfo(msg=f"waiting for Isaac Sim; {how}")]
-    python = Path(values["isaac_path"]).expanduser()
+        return [LogInfo(msg=f"waiting for Isaac Sim; {how_to_start(script, os.environ)}")]
+    python = Path(values["isaac_path"]).expanduser().absolute()
     python = python / "python.sh" if python.is_dir() else python
     if not os.access(python, os.X_OK):
         raise TeleopError(
@@ -55,13 +55,12 @@ def isaac_actions(values: Mapping[str, str], plan: Plan, meshes: Path | None = N
         ExecuteProcess(
             cmd=[
                 *tied,
-                str(python.absolute()),
+                str(python),
                 str(script),
                 *(["--headless"] * (values["headless"] == "true")),
             ],
             name="isaac_sim",
-            # Our modules are for Python 3.12. The bridge needs only ROS's libraries.
-            additional_env={"PYTHONPATH": "", "PYTHONUNBUFFERED": "1"},
+            additional_env=isaac_environment(python, os.environ) | {"PYTHONUNBUFFERED": "1"},
             output="screen",
             sigterm_timeout="1",
             on_exit=when_it_ends("Isaac Sim", essential=True),

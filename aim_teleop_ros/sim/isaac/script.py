@@ -9,10 +9,13 @@ import json
 import os
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
+_LONGEST_STEP = 0.1  # s; a longer one is the timeline being dragged, not simulated
 
 
 def _enable(*extensions: str) -> None:
@@ -22,6 +25,22 @@ def _enable(*extensions: str) -> None:
         omni.kit.app.get_app().get_extension_manager().set_extension_enabled_immediate(
             extension, True
         )
+
+
+def _check_bridge(major: int, shaping: Any) -> None:
+    """A bridge that cannot load ROS 2 only logs that, and turns itself off at the next update."""
+    import omni.kit.app
+
+    extension = "isaacsim.ros2.core" if major >= 6 else "isaacsim.ros2.bridge"
+    libraries = Path(os.environ["ISAAC_PATH"], "exts", extension, "jazzy/lib")
+    cure = (
+        "before starting Isaac Sim, set ROS_DISTRO=jazzy and RMW_IMPLEMENTATION=rmw_fastrtps_cpp "
+        f"(or rmw_cyclonedds_cpp, if the nodes use that), and put {libraries} on LD_LIBRARY_PATH"
+    )
+    if not omni.kit.app.get_app().get_extension_manager().is_extension_enabled(extension):
+        raise shaping.PlanError(f"Isaac Sim's ROS 2 bridge did not load; {cure}")
+    if (distro := os.environ.get("ROS_DISTRO")) != "jazzy":
+        print(f"aim_teleop: the bridge runs ROS 2 {distro}, which may not hear Jazzy; {cure}")
 
 
 def _import_robot(stage: Any, urdf: Path, major: int) -> None:
@@ -58,6 +77,7 @@ def _set_up(app: Any, plan: dict[str, Any], shaping: Any) -> None:
     major = int(get_version()[2] or 0)
     if major < 5:
         raise shaping.PlanError(f"this is Isaac Sim {get_version()[0]}; expected 5.0 or later")
+    _check_bridge(major, shaping)
     context = omni.usd.get_context()
     if plan["usd"] and not context.open_stage(plan["usd"]):
         raise shaping.PlanError(f"cannot open {plan['usd']}; check usd:=")
@@ -87,6 +107,18 @@ def _set_up(app: Any, plan: dict[str, Any], shaping: Any) -> None:
     app.update()
 
 
+def _run_in_real_time(app: Any, timeline: Any, goes_on: Callable[[], bool]) -> None:
+    """Each update is a fixed step, and nothing limits their rate, so a fast GPU would outrun us."""
+    due = time.monotonic()
+    while goes_on():
+        before = timeline.get_current_time()
+        app.update()
+        step = min(max(0.0, timeline.get_current_time() - before), _LONGEST_STEP)
+        now = time.monotonic()
+        due = max(due + step, now)  # Time lost in a stall is not made up in a rush.
+        time.sleep(due - now)
+
+
 def main() -> int:
     from isaacsim import SimulationApp
 
@@ -102,9 +134,10 @@ def main() -> int:
     except shaping.PlanError as error:
         print(f"error: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # app.close() would end the process with 0.
-    omni.timeline.get_timeline_interface().play()
-    while app.is_running() and os.getppid() == parent:  # python.sh passes no signal on.
-        app.update()
+    timeline = omni.timeline.get_timeline_interface()
+    timeline.play()
+    # python.sh passes no signal on.
+    _run_in_real_time(app, timeline, lambda: app.is_running() and os.getppid() == parent)
     app.close()
     return 0
 

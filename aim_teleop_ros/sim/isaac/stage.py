@@ -108,6 +108,17 @@ def _start_at(joint: Any, position: float) -> Any:
     return drive
 
 
+def _stiffen_mimic(joint: Any) -> None:
+    """Isaac Sim 5 imports a mimic joint as a barely damped spring, which leaves a finger limp.
+
+    At 0, PhysX holds the coupling rigidly. From 6.0 the importer uses a schema with no spring.
+    """
+    for attribute in joint.GetAuthoredAttributes():
+        words = attribute.SplitName()
+        if words[0] == "physxMimicJoint" and words[-1] in ("naturalFrequency", "dampingRatio"):
+            attribute.Set(0.0)
+
+
 def build_scene(stage: Any, plan: Plan) -> None:
     """Around a robot that has just been imported: its drives, physics, light, the table and the parts."""
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
@@ -127,6 +138,7 @@ def build_scene(stage: Any, plan: Plan) -> None:
             )
             _bind(prim, grippy)
     for name, joint in _joints(stage).items():
+        _stiffen_mimic(joint)
         if name in plan["drives"]:
             drive = _start_at(joint, plan["drives"][name]["position"])
             # USD's angular gains are per degree.

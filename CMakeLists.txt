@@ -20,7 +20,7 @@ file(GLOB executables CONFIGURE_DEPENDS scripts/*)
 install(PROGRAMS ${executables} DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/aim-teleop DESTINATION bin)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(FILES config.json DESTINATION share/${PROJECT_NAME})
+install(FILES config.json requirements.txt DESTINATION share/${PROJECT_NAME})
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 MODULE = Path(__file__).resolve().parent
@@ -21,7 +22,7 @@ def copy_ros_files(to: Path) -> None:
     """Put all of the ROS package but its Python module in the new folder `to`."""
     for name in ("config", "launch", "msg", "scripts", "srv"):
         shutil.copytree(SHARE / name, to / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("package.xml", "CMakeLists.txt", "config.json"):
+    for name in ("package.xml", "CMakeLists.txt", "config.json", "requirements.txt"):
         shutil.copy(SHARE / name, to)
 
 
@@ -30,8 +31,12 @@ def cache_folder() -> Path:
     return Path(os.environ.get("AIM_TELEOP_CACHE") or default).absolute()
 
 
-def dds_defaults() -> dict[str, str]:
-    """The variable that names our Fast DDS profile, unless the user has a profile of their own."""
-    if any(f"{name}_DEFAULT_PROFILES_FILE" in os.environ for name in ("FASTRTPS", "FASTDDS")):
-        return {}
-    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "fastdds.xml")}
+def dds_defaults(env: Mapping[str, str]) -> dict[str, str]:
+    """The variables to add to `env` that name our DDS settings, where the user has none."""
+    defaults = {}
+    if not any(f"{name}_DEFAULT_PROFILES_FILE" in env for name in ("FASTRTPS", "FASTDDS")):
+        defaults["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
+    local = env.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    if local and not env.get("ROS_STATIC_PEERS") and "CYCLONEDDS_URI" not in env:
+        defaults["CYCLONEDDS_URI"] = f"file://{CONFIG / 'cyclonedds.xml'}"
+    return defaults

@@ -2,9 +2,8 @@
 
 from launch import LaunchDescription
 
-from aim_teleop_ros.nodes.launching.common import describe
-from aim_teleop_ros.nodes.launching.replay import ARGUMENTS, replay_actions
+from aim_teleop_ros.nodes.launching.description import describe
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(__file__, ARGUMENTS, replay_actions)
+    return describe(__file__, "replay")

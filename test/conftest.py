@@ -26,7 +26,15 @@ def probe():
 
 
 # Each of these needs most of a core in real time, so no two of them run at once.
-HEAVY = ("test_demos", "test_record_and_replay", "test_console", "test_devices", "test_installed")
+HEAVY = (
+    "test_demos",
+    "test_record_and_replay",
+    "test_console",
+    "test_devices",
+    "test_installed",
+    "test_middleware",
+    "test_stock_jazzy",
+)
 
 
 @pytest.hookimpl(tryfirst=True)

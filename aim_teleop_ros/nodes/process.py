@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.runtime import libraries
 
 LAUNCH_PID = "AIM_TELEOP_LAUNCH_PID"
 _PR_SET_PDEATHSIG = 1
@@ -74,7 +75,8 @@ def start(name: str) -> NoReturn:
             leave(0)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
     try:
-        importlib.import_module(f"aim_teleop_ros.nodes.{name}").main()
+        with libraries.explained():
+            importlib.import_module(f"aim_teleop_ros.nodes.{name}").main()
     except TeleopError as error:
         print(f"error: {error}", file=sys.stderr, flush=True)
         leave(1)

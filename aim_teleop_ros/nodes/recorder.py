@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -16,7 +16,18 @@ from aim_teleop_ros.episodes.writing import FLUSH_PERIOD, BagWriter
 from aim_teleop_ros.nodes.parts import spinning
 
 DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the highest tick rate
-_LONGEST_WAIT = 60 * 10**9  # ns; a message that seems older has seen the clock being set
+
+
+def arrival(info: Mapping[str, int], since: int, asked: int, taken: int) -> int:
+    """When a message came, in ns on the wall clock, from the `info` that it was taken with.
+
+    It was not there at `since`, and was fetched between `asked` and `taken`. Fast DDS notes when
+    it came; Cyclone gives the time of the fetch instead, and another middleware may give 0. Then
+    the time of sending serves, as far as it is possible: the sender's clock may be another's.
+    """
+    received = info["received_timestamp"]
+    best = received if 0 < received < asked else info["source_timestamp"] or taken
+    return min(max(best, since), taken)
 
 
 class Recorder(Node):
@@ -31,6 +42,8 @@ class Recorder(Node):
             wanted += topics.TELEOP + topics.TWIN_BESIDE_TELEOP
         # Times count on from here, so that setting the clock neither folds nor stretches the bag.
         self._wall_from_steady = time.time_ns() - time.monotonic_ns()
+        self._fetched = time.monotonic_ns()
+        self._held: list[tuple[int, Topic, bytes]] = []
         self._sources = {}
         for topic in wanted:
             qos = QoSProfile(
@@ -43,23 +56,27 @@ class Recorder(Node):
             self._sources[topic._replace(name=source.topic_name)] = source
         self.bag = BagWriter(folder, details)
 
-    def _take(self, until: int) -> Iterator[tuple[int, Topic, bytes]]:
-        """What has arrived, and when by the wall clock. A topic that floods cannot hold it past `until`."""
+    def _take(self, since: int) -> Iterator[tuple[int, Topic, bytes]]:
+        """What has come after `since`, and when; both on the steady clock."""
+        offset = time.time_ns() - time.monotonic_ns()
         for topic, source in self._sources.items():
             with source.handle:
-                while taken := source.handle.take_message(source.msg_type, True):
-                    data, info = taken
-                    arrived = info["received_timestamp"] or time.time_ns()
-                    yield arrived, topic, data
-                    if arrived > until:
+                for _ in range(DEPTH):  # all that was waiting, but no more of a topic that floods
+                    asked = time.time_ns()
+                    if not (taken := source.handle.take_message(source.msg_type, True)):
                         break
+                    data, info = taken
+                    yield arrival(info, since + offset, asked, time.time_ns()) - offset, topic, data
 
-    def store(self) -> None:
-        """Write all that has arrived, in the order that it did."""
-        wall, now = time.time_ns(), self._wall_from_steady + time.monotonic_ns()
-        for arrived, topic, data in sorted(self._take(wall), key=lambda each: each[0]):
-            waited = wall - arrived
-            self.bag.write(topic, now - waited * (abs(waited) < _LONGEST_WAIT), data)
+    def store(self, last: bool = False) -> None:
+        """Write what has arrived, in the order that it did."""
+        since, self._fetched = self._fetched, time.monotonic_ns()
+        batch, self._held = sorted([*self._held, *self._take(since)], key=lambda each: each[0]), []
+        for arrived, topic, data in batch:
+            if last or arrived <= self._fetched:
+                self.bag.write(topic, self._wall_from_steady + arrived, data)
+            else:  # A topic that was fetched sooner may have had an earlier message since.
+                self._held.append((arrived, topic, data))
         self.bag.flush()
 
 
@@ -75,5 +92,6 @@ def main() -> None:
     while not signals:
         time.sleep(FLUSH_PERIOD)
         recorder.store()
+    recorder.store(last=True)
     recorder.bag.close()
     print(f"recorded {recorder.bag.counts.total()} messages in {recorder.bag.folder}")

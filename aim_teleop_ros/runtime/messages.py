@@ -21,6 +21,8 @@ def built_messages(sourced: bool) -> Path:
 
 def _build(folder: Path, sourced: bool) -> None:
     toolchain.require_compiler()
+    if sourced:
+        toolchain.require_colcon()
     source = folder / "src"
     copy_ros_files(source)
     # An empty module: each checkout runs its own code, never the copy that colcon makes.

@@ -21,14 +21,13 @@ _LAUNCH_VERB = "[ros2cli.command]\nlaunch = aim_teleop_ros.nodes.launching.verb:
 
 def overlay(messages: Path, sourced: bool) -> Path:
     scripts = sorted(path for path in (SHARE / "scripts").iterdir() if path.is_file())
-    key = cache.entry("overlay", str(MODULE), str(messages), Path(__file__), *scripts)
+    shared = _shared_files(messages)
+    key = cache.entry("overlay", str(MODULE), str(messages), Path(__file__), *scripts, *shared)
 
     def build(prefix: Path) -> None:
         _link(prefix / "python" / MODULE.name, MODULE)
-        for name in ("package.xml", "config.json", "config", "launch"):
-            _link(prefix / "share/aim_teleop" / name, SHARE / name)
-        for name in ("msg", "srv"):
-            _link(prefix / "share/aim_teleop" / name, messages / "share/aim_teleop" / name)
+        for name, file in shared.items():
+            _link(prefix / "share/aim_teleop" / name, file)
         shutil.copytree(messages / "share/ament_index", prefix / "share/ament_index")
         # Copied, because a wheel does not keep the executable bit.
         for script in scripts:
@@ -41,6 +40,18 @@ def overlay(messages: Path, sourced: bool) -> Path:
             _write(plugin / "entry_points.txt", _LAUNCH_VERB)
 
     return cache.build_once(key, build)
+
+
+def _shared_files(messages: Path) -> dict[str, Path]:
+    """By their place in the share folder. `ros2 launch` does not look into a linked folder."""
+    generated = messages / "share/aim_teleop"
+    folders = (SHARE / "config", SHARE / "launch", generated / "msg", generated / "srv")
+    return {name: SHARE / name for name in ("package.xml", "config.json")} | {
+        str(file.relative_to(folder.parent)): file
+        for folder in folders
+        for file in sorted(folder.rglob("[!.]*"))
+        if file.parent.name != "__pycache__" and (file.is_file() or file.is_symlink())
+    }
 
 
 def _link(link: Path, target: Path) -> None:

@@ -52,6 +52,14 @@ def require_compiler() -> None:
         raise TeleopError("building the messages needs a C++ compiler; run `sudo apt install g++`")
 
 
+def require_colcon() -> None:
+    if not shutil.which("colcon"):
+        raise TeleopError(
+            "building the messages for the sourced ROS 2 needs colcon; run "
+            "`sudo apt install python3-colcon-common-extensions`"
+        )
+
+
 def find_test_program(package: str) -> str | None:
     """The path of the program from Debian's `package`, or of one that can stand in for it."""
     path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])

@@ -43,6 +43,30 @@ def test_a_second_clone_sets_up_nothing_prints_nothing_and_runs_its_own_code(tmp
     )
 
 
+def test_a_launch_file_is_found_as_the_stock_verb_seeks_it_from_when_it_is_added(tmp_path):
+    clone = shutil.copytree(
+        CHECKOUT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "test", "docs")
+    )
+
+    def run(*words):
+        return subprocess.run([clone / "run", *words], capture_output=True, text=True)
+
+    def walked():
+        share = run("ros2", "pkg", "prefix", "--share", "aim_teleop").stdout.strip()
+        return {name for _, _, names in os.walk(share) for name in names}
+
+    assert {"teleop.launch.py", "r1.urdf", "Tick.msg"} <= walked()
+    (clone / "launch/mine").mkdir()
+    (clone / "launch/mine/new.launch.xml").write_text('<launch><log message="hello"/></launch>')
+    assert "new.launch.xml" in walked()
+    assert "hello" in run("ros2", "launch", "aim_teleop", "new.launch.xml").stdout
+    shutil.copy(clone / "launch/mine/new.launch.xml", clone / "launch")
+    assert "more than one" in run("ros2", "launch", "aim_teleop", "new.launch.xml").stderr
+    shutil.rmtree(clone / "launch/mine")
+    (clone / "launch/new.launch.xml").unlink()
+    assert "new.launch.xml" not in walked()
+
+
 def test_an_interrupted_build_is_cleared_and_two_at_once_build_once(tmp_path):
     def interrupted(folder):
         (folder / "half").touch()
@@ -94,6 +118,8 @@ def test_a_python_shim_that_fails_is_passed_over_and_what_is_missing_is_named(
         toolchain.find_python()
     with pytest.raises(TeleopError, match=r"apt install g\+\+"):
         toolchain.require_compiler()
+    with pytest.raises(TeleopError, match="apt install python3-colcon"):
+        toolchain.require_colcon()
 
 
 def test_another_sourced_distribution_is_refused_in_one_line(tmp_path):

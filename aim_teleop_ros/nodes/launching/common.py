@@ -1,4 +1,4 @@
-"""What the launch files share: checked arguments, and processes that end together."""
+"""What the launch files share: processes that end together."""
 
 import contextlib
 import functools
@@ -7,91 +7,24 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import PackageNotFoundError, get_package_prefix
-from launch import LaunchContext, LaunchDescription
-from launch.actions import (
-    DeclareLaunchArgument,
-    LogInfo,
-    OpaqueFunction,
-    RegisterEventHandler,
-    Shutdown,
-)
-from launch.event_handlers import OnProcessStart
+from launch import LaunchContext, Substitution
+from launch.actions import LogInfo, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.nodes.launching.arguments import BOOLEAN, Argument  # noqa: F401
 from aim_teleop_ros.nodes.process import LAUNCH_PID
 from aim_teleop_ros.resources import dds_defaults
 
-BOOLEAN = ("true", "false")
-
-
-@dataclass(frozen=True, slots=True)
-class Argument:
-    name: str
-    default: str
-    description: str
-    choices: tuple[str, ...] = ()
-
-
-NAMESPACE = Argument(
-    "namespace", "", "moves every topic but /tf and /tf_static, and prefixes frames"
-)
-
-
-def describe(
-    file: str, arguments: Sequence[Argument], setup: Callable[[dict[str, str]], list[Any]]
-) -> LaunchDescription:
-    """The description of the launch file `file`. `setup` turns checked values into actions."""
-
-    def checked_setup(context: LaunchContext) -> list[Any]:
-        # A launch file that includes ours may have arguments of its own.
-        if any(Path(word).name == Path(file).name for word in sys.argv):
-            names = [argument.name for argument in arguments]
-            for name in (word.partition(":=")[0] for word in context.argv):
-                if name not in names:
-                    raise TeleopError(f"{name} is not a launch argument; {expected(name, names)}")
-        values = context.launch_configurations
-        return setup({each.name: _checked(each, values[each.name]) for each in arguments})
-
-    declarations = [
-        DeclareLaunchArgument(
-            each.name,
-            default_value=each.default,
-            description=each.description
-            + (f" ({', '.join(each.choices)})" if each.choices else ""),
-        )
-        for each in arguments
-    ]
-    return LaunchDescription(
-        [
-            *declarations,
-            RegisterEventHandler(OnProcessStart(on_start=_end_latecomer)),
-            OpaqueFunction(function=checked_setup),
-        ]
-    )
-
-
-def _checked(argument: Argument, value: str) -> str:
-    if argument.choices and value != argument.default:
-        if argument.choices == BOOLEAN:
-            value = {"1": "true", "0": "false"}.get(value, value)
-        if value.lower() not in argument.choices:
-            choices = ", ".join(argument.choices)
-            raise TeleopError(f"{argument.name}:={value} is not valid; expected one of {choices}")
-        return value.lower()
-    if argument is NAMESPACE:
-        if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", value, re.ASCII):
-            raise TeleopError(f"namespace:={value} is not valid; expected a name such as cell_1")
-        return value.strip("/")
-    return value
+# robot_state_publisher skips a state that comes sooner than this allows, so that it may give only
+# half of this rate. Its default is 20 Hz, and our own node gives 30.
+_TF_FREQUENCY = 60.0  # Hz
 
 
 def when_it_ends(name: str, essential: bool) -> Callable[[Any, LaunchContext], list[Any]]:
@@ -114,11 +47,23 @@ def _env_can_block() -> bool:
     )
 
 
-def _end_latecomer(event: Any, context: LaunchContext) -> None:
+def end_latecomer(event: Any, context: LaunchContext) -> None:
     """Launch never signals a process that was still being spawned when Ctrl-C came."""
     if context.is_shutdown:
         with contextlib.suppress(ProcessLookupError):
             os.kill(event.pid, signal.SIGINT)
+
+
+class _Prefix(Substitution):
+    """Our words before a command, unless the user's `--launch-prefix` is for that executable."""
+
+    def __init__(self, executable: str, words: str) -> None:
+        self._executable, self._words = executable, words
+
+    def perform(self, context: LaunchContext) -> str:
+        values = context.launch_configurations
+        chosen = re.match(values.get("launch-prefix-filter", ""), self._executable)
+        return (chosen and values.get("launch-prefix")) or self._words
 
 
 def process(
@@ -130,12 +75,15 @@ def process(
     package: str = "aim_teleop",
     **options: Any,
 ) -> Node:
-    """A node's process. If an `essential` one dies the launch ends; otherwise the rest go on."""
+    """A node's process. If an `essential` one dies the launch ends; otherwise the rest go on.
+
+    `namespace` is the whole of it, with any that a parent launch file has pushed.
+    """
     if package == "aim_teleop":
         # Until `start` has its handlers in place, Ctrl-C would give a traceback.
-        options["prefix"] = "env --block-signal=INT" if _env_can_block() else None
-    elif shutil.which("setpriv"):
-        options["prefix"] = "setpriv --pdeathsig TERM"  # Ours do this themselves.
+        prefix = "env --block-signal=INT" if _env_can_block() else ""
+    else:  # Ours end with the launch by themselves.
+        prefix = "setpriv --pdeathsig TERM" if shutil.which("setpriv") else ""
     # Launch would otherwise read each text as YAML.
     typed = {
         name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
@@ -144,10 +92,15 @@ def process(
     return Node(
         package=package,
         executable=executable,
-        namespace=namespace or None,
+        namespace=f"/{namespace}",
+        prefix=_Prefix(executable, prefix),
         parameters=[typed] if typed else None,
         output="screen",
-        additional_env={LAUNCH_PID: str(os.getpid()), "PYTHONUNBUFFERED": "1", **dds_defaults()},
+        additional_env={
+            LAUNCH_PID: str(os.getpid()),
+            "PYTHONUNBUFFERED": "1",
+            **dds_defaults(os.environ),
+        },
         exec_name=executable,
         on_exit=when_it_ends(executable, essential),
         **options,
@@ -172,5 +125,6 @@ def state_publisher(
     }
     stock = "robot_state_publisher"
     if is_installed(stock, stock):
+        parameters["publish_frequency"] = _TF_FREQUENCY
         return process(stock, namespace, parameters, package=stock, **options)
     return process("tf_publisher", namespace, parameters, **options)

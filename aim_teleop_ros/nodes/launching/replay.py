@@ -1,8 +1,8 @@
 """replay.launch.py's arguments, and the processes that they call for."""
 
 import json
-import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from aim_teleop_ros.episodes.pacing import parse_rate
 from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.nodes.launching import teleop
-from aim_teleop_ros.nodes.launching.common import Argument, process
+from aim_teleop_ros.nodes.launching.arguments import Argument, with_defaults
+from aim_teleop_ros.nodes.launching.common import process
 from aim_teleop_ros.parameter_file import read_parameter_file
 
 ARGUMENTS = (
@@ -21,8 +22,9 @@ ARGUMENTS = (
 )
 
 
-def replay_actions(values: dict[str, str]) -> list[Any]:
+def launch_actions(given: Mapping[str, str]) -> list[Any]:
     """The stack is set up as it was recorded, unless `params_file` or an argument says otherwise."""
+    values = with_defaults(ARGUMENTS, given)
     if not values["bag"]:
         raise TeleopError("bag is missing; give the recording as bag:=FOLDER")
     rate, bag = parse_rate(values["rate"], "rate:="), Bag(values["bag"])
@@ -30,12 +32,10 @@ def replay_actions(values: dict[str, str]) -> list[Any]:
     parameters = recorded.motion_parameters(bag)
     if values["params_file"]:
         parameters |= read_parameter_file(values["params_file"], values["namespace"])
-    stack = values | {"replay": "true"}
-    if values["seed"] == "0" and "seed:=0" not in sys.argv:
-        stack["seed"] = bag.details.get("seed", "0")
+    stack = {"seed": bag.details.get("seed", "0"), **given, "replay": "true"}
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "recorded.json")
         file.write_text(json.dumps({"/**": {"ros__parameters": parameters}}))
-        actions = teleop.teleop_actions(stack | {"params_file": str(file)})
+        actions = teleop.launch_actions(stack | {"params_file": str(file)})
     player = {"bag": str(bag.path.absolute()), "rate": rate}
     return [*actions, process("player", values["namespace"], player)]

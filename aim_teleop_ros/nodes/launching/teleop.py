@@ -1,6 +1,6 @@
 """teleop.launch.py's arguments, and the processes that they call for."""
 
-import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,8 @@ from aim_teleop_ros import files
 from aim_teleop_ros.control.fixtures import read_fixtures
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.signing import read_key
-from aim_teleop_ros.nodes.launching.common import (
-    BOOLEAN,
-    NAMESPACE,
-    Argument,
-    process,
-    state_publisher,
-)
+from aim_teleop_ros.nodes.launching.arguments import BOOLEAN, NAMESPACE, Argument, with_defaults
+from aim_teleop_ros.nodes.launching.common import process, state_publisher
 from aim_teleop_ros.nodes.launching.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.nodes.launching.recording import recorder_actions
 from aim_teleop_ros.nodes.launching.viewers import DRIVING, VIEWERS, viewer_actions
@@ -82,18 +77,12 @@ ARGUMENTS = (
 )
 
 
-def _was_given(name: str, values: dict[str, str]) -> bool:
-    default = next(argument.default for argument in ARGUMENTS if argument.name == name)
-    return values[name] != default or any(word.startswith(f"{name}:=") for word in sys.argv)
-
-
-def _settings(values: dict[str, str]) -> tuple[Parameters, Robot, bool]:
+def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, bool]:
     """Every file is read here too, so that a fault in one is a single line and starts nothing."""
+    values = with_defaults(ARGUMENTS, given)
     file = values["params_file"]
     merged = read_parameter_file(file, values["namespace"]) if file else {}
-    merged |= {
-        name: values[name] for name in (*_PARAMETERS, "use_sim_time") if _was_given(name, values)
-    }
+    merged |= {name: given[name] for name in (*_PARAMETERS, "use_sim_time") if name in given}
     # Isaac Sim stamps with its own time, and is often slower than the wall's.
     use_sim_time = merged.pop("use_sim_time", values["sim"] == "isaac")
     use_sim_time = files.convert(use_sim_time, bool, "use_sim_time")
@@ -109,8 +98,9 @@ def _settings(values: dict[str, str]) -> tuple[Parameters, Robot, bool]:
     return parameters, robot, use_sim_time
 
 
-def teleop_actions(values: dict[str, str]) -> list[Any]:
-    parameters, robot, use_sim_time = _settings(values)
+def launch_actions(given: Mapping[str, str]) -> list[Any]:
+    values = with_defaults(ARGUMENTS, given)
+    parameters, robot, use_sim_time = _settings(given)
     namespace, clock = values["namespace"], [("/clock", "clock")]
     if not (values["seed"].isdecimal() and int(values["seed"]) < 1 << 32):
         raise TeleopError(f"seed:={values['seed']} is not valid; expected a whole number from 0")

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from aim_teleop_ros.nodes.launching.common import NAMESPACE, Argument, process, state_publisher
+from aim_teleop_ros.nodes.launching.arguments import NAMESPACE, Argument, with_defaults
+from aim_teleop_ros.nodes.launching.common import process, state_publisher
 from aim_teleop_ros.nodes.launching.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.nodes.launching.recording import recorder_actions
 from aim_teleop_ros.nodes.launching.viewers import VIEWERS, viewer_actions
@@ -30,6 +31,10 @@ def _parameters(values: Mapping[str, str]) -> dict[str, str]:
 def twin_topic(values: Mapping[str, str]) -> str:
     """Of its joint states, within its namespace."""
     return Settings(**_parameters(values)).load_config().joint_states_topic
+
+
+def launch_actions(given: Mapping[str, str]) -> list[Any]:
+    return twin_actions(with_defaults(ARGUMENTS, given))
 
 
 def twin_actions(values: Mapping[str, str], *, essential: bool = True) -> list[Any]:

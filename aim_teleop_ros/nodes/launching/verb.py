@@ -1,6 +1,7 @@
 """`ros2 launch` for the provisioned runtime, whose ros2cli lacks the verb."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,19 @@ class LaunchCommand(CommandExtension):
         return service.run()
 
 
+def _search(package: str, share: Path, name: str) -> Path:
+    """As the stock verb does, so that what works here works there: no linked folder is entered."""
+    files = [Path(folder, each) for folder, _, names in os.walk(share) for each in names]
+    found = [file for file in files if file.name == name]
+    if not found:
+        names = sorted(f.name for f in files if f.stem.endswith("launch"))
+        raise TeleopError(f"{package} has no launch file {name!r}; {expected(name, names)}")
+    if len(found) > 1:
+        paths = ", ".join(sorted(map(str, found)))
+        raise TeleopError(f"{package} has more than one {name}; give the path of one: {paths}")
+    return found[0]
+
+
 def _find(package: str, rest: list[str]) -> tuple[str, list[str]]:
     if Path(package).is_file():
         path = Path(package)
@@ -54,11 +68,8 @@ def _find(package: str, rest: list[str]) -> tuple[str, list[str]]:
             share = Path(get_package_share_directory(package))
         except (PackageNotFoundError, ValueError):
             raise TeleopError(f"{package} is neither a package nor a file") from None
-        files = {file.name: file for file in sorted(share.glob("launch/*.*"))}
         name, *rest = rest or [""]
-        if name not in files:
-            raise TeleopError(f"{package} has no launch file {name!r}; {expected(name, files)}")
-        path = files[name]
+        path = _search(package, share, name)
     for argument in rest:
         if ":=" not in argument.strip(":="):
             raise TeleopError(f"malformed launch argument {argument!r}; expected name:=value")

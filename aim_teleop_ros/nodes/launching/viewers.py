@@ -11,7 +11,8 @@ import yaml
 from launch.actions import LogInfo
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.nodes.launching.common import BOOLEAN, Argument, is_installed, process
+from aim_teleop_ros.nodes.launching.arguments import BOOLEAN, Argument
+from aim_teleop_ros.nodes.launching.common import is_installed, process
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints

@@ -1,0 +1,95 @@
+"""A launch file's arguments: declaring them, and reading which were given, checked."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from launch import LaunchContext
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
+from launch.events import IncludeLaunchDescription as Inclusion
+
+from aim_teleop_ros.errors import TeleopError, expected
+
+BOOLEAN = ("true", "false")
+_READ_BY_LAUNCH = (
+    "emulate_tty",
+    "launch-prefix",
+    "launch-prefix-filter",
+    "sigkill_timeout",
+    "sigterm_timeout",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    name: str
+    default: str
+    description: str
+    choices: tuple[str, ...] = ()
+
+
+NAMESPACE = Argument(
+    "namespace", "", "moves every topic but /tf and /tf_static, and prefixes frames"
+)
+
+
+def declare(arguments: Sequence[Argument]) -> GroupAction:
+    """For `--show-args`. The defaults end with the group, so none is ever taken for a given value."""
+    return GroupAction(
+        [
+            DeclareLaunchArgument(
+                each.name,
+                default_value=each.default,
+                description=each.description
+                + (f" ({', '.join(each.choices)})" if each.choices else ""),
+            )
+            for each in arguments
+        ]
+    )
+
+
+def with_defaults(arguments: Sequence[Argument], given: Mapping[str, str]) -> dict[str, str]:
+    return {each.name: given.get(each.name, each.default) for each in arguments}
+
+
+def read_given(context: LaunchContext, file: str, arguments: Sequence[Argument]) -> dict[str, str]:
+    """The values that the command line or a parent gave to the launch file `file`.
+
+    An empty one counts as not given, which is how a parent passes on an optional argument. The
+    namespace is the whole of it, with any that a parent has pushed.
+    """
+    if _was_launched_directly(context, file):  # A parent may have arguments of its own.
+        names = [each.name for each in arguments]
+        for name in (word.partition(":=")[0] for word in context.argv if ":=" in word):
+            if name not in (*names, *_READ_BY_LAUNCH):
+                raise TeleopError(f"{name} is not a launch argument; {expected(name, names)}")
+    values = context.launch_configurations
+    given = {a.name: _checked(a, values[a.name]) for a in arguments if values.get(a.name, "") != ""}
+    pushed = values.get("ros_namespace") or ""
+    return given | {"namespace": f"{pushed}/{given.get('namespace', '')}".strip("/")}
+
+
+def _was_launched_directly(context: LaunchContext, file: str) -> bool:
+    """`ros2 launch` starts with one event, whose description includes the file that was named."""
+    event = context.locals.event
+    return isinstance(event, Inclusion) and any(
+        isinstance(each, IncludeLaunchDescription)
+        and os.path.abspath(each.launch_description_source.location) == os.path.abspath(file)
+        for each in event.launch_description.entities
+    )
+
+
+def _checked(argument: Argument, value: str) -> str:
+    if argument.choices and value != argument.default:
+        if argument.choices == BOOLEAN:
+            value = {"1": "true", "0": "false"}.get(value, value)
+        if value.lower() not in argument.choices:
+            choices = ", ".join(argument.choices)
+            raise TeleopError(f"{argument.name}:={value} is not valid; expected one of {choices}")
+        return value.lower()
+    if argument is NAMESPACE:
+        if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", value, re.ASCII):
+            raise TeleopError(f"namespace:={value} is not valid; expected a name such as cell_1")
+        return value.strip("/")
+    return value

@@ -37,6 +37,8 @@ class IotTwin(Node):
         log.setLevel(logging.INFO)
         log.propagate = False
         self._subscriber = Subscriber(self._settings(), self._publish_state)
+        # The launch made its model for the calibration, before any sample showed a unit.
+        self._subscriber.intake.shifts_degrees = True
         config = self._subscriber.config
         self._health = Health(self._subscriber.intake, config.topic, time.monotonic())
         self._states = self.create_publisher(JointState, config.joint_states_topic, 1)

@@ -19,6 +19,7 @@ MID_RANGE = 2048
 USD_NAMES = ("Rotation", "Pitch", "Elbow", "Wrist_Pitch", "Wrist_Roll", "Jaw")
 _RADIANS_PER_TICK = math.tau / TICKS_PER_TURN
 _LEROBOT_RADIANS_PER_TICK = math.tau / (TICKS_PER_TURN - 1)
+_OLD_KEYS = ("motor_names", "calib_mode", "start_pos", "end_pos")
 _LIMIT_MARGIN = 0.1  # rad; a real arm's stops are a little past its model's
 
 
@@ -99,7 +100,13 @@ def _read_servos(path: str | Path) -> dict[str, _Servo]:
         raise TeleopError(
             f"calibration {path} is not found; expected raw, centered or a LeRobot calibration file"
         )
-    servos = msgspec.structs.asdict(files.load(path, _LeRobotFile))
+    data = files.read_data(path)
+    if isinstance(data, dict) and data.keys() & _OLD_KEYS and not data.keys() & JOINTS:
+        raise TeleopError(
+            f"{path}: is in LeRobot's old calibration format, which gives no joint's range; run "
+            "lerobot-calibrate from a current LeRobot to make a new file, or set calibration:=centered"
+        )
+    servos = msgspec.structs.asdict(files.convert(data, _LeRobotFile, str(path)))
     for joint, servo in servos.items():
         if servo.range_min >= servo.range_max:
             raise TeleopError(

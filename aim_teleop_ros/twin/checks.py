@@ -23,7 +23,7 @@ def check_twin(settings: Settings, timeout: float) -> Generator[str, None, None]
     `timeout` is how many seconds to wait for data.
     """
     config = settings.load_config()
-    intake = Intake(load_calibration(settings.calibration, settings.joint_names))
+    intake = Intake(load_calibration(settings.calibration, settings.joint_names), settings.units)
     broker = None if settings.source == "synthetic" else choose_broker(settings, config)
     yield f"{settings.config or DEFAULT_PATH} gives the topic {config.topic}"
 
@@ -33,7 +33,7 @@ def check_twin(settings: Settings, timeout: float) -> Generator[str, None, None]
     link: Link
     if broker is None:
         yield from ("none needed", "none needed")
-        link = SyntheticLink(intake.calibration, receive)
+        link = SyntheticLink(intake.calibration, receive, settings.units)
     else:
         yield broker.check_credentials()
         endpoint = broker.find_endpoint()
@@ -47,8 +47,8 @@ def check_twin(settings: Settings, timeout: float) -> Generator[str, None, None]
         _wait(lambda: link.status.subscribed or link.status.problem, _BROKER_TIMEOUT)
         _require(link.status.subscribed, link)
         yield link.status.text
-        # One sample would not show that the timestamps advance.
-        _wait(lambda: intake.counts["accepted"] >= 2, timeout)
+        # One sample would not show that the timestamps advance, and two may not show their unit.
+        _wait(lambda: intake.counts["accepted"] >= 2 and not intake.unit.doubt, timeout)
         _require(link.status.subscribed, link)
         cure = f", {broker.silence_cure}" if broker else ""
         yield _data(intake, f"on {config.topic} in {timeout:g} s", cure)
@@ -74,9 +74,12 @@ def _require(holds: bool, link: Link) -> None:
 
 def _data(intake: Intake, where: str, cure: str) -> str:
     accepted, (refusal, _) = intake.counts["accepted"], intake.last_refusal
-    if accepted >= 2 or (accepted and not refusal):
+    if (accepted >= 2 and not intake.counts["wrong_unit"]) or (accepted and not refusal):
+        if doubt := intake.unit.doubt:
+            raise TeleopError(f"live, but {doubt}")
         missing = [joint for joint, reading in intake.servos.items() if reading is None]
-        return f"live, but without {', '.join(missing)}" if missing else "live, with all six joints"
+        joints = f"but without {', '.join(missing)}" if missing else "with all six joints"
+        return f"live, in {intake.unit.name}, {joints}"
     if refusal:
         raise TeleopError(
             f"no live stream {where}; check the arm's publisher, whose last message was dropped: {refusal}"

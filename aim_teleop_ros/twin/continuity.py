@@ -1,15 +1,13 @@
-"""Keeping a stream continuous: samples in order, and ticks across the encoder's wrap."""
+"""Keeping a stream continuous: samples in order, and positions across the encoder's wrap."""
 
 import math
-
-from aim_teleop_ros.twin.calibration import TICKS_PER_TURN
 
 STALE_AFTER = 1.0  # s
 _STEP_SECONDS = 1.0
 _STEP_SAMPLES = 3
 _STEP_PAUSE = 5.0  # s
-_REACH = TICKS_PER_TURN / 4
-_REACH_AFTER_GAP = TICKS_PER_TURN / 16  # Less than the arc between a joint's two stops.
+_REACH = 1 / 4  # of a turn
+_REACH_AFTER_GAP = 1 / 16  # Less than the arc between a joint's two stops.
 
 
 class Ordering:
@@ -48,17 +46,19 @@ class Ordering:
 
 
 class Unwrapper:
-    """One joint's ticks, carried on past the wrap: 4094, 4095, 0, 1 become 4094 to 4097."""
+    """One joint's position, carried on past the wrap: ticks 4094, 4095, 0, 1 become 4094 to 4097."""
 
-    def __init__(self) -> None:
-        self._last: tuple[float, float] | None = None  # ticks, and when
+    def __init__(self, turn: float) -> None:
+        self._turn = turn  # in the positions' unit
+        self._last: tuple[float, float] | None = None  # the position, and when
 
-    def unwrap(self, ticks: float, now: float) -> float:
+    def unwrap(self, position: float, now: float) -> float:
         if self._last is not None:
             last, then = self._last
-            nearest = ticks + TICKS_PER_TURN * round((last - ticks) / TICKS_PER_TURN)
+            nearest = position + self._turn * round((last - position) / self._turn)
             # After a long step the way round is unknown, and a guess could stay a turn out for good.
-            if abs(nearest - last) <= (_REACH if now - then <= STALE_AFTER else _REACH_AFTER_GAP):
-                ticks = nearest
-        self._last = (ticks, now)
-        return ticks
+            reach = _REACH if now - then <= STALE_AFTER else _REACH_AFTER_GAP
+            if abs(nearest - last) <= reach * self._turn:
+                position = nearest
+        self._last = (position, now)
+        return position

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from aim_teleop_ros.twin.continuity import STALE_AFTER
 from aim_teleop_ros.twin.intake import Intake, log
 from aim_teleop_ros.twin.link import LinkStatus
+from aim_teleop_ros.twin.units import DEGREES
 
 OK, WARN, ERROR, STALE = range(4)  # as in diagnostic_msgs
 HOT = 50.0  # degrees Celsius
@@ -40,7 +41,7 @@ class Health:
         return [connection, self._telemetry(link, now), *servos]
 
     def _telemetry(self, link: LinkStatus, now: float) -> Report:
-        counts = dict(self._intake.counts)
+        counts, unit = dict(self._intake.counts), self._intake.unit
         then, accepted = self._history[0]
         self._history.append((now, counts["accepted"]))
         rate = (counts["accepted"] - accepted) / (now - then) if now > then else 0.0
@@ -48,7 +49,14 @@ class Health:
         reason, refused_at = self._intake.last_refusal
         refusal = f"; dropped a message: {reason}" if now - refused_at <= 2 * STALE_AFTER else ""
         if age <= STALE_AFTER:
-            level, message = WARN if refusal else OK, f"live at {rate:.1f} Hz{refusal}"
+            level = WARN if refusal or unit.doubt else OK
+            message = f"live at {rate:.1f} Hz, in {unit.name}{refusal}"
+            if doubt := unit.doubt:
+                message += f"; {doubt}"
+                self._warn_once("unit", doubt)
+            elif "unit known" not in self._said:
+                self._said.add("unit known")
+                log.info("reading positions as %s", unit.name)
             if "stale" in self._said:
                 self._said.remove("stale")
                 log.info("telemetry is live again")
@@ -64,6 +72,7 @@ class Health:
             else:
                 log.info("receiving at %.1f Hz; %d messages so far", rate, counts["accepted"])
         values = {"age": f"{age:.3f}", "rate": f"{rate:.1f}"}
+        values["units"] = unit.name if counts["accepted"] else "unknown"
         return Report("telemetry", level, message, values | {k: str(n) for k, n in counts.items()})
 
     def _servo(self, joint: str, now: float) -> Report:
@@ -100,6 +109,12 @@ class Health:
             "centered": "set calibration:= to this arm's LeRobot calibration file",
             "lerobot": "check that calibration:= names this arm's file, and that it is current",
         }[calibration.kind]
+        if self._intake.unit.name == DEGREES:
+            cure = (
+                "tf and robot_description allow for that; for such a model, set units:=degrees"
+                if scale.shift and self._intake.shifts_degrees
+                else "check that the publisher's 0 degrees is the middle of each joint's range"
+            )
         self._warn_once(
             "limits",
             f"{scale.name} is at {angle:.2f} rad, outside the maker's limits of {scale.lower:.2f} to "

@@ -4,13 +4,14 @@ import logging
 import math
 from dataclasses import dataclass
 
-from aim_teleop_ros.twin.calibration import Calibration
+from aim_teleop_ros.twin.calibration import TICKS_PER_TURN, Calibration
 from aim_teleop_ros.twin.continuity import Ordering, Unwrapper
 from aim_teleop_ros.twin.telemetry import JOINTS, PayloadError, Reading, parse_telemetry
+from aim_teleop_ros.twin.units import AUTO, DEGREES, MAX_DEGREES, TICKS, StreamUnit
 
 log = logging.getLogger("aim_teleop_ros.twin")
 
-REFUSALS = ("not_json", "wrong_shape", "too_large", "older", "repeated", "retained")
+REFUSALS = ("not_json", "wrong_shape", "too_large", "older", "repeated", "retained", "wrong_unit")
 _LOG_PERIOD = 10.0  # s, for each kind of fault
 _REASONS = {
     "older": "its timestamp is older than the last sample's",
@@ -31,15 +32,19 @@ class ArmState:
 class Intake:
     """One thread calls `receive`; any may read the attributes, whose keys never change."""
 
-    def __init__(self, calibration: Calibration) -> None:
-        self.calibration = calibration
+    def __init__(self, calibration: Calibration, units: str = AUTO) -> None:
+        self.calibration, self.unit = calibration, StreamUnit(units)
+        self.shifts_degrees = False  # by the calibration's shift, to suit a model that has it
         self.counts = dict.fromkeys(("accepted", *REFUSALS, "overtaken", "unusable_joints"), 0)
         self.accepted_at = -math.inf
         self.last_refusal = ("", -math.inf)  # why, and when
         # Each joint's last reading, its published angle, and when it came.
         self.servos: dict[str, tuple[Reading, float, float] | None] = dict.fromkeys(JOINTS)
         self._ordering = Ordering()
-        self._unwrappers = {joint: Unwrapper() for joint in JOINTS}
+        self._unwrappers = {
+            unit: {joint: Unwrapper(turn) for joint in JOINTS}
+            for unit, turn in ((TICKS, TICKS_PER_TURN), (DEGREES, 360.0))
+        }
         self._logged: dict[str, float] = {}
 
     def receive(self, payload: bytes, now: float, retained: bool = False) -> ArmState | None:
@@ -58,21 +63,32 @@ class Intake:
             return None
         if self._ordering.clock_steps > steps:
             log.warning("the device's clock was set back; following it from here")
-        if sample.unusable:
-            self._count(
-                "unusable_joints", f"no usable position for {', '.join(sample.unusable)}", now
-            )
-        positions, velocities = {}, {}
+        if reason := self.unit.refusal(each.position for each in sample.joints.values()):
+            self._refuse("wrong_unit", reason, now)
+            return None
+        positions, velocities, unusable = {}, {}, list(sample.unusable)
         for joint, reading in sample.joints.items():
-            scale = self.calibration.joints[joint]
-            angle = scale.radians(self._unwrappers[joint].unwrap(reading.position, now))
-            positions[scale.name] = angle
+            if self.unit.name == DEGREES and abs(reading.position) > MAX_DEGREES:
+                unusable.append(joint)
+                continue
+            name = self.calibration.joints[joint].name
+            positions[name], per_unit = self._angle(joint, reading.position, now)
             if reading.velocity is not None:
-                velocities[scale.name] = reading.velocity * scale.per_tick
-            self.servos[joint] = (reading, angle, now)
+                velocities[name] = reading.velocity * per_unit
+            self.servos[joint] = (reading, positions[name], now)
+        if unusable:
+            self._count("unusable_joints", f"no usable position for {', '.join(unusable)}", now)
         self.counts["accepted"] += 1
         self.accepted_at = now
         return ArmState(positions, velocities, sample.timestamp)
+
+    def _angle(self, joint: str, position: float, now: float) -> tuple[float, float]:
+        """The published angle, and the radians in one of the stream's units."""
+        scale = self.calibration.joints[joint]
+        position = self._unwrappers[self.unit.name][joint].unwrap(position, now)
+        if self.unit.name == TICKS:
+            return scale.radians(position), scale.per_tick
+        return math.radians(position) + scale.shift * self.shifts_degrees, math.radians(1.0)
 
     def _refuse(self, kind: str, reason: str, now: float) -> None:
         self.last_refusal = (reason, now)

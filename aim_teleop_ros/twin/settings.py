@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.twin.config import DEFAULT_PATH, Config, load_config
+from aim_teleop_ros.twin.units import DEGREES, UNITS
 
 SOURCES = ("aws", "mqtt", "synthetic")
 
@@ -32,6 +33,9 @@ class Settings:
     ca_file: str | Path = _setting("", "PEM certificates to trust instead of the system's")
     username: str = _setting("", "for mqtt")
     password_file: str | Path = _setting("", "for mqtt: a file that holds the password")
+    units: str = _setting(
+        "auto", "of the telemetry's positions; auto tells them apart by their values", UNITS
+    )
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tls", str(self.tls).lower())
@@ -39,6 +43,9 @@ class Settings:
             value, choices = getattr(self, each.name), each.metadata["choices"]
             if choices and value not in choices:
                 raise TeleopError(f"{each.name} is {value!r}; {expected(value, choices)}")
+        if self.units == DEGREES and str(self.calibration).lower() == "raw":
+            # Degrees count from mid-range, so the model that shows them must too.
+            object.__setattr__(self, "calibration", "centered")
         if self.endpoint:
             parse_endpoint(self.endpoint, 1)
 

@@ -26,7 +26,8 @@ class Subscriber:
     ) -> None:
         self.config = settings.load_config()
         self.buffer: LatestBuffer[ArmState] = LatestBuffer()
-        self.intake = Intake(load_calibration(settings.calibration, settings.joint_names))
+        calibration = load_calibration(settings.calibration, settings.joint_names)
+        self.intake = Intake(calibration, settings.units)
         self._settings, self._on_state = settings, on_state
         self._running: tuple[Link, Inbox] | None = None
 
@@ -56,7 +57,7 @@ class Subscriber:
 
     def _new_link(self, on_payload: OnPayload) -> Link:
         if self._settings.source == "synthetic":
-            return SyntheticLink(self.intake.calibration, on_payload)
+            return SyntheticLink(self.intake.calibration, on_payload, self._settings.units)
         from aim_teleop_ros.twin.mqtt import MqttLink, choose_broker
 
         broker = choose_broker(self._settings, self.config)

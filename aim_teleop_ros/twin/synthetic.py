@@ -8,6 +8,7 @@ import time
 from aim_teleop_ros.twin.calibration import Calibration
 from aim_teleop_ros.twin.intake import log
 from aim_teleop_ros.twin.link import LinkStatus, OnPayload
+from aim_teleop_ros.twin.units import DEGREES, TICKS
 
 RATE = 10.0  # Hz, as the real arm's
 # Centre (rad), amplitude (rad) and period (s) in the maker's model: clear of the stops and the table.
@@ -21,16 +22,23 @@ _SWINGS = {
 }
 
 
-def synthetic_payload(calibration: Calibration, t: float, timestamp: int) -> bytes:
+def synthetic_payload(
+    calibration: Calibration, t: float, timestamp: int, units: str = TICKS
+) -> bytes:
     """What an arm so calibrated sends `t` seconds into the motion."""
     joints = {}
     for joint, (centre, amplitude, period) in _SWINGS.items():
         scale, phase = calibration.joints[joint], math.tau * t / period
-        angle = centre + amplitude * math.sin(phase) + scale.shift
+        angle = centre + amplitude * math.sin(phase)
         speed = amplitude * math.tau / period * math.cos(phase)
+        if units == DEGREES:
+            position, velocity = round(math.degrees(angle), 2), round(math.degrees(speed), 2)
+        else:
+            position = round(scale.zero + (angle + scale.shift) / scale.per_tick)
+            velocity = round(speed / scale.per_tick)
         joints[joint] = {
-            "position": round(scale.zero + angle / scale.per_tick),
-            "velocity": round(speed / scale.per_tick),
+            "position": position,
+            "velocity": velocity,
             "load": round(80 * speed),
             "temp": round(33 + 2 * math.sin(t / 60)),
             "current": round(20 + 60 * abs(speed)),
@@ -39,9 +47,9 @@ def synthetic_payload(calibration: Calibration, t: float, timestamp: int) -> byt
 
 
 class SyntheticLink:
-    def __init__(self, calibration: Calibration, on_payload: OnPayload) -> None:
+    def __init__(self, calibration: Calibration, on_payload: OnPayload, units: str) -> None:
         self.status = LinkStatus()
-        self._calibration, self._on_payload = calibration, on_payload
+        self._calibration, self._on_payload, self._units = calibration, on_payload, units
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="synthetic arm", daemon=True)
 
@@ -59,6 +67,5 @@ class SyntheticLink:
         start, epoch = time.monotonic(), time.time()
         while not self._stopping.wait(1 / RATE - (time.monotonic() - start) % (1 / RATE)):
             t = time.monotonic() - start
-            self._on_payload(
-                synthetic_payload(self._calibration, t, int(1000 * (epoch + t))), False
-            )
+            timestamp = int(1000 * (epoch + t))
+            self._on_payload(synthetic_payload(self._calibration, t, timestamp, self._units), False)

@@ -23,8 +23,8 @@ class PayloadError(TeleopError):
 class Reading(NamedTuple):
     """One servo. A field that the payload lacks, or that is no usable number, is None."""
 
-    position: float  # ticks
-    velocity: float | None  # ticks/s
+    position: float  # ticks or degrees
+    velocity: float | None  # the same, each second
     load: float | None  # as sent, with its sign
     temperature: float | None  # degrees Celsius
     current: float | None  # as sent
@@ -52,7 +52,8 @@ def parse_telemetry(payload: bytes) -> Sample:
     joints = {name: reading for name in JOINTS if (reading := _reading(named.get(name)))}
     if not joints:
         raise PayloadError(
-            "wrong_shape", f"no joint has a position; expected ticks for any of {', '.join(JOINTS)}"
+            "wrong_shape",
+            f"no joint has a position; expected a number for any of {', '.join(JOINTS)}",
         )
     unusable = tuple(name for name in JOINTS if name in named and name not in joints)
     return Sample(_number(data.get("timestamp")), joints, unusable)

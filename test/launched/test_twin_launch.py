@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -161,3 +162,26 @@ def test_a_closed_port_and_a_wrong_secret_are_named_while_the_twin_keeps_trying(
             process.wait_for_output(f"{front.endpoint} does not answer (connection refused)")
             assert (front.admitted, process.popen.poll()) == ([], None)
             assert "Traceback" not in process.output
+
+
+@pytest.mark.parametrize(("units", "shift"), [("auto", math.pi), ("degrees", 0.0)])
+def test_degrees_give_the_true_shape_and_are_named(probe, units, shift):
+    payload = (Path(__file__).parents[1] / "twin/files/degrees_payload.json").read_bytes()
+    true = {name: math.radians(e["position"]) for name, e in json.loads(payload)["joints"].items()}
+    states = probe.collect(JointState, "/joint_states")
+    diagnostics = probe.collect(DiagnosticArray, "/diagnostics")
+    tf = listen_to_tf(probe)
+    with Broker() as broker, twin(source="mqtt", endpoint=f"127.0.0.1:{broker.port}", units=units):
+
+        def shown():
+            broker.publish(payload)
+            return (
+                states
+                and "in degrees" in status(diagnostics, "telemetry").message
+                and tool_pose(tf)
+            )
+
+        (pose,) = wait_for(shown)
+    assert max(separation(pose, SHIPPED.pose(TOOL, true))) < 1e-6
+    for state in states:
+        assert [each - shift for each in state.position] == pytest.approx(list(true.values()))

@@ -1,6 +1,7 @@
 import json
 import math
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -151,3 +152,8 @@ def test_the_synthetic_arm_stays_within_its_limits_and_above_the_table(lerobot):
             angles = intake.receive(synthetic_payload(calibration, 1.3 * t, t), t).positions
             assert all(low < angles[name] < high for name, (low, high) in bounds.items())
             assert twin.pose("gripper_frame_link", angles)[2, 3] > 0.01
+
+
+def test_a_file_in_lerobots_old_format_is_named_with_the_cure():
+    with pytest.raises(TeleopError, match=r"LeRobot's old calibration format.*lerobot-calibrate"):
+        load_calibration(Path(__file__).with_name("files") / "old_calibration.json")

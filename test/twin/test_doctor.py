@@ -50,7 +50,26 @@ def test_a_sound_set_up_passes_every_step(broker, front, capsys):
         assert main(["doctor", "twin", "--timeout", "60"]) == 0
     output = capsys.readouterr().out
     assert re.findall(r"ok +(\w+):", output) == STEPS
-    assert "without gripper" in output
+    assert "in ticks, but without gripper" in output
+
+
+def test_degrees_are_named(broker, front, capsys):
+    with publishing(broker, itertools.repeat(telemetry(-80.25))):
+        assert main(["doctor", "twin", "--timeout", "60"]) == 0
+    assert "data: live, in degrees" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("position", "units", "cure"),
+    [
+        (20, "auto", "units:=ticks or"),
+        (20.5, "ticks", "units:=degrees"),
+        (2048, "degrees", "units:=ticks"),
+    ],
+)
+def test_a_unit_that_is_in_doubt_or_wrongly_set_fails(fails, broker, front, position, units, cure):
+    with publishing(broker, itertools.repeat(telemetry(position))):
+        assert cure in fails("data", "twin", "--timeout", 1, "--units", units)
 
 
 def test_launch_style_arguments_work_too(capsys):

@@ -1,0 +1,51 @@
+"""Whether a stream's positions are in ticks or in degrees. No payload says which."""
+
+from collections.abc import Iterable
+
+AUTO, TICKS, DEGREES = UNITS = ("auto", "ticks", "degrees")
+MAX_DEGREES = 360.0
+
+
+def _evident_unit(positions: Iterable[float]) -> str | None:
+    """No joint turns by over a full turn, and no register holds a fraction. Most joints decide."""
+    votes = sum(1 if abs(each) > MAX_DEGREES else -bool(each % 1) for each in positions)
+    return TICKS if votes > 0 else DEGREES if votes < 0 else None
+
+
+class StreamUnit:
+    """The unit that was set, or else that of the first sample that shows one. It never changes."""
+
+    def __init__(self, setting: str = AUTO) -> None:
+        self._is_set = setting != AUTO
+        self._known = setting if self._is_set else None
+        self._evident = self._known  # in the last sample that showed a unit
+
+    @property
+    def name(self) -> str:
+        return self._known or TICKS
+
+    @property
+    def doubt(self) -> str:
+        """Why samples that are accepted may be misread, with the cure; or empty."""
+        if self._known is None:
+            return (
+                "ticks are only assumed, since whole numbers up to 360 may be degrees too; "
+                "set units:=ticks or units:=degrees"
+            )
+        if self._is_set and (self._known, self._evident) == (TICKS, DEGREES):
+            return "the positions look like degrees; if they are, set units:=degrees"
+        return ""
+
+    def refusal(self, positions: Iterable[float]) -> str:
+        """Take in one sample. Returns why it cannot be read in this stream's unit, or empty."""
+        self._evident = _evident_unit(positions) or self._evident
+        self._known = self._known or self._evident
+        # Ticks may have fractions, if the publisher averages them, so the user's word stands.
+        if self._evident == self._known or (self._is_set and self._known == TICKS):
+            return ""
+        if self._is_set:
+            return "its positions are too large for degrees; set units:=ticks"
+        return (
+            f"its positions look like {self._evident}, but earlier ones were in {self._known}; "
+            "look for a second publisher, or restart the twin, with units:= if need be"
+        )

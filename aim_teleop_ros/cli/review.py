@@ -4,7 +4,9 @@ The exit code is 1 if there is a Critical finding, 2 if nothing could be reviewe
 """
 
 import argparse
+import itertools
 import os
+import sys
 from pathlib import Path
 
 from aim_teleop_ros.cli.progress import progress
@@ -36,7 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const="-",
         metavar="FILE.html",
-        help="write one self-contained page, with plots of each bag; without a file, print it",
+        help="write one self-contained page, with plots of each bag; without a file, print it "
+        "into a pipe, or on a terminal write a new review.html",
     )
     parser.add_argument(
         "--fail-on",
@@ -47,7 +50,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.html == "-" and args.json:
+    unnamed = args.html == "-"
+    piped = unnamed and not sys.stdout.isatty()
+    if piped and args.json:
         raise TeleopError("--json and --html cannot both be printed; give --html a file")
     page = None if args.html in (None, "-") else _page_path(args.html)
     with progress() as show:
@@ -58,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
             charts=args.html is not None,
             progress=show,
         )
-    if args.html == "-":
+    if piped:
         print(as_html(report))
     elif args.json:
         print(as_json(report))
@@ -69,8 +74,25 @@ def run(args: argparse.Namespace) -> int:
             page.write_text(as_html(report), encoding="ascii")
         except OSError as error:
             raise TeleopError(f"--html {page}: {error.strerror}; name another file") from None
+    elif unnamed and not piped:
+        print(f"wrote {_write_new_page(as_html(report))}", file=sys.stderr)
     ranks = list(Severity)
     return int(any(map(report.standing, ranks[: ranks.index(args.fail_on) + 1])))
+
+
+def _write_new_page(text: str) -> str:
+    """Returns its name. Nobody named a file, so none is overwritten."""
+    numbered = (f"review-{number}.html" for number in itertools.count(2))
+    name = "review.html"
+    while True:
+        try:
+            with open(name, "x", encoding="ascii") as file:
+                file.write(text)
+            return name
+        except FileExistsError:
+            name = next(numbered)
+        except OSError as error:
+            raise TeleopError(f"{name}: {error.strerror}; give --html a file elsewhere") from None
 
 
 def _page_path(name: str) -> Path:

@@ -7,6 +7,7 @@ from pathlib import Path
 from aim_teleop_ros.errors import TeleopError
 
 METADATA = "metadata.yaml"
+ROS1_HINT = "convert a ROS 1 bag with rosbags-convert"
 _STORAGE = re.compile(r"(.*?)(?:_(\d+))?\.(?:mcap|db3)(?:\.zstd)?")
 
 
@@ -28,6 +29,10 @@ def is_bag(path: Path) -> bool:
         return _STORAGE.fullmatch(path.name) is not None
     names = {_STORAGE.sub(r"\1", file.name) for file in storage_files(path)}
     return len(names) == 1 or (bool(names) and (path / METADATA).exists())
+
+
+def is_ros1_bag(path: Path) -> bool:
+    return path.name.lower().endswith((".bag", ".bag.active")) and path.is_file()
 
 
 def check_new(folder: str | Path) -> Path:

@@ -10,7 +10,7 @@ import yaml
 import zstandard
 
 from aim_teleop_ros.episodes.channel import Channel, Damage, Records
-from aim_teleop_ros.episodes.layout import METADATA, is_bag, storage_files
+from aim_teleop_ros.episodes.layout import METADATA, ROS1_HINT, is_bag, is_ros1_bag, storage_files
 from aim_teleop_ros.episodes.mcap_file import read_mcap
 from aim_teleop_ros.episodes.sqlite_file import read_sqlite
 from aim_teleop_ros.errors import TeleopError
@@ -28,8 +28,9 @@ class Bag:
         if path.name == METADATA:
             self.path = path = path.parent
         if not is_bag(path):
+            old = f"; {ROS1_HINT}" * any(map(is_ros1_bag, (path, *path.glob("*"))))
             raise TeleopError(
-                f"{path}: not a ROS 2 bag; expected one recording's folder, or a .mcap or .db3 file"
+                f"{path}: not a ROS 2 bag; expected one recording's folder, or a .mcap or .db3 file{old}"
             )
         self.files = storage_files(path) if path.is_dir() else [path]
         self.notes: list[str] = []

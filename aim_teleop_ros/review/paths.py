@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from aim_teleop_ros.episodes.layout import is_bag
+from aim_teleop_ros.episodes.layout import ROS1_HINT, is_bag, is_ros1_bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.review.findings import Report
 from aim_teleop_ros.review.source.file import review_source
@@ -30,7 +30,12 @@ def review_paths(
         for each in inside:
             found.setdefault(each.resolve(), each)
     report = Report()
+    if old := [path for path in found.values() if is_ros1_bag(path)]:
+        others = f" and {len(old) - 1} more" * (len(old) > 1)
+        report.notes.append(f"{old[0]}{others}: not reviewed; {ROS1_HINT}")
     for path in found.values():
+        if is_ros1_bag(path):
+            continue
         if not is_bag(path):
             review_source(path, angles, report)
             continue
@@ -49,8 +54,8 @@ def _reviewable(path: Path) -> Iterator[Path]:
     if path.name == "metadata.yaml" and is_bag(path.parent):
         yield path.parent
     elif not path.is_dir():
-        if not is_bag(path) and not _is_python(path):
-            old = "; convert a ROS 1 bag with rosbags-convert" if path.suffix == ".bag" else ""
+        if not (is_bag(path) or _is_python(path)):
+            old = f"; {ROS1_HINT}" * is_ros1_bag(path)
             raise TeleopError(f"{path}: expected a Python file, a ROS 2 bag or a folder{old}")
         yield path
     for name, folders, files in os.walk(path):
@@ -62,7 +67,7 @@ def _reviewable(path: Path) -> Iterator[Path]:
         if whole := is_bag(folder):
             yield folder
         for file in (folder / each for each in sorted(files)):
-            if _is_python(file) or (not whole and is_bag(file)):
+            if _is_python(file) or is_ros1_bag(file) or (not whole and is_bag(file)):
                 yield file
 
 

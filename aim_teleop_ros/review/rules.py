@@ -206,6 +206,13 @@ BAG_RULES = _by_name(
         "Gate the last stage on the state, and look for a second publisher of the commands.",
     ),
     Rule(
+        "two-commanders",
+        "State",
+        CRITICAL,
+        "One node commands each joint.",
+        "End the other publisher, or give each stack its own namespace or ROS_DOMAIN_ID.",
+    ),
+    Rule(
         "joint-step",
         "Motion",
         CRITICAL,
@@ -246,6 +253,20 @@ BAG_RULES = _by_name(
         WARNING,
         "The latest packet wins.",
         "Drop a packet whose seq is not above the last one accepted.",
+    ),
+    Rule(
+        "backlog",
+        "Ordering",
+        CRITICAL,
+        "Input never queues: each tick acts on the newest packet.",
+        "Read every waiting packet before each tick, and date each by its arrival.",
+    ),
+    Rule(
+        "recorder-drops",
+        "Ordering",
+        WARNING,
+        "A recording holds every message, at its time.",
+        "Record again with a current recorder, on a machine and a disk that are less loaded.",
     ),
     Rule(
         "gap",

@@ -8,13 +8,15 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from aim_teleop_ros.review.page import as_html
 from aim_teleop_ros.review.paths import review_paths
 from aim_teleop_ros.review.rules import BAG_RULES
 from aim_teleop_ros.review.terminal import as_json
 from support import bags
-from support.bag_scenes import SCENES, commands, states, statuses, tracking
+from support.bag_scenes import SCENES, commands, fed, stack, states, statuses, tracking
 from support.bags import description, header, joints, message, status, times, topic, transforms
 
 
@@ -59,6 +61,90 @@ def test_a_simulators_coarse_clock_is_not_taken_for_speed_or_bursts(tmp_path):
 
     records = topic("/joint_command", [*bags.uneven_times(1.9)], command)
     assert review(tmp_path, records + statuses(tracking, 2) + description()).findings == []
+
+
+def rules_of(report):
+    return {each.rule.name for each in report.findings}
+
+
+@pytest.mark.parametrize(
+    ("rate", "age", "found"), [(1, 0.0001, True), (4, 0.0001, False), (1, 0.015, False)]
+)
+def test_a_backlog_shows_without_the_senders_clock(tmp_path, rate, age, found):
+    records = fed(times(3, 30), lambda t: rate * round(t * 30), age=age, duration=0.031)
+    assert rules_of(review(tmp_path, records)) - {"tick-overrun"} == (
+        {"backlog"} if found else set()
+    )
+
+
+def test_two_commanders_are_named_in_a_bag_with_no_ticks(tmp_path):
+    records = commands(lambda t: 0.1 * t, times(2, 111)) + commands(
+        lambda t: 0.8, times(2, 100, 0.003)
+    )
+    (finding,) = [f for f in review(tmp_path, records).findings if f.rule.name == "two-commanders"]
+    assert "shoulder flips between two commands 0.8 rad apart" in finding.failure
+
+
+def test_a_recorder_that_keeps_one_message_in_thirty_is_named_and_no_rate_is_judged(tmp_path):
+    records = [each for each in stack(times(6)) if round(each[0] * 100) % 30 == 0]
+    assert rules_of(review(tmp_path, records)) == {"recorder-drops", "gap"}
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+@pytest.mark.parametrize("then", [0, -bags.EPOCH], ids=["wall clock", "simulated time"])
+def test_a_first_second_logged_at_time_0_gives_a_note_on_the_clock(tmp_path, storage, then):
+    records = ((t + then if t >= 1 else -bags.EPOCH, name, m) for t, name, m in bags.session(4))
+    report = review_paths([bags.write_bag(tmp_path / "bag", records, storage)])
+    assert report.findings == [] and ["the clock was at 0" in n for n in report.notes] == [True]
+
+
+@pytest.mark.parametrize("logged", ["wall clock", "simulated time"])
+def test_a_paused_simulator_gives_a_note_on_the_clock(tmp_path, logged):
+    def simulated(t):
+        return t - min(max(t - 3.3, 0), 2)
+
+    def state(t):
+        return "robot_stale" if 3.8 <= t < 5.3 else "idle"
+
+    def at_rest(t):
+        return joints(simulated(t), shoulder=0.0)
+
+    records = description() + topic("/joint_states", times(3.3, 60) + times(9, 60, 5.3), at_rest)
+    records += topic("/joint_command", times(3.8) + times(9, start=5.3), at_rest)
+    records += topic("/teleop/status", times(9, 25), lambda t: status(simulated(t), state(t)))
+    if logged == "simulated time":
+        records = [
+            (simulated(t), name, each) for t, name, each in sorted(records, key=lambda r: r[0])
+        ]
+    report = review(tmp_path, records)
+    assert report.findings == [] and report.notes
+    assert all(re.search(r"clock of /joint_\w+ stands still 1 time", n) for n in report.notes)
+
+
+def test_a_recorder_that_falls_behind_is_not_taken_for_a_paused_simulator(tmp_path):
+    behind = stack(times(0.3), lambda t: t * 25) + description()
+    assert review(tmp_path, behind).notes == []
+    (note,) = review(tmp_path / "no ticks", [r for r in behind if r[1] != "/teleop/tick"]).notes
+    assert "the recorder falls ever further behind" in note
+
+
+def test_a_recorders_hiccup_is_no_pause_and_no_low_rate(tmp_path):
+    records = [
+        (max(t, 3.9) if t > 2.1 else t, name, m) for t, name, m in states(math.sin, times(7))
+    ]
+    report = review(tmp_path, records + description())
+    assert (report.findings, report.notes) == ([], [])
+
+
+def test_a_topic_of_a_type_that_only_the_bag_defines_does_no_harm(tmp_path):
+    types = get_typestore(Stores.ROS2_JAZZY)
+    kind = "aim_teleop/msg/FromTheFuture"
+    types.register(get_types_from_msg("float64 time\nstring rival", kind))
+    with Writer(tmp_path / "bag", version=9, storage_plugin=StoragePlugin.MCAP) as writer:
+        connection = writer.add_connection("/teleop/tick_extras", kind, typestore=types)
+        writer.write(connection, 1, types.serialize_cdr(types.types[kind](1.0, ""), kind))
+    report = review_paths([tmp_path / "bag"])
+    assert (report.findings, report.notes, len(report.bags)) == ([], [], 1)
 
 
 _NUMBERS = st.sampled_from([0.0, 0.01, 1.0, -1e308, 1e308, math.inf, math.nan])

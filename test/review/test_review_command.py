@@ -1,6 +1,7 @@
 """`aim-teleop review`, as a user runs it."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -185,6 +186,31 @@ def test_bad_input_gets_one_line_and_exit_code_2(review, arguments, error):
     code, printed = review(*arguments)
     assert code == 2 and error in printed and printed.count("\n") == 1
     assert Path("arm.py").read_text() == FAULTY
+
+
+def test_a_folder_of_ros_1_bags_gets_the_hint_that_one_of_them_gets(review):
+    Path("old/monday").mkdir(parents=True)
+    for name in ("old/monday/a.bag", "old/b.bag.active"):
+        Path(name).write_text("#ROSBAG V2.0\n")
+    code, printed = review("old")
+    assert code == 2 and "rosbags-convert" in printed and printed.count("\n") == 1
+    code, printed = review("old", too_far("run"))
+    assert code == 1 and "and 1 more" in printed["notes"][0]
+
+
+def test_html_with_no_name_is_printed_into_a_pipe_but_written_to_a_new_file_on_a_terminal(review):
+    Path("arm.py").write_text("x = 1\n")
+    command = ["aim-teleop", "review", "arm.py", "--html"]
+    assert subprocess.check_output(command).lower().startswith(b"<!doctype html>")
+    Path("review.html").write_text("mine")
+    screen, terminal = os.openpty()
+    assert subprocess.run(command, stdout=terminal, stderr=terminal, timeout=30).returncode == 0
+    shown = os.read(screen, 4096).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert "wrote review-2.html" in shown and "<" not in shown
+    assert Path("review-2.html").read_text().lower().startswith("<!doctype html>")
+    assert Path("review.html").read_text() == "mine"
 
 
 def test_a_folder_is_searched_for_bags_and_scripts_but_not_in_build_output(review):

@@ -43,6 +43,27 @@ def ticks(number=lambda t: round(t * 100), duration=lambda t: 0.001):
     return topic("/teleop/tick", times(2), lambda t: bags.tick(t, number(t), duration=duration(t)))
 
 
+def stack(moments, recorded=lambda t: t, shoulder=lambda t: 0.0, **fields):
+    """Ticks and their commands, of a stack that ticks at `moments`. `fields` are the ticks'."""
+    records = []
+    for number, t in enumerate(moments):
+        command = joints(t, shoulder=shoulder(t))
+        tick = bags.tick(t, number, command=command, **{k: make(t) for k, make in fields.items()})
+        records += [(recorded(t), "/joint_command", command), (recorded(t), "/teleop/tick", tick)]
+    return records
+
+
+def fed(moments, seq, sent=None, age=0.0, duration=0.001):
+    """Ticks that act on the packet `seq(time)`, which has `sent(seq)` as its `t`."""
+
+    def make(number, t):
+        clock = {"has_t": True, "t": sent(seq(t))} if sent else {}
+        packet = {"has_targets": True, "targets": bags.targets(t, seq(t), **clock)}
+        return bags.tick(t, number, targets_received=t - age, duration=duration, **packet)
+
+    return [(t, "/teleop/tick", make(number, t)) for number, t in enumerate(moments)]
+
+
 def still(_):
     return 0.0
 
@@ -311,3 +332,65 @@ def an_infinite_twist_or_an_empty_laser_beam(fault):
         (0, "/cmd_vel", twist),
         (0, "/scan", message("sensor_msgs/LaserScan", ranges=[math.inf])),
     ]
+
+
+@scene("backlog", "critical", "/teleop/tick", (3.9, 4))
+def one_packet_a_tick_or_the_newest(fault):
+    def seq(t):  # The sender's rate is 250 Hz.
+        return round(t * (100 if fault else 250))
+
+    return fed(times(4), seq, lambda seq: 70 + seq / 250)
+
+
+@scene("backlog", "critical", "/teleop/tick")
+def a_queue_or_a_sender_on_a_slow_clock(fault):
+    return fed(times(4), lambda t: round(t * (100 if fault else 60)), lambda seq: seq / 250)
+
+
+@scene("backlog", "critical", "/teleop/tick", (2, 2.2))
+def a_queue_that_drains_or_a_link_that_dropped_out(fault):
+    def seq(t):
+        if t < 1 or not fault:
+            return round(t * 50) if not 1 < t < 2.005 else 50 + (t > 1.995)
+        return min(round(t * 50), 50 + round((t - 2) * 100))
+
+    return fed(times(1) + times(4, start=2) if fault else times(4), seq, lambda seq: seq / 50)
+
+
+@scene("backlog", "warning", "/teleop/targets")
+def late_packets_with_no_ticks_or_a_slowed_replay(fault):
+    sender = "127.0.0.1:1" if fault else "replay"
+    return topic(
+        "/teleop/targets",
+        times(4, 30),
+        lambda t: bags.targets(t, round(t * 30), has_t=True, t=t / 4, sender=sender),
+    )
+
+
+@scene("recorder-drops", "warning", "/teleop/tick", (0, 0.5))
+def a_recorder_that_takes_one_message_a_flush_or_has_one_hiccup(fault):
+    if fault:
+        return stack(times(0.3), lambda t: t * 25)
+    return stack(times(6), lambda t: 3.5 + (t - 2) / 1000 if 2 < t < 3.5 else t + 0.002)
+
+
+@scene("recorder-drops", "warning", "/joint_command")
+def commands_that_the_ticks_hold_and_the_bag_lacks(fault):
+    kept = 33 if fault else 1
+    return [r for r in stack(times(4)) if r[1] == "/teleop/tick" or round(r[0] * 100) % kept == 0]
+
+
+@scene("two-commanders", "critical", "/joint_command")
+def an_idle_second_stack_or_a_commander_of_other_joints(fault):
+    rival = {"shoulder" if fault else "wrist": 0.0}
+    return stack(times(4)) + topic(
+        "/joint_command", times(4, 100, 1.004), lambda t: joints(t, **rival)
+    )
+
+
+@scene("two-commanders", "critical", "/joint_command")
+def a_few_stray_commands_or_ticks_that_begin_late(fault):
+    if fault:
+        strays = times(2, 4, 1.004)
+        return stack(times(4)) + topic("/joint_command", strays, lambda t: joints(t, shoulder=0.0))
+    return [r for r in stack(times(4)) if r[1] == "/joint_command" or r[0] > 1.5]

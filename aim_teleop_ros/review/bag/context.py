@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from aim_teleop_ros.review.bag.commanders import CommandLedger
 from aim_teleop_ros.review.bag.tally import Tally
 from aim_teleop_ros.review.series import Chart
 from aim_teleop_ros.robot.profile import Limits
@@ -48,6 +49,7 @@ class Spell:
 class Teleop:
     """What one teleoperation stack says of itself."""
 
+    ledger: CommandLedger
     limits: Limits = field(default_factory=Limits)
     timeout: float = TIMEOUT
     grippers: frozenset[str] = frozenset()
@@ -94,7 +96,9 @@ class Context:
     notes: list[str] = field(default_factory=list)
 
     def teleop(self, topic: str) -> Teleop:
-        return self.teleops.setdefault(namespace_of(topic), Teleop())
+        if (namespace := namespace_of(topic)) not in self.teleops:
+            self.teleops[namespace] = Teleop(CommandLedger(self.tally))
+        return self.teleops[namespace]
 
     def chart(self, section: str, title: str, unit: str = "") -> Chart:
         return self.charts.get(title) or self.charts.setdefault(title, Chart(section, title, unit))

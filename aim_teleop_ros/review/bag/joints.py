@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from aim_teleop_ros.geometry.messages import in_seconds, stamp_of
+from aim_teleop_ros.review.bag.commanders import Flips
 from aim_teleop_ros.review.bag.context import Context, Measured, namespace_of, nearest
 from aim_teleop_ros.review.bag.following import Following
 from aim_teleop_ros.review.bag.motion import Motion
@@ -44,6 +45,7 @@ class _Part:
         self.motion = Motion(context, topic, names, commands)
         self.cadence = Cadence(context, topic, commands)
         self.following = Following(context, topic, names)
+        self.flips = Flips(context.tally, topic, names)
         self.last: list[float] = []
         self.stamp = 0.0
         self.time = -math.inf  # when it was last plotted
@@ -89,6 +91,10 @@ class JointTopic:
         part.cadence.add(time, 0.0 if stuck else stamp)
         clock = time if stuck else stamp or time
         if self._commands:
+            part.flips.add(time, positions)
+            teleop = self._context.teleops.get(self._namespace)
+            if teleop and self._topic.endswith("/joint_command"):
+                teleop.ledger.add_command(self._topic, time, stamp, names)
             part.following.check_inputs(time, positions)
             self._waiting.append((part, time, clock, positions))
             self._judge_until(time - _DELAY)

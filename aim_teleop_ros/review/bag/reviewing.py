@@ -21,6 +21,7 @@ from aim_teleop_ros.review.findings import Report
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 
 _LOOK_AHEAD = 5 * 10**9  # ns; a latched topic may be recorded after the first joint states
+_FEW = 10  # messages; a clock that starts at 0 is there for its first step
 
 
 class _Rules(Protocol):
@@ -57,6 +58,7 @@ class _Pass:
         self._tree = Tree(context)
         self._rules: dict[tuple[str, str], _Rules | None] = {}
         self._unread: Counter[tuple[str, str]] = Counter()
+        self._untimed = 0  # messages logged at time 0, in a bag that has other times too
 
     def run(self, progress: Callable[[float], None]) -> None:
         start = self._look_ahead()
@@ -64,7 +66,8 @@ class _Pass:
             self._context.note("it holds no messages")
             return
         for channel, nanoseconds, data in self._bag.messages(progress):
-            key, time = (channel.topic, channel.type), (nanoseconds - start) * 1e-9
+            key, time = (channel.topic, channel.type), ((nanoseconds or start) - start) * 1e-9
+            self._untimed += not nanoseconds and start > 0
             if key not in self._rules:
                 self._rules[key] = self._rules_for(channel)
             if (rules := self._rules[key]) is None:
@@ -87,11 +90,11 @@ class _Pass:
         self._finish()
 
     def _look_ahead(self) -> int | None:
-        """Learn the robot's limits, and return the time of the first message."""
+        """Learn the robot's limits, and return the time of the first message that has one."""
         start, ticking = None, set()
         with closing(self._bag.messages()) as messages:
             for channel, time, data in messages:
-                start = time if start is None else start
+                start = start or time
                 if time - start > _LOOK_AHEAD:
                     break
                 if channel.type in (topics.TICK, topics.STATUS, topics.TARGETS):
@@ -143,9 +146,17 @@ class _Pass:
         return OtherTopic(context, topic, tree, channel.types, channel.type, is_command(topic))
 
     def _finish(self) -> None:
-        for rules in filter(None, self._rules.values()):
+        # The ticks come first, since they say whether the bag's times can be trusted.
+        every = filter(None, self._rules.values())
+        for rules in sorted(every, key=lambda each: not isinstance(each, TickTopic)):
             rules.finish()
         self._tree.finish()
+        if self._untimed > _FEW:
+            self._context.note(
+                f"the clock was at 0 for {self._untimed} messages, as when a recorder on simulated "
+                "time has yet to hear /clock; their timing was not judged, and times count from "
+                "the first message after them"
+            )
         for (topic, kind), count in self._unread.items():
             why = "they do not match the definition of"
             if self._rules[topic, kind] is None:

@@ -1,6 +1,7 @@
 """Gathering a bag's findings: one for each rule and subject, however often the fault recurs."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -59,6 +60,7 @@ class Tally:
     def __init__(self, path: str, silences: tuple[Silence, ...]) -> None:
         self._path, self._silences = path, silences
         self._entries: dict[tuple[str, str, Severity, str], dict[str, _Entry]] = {}
+        self._withdrawn: set[str] = set()
 
     def add(
         self,
@@ -83,6 +85,13 @@ class Tally:
         if size > entry.size:
             entry.size, entry.time, entry.failure = size, time, failure
 
+    def withdraw(self, rules: Iterable[str]) -> None:
+        """This bag cannot support those rules, so none of their cases is a finding."""
+        self._withdrawn.update(rules)
+
+    def is_withdrawn(self, rule: str) -> bool:
+        return rule in self._withdrawn
+
     def findings(self) -> list[Finding]:
         return [
             Finding(
@@ -96,5 +105,6 @@ class Tally:
                 reason=reason,
             )
             for (rule, topic, severity, reason), entries in self._entries.items()
+            if rule not in self._withdrawn
             for entry in entries.values()
         ]

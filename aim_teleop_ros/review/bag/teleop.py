@@ -3,11 +3,13 @@
 from typing import Any
 
 from aim_teleop_ros.geometry.messages import stamp_of
+from aim_teleop_ros.review.bag.backlog import Delay, TickBacklog
 from aim_teleop_ros.review.bag.context import Context
 from aim_teleop_ros.review.bag.frames import Tree, check_quaternion, check_vector
+from aim_teleop_ros.review.bag.recording import Recording
 from aim_teleop_ros.review.bag.states import States
 from aim_teleop_ros.review.bag.timing import StampOrder
-from aim_teleop_ros.review.rules import SUGGESTION
+from aim_teleop_ros.review.rules import SUGGESTION, WARNING
 
 _BUSY = 0.8  # of a tick's budget
 _OFTEN = 0.05  # of all ticks or packets; any machine is late now and then
@@ -19,6 +21,7 @@ class TargetsTopic:
         self._incoming = topic.endswith("/targets")
         self._teleop = context.teleop(topic)
         self._order = StampOrder(context, topic)
+        self._delay = Delay(context, topic, WARNING, " (unless the sender's `t` runs slow)")
         self._last: Any = None
         self._time = 0.0
         self._steps = self._single_steps = self._lost = 0
@@ -50,6 +53,8 @@ class TargetsTopic:
                 self._teleop.heard, self._teleop.clutch = time, message.clutch
             if last is not None and message.clutch_count != last.clutch_count:
                 self._teleop.awaits_clutch = False
+            if not self._teleop.has_ticks:  # They tell a queue from a slow clock.
+                self._delay.add(time, time, message)
             if same_run:
                 self._check_seq(time, last.seq, message.seq)
 
@@ -83,6 +88,7 @@ class TickTopic:
         self._teleop = context.teleop(topic)
         self._teleop.has_ticks = True
         self._states = States(context, topic)
+        self._backlog, self._recording = TickBacklog(context, topic), Recording(context, topic)
         self._number: int | None = None
         self._ticks = self._overruns = 0
         self._worst = (0.0, 0.0, 0.0)  # share of the budget, duration, and when
@@ -99,6 +105,9 @@ class TickTopic:
         elif before is not None and 0 < tick.number <= before:
             failure = f"Tick {tick.number} follows {before}, as if two controllers were running."
             tally.add("seq-backwards", self._topic, time, failure, before - tick.number)
+        self._backlog.add(time, tick)
+        self._recording.add(time, tick)
+        self._teleop.ledger.add_tick(time, tick)
         self._states.add(time, stamp_of(tick) or time, tick.state)
         self._teleop.pace = min(1.0, tick.time_scale) if tick.time_scale > 0.01 else 1.0
         if tick.restart:
@@ -113,6 +122,7 @@ class TickTopic:
             chart.add(self._topic, time, _BUSY * tick.budget * 1e3, wanted=True)
 
     def finish(self) -> None:
+        self._recording.finish()
         if self._overruns:
             share, duration, time = self._worst
             failure = (

@@ -10,6 +10,7 @@ from aim_teleop_ros.review.rules import SUGGESTION
 COMMAND_RATE = 100.0  # Hz that /joint_command promises
 _WINDOW = 1.0  # s over which a rate is taken
 _STALL = 0.2  # s; the shortest silence that is reported
+_FROZEN = 25  # messages with one stamp and one time of arrival; a coarse clock gives fewer
 _PAUSED = ("robot_stale", "waiting_for_robot")  # Commands stop then, by design.
 
 
@@ -39,6 +40,55 @@ class StampOrder:
             )
 
 
+class Pauses:
+    """Spans in which a stream's clock stood still, as a paused simulator's does.
+
+    They are no fault of the stream, so they get a note and count toward no rate.
+    """
+
+    def __init__(self, context: Context, topic: str) -> None:
+        self._context, self._topic = context, topic
+        self._messages = self._frozen = 0
+        self._began = self._ended = math.nan  # of a pause that a late recorder may yet explain
+        self._lost = 0.0  # s by which the stamps have fallen behind since then
+        self._count, self._first = 0, 0.0
+
+    def add(self, time: float, waited: float, interval: float, usual: float) -> bool:
+        """Whether a pause spans this message. `waited` is by arrival, and `interval` by stamp."""
+        self._messages += 1
+        self._frozen = self._frozen + 1 if not (waited or interval) else 0
+        if self._frozen == _FROZEN:  # The bag's clock is the simulator's too.
+            self._count_one(time)
+        paused = interval >= 0.0 and waited - interval >= _STALL and not waited < 5 * usual
+        if paused or time - self._ended > _WINDOW:
+            self._settle()
+        if paused:
+            self._began, self._ended, self._lost = time - waited, time, 0.0
+        self._lost += waited - interval
+        return paused or self._frozen >= _FROZEN
+
+    def _settle(self) -> None:
+        if not math.isnan(self._began) and self._lost >= _STALL:
+            self._count_one(self._began)
+        self._began = self._ended = math.nan
+
+    def _count_one(self, time: float) -> None:
+        self._first = self._first if self._count else time
+        self._count += 1
+
+    def finish(self) -> None:
+        self._settle()
+        if not self._count or self._context.tally.is_withdrawn("low-rate"):
+            return
+        cause = "a simulator is paused"
+        if 2 * self._count > self._messages:
+            cause = "the recorder falls ever further behind, or a simulator is very slow"
+        self._context.note(
+            f"the clock of {self._topic} stands still {self._count} time(s), first at "
+            f"{self._first:.2f} s, as when {cause}; its rate was not judged there"
+        )
+
+
 class Cadence:
     """The timing of a stream that may be periodic. Whether it is, is judged at the end."""
 
@@ -53,13 +103,14 @@ class Cadence:
         self._usual = math.nan  # s between messages, over the last window
         self._stall = (0.0, 0.0)  # its start and length
         self._rushed = 0
+        self._pauses = Pauses(context, topic)
 
     def add(self, time: float, stamp: float) -> None:
         before, self._time = self._time, time
         # The publisher's own stamps are free of the recorder's delays.
         interval = stamp - self._stamp if stamp and self._stamp else time - before
         self._stamp = stamp
-        if math.isnan(before) or time < before - _WINDOW:
+        if math.isnan(before) or time < before - _WINDOW or not time:
             self._window_start, self._in_window = time, 1
             return
         if self._context.plots:
@@ -72,7 +123,8 @@ class Cadence:
             heapq.heappush(self._silences, (silence, before))
             if len(self._silences) > 64:
                 heapq.heappop(self._silences)
-        if paused or silence >= TIMEOUT:  # That is a gap, and not a low rate too.
+        clock_stood = self._pauses.add(time, time - before, interval, self._usual)
+        if clock_stood or paused or silence >= TIMEOUT:  # That is a gap, and not a low rate too.
             self._window_start, self._in_window = time, 0
         elif (length := time - self._window_start) >= _WINDOW:
             rate = round(self._in_window / length)
@@ -108,6 +160,7 @@ class Cadence:
             self._stall = (0.0, 0.0)
 
     def finish(self) -> None:
+        self._pauses.finish()
         rates = sorted(self._windows.elements())
         if not rates:
             return

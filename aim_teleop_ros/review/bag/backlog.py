@@ -1,0 +1,82 @@
+"""Packets that wait in a queue, so that the arms follow a hand that has long moved on."""
+
+import math
+from typing import Any
+
+from aim_teleop_ros.review.bag.context import Context
+from aim_teleop_ros.review.rules import WARNING, Severity
+
+_LATE = 0.5  # s
+_IN_A_ROW = 5  # packets; the first of a burst after a drop-out is late too
+_JUST_READ = 0.002  # s
+_ONE_BY_ONE = 2.0  # s for which a sender and a slow loop cannot keep step by chance
+
+
+class Delay:
+    """How much later than at its best a sender's `t` is acted on. The two clocks need not agree."""
+
+    def __init__(
+        self, context: Context, topic: str, severity: Severity | None = None, unless: str = ""
+    ) -> None:
+        self._context, self._topic, self._severity, self._unless = context, topic, severity, unless
+        self._run: tuple[str, float] = ("", math.inf)  # the sender, and its last `t`
+        self._best = self._latest = math.inf
+        self._late = 0
+
+    def caught_up(self) -> None:
+        """No packet is waiting, so whatever delay there is lies elsewhere."""
+        self._best, self._late = self._latest, 0
+
+    def add(self, time: float, acted: float, targets: Any) -> None:
+        """Call once for each packet. A replay keeps its own pace, whatever the recorded `t` says."""
+        if not targets.has_t or not math.isfinite(targets.t) or targets.sender == "replay":
+            return
+        (before, t), owner = self._run, targets.session_id or targets.sender
+        self._run, self._latest = (owner, targets.t), acted - targets.t
+        if owner != before or targets.t <= t or self._latest < self._best:
+            self.caught_up()
+        delay = self._latest - self._best
+        self._late = self._late + 1 if delay > _LATE else 0
+        if self._late >= _IN_A_ROW:
+            failure = (
+                f"Packets wait in a backlog, and are acted on up to {delay:.1f} s late"
+                f"{self._unless}, so the arms move on after the hand has stopped, and a stop "
+                "waits its turn."
+            )
+            self._context.tally.add(
+                "backlog", self._topic, time, failure, delay, "", self._severity
+            )
+
+
+class TickBacklog:
+    """Judged on the ticks' own steady clock, so that the recorder's delays do not count."""
+
+    def __init__(self, context: Context, topic: str) -> None:
+        self._context, self._topic, self._delay = context, topic, Delay(context, topic)
+        self._packet = ("", -1)
+        self._in_step_since = math.inf
+
+    def add(self, time: float, tick: Any) -> None:
+        if not tick.has_targets:
+            return
+        targets, before = tick.targets, self._packet
+        self._packet = owner, seq = (targets.session_id or targets.sender, targets.seq)
+        if self._packet == before:
+            self._delay.caught_up()
+        else:
+            self._delay.add(time, tick.time, targets)
+        # With no `t`, a queue still shows: however slow a tick is, the very next packet is at hand.
+        if not (
+            not targets.has_t
+            and before == (owner, seq - 1)
+            and tick.duration > tick.budget > 0.0
+            and tick.time - tick.targets_received < _JUST_READ
+        ):
+            self._in_step_since = tick.time
+        elif (length := tick.time - self._in_step_since) > _ONE_BY_ONE:
+            failure = (
+                f"For {length:.1f} s every tick is slow and yet takes only the next packet, so "
+                "packets wait in a backlog, and a stop waits its turn. The sender gives no `t`, "
+                "which would show how long."
+            )
+            self._context.tally.add("backlog", self._topic, time, failure, length, "", WARNING)

@@ -1,0 +1,101 @@
+"""Signs that more than one node commands the robot."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import Any
+
+from aim_teleop_ros.geometry.messages import stamp_of
+from aim_teleop_ros.review.bag.tally import Tally
+
+_FLIP = 0.05  # rad
+_FLIPS, _FLIPS_SPAN = 10, 1.0  # so many in so many seconds
+_WAIT = 1.0  # s by which a tick may be recorded after its command
+_SAME_CLOCK = 60.0  # s; a stamp farther than this from the ticks' is from another clock
+_REMEMBERED = 8192  # ticks, or commands
+_STRANGERS = 3
+_HARM = "so the robot obeys each in turn, and a stop of one does not end the motion"
+
+
+class Flips:
+    """Commands that leap away and straight back, again and again. It needs no ticks."""
+
+    def __init__(self, tally: Tally, topic: str, names: Sequence[str]) -> None:
+        self._tally, self._topic, self._names = tally, topic, names
+        self._recent: deque[Sequence[float]] = deque(maxlen=3)
+        self._times: deque[float] = deque(maxlen=_FLIPS)
+
+    def add(self, time: float, positions: Sequence[float]) -> None:
+        self._recent.append(positions[: len(self._names)])  # A message may name a joint twice.
+        if len(self._recent) < 3:
+            return
+        first, middle, last = self._recent
+        leap = math.dist(middle, last)
+        if not (_FLIP < leap < math.inf and math.dist(first, last) < leap / 10):
+            return
+        self._times.append(time)
+        if len(self._times) == _FLIPS and time - self._times[0] < _FLIPS_SPAN:
+            sizes = (abs(a - b) for a, b in zip(middle, last, strict=True))
+            size, name = max(zip(sizes, self._names, strict=False))
+            failure = (
+                f"{name} flips between two commands {size:.2g} rad apart, as from two publishers, "
+                f"{_HARM}."
+            )
+            self._tally.add("two-commanders", self._topic, time, failure, size)
+
+
+class CommandLedger:
+    """Sets a stack's /joint_command against its ticks, each of which tells what it published."""
+
+    def __init__(self, tally: Tally) -> None:
+        self._tally, self.topic = tally, ""
+        self.published = self.recorded = 0  # since the first command was recorded
+        self._unclaimed: Counter[float] = Counter()  # by stamp, which a simulator's clock repeats
+        self._stamps: deque[float] = deque()
+        self._waiting: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED)
+        self._joints: frozenset[str] = frozenset()
+        self._number = -2
+        self._first = (math.inf, 0.0)  # the time and stamp at which the ticks became unbroken
+        self._stamp = 0.0
+        self._strangers = 0
+
+    def add_command(self, topic: str, time: float, stamp: float, names: Sequence[str]) -> None:
+        if not self._joints.isdisjoint(names):  # Another node may well command other joints.
+            self.topic = topic
+            self.recorded += 1
+            self._waiting.append((time, stamp))
+
+    def add_tick(self, time: float, tick: Any) -> None:
+        stamp = stamp_of(tick)
+        if tick.number != self._number + 1 or stamp < self._stamp:
+            self._first = (time, stamp)
+        self._number, self._stamp = tick.number, stamp
+        if tick.command.name:
+            self._joints = self._joints or frozenset(tick.command.name)
+            self.published += bool(self.topic)
+            self._remember(stamp_of(tick.command))
+        while self._waiting and self._waiting[0][0] < time - _WAIT:
+            self._judge(*self._waiting.popleft())
+
+    def _remember(self, stamp: float) -> None:
+        self._unclaimed[stamp] += 1
+        if not self._stamps or self._stamps[-1] != stamp:
+            self._stamps.append(stamp)
+        if len(self._stamps) > _REMEMBERED:
+            del self._unclaimed[self._stamps.popleft()]
+
+    def _judge(self, time: float, stamp: float) -> None:
+        if self._unclaimed[stamp]:
+            self._unclaimed[stamp] -= 1
+            return
+        began, first = self._first
+        near = first - _SAME_CLOCK < stamp < self._stamp + _SAME_CLOCK
+        if time < began or (stamp and near and not first < stamp < self._stamp):
+            return  # Its tick may be one that the bag lacks.
+        self._strangers += 1
+        if self._strangers >= _STRANGERS:
+            failure = (
+                f"{self._strangers} commands come from no tick of this stack: two publishers "
+                f"command the same joints, {_HARM}."
+            )
+            self._tally.add("two-commanders", self.topic, time, failure, self._strangers, "ticks")

@@ -16,7 +16,7 @@ from aim_teleop_ros.review.paths import review_paths
 from aim_teleop_ros.review.rules import BAG_RULES
 from aim_teleop_ros.review.terminal import as_json
 from support import bags
-from support.bag_scenes import SCENES, commands, fed, stack, states, statuses, tracking
+from support.bag_scenes import SCENES, commands, fed, packets, stack, states, statuses, tracking
 from support.bags import description, header, joints, message, status, times, topic, transforms
 
 
@@ -126,6 +126,14 @@ def test_a_recorder_that_falls_behind_is_not_taken_for_a_paused_simulator(tmp_pa
     assert review(tmp_path, behind).notes == []
     (note,) = review(tmp_path / "no ticks", [r for r in behind if r[1] != "/teleop/tick"]).notes
     assert "the recorder falls ever further behind" in note
+
+
+def test_a_state_is_not_stuck_while_the_recorder_is_suspended(tmp_path):
+    def recorded(records, resumed):
+        return [(resumed if 1 < t < resumed else t, name, each) for t, name, each in records]
+
+    records = recorded(statuses(tracking, 5), 3.5) + recorded(packets(times(5, 50)), 3.51)
+    assert review(tmp_path, records).findings == []
 
 
 def test_a_recorders_hiccup_is_no_pause_and_no_low_rate(tmp_path):

@@ -20,6 +20,7 @@ STATES = (
     "tracking",
 )
 _STUCK = 2.0  # s for which a state must contradict its inputs
+_UNHEARD = 1.5  # s with no report; a recorder that was suspended has missed the inputs too
 _FRESH = 0.25  # s
 _CHANGES, _CHANGES_SPAN = 8, 1.0  # so many in so many seconds, which no hand can do
 _FAULTS, _FAULTS_SPAN = 4, 5.0
@@ -41,6 +42,8 @@ class States:
 
     def add(self, time: float, stamp: float, state: str) -> None:
         spells = self._teleop.spells
+        if spells and time - spells[-1].ended > _UNHEARD:
+            self._justified = time
         if spells and spells[-1].state == state and stamp >= spells[-1].last - 1.0:
             spells[-1].last, spells[-1].ended = max(stamp, spells[-1].last), time
         else:

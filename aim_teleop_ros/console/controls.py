@@ -50,6 +50,8 @@ class Select(_Request, frozen=True):
 class Clear(_Request, frozen=True):
     """The page has asked the operator first."""
 
+    stop: str | None = None  # the `stop_name` of the one that it asked about
+
 
 _decode = msgspec.json.Decoder(Alive | Clutch | Leave | Press | Drag | Select | Clear).decode
 
@@ -62,6 +64,12 @@ class Controls:
         self._keyboard = Keyboard(driver, convention)
         self._page: object = None  # that drives, or last did
         self._heard = -math.inf
+        self._own_stops = 0
+
+    @property
+    def stop_name(self) -> str:
+        """It changes with every stop, so that a question about one cannot clear the next."""
+        return f"{(self.driver.session.answer or {}).get('epoch', '')}-{self._own_stops}"
 
     @property
     def in_use(self) -> bool:
@@ -78,6 +86,7 @@ class Controls:
             return
         driver = self.driver
         if isinstance(request, Press) and request.key == "escape":
+            self._own_stops += 1
             driver.stop()
         if self.is_locked_for(page):
             return
@@ -97,7 +106,7 @@ class Controls:
                 driver.arm = arm
                 if mode and mode != driver.hands[arm].mode:
                     driver.set_mode(mode)
-            case Clear():
+            case Clear(stop) if stop in (None, self.stop_name):
                 driver.clear_stop()
 
     def _release(self, why: str | None) -> None:

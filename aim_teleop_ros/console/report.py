@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
+from aim_teleop_ros.control.status import AWAITS_ENGAGE, IN_WORDS, beyond_state
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
@@ -13,6 +14,7 @@ from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.readout import SIDES, Headline, in_figures
 
 STALE = 2.0  # s
+_NO_ROBOT = ("waiting_for_robot", "robot_stale")
 _HOW = "Drag a handle, or hold Space and use the keys"
 _LINK = (
     ("Packet rate", "packet_rate_hz", "{:.0f} Hz"),
@@ -52,6 +54,7 @@ class Reporter:
             "headline": self._headline(driver, status)._asdict(),
             "state": status.state if status else driver.state,
             "notice": driver.notice,
+            "warning": self._warning(status),
             "clutch": driver.clutch,
             "precision": driver.is_precise
             if self._drives(status)
@@ -62,6 +65,12 @@ class Reporter:
             "link": self._link(status, fresh.get(INGRESS)),
             "twin": twin,
         }
+
+    def _warning(self, status: Any) -> str:
+        """What the status says that the headline does not, such as that the loop is slow."""
+        if status is None or status.state in _NO_ROBOT:
+            return ""
+        return beyond_state(status.state, status.message).removeprefix(AWAITS_ENGAGE).lstrip(". ")
 
     def _drives(self, status: Any) -> bool:
         return bool(self._driver and status and status.owner == self._driver.session.id)
@@ -76,7 +85,7 @@ class Reporter:
             self._was_driven = state == "tracking"
         if state == "estopped":
             return Headline("stop", "Emergency stop", "Nothing moves until it is cleared")
-        if state in ("waiting_for_robot", "robot_stale"):
+        if state in _NO_ROBOT:
             return Headline("warn", "No robot", status.message)
         if state == "tracking":
             limited = any(arm.clamped for arm in status.arms)
@@ -92,10 +101,10 @@ class Reporter:
             return Headline("warn", "Holding", "The sender went silent while it was driving")
         if not driver.ready:
             return Headline("warn", "Holding", "The receiver does not answer this console yet")
-        if state == "released" and not self._drives(status):
-            return Headline(
-                "calm", "Holding", status.message.removeprefix("Holding; ").capitalize()
-            )
+        awaits = status.message.startswith(AWAITS_ENGAGE)
+        if state == "released" and (awaits or not self._drives(status)):
+            words = AWAITS_ENGAGE if awaits else IN_WORDS[state]
+            return Headline("calm", "Holding", words.removeprefix("Holding; ").capitalize())
         return Headline("calm", "Ready", _HOW)
 
     def _arm(self, driver: Driver, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ _LINGER = 2.0  # s of work after the last page has gone: for the release, a stop
 
 
 class Feed(Protocol):
-    """Where a `Cell` gets its news. It costs nothing while it is closed."""
+    """Where a `Cell` gets its news. It costs control nothing while it is closed."""
 
     def open(self) -> None: ...
 
@@ -141,6 +141,8 @@ class Console:
             self._scene, self._twin_drawn = cell.scene(), cell.twin
         poses = cell.poses()
         self._frame = self._reporter.report(poses, now)
+        if self._controls:
+            self._frame["stop"] = self._controls.stop_name
         self._frame["poses"] = {
             name: numbers(poses[name]) for name in self._scene["bodies"] if name in poses
         }

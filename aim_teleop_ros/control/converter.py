@@ -4,32 +4,17 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec import Struct
-
 from aim_teleop_ros.control.filtering.pose_filter import PoseFilter
 from aim_teleop_ros.control.fixtures import Fixture, read_fixtures
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.ik.arm_ik import ArmIk
-from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.tick_input import RULES, TickInput
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot, load_robot
-
-
-class TickInput(Struct, frozen=True):
-    """Everything that a tick depends on, besides the parameters and the frames it looks up."""
-
-    time: float  # s, monotonic
-    targets: Targets | None = None
-    measured: Mapping[str, float] = {}  # the joints reported since the last tick
-    time_scale: float = 1.0  # simulated seconds per second
-    estop: bool = False
-    clear_estop: bool = False
-    restart: bool = False  # the simulator was reset
-    filtered: bool = False  # `targets` have been through a pose filter already
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,23 +34,30 @@ class Converter:
         robot: Robot | None = None,
         fixtures: Sequence[Fixture] | None = None,
         lookup: FrameLookup | None = None,
+        rules: int = RULES,
     ) -> None:
         """`robot` and `fixtures` stand in for the files that `parameters` names.
 
-        `lookup` finds frames that are not the robot's own.
+        `lookup` finds frames that are not the robot's own. `rules` is for replaying old recordings.
         """
         self.parameters = parameters or Parameters()
         self.robot = robot or load_robot(self.parameters.robot)
         self.fixtures = (
             read_fixtures(self.parameters.fixtures) if fixtures is None else tuple(fixtures)
         )
-        self.ik = ArmIk(self.robot)
+        self.ik = ArmIk(self.robot, rules)
         kinematics = self.ik.solver.kinematics
-        self.view = View(Frames(self.robot, kinematics, lookup), self.parameters, self.status)
+        self.view = View(
+            Frames(self.robot, kinematics, lookup),
+            self.parameters,
+            self.status,
+            lambda: self.ik.stop.requests,
+        )
         self.looked_up: dict[str, Attachment] = {}  # by the last tick
         self._lookup = lookup
         self.filtered: Targets | None = None  # as given to IK in the last tick
-        self._filter = PoseFilter(Frames(self.robot, kinematics, self._look_up_once), self.fixtures)
+        frames = Frames(self.robot, kinematics, self._look_up_once)
+        self._filter = PoseFilter(frames, self.fixtures, rules)
         self._measured: dict[str, float] = {}
         self._time: float | None = None
 
@@ -109,12 +101,10 @@ class Converter:
         self._time = tick.time
         self.looked_up.clear()
         ik.stop.update(targets, tick.estop, tick.clear_estop)
-        ik.prepare(targets, tick.measured, tick.restart, tick.time, dt)
+        ik.prepare(tick, dt)
         if targets and not tick.filtered:
             feedback = ik if ik.seeded else None
-            targets = self._filter.step(
-                targets, feedback, self.parameters, tick.time, min(dt, MAX_DT)
-            )
+            targets = self._filter.step(targets, feedback, self.parameters, tick.time, dt)
         self.filtered = targets
         return ik.step(targets, self.parameters, dt)
 

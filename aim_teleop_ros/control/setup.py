@@ -7,11 +7,17 @@ import msgspec
 
 from aim_teleop_ros import files
 from aim_teleop_ros.control.fixtures import Fixture
+from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Profile
 from aim_teleop_ros.robot.urdf import parse_urdf
+
+
+def rules_of(text: str) -> int:
+    """The version of the control rules in a text that `Setup.from_json` has read."""
+    return 1 if json.loads(text).get("rules", 1) == 1 else RULES
 
 
 class Setup(NamedTuple):
@@ -26,6 +32,7 @@ class Setup(NamedTuple):
             "profile": self.robot.profile,
             "urdf": self.robot.urdf.text,  # The profile's frames are in it already.
             "fixtures": self.fixtures,
+            "rules": RULES,
         }
         return msgspec.json.encode(parts).decode()
 

@@ -22,8 +22,17 @@ CURES = {
     "collision": "too near the table, the body or the other arm",
     "too_far": "engaged {:.2f} m from the tool; `frame` may be wrong, or a reset is needed",
     "blocked": "the arm is not following its commands; free it, or reset",
+    "displaced": "the arm rests away from its command; free it, or reset to start from there",
+    "late_state": "the robot's joint states are late, so the arm waits for them",
 }
 _CANNOT_FOLLOW = ("waiting_for_robot", "robot_stale", "estopped")
+AWAITS_ENGAGE = "Holding; release the clutch and engage again (with no clutch, reset)"
+
+
+def beyond_state(state: str, message: str) -> str:
+    """What a status's `message` says that its `state` alone does not."""
+    words = IN_WORDS.get(state, "")
+    return "" if message == words else message.removeprefix(f"{words}. ")
 
 
 class Feedback(Protocol):
@@ -34,6 +43,9 @@ class Feedback(Protocol):
         """The last reset that has acted."""
 
     def may_follow(self, arm_id: str) -> bool: ...
+
+    def waits_for_state(self, arm_id: str) -> bool:
+        """Whether it holds only for want of joint states, and will go on from where it is."""
 
     def tool(self, arm_id: str) -> Pose:
         """The commanded `world_from_tool`."""
@@ -70,6 +82,9 @@ class Status(Struct, frozen=True):
 
     def may_follow(self, arm_id: str) -> bool:
         return self.state not in _CANNOT_FOLLOW and "blocked" not in self.arms[arm_id].clamped
+
+    def waits_for_state(self, arm_id: str) -> bool:
+        return self.state == "robot_stale" or "late_state" in self.arms[arm_id].clamped
 
     def tool(self, arm_id: str) -> Pose:
         return self.arms[arm_id].commanded

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from aim_teleop_ros.control.converter import TickInput
 from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.tick_input import JointReport, TickContext, TickInput
 from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_message, stamp_of
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 
@@ -36,7 +36,18 @@ def targets_from_message(message: Any, received: float, frame_prefix: str = "") 
     )
 
 
-def input_from_tick(tick: Any) -> TickInput:
+def _context(message: Any) -> TickContext:
+    reports = tuple(
+        JointReport(
+            each.arrived, dict(zip(each.name, map(float, each.position), strict=True)), each.stamp
+        )
+        for each in message.reports
+    )
+    return TickContext(reports, message.state_publishers, message.command_listeners, message.rival)
+
+
+def input_from_tick(tick: Any, context: Any = None) -> TickInput:
+    """`context` is the msg/TickContext of the same time, if there is one."""
     return TickInput(
         time=tick.time,
         targets=targets_from_message(tick.targets, tick.targets_received)
@@ -48,6 +59,7 @@ def input_from_tick(tick: Any) -> TickInput:
         clear_estop=tick.clear_estop,
         restart=tick.restart,
         filtered=tick.filtered,
+        context=context and _context(context),
     )
 
 

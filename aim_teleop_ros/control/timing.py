@@ -24,6 +24,29 @@ class Schedule:
             self._last_triggered, self.triggered = now, False
 
 
+class Pace:
+    """Whether a loop keeps up, judged twice a second."""
+
+    SLOW = 60.0  # ticks a second
+    _WINDOW = 0.5  # s
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+        self._ticks = 0
+        self.complaint = ""  # for the operator; empty while all is well
+
+    def ticked(self, now: float) -> None:
+        self._ticks += 1
+        if self._since is None or now - self._since >= self._WINDOW:
+            rate = math.inf if self._since is None else self._ticks / (now - self._since)
+            self._since, self._ticks = now, 0
+            self.complaint = (
+                f"The control loop is slow ({rate:.0f} of 100 ticks a second); free the CPU"
+                if rate < self.SLOW
+                else ""
+            )
+
+
 class RealTimeFactor:
     """Simulated seconds per second, over the last half second or so."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from aim_teleop_ros.control.frames import Frames
-from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.status import IN_WORDS, Status
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.wire import Message, Refusal
@@ -14,9 +14,13 @@ class View:
     """The receiver's `RobotView`."""
 
     def __init__(
-        self, frames: Frames, parameters: Parameters, status: Callable[[], Status]
+        self,
+        frames: Frames,
+        parameters: Parameters,
+        status: Callable[[], Status],
+        other_stops: Callable[[], int],
     ) -> None:
-        self._frames, self._status = frames, status
+        self._frames, self._status, self.other_stops = frames, status, other_stops
         self._aliases = parameters.aliases
         self._arms = frames.robot.arms
         self._usual = frames.usual
@@ -31,6 +35,9 @@ class View:
                     self.ee_frame(arm_id, "")
                 except Refusal as refusal:
                     raise TeleopError(f"frame_aliases: {refusal}") from None
+
+    def is_stopped(self) -> bool:
+        return self._status().state == "estopped"
 
     def frame(self, name: str) -> str:
         name = self._aliases.get(name, name)
@@ -56,6 +63,8 @@ class View:
             "state": status.state,
             "arms": arms,
         }
+        if status.message != IN_WORDS[status.state]:
+            answer["message"] = status.message
         if frame is None:
             return answer
         frame_from_world = self._frames.world_from(self.frame(frame)).inverse()
@@ -72,6 +81,7 @@ class View:
                     "grip": round(arm.grip, 6),
                     "clamped": arm.clamped,
                     "home": wire.pose_fields(home, 4),
+                    "measured": wire.pose_fields(frame_from_world @ arm.measured @ tool_from_ee, 5),
                 }
             )
         return answer

@@ -28,11 +28,12 @@ class LockStep:
         seed: int = 0,
         lose: Callable[[], bool] = lambda: False,
         delay: float = 0.0,
+        sags: bool = False,
     ) -> None:
         parameters = parameters or Parameters()
         robot = load_robot(parameters.robot)
         parameters = parameters.changed({"fixtures": parameters.fixtures or scene_fixtures(robot)})
-        self.world = World(robot)
+        self.world = World(robot, sags)
         self.world.reset(seed)
         self.converter = Converter(parameters, robot=robot, lookup=self._find_part)
         self._receiver = Receiver(self.converter.view, parameters)
@@ -48,7 +49,7 @@ class LockStep:
         self, steps: Steps, disturb: Callable[[Message], Message] = lambda fields: fields
     ) -> None:
         """Run a script of `pilot`'s to its end. `disturb` may change each packet before it is sent."""
-        for fields in steps:
+        for fields in self.pilot.guarded(steps):
             if fields is not None:
                 self._session.send(disturb(fields), self.now)
             self._cycle()

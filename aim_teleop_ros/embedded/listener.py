@@ -23,9 +23,13 @@ class Listener:
 
     def _listen(self) -> None:
         while not self._closing:
-            for udp in select.select(self._ports.sockets, (), (), 0.1)[0]:
+            if select.select(self._ports.sockets, (), (), 0.1)[0]:
                 with self.lock:
-                    self._ports.read(udp)
+                    self.catch_up()
+
+    def catch_up(self) -> None:
+        """With `lock` held: take all that has come. A busy simulator can starve the thread."""
+        self._ports.read(self._ports.sockets)
 
     def close(self) -> None:
         self._closing = True

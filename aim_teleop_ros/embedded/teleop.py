@@ -11,13 +11,15 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from aim_teleop_ros.control.converter import Converter, TickInput
+from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.embedded.listener import Listener
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link import Receiver, Targets
+from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
@@ -29,6 +31,7 @@ _log = logging.getLogger("aim_teleop")
 
 def _numbers(what: str, values: Any, count: int) -> list[float]:
     """From a list, an array or a tensor, which may have a leading dimension of one environment."""
+    values = getattr(values, "torch", values)  # Isaac Lab 3 wraps its tensors.
     flat = (
         np.asarray(values.tolist() if hasattr(values, "tolist") else values, float).ravel().tolist()
     )
@@ -78,7 +81,7 @@ class Teleop:
         self._targets: dict[str, float] = {}
         self._times: tuple[float, float] | None = None  # of the last step: simulated, and monotonic
         self._script_gap: dict[str, float] | None = None
-        self._sender_scripted = False
+        self._senders_wishes: Recent[dict[str, bool]] = Recent(dict)
         self.scripted = False  # whether the loop's script has the robot; T flips it, and so may you
         self._listener = Listener(settings, self._receiver, _log.warning)
         try:
@@ -102,6 +105,7 @@ class Teleop:
         measured = self._by_name("joint_positions", joint_positions)
         own = None if script is None else self._by_name("script", script)
         with self._listener.lock:
+            self._listener.catch_up()
             now = time.monotonic()
             then_simulated, then = self._times or (sim_time, now)
             self._times, dt = (sim_time, now), max(0.0, sim_time - then_simulated)
@@ -144,10 +148,14 @@ class Teleop:
                 self._parts[name] = Attachment(WORLD, Pose((x, y, z), wxyz), now)
 
     def _heed_the_t_key(self, targets: Targets | None) -> None:
+        """Act when a sender's switch changes. One that drives, or runs its own script, has the arms."""
         if targets and '"scripted"' in targets.inputs:
-            wanted = json.loads(targets.inputs).get("scripted") is True
-            if wanted != self._sender_scripted:
-                self.scripted = self._sender_scripted = wanted
+            inputs, last = json.loads(targets.inputs), self._senders_wishes[targets.owner]
+            its_own = inputs.get("own_script") is True or targets.clutch
+            on = inputs.get("scripted") is True
+            if on != last.get("on", False) or (on and its_own):
+                self.scripted = on and not its_own
+            last["on"] = on
 
     def _follow_operator(self, command: list[float]) -> None:
         self._script_gap = None

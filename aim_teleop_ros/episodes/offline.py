@@ -8,9 +8,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from aim_teleop_ros.control import ticks
-from aim_teleop_ros.control.converter import Converter, TickInput
+from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.frames import Attachment
-from aim_teleop_ros.control.setup import Setup
+from aim_teleop_ros.control.setup import Setup, rules_of
+from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.episodes import topics
 from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.episodes.recorded import stream
@@ -90,6 +91,9 @@ class _Run:
         self._frames: dict[str, Attachment] = {}
         self._start = self._time = first.time
         self._number, self._missing = first.number - 1, 0
+        self._contexts = stream(bag, topics.TICK_CONTEXT, "/teleop/tick_context")
+        self._context: Any = None
+        self._lacks_contexts = False
         self._converter = self._build(first)
         self._differences, self._recorded, self._replayed = _Rms(), _Smoothness(), _Smoothness()
         self._kinematics = Kinematics(self._converter.robot)
@@ -111,9 +115,26 @@ class _Run:
 
     def _build(self, tick: Any) -> Converter:
         parameters, robot, fixtures = Setup.from_json(tick.parameters, str(self._bag.path))
+        rules = rules_of(tick.parameters)
+        self._has_contexts = rules > 1
         return Converter(
-            parameters, robot=robot, fixtures=fixtures, lookup=lambda name: self._frames.get(name)
+            parameters,
+            robot=robot,
+            fixtures=fixtures,
+            lookup=lambda name: self._frames.get(name),
+            rules=rules,
         )
+
+    def _context_at(self, time: float) -> Any:
+        """Contexts are read beside the ticks, since a bag need not keep two topics in step."""
+        while self._has_contexts and (self._context is None or self._context.time < time):
+            if (found := next(self._contexts, None)) is None:
+                break
+            self._context = found[0].decode(found[2])
+        if self._context is not None and self._context.time == time:
+            return self._context
+        self._lacks_contexts |= self._has_contexts
+        return None
 
     def step(self, tick: Any) -> None:
         if tick.number == 0 and self._result.ticks and tick.parameters:  # The stack was restarted.
@@ -134,7 +155,7 @@ class _Run:
         self._time = tick.time
 
     def _input(self, tick: Any) -> TickInput:
-        given = ticks.input_from_tick(tick)
+        given = ticks.input_from_tick(tick, self._context_at(tick.time))
         if not self._old_stops or given.targets is None:
             return given
         stops = given.targets.estop_count - self._old_stops
@@ -168,5 +189,7 @@ class _Run:
             self._bag.note(
                 f"{self._missing} tick(s) are missing, so the commands may differ after them"
             )
+        if self._lacks_contexts and (result.max_difference or result.unmatched_ticks):
+            self._bag.note("some ticks have no /teleop/tick_context, so the commands may differ")
         result.notes = self._bag.notes
         return result

@@ -8,6 +8,8 @@ STRING = "std_msgs/msg/String"
 TARGETS = "aim_teleop/msg/EeTargets"
 STATUS = "aim_teleop/msg/TeleopStatus"
 TICK = "aim_teleop/msg/Tick"
+TICK_CONTEXT = "aim_teleop/msg/TickContext"
+SEED = "std_msgs/msg/UInt32"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 
 
@@ -29,6 +31,8 @@ TELEOP = (
     Topic("teleop/filtered_targets", TARGETS),
     Topic("joint_command", JOINT_STATE),
     Topic("teleop/tick", TICK, latched=True),
+    Topic("teleop/tick_context", TICK_CONTEXT, latched=True),
     Topic("teleop/status", STATUS),
+    Topic("sim/scene_resets", SEED),
 )
 TWIN_BESIDE_TELEOP = tuple(each._replace(name=f"twin/{each.name}") for each in ROBOT)

@@ -4,14 +4,18 @@ import contextlib
 import errno
 import ipaddress
 import socket
+import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.arrivals import Arrival, ArrivalReader
 from aim_teleop_ros.link.receiver import Receiver
 from aim_teleop_ros.parameters import Parameters
 
-_BATCH = 64  # datagrams read in one go
+_MOST_WAITING = 25_000  # datagrams: the longest timeout, at 5,000 a second
 
 
 def bind(host: str, port: int, parameter: str) -> socket.socket:
@@ -32,15 +36,17 @@ def bind(host: str, port: int, parameter: str) -> socket.socket:
         ) from None
     udp.setblocking(False)
     # Room for a burst of junk, so that the owner's packets are not dropped along with it.
-    udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
+    udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
     return udp
 
 
 class Ports:
+    """Nothing is left in a queue: whoever calls `read` before a tick has seen all that has come."""
+
     def __init__(
         self, parameters: Parameters, receiver: Receiver, warn: Callable[[str], object]
     ) -> None:
-        self._receiver = receiver
+        self._receiver, self._timeout = receiver, parameters.timeout
         self.sockets = [bind(parameters.bind, parameters.port, "port")]
         try:
             if parameters.state_port != parameters.port:
@@ -48,6 +54,9 @@ class Ports:
         except TeleopError:
             self.close()
             raise
+        self._readers = {udp: ArrivalReader(udp) for udp in self.sockets}
+        self._waiting: deque[Arrival] = deque()
+        self._lock = threading.Lock()
         host = self.sockets[0].getsockname()[0]
         if not parameters.key_file and not ipaddress.ip_address(host).is_loopback:
             warn(
@@ -55,24 +64,38 @@ class Ports:
                 "run `aim-teleop keygen FILE` and pass key_file:=FILE"
             )
 
-    def read(self, udp: socket.socket, is_urgent: Callable[[], bool] = lambda: False) -> None:
-        """Hand what waits on one of `sockets` to the receiver, and send its answers.
+    def read(self, ready: Iterable[object]) -> None:
+        """Hand the receiver all that has come on those of `sockets` that are `ready`, and answer."""
+        with self._lock:
+            self._collect([udp for udp in ready if udp in self._readers])
+            while self._waiting:
+                self._hand_over(self._waiting.popleft())
 
-        The rest is left for later as soon as something else `is_urgent`.
+    def hold(self) -> None:
+        """From another thread, while `read` is overdue: a full socket would drop what is newest.
+
+        Datagrams are kept for the next `read`, but for those that are too old to be answered.
         """
-        for _ in range(_BATCH):
-            try:
-                datagram, source = udp.recvfrom(2048)
-            except (BlockingIOError, ConnectionResetError):
-                return
-            answer = self._receiver.handle(
-                datagram, source, time.monotonic(), udp is not self.sockets[0]
-            )
-            if answer:
-                with contextlib.suppress(OSError):  # The asker asks again.
-                    udp.sendto(answer, source)
-            if is_urgent():
-                return
+        with self._lock:
+            self._collect(self.sockets)
+            waiting, expired = self._waiting, time.monotonic() - self._timeout
+            while waiting and (waiting[0].time < expired or len(waiting) > _MOST_WAITING):
+                self._hand_over(waiting.popleft(), is_late=True)
+
+    def _collect(self, sockets: list[Any]) -> None:
+        arrivals = [arrival for udp in sockets for arrival in self._readers[udp].take()]
+        if len(sockets) > 1:
+            arrivals.sort(key=lambda arrival: arrival.time)
+        self._waiting += arrivals
+
+    def _hand_over(self, arrival: Arrival, is_late: bool = False) -> None:
+        arrived, datagram, source, udp = arrival
+        state_port = udp is not self.sockets[0]
+        if is_late or time.monotonic() - arrived > self._timeout:
+            self._receiver.handle_late(datagram, source, arrived, state_port)
+        elif answer := self._receiver.handle(datagram, source, arrived, state_port):
+            with contextlib.suppress(OSError):  # The asker asks again.
+                udp.sendto(answer, source)
 
     def close(self) -> None:
         for udp in self.sockets:

@@ -1,6 +1,7 @@
 """The receiving end of the link: datagrams in, the latest targets and answers out."""
 
 import math
+import secrets
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -34,6 +35,9 @@ class RobotView(Protocol):
 
     def describe(self, frame: str | None) -> Message:
         """The robot's part of ee_state, with poses in `frame`, or with none."""
+
+    def other_stops(self) -> int:
+        """How many stops have been asked for by other means than a packet."""
 
 
 @dataclass(slots=True)
@@ -71,6 +75,8 @@ class Receiver:
         self._confirmations = AnswerBudget()  # of stops, which no flood of requests may use up
         self._stopping: dict[str, float] = {}  # who asserts the stop, and when it last did
         self._estop_count = 0
+        self._stops_by: Counter[str] = Counter()  # each address's share of that count
+        self._run = secrets.token_hex(3)
         self._logged: dict[str, float] = {}
         self._refusals: Counter[str] = Counter()
         self._latest: Targets | None = None
@@ -102,19 +108,26 @@ class Receiver:
         with self._lock:
             return self._quality.figures(now)
 
+    def owner(self, now: float) -> str:
+        with self._lock:
+            return self._ownership.owner(now)
+
+    def epoch(self, address: str) -> str:
+        """A word that changes when this receiver restarts, or anyone but `address` asks for a stop."""
+        with self._lock:
+            stops = self._estop_count - self._stops_by[address] + self._robot.other_stops()
+            return f"{self._run}-{stops}"
+
     def handle(
         self, datagram: bytes, source: tuple[str, int], now: float, state_port: bool = False
     ) -> bytes | None:
-        """Take one datagram, and return the answer for its source if one is due.
+        """Take one datagram that arrived at `now`, and return its source's answer if one is due.
 
         On the `state_port`, only requests and stops are heeded.
         """
         address = f"{source[0]}:{source[1]}"
         with self._lock:
-            try:
-                message = self._decode(signing.verified(datagram, self._key), address, now)
-            except Refusal as refusal:
-                self._refuse(refusal, address, now)
+            if (message := self._read(datagram, address, now)) is None:
                 return None
             stop = wire.asks_stop(message)
             if stop or message.get("type") != "ee_state_request":
@@ -124,12 +137,41 @@ class Receiver:
             budget = self._confirmations if stop else self._answers
             if not budget.take(source[0], self._is_owner(address, now), now):
                 return None
-            return signing.sign(wire.encode(self._answer(message, address, now)), self._key)
+            return self._fitted(self._answer(message, address, now))
 
-    def handle_local(self, message: Message, name: str, now: float) -> None:
-        """Take a packet that did not cross the network, and so is not signed."""
+    def handle_late(
+        self, datagram: bytes, source: tuple[str, int], arrived: float, state_port: bool
+    ) -> None:
+        """Take one whose sender has given up on it: it gets no answer, and clears no stop."""
+        address = f"{source[0]}:{source[1]}"
         with self._lock:
-            self._take(message, name, now, signed=False, state_port=False)
+            message = self._read(datagram, address, arrived)
+            if message and (wire.asks_stop(message) or message.get("type") != "ee_state_request"):
+                message.pop("clear_estop", None)
+                self._take(message, address, arrived, self._key is not None, state_port)
+
+    def handle_local(self, message: Message, name: str, now: float) -> str:
+        """Take a packet that did not cross the network, and so is not signed.
+
+        The result is the reason for which it was refused; empty if it was not.
+        """
+        with self._lock:
+            return self._take(message, name, now, signed=False, state_port=False)
+
+    def clear_local(self, name: str, now: float) -> None:
+        """Withdraw that sender's stop, and clear it unless another asserts it. This claims nothing."""
+        with self._lock:
+            self._stopping.pop(name, None)
+            self._expire_stops(now)
+            self._ownership.clear_count += not self._stopping
+            self._update_stop(now)
+
+    def _read(self, datagram: bytes, address: str, now: float) -> Message | None:
+        try:
+            return self._decode(signing.verified(datagram, self._key), address, now)
+        except Refusal as refusal:
+            self._refuse(refusal, address, now)
+            return None
 
     def _decode(self, data: bytes, address: str, now: float) -> Message:
         """Whatever might be a stop is read, at any cost."""
@@ -144,7 +186,7 @@ class Receiver:
 
     def _take(
         self, message: Message, address: str, now: float, signed: bool, state_port: bool
-    ) -> None:
+    ) -> str:
         stop = wire.asks_stop(message)
         if stop:
             # Counted each time, so that a stop also undoes a clear made by service meanwhile.
@@ -153,6 +195,9 @@ class Receiver:
             self._stopping[address] = now
             if len(self._stopping) > 64:
                 del self._stopping[next(iter(self._stopping))]
+            self._stops_by[address] += 1
+            if len(self._stops_by) > 256:
+                del self._stops_by[next(iter(self._stops_by))]
         try:
             if state_port:
                 raise Refusal("wrong_port", f"send ee_targets to port {self._parameters.port}")
@@ -161,6 +206,8 @@ class Receiver:
             if not stop:
                 self._refuse(refusal, address, now)
             self._update_stop(now)
+            return refusal.reason
+        return ""
 
     def _accept(self, message: Message, address: str, now: float, signed: bool) -> None:
         packet = wire.parse(message)
@@ -169,6 +216,10 @@ class Receiver:
         if packet.clutch is None and not self._parameters.assume_clutch:
             raise Refusal(
                 "no_clutch", "clutch is missing; send 0 or 1, or launch with assume_clutch:=true"
+            )
+        if packet.epoch and packet.epoch != self.epoch(address):
+            raise Refusal(
+                "old_epoch", "there was a stop or a restart since this sender began; start it again"
             )
         frame = self._robot.frame(packet.frame)
         arms = tuple(
@@ -252,9 +303,19 @@ class Receiver:
         answer = {"v": 1, "type": "ee_state", "t": round(now, 6), **robot}
         answer["owner"] = bool(name) and name == self._ownership.owner(now)
         answer["seq"] = self._latest.seq if self._latest else 0
+        answer["epoch"] = self.epoch(address)
         answer["refused"] = refused[:200]
         if wire.asks_stop(request):
             answer["state"] = "estopped"  # It is latched by the next tick, whatever else happens.
         if self._key is not None:
             answer["nonce"] = self._nonces.current(now)
         return answer
+
+    def _fitted(self, answer: Message) -> bytes:
+        """The signed datagram, with its words cut short where they would pass the size limit."""
+        datagram = signing.sign(wire.encode(answer), self._key)
+        for field, least in (("message", 60), ("refused", 60), ("message", 0)):
+            if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := answer.get(field)):
+                answer[field] = text[: max(least, len(text) - excess)]
+                datagram = signing.sign(wire.encode(answer), self._key)
+        return datagram

@@ -2,37 +2,89 @@
 
 import contextlib
 import json
+from collections.abc import Callable
 
 from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.receiver import Receiver
 from aim_teleop_ros.link.targets import Targets
+
+REPLAY_ENDED = "replay_ended"  # the key under which the ingress's diagnostics say why
+_NAME = "replay"
 
 
 class ReplayedSender:
-    """Whoever owned the arms in the recording, it is this sender that asks for them now."""
+    """Whoever owned the arms in the recording, it is this sender that asks for them now.
 
-    def __init__(self) -> None:
+    It repeats the recording's own stops and clears. Anyone else's stop ends it, as it does every
+    automatic sender, and so does a sender that has the arms.
+    """
+
+    def __init__(self, receiver: Receiver) -> None:
+        self._receiver = receiver
         self._last: Targets | None = None
         self._run = 0
+        self._epoch = ""
+        self._has_stopped = False  # the robot, and not cleared that
+        self.ended = ""  # why the rest of this playback is ignored
 
-    def packet(self, targets: Targets) -> wire.Message:
+    def restart(self) -> None:
+        """The player has gone, so whatever comes next is a new playback."""
+        if self._last:
+            self._last, self._epoch, self.ended = None, "", ""
+            self._run += 1
+
+    def play(self, targets: Targets, now: float, is_stopped: Callable[[], bool]) -> None:
+        """`is_stopped` tells whether the emergency stop is latched."""
         last, self._last = self._last or targets, targets
+        # Only a recording names a sender. A node that makes its own targets is like any sender.
+        is_recorded = bool(targets.sender or targets.estop_count)
+        if is_recorded and not self._may_go_on(is_stopped):
+            return
+        if targets.estop or targets.estop_count > last.estop_count:
+            self._has_stopped = True
+            self._receiver.handle_local({"estop": 1}, _NAME, now)
+        if targets.clear_count > last.clear_count and not targets.estop:
+            self._has_stopped = False
+            self._receiver.clear_local(_NAME, now)
+        # A change of the stop is recorded as a copy of the owner's last packet.
+        is_copy = targets is not last and (targets.owner, targets.seq) == (last.owner, last.seq)
+        if is_recorded and (is_copy or not targets.sender):
+            return
+        refused = self._receiver.handle_local(self._packet(targets, last), _NAME, now)
+        if is_recorded and targets.clutch and refused == "not_owner" and self._is_outbid(now):
+            self.ended = "another sender has the arms"
+
+    def _may_go_on(self, is_stopped: Callable[[], bool]) -> bool:
+        epoch = self._receiver.epoch(_NAME)
+        if not self._epoch and not self._has_stopped and is_stopped():
+            self.ended = "the emergency stop is latched; clear it, and start again"
+        elif self._epoch and self._epoch != epoch:
+            self.ended = self.ended or "there was an emergency stop that is not in the recording"
+        self._epoch = self._epoch or epoch
+        return not self.ended
+
+    def _is_outbid(self, now: float) -> bool:
+        """By a live sender: the recorded ones may wait for each other's timeout."""
+        return not self._receiver.owner(now).startswith(f"{_NAME} ")
+
+    def _packet(self, targets: Targets, last: Targets) -> wire.Message:
         # Recorded seq starts again wherever a sender restarted, or the bag is played once more.
         if targets.seq < last.seq and targets.owner == last.owner:
             self._run += 1
         packet = {
             "v": 1,
             "type": "ee_targets",
-            "session_id": f"replay {self._run} of {targets.owner}",
+            "session_id": f"{_NAME} {self._run} of {targets.owner}",
             "seq": targets.seq,
             "t": targets.t,
-            "frame": targets.frame,
+            "frame": targets.frame or None,
             "anchor": targets.anchor or None,
             "clutch": targets.clutch,
             "precision": targets.precision,
             "reset": targets.reset or targets.reset_count > last.reset_count,
             "estop": targets.estop,
             "clear_estop": targets.clear_estop,
-            "arms": [wire.arm_entry(arm) for arm in targets.arms],
+            "arms": [wire.arm_entry(arm) | {"mode": arm.mode or None} for arm in targets.arms],
         }
         with contextlib.suppress(ValueError, RecursionError):
             packet["inputs"] = json.loads(targets.inputs)

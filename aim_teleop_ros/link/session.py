@@ -33,7 +33,9 @@ class Session:
         self.seq = 0
         self.answer: Message | None = None  # the latest ee_state in `frame`
         self.tools: dict[str, Pose] = {}  # each arm's commanded pose in it
+        self.measured: dict[str, Pose] = {}  # and its measured one, if the receiver tells it
         self.frame_from_world = IDENTITY
+        self.epoch = ""  # if set, packets hold only while the receiver's is the same
         self.answered_at = -math.inf
         self.answered_up_to = -math.inf  # all that was sent by then had arrived, or was lost
         self._sent: deque[float] = deque(maxlen=1024)  # when, for the latest values of seq
@@ -56,8 +58,10 @@ class Session:
             "t": round(now, 6),
             "session_id": self.id,
         }
-        nonce = {"nonce": self._nonce} if self._nonce else {}
-        self._send({**header, "frame": self.frame, **fields, **nonce})
+        echoes = {"nonce": self._nonce} if self._nonce else {}
+        if self.epoch:
+            echoes["epoch"] = self.epoch
+        self._send({**header, "frame": self.frame, **fields, **echoes})
 
     def send_stop(self) -> None:
         """Latch the emergency stop. This needs no nonce, and claims nothing."""
@@ -79,6 +83,7 @@ class Session:
             if self._is_overtaken(answer, now):
                 return
             tools = {arm["id"]: pose_of(arm) for arm in answer["arms"]}
+            measured = {a["id"]: pose_of(a["measured"]) for a in answer["arms"] if "measured" in a}
             frame = answer["frame"]
             if "world" in answer and frame in self._asked:
                 self._frames[frame] = (pose_of(answer["world"]), now)
@@ -87,6 +92,7 @@ class Session:
                 if frame or self.frame not in self._frames:
                     self.answered_up_to = self._last_accepted(answer) or now
                     self.answer, self.tools, self.answered_at = answer, tools, now
+                    self.measured = measured
                 self.frame_from_world = self._frames.get(self.frame, (IDENTITY,))[0]
 
     def _is_overtaken(self, answer: Message, now: float) -> bool:
@@ -102,6 +108,12 @@ class Session:
 
     def is_connected(self, now: float) -> bool:
         return now - self.answered_at <= LOST_AFTER
+
+    @property
+    def refusal(self) -> str:
+        """Why the receiver does not obey this sender; empty if it does, or has not said."""
+        answer = self.answer or {}
+        return "" if answer.get("owner") else str(answer.get("refused") or "")
 
     def arm(self, arm_id: str) -> dict[str, Any]:
         """That arm's entry in the latest answer."""

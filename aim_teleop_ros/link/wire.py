@@ -44,6 +44,7 @@ class Packet(NamedTuple):
     anchor: str | None
     inputs: str
     arms: tuple[ArmTarget, ...]
+    epoch: str  # empty if absent
 
 
 def _is_object(data: bytes) -> bool:
@@ -204,6 +205,7 @@ def parse(message: Message) -> Packet:
         anchor,
         _inputs(message.get("inputs")),
         arms,
+        name(message, "epoch", ""),
     )
 
 

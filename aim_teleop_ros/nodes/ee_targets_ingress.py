@@ -11,7 +11,7 @@ from aim_teleop_ros.control.ticks import targets_from_message
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link import Receiver, Targets
 from aim_teleop_ros.link.ports import Ports
-from aim_teleop_ros.link.replayed import ReplayedSender
+from aim_teleop_ros.link.replayed import REPLAY_ENDED, ReplayedSender
 from aim_teleop_ros.nodes.parts import diagnostics, spinning
 from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
 from aim_teleop_ros.nodes.parts.outlet import Outlet
@@ -26,18 +26,17 @@ class Ingress:
     def __init__(self, node: Node, parameters: Parameters, view: View, loop: ControlLoop) -> None:
         self._node, self._loop = node, loop
         self._prefix = spinning.frame_prefix(node)
-        self._accepted: deque[Targets] = deque(maxlen=16)
+        self._accepted: deque[Targets] = deque(maxlen=256)
         self._outlet = Outlet(node, EeTargets, "teleop/targets", 100)
         self._diagnostics = diagnostics.Diagnostics(node, f"udp:{parameters.port}")
         self._refused = 0
-        self._replayed = ReplayedSender()
+        self._view = view
         log = node.get_logger()
         self.receiver = Receiver(view, parameters, lambda text: log.warning(text), self._on_targets)
-        ports = Ports(parameters, self.receiver, lambda text: log.warning(text))
-        for udp in ports.sockets:
-            loop.watch(udp, partial(ports.read, is_urgent=loop.has_input_due))
+        loop.watch(Ports(parameters, self.receiver, lambda text: log.warning(text)))
+        self._replayed, self._player = ReplayedSender(self.receiver), None
         if parameters.replay:
-            node.create_subscription(
+            self._player = node.create_subscription(
                 EeTargets,
                 "teleop/targets_in",
                 lambda message: loop.post(lambda: self._replay(message)),
@@ -63,9 +62,14 @@ class Ingress:
         """Recorded targets go back into the wire's form, and so meet every rule that a packet does."""
         now = time.monotonic()
         targets = targets_from_message(message, now, self._prefix)
-        self.receiver.handle_local(self._replayed.packet(targets), "replay", now)
+        had_ended = self._replayed.ended
+        self._replayed.play(targets, now, self._view.is_stopped)
+        if self._replayed.ended and not had_ended:
+            self._node.get_logger().warning(f"the replay has ended: {self._replayed.ended}")
 
     def _report(self) -> None:
+        if self._player and not self._player.get_publisher_count():
+            self._loop.post(self._replayed.restart)
         refusals, link = self.receiver.refusals(), self.receiver.quality(time.monotonic())
         before, self._refused = self._refused, sum(refusals.values())
         values: dict[str, object] = {
@@ -74,6 +78,7 @@ class Ingress:
             "jitter_ms": None if link.jitter is None else 1e3 * link.jitter,
             "added_delay_ms": None if link.added_delay is None else 1e3 * link.added_delay,
             "refused": self._refused,
+            REPLAY_ENDED: self._replayed.ended or None,
             "last_refusal": self.receiver.last_refusal or None,
             **{f"refused.{reason}": count for reason, count in refusals.items()},
         }
@@ -89,7 +94,8 @@ def main() -> None:
     node, loop = Node(INGRESS), ControlLoop()
     parameters = ParameterServer({INGRESS: node}).current
     robot = RemoteRobot(node, load_robot(parameters.robot))
-    ingress = Ingress(node, parameters, View(robot.frames, parameters, robot.status), loop)
+    view = View(robot.frames, parameters, robot.status, lambda: robot.service_stops)
+    ingress = Ingress(node, parameters, view, loop)
 
     def tick(now: float) -> None:
         ingress.receiver.latest(now)

@@ -8,12 +8,13 @@ from rclpy.node import Node
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
+from std_msgs.msg import String, UInt32
 from tf2_ros import TransformBroadcaster
 
 from aim_teleop.srv import ResetScene
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.claim import Claim
 from aim_teleop_ros.nodes.parts.geometry_messages import transform_message
 from aim_teleop_ros.nodes.parts.outlet import Outlet
 from aim_teleop_ros.robot import load_robot
@@ -27,6 +28,7 @@ _PARTS_PERIOD = 0.03  # s
 # After a reset it is silent for this long, so that control pauses and then starts from the robot
 # at home. An old command would otherwise throw the arms back to where they were.
 _RESET_PAUSE = 1.0  # s
+_FIRST_PAUSE = 1.0  # s in which to hear of an earlier simulator, before publishing anything
 
 
 class Simulator(Node):
@@ -41,7 +43,7 @@ class Simulator(Node):
         self._behaviour = BEHAVIOURS[behaviour]
         # Not `use_sim_time`, with which this node would wait for its own clock.
         self._stamps_sim_time = self.declare_parameter("stamp_sim_time", False).value
-        self._world = World(robot)
+        self._world = World(robot, self._behaviour.sags)
         self._world.reset(self.declare_parameter("seed", 0).value)
         self._order = list(range(len(self._world.joint_names)))
         if self._behaviour.like_bridge:
@@ -49,12 +51,15 @@ class Simulator(Node):
         self._prefix = spinning.frame_prefix(self)
         self._command: JointState | None = None
         self._seated: list[str] | None = None
-        self._started = self._last = self._resume = self._next_parts = time.monotonic()
+        self._started = self._last = self._next_parts = time.monotonic()
+        self._resume = self._started + _FIRST_PAUSE
+        self._claim, self._gave_way = Claim(self, "sim/_claim"), False
         self._earlier_runs = 0.0  # simulated s
 
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self._sim_clock = Outlet(self, Clock, "clock")
         self.create_subscription(JointState, "joint_command", self._remember, 1)
+        self._resets = self.create_publisher(UInt32, "sim/scene_resets", 10)
         self.create_service(ResetScene, "sim/reset_scene", self._reset)
         if robot.has_gearbox:
             self._tf = TransformBroadcaster(self)
@@ -71,6 +76,8 @@ class Simulator(Node):
             self._earlier_runs += self._world.time
         self._world.reset(request.seed)
         self._resume = time.monotonic() + _RESET_PAUSE
+        if not self._gave_way:
+            self._resets.publish(UInt32(data=request.seed))
         response.message = f"reset with seed {request.seed}"
         return response
 
@@ -80,7 +87,11 @@ class Simulator(Node):
         if self._behaviour.is_stalled(now - self._started):
             return
         command, self._command = self._command, None
-        if now < self._resume:
+        earlier = self._claim.earlier(now)
+        if earlier and not self._gave_way:
+            self.get_logger().warning(f"silent while an earlier simulator ({earlier}) runs here")
+        self._gave_way = bool(earlier)
+        if earlier or now < self._resume:
             return
         if command and len(command.position):
             try:

@@ -9,7 +9,6 @@ from rclpy.node import Node
 from aim_teleop.msg import EeTargets
 from aim_teleop_ros.control.filtering.pose_filter import PoseFilter
 from aim_teleop_ros.control.fixtures import read_fixtures
-from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
 from aim_teleop_ros.link import ArmTarget, Targets
 from aim_teleop_ros.nodes.parts import spinning
 from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
@@ -62,7 +61,7 @@ def main() -> None:
 
     def tick(now: float) -> None:
         nonlocal last_tick
-        dt, last_tick = min(MAX_DT, (now - last_tick) * sim_time.scale(now)), now
+        dt, last_tick = (now - last_tick) * sim_time.scale(now), now
         robot.update(now)
         if targets := inbox.latest():
             status = robot.status()

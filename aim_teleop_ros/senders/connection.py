@@ -58,7 +58,12 @@ class Connection(Session):
             return f"no answer from {self.address}; is the stack running, with the same key? Still asking"
         if not self.answer["frame"]:
             return f"the receiver refuses --frame {self.frame}: {self.answer.get('refused')}"
-        return "" if self.tools else "the receiver is waiting for the robot's joint states"
+        if self.tools:
+            return ""
+        waiting = "the receiver is waiting for the robot's joint states"
+        return (
+            f"the receiver says: {self.answer['message']}" if "message" in self.answer else waiting
+        )
 
     def wait_until_ready(
         self, say: Callable[[str], object], give_up: Callable[[], bool] = lambda: False
@@ -78,6 +83,7 @@ class Connection(Session):
 
     def let_go(self) -> None:
         """Release the clutch, if anything has been sent."""
+        self.epoch = ""
         for _ in range(3 if self.seq else 0):  # One datagram can be lost.
             self.send({"clutch": 0}, time.monotonic())
 

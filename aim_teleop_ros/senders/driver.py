@@ -14,6 +14,7 @@ from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.targets import MODES
 from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import Hands
+from aim_teleop_ros.senders.interlock import Interlock
 from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
 from aim_teleop_ros.senders.scripting.scripts import NoScript, Script, home_of, scene_script
 
@@ -21,9 +22,9 @@ PULSE = 0.1  # s for which a reset or a stop is repeated, since one datagram can
 STALL = 1.0  # s between two steps, after which the operator must engage again
 _LINGER = 0.3  # s for which a `quiet` driver goes on sending its release
 _SETTLING = 0.8  # s at most to wait for the tools to come to rest
-_VERDICT = 0.4  # s after engaging, from which answers tell whether that was accepted
 _NOTICE = 6.0  # s
 _MAX_TASKS = 8
+STOPPED_SHORT = "The arm cannot get there in a straight line; lead it by hand"
 
 
 class Driver:
@@ -46,7 +47,7 @@ class Driver:
         self.now = self._used = self._said = -math.inf
         self._precise_until = self._reset_until = -math.inf
         self._stopped_at: float | None = None  # of a stop that is not yet confirmed
-        self._engaged_at: float | None = None  # as the receiver sees it
+        self._interlock = Interlock(session, STALL)
         self._tasks: deque[Steps] = deque()  # The first has the packets to itself.
         self._to_glide: set[Hand] = set()  # once the tools are at rest
         self._pilot: Pilot | None = None
@@ -89,6 +90,7 @@ class Driver:
             return
         self.release("")
         self.clutch = True
+        self._interlock.begin(self.now)
         self._tasks.append(self._settle(clutch=0))
 
     def release(self, why: str | None = None) -> None:
@@ -97,7 +99,8 @@ class Driver:
             self.scripted, why = False, "The script was ended" if why is None else why
         if why is not None:
             self.say(why)
-        self.clutch, self._pilot, self._engaged_at = False, None, None
+        self.clutch, self._pilot = False, None
+        self._interlock.end()
         self._tasks.clear()
         self._to_glide.clear()
         self.hands.let_go()
@@ -239,6 +242,7 @@ class Driver:
             clutch = self.clutch
             self.release("")
             self.clutch, self.scripted = clutch, True
+            self._interlock.begin(self.now)
             self._tasks.append(self._run(self._script))
 
     def _hand_back(self, why: str) -> None:
@@ -286,8 +290,10 @@ class Driver:
         if self.hands.observe(self.session):
             self.release()
             self.arm = min(self.hands)
-        if (self.clutch or self.runs_script) and (why := self._why_release(gap)):
+        if (self.clutch or self.runs_script) and (why := self._interlock.why_end(now)):
             self.release(f"Released: {why}")
+        if self._script is None and self.state == "estopped":
+            self.scripted = False  # A stop ends the loop's script too.
         if self._stopped_at is not None:
             self.session.send_stop()
             if self.state == "estopped" and self.session.answered_at > self._stopped_at + PULSE:
@@ -299,35 +305,17 @@ class Driver:
             self._used = now
         fields = self._next_fields(min(gap, 0.2))
         if fields is not None and (now - self._used <= _LINGER or self._may_idle()):
-            self.session.send({**fields, "inputs": {"scripted": self.scripted}}, now)
-            if not fields.get("clutch"):
-                self._engaged_at = None
-            elif self._engaged_at is None:
-                self._engaged_at = now
-
-    @property
-    def refusal(self) -> str:
-        """Why the receiver does not obey this sender; empty if it does, or has not said."""
-        answer = self.session.answer or {}
-        return "" if answer.get("owner") else str(answer.get("refused") or "")
-
-    def _why_release(self, gap: float) -> str:
-        if gap > STALL:
-            return f"this sender was held up for {gap:.1f} s"
-        if not self.ready:
-            return "the receiver no longer answers"
-        if self.state == "estopped":
-            return "emergency stop"
-        if self._engaged_at is None or self.session.answered_at < self._engaged_at + _VERDICT:
-            return ""
-        if self.refusal.startswith("not_owner"):
-            return "another sender has the arms; engage once its clutch is released"
-        return self.refusal
+            # A simulator's loop must not take a script that runs here for a call on its own.
+            inputs = {"scripted": self.scripted} | (
+                {"own_script": True} if self.runs_script else {}
+            )
+            self.session.send({**fields, "inputs": inputs}, now)
+            self._interlock.sent(fields, now)
 
     def _may_idle(self) -> bool:
         """Released packets would only be refused while another sender has the arms."""
-        taken = self.refusal.startswith("not_owner") and self.state not in ("idle", "timed_out")
-        return not (self._quiet or taken)
+        refused = self.session.refusal.startswith("not_owner")
+        return not (self._quiet or (refused and self.state not in ("idle", "timed_out")))
 
     def _next_fields(self, dt: float) -> wire.Message | None:
         while self._tasks:
@@ -347,5 +335,5 @@ class Driver:
             self.hands.halt()
             self.hands.take_up_tools()
         elif not self.hands.advance(self.now, dt, self.is_precise, self._anchor == "absolute"):
-            self.say("The arm cannot get there in a straight line")
+            self.say(STOPPED_SHORT)
         return self._packet()

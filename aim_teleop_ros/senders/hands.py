@@ -66,6 +66,7 @@ class Hands(dict[str, Hand]):
         all_well = True
         for hand in self.values():
             if leashed and hand.has_lost_touch():
+                all_well &= not hand.gliding
                 hand.halt()
                 hand.take_up_tool()
             elif hand.advance(precision, dt):

@@ -18,6 +18,7 @@ def cycles(rate: float) -> Iterator[float]:
 
 
 def run_script(steps: Steps, pilot: Pilot, connection: Connection, rate: float) -> None:
+    steps = pilot.guarded(steps)
     for now in cycles(rate):
         connection.poll(now)
         pilot.now = now

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from aim_teleop_ros.control.status import CURES, IN_WORDS
+from aim_teleop_ros.control.status import CURES, beyond_state
 from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
 from aim_teleop_ros.senders.connection import Connection
@@ -38,6 +38,7 @@ class Readout(NamedTuple):
     scripted: bool
     arms: tuple[ArmReadout, ...]
     notice: str
+    warning: str  # the receiver's own, such as that its loop is slow
 
 
 def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
@@ -56,7 +57,7 @@ def _headline(driver: Driver, problem: str, engage: str) -> Headline:
     if problem:
         return Headline("warn", "WAITING" if state else "NO LINK", problem[0].upper() + problem[1:])
     if state in ("waiting_for_robot", "robot_stale"):
-        return Headline("warn", "HOLDING", IN_WORDS[state])
+        return Headline("warn", "HOLDING", "The robot's state is missing or in doubt")
     if driver.scripted:
         whose = "The script drives" if driver.runs_script else "The loop's own script drives"
         return Headline("good", "SCRIPT", f"{whose}. T takes the arms back")
@@ -86,7 +87,8 @@ def read_out(
         )
         for arm, hand in driver.hands.items()
     )
-    refusal = driver.refusal if driver.ready else ""
+    answer = driver.session.answer or {}
+    refusal = driver.session.refusal if driver.ready else ""
     if refusal.startswith(("not_owner", "release_clutch")):
         refusal = ""  # The headline says it better.
     return Readout(
@@ -98,4 +100,5 @@ def read_out(
         driver.scripted,
         arms,
         driver.notice or (refusal and f"Refused: {refusal}"),
+        beyond_state(driver.state, str(answer.get("message", ""))) if driver.state else "",
     )

@@ -13,7 +13,7 @@ from aim_teleop_ros.geometry.angles import Convention, from_rpy
 from aim_teleop_ros.link.targets import MODES
 from aim_teleop_ros.senders import pacing
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.driver import STOPPED_SHORT, Driver
 
 _REMINDER = 5.0  # s
 
@@ -66,9 +66,11 @@ class Sender:
         for now in pacing.cycles(self._rate):
             self._connection.poll(now)
             self._driver.precision = bool(self.precision)
-            was_engaged = self._driver.clutch
+            was_engaged, notice = self._driver.clutch, self._driver.notice
             self._driver.step(now)
-            said = self._driver.notice if was_engaged and not self._driver.clutch else ""
+            fell_short = notice != self._driver.notice == STOPPED_SHORT
+            released = was_engaged and not self._driver.clutch
+            said = self._driver.notice if released or fell_short else ""
             if now >= remind_at and not said and (said := self._connection.why_not_ready(now)):
                 remind_at = now + _REMINDER
             if said:

@@ -47,7 +47,7 @@ def _geom(body: ET.Element, shape: Shape, kind: int, meets: int, **more: Any) ->
     )
 
 
-def model_xml(robot: Robot) -> str:
+def model_xml(robot: Robot, sags: bool = False) -> str:
     root = ET.Element("mujoco", model=robot.urdf.name)
     _add(root, "compiler", angle="radian", balanceinertia="true", inertiafromgeom="false")
     _add(root, "option", timestep=TIMESTEP, integrator="implicitfast", cone="elliptic", impratio=10)
@@ -62,7 +62,7 @@ def model_xml(robot: Robot) -> str:
     equality, actuators = _add(root, "equality"), _add(root, "actuator")
     gains = drive_gains(robot)
     for name, joint in robot.urdf.joints.items():
-        bodies[joint.child] = _add_link(bodies[joint.parent], joint, robot)
+        bodies[joint.child] = _add_link(bodies[joint.parent], joint, robot, sags)
         if name in gains:
             # Damping belongs to the drive: as the joint's own, it makes picks fail.
             _add(actuators, "position", name=name, joint=name, kp=gains[name][0], kv=gains[name][1])
@@ -81,16 +81,15 @@ def model_xml(robot: Robot) -> str:
     return ET.tostring(root, encoding="unicode")
 
 
-def _add_link(parent: ET.Element, joint: Joint, robot: Robot) -> ET.Element:
+def _add_link(parent: ET.Element, joint: Joint, robot: Robot, sags: bool) -> ET.Element:
     link = robot.urdf.links[joint.child]
-    # Gravity is compensated, as a real arm's controller does; without that the tool sags 6 mm.
     body = _add(
         parent,
         "body",
         name=f"link:{link.name}",
         pos=joint.origin.p,
         quat=joint.origin.wxyz,
-        gravcomp=1,
+        gravcomp=0 if sags else 1,
     )
     p, wxyz = link.link_from_inertia
     inertia = [max(value, 1e-7) for value in link.inertia]

@@ -13,10 +13,11 @@ from aim_teleop_ros.sim.mjcf import TIMESTEP, model_xml
 
 
 class World:
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, sags: bool = False) -> None:
+        """Unless it `sags`, gravity on the robot is cancelled, as a real arm's controller does."""
         self.robot = robot
         try:
-            self.model = mujoco.MjModel.from_xml_string(model_xml(robot))
+            self.model = mujoco.MjModel.from_xml_string(model_xml(robot, sags))
         except ValueError as error:
             raise TeleopError(
                 f"MuJoCo cannot build {robot.urdf.name}: {' '.join(str(error).split())}"

@@ -56,7 +56,7 @@ def test_switching_to_a_script_and_back_in_mid_motion_makes_no_jump(script):
     desk.tap("q", 8, then=0)
     desk.harness.mark()
     desk.tap("t", then=1.5)
-    assert desk.sent[-1]["inputs"] == {"scripted": True}
+    assert desk.sent[-1]["inputs"] == {"scripted": True, "own_script": True}
     desk.tap("t", then=1.5)
     heights = desk.harness.path()[:, 2, 3]
     assert 0.03 < heights[0] - heights[-1] < 0.15

@@ -7,5 +7,8 @@ class AnyRobot:
     def ee_frame(self, arm_id, name):
         return name
 
+    def other_stops(self):
+        return 0
+
     def describe(self, frame):
         return {"frame": frame or "", "state": "idle", "arms": []}

@@ -15,6 +15,7 @@ export class Input {
   #repeating = new Map(); // what is held, to its key and when it went down
   #shift = false;
   #dialog = document.getElementById("confirm");
+  #askedAbout = null; // the stop that the open question is for
 
   constructor(send, state) {
     this.#send = send;
@@ -87,8 +88,15 @@ export class Input {
 
   #askToClear() {
     if (this.#state().state !== "estopped") return;
+    this.#askedAbout = this.#state().stop;
     this.#dialog.returnValue = "";
-    this.#dialog.showModal();
+    this.#dialog.show();
+  }
+
+  // The question goes with its stop: when that is cleared, another is made, or the link is lost.
+  withdrawQuestion() {
+    const { state, stop } = this.#state();
+    if (state !== "estopped" || stop !== this.#askedAbout) this.#dialog.close("keep");
   }
 
   #bindButtons() {
@@ -100,7 +108,7 @@ export class Input {
     }
     document.getElementById("clear").onclick = () => this.#askToClear();
     this.#dialog.onclose = () => {
-      if (this.#dialog.returnValue === "clear") this.#send({ type: "clear" });
+      if (this.#dialog.returnValue === "clear") this.#send({ type: "clear", stop: this.#askedAbout });
     };
     for (const button of document.querySelectorAll("[data-key]")) {
       button.onclick = () => this.#press(button.dataset.key);

@@ -35,6 +35,7 @@ function hear(news) {
     handles?.show(state);
   }
   showPanel(state, send);
+  input.withdrawQuestion();
 }
 
 function disconnect() {
@@ -45,6 +46,8 @@ function disconnect() {
     socket.close();
   }
   socket = null;
+  state = {}; // Whatever answers next may be another robot, or a twin.
+  input.withdrawQuestion();
   showOffline();
 }
 

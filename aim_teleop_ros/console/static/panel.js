@@ -88,6 +88,7 @@ export function showPanel(state, send) {
   classes.toggle("clutched", Boolean(state.clutch) && !state.locked);
   showHeadline(state.locked ? { ...state.headline, title: "Following another page" } : state.headline);
   write(byId("notice"), state.notice ?? "");
+  write(byId("warning"), state.warning ?? "");
   byId("clear").hidden = state.state !== "estopped";
   setPressed(byId("precision"), Boolean(state.precision));
   setPressed(byId("script"), Boolean(state.scripted));
@@ -103,6 +104,7 @@ export function showOffline() {
   document.body.classList.remove("engaged", "clutched");
   byId("clear").hidden = true;
   write(byId("notice"), "");
+  write(byId("warning"), "");
   showHeadline({
     tone: "warn",
     title: "Not connected",

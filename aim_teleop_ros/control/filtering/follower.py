@@ -2,6 +2,7 @@
 
 from aim_teleop_ros.control import fixtures
 from aim_teleop_ros.control.filtering.anchoring import Anchor
+from aim_teleop_ros.control.filtering.grasp import Grasp
 from aim_teleop_ros.control.filtering.guide import Guide
 from aim_teleop_ros.control.filtering.smoothing import GripSmoother, PoseSmoother
 from aim_teleop_ros.control.fixtures import Fixture, Lock
@@ -31,8 +32,16 @@ class Follower:
     """Its methods raise `Refusal` if the sender's frame can no longer be found."""
 
     def __init__(
-        self, entry: ArmTarget, packet: Targets, anchor: Anchor, frames: Frames, feedback: Feedback
+        self,
+        entry: ArmTarget,
+        packet: Targets,
+        anchor: Anchor,
+        frames: Frames,
+        feedback: Feedback,
+        known: tuple[Fixture, ...],
+        grasp: Grasp | None,  # None under the first rules
     ) -> None:
+        self._known, self._grasp, self._interrupted = known, grasp, False
         self._id, self._anchor, self._frames = entry.id, anchor, frames
         self._entry, self._packet = entry, packet
         self._grip = GripSmoother(feedback.grip(entry.id))
@@ -66,27 +75,33 @@ class Follower:
             or entry.pose.angle_to(old.pose) > max(JUMP[1], JUMP_SPEED[1] * interval)
         )
 
-    def step(
-        self, feedback: Feedback, known: tuple[Fixture, ...], parameters: Parameters, dt: float
-    ) -> ArmTarget:
+    def interrupt(self) -> None:
+        """The arm could not follow for a while. What it missed becomes a gap; the mode goes on."""
+        self._interrupted = self._catch_up = True
+
+    def step(self, feedback: Feedback, parameters: Parameters, now: float, dt: float) -> ArmTarget:
         """The filtered target, for the tool and in the world."""
         entry, catch_up = self._entry, self._catch_up
-        tool = feedback.tool(self._id) if catch_up or self._guide else IDENTITY
+        held = feedback.grip(self._id)
+        grips = bool(self._known) and held < fixtures.CARRIED_GRIP
+        tool = feedback.tool(self._id) if catch_up or grips or self._guide else IDENTITY
         if catch_up and self._packet.anchor == "on_engage":
             anchor_at_tool(self._anchor, entry, self._packet.frame, self._frames, tool)
             self._restart = True
         hand = self._hand()
-        if self._engaging and (distance := hand.distance_to(tool)) > TOO_FAR:
+        if (self._engaging or self._interrupted) and (distance := hand.distance_to(tool)) > TOO_FAR:
             return ArmTarget(self._id, tool, mode=entry.mode, too_far=distance)
+        if self._grasp:
+            self._grasp.update(tool, held, now, urgent=self._restart)
         if self._restart:
-            self._guide = self._enter_mode(tool, hand, feedback.grip(self._id), known)
+            self._guide = self._enter_mode(tool, hand, held)
         if catch_up:
             self._smoother = PoseSmoother(tool)
         restarted = self._restart
-        self._engaging = self._restart = self._catch_up = False
+        self._engaging = self._restart = self._catch_up = self._interrupted = False
 
         if self._guide:
-            self._follow_fixture(self._guide, tool, feedback.grip(self._id))
+            self._follow_fixture(self._guide, tool, held)
             goal = self._guide.step(tool, hand, catch_up and not restarted, parameters, dt)
         else:
             goal = self._close_gap(tool if catch_up else None, hand, parameters, dt)
@@ -113,19 +128,27 @@ class Follower:
         pose = world_from_frame @ pose
         return pose if ee_from_tool is IDENTITY else pose @ ee_from_tool
 
-    def _enter_mode(
-        self, tool: Pose, hand: Pose, grip: float, known: tuple[Fixture, ...]
-    ) -> Guide | None:
+    def _is_held(self, fixture: Fixture) -> bool:
+        return self._grasp is not None and fixture.frame in self._grasp.held
+
+    def _enter_mode(self, tool: Pose, hand: Pose, grip: float) -> Guide | None:
         mode = self._entry.mode
         if mode == "free":
             return None
-        lock = fixtures.capture(known, self._frames, tool, grip) if mode == "insert" else None
+        free = (fixture for fixture in self._known if not self._is_held(fixture))
+        lock = fixtures.capture(free, self._frames, tool, grip) if mode == "insert" else None
         return Guide(mode, tool, hand, lock)
 
     def _follow_fixture(self, guide: Guide, tool: Pose, grip: float) -> None:
         # Once its part is picked up, the axis stays where it was, or the tool would chase itself.
-        if guide.lock and (pose := fixtures.locate(guide.lock.fixture, self._frames, tool, grip)):
-            guide.lock = Lock(guide.lock.fixture, pose)
+        if guide.lock is None or self._is_held(guide.lock.fixture):
+            return
+        fixture, before = guide.lock
+        if pose := fixtures.locate(fixture, self._frames, tool, grip):
+            if self._grasp:  # Only the hand makes the tool travel along the axis.
+                sideways = vector.across(vector.subtract(pose.p, before.p), pose.z_axis)
+                pose = pose._replace(p=vector.add(before.p, sideways))
+            guide.lock = Lock(fixture, pose)
 
     def _close_gap(self, tool: Pose | None, hand: Pose, parameters: Parameters, dt: float) -> Pose:
         """`hand`, less what is left of the gap. Given `tool`, the gap is taken anew."""

@@ -1,25 +1,33 @@
 """The middle stage: from the targets as accepted to the targets that IK is given."""
 
+import math
 from collections import defaultdict
 
 from msgspec.structs import replace
 
 from aim_teleop_ros.control.filtering.anchoring import Anchor
 from aim_teleop_ros.control.filtering.follower import Follower, anchor_at_tool
+from aim_teleop_ros.control.filtering.grasp import Grasp
 from aim_teleop_ros.control.fixtures import Fixture
 from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
 from aim_teleop_ros.control.status import Feedback
+from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot.model import WORLD
 
+LONG_TICK = 0.25  # s; what the hand did during a longer one is caught up with gently
+
 
 class PoseFilter:
-    def __init__(self, frames: Frames, fixtures: tuple[Fixture, ...]) -> None:
+    def __init__(self, frames: Frames, fixtures: tuple[Fixture, ...], rules: int = RULES) -> None:
         self._frames, self._fixtures = frames, fixtures
         self._arm_ids = tuple(frames.robot.arms)
+        self._long_tick = LONG_TICK if rules > 1 else math.inf
+        self._grasps = {arm: Grasp(frames, fixtures) for arm in self._arm_ids if rules > 1}
         self._anchors: Recent[dict[str, Anchor]] = Recent(lambda: defaultdict(Anchor))
         self._followers: dict[str, Follower] = {}
         self._seed_counts = dict.fromkeys(self._arm_ids, 0)
@@ -52,10 +60,15 @@ class PoseFilter:
                 try:
                     if entry:
                         self._note(anchors[arm_id], entry, targets, feedback, parameters)
-                    if not (live and targets.clutch and feedback.may_follow(arm_id)):
+                    waits = feedback.waits_for_state(arm_id)
+                    if not (live and targets.clutch and (waits or feedback.may_follow(arm_id))):
                         self._followers.pop(arm_id, None)
                     elif follower := self._follower(arm_id, entry, targets, fresh, feedback):
-                        arms.append(follower.step(feedback, self._fixtures, parameters, dt))
+                        if waits or dt > self._long_tick:
+                            follower.interrupt()
+                        if not waits:
+                            step = min(dt, MAX_DT)
+                            arms.append(follower.step(feedback, parameters, now, step))
                 except Refusal:  # Its frame has gone stale, and the receiver says so.
                     self._followers.pop(arm_id, None)
         return replace(targets, frame=WORLD, anchor="absolute", arms=tuple(arms))
@@ -109,6 +122,12 @@ class PoseFilter:
         elif entry and not follower:
             anchor = self._anchors[targets.owner][arm_id]
             follower = self._followers[arm_id] = Follower(
-                entry, targets, anchor, self._frames, feedback
+                entry,
+                targets,
+                anchor,
+                self._frames,
+                feedback,
+                self._fixtures,
+                self._grasps.get(arm_id),
             )
         return follower

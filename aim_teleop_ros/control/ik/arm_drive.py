@@ -1,9 +1,10 @@
-"""One arm's commands against its measured joints: seeding, the gripper, and being blocked."""
+"""One arm's commands against its measured joints: seeding, the gripper, and falling behind."""
 
 import math
 
 from aim_teleop_ros.control.ik.joint_feed import JointFeed
 from aim_teleop_ros.control.ik.solver import Solver
+from aim_teleop_ros.control.stillness import Stillness
 from aim_teleop_ros.robot import Robot
 
 RESEED_ERROR = 0.02  # rad from the command, above which a reset re-seeds
@@ -11,6 +12,13 @@ DRIVEN = 0.01  # rad from the seed, above which the arm has been driven
 BLOCKED_ERROR = 0.3  # rad
 BLOCKED_TIME = 0.5  # s
 HEADWAY = 0.02  # rad in that time, with which an arm is merely lagging
+DISPLACED_ERROR = 0.08  # rad from the command at rest, beyond the sag
+SETTLED = 0.5  # s for which command and arm must have stood still, to be sure that neither lags
+MAX_SAG = 0.1  # rad, until a reset has shown that there is more
+# A position drive goes at its error over its lag, which is 95 ms in the simulators. So a command
+# that leads a joint by no more than this much of its top speed cannot make it exceed that speed.
+LEASH_TIME = 0.102  # s
+MIN_LEASH = 0.15  # rad; a slow joint must still have room to sag
 
 
 class ArmDrive:
@@ -18,12 +26,18 @@ class ArmDrive:
         self._id, self._solver, self._feed = arm_id, solver, feed
         self._joints = [robot.urdf.joints[name] for name in robot.arms[arm_id].joints]
         self._gripper = robot.arms[arm_id].gripper
+        top = robot.profile.limits.joint_speed
+        self._leash = [max(MIN_LEASH, LEASH_TIME * min(top, joint.speed)) for joint in self._joints]
         self._seed: list[float] | None = None
         self._driven = False
         self._suspect: tuple[int, float] | None = None  # a far joint, and where it was then
         self._suspect_for = 0.0
+        self._stillness = Stillness()  # of the command and the arm together
+        self._sag: list[float] | None = None  # where it came to rest from its seed
+        self._sag_bound = MAX_SAG
+        self.commanded_for = 0.0  # s since the seed for which commands have really been sent
         self.seed_count = 0
-        self.blocked = False
+        self.blocked = self.displaced = False
         self.gripper_position: float | None = None
 
     def measured(self) -> list[float]:
@@ -48,39 +62,77 @@ class ArmDrive:
         """Start again from the measured joints."""
         self._seed = self.measured()
         self._solver.seed(self._id, self._seed)
-        self._driven = self.blocked = False
-        self._suspect = None
+        self._driven = self.blocked = self.displaced = False
+        self._suspect, self._sag, self._stillness = None, None, Stillness()
+        self.commanded_for = 0.0
         self.seed_count += 1
-        # Later the command stands: it is the gap to the measured fingers that holds a part.
-        if self._gripper and self.gripper_position is None:
+
+    def seed_gripper(self) -> None:
+        """Apart from the arm: it is the gap to the measured fingers that holds a part."""
+        if self._gripper:
             self.gripper_position = self._feed.positions[self._gripper.joints[0]]
 
-    def reset(self) -> None:
-        # An arm that has not been driven is left alone, or each reset would add its sag again.
-        if self.blocked or (self._driven and self._largest_error()[0] > RESEED_ERROR):
-            self.seed()
+    def _errors(self) -> list[float]:
+        pairs = zip(self.measured(), self._solver.positions(self._id), strict=True)
+        return [value - command for value, command in pairs]
 
-    def _largest_error(self) -> tuple[float, int, float]:
-        """Its size, its joint, and that joint's measured position."""
-        pairs = enumerate(zip(self.measured(), self._solver.positions(self._id), strict=True))
-        return max([(abs(value - command), i, value) for i, (value, command) in pairs])
+    def _beyond_sag(self, errors: list[float]) -> float:
+        """The largest of `errors`, less the sag with which the arm first stood."""
+        if self._sag is None:
+            return max(0.0, max(map(abs, errors)) - self._sag_bound)
+        return max([abs(error - sag) for error, sag in zip(errors, self._sag, strict=True)])
 
-    def watch(self, dt: float) -> None:
+    def has_gap(self, count_undriven: bool) -> bool:
+        """Whether a reset has anything to close. Sag is left alone, or each would add it again."""
+        if self._driven:
+            return self.blocked or max(map(abs, self._errors())) > RESEED_ERROR
+        return self.blocked or (count_undriven and self._beyond_sag(self._errors()) > RESEED_ERROR)
+
+    def close_gap(self) -> None:
+        self._sag_bound = max(MAX_SAG, max(map(abs, self._errors())) + RESEED_ERROR)
+        self.seed()
+
+    @property
+    def has_settled(self) -> bool:
+        return self._stillness.seconds >= SETTLED
+
+    def leash(self, on: bool) -> None:
+        """Keep the command near the joints as they were last seen, or let it go anywhere."""
+        self._solver.leash(self._id, self.measured() if on else None, self._leash)
+
+    def watch(self, now: float, dt: float, leashed: bool) -> None:
         """Compare new measurements with the command, `dt` seconds after the last ones."""
+        command, measured = self._solver.positions(self._id), self.measured()
+        errors = [value - asked for value, asked in zip(measured, command, strict=True)]
         if self._seed and not self._driven:
-            self._driven = math.dist(self._seed, self._solver.positions(self._id)) > DRIVEN
-        error, index, value = self._largest_error()
-        if error <= (BLOCKED_ERROR / 2 if self.blocked else BLOCKED_ERROR):
+            self._driven = math.dist(self._seed, command) > DRIVEN
+        self._stillness.update(command + measured, now)
+        has_sagged = self.has_settled and self.commanded_for >= SETTLED
+        if self._sag is None and (self._driven or has_sagged):
+            bound = 0.0 if self._driven else self._sag_bound
+            self._sag = [min(bound, max(-bound, error)) for error in errors]
+        if self.displaced or self.has_settled:
+            self.displaced = self._beyond_sag(errors) > DISPLACED_ERROR / (1 + self.displaced)
+        self._watch_for_block(measured, errors, dt, leashed)
+
+    def _watch_for_block(
+        self, measured: list[float], errors: list[float], dt: float, leashed: bool
+    ) -> None:
+        limits = self._leash if leashed else [math.inf] * len(errors)
+        share, index = max(
+            [(abs(e) / min(BLOCKED_ERROR, 0.98 * limits[i]), i) for i, e in enumerate(errors)]
+        )
+        if share <= (0.5 if self.blocked else 1.0):
             self.blocked, self._suspect = False, None
             return
         if self._suspect:
             joint, before = self._suspect
             command = self._solver.positions(self._id)[joint]
-            if abs(before - command) - abs(self.measured()[joint] - command) < HEADWAY:
+            if abs(before - command) - abs(measured[joint] - command) < HEADWAY:
                 self._suspect_for += dt
                 self.blocked |= self._suspect_for >= BLOCKED_TIME
                 return
-        self._suspect, self._suspect_for = (index, value), 0.0
+        self._suspect, self._suspect_for = (index, measured[index]), 0.0
 
     @property
     def grip(self) -> float:

@@ -1,6 +1,7 @@
-"""The robot's measured joints, read by name from however many messages they come in."""
+"""One source's measured joints, read by name from however many messages they come in."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 
 from aim_teleop_ros.robot import Robot
@@ -11,7 +12,7 @@ STALE_AFTER = 0.5  # s
 
 class JointFeed:
     def __init__(self, robot: Robot) -> None:
-        self._needed = robot.needed_joints
+        self._needed, self._arms = robot.needed_joints, robot.arm_joints
         self._watched = robot.arm_joints + robot.support_joints
         # A joint that only mimics another is derived, as a simulator need not report it.
         self._uncommanded = [
@@ -20,33 +21,51 @@ class JointFeed:
             if joint.moves and robot.arm_moving(joint.child) is None
         ]
         self._known = {name for name, joint in robot.urdf.joints.items() if joint.moves}
-        self._times: dict[str, float] = {}
-        self._oldest = -math.inf
+        self._oldest = self._arms_heard = -math.inf
+        self._intervals = deque([0.1] * 3, maxlen=16)
+        self.usual_interval = 0.1  # s between two reports of the arms
+        self.times: dict[str, float] = {}
         self.positions: dict[str, float] = {}
         self.complete = False
         self.not_finite = 0  # how many values have been ignored
         self.last_not_finite = ""  # the joint of the latest
 
-    def update(self, positions: Mapping[str, float], now: float) -> None:
+    def usable(self, positions: Mapping[str, float]) -> dict[str, float]:
+        """Those of `positions` that are finite, and of the robot's joints."""
+        kept = {}
         for name, position in positions.items():
             if name not in self._known:
                 continue
             if -1e6 < position < 1e6:
-                self.positions[name], self._times[name] = position, now
+                kept[name] = position
             else:
                 self.not_finite += 1
                 self.last_not_finite = name
-        self.complete = self.complete or all(name in self._times for name in self._needed)
+        return kept
+
+    def update(self, usable: Mapping[str, float], now: float) -> None:
+        times = self.times
+        self.positions.update(usable)
+        times.update(dict.fromkeys(usable, now))
+        self.complete = self.complete or all(name in times for name in self._needed)
         if self.complete:
-            self._oldest = min([self._times[name] for name in self._watched])
+            self._oldest = min([times[name] for name in self._watched])
+            before, self._arms_heard = self._arms_heard, min([times[name] for name in self._arms])
+            if 0.0 < self._arms_heard - before <= STALE_AFTER:
+                self._intervals.append(self._arms_heard - before)
+                self.usual_interval = sorted(self._intervals)[-3]  # A stall or two is not usual.
 
     def is_fresh(self, now: float) -> bool:
         return now - self._oldest <= STALE_AFTER
 
+    def overdue(self, now: float) -> float:
+        """Seconds by which the arms' next report is later than it can be expected; or negative."""
+        return now - self._arms_heard - (1.5 * self.usual_interval + 0.005)
+
     def lacking(self, now: float) -> list[str]:
         """The joints that are being waited for."""
         names = self._watched if self.complete else self._needed
-        return [name for name in names if now - self._times.get(name, -math.inf) > STALE_AFTER]
+        return [name for name in names if now - self.times.get(name, -math.inf) > STALE_AFTER]
 
     def pose_body(self, kinematics: Kinematics) -> None:
         """Put the joints that no arm moves, such as the torso's, where they were measured."""

@@ -131,6 +131,18 @@ def _keeps_clear(
     return True
 
 
+@part
+def _keep_on_leash(arm: Array, q: Array, leash: Array, trial: Array, dt: float) -> None:
+    """Slow all of the arm's joints alike, which only shortens its path. It beats the acceleration."""
+    share = 1.0
+    for i in range(arm.first, arm.first + arm.count):
+        room = max(0.0, leash[i, 1] - q[i] if trial[i] > 0.0 else q[i] - leash[i, 0])
+        if abs(trial[i]) * dt * share > room:
+            share = room / (abs(trial[i]) * dt)
+    for i in range(arm.first, arm.first + arm.count):
+        trial[i] *= share
+
+
 @kernel
 def advance(
     arms: Array,
@@ -142,11 +154,12 @@ def advance(
     pairs: Array,
     table: Array,
     displacement: Array,
+    leash: Array,
     acceleration: float,
     dt: float,
     last_dt: float,
 ) -> None:
-    """Move `q`, `speeds` and `poses` on by `dt` seconds."""
+    """Move `q`, `speeds` and `poses` on by `dt` seconds, but not out of each joint's `leash`."""
     # The limit holds whether a change of speed is divided by this tick or by the mean of two.
     change = acceleration * min(dt, (dt + last_dt) / 2.0) * (1.0 - 1e-9)
     braked, wanted = speeds.copy(), speeds.copy()
@@ -186,6 +199,8 @@ def advance(
         for i in joints:
             trial[i] = braked[i] + (wanted[i] - braked[i]) * safe if safe > 0.0 else braked[i]
 
+    for number in range(len(arms)):
+        _keep_on_leash(arms[number], q, leash, trial, dt)
     for i in range(len(q)):
         speeds[i] = trial[i]
         q[i] += trial[i] * dt

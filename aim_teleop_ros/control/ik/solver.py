@@ -1,6 +1,6 @@
 """Differential IK for all arms: a goal pose each in, the next joint positions out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import daqp
@@ -68,6 +68,7 @@ class Solver:
         self._modes, self._causes = self._arms["mode"], self._arms["causes"]
         self._speeds = np.zeros_like(kinematics.q)
         self._displacement = np.zeros_like(kinematics.q)
+        self._leash = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
         self._last_dt = MAX_DT
         self._compile(robot)
 
@@ -83,6 +84,18 @@ class Solver:
         self._speeds[self.joints[arm_id]] = 0.0
         self.kinematics.update()
         self._forget(list(self.joints).index(arm_id))
+
+    def leash(self, arm_id: str, at: Sequence[float] | None, lengths: Sequence[float]) -> None:
+        """From now on, take no joint further than its length from `at`. None lifts that."""
+        self._leash[self.joints[arm_id]] = (
+            (-np.inf, np.inf)
+            if at is None
+            else [(q - length, q + length) for q, length in zip(at, lengths, strict=True)]
+        )
+
+    def halt(self) -> None:
+        """Put every arm at rest where it is, with no braking."""
+        self._speeds[:] = 0.0
 
     def positions(self, arm_id: str) -> list[float]:
         return self.kinematics.q[self.joints[arm_id]].tolist()
@@ -125,6 +138,7 @@ class Solver:
             clearance.pairs,
             clearance.table,
             self._displacement,
+            self._leash,
             self._acceleration,
             dt,
             self._last_dt,

@@ -8,10 +8,12 @@ class StopLatch:
         self.latched = False
         self.asserted = False  # by some sender, now
         self.awaits_engage = False  # it was cleared, and the operator has not engaged since
+        self.requests = 0  # for a stop, that did not come in a packet
         self._counts = (0, 0, 0)
 
     def update(self, targets: Targets | None, stop: bool, clear: bool) -> None:
         """`stop` and `clear` are requests that did not come in a packet. A stop beats a clear."""
+        self.requests += stop
         if targets:
             counts = (targets.estop_count, targets.clear_count, targets.clutch_count)
             if counts != self._counts:

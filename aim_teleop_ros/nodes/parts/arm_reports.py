@@ -5,12 +5,13 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from aim_teleop.msg import TeleopStatus, Tick
-from aim_teleop_ros.control.converter import Converter, TickInput
+from aim_teleop.msg import TeleopStatus, Tick, TickContext
+from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.nodes.parts import diagnostics, spinning
 from aim_teleop_ros.nodes.parts.outlet import Outlet
-from aim_teleop_ros.nodes.parts.teleop_messages import status_message, tick_message
+from aim_teleop_ros.nodes.parts.teleop_messages import context_message, status_message, tick_message
 from aim_teleop_ros.parameters import Parameters
 
 STATUS_PERIOD = 0.04  # s; a change of state is published at once
@@ -26,7 +27,9 @@ class ArmReports:
         self._status = Outlet(node, TeleopStatus, "teleop/status", period=STATUS_PERIOD)
         self._keeps_ticks = converter.parameters.record_ticks
         kept = QoSProfile(depth=_TICKS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._ticks = node.create_publisher(Tick, "teleop/tick", kept if self._keeps_ticks else 100)
+        qos = kept if self._keeps_ticks else 100
+        self._ticks = node.create_publisher(Tick, "teleop/tick", qos)
+        self._contexts = node.create_publisher(TickContext, "teleop/tick_context", qos)
         self._diagnostics = diagnostics.Diagnostics(node, converter.robot.urdf.name)
         self._number = self._listeners = self._tell_again = 0
         self._told: Parameters | None = None  # the parameters that the ticks' listeners know
@@ -35,7 +38,8 @@ class ArmReports:
         self._packet: tuple[str, int] | None = None
         self._latency = self._longest = 0.0
         self._window = (0.0, 0)  # when the diagnostics' period began, and at which tick
-        self._overruns = self._overruns_told = self._not_finite_told = 0
+        self._overruns = self._overruns_told = self._not_finite_told = self._disputes_told = 0
+        self._remarks_told: tuple[str, ...] = ()
 
     def after(self, tick: TickInput, stamp: Any, command: Any, done: float) -> None:
         """`command` is the JointState published, if one was, at the time `done`."""
@@ -44,6 +48,8 @@ class ArmReports:
             self._packet, self._latency = (targets.owner, targets.seq), done - targets.received
         self._longest = max(self._longest, done - now)
         self._overruns += done - now > 0.8 * PERIOD
+        if tick.context and (self._keeps_ticks or self._contexts.get_subscription_count()):
+            self._contexts.publish(context_message(tick.context, now))
         self._publish_tick(tick, stamp, command, done - now)
 
         # A filter in another process steers by the status, and so gets one for each tick.
@@ -58,6 +64,9 @@ class ArmReports:
         if (state != ik.state and now - at > _LOG_GAP) or (not ik.seeded and now - at > _REMINDER):
             self._logged = (ik.state, now)
             self._log.info(f"{ik.state}: {ik.status().message}")
+        if ik.trust.disputes != self._disputes_told and ik.trust.doubt:
+            self._disputes_told = ik.trust.disputes
+            self._log.warning(f"not commanding: {ik.trust.doubt}")
         if now - self._window[0] >= diagnostics.PERIOD:
             self._diagnose(now)
         self._number += 1
@@ -88,10 +97,13 @@ class ArmReports:
         if ik.feed.not_finite > self._not_finite_told:
             problems.append(f"ignored a NaN or infinite position of {ik.feed.last_not_finite}")
             self._log.warning(problems[-1], throttle_duration_sec=_REMINDER)
+        if ik.remarks and ik.remarks != self._remarks_told:
+            self._log.warning(". ".join(ik.remarks), throttle_duration_sec=_REMINDER)
+        self._remarks_told = ik.remarks
         level = diagnostics.OK
         if status.state in ("estopped", "robot_stale"):
             level = diagnostics.ERROR
-        elif problems or status.state in ("waiting_for_robot", "timed_out"):
+        elif problems or ik.remarks or status.state in ("waiting_for_robot", "timed_out"):
             level = diagnostics.WARN
         values = {
             "state": status.state,
@@ -100,6 +112,7 @@ class ArmReports:
             "ticks_over_budget": self._overruns,
             "latency_ms": 1e3 * self._latency,
             "non_finite_joint_values": ik.feed.not_finite,
+            "disputes": ik.trust.disputes,
         }
         message = "; ".join([status.message, *problems])
         self._diagnostics.publish(diagnostics.Entry(level, message, values))

@@ -1,4 +1,4 @@
-"""The console's view of the ROS graph. It subscribes only while a page is open.
+"""The console's view of the ROS graph. It listens to control only while a page is open.
 
 No executor runs: once in each frame, what has come is taken unread, and only the newest is decoded.
 """
@@ -24,6 +24,7 @@ from aim_teleop_ros.sim.gearbox import PARTS
 
 _DEPTH = 16
 _MAX_DIAGNOSES = 200
+_POSES = (String, JointState, TFMessage)  # with the twin's description, which names its joints
 
 _Reader = Callable[[list[bytes], float], None]
 
@@ -64,20 +65,23 @@ class RosFeed:
                 f"{twin}{twin_topic}": (JointState, recent, self._on_twin_joints),
                 f"{twin}diagnostics": (DiagnosticArray, recent, self._on_diagnostics),
             }
+        # Poses may stop coming while no page is open, and the next must still show the last of them.
+        poses = [topic for topic, each in self._topics.items() if each[0] in _POSES]
+        self._always = [self._subscribe(topic, *self._topics.pop(topic)) for topic in poses]
         self._open: list[tuple[Any, _Reader]] = []
 
+    def _subscribe(self, topic: str, kind: Any, qos: Any, reader: _Reader) -> tuple[Any, _Reader]:
+        return self._node.create_subscription(kind, topic, lambda _: None, qos, raw=True), reader
+
     def open(self) -> None:
-        self._open = [
-            (self._node.create_subscription(kind, topic, lambda _: None, qos, raw=True), reader)
-            for topic, (kind, qos, reader) in self._topics.items()
-        ]
+        self._open = [self._subscribe(topic, *each) for topic, each in self._topics.items()]
 
     def close(self) -> None:
         while self._open:
             self._node.destroy_subscription(self._open.pop()[0])
 
     def read(self, now: float) -> None:
-        for subscription, reader in self._open:
+        for subscription, reader in self._open + self._always:
             messages: list[bytes] = []
             with subscription.handle:
                 while len(messages) < _DEPTH and (

@@ -13,7 +13,8 @@ from typing import NoReturn
 
 from rclpy.node import Node
 
-from aim_teleop_ros.control.timing import Schedule
+from aim_teleop_ros.control.timing import PERIOD, Pace, Schedule
+from aim_teleop_ros.link.ports import Ports
 from aim_teleop_ros.nodes import process
 from aim_teleop_ros.nodes.parts import spinning
 
@@ -22,16 +23,15 @@ class ControlLoop:
     """Sleeps on its sockets, so that a datagram reaches a tick with no hop between threads."""
 
     def __init__(self) -> None:
-        self.schedule = Schedule()
+        self.schedule, self.pace = Schedule(), Pace()
         self._wake, self._waker = socket.socketpair()
         self._waker.setblocking(False)
         self._jobs: deque[Callable[[], object]] = deque(maxlen=256)
-        self._readers: dict[socket.socket, Callable[[socket.socket], object]] = {
-            self._wake: self._run_jobs
-        }
+        self._ports: Ports | None = None
+        self._awake_at = time.monotonic()
 
-    def watch(self, source: socket.socket, read: Callable[[socket.socket], object]) -> None:
-        self._readers[source] = read
+    def watch(self, ports: Ports) -> None:
+        self._ports = ports
 
     def post(self, job: Callable[[], object]) -> None:
         """From any thread: have the control thread call `job`, at once."""
@@ -43,13 +43,18 @@ class ControlLoop:
         """From the control thread: new input waits for a tick."""
         self.schedule.triggered = True
 
-    def has_input_due(self) -> bool:
-        return self.schedule.triggered and time.monotonic() >= self.schedule.due()
-
-    def _run_jobs(self, wake: socket.socket) -> None:
-        wake.recv(4096)
+    def _run_jobs(self) -> None:
+        self._wake.recv(4096)
         while self._jobs:
             self._jobs.popleft()()
+
+    def _mind_ports(self, ports: Ports) -> NoReturn:
+        """However long a tick takes, the sockets must not fill up meanwhile."""
+        while True:
+            time.sleep(2 * PERIOD)
+            while time.monotonic() - self._awake_at > 2 * PERIOD:
+                ports.hold()
+                time.sleep(PERIOD)
 
     def run(self, tick: Callable[[float], object], *nodes: Node) -> NoReturn:
         """Tick on this thread, and serve the nodes' callbacks on another."""
@@ -58,12 +63,19 @@ class ControlLoop:
         sys.setswitchinterval(0.0002)  # A callback may keep a tick waiting only this long.
         gc.collect()
         gc.freeze()  # Or a full collection would walk every module, for tens of milliseconds.
-        sources, schedule = list(self._readers), self.schedule
+        ports, schedule = self._ports, self.schedule
+        sources = [self._wake, *(ports.sockets if ports else ())]
+        if ports:
+            threading.Thread(target=self._mind_ports, args=(ports,), daemon=True).start()
         while True:
-            wait = max(0.0, schedule.due() - time.monotonic())
-            for source in select.select(sources, (), (), wait)[0]:
-                self._readers[source](source)
+            ready = select.select(sources, (), (), max(0.0, schedule.due() - time.monotonic()))[0]
+            self._awake_at = time.monotonic()
+            if ports:
+                ports.read(ready)
+            if self._wake in ready:
+                self._run_jobs()
             now = time.monotonic()
             if now >= schedule.due():
                 schedule.ticked(now)
                 tick(now)
+                self.pace.ticked(now)

@@ -6,6 +6,7 @@ from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
 from aim_teleop_ros.control.ticks import targets_from_message
+from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.link.targets import Targets, superseding
 from aim_teleop_ros.nodes.parts import spinning
 from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
@@ -15,11 +16,13 @@ class TargetsInbox:
     def __init__(self, node: Node, topic: str, loop: ControlLoop, merge: bool) -> None:
         self._prefix, self._loop, self._merge = spinning.frame_prefix(node), loop, merge
         self._latest: Targets | None = None
-        self._unread = False
+        self._unread, self._clock = False, node.get_clock()
         node.create_subscription(EeTargets, topic, self._receive, 10)
 
     def _receive(self, message: EeTargets) -> None:
-        targets = targets_from_message(message, time.monotonic() - message.age, self._prefix)
+        queued = max(0.0, self._clock.now().nanoseconds * 1e-9 - stamp_of(message))  # in DDS
+        received = time.monotonic() - message.age - queued
+        targets = targets_from_message(message, received, self._prefix)
         self._loop.post(lambda: self._keep(targets))
 
     def _keep(self, targets: Targets) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 from builtin_interfaces.msg import Time
 
 from aim_teleop import msg
-from aim_teleop_ros.control.converter import Converter, TickInput
+from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.status import ArmStatus, Status
+from aim_teleop_ros.control.tick_input import TickContext, TickInput, merged
 from aim_teleop_ros.control.ticks import PLAIN_FIELDS
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.targets import Targets
@@ -82,6 +83,25 @@ def status_from_message(message: msg.TeleopStatus) -> Status:
     return Status(arms=arms, **{name: getattr(message, name) for name in _STATUS_FIELDS})
 
 
+def context_message(context: TickContext, time: float) -> msg.TickContext:
+    reports = [
+        msg.JointReport(
+            arrived=each.arrived,
+            stamp=each.stamp,
+            name=list(each.positions),
+            position=list(each.positions.values()),
+        )
+        for each in context.reports
+    ]
+    return msg.TickContext(
+        time=time,
+        reports=reports,
+        state_publishers=context.state_publishers,
+        command_listeners=context.command_listeners,
+        rival=context.rival,
+    )
+
+
 def tick_message(tick: TickInput, converter: Converter, stamp: Time) -> msg.Tick:
     """The inputs of the tick that `converter` has just run. Its frames' names are bare."""
     message = msg.Tick(
@@ -90,15 +110,15 @@ def tick_message(tick: TickInput, converter: Converter, stamp: Time) -> msg.Tick
         filtered=tick.filtered,
         estop=tick.estop,
         clear_estop=tick.clear_estop,
-        restart=tick.restart,
+        restart=tick.restart or converter.ik.trust.restarted == tick.time,
         state=converter.ik.state,
     )
     message.header.stamp = stamp
     if tick.targets:
         message.has_targets, message.targets_received = True, tick.targets.received
         _fill_targets(message.targets, tick.targets, tick.time, stamp, "")
-    message.measured.name = list(tick.measured)
-    message.measured.position = list(tick.measured.values())
+    measured = merged(tick.context.reports) if tick.context else tick.measured
+    message.measured.name, message.measured.position = list(measured), list(measured.values())
     for name, (link, pose, seconds) in converter.looked_up.items():
         at = Time(sec=int(seconds), nanosec=int(seconds % 1.0 * 1e9))
         message.frames.append(transform_message(link, name, pose, at))

@@ -10,6 +10,7 @@ from aim_teleop_ros.sim import gearbox
 # Heights of the tool point over the table, in metres.
 GRASP, RELEASE, CARRY = 0.014, 0.0235, 0.07
 HOLDING_GRIP = 0.5
+_FOLLOWED = 0.02  # m, with room for pressing on a pin; the gears themselves are judged at the end
 # Of the tool's x, with the joints well inside their limits.
 HEADING = {"L": math.radians(-57), "R": math.radians(57)}
 # Which arm takes which gear to which pin. The left's far pin is first, so that it never reaches over a gear.
@@ -26,6 +27,16 @@ def pointing_down(x: float, y: float, height: float, heading: float) -> Pose:
 def _yaw(parts: dict[str, Pose], gear: str) -> float:
     """How far the gear is turned from the carrier."""
     return quaternion.twist((parts[gearbox.CARRIER].inverse() @ parts[gear]).wxyz, vector.Z)
+
+
+def _fault(parts: dict[str, Pose], gear: str) -> str:
+    seating = gearbox.seating(parts, gear)
+    if seating.seated:
+        return ""
+    return (
+        f"{gear} is not seated: {1e3 * seating.offset:.1f} mm off pin_{seating.pin + 1}, "
+        f"{1e3 * seating.height:.1f} mm up, turned {math.degrees(seating.angle):.0f} degrees"
+    )
 
 
 class Assembly:
@@ -59,6 +70,9 @@ class Assembly:
                 if not self._holds(arm, parts[gear]):
                     yield from self._pick(arm, parts[gear], _yaw(parts, gear))
                 yield from self._place(arm, gear, pin)
+        parts = yield from self._look()
+        if faults := [fault for gear in gearbox.GEARS if (fault := _fault(parts, gear))]:
+            raise ScriptFailure("; ".join(faults))
 
     def _look(self) -> StepsTo[dict[str, Pose]]:
         parts = {}
@@ -82,10 +96,11 @@ class Assembly:
             raise ScriptFailure(f"the arms are not following (state {pilot.state})")
         yield from pilot.until(lambda: pilot.commanded(arm).distance_to(goal) < 0.004, 3.0)
         yield from pilot.hold(0.35)  # for the arm itself, which trails its command
+        yield from pilot.confirm(arm, _FOLLOWED)
 
     def _go_to_height(self, arm: str, height: float) -> Steps:
         pilot = self._pilot
-        for _ in range(3):  # A stall restarts the mode, and drops what the tool had yet to follow.
+        for _ in range(3):  # A timeout restarts the mode, and drops what was yet to be followed.
             drop = gearbox.TABLE_TOP + height - pilot.commanded(arm).p[2]
             if abs(drop) < 0.006:
                 return

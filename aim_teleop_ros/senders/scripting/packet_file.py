@@ -10,9 +10,11 @@ import msgspec
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.files import read_text, without_duplicates
 from aim_teleop_ros.link import wire
-from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
+from aim_teleop_ros.senders.interlock import OUT_OF_TURN
+from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
 
 MAX_BYTES = 64 << 20
+_FOLLOWED = 0.02  # m; a file has no way to set a tolerance, so there is room for any sag
 _NUMERIC = (
     "v",
     "seq",
@@ -75,3 +77,18 @@ def play(packets: list[wire.Message], pilot: Pilot) -> Steps:
             # The release that ends the run must come after the file's own numbers.
             pilot.session.seq = max(pilot.session.seq, packet["seq"])
         yield packet
+    if any(packet.get("clutch", 1) and packet.get("arms") for packet in packets):
+        yield from _judge(pilot)
+
+
+def _judge(pilot: Pilot) -> Steps:
+    """The file names no goal. But its packets must be taken, and the robot must do as commanded."""
+    yield {"clutch": 0}
+    sent = pilot.now
+    yield from pilot.until(lambda: pilot.session.answered_at > sent + 0.2, silent=True)
+    refused = str((pilot.session.answer or {}).get("refused") or "")
+    harmless = refused.startswith((*OUT_OF_TURN, "not_owner", "release_clutch"))
+    if why := pilot.interlock.why_refused() or ("" if harmless else refused):
+        raise ScriptFailure(f"packets were refused: {why}")
+    for arm_id in pilot.hands:
+        yield from pilot.confirm(arm_id, _FOLLOWED, silent=True)

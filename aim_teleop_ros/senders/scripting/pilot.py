@@ -10,15 +10,19 @@ from typing import TypeVar
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link import wire
-from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.link.session import LOST_AFTER, Session
 from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.senders.interlock import Interlock
 
 T = TypeVar("T")
 Steps = Iterator[wire.Message | None]
 StepsTo = Generator[wire.Message | None, None, T]  # steps that end with a result
 
 PATIENCE = 20.0  # s that a script waits for anything, with room for a slow simulator
+FOLLOWED = (0.005, 0.05)  # m and rad from its command, within which a tool counts as there
+_STILL = 0.0002  # m between two answers
 
 
 class ScriptFailure(TeleopError):
@@ -38,6 +42,24 @@ class Pilot:
         self.grips: dict[str, float | None] = dict.fromkeys(self.hands)
         self.modes = dict.fromkeys(self.hands, "free")
         self.fields: wire.Message = {"clutch": 0, "anchor": "absolute"}
+        self.interlock = Interlock(session, LOST_AFTER)
+        self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
+
+    def guarded(self, steps: Steps) -> Steps:
+        """`steps`, for as long as the interlock allows. Run no script without it, or a `Driver`."""
+        self.interlock.begin(self.now)
+        try:
+            while not (why := self.interlock.why_end(self.now)):
+                try:
+                    fields = next(steps)
+                except StopIteration:
+                    return
+                if fields is not None:
+                    self.interlock.sent(fields, self.now)
+                yield fields
+        finally:
+            self.interlock.end()
+        raise ScriptFailure(f"the script was ended: {why}. It does not go on by itself")
 
     @property
     def state(self) -> str:
@@ -46,9 +68,44 @@ class Pilot:
     def commanded(self, arm_id: str) -> Pose:
         return self.session.frame_from_world.inverse() @ self.session.tools[arm_id]
 
+    def measured(self, arm_id: str) -> Pose:
+        """A receiver that does not tell it is taken at its command."""
+        pose = self.session.measured.get(arm_id)
+        return self.session.frame_from_world.inverse() @ pose if pose else self.commanded(arm_id)
+
+    def _error(self, arm_id: str) -> tuple[vector.Vector, vector.Vector]:
+        commanded, measured = self.commanded(arm_id), self.measured(arm_id)
+        return vector.subtract(commanded.p, measured.p), turn_between(measured, commanded)
+
+    def less_standing_error(self, arm_id: str, measured: Pose, goal: Pose) -> Pose:
+        """`measured`, less the error that the tool stood with at the start, if that is nearer `goal`."""
+        net = shifted(measured, *self._standing[arm_id])
+        return min(
+            measured, net, key=lambda pose: pose.distance_to(goal) + 0.1 * pose.angle_to(goal)
+        )
+
+    def has_followed(self, arm_id: str, within: float = FOLLOWED[0]) -> bool:
+        """Whether the measured tool is at its command, as nearly as it was at the start."""
+        goal = self.commanded(arm_id)
+        tool = self.less_standing_error(arm_id, self.measured(arm_id), goal)
+        return tool.distance_to(goal) <= within and tool.angle_to(goal) <= max(
+            FOLLOWED[1], 10 * within
+        )
+
+    def confirm(self, arm_id: str, within: float = FOLLOWED[0], silent: bool = False) -> Steps:
+        """Wait for the robot itself, which trails its command; fail if it does not get there."""
+        for _ in self.shares(5.0):
+            if self.has_followed(arm_id, within):
+                return
+            yield None if silent else self.packet()
+        commanded, measured = self.commanded(arm_id), self.measured(arm_id)
+        raise ScriptFailure(
+            f"arm {arm_id} is {1e3 * measured.distance_to(commanded):.0f} mm and "
+            f"{math.degrees(measured.angle_to(commanded)):.0f} degrees from its command; "
+            "is it blocked, or does the robot not take the commands?"
+        )
+
     def packet(self, **fields: object) -> wire.Message:
-        if self.state == "estopped":  # A script that went on could engage again once it is cleared.
-            raise ScriptFailure("the emergency stop is latched; clear it, and start again")
         to_wire = self.session.frame_from_world
         arms = [
             wire.arm_entry(
@@ -59,12 +116,21 @@ class Pilot:
         return {**self.fields, "arms": arms, **fields}
 
     def shares(self, seconds: float) -> Iterator[float]:
-        """For each cycle, the share of `seconds` gone by. Time stands while the robot is stale."""
-        gone, last = 0.0, self.now
+        """For each cycle, the share of `seconds` gone by. Time stands while the robot's does."""
+        gone, last, ran = 0.0, self.now, self.now
         while gone < seconds:
-            gone += 0.0 if self.state == "robot_stale" else min(0.1, self.now - last)
+            if not self._waits_for_robot():
+                gone, ran = gone + min(0.1, self.now - last), self.now
+            elif self.now - ran > PATIENCE:
+                said = (self.session.answer or {}).get("message", "its joint states have stopped")
+                raise ScriptFailure(f"the robot has not been there for {PATIENCE:.0f} s: {said}")
             last = self.now
             yield min(1.0, gone / seconds)
+
+    def _waits_for_robot(self) -> bool:
+        arms = (self.session.answer or {}).get("arms", ())
+        late = any("late_state" in (arm.get("clamped") or ()) for arm in arms)
+        return late or self.state == "robot_stale"
 
     def hold(self, seconds: float, **fields: object) -> Steps:
         for _ in self.shares(seconds):
@@ -92,12 +158,11 @@ class Pilot:
         self, condition: Callable[[], object], seconds: float = PATIENCE, silent: bool = False
     ) -> StepsTo[bool]:
         """Hold until `condition`; the result is False if `seconds` pass first."""
-        deadline = self.now + seconds
-        while not condition():
-            if self.now > deadline:
-                return False
+        for _ in self.shares(seconds):
+            if condition():
+                return True
             yield None if silent else self.packet()
-        return True
+        return bool(condition())
 
     def engage(self) -> Steps:
         """Release the clutch and engage it, which takes the arms from any released owner."""
@@ -105,6 +170,22 @@ class Pilot:
         yield from self.hold(0.15)
         self.fields["clutch"] = 1
         yield from self.hold(0.1)
+        yield from self.note_standing_error()
+
+    def note_standing_error(self) -> Steps:
+        """Once the tools stand still under command: an arm that sags is judged net of that."""
+        before, heard = [self.measured(arm_id) for arm_id in self.hands], self.session.answered_at
+        for _ in self.shares(2.0):
+            if self.session.answered_at > heard + 0.05:
+                tools, heard = (
+                    [self.measured(arm_id) for arm_id in self.hands],
+                    self.session.answered_at,
+                )
+                if all(a.distance_to(b) < _STILL for a, b in zip(tools, before, strict=True)):
+                    break
+                before = tools
+            yield self.packet()
+        self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
 
     def find(self, frame: str) -> StepsTo[Pose]:
         """Where the receiver finds `frame` now, through tf."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError
@@ -15,12 +16,13 @@ from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.session import Session, pose_of
 from aim_teleop_ros.senders.hand import LEASH
 from aim_teleop_ros.senders.scripting.assembly import Assembly
-from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
+from aim_teleop_ros.senders.scripting.pilot import FOLLOWED, Pilot, ScriptFailure, Steps
 from aim_teleop_ros.sim.gearbox import CARRIER
 
 Script = Callable[[Pilot], Steps]
 
 _ARRIVED = 0.002  # m
+_Tolerance = Annotated[float, Meta(ge=0.0001, le=1, description="metres, from 0.0001 to 1")]
 _Degrees = Annotated[float, Meta(ge=-360, le=360, description="degrees, from -360 to 360")]
 
 
@@ -58,12 +60,14 @@ class Waypoint(Format, frozen=True):
     speed: Annotated[float, Meta(ge=0.001, le=0.5, description="m/s, from 0.001 to 0.5")] = 0.1
     grip: Annotated[float, Meta(ge=0, le=1, description="0 (closed) to 1 (open)")] | None = None
     wait: Annotated[float, Meta(ge=0, le=3600, description="seconds, up to 3600")] = 0.0
+    tolerance: _Tolerance | None = None
 
 
 class _File(Format, frozen=True):
     waypoints: Annotated[tuple[Waypoint, ...], Meta(description="a list of waypoints")]
     version: Version = 1
     repeat: bool = False
+    tolerance: _Tolerance | None = None
 
 
 def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> Script:
@@ -85,6 +89,7 @@ def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> S
         while True:
             for index, each in enumerate(file.waypoints):
                 pilot.say(f"Waypoint {index + 1} of {len(file.waypoints)}")
+                each = replace(each, tolerance=each.tolerance or file.tolerance)
                 yield from _visit(pilot, each, f"waypoints[{index}]", convention)
             if not file.repeat:
                 return
@@ -120,12 +125,18 @@ def _visit(pilot: Pilot, waypoint: Waypoint, name: str, convention: angles.Conve
         return ScriptFailure(f"{name} is {1e3 * short_of(goal):.0f} mm from the tool ({causes})")
 
     for fields in pilot.move_at(arm, goal, waypoint.speed, 0.8 if mode == "free" else 0.3):
-        if pilot.session.arm(arm).get("clamped") and short_of(pilot.hands[arm]) > 2 * LEASH.linear:
+        limits = set(pilot.session.arm(arm).get("clamped") or ()) - {"late_state"}
+        if limits and short_of(pilot.hands[arm]) > 2 * LEASH.linear:
             raise failure()
         yield fields
-    if not (yield from pilot.until(lambda: short_of(goal) < _ARRIVED, 5.0)):
+    within = waypoint.tolerance or _ARRIVED
+    if not (yield from pilot.until(lambda: short_of(goal) < within, 5.0)):
         raise failure()
     yield from pilot.hold(0.4)  # for the filter's last millimetre, and the arm behind it
+    try:
+        yield from pilot.confirm(arm, waypoint.tolerance or FOLLOWED[0])
+    except ScriptFailure as error:
+        raise ScriptFailure(f"{name}: {error}") from None
     if (grip := waypoint.grip) is not None:
         pilot.grips[arm] = grip
         yield from pilot.until(lambda: abs(pilot.session.arm(arm)["grip"] - grip) <= 0.02, 3.0)

@@ -25,7 +25,7 @@ class Witness(Protocol):
 
 
 class Tour:
-    """With no `witness`, each step pauses where it would have checked."""
+    """With no `witness`, a step pauses, and checks only that the robot has done as commanded."""
 
     def __init__(self, pilot: Pilot, witness: Witness | None = None) -> None:
         self._pilot, self._witness = pilot, witness
@@ -60,20 +60,24 @@ class Tour:
     def _expect(self, condition: Callable[[], object], what: str, silent: bool = False) -> Steps:
         if self._witness is None:
             yield from self._pilot.until(lambda: False, 0.8, silent)
+            for arm_id in self._start:
+                yield from self._pilot.confirm(arm_id, silent=silent)
         elif not (yield from self._pilot.until(condition, silent=silent)):
             refused = (self._pilot.session.answer or {}).get("refused")
             detail = f"state {self._pilot.state}" + (f", refused {refused}" if refused else "")
             raise ScriptFailure(f"waited in vain for {what} ({detail})")
 
-    def _error(self, arm_id: str, goal: Pose) -> tuple[float, float]:
+    def _error(self, arm_id: str, goal: Pose, net: bool = False) -> tuple[float, float]:
+        """Steps are judged `net` of any sag that the tool stood with; the figures include it."""
         if self._witness is None:
             return (0.0, 0.0)
         tool = self._witness.tool(arm_id)
+        tool = self._pilot.less_standing_error(arm_id, tool, goal) if net else tool
         angle = tool.angle_to(goal) if self._witness.can_turn(arm_id) else 0.0
         return tool.distance_to(goal), angle
 
     def _near(self, goals: Mapping[str, Pose], slack: float = 1.0) -> bool:
-        errors = [self._error(arm_id, goal) for arm_id, goal in goals.items()]
+        errors = [self._error(arm_id, goal, net=True) for arm_id, goal in goals.items()]
         return all(e[0] <= TOLERANCE[0] * slack and e[1] <= TOLERANCE[1] * slack for e in errors)
 
     def _arrive(self, goal: Pose) -> Steps:
@@ -178,7 +182,7 @@ class Tour:
         pilot.modes[arm] = mode
         yield from pilot.hold(0.1)
         yield from self._hand_to(shifted(goal, wander), 0.4)
-        # A stalled simulator restarts the mode, and so drops what the tool had yet to follow.
+        # A timeout restarts the mode, and so drops what the tool had yet to follow.
         for _ in range(3 if self._witness else 0):
             if (yield from pilot.until(lambda: self._near({arm: goal}), 3.0)):
                 break

@@ -93,6 +93,8 @@ def draw(picture: Picture, title: str, legend: Legend, console: Console) -> Rend
         for arm in readout.arms
         for limit in arm.limits
     ]
+    if readout.warning:
+        messages.insert(0, _text(readout.warning, "bold yellow"))
     if picture.question or readout.notice:
         style = "bold reverse red" if picture.question else "italic"
         messages.insert(0, _text(picture.question or readout.notice, style))
@@ -158,5 +160,6 @@ class Panel:
 def _as_line(picture: Picture) -> str:
     readout = picture.readout
     limits = [f"{arm.id} {limit}" for arm in readout.arms for limit in arm.limits]
-    said = (readout.headline.detail, picture.device, *limits, picture.question or readout.notice)
+    said = [readout.headline.detail, picture.device, readout.warning, *limits]
+    said.append(picture.question or readout.notice)
     return f"{readout.headline.title}: {' | '.join(filter(None, said))}"

@@ -1,0 +1,19 @@
+"""How long some joints have stood still."""
+
+from collections.abc import Sequence
+
+STILL = 0.02  # rad that a joint may wander, as by noise, and count as still
+
+
+class Stillness:
+    def __init__(self) -> None:
+        self._at: Sequence[float] = ()
+        self._since = 0.0
+        self.seconds = 0.0  # up to the last update
+
+    def update(self, positions: Sequence[float], now: float) -> None:
+        if len(positions) != len(self._at) or any(
+            [abs(a - b) > STILL for a, b in zip(positions, self._at, strict=True)]  # noqa: C419
+        ):
+            self._at, self._since = positions, now
+        self.seconds = now - self._since

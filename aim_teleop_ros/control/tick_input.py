@@ -1,0 +1,47 @@
+"""Everything that a tick depends on, besides the parameters and the frames it looks up."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from aim_teleop_ros.link.targets import Targets
+
+# A recording is recomputed by the rules that it was made under. Under the first, the command never
+# waited for a late state and started again after every gap, and a lock went wherever its part did.
+RULES = 2
+
+
+class JointReport(Struct, frozen=True):
+    """One message of joint states. It mirrors msg/JointReport."""
+
+    arrived: float  # s, monotonic
+    positions: Mapping[str, float]
+    stamp: float = 0.0  # s, on its publisher's clock
+
+
+class TickContext(Struct, frozen=True):
+    """The robot as seen through topics that anyone may use. It mirrors msg/TickContext."""
+
+    reports: tuple[JointReport, ...] = ()  # since the tick before, oldest first
+    state_publishers: int = 1
+    command_listeners: int = 0
+    rival: str = ""  # who else commands the robot now, in words
+
+
+class TickInput(Struct, frozen=True):
+    """The robot's state is in `context`, if there is one, or else in `measured` and `restart`."""
+
+    time: float  # s, monotonic
+    targets: Targets | None = None
+    measured: Mapping[str, float] = {}  # the joints read since the last tick
+    time_scale: float = 1.0  # simulated seconds per second
+    estop: bool = False
+    clear_estop: bool = False
+    restart: bool = False  # the simulator was reset
+    filtered: bool = False  # `targets` have been through a pose filter already
+    context: TickContext | None = None
+
+
+def merged(reports: tuple[JointReport, ...]) -> dict[str, float]:
+    """Each joint's latest position."""
+    return {name: value for report in reports for name, value in report.positions.items()}

@@ -1,0 +1,63 @@
+"""The one rule by which every sender gives up: nothing goes on by itself after a stop or a break."""
+
+import math
+
+from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.link.wire import Message, asks_stop
+
+_VERDICT = 0.4  # s after engaging, from which answers tell whether that was accepted
+OUT_OF_TURN = ("out_of_order", "replayed")  # refusals that a bad link causes, and that do no harm
+
+
+class Interlock:
+    """From `begin` to `end`, ask `why_end` in each cycle, and tell `sent` of each packet.
+
+    Meanwhile packets carry the receiver's epoch. So it refuses them after a stop or a restart,
+    even if this sender has not yet heard of that. `patience` is the longest cycle, in seconds.
+    """
+
+    def __init__(self, session: Session, patience: float) -> None:
+        self._session, self._patience = session, patience
+        self._cycled = math.inf
+        self._engaged_at: float | None = None
+        self._has_stopped = False  # the robot, by a packet of its own
+
+    def begin(self, now: float) -> None:
+        """A person has set this sender going."""
+        self._session.epoch = str((self._session.answer or {}).get("epoch", ""))
+        self._cycled, self._engaged_at, self._has_stopped = now, None, False
+
+    def end(self) -> None:
+        self._session.epoch, self._engaged_at = "", None
+
+    def sent(self, fields: Message, now: float) -> None:
+        self._has_stopped |= asks_stop(fields)
+        if not fields.get("clutch"):
+            self._engaged_at = None
+        elif self._engaged_at is None:
+            self._engaged_at = now
+
+    def why_end(self, now: float) -> str:
+        """Empty if the sender may go on."""
+        session, answer = self._session, self._session.answer
+        gap, self._cycled = now - self._cycled, now
+        if gap > self._patience:
+            return f"this sender was held up for {gap:.1f} s"
+        if answer is None or not session.is_connected(now):
+            return "the link is lost: the receiver no longer answers"
+        then = session.epoch
+        since = str(answer.get("epoch", "")) if then else ""
+        if not session.tools or then.partition("-")[0] != since.partition("-")[0]:
+            return "the link was lost: the receiver has restarted"
+        if then != since or (answer["state"] == "estopped" and not self._has_stopped):
+            return "emergency stop"
+        if self._engaged_at is None or session.answered_at < self._engaged_at + _VERDICT:
+            return ""
+        return self.why_refused()
+
+    def why_refused(self) -> str:
+        """Why the receiver does not obey this sender; empty if it does, or has not said."""
+        refusal = self._session.refusal
+        if refusal.startswith("not_owner"):
+            return "another sender has the arms; engage once its clutch is released"
+        return "" if refusal.startswith(OUT_OF_TURN) else refusal

@@ -124,6 +124,11 @@ def test_launchs_own_settings_are_no_misspellings_and_its_prefix_is_obeyed():
         assert "MARK" not in stack.child("mujoco_sim").environ()
 
 
+def test_the_twins_units_can_be_given_beside_teleoperation():
+    with launch_stack(twin="synthetic", twin_units="degrees") as stack:
+        assert started_with(stack, "iot_twin")["units"] == "degrees"
+
+
 def test_show_args_tells_the_defaults_also_through_a_parent(tmp_path):
     path = parent(tmp_path, "xml", "teleop.launch.py", {"sim": "none"})
     for target in (["aim_teleop", "teleop.launch.py"], [path]):

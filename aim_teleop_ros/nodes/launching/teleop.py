@@ -23,7 +23,7 @@ from aim_teleop_ros.sim.gearbox import scene_fixtures
 from aim_teleop_ros.sim.isaac.plan import teleop_plan
 
 _DECLARED = {each.name: each for each in declarations()}
-_TWIN = ("config", "endpoint", "calibration")
+_TWIN = ("config", "endpoint", "calibration", "units")
 _PARAMETERS = (
     "robot",
     "bind",

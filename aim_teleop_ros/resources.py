@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
 
 MODULE = Path(__file__).resolve().parent
@@ -31,12 +30,8 @@ def cache_folder() -> Path:
     return Path(os.environ.get("AIM_TELEOP_CACHE") or default).absolute()
 
 
-def dds_defaults(env: Mapping[str, str]) -> dict[str, str]:
-    """The variables to add to `env` that name our DDS settings, where the user has none."""
-    defaults = {}
-    if not any(f"{name}_DEFAULT_PROFILES_FILE" in env for name in ("FASTRTPS", "FASTDDS")):
-        defaults["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
-    local = env.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
-    if local and not env.get("ROS_STATIC_PEERS") and "CYCLONEDDS_URI" not in env:
-        defaults["CYCLONEDDS_URI"] = f"file://{CONFIG / 'cyclonedds.xml'}"
-    return defaults
+def dds_defaults() -> dict[str, str]:
+    """The variable that names our Fast DDS profile, unless the user has a profile of their own."""
+    if any(f"{name}_DEFAULT_PROFILES_FILE" in os.environ for name in ("FASTRTPS", "FASTDDS")):
+        return {}
+    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "fastdds.xml")}

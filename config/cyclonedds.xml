@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- For ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST. On its own that only narrows discovery: Cyclone
-     would still talk through the network's interface, and lose its peers when that goes down. -->
+<!-- Ties Cyclone DDS to loopback, when CYCLONEDDS_URI names this file. It is not a default, because
+     a Cyclone process without it cannot see one with it, even on the same machine. -->
 <CycloneDDS xmlns="https://cdds.io/config">
   <Domain>
     <General>

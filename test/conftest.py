@@ -3,9 +3,12 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from aim_teleop_ros.resources import CONFIG
 from support.isolation import isolate
 
 isolate()
+# A range of LOCALHOST narrows Cyclone's discovery, but leaves it on the network's interface.
+os.environ.update(CYCLONEDDS_URI=f"file://{CONFIG}/cyclonedds.xml", ROS_STATIC_PEERS="")
 settings.register_profile(
     "seeded",
     derandomize=True,

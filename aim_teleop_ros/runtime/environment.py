@@ -95,8 +95,12 @@ def prepare(extras: Sequence[str] = ()) -> dict[str, str]:
         paths["PYTHONPATH"].append(ros / "rclpy")
         paths["LD_LIBRARY_PATH"].append(ros / "lib")
         paths["AMENT_PREFIX_PATH"].append(ros)
-    env = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", **os.environ, "ROS_DISTRO": "jazzy"}
-    env |= dds_defaults(env)
+    env = {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        **dds_defaults(),
+        **os.environ,
+        "ROS_DISTRO": "jazzy",
+    }
     for name, folders in paths.items():
         env[name] = os.pathsep.join(filter(None, [*map(str, folders), env.get(name)]))
     return env

@@ -7,7 +7,6 @@ import pytest
 from rosbags.highlevel import AnyReader
 
 from aim_teleop_ros.nodes.recorder import arrival
-from aim_teleop_ros.resources import dds_defaults
 from support.outside import RawSender, stack_arguments
 from support.processes import launch
 from support.waiting import wait_for
@@ -67,7 +66,7 @@ def test_a_message_has_the_time_that_it_was_sent_not_that_of_its_batch(run, topi
     assert statistics.median(b[0] - a[0] for a, b in itertools.pairwise(messages)) > 2e6
 
 
-def test_no_process_sends_from_any_interface_but_loopback(run):
+def test_with_our_cyclone_file_no_process_sends_from_any_interface_but_loopback(run):
     # Cyclone listens on every address, and binds its sending socket to the one it has chosen.
     assert [each - {"0.0.0.0"} for each in run[1]] == [{"127.0.0.1"}] * 4
 
@@ -90,17 +89,3 @@ def test_whatever_the_middleware_says_a_messages_time_is_one_at_which_it_could_h
 ):
     info = {"received_timestamp": received, "source_timestamp": sent}
     assert arrival(info, since=1000, asked=1250, taken=1260) == wanted
-
-
-@pytest.mark.parametrize(
-    "users",
-    [
-        {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"},
-        {"ROS_STATIC_PEERS": "gpu.example"},
-        {"CYCLONEDDS_URI": "file:///mine.xml"},
-    ],
-)
-def test_cyclone_is_not_tied_to_loopback_against_the_users_settings(users):
-    local = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-    assert "CYCLONEDDS_URI" in dds_defaults(local)
-    assert "CYCLONEDDS_URI" not in dds_defaults(local | users)

@@ -99,7 +99,7 @@ def process(
         additional_env={
             LAUNCH_PID: str(os.getpid()),
             "PYTHONUNBUFFERED": "1",
-            **dds_defaults(os.environ),
+            **dds_defaults(),
         },
         exec_name=executable,
         on_exit=when_it_ends(executable, essential),

@@ -23,7 +23,7 @@ def any_reliability(depth: int) -> QoSProfile:
 
 def init() -> None:
     """Signals are left to `process.start`."""
-    os.environ.update(dds_defaults(os.environ))  # for a process that no launch file started
+    os.environ.update(dds_defaults())  # for a process that no launch file started
     # A verb's own name:=value words would otherwise be taken for remappings.
     arguments = sys.argv if "--ros-args" in sys.argv else []
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)

@@ -22,5 +22,15 @@ install(PROGRAMS scripts/aim-teleop DESTINATION bin)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(FILES config.json requirements.txt DESTINATION share/${PROJECT_NAME})
 
+if(BUILD_TESTING)
+  find_package(launch_testing_ament_cmake REQUIRED)
+  add_launch_test(test/colcon/stack.test.py
+    TARGET stack
+    TIMEOUT 400
+    ENV ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_STATIC_PEERS=
+      "CYCLONEDDS_URI=file://${CMAKE_CURRENT_SOURCE_DIR}/config/cyclonedds.xml"
+  )
+endif()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -33,6 +33,7 @@
   <exec_depend>tf2_ros_py</exec_depend>
 
   <test_depend>launch_testing</test_depend>
+  <test_depend>launch_testing_ament_cmake</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>

@@ -1,0 +1,102 @@
+"""`./run exec python test/support/stock/build.py FOLDER` makes the stand-in, mostly of links.
+
+FOLDER/usr is the system's Python, with ROS 2's dependencies and none of ours. FOLDER/jazzy is the
+provisioned ROS 2, with a `ros2` that runs under that Python whatever environment is active.
+"""
+
+import importlib.metadata
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+from ament_index_python.packages import get_package_prefix
+
+from aim_teleop_ros.runtime.messages import generator_environment
+from aim_teleop_ros.runtime.packages import SITE_PACKAGES
+
+HERE = Path(__file__).parent
+FROM_APT = """
+argcomplete catkin_pkg docutils empy iniconfig lark numpy packaging pluggy psutil pygments pyparsing
+pytest python-dateutil pyyaml setuptools typing_extensions
+"""
+
+
+def link(path, target):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+
+
+def make_python(usr):
+    venv.create(usr, symlinks=True)
+    for package in map(importlib.metadata.distribution, FROM_APT.split()):
+        for name in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+            link(usr / SITE_PACKAGES / name, package.locate_file(name))
+
+
+def make_ros(jazzy, usr):
+    real = Path(get_package_prefix("rclpy"))
+    link(jazzy / "share", real / "share")
+    for folder, source in (("lib", "lib"), (SITE_PACKAGES, "rclpy")):
+        for each in (real / source).iterdir():
+            link(jazzy / folder / each.name, each)
+    write(
+        jazzy / "bin/ros2",
+        f"#!{usr}/bin/python3\nfrom ros2cli.cli import main\nraise SystemExit(main())\n",
+    )
+    link(jazzy / SITE_PACKAGES / "stock_verb.py", HERE.absolute() / "verb.py")
+    plugin = jazzy / SITE_PACKAGES / "stock_verb-0.dist-info"
+    write(plugin / "METADATA", "Name: stock_verb\nVersion: 0\n")
+    write(plugin / "entry_points.txt", "[ros2cli.command]\nlaunch = stock_verb:Launch\n")
+
+    program = jazzy / "lib/robot_state_publisher/robot_state_publisher"
+    program.parent.mkdir()
+    libraries = [f"-L{real}/lib", "-lrobot_state_publisher_node", "-lrclcpp", "-lrcutils"]
+    subprocess.run(["c++", HERE / "state_publisher.cpp", "-o", program, *libraries], check=True)
+
+
+def make_colcon(jazzy, usr):
+    """The provisioned ROS 2 has no headers, so builds take those of the message generators."""
+    tools = Path(generator_environment()[0]["CMAKE_PREFIX_PATH"])
+    testing = "share/launch_testing_ament_cmake"
+    link(jazzy / "cmake" / testing, jazzy / testing)
+    write(
+        jazzy / "bin/colcon",
+        f"""#!/bin/sh
+if [ "$1" = build ]; then
+  export AMENT_PREFIX_PATH={tools} CMAKE_PREFIX_PATH={tools}:{jazzy}/cmake CMAKE_GENERATOR=Ninja
+  export PYTHONPATH={tools / SITE_PACKAGES}
+  export VIRTUAL_ENV={usr}  # CMake then chooses the system's Python, as it may on a real machine.
+  unset LD_LIBRARY_PATH
+else
+  export _ROS_WHEELS_BOOTSTRAP_COMPLETE=1  # or the generators' own libraries would come first
+fi
+export CMAKE_COMMAND={tools}/bin/cmake CTEST_COMMAND={tools}/bin/ctest
+PATH=$PATH:{tools}/bin exec {tools}/bin/colcon "$@"
+""",
+    )
+
+
+def main(folder):
+    jazzy, usr = folder / "jazzy", folder / "usr"
+    make_python(usr)
+    make_ros(jazzy, usr)
+    make_colcon(jazzy, usr)
+    write(
+        jazzy / "setup.bash",
+        f"""unset FASTRTPS_DEFAULT_PROFILES_FILE CMAKE_PREFIX_PATH VIRTUAL_ENV
+export PATH={jazzy}/bin:{usr}/bin:/usr/bin:/bin PYTHONPATH={jazzy / SITE_PACKAGES}
+export AMENT_PREFIX_PATH={jazzy} LD_LIBRARY_PATH={jazzy}/lib ROS_DISTRO=jazzy
+export AIM_TELEOP_CACHE={folder}/cache
+""",
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).absolute())

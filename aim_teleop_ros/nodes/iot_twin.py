@@ -9,6 +9,7 @@ from sensor_msgs.msg import JointState
 
 from aim_teleop_ros.nodes import process
 from aim_teleop_ros.nodes.parts import diagnostics, spinning
+from aim_teleop_ros.nodes.parts.twin_model import TwinModel
 from aim_teleop_ros.twin import ArmState, Settings, Subscriber
 from aim_teleop_ros.twin.health import Health
 from aim_teleop_ros.twin.intake import log
@@ -36,15 +37,16 @@ class IotTwin(Node):
         log.addHandler(_ToRosLog(self))
         log.setLevel(logging.INFO)
         log.propagate = False
-        self._subscriber = Subscriber(self._settings(), self._publish_state)
-        # The launch made its model for the calibration, before any sample showed a unit.
-        self._subscriber.intake.shifts_degrees = True
+        settings = self._settings()
+        self._subscriber = Subscriber(settings, self._publish_state)
+        self._model = TwinModel(self, self._subscriber.intake, settings.joint_names)
         config = self._subscriber.config
         self._health = Health(self._subscriber.intake, config.topic, time.monotonic())
         self._states = self.create_publisher(JointState, config.joint_states_topic, 1)
         self._diagnostics = diagnostics.Diagnostics(self, config.device_id)
         self._warned_of_rival = False
         spinning.steady_timer(self, diagnostics.PERIOD, self._publish_diagnostics)
+        spinning.steady_timer(self, diagnostics.PERIOD, self._model.update)
 
     def _settings(self) -> Settings:
         values = {}
@@ -63,6 +65,8 @@ class IotTwin(Node):
         process.at_exit(self._subscriber.stop)
 
     def _publish_state(self, state: ArmState) -> None:
+        if self._model.is_outdated:
+            return
         message = JointState(name=list(state.positions), position=list(state.positions.values()))
         # JointState has a velocity for every joint or for none.
         if len(state.velocities) == len(state.positions):

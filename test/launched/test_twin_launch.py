@@ -164,14 +164,17 @@ def test_a_closed_port_and_a_wrong_secret_are_named_while_the_twin_keeps_trying(
             assert "Traceback" not in process.output
 
 
-@pytest.mark.parametrize(("units", "shift"), [("auto", math.pi), ("degrees", 0.0)])
-def test_degrees_give_the_true_shape_and_are_named(probe, units, shift):
+@pytest.mark.parametrize(
+    ("units", "sim", "shift"),
+    [("auto", "none", 0.0), ("degrees", "none", 0.0), ("auto", "isaac", math.pi)],
+)
+def test_degrees_give_the_true_shape_and_are_named(probe, units, sim, shift):
     payload = (Path(__file__).parents[1] / "twin/files/degrees_payload.json").read_bytes()
     true = {name: math.radians(e["position"]) for name, e in json.loads(payload)["joints"].items()}
     states = probe.collect(JointState, "/joint_states")
     diagnostics = probe.collect(DiagnosticArray, "/diagnostics")
     tf = listen_to_tf(probe)
-    with Broker() as broker, twin(source="mqtt", endpoint=f"127.0.0.1:{broker.port}", units=units):
+    with Broker() as broker, twin(source="mqtt", endpoint=broker.endpoint, units=units, sim=sim):
 
         def shown():
             broker.publish(payload)
@@ -185,3 +188,17 @@ def test_degrees_give_the_true_shape_and_are_named(probe, units, shift):
     assert max(separation(pose, SHIPPED.pose(TOOL, true))) < 1e-6
     for state in states:
         assert [each - shift for each in state.position] == pytest.approx(list(true.values()))
+
+
+def test_another_robots_state_publisher_is_never_given_the_twins_model(probe):
+    theirs = '<robot name="theirs"><link name="floor"/></robot>'
+    descriptions = probe.collect(String, "/robot_description", LATCHED)
+    states = probe.collect(JointState, "/joint_states")
+    command = ("ros2", "run", "aim_teleop", "tf_publisher", "--ros-args", "-p")
+    with Broker() as broker, Process(*command, f"robot_description:={theirs}"):
+        wait_for(lambda: descriptions)
+        with twin(source="mqtt", endpoint=broker.endpoint) as process:
+            wait_for(lambda: broker.publish(telemetry(22.5)) or states)
+            process.wait_for_output("another robot_state_publisher shares this namespace")
+    assert list(states[0].position) == pytest.approx([math.pi * 1.125] * 6)
+    assert len({each.data for each in descriptions} - {theirs}) <= 1

@@ -9,6 +9,7 @@ from aim_teleop_ros.nodes.launching.common import process, state_publisher
 from aim_teleop_ros.nodes.launching.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.nodes.launching.recording import recorder_actions
 from aim_teleop_ros.nodes.launching.viewers import VIEWERS, viewer_actions
+from aim_teleop_ros.nodes.parts.twin_model import FIXED, REPLACEABLE
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.sim.isaac.plan import twin_plan
 from aim_teleop_ros.twin import Settings, load_calibration, twin_urdf
@@ -54,8 +55,9 @@ def twin_actions(values: Mapping[str, str], *, essential: bool = True) -> list[A
         plan = twin_plan(load_robot("so101"), urdf, joints, full_topic, stage_of(values))
         simulator = isaac_actions(values, plan)
     record = values.get("record", "")
+    model = FIXED if values.get("sim") == "isaac" else REPLACEABLE
     return [
-        process("iot_twin", namespace, parameters, essential=essential),
+        process("iot_twin", namespace, parameters | {"model": model}, essential=essential),
         state_publisher(urdf, namespace, essential=essential, remappings=[("joint_states", topic)]),
         *simulator,
         *viewer_actions(values, twin_topic=topic),

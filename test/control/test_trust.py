@@ -1,5 +1,7 @@
 """Stalls, resets, strays and rivals, around drives that trail: the command never asks for a jump."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -252,7 +254,7 @@ def test_a_plain_converter_also_waits_for_a_robot_that_stalls(stall):
             speeds = {name: (harness.command[name] - q) / 0.095 for name, q in real.items()}
             real = {name: q + 0.01 * speeds[name] for name, q in real.items()}
             fastest = max(fastest, *map(abs, speeds.values()))
-        harness.measure = lambda _, seen={} if frozen else real: seen
+        harness.measure = functools.partial(lambda seen, _: seen, {} if frozen else real)
         rise = 0.005 * min(step, 70)
         harness.operator.stream(0.01, entry("L", moved(home, (-0.4 * rise, 0, 0.9 * rise))))
     assert fastest < 1.1 * TOP_SPEED

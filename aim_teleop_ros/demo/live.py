@@ -120,7 +120,12 @@ def _tour(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) ->
 
 def _assembly(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
     began = pilot.now
-    yield from Assembly(pilot).steps()
+    try:
+        yield from Assembly(pilot).steps()
+    except ScriptFailure:
+        if len(watcher.parts()) == len(PARTS):
+            lines += assembly_report(watcher.parts())[0]
+        raise
     if not (yield from pilot.until(lambda: len(watcher.parts()) == len(PARTS))):
         raise ScriptFailure("the simulator does not publish the carrier and the three gears on tf")
     report, all_seated = assembly_report(watcher.parts())

@@ -163,6 +163,27 @@ def test_the_fixture_on_a_carried_part_is_skipped(grip, locked):
     assert harness.converter.status().arms["L"].fixture == locked
 
 
+@pytest.mark.parametrize("lag", [0.0, 0.1, 0.4])
+@pytest.mark.parametrize("below", [0.014, 0.06], ids=["gear", "ring"])
+def test_a_lock_does_not_chase_a_lifted_part_whose_pose_lags(lag, below):
+    seen = [(0.0, 1.0 - below)]
+
+    def part(_):
+        at, z = next(each for each in reversed(seen) if each[0] <= seen[-1][0] - lag or not each[0])
+        return Attachment("world", Pose((0.58, 0.2, z)), at or 1.0)
+
+    harness, operator = hovering(fixtures=[pin("part", (0, 0, 0), "part")], lookup=part)
+    operator.stream(0.5, entry("L", ABOVE, mode="insert"))
+    assert harness.converter.status().arms["L"].fixture == "part"
+    operator.stream(1.0, entry("L", ABOVE, mode="insert", grip=0.5))
+    for step in range(400):
+        hand = moved(ABOVE, (0, 0, min(0.06, 0.0009 * step)))
+        operator.stream(0.01, entry("L", hand, mode="insert", grip=0.5))
+        seen.append((harness.now, harness.tool()[2, 3] - below))
+    assert harness.path()[:, 2, 3].max() == pytest.approx(1.06, abs=1e-3)
+    assert off_axis(harness.path(), ABOVE) < 0.001
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -98,6 +98,29 @@ def test_fingers_that_let_go_drop_the_gear_and_fail_the_assembly():
         run.run(Assembly(run.pilot).steps(), slippery)
 
 
+def test_a_gear_that_is_left_turned_is_named():
+    run = LockStep()
+
+    def knock(fields):
+        if run.world.parts()["gear_3"].p[2] > 0.94 and not knocked:
+            joint = run.world.model.body("gear_1").jntadr[0]
+            knocked.append(at := run.world.model.jnt_qposadr[joint])
+            run.world.data.qpos[at + 3 : at + 7] = (0.970, 0.0, 0.0, 0.242)  # 28 degrees
+        return fields
+
+    knocked = []
+    with pytest.raises(ScriptFailure, match=r"^gear_1 is not seated: .* turned 28 degrees$"):
+        run.run(Assembly(run.pilot).steps(), knock)
+
+
+def test_with_gravity_not_cancelled_the_tool_hangs_low_and_the_tour_still_passes():
+    run = LockStep(sags=True)
+    run.run(run.pilot.hold(2.0))
+    arm = run.converter.status().arms["L"]
+    assert 0.004 < arm.commanded.p[2] - arm.measured.p[2] < 0.010  # 6.6 mm in Isaac Lab
+    run.run(tour_of(run).steps())
+
+
 def test_a_stop_ends_the_tour_so_that_it_cannot_engage_again_by_itself():
     run = LockStep()
     began = run.now

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from aim_teleop_ros.link import signing
 from support.harness import Harness, entry, moved
 from support.makers import matrix, separation
 
@@ -318,3 +319,21 @@ def test_loss_jitter_and_added_delay_are_measured_and_t_decides_nothing(harness)
     assert (link.rate, link.loss) == pytest.approx((80, 0.2), rel=0.03)
     assert (link.jitter, link.added_delay) == pytest.approx((0.01, 0.035), rel=0.35)
     assert height(harness) == 0.03
+
+
+def test_the_longest_answer_fits_one_datagram_and_still_has_the_measured_tools(tmp_path):
+    (tmp_path / "key").write_text("5a" * 32)
+    harness = Harness(key_file=str(tmp_path / "key"))
+    harness.converter.ik.remarks = ("a long remark " * 40,)
+    key, source = bytes.fromhex("5a" * 32), ("127.0.0.1", 7)
+    for message in (
+        {"v": 1, "type": "ee_targets", "seq": 1, "clutch": 1, "frame": "x" * 60},
+        {"type": "ee_state_request", "frame": "torso"},
+    ):
+        datagram = signing.sign(json.dumps(message).encode(), key)
+        answer = harness.receiver.handle(datagram, source, harness.now)
+    assert len(answer) <= 1200
+    state = json.loads(answer.partition(b"\n")[0])
+    assert state["refused"] and "a long remark" in state["message"]
+    tool = harness.tool("R", "torso")[:3, 3]
+    assert state["arms"][1]["measured"]["p"] == pytest.approx(tool, abs=1e-5)

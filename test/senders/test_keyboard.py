@@ -242,3 +242,17 @@ def test_the_first_answer_with_poses_makes_it_ready_however_soon_it_follows_one_
         driver.step(now)
     driver.engage()
     assert driver.clutch
+
+
+def test_home_that_is_stopped_by_the_leash_says_so():
+    desk = Desk()
+    desk.tap("space")
+    desk.tap("s", 40)
+    desk.tap("h", then=0.3)
+    # The simulator is reset to a far posture, which takes the tool out of the leash's reach.
+    far = desk.harness.command | {"left_arm_joint1": 1.2}
+    desk.harness.measure = lambda _: {}
+    desk.wait(0.6)
+    desk.harness.command, desk.harness.measure = far, lambda command: command
+    desk.wait(1.5)
+    assert "cannot get there" in desk.driver.notice

@@ -21,11 +21,12 @@ class Interlock:
         self._cycled = math.inf
         self._engaged_at: float | None = None
         self._has_stopped = False  # the robot, by a packet of its own
+        self.clears_first = False  # it was written to clear a stop that is latched as it begins
 
     def begin(self, now: float) -> None:
         """A person has set this sender going."""
         self._session.epoch = str((self._session.answer or {}).get("epoch", ""))
-        self._cycled, self._engaged_at, self._has_stopped = now, None, False
+        self._cycled, self._engaged_at, self._has_stopped = now, None, self.clears_first
 
     def end(self) -> None:
         self._session.epoch, self._engaged_at = "", None

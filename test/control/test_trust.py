@@ -111,6 +111,17 @@ def test_after_a_stall_in_mid_sweep_the_robot_keeps_its_speed_limits(stall, spee
     assert separation(rig.tool(), hand(1.0))[0] < 0.001
 
 
+def test_a_stall_that_a_lagging_state_hides_does_not_let_the_command_run_away():
+    rig = Rig()
+    rig.state_lag, home = 0.2, rig.tool()
+    rig.run(1.0)
+    rig.engage(lambda t: {"arms": [entry("L", moved(home, turn=home[:3, 2] * 2.9 * min(t, 0.8)))]})
+    rig.run(0.45)
+    rig.robot.frozen_until = rig.now + 1.0
+    rig.run(3.0)
+    assert rig.robot.fastest < 1.1 * TOP_SPEED
+
+
 @pytest.mark.parametrize("stall", [0.2, 2.0])
 def test_a_stall_does_not_lose_a_senders_place_in_insert(stall):
     rig = Rig()

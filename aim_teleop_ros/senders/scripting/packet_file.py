@@ -1,5 +1,6 @@
 """A script that sends the packets in a JSON Lines file."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -68,6 +69,13 @@ def read_packets(path: str | Path) -> list[wire.Message]:
 
 def play(packets: list[wire.Message], pilot: Pilot) -> Steps:
     """One packet a cycle; but one with a `t` waits until that much time has gone since the first."""
+    released = itertools.takewhile(lambda packet: not packet.get("clutch", 1), packets)
+    opening = [*released] or packets[:1]
+    pilot.interlock.clears_first = any(packet.get("clear_estop") for packet in opening)
+    return _steps(packets, pilot)
+
+
+def _steps(packets: list[wire.Message], pilot: Pilot) -> Steps:
     times: Iterator[float] = (packet["t"] for packet in packets if packet.get("t") is not None)
     offset = pilot.now - next(times, 0.0)
     for packet in packets:

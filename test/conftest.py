@@ -32,7 +32,11 @@ def probe():
 HEAVY = (
     "test_demos",
     "test_record_and_replay",
+    "test_replay_cues",
+    "test_rivals",
+    "test_slow_loop",
     "test_console",
+    "test_console_stop",
     "test_devices",
     "test_installed",
     "test_middleware",

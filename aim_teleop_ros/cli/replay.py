@@ -22,6 +22,7 @@ from aim_teleop_ros.parameters import Parameters
 EXAMPLES = """\
   aim-teleop replay runs/first                    in the built-in simulator
   aim-teleop replay runs/first sim:=isaac --rate 0.5
+  aim-teleop replay runs/first tolerance:=0.05    the tools may end 5 cm from where they did
   aim-teleop replay runs/first --offline
   aim-teleop replay runs/first --offline filter:=adaptive"""
 
@@ -53,7 +54,10 @@ def run(args: argparse.Namespace) -> int:
     if args.offline:
         return _offline(bag, args)
     if args.json or args.tolerance is not None:
-        raise TeleopError("--json and --tolerance are for --offline; add it, or leave them out")
+        raise TeleopError(
+            "--json and --tolerance are for --offline; add it, or leave them out "
+            "(a live replay takes tolerance:=METRES)"
+        )
     arguments = [f"bag:={bag.path}", *args.arguments]
     if args.rate is not None:
         arguments.append(f"rate:={parse_rate(args.rate, '--rate ')}")

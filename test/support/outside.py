@@ -31,10 +31,10 @@ def stack_arguments(**arguments):
     }
 
 
-def launch_stack(**arguments):
+def launch_stack(env=None, **arguments):
     """teleop.launch.py on ports of its own, which are in the result's `arguments`."""
     arguments = stack_arguments(**arguments)
-    process = launch("teleop.launch.py", **arguments)
+    process = launch("teleop.launch.py", env, **arguments)
     process.arguments = arguments
     return process
 
@@ -77,10 +77,11 @@ class EchoRobot:
 
 
 class RawSender(Background):
-    """Repeats `fields` at 50 Hz while they are not None."""
+    """Repeats `fields` `rate` times a second while they are not None."""
 
-    def __init__(self, port):
+    def __init__(self, port, rate=50.0):
         self.port, self.fields, self._seq = port, None, 0
+        self._period, self._due = 1.0 / rate, 0.0
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._socket.settimeout(1.0)
         self.close = self._socket.close
@@ -94,7 +95,9 @@ class RawSender(Background):
             self._seq += 1
             header = {"v": 1, "type": "ee_targets", "seq": self._seq, "t": time.monotonic()}
             self.send(header | fields)
-        time.sleep(0.02)
+        now = time.monotonic()
+        self._due = max(self._due, now - self._period) + self._period
+        time.sleep(max(0.0, self._due - now))
 
     def ask(self, port=None, **fields):
         """ee_state, or an empty dict if there is no answer."""
@@ -111,3 +114,43 @@ class RawSender(Background):
         wait_for(
             lambda: self.ask().get("state") == state, timeout, lambda: f"{state}, not {self.ask()}"
         )
+
+    def wait_for_message(self, words):
+        wait_for(
+            lambda: words in self.ask().get("message", ""), what=lambda: f"{words}: {self.ask()}"
+        )
+
+    def engage(self, up=0.0):
+        """Release, engage, and ask for the left tool `up` metres above its home."""
+        self.fields = {"clutch": 0}
+        self.wait_for_state("released", 30.0)
+        home = wait_for(lambda: self.ask(frame="world"))["arms"][0]["home"]
+        x, y, z = home["p"]
+        arm = {"id": "L", "p": [x, y, z + up], "q": home["q"]}
+        self.fields = {"clutch": 1, "frame": "world", "arms": [arm]}
+        self.wait_for_state("tracking", 30.0)
+
+    def lift(self, up):
+        """Engage, and wait until the receiver measures the left tool there."""
+        self.engage(up)
+
+        def has_arrived():
+            arm = wait_for(lambda: self.ask(frame="world"))["arms"][0]
+            return abs(arm.get("measured", arm)["p"][2] - arm["home"]["p"][2] - up) < 0.001
+
+        wait_for(has_arrived, 30.0, lambda: f"a lift of {up} m: {self.ask()}")
+
+    def stop(self):
+        self.send({"v": 1, "type": "ee_targets", "estop": 1})
+
+    def clear(self):
+        """With the clutch released, as often as it takes for the last stop to be withdrawn."""
+
+        def is_cleared():
+            for edge in (0, 1):
+                self.fields = {"clutch": 0, "clear_estop": edge}
+                state = self.ask().get("state")
+            return state not in ("estopped", None)
+
+        wait_for(is_cleared, what="the stop to clear")
+        self.fields = None

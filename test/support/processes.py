@@ -68,6 +68,57 @@ class Process:
         print(self.output if failure or "PYTEST_CURRENT_TEST" in os.environ else "", end="")
 
 
+_SITECUSTOMIZE = """
+import os, pathlib, sys, time
+
+if any(word.endswith(("/aim_teleop/teleop", "/aim_teleop/arm_ik")) for word in sys.orig_argv):
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from aim_teleop_ros.control.converter import Converter
+
+    folder, step = pathlib.Path(__file__).parent, Converter.step
+
+    def slow_step(self, tick):
+        result = step(self, tick)
+        if (folder / "slow").exists():
+            time.sleep(0.03)
+        while (folder / "stall").exists():
+            (folder / "stalled").touch()
+            time.sleep(0.01)
+        return result
+
+    Converter.step = slow_step
+"""
+
+
+class TickDelay:
+    """Holds up the ticks of a stack that is launched with `env`, which knows nothing of it."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE)
+        self.env = {"PYTHONPATH": f"{folder}{os.pathsep}{os.environ['PYTHONPATH']}"}
+
+    @contextlib.contextmanager
+    def _flag(self, name):
+        (self._folder / name).touch()
+        try:
+            yield
+        finally:
+            (self._folder / name).unlink()
+
+    def slow(self):
+        """Each tick takes 30 ms longer, inside a `with` block."""
+        return self._flag("slow")
+
+    @contextlib.contextmanager
+    def stalled(self):
+        """One tick lasts for the whole `with` block."""
+        (self._folder / "stalled").unlink(missing_ok=True)
+        with self._flag("stall"):
+            wait_for((self._folder / "stalled").exists, what="a tick to stall")
+            yield
+
+
 def launch(file, env=None, **arguments):
     """`ros2 launch aim_teleop FILE name:=value ...`"""
     words = [f"{name}:={value}" for name, value in arguments.items()]

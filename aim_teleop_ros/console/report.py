@@ -54,7 +54,7 @@ class Reporter:
             "headline": self._headline(driver, status)._asdict(),
             "state": status.state if status else driver.state,
             "notice": driver.notice,
-            "warning": self._warning(status),
+            "warning": self._warning(driver, status),
             "clutch": driver.clutch,
             "precision": driver.is_precise
             if self._drives(status)
@@ -66,10 +66,12 @@ class Reporter:
             "twin": twin,
         }
 
-    def _warning(self, status: Any) -> str:
+    def _warning(self, driver: Driver, status: Any) -> str:
         """What the status says that the headline does not, such as that the loop is slow."""
         if status is None or status.state in _NO_ROBOT:
             return ""
+        if driver.state in _NO_ROBOT:  # Then the status is that of an earlier stack.
+            return str((driver.session.answer or {}).get("message", ""))
         return beyond_state(status.state, status.message).removeprefix(AWAITS_ENGAGE).lstrip(". ")
 
     def _drives(self, status: Any) -> bool:

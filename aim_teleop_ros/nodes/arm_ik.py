@@ -34,10 +34,10 @@ class ArmIkNode:
         self._clock, self._sim_time = node.get_clock(), SimTime(node)
         self._joints = JointInbox(node, converter.robot)
         self._command = CommandTopic(node, converter.robot.commanded_joints)
+        self.claim = self._command.claim
         self._services = StopServices(node, loop)
         self._reports = ArmReports(node, converter)
         self._measured_at = 0.0
-        self._stops_passed_on = 0
 
     def tick(self, now: float, targets: Targets | None, filtered: bool) -> None:
         converter, command, requests = self._converter, self._command, self._services.requests
@@ -57,13 +57,10 @@ class ArmIkNode:
             command.publish(positions)
         done = time.monotonic()
         requests.answer(converter.ik.stop.latched)
-        if targets and targets.estop_count != self._stops_passed_on:
-            self._stops_passed_on = targets.estop_count
-            if command.earlier_stack(now):
-                self._services.pass_on_stop()
         others = "" if context.rival else command.others
         converter.ik.remarks = tuple(filter(None, (self._loop.pace.complaint, others)))
-        self._reports.after(tick, stamp, None if positions is None else command.message, done)
+        published = None if positions is None else command.message
+        self._reports.after(tick, stamp, published, done, bool(self.claim.earlier(now)))
 
     def _joint_reports(self, now: float) -> tuple[JointReport, ...]:
         """Left to the timer's ticks where they can wait, so that they delay no packet's command."""
@@ -80,5 +77,5 @@ def main() -> None:
     server = ParameterServer({IK: node})
     announce_compiling(node)
     arm_ik = ArmIkNode(node, server, Converter(server.current), loop)
-    inbox = TargetsInbox(node, "teleop/filtered_targets", loop, merge=False)
-    loop.run(lambda now: arm_ik.tick(now, inbox.latest(), filtered=True), node)
+    inbox = TargetsInbox(node, "teleop/filtered_targets", loop, arm_ik.claim, merge=False)
+    loop.run(lambda now: arm_ik.tick(now, inbox.latest(now), filtered=True), node)

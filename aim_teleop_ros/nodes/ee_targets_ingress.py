@@ -4,15 +4,19 @@ import time
 from collections import deque
 from functools import partial
 
+from msgspec.structs import replace
 from rclpy.node import Node
+from std_srvs.srv import Trigger
 
 from aim_teleop.msg import EeTargets
+from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.ticks import targets_from_message
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link import Receiver, Targets
 from aim_teleop_ros.link.ports import Ports
 from aim_teleop_ros.link.replayed import REPLAY_ENDED, ReplayedSender
 from aim_teleop_ros.nodes.parts import diagnostics, spinning
+from aim_teleop_ros.nodes.parts.claim import Claim, why_giving_way
 from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
 from aim_teleop_ros.nodes.parts.outlet import Outlet
 from aim_teleop_ros.nodes.parts.parameter_server import ParameterServer
@@ -20,6 +24,14 @@ from aim_teleop_ros.nodes.parts.remote_robot import RemoteRobot
 from aim_teleop_ros.nodes.parts.teleop_messages import targets_message
 from aim_teleop_ros.parameters import INGRESS, Parameters
 from aim_teleop_ros.robot import load_robot
+
+_HANDOVER = 1.0  # s
+
+
+def _counted_since(start: Targets, targets: Targets) -> Targets:
+    """An engage or a clear that the next stage was never told of must not act late."""
+    edges = ("reset_count", "engage_count", "clutch_count", "estop_count", "clear_count")
+    return replace(targets, **{n: getattr(targets, n) - getattr(start, n) for n in edges})
 
 
 class Ingress:
@@ -31,6 +43,9 @@ class Ingress:
         self._diagnostics = diagnostics.Diagnostics(node, f"udp:{parameters.port}")
         self._refused = 0
         self._view = view
+        self.claim, self._stops = Claim(node, "teleop/_ingress_claim"), 0
+        self._withheld: Targets | None = None  # the last that came while it gave way
+        self._all_stacks = node.create_client(Trigger, "teleop/estop")
         log = node.get_logger()
         self.receiver = Receiver(view, parameters, lambda text: log.warning(text), self._on_targets)
         loop.watch(Ports(parameters, self.receiver, lambda text: log.warning(text)))
@@ -51,9 +66,22 @@ class Ingress:
         self._loop.trigger()
 
     def publish(self, now: float) -> None:
-        """Put what has been accepted since the last call on the topic."""
+        """Put what has been accepted since the last call on the topic.
+
+        Where an earlier stack has the robot the topic is that one's, and only a stop is passed on.
+        """
         while self._accepted:
-            self._outlet.offer(now, partial(self._message, self._accepted.popleft(), now))
+            targets = self._accepted.popleft()
+            stops, self._stops = self._stops, targets.estop_count
+            # The other stages may take over a moment later than this one, and must miss no stop.
+            if stops != self._stops and self.claim.earlier(now - _HANDOVER):
+                self._all_stacks.call_async(Trigger.Request())
+            if self.claim.earlier(now):
+                self._withheld = targets
+                continue
+            if self._withheld:
+                targets = _counted_since(self._withheld, targets)
+            self._outlet.offer(now, partial(self._message, targets, now))
 
     def _message(self, targets: Targets, now: float) -> EeTargets:
         return targets_message(targets, now, self._node.get_clock().now().to_msg(), self._prefix)
@@ -94,7 +122,16 @@ def main() -> None:
     node, loop = Node(INGRESS), ControlLoop()
     parameters = ParameterServer({INGRESS: node}).current
     robot = RemoteRobot(node, load_robot(parameters.robot))
-    view = View(robot.frames, parameters, robot.status, lambda: robot.service_stops)
+
+    def status() -> Status:
+        """What is heard may be an earlier stack's, of which only a stop holds for this one."""
+        heard, earlier = robot.status(), ingress.claim.earlier(time.monotonic())
+        if not earlier:
+            return heard
+        state = "estopped" if heard.state == "estopped" else "waiting_for_robot"
+        return replace(heard, state=state, message=f"Not commanding: {why_giving_way(earlier)}")
+
+    view = View(robot.frames, parameters, status, lambda: robot.service_stops)
     ingress = Ingress(node, parameters, view, loop)
 
     def tick(now: float) -> None:

@@ -11,6 +11,7 @@ from aim_teleop_ros.control.filtering.pose_filter import PoseFilter
 from aim_teleop_ros.control.fixtures import read_fixtures
 from aim_teleop_ros.link import ArmTarget, Targets
 from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.claim import Claim
 from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
 from aim_teleop_ros.nodes.parts.geometry_messages import fill_pose
 from aim_teleop_ros.nodes.parts.outlet import Outlet
@@ -30,12 +31,15 @@ class FilteredTopics:
     def __init__(self, node: Node) -> None:
         self._clock, self._prefix = node.get_clock(), spinning.frame_prefix(node)
         self._targets = Outlet(node, EeTargets, "teleop/filtered_targets", 100)
+        self.claim = Claim(node, "teleop/_filter_claim")
         self._poses = {
             arm_id: Outlet(node, PoseStamped, f"teleop/{side}/target", period=_RVIZ_PERIOD)
             for arm_id, side in _SIDES.items()
         }
 
     def publish(self, filtered: Targets, now: float) -> None:
+        if self.claim.earlier(now):  # An earlier stack's `arm_ik` would follow these too.
+            return
         self._targets.offer(
             now, lambda: targets_message(filtered, now, self._clock.now().to_msg(), self._prefix)
         )
@@ -56,14 +60,15 @@ def main() -> None:
     server = ParameterServer({FILTER: node})
     robot = RemoteRobot(node, load_robot(server.current.robot))
     pose_filter = PoseFilter(robot.frames, read_fixtures(server.current.fixtures))
-    inbox, topics = TargetsInbox(node, "teleop/targets", loop, merge=True), FilteredTopics(node)
+    topics = FilteredTopics(node)
+    inbox = TargetsInbox(node, "teleop/targets", loop, topics.claim, merge=True)
     sim_time, last_tick = SimTime(node), time.monotonic()
 
     def tick(now: float) -> None:
         nonlocal last_tick
         dt, last_tick = (now - last_tick) * sim_time.scale(now), now
         robot.update(now)
-        if targets := inbox.latest():
+        if targets := inbox.latest(now):
             status = robot.status()
             feedback = status if status.arms else None
             topics.publish(pose_filter.step(targets, feedback, server.current, now, dt), now)

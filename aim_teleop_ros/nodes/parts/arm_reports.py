@@ -41,13 +41,33 @@ class ArmReports:
         self._overruns = self._overruns_told = self._not_finite_told = self._disputes_told = 0
         self._remarks_told: tuple[str, ...] = ()
 
-    def after(self, tick: TickInput, stamp: Any, command: Any, done: float) -> None:
-        """`command` is the JointState published, if one was, at the time `done`."""
+    def after(
+        self, tick: TickInput, stamp: Any, command: Any, done: float, gives_way: bool
+    ) -> None:
+        """`command` is the JointState published, if one was, at the time `done`.
+
+        While it `gives_way` to an earlier stack, the status and the ticks are that one's to publish.
+        """
         ik, targets, now = self._converter.ik, tick.targets, tick.time
         if targets and command and (targets.owner, targets.seq) != self._packet:
             self._packet, self._latency = (targets.owner, targets.seq), done - targets.received
         self._longest = max(self._longest, done - now)
         self._overruns += done - now > 0.8 * PERIOD
+        if not gives_way:
+            self._publish(tick, stamp, command, done)
+        state, at = self._logged
+        if (state != ik.state and now - at > _LOG_GAP) or (not ik.seeded and now - at > _REMINDER):
+            self._logged = (ik.state, now)
+            self._log.info(f"{ik.state}: {ik.status().message}")
+        if ik.trust.disputes != self._disputes_told and ik.trust.doubt:
+            self._disputes_told = ik.trust.disputes
+            self._log.warning(f"not commanding: {ik.trust.doubt}")
+        if now - self._window[0] >= diagnostics.PERIOD:
+            self._diagnose(now)
+        self._number += 1
+
+    def _publish(self, tick: TickInput, stamp: Any, command: Any, done: float) -> None:
+        ik, now = self._converter.ik, tick.time
         if tick.context and (self._keeps_ticks or self._contexts.get_subscription_count()):
             self._contexts.publish(context_message(tick.context, now))
         self._publish_tick(tick, stamp, command, done - now)
@@ -60,16 +80,6 @@ class ArmReports:
             lambda: status_message(ik.status(), self._latency, stamp, self._prefix),
             urgent=tick.filtered or summary != before,
         )
-        state, at = self._logged
-        if (state != ik.state and now - at > _LOG_GAP) or (not ik.seeded and now - at > _REMINDER):
-            self._logged = (ik.state, now)
-            self._log.info(f"{ik.state}: {ik.status().message}")
-        if ik.trust.disputes != self._disputes_told and ik.trust.doubt:
-            self._disputes_told = ik.trust.disputes
-            self._log.warning(f"not commanding: {ik.trust.doubt}")
-        if now - self._window[0] >= diagnostics.PERIOD:
-            self._diagnose(now)
-        self._number += 1
 
     def _publish_tick(self, tick: TickInput, stamp: Any, command: Any, duration: float) -> None:
         listeners, before = self._ticks.get_subscription_count(), self._listeners

@@ -13,6 +13,12 @@ from aim_teleop_ros.nodes.parts import spinning
 
 PERIOD = 0.2  # s
 _LAPSES_AFTER = 2.5  # s. DDS itself takes 20 s to notice that a process was killed.
+_LISTENS_FOR = 1.0  # s after its start, by which a node has heard of any earlier one
+
+
+def why_giving_way(earlier: str) -> str:
+    """For the operator of a stack that came later than `earlier`."""
+    return f"an earlier stack ({earlier}) has this robot; end one, or give one a namespace:="
 
 
 class Claim:
@@ -23,6 +29,7 @@ class Claim:
         name = f"process {os.getpid()} on {socket.gethostname()}"
         self._own = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=name)
         self._earlier = ("", -math.inf)
+        self._started = time.monotonic()
         publisher = node.create_publisher(Header, topic, spinning.any_reliability(1))
         node.create_subscription(Header, topic, self._hear, spinning.any_reliability(10))
         spinning.steady_timer(node, PERIOD, lambda: publisher.publish(self._own))
@@ -36,3 +43,7 @@ class Claim:
         """Who has the job; empty if this node does. From any thread."""
         name, heard = self._earlier
         return name if now - heard < _LAPSES_AFTER else ""
+
+    def is_certain(self, now: float) -> bool:
+        """Whether this node has the job, and has listened for long enough to know it."""
+        return now - self._started > _LISTENS_FOR and not self.earlier(now)

@@ -23,7 +23,7 @@ class CommandTopic:
         self.message = JointState(name=list(joints))
         self._publisher = node.create_publisher(JointState, "joint_command", 10)
         self._topic = self._publisher.topic_name
-        self._claim = claim.Claim(node, "teleop/_claim")
+        self.claim = claim.Claim(node, "teleop/_claim")
         self._subscription: Any = None
         self._own: deque[tuple[int, int, bytes]] = deque(maxlen=500)
         self._rival_heard = -math.inf
@@ -38,13 +38,10 @@ class CommandTopic:
     def listeners(self) -> int:
         return int(self._publisher.get_subscription_count())
 
-    def earlier_stack(self, now: float) -> str:
-        return self._claim.earlier(now)
-
     def rival(self, now: float) -> str:
         """Why the robot is not ours alone to command; empty if it is."""
-        if stack := self.earlier_stack(now):
-            return f"an earlier stack ({stack}) has this robot; end one, or give one a namespace:="
+        if stack := self.claim.earlier(now):
+            return claim.why_giving_way(stack)
         if now - self._rival_heard < _RIVAL_LAPSES_AFTER:
             return f"another node commands these joints on {self._topic}; end it"
         return ""

@@ -78,4 +78,4 @@ class ControlLoop:
             if now >= schedule.due():
                 schedule.ticked(now)
                 tick(now)
-                self.pace.ticked(now)
+                self.pace.ticked(time.monotonic())  # Its end, as the first one loads the solver.

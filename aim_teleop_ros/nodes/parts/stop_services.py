@@ -20,13 +20,8 @@ class StopServices:
         self._loop, self.requests = loop, StopRequests()
         self._stops = 0
         self._stops_topic = node.create_publisher(UInt32, STOPS_TOPIC, spinning.LATCHED)
-        self._all_stacks = node.create_client(Trigger, "teleop/estop")
         node.create_service(Trigger, "teleop/estop", self._on_estop)
         node.create_service(Trigger, "teleop/clear_estop", self._on_clear_estop)
-
-    def pass_on_stop(self) -> None:
-        """To every stack in this namespace, since one that gives way cannot stop the robot itself."""
-        self._all_stacks.call_async(Trigger.Request())
 
     def _ask(self, stop: bool) -> Future[bool]:
         future = self.requests.ask(stop)

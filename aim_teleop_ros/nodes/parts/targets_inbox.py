@@ -9,11 +9,17 @@ from aim_teleop_ros.control.ticks import targets_from_message
 from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.link.targets import Targets, superseding
 from aim_teleop_ros.nodes.parts import spinning
+from aim_teleop_ros.nodes.parts.claim import Claim
 from aim_teleop_ros.nodes.parts.control_loop import ControlLoop
 
 
 class TargetsInbox:
-    def __init__(self, node: Node, topic: str, loop: ControlLoop, merge: bool) -> None:
+    """While the stage's `claim` is not its own, the targets are an earlier stack's, and not taken."""
+
+    def __init__(
+        self, node: Node, topic: str, loop: ControlLoop, claim: Claim, merge: bool
+    ) -> None:
+        self._claim = claim
         self._prefix, self._loop, self._merge = spinning.frame_prefix(node), loop, merge
         self._latest: Targets | None = None
         self._unread, self._clock = False, node.get_clock()
@@ -32,6 +38,10 @@ class TargetsInbox:
         self._latest, self._unread = targets, True
         self._loop.trigger()
 
-    def latest(self) -> Targets | None:
+    def latest(self, now: float) -> Targets | None:
+        if self._claim.earlier(now):
+            self._latest = None
+        if not self._claim.is_certain(now):
+            return None
         self._unread = False
         return self._latest

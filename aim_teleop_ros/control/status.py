@@ -26,6 +26,7 @@ CURES = {
     "late_state": "the robot's joint states are late, so the arm waits for them",
 }
 _CANNOT_FOLLOW = ("waiting_for_robot", "robot_stale", "estopped")
+EARLIER_STACK = "an earlier stack"  # in the message of one that gives way to it
 AWAITS_ENGAGE = "Holding; release the clutch and engage again (with no clutch, reset)"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
-from aim_teleop_ros.control.status import AWAITS_ENGAGE, IN_WORDS, beyond_state
+from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS, beyond_state
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
@@ -30,6 +30,13 @@ def _figure(text: str | None, form: str) -> str:
         return form.format(float(text or ""))
     except ValueError:
         return "–"  # noqa: RUF001
+
+
+def _why_giving_way(driver: Driver) -> str:
+    """Only the receiver tells of that, since the status is then the earlier stack's."""
+    message = str((driver.session.answer or {}).get("message", "")) if driver.state else ""
+    _, found, rest = message.partition(EARLIER_STACK)
+    return found.capitalize() + rest
 
 
 class Reporter:
@@ -68,10 +75,10 @@ class Reporter:
 
     def _warning(self, driver: Driver, status: Any) -> str:
         """What the status says that the headline does not, such as that the loop is slow."""
+        if why := _why_giving_way(driver):
+            return why
         if status is None or status.state in _NO_ROBOT:
             return ""
-        if driver.state in _NO_ROBOT:  # Then the status is that of an earlier stack.
-            return str((driver.session.answer or {}).get("message", ""))
         return beyond_state(status.state, status.message).removeprefix(AWAITS_ENGAGE).lstrip(". ")
 
     def _drives(self, status: Any) -> bool:
@@ -87,6 +94,8 @@ class Reporter:
             self._was_driven = state == "tracking"
         if state == "estopped":
             return Headline("stop", "Emergency stop", "Nothing moves until it is cleared")
+        if _why_giving_way(driver):
+            return Headline("warn", "Not in command", "This page can stop the robot, but not drive")
         if state in _NO_ROBOT:
             return Headline("warn", "No robot", status.message)
         if state == "tracking":

@@ -1,5 +1,6 @@
 """In headless Chromium: the stop is always at hand, and a page shows what runs and what is wrong."""
 
+import contextlib
 from types import SimpleNamespace
 
 import pytest
@@ -110,6 +111,19 @@ def test_the_question_in_a_second_tab_never_blocks_stop_and_goes_with_its_stop(b
         second.keyboard.press("y")
         expect(first.locator("#title")).not_to_have_text("Emergency stop")
         assert not first.errors + second.errors
+
+
+def test_a_second_stacks_page_says_that_it_is_not_in_command_and_stops_the_robot(browser, cell):
+    port = free_port()
+    with launch_stack(console="true", console_port=port) as second:
+        second.wait_for_output(f"http://localhost:{port}")
+        page = browser.new_page(viewport={"width": SIZE[0], "height": SIZE[1]})
+        with contextlib.closing(page):
+            page.goto(f"http://localhost:{port}")
+            expect(page.locator("#title")).to_have_text("Not in command", timeout=90_000)
+            expect(page.locator("#warning")).to_contain_text("An earlier stack")
+            page.click("#stop")
+            cell.sender.wait_for_state("estopped", 20.0)
 
 
 def test_a_page_warns_of_a_slow_loop_and_follows_when_a_twin_takes_the_port(browser, cell):

@@ -66,12 +66,11 @@ def run(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("composed", ["true", "false"])
-def test_a_replay_repeats_the_stops_the_clears_and_the_reset(run, probe, composed):
+def test_a_replay_repeats_the_stops_the_clears_and_the_reset(run, probe):
     statuses = probe.collect(TeleopStatus, "/teleop/status")
     states = probe.collect(JointState, "/joint_states")
     resets = probe.collect(UInt32, "/sim/scene_resets")
-    with replay(run, sim="mujoco", composed=composed) as process:
+    with replay(run, sim="mujoco") as process:
         assert process.wait(120) == 0
     stopped = itertools.groupby(statuses, lambda each: each.state == "estopped")
     at_stops = [next(each).arms[0].measured.position.z - HOME[2] for is_, each in stopped if is_]
@@ -89,10 +88,15 @@ def test_with_a_robot_that_cannot_be_reset_it_ends_there_and_says_so(run, probe)
     assert lift(robot.positions) == pytest.approx(LIFTS[2], abs=0.008)
 
 
-@pytest.mark.parametrize("by", ["packet", "service"])
-def test_a_stop_that_is_not_in_the_recording_ends_the_replay_even_if_cleared(run, probe, by):
+@pytest.mark.parametrize(("by", "composed"), [("packet", "true"), ("service", "false")])
+def test_a_stop_that_is_not_in_the_recording_ends_the_replay_even_if_cleared(
+    run, probe, by, composed
+):
     robot = EchoRobot(probe)
-    with replay(run, rate=0.5) as process, RawSender(process.arguments["port"]) as other:
+    with (
+        replay(run, rate=0.5, composed=composed) as process,
+        RawSender(process.arguments["port"]) as other,
+    ):
         wait_for(lambda: lift(robot.positions) > 0.005, 90.0)
         if by == "packet":
             other.stop()

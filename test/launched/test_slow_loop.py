@@ -1,5 +1,6 @@
 """A launched stack whose ticks are held up: a stop still stops, and the operator is told."""
 
+import copy
 import time
 from types import SimpleNamespace
 
@@ -136,7 +137,7 @@ def test_a_stop_that_times_out_says_so_and_stops_when_control_runs_again(cell):
 def test_targets_that_come_by_topic_with_no_mode_are_followed_as_free(cell):
     cell.sender.fields = None
     wait_for(lambda: clear(cell).success and state(cell) in ("idle", "timed_out"))
-    arm = ArmTarget(id="L", pose=cell.statuses[-1][1].arms[0].commanded)
+    arm = ArmTarget(id="L", pose=copy.deepcopy(cell.statuses[-1][1].arms[0].commanded))
     goal = arm.pose.position.z = height(cell) - 0.02
     message = EeTargets(arms=[arm])
     message.header.frame_id = "world"

@@ -9,6 +9,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from aim_teleop_ros.control.status import EARLIER_STACK
 from aim_teleop_ros.nodes.parts import spinning
 
 PERIOD = 0.2  # s
@@ -18,7 +19,7 @@ _LISTENS_FOR = 1.0  # s after its start, by which a node has heard of any earlie
 
 def why_giving_way(earlier: str) -> str:
     """For the operator of a stack that came later than `earlier`."""
-    return f"an earlier stack ({earlier}) has this robot; end one, or give one a namespace:="
+    return f"{EARLIER_STACK} ({earlier}) has this robot; end one, or give one a namespace:="
 
 
 class Claim:

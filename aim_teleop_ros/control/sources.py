@@ -29,6 +29,7 @@ class Newcomer:
     stamps: dict[str, float] = field(default_factory=dict)
     stillness: Stillness = field(default_factory=Stillness)
     heard: float = -math.inf
+    had_company: bool = False  # the topic has had another publisher since it came
     conflict: str = ""  # how it differs from the robot, if both have been heard side by side
 
 

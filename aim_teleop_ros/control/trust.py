@@ -120,6 +120,8 @@ class Trust:
             hush = _HUSH_AT_START
         elif context.state_publishers > max(1, before.state_publishers):
             hush = _HUSH_FOR_PUBLISHER
+        elif context.state_publishers < before.state_publishers:
+            hush = STALE_AFTER  # It may be the one that was taken for the robot.
         elif context.command_listeners > before.command_listeners:
             hush = _HUSH_FOR_LISTENER
         self._hushed_until = max(self._hushed_until, now + hush)
@@ -128,6 +130,7 @@ class Trust:
     def _judge(self, newcomer: Newcomer, publishers: int, now: float) -> None:
         """Drop the newcomer, or adopt it, or go on waiting."""
         sources = self._sources
+        newcomer.had_company |= publishers > 1
         if newcomer.conflict and newcomer is not self._disputed:
             self._disputed, self._publishers_in_dispute = newcomer, publishers
             self.disputes += 1
@@ -139,7 +142,7 @@ class Trust:
         if now - newcomer.heard > STALE_AFTER or newcomer.stillness.seconds < STEADY:
             return
         # With another publisher about, the robot may only have stalled.
-        if contested := bool(newcomer.conflict) or publishers > 1:
+        if contested := bool(newcomer.conflict) or newcomer.had_company:
             heard = max(sources.feed.times.get(name, -math.inf) for name in newcomer.positions)
             if now - max(heard, sources.contradicted) < QUIET:
                 return

@@ -78,6 +78,19 @@ def test_a_stray_does_not_become_the_robot_while_the_simulator_is_paused():
     stays(rig, 3.0)
 
 
+@pytest.mark.parametrize(("stray", "pause"), [(0.3, 1.0), (0.95, 1.0), (3.0, 4.0)])
+def test_a_stray_that_comes_and_goes_while_the_simulator_resets_is_never_commanded(stray, pause):
+    rig = Rig()
+    lifted(rig)
+    rig.robot.reset(rig.now, pause, rewinds=False)
+    rig.stray, rig.publishers, began = (zeros(rig), 0.0), 2, rig.now
+    rig.run(stray)
+    rig.stray, rig.publishers = None, 1
+    stays(rig, 4.0)
+    assert np.abs(rig.since(began)[:, 1]).min() > 1.0
+    assert rig.commands[-1][0] > rig.now - 0.02
+
+
 def test_arms_and_grippers_may_have_different_publishers():
     def fingers_apart(rig):
         rig.stray, rig.publishers = ({"left_gripper_axis1": 0.04}, 3.0), 2

@@ -5,7 +5,7 @@ import time
 from rclpy.node import Node
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.tick_input import JointReport, TickContext, TickInput
+from aim_teleop_ros.control.tick_input import TickContext, TickInput
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.link import Targets
 from aim_teleop_ros.nodes.parts import spinning
@@ -31,25 +31,20 @@ class ArmIkNode:
         self, node: Node, server: ParameterServer, converter: Converter, loop: ControlLoop
     ) -> None:
         self._server, self._converter, self._loop = server, converter, loop
-        self._clock, self._sim_time = node.get_clock(), SimTime(node)
+        self._sim_time = SimTime(node)
         self._joints = JointInbox(node, converter.robot)
         self._command = CommandTopic(node, converter.robot.commanded_joints)
         self.claim = self._command.claim
         self._services = StopServices(node, loop)
         self._reports = ArmReports(node, converter)
-        self._measured_at = 0.0
+        self._measured_at, self._no_news = 0.0, TickContext()
 
     def tick(self, now: float, targets: Targets | None, filtered: bool) -> None:
         converter, command, requests = self._converter, self._command, self._services.requests
         stamp = command.message.header.stamp
-        stamp.sec, stamp.nanosec = divmod(self._clock.now().nanoseconds, 1_000_000_000)
+        stamp.sec, stamp.nanosec = divmod(self._sim_time.nanoseconds(), 1_000_000_000)
         converter.parameters = self._server.current
-        context = TickContext(
-            self._joint_reports(now),
-            self._joints.publishers(),
-            command.listeners(),
-            command.rival(now),
-        )
+        context = self._context(now)
         scale, (stop, clear) = self._sim_time.scale(now), requests.take()
         tick = TickInput(now, targets, {}, scale, stop, clear, False, filtered, context)
         positions = converter.step(tick)
@@ -62,13 +57,14 @@ class ArmIkNode:
         published = None if positions is None else command.message
         self._reports.after(tick, stamp, published, done, bool(self.claim.earlier(now)))
 
-    def _joint_reports(self, now: float) -> tuple[JointReport, ...]:
-        """Left to the timer's ticks where they can wait, so that they delay no packet's command."""
+    def _context(self, now: float) -> TickContext:
+        """News of the robot is left to the timer's ticks where it can wait, and delays no packet."""
         can_wait = self._loop.schedule.was_triggered and now - self._measured_at < 2 * PERIOD
         if can_wait and self._converter.ik.feed.overdue(now) <= 0.0:
-            return ()
-        self._measured_at = now
-        return self._joints.take()
+            return self._no_news
+        graph = self._joints.publishers(), self._command.listeners(), self._command.rival(now)
+        self._measured_at, self._no_news = now, TickContext((), *graph)
+        return TickContext(self._joints.take(), *graph)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ searched for until its jitter is that of `adaptive` with its defaults.
 import numpy as np
 from scipy.optimize import brentq
 
-from aim_teleop_ros.control.filtering.smoothing import PoseSmoother
+from aim_teleop_ros.control.targeting.smoothing import PoseSmoother
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.parameters import Parameters
 from benchmarks.figures import Figure

@@ -10,11 +10,11 @@ import json
 import math
 from typing import Any
 
+from aim_teleop_ros.bags.pacing import parse_rate
+from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.bags.recorded import check_has_targets, is_tuning
 from aim_teleop_ros.cli import ros
 from aim_teleop_ros.cli.progress import progress
-from aim_teleop_ros.episodes.pacing import parse_rate
-from aim_teleop_ros.episodes.reading import Bag
-from aim_teleop_ros.episodes.recorded import check_has_targets, is_tuning
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import Parameters
@@ -83,7 +83,7 @@ def _overrides(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _offline(bag: Bag, args: argparse.Namespace) -> int:
-    from aim_teleop_ros.episodes.offline import replay_offline
+    from aim_teleop_ros.bags.offline import replay_offline
 
     if args.rate is not None:
         raise TeleopError("--rate is for a live replay; --offline runs as fast as it can")

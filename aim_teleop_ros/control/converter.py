@@ -4,12 +4,12 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from aim_teleop_ros.control.filtering.pose_filter import PoseFilter
 from aim_teleop_ros.control.fixtures import Fixture, read_fixtures
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.ik.arm_ik import ArmIk
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.control.tick_input import RULES, TickInput
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link.targets import Targets

@@ -13,7 +13,7 @@ from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
 from aim_teleop_ros.sim.gearbox import scene_fixtures
-from aim_teleop_ros.sim.world import World
+from aim_teleop_ros.sim.mujoco.world import World
 
 CYCLE = 1 / 60  # s between packets; there are two ticks in each
 _ADDRESS = ("127.0.0.1", 0)

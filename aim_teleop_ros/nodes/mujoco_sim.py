@@ -21,7 +21,7 @@ from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.sim import gearbox
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
-from aim_teleop_ros.sim.world import World
+from aim_teleop_ros.sim.mujoco.world import World
 
 _MAX_CATCH_UP = 0.1  # s; time missed beyond this is skipped
 _PARTS_PERIOD = 0.03  # s

@@ -12,10 +12,10 @@ from rclpy.serialization import deserialize_message
 
 from aim_teleop.msg import EeTargets, TeleopStatus
 from aim_teleop.srv import ResetScene
-from aim_teleop_ros.episodes import recorded
-from aim_teleop_ros.episodes.cues import Cue, cues
-from aim_teleop_ros.episodes.pacing import Pacer
-from aim_teleop_ros.episodes.reading import Bag
+from aim_teleop_ros.bags import recorded
+from aim_teleop_ros.bags.cues import Cue, cues
+from aim_teleop_ros.bags.pacing import Pacer
+from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.replayed import REPLAY_ENDED

@@ -7,8 +7,8 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
-from aim_teleop_ros.control.filtering.pose_filter import PoseFilter
 from aim_teleop_ros.control.fixtures import read_fixtures
+from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.link import ArmTarget, Targets
 from aim_teleop_ros.nodes.parts import spinning
 from aim_teleop_ros.nodes.parts.claim import Claim

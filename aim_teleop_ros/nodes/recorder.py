@@ -10,9 +10,9 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosidl_runtime_py.utilities import get_message
 
-from aim_teleop_ros.episodes import topics
-from aim_teleop_ros.episodes.topics import Topic
-from aim_teleop_ros.episodes.writing import FLUSH_PERIOD, BagWriter
+from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.topics import Topic
+from aim_teleop_ros.bags.writing import FLUSH_PERIOD, BagWriter
 from aim_teleop_ros.nodes.parts import spinning
 
 DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the highest tick rate

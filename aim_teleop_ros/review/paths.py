@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from aim_teleop_ros.episodes.layout import ROS1_HINT, is_bag, is_ros1_bag
+from aim_teleop_ros.bags.layout import ROS1_HINT, is_bag, is_ros1_bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.review.findings import Report
 from aim_teleop_ros.review.source.file import review_source

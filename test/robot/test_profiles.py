@@ -7,7 +7,7 @@ from aim_teleop_ros.cli import main
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import load_robot
-from aim_teleop_ros.sim.world import World
+from aim_teleop_ros.sim.mujoco.world import World
 from support.harness import Harness, entry, moved
 from support.makers import maker_urdf, separation
 

@@ -6,7 +6,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.sim import gearbox
-from aim_teleop_ros.sim.world import World
+from aim_teleop_ros.sim.mujoco.world import World
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import yaml
 from rosbags.interfaces import Nodetype
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from aim_teleop_ros.episodes.message_types import known_types
+from aim_teleop_ros.bags.message_types import known_types
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import load_robot
 

@@ -18,7 +18,7 @@ from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
 from aim_teleop_ros.senders.scripting.pilot import Pilot
 from aim_teleop_ros.senders.scripting.tour import Tour
-from aim_teleop_ros.sim.world import World
+from aim_teleop_ros.sim.mujoco.world import World
 
 DT = 0.01
 

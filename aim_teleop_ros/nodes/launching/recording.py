@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from aim_teleop_ros.episodes.layout import check_new
+from aim_teleop_ros.bags.layout import check_new
 from aim_teleop_ros.nodes.launching.common import process
 
 

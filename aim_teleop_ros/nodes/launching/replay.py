@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from aim_teleop_ros.episodes import recorded
-from aim_teleop_ros.episodes.pacing import parse_rate
-from aim_teleop_ros.episodes.reading import Bag
+from aim_teleop_ros.bags import recorded
+from aim_teleop_ros.bags.pacing import parse_rate
+from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.nodes.launching import teleop
 from aim_teleop_ros.nodes.launching.arguments import Argument, with_defaults

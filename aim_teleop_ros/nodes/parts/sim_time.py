@@ -17,6 +17,4 @@ class SimTime:
         return int(self._clock.now().nanoseconds) if self._factor else time.time_ns()
 
     def scale(self, now: float) -> float:
-        return (
-            self._factor.update(self.nanoseconds() * 1e-9, now) if self._factor else 1.0
-        )
+        return self._factor.update(self.nanoseconds() * 1e-9, now) if self._factor else 1.0

@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol
 
+from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.channel import Channel
+from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.control.setup import Setup
-from aim_teleop_ros.episodes import topics
-from aim_teleop_ros.episodes.channel import Channel
-from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.review.bag.context import Context, namespace_of
 from aim_teleop_ros.review.bag.frames import OtherTopic, TfTopic, Tree

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
 
-from aim_teleop_ros.episodes.pacing import Pacer
-from aim_teleop_ros.episodes.reading import Bag
-from aim_teleop_ros.episodes.topics import STRING, TICK, Topic
-from aim_teleop_ros.episodes.writing import BagWriter
+from aim_teleop_ros.bags.pacing import Pacer
+from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.bags.topics import STRING, TICK, Topic
+from aim_teleop_ros.bags.writing import BagWriter
 from aim_teleop_ros.errors import TeleopError
 from support import bags
 
@@ -23,7 +23,7 @@ CHAT = Topic("/chat", STRING)
 # Writes a number and some noise, ten to a flush, and prints each flush's last number.
 WRITER = """
 import os, resource, sys, itertools
-from aim_teleop_ros.episodes.writing import BagWriter, Topic
+from aim_teleop_ros.bags.writing import BagWriter, Topic
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
 bag = BagWriter(sys.argv[1])
 for n in itertools.count():

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.bags.recorded import motion_parameters
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.episodes.reading import Bag
-from aim_teleop_ros.episodes.recorded import motion_parameters
 from aim_teleop_ros.parameters import Parameters
 from support import bags
 

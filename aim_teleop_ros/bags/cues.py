@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from aim_teleop_ros.episodes import topics
-from aim_teleop_ros.episodes.channel import Channel
-from aim_teleop_ros.episodes.reading import Bag
-from aim_teleop_ros.episodes.recorded import TARGETS_TOPIC, stream
+from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.channel import Channel
+from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.bags.recorded import TARGETS_TOPIC, stream
 from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_message
 
 _LEAP = 0.05  # m of a measured tool between two statuses

@@ -7,7 +7,7 @@ from typing import Any
 
 from rosbags.typesys.store import Typestore
 
-from aim_teleop_ros.episodes.message_types import types_for
+from aim_teleop_ros.bags.message_types import types_for
 
 
 @dataclass(frozen=True)

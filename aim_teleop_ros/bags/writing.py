@@ -18,9 +18,9 @@ from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC, Writer
 
 from aim_teleop_ros import __version__
-from aim_teleop_ros.episodes.layout import METADATA, check_new
-from aim_teleop_ros.episodes.message_types import known_types
-from aim_teleop_ros.episodes.topics import Topic
+from aim_teleop_ros.bags.layout import METADATA, check_new
+from aim_teleop_ros.bags.message_types import known_types
+from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.errors import TeleopError
 
 FLUSH_PERIOD = 0.25  # s; how often a recorder should call `flush`

@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.bags.recorded import stream
 from aim_teleop_ros.control import ticks
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.setup import Setup, rules_of
 from aim_teleop_ros.control.tick_input import TickInput
-from aim_teleop_ros.episodes import topics
-from aim_teleop_ros.episodes.reading import Bag
-from aim_teleop_ros.episodes.recorded import stream
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import FILTER, declarations
 from aim_teleop_ros.robot.kinematics import Kinematics

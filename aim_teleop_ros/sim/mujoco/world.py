@@ -9,7 +9,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.sim import gearbox
-from aim_teleop_ros.sim.mjcf import TIMESTEP, model_xml
+from aim_teleop_ros.sim.mujoco.model import TIMESTEP, model_xml
 
 
 class World:

@@ -5,13 +5,13 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from aim_teleop_ros.control.filtering.anchoring import Anchor
-from aim_teleop_ros.control.filtering.follower import Follower, anchor_at_tool
-from aim_teleop_ros.control.filtering.grasp import Grasp
 from aim_teleop_ros.control.fixtures import Fixture
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
 from aim_teleop_ros.control.status import Feedback
+from aim_teleop_ros.control.targeting.anchoring import Anchor
+from aim_teleop_ros.control.targeting.follower import Follower, anchor_at_tool
+from aim_teleop_ros.control.targeting.grasp import Grasp
 from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets

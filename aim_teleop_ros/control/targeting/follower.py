@@ -1,13 +1,13 @@
 """One arm following one sender, from engaging to release: no lunge, whatever the sender does."""
 
 from aim_teleop_ros.control import fixtures
-from aim_teleop_ros.control.filtering.anchoring import Anchor
-from aim_teleop_ros.control.filtering.grasp import Grasp
-from aim_teleop_ros.control.filtering.guide import Guide
-from aim_teleop_ros.control.filtering.smoothing import GripSmoother, PoseSmoother
 from aim_teleop_ros.control.fixtures import Fixture, Lock
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.status import Feedback
+from aim_teleop_ros.control.targeting.anchoring import Anchor
+from aim_teleop_ros.control.targeting.grasp import Grasp
+from aim_teleop_ros.control.targeting.guide import Guide
+from aim_teleop_ros.control.targeting.smoothing import GripSmoother, PoseSmoother
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.targets import ArmTarget, Targets

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
+from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.channel import Channel
+from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.control.setup import Setup
-from aim_teleop_ros.episodes import topics
-from aim_teleop_ros.episodes.channel import Channel
-from aim_teleop_ros.episodes.reading import Bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import declarations
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import yaml
 import zstandard
 
-from aim_teleop_ros.episodes.channel import Channel, Damage, Records
-from aim_teleop_ros.episodes.layout import METADATA, ROS1_HINT, is_bag, is_ros1_bag, storage_files
-from aim_teleop_ros.episodes.mcap_file import read_mcap
-from aim_teleop_ros.episodes.sqlite_file import read_sqlite
+from aim_teleop_ros.bags.channel import Channel, Damage, Records
+from aim_teleop_ros.bags.layout import METADATA, ROS1_HINT, is_bag, is_ros1_bag, storage_files
+from aim_teleop_ros.bags.mcap_file import read_mcap
+from aim_teleop_ros.bags.sqlite_file import read_sqlite
 from aim_teleop_ros.errors import TeleopError
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR begins with a zero byte, so the two cannot be confused.

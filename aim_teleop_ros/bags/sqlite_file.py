@@ -7,7 +7,7 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from aim_teleop_ros.episodes.channel import Channel, Damage, Records
+from aim_teleop_ros.bags.channel import Channel, Damage, Records
 
 _GUESSED_ROW_BYTES = 500  # for the progress of a file whose last row is lost
 

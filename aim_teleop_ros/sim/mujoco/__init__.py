@@ -1,0 +1,1 @@
+"""The built-in simulator: a MuJoCo model of a robot and a scene, and its stepping."""

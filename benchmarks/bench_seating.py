@@ -8,9 +8,9 @@ import time
 
 import numpy as np
 
+from aim_teleop_ros.demo.assembly import Assembly
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.demo.witness import assembly_report
-from aim_teleop_ros.senders.scripting.assembly import Assembly
 from aim_teleop_ros.senders.scripting.pilot import ScriptFailure
 from benchmarks.figures import Figure
 

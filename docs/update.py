@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from aim_teleop_ros.nodes.launching import replay, teleop, twin
 from aim_teleop_ros.parameters import declarations
 from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.ros.launch import replay, teleop, twin
 from aim_teleop_ros.sim import gearbox
 
 HERE = Path(__file__).parent

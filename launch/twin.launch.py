@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from aim_teleop_ros.nodes.launching.description import describe
+from aim_teleop_ros.ros.launch.description import describe
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -34,8 +34,8 @@ def run(args: argparse.Namespace) -> int:
             f"{' '.join(names)} is not a demo; expected tour, assembly, or name:=value"
         )
     ros.require_ros()
-    from aim_teleop_ros.demo.live import run_demo
-    from aim_teleop_ros.nodes.process import leave
+    from aim_teleop_ros.ros.live_demo import run_demo
+    from aim_teleop_ros.ros.process import leave
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     given = dict(word.split(":=", 1) for word in args.words if ":=" in word)

@@ -41,7 +41,7 @@ def _twin(args: argparse.Namespace) -> Checks:
 @functools.cache
 def _observer(namespace: str) -> Any:
     ros.require_ros()
-    from aim_teleop_ros.nodes.sim_observer import SimObserver
+    from aim_teleop_ros.ros.nodes.sim_observer import SimObserver
 
     return SimObserver(namespace.strip("/"))
 

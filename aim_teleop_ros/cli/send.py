@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aim_teleop_ros.cli.link_options import add_link_options, connect
+from aim_teleop_ros.demo.assembly import scene_script
+from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.pacing import run_script
 from aim_teleop_ros.senders.scripting.packet_file import play, read_packets
 from aim_teleop_ros.senders.scripting.pilot import Pilot
-from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints, scene_script
-from aim_teleop_ros.senders.scripting.tour import Tour
+from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints
 
 if TYPE_CHECKING:
     from aim_teleop_ros.senders.terminal.station import Device

@@ -22,11 +22,12 @@ from aim_teleop_ros.console.cell import Cell, numbers
 from aim_teleop_ros.console.controls import Controls
 from aim_teleop_ros.console.guard import Guard
 from aim_teleop_ros.console.report import Reporter
+from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.driver import Driver
-from aim_teleop_ros.senders.scripting.scripts import Script, scene_script
+from aim_teleop_ros.senders.scripting.scripts import Script
 
 SEND_RATE, FRAME_RATE = 60.0, 25.0  # Hz
 _LINGER = 2.0  # s of work after the last page has gone: for the release, a stop, or a reload

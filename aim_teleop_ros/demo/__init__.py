@@ -1,1 +1,1 @@
-"""Scripts run against the whole stack and judged on the simulated robot: live, or in lock step."""
+"""The tour and the scripted assembly, and the means to run and judge them with no ROS."""

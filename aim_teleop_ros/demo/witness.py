@@ -4,9 +4,9 @@ import math
 import statistics
 from collections.abc import Callable, Mapping
 
+from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.senders.scripting.tour import Tour
 from aim_teleop_ros.sim import gearbox
 
 

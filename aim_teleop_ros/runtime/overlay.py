@@ -16,7 +16,7 @@ try:
 except KeyboardInterrupt:
     raise SystemExit(130) from None
 """
-_LAUNCH_VERB = "[ros2cli.command]\nlaunch = aim_teleop_ros.nodes.launching.verb:LaunchCommand\n"
+_LAUNCH_VERB = "[ros2cli.command]\nlaunch = aim_teleop_ros.ros.launch.verb:LaunchCommand\n"
 
 
 def overlay(messages: Path, sourced: bool) -> Path:

@@ -16,7 +16,7 @@ from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
 from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
-from aim_teleop_ros.senders.scripting.scripts import NoScript, Script, home_of, scene_script
+from aim_teleop_ros.senders.scripting.scripts import NoScript, Script, home_of, no_script
 
 PULSE = 0.1  # s for which a reset or a stop is repeated, since one datagram can be lost
 STALL = 1.0  # s between two steps, after which the operator must engage again
@@ -36,7 +36,7 @@ class Driver:
     def __init__(
         self,
         session: Session,
-        script: Script | None = scene_script,
+        script: Script | None = no_script,
         anchor: str = "absolute",
         quiet: bool = False,
     ) -> None:

@@ -2,12 +2,12 @@
 
 import pytest
 
+from aim_teleop_ros.demo.assembly import Assembly
 from aim_teleop_ros.demo.lockstep import LockStep
+from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.demo.witness import JointWitness
 from aim_teleop_ros.parameters import Parameters
-from aim_teleop_ros.senders.scripting.assembly import Assembly
 from aim_teleop_ros.senders.scripting.pilot import ScriptFailure
-from aim_teleop_ros.senders.scripting.tour import Tour
 from support.makers import profile_of
 
 

@@ -16,8 +16,8 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from aim_teleop_ros.nodes.launching.common import is_installed
-from aim_teleop_ros.nodes.launching.viewers import layout_for
+from aim_teleop_ros.ros.launch.common import is_installed
+from aim_teleop_ros.ros.launch.viewers import layout_for
 from aim_teleop_ros.senders.connection import Connection
 from support.browser import chromium, console_page
 from support.isolation import free_port

@@ -11,8 +11,8 @@ from std_srvs.srv import Trigger
 from aim_teleop.msg import TeleopStatus
 from aim_teleop.srv import ResetScene
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.nodes.launching.replay import launch_actions
 from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.ros.launch.replay import launch_actions
 from support import bags
 from support.makers import Reference
 from support.outside import R1_HOME, EchoRobot, RawSender, launch_stack, stack_arguments

@@ -5,6 +5,7 @@ import json
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.keys import Key, Keyboard
@@ -28,7 +29,7 @@ class Desk:
         self.sent, self.connected = [], True
         self.each_cycle = []  # functions of the time
         self.session = Session(self._transmit, frame, key)
-        self.driver = Driver(self.session, **options)
+        self.driver = Driver(self.session, **{"script": scene_script} | options)
         self.keyboard = Keyboard(self.driver, convention)
         self.step = self.driver.step
         self.wait(0.3)

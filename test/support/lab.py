@@ -12,12 +12,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.demo.witness import JointWitness
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
 from aim_teleop_ros.senders.scripting.pilot import Pilot
-from aim_teleop_ros.senders.scripting.tour import Tour
 from aim_teleop_ros.sim.mujoco.world import World
 
 DT = 0.01

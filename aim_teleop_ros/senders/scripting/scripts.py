@@ -1,4 +1,4 @@
-"""The scripts that an operator can switch to: the scene's own, or waypoints from a YAML file."""
+"""The scripts that an operator can switch to, and those made of waypoints from a YAML file."""
 
 import math
 from collections.abc import Callable
@@ -15,9 +15,7 @@ from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.session import Session, pose_of
 from aim_teleop_ros.senders.hand import LEASH
-from aim_teleop_ros.senders.scripting.assembly import Assembly
 from aim_teleop_ros.senders.scripting.pilot import FOLLOWED, Pilot, ScriptFailure, Steps
-from aim_teleop_ros.sim.gearbox import CARRIER
 
 Script = Callable[[Pilot], Steps]
 
@@ -36,17 +34,8 @@ def home_of(session: Session, arm: str) -> Pose | None:
     return session.frame_from_world.inverse() @ pose_of(home) if home else None
 
 
-def scene_script(pilot: Pilot) -> Steps:
-    """The gearbox's assembly, if that scene is there."""
-    asked = pilot.now
-
-    def has_carrier() -> bool:
-        pilot.session.ask(pilot.now, CARRIER)
-        return pilot.session.world_from(CARRIER, since=asked) is not None
-
-    if len(pilot.hands) < 2 or not (yield from pilot.until(has_carrier, 1.5)):
-        raise NoScript("There is no script: this scene has none, and no waypoint file was given")
-    yield from Assembly(pilot).steps()
+def no_script(_: Pilot) -> Steps:
+    raise NoScript("There is no script: this scene has none, and no waypoint file was given")
 
 
 class Waypoint(Format, frozen=True):

@@ -1,0 +1,161 @@
+"""A scripted operator who assembles the gearbox. It sees tf through ee_state, and only sends packets."""
+
+import math
+
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps, StepsTo
+from aim_teleop_ros.senders.scripting.scripts import no_script
+from aim_teleop_ros.sim import gearbox
+
+# Heights of the tool point over the table, in metres.
+GRASP, RELEASE, CARRY = 0.014, 0.0235, 0.07
+HOLDING_GRIP = 0.5
+_FOLLOWED = 0.02  # m, with room for pressing on a pin; the gears themselves are judged at the end
+# Of the tool's x, with the joints well inside their limits.
+HEADING = {"L": math.radians(-57), "R": math.radians(57)}
+# Which arm takes which gear to which pin. The left's far pin is first, so that it never reaches over a gear.
+PLAN = (("R", "gear_1", 0), ("L", "gear_2", 2), ("L", "gear_3", 1))
+
+
+def pointing_down(x: float, y: float, height: float, heading: float) -> Pose:
+    wxyz = quaternion.multiply(
+        quaternion.about(vector.Z, heading), quaternion.about(vector.X, math.pi)
+    )
+    return Pose((x, y, gearbox.TABLE_TOP + height), wxyz)
+
+
+def _yaw(parts: dict[str, Pose], gear: str) -> float:
+    """How far the gear is turned from the carrier."""
+    return quaternion.twist((parts[gearbox.CARRIER].inverse() @ parts[gear]).wxyz, vector.Z)
+
+
+def _fault(parts: dict[str, Pose], gear: str) -> str:
+    seating = gearbox.seating(parts, gear)
+    if seating.seated:
+        return ""
+    return (
+        f"{gear} is not seated: {1e3 * seating.offset:.1f} mm off pin_{seating.pin + 1}, "
+        f"{1e3 * seating.height:.1f} mm up, turned {math.degrees(seating.angle):.0f} degrees"
+    )
+
+
+class Assembly:
+    """It takes up the work wherever it stands. With `guided` off, it does without `insert`."""
+
+    def __init__(self, pilot: Pilot, guided: bool = True) -> None:
+        self._pilot = pilot
+        self._vertical_mode = "insert" if guided else "free"
+
+    def steps(self) -> Steps:
+        pilot = self._pilot
+        yield from pilot.engage()
+        parts = yield from self._look()
+        plan = list(PLAN)
+        for arm in pilot.hands:
+            held = [
+                g
+                for g in gearbox.GEARS
+                if self._holds(arm, parts[g]) and not gearbox.seating(parts, g).seated
+            ]
+            for gear in held[:1]:  # A gear that the operator has picked up goes first.
+                pin = next(pin for _, each, pin in PLAN if each == gear)
+                plan = [(arm, gear, pin), *(job for job in plan if job[1] != gear)]
+            if not held:
+                yield from self._set_grip(arm, 1.0)
+            yield from self._rise(arm)
+        for arm, gear, pin in plan:
+            parts = yield from self._look()
+            if not gearbox.seating(parts, gear).seated:
+                pilot.say(f"arm {arm} takes {gear}")
+                if not self._holds(arm, parts[gear]):
+                    yield from self._pick(arm, parts[gear], _yaw(parts, gear))
+                yield from self._place(arm, gear, pin)
+        parts = yield from self._look()
+        if faults := [fault for gear in gearbox.GEARS if (fault := _fault(parts, gear))]:
+            raise ScriptFailure("; ".join(faults))
+
+    def _look(self) -> StepsTo[dict[str, Pose]]:
+        parts = {}
+        for name in gearbox.PARTS:
+            parts[name] = yield from self._pilot.find(name)
+        return parts
+
+    def _holds(self, arm: str, gear: Pose) -> bool:
+        pilot = self._pilot
+        return (
+            pilot.session.arm(arm)["grip"] < 0.9 and gear.distance_to(pilot.commanded(arm)) < 0.035
+        )
+
+    def _go(self, arm: str, goal: Pose, mode: str = "free", speed: float = 0.25) -> Steps:
+        pilot = self._pilot
+        if mode != pilot.modes[arm]:
+            pilot.modes[arm] = mode
+            yield from pilot.hold(0.15)
+        yield from pilot.move_at(arm, goal, speed, 0.9)
+        if not (yield from pilot.until(lambda: pilot.state == "tracking")):
+            raise ScriptFailure(f"the arms are not following (state {pilot.state})")
+        yield from pilot.until(lambda: pilot.commanded(arm).distance_to(goal) < 0.004, 3.0)
+        yield from pilot.hold(0.35)  # for the arm itself, which trails its command
+        yield from pilot.confirm(arm, _FOLLOWED)
+
+    def _go_to_height(self, arm: str, height: float) -> Steps:
+        pilot = self._pilot
+        for _ in range(3):  # A timeout restarts the mode, and drops what was yet to be followed.
+            drop = gearbox.TABLE_TOP + height - pilot.commanded(arm).p[2]
+            if abs(drop) < 0.006:
+                return
+            yield from self._go(
+                arm, shifted(pilot.hands[arm], (0.0, 0.0, drop)), self._vertical_mode, 0.06
+            )
+
+    def _rise(self, arm: str) -> Steps:
+        hand = self._pilot.hands[arm]
+        if (lacking := gearbox.TABLE_TOP + CARRY - hand.p[2]) > 0.005:
+            yield from self._go(arm, shifted(hand, (0.0, 0.0, lacking)), speed=0.06)
+
+    def _set_grip(self, arm: str, grip: float) -> Steps:
+        pilot = self._pilot
+        pilot.grips[arm] = grip
+        if abs(pilot.session.arm(arm)["grip"] - grip) > 0.02:
+            yield from pilot.until(lambda: abs(pilot.session.arm(arm)["grip"] - grip) <= 0.02)
+            yield from pilot.hold(0.3)
+
+    def _pick(self, arm: str, gear: Pose, yaw: float) -> Steps:
+        # Half of the spin to come is taken up here, so that the wrist ends as far the other way.
+        yield from self._go(arm, pointing_down(*gear.p[:2], CARRY, HEADING[arm] + yaw / 2))
+        yield from self._go_to_height(arm, GRASP)
+        yield from self._set_grip(arm, HOLDING_GRIP)
+        yield from self._go_to_height(arm, CARRY)
+
+    def _place(self, arm: str, gear: str, pin: int) -> Steps:
+        pilot = self._pilot
+        parts = yield from self._look()
+        if not self._holds(arm, parts[gear]):
+            raise ScriptFailure(f"{gear} was dropped")
+        seatings = [gearbox.seating(parts, other) for other in gearbox.GEARS if other != gear]
+        taken = {each.pin for each in seatings if each.offset < gearbox.GEAR_RADIUS}
+        pin = next(each for each in (pin, 0, 1, 2) if each not in taken)
+        x, y, _ = parts[gearbox.CARRIER].apply(gearbox.PINS[pin])
+        heading = math.atan2(*reversed(quaternion.rotate(pilot.hands[arm].wxyz, vector.X)[:2]))
+        yield from self._go(arm, pointing_down(x, y, CARRY, heading))
+        heading -= _yaw(parts, gear)
+        yield from self._go(arm, pointing_down(x, y, CARRY, heading), "rotate")
+        yield from self._go_to_height(arm, RELEASE)
+        yield from self._set_grip(arm, 1.0)
+        yield from self._go_to_height(arm, CARRY)
+        aside = 0.2 if arm == "L" else -0.2
+        yield from self._go(arm, pointing_down(0.58, aside, CARRY + 0.03, HEADING[arm]))
+
+
+def scene_script(pilot: Pilot) -> Steps:
+    """The gearbox's assembly, if that scene is there."""
+    asked = pilot.now
+
+    def has_carrier() -> bool:
+        pilot.session.ask(pilot.now, gearbox.CARRIER)
+        return pilot.session.world_from(gearbox.CARRIER, since=asked) is not None
+
+    if len(pilot.hands) < 2 or not (yield from pilot.until(has_carrier, 1.5)):
+        no_script(pilot)
+    yield from Assembly(pilot).steps()

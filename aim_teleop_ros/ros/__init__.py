@@ -1,0 +1,1 @@
+"""All that imports ROS: thin nodes, what they have in common, and the launch files' logic."""

@@ -1,0 +1,130 @@
+"""What `arm_ik` tells of each tick once its command is out: status, tick, diagnostics and log."""
+
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from aim_teleop.msg import TeleopStatus, Tick, TickContext
+from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.timing import PERIOD
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.ros.common import diagnostics, spinning
+from aim_teleop_ros.ros.common.outlet import Outlet
+from aim_teleop_ros.ros.common.teleop_messages import context_message, status_message, tick_message
+
+STATUS_PERIOD = 0.04  # s; a change of state is published at once
+_TICKS_KEPT = 4000  # for a recorder that joins late: half a minute or so
+_LOG_GAP = 0.5  # s between logged states, for a link that flaps
+_REMINDER = 10.0  # s
+
+
+class ArmReports:
+    def __init__(self, node: Node, converter: Converter) -> None:
+        self._converter, self._log = converter, node.get_logger()
+        self._prefix = spinning.frame_prefix(node)
+        self._status = Outlet(node, TeleopStatus, "teleop/status", period=STATUS_PERIOD)
+        self._keeps_ticks = converter.parameters.record_ticks
+        kept = QoSProfile(depth=_TICKS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        qos = kept if self._keeps_ticks else 100
+        self._ticks = node.create_publisher(Tick, "teleop/tick", qos)
+        self._contexts = node.create_publisher(TickContext, "teleop/tick_context", qos)
+        self._diagnostics = diagnostics.Diagnostics(node, converter.robot.urdf.name)
+        self._number = self._listeners = self._tell_again = 0
+        self._told: Parameters | None = None  # the parameters that the ticks' listeners know
+        self._summary: object = None
+        self._logged = ("", 0.0)
+        self._packet: tuple[str, int] | None = None
+        self._latency = self._longest = 0.0
+        self._window = (0.0, 0)  # when the diagnostics' period began, and at which tick
+        self._overruns = self._overruns_told = self._not_finite_told = self._disputes_told = 0
+        self._remarks_told: tuple[str, ...] = ()
+
+    def after(
+        self, tick: TickInput, stamp: Any, command: Any, done: float, gives_way: bool
+    ) -> None:
+        """`command` is the JointState published, if one was, at the time `done`.
+
+        While it `gives_way` to an earlier stack, the status and the ticks are that one's to publish.
+        """
+        ik, targets, now = self._converter.ik, tick.targets, tick.time
+        if targets and command and (targets.owner, targets.seq) != self._packet:
+            self._packet, self._latency = (targets.owner, targets.seq), done - targets.received
+        self._longest = max(self._longest, done - now)
+        self._overruns += done - now > 0.8 * PERIOD
+        if not gives_way:
+            self._publish(tick, stamp, command, done)
+        state, at = self._logged
+        if (state != ik.state and now - at > _LOG_GAP) or (not ik.seeded and now - at > _REMINDER):
+            self._logged = (ik.state, now)
+            self._log.info(f"{ik.state}: {ik.status().message}")
+        if ik.trust.disputes != self._disputes_told and ik.trust.doubt:
+            self._disputes_told = ik.trust.disputes
+            self._log.warning(f"not commanding: {ik.trust.doubt}")
+        if now - self._window[0] >= diagnostics.PERIOD:
+            self._diagnose(now)
+        self._number += 1
+
+    def _publish(self, tick: TickInput, stamp: Any, command: Any, done: float) -> None:
+        ik, now = self._converter.ik, tick.time
+        if tick.context and (self._keeps_ticks or self._contexts.get_subscription_count()):
+            self._contexts.publish(context_message(tick.context, now))
+        self._publish_tick(tick, stamp, command, done - now)
+
+        # A filter in another process steers by the status, and so gets one for each tick.
+        summary, before = (ik.state, ik.reset_count), self._summary
+        self._summary = summary
+        self._status.offer(
+            now,
+            lambda: status_message(ik.status(), self._latency, stamp, self._prefix),
+            urgent=tick.filtered or summary != before,
+        )
+
+    def _publish_tick(self, tick: TickInput, stamp: Any, command: Any, duration: float) -> None:
+        listeners, before = self._ticks.get_subscription_count(), self._listeners
+        self._listeners = listeners
+        if not (listeners or self._keeps_ticks):
+            return
+        converter = self._converter
+        message = tick_message(tick, converter, stamp)
+        message.number, message.duration, message.budget = self._number, duration, PERIOD
+        if command:
+            message.command = command
+        if listeners > before:
+            # A new listener may be matched here a moment before it can hear, so it is told twice.
+            self._told, self._tell_again = None, self._number + 100
+        if converter.parameters is not self._told or self._number == self._tell_again:
+            self._told, message.parameters = converter.parameters, converter.setup.to_json()
+        self._ticks.publish(message)
+
+    def _diagnose(self, now: float) -> None:
+        ik, (since, first) = self._converter.ik, self._window
+        status = ik.status()
+        problems = [f"{arm.id}: {arm.message}" for arm in status.arms.values() if arm.message]
+        if self._overruns > self._overruns_told:
+            problems.append(f"a tick took {1e3 * self._longest:.1f} ms of its {1e3 * PERIOD:.0f}")
+        if ik.feed.not_finite > self._not_finite_told:
+            problems.append(f"ignored a NaN or infinite position of {ik.feed.last_not_finite}")
+            self._log.warning(problems[-1], throttle_duration_sec=_REMINDER)
+        if ik.remarks and ik.remarks != self._remarks_told:
+            self._log.warning(". ".join(ik.remarks), throttle_duration_sec=_REMINDER)
+        self._remarks_told = ik.remarks
+        level = diagnostics.OK
+        if status.state in ("estopped", "robot_stale"):
+            level = diagnostics.ERROR
+        elif problems or ik.remarks or status.state in ("waiting_for_robot", "timed_out"):
+            level = diagnostics.WARN
+        values = {
+            "state": status.state,
+            "tick_rate_hz": (self._number - first) / (now - since),
+            "longest_tick_ms": 1e3 * self._longest,
+            "ticks_over_budget": self._overruns,
+            "latency_ms": 1e3 * self._latency,
+            "non_finite_joint_values": ik.feed.not_finite,
+            "disputes": ik.trust.disputes,
+        }
+        message = "; ".join([status.message, *problems])
+        self._diagnostics.publish(diagnostics.Entry(level, message, values))
+        self._window, self._longest = (now, self._number), 0.0
+        self._overruns_told, self._not_finite_told = self._overruns, ik.feed.not_finite

@@ -1,0 +1,125 @@
+"""The converter's types as our ROS messages. control/ticks.py reads them back."""
+
+from typing import Any
+
+from builtin_interfaces.msg import Time
+
+from aim_teleop import msg
+from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.status import ArmStatus, Status
+from aim_teleop_ros.control.tick_input import TickContext, TickInput, merged
+from aim_teleop_ros.control.ticks import PLAIN_FIELDS
+from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.ros.common.geometry_messages import fill_pose, transform_message
+
+_ARM_FIELDS = (
+    "id",
+    "mode",
+    "following",
+    "message",
+    "grip",
+    "seed_count",
+    "fixture",
+    "fixture_offset",
+)
+_ARM_POSES = ("target", "commanded", "measured")
+_STATUS_FIELDS = ("state", "message", "owner", "precision", "reset_count")
+
+
+def _fill_targets(message: Any, targets: Targets, now: float, stamp: Time, prefix: str) -> None:
+    message.header.stamp, message.header.frame_id = stamp, prefix + targets.frame
+    for name in PLAIN_FIELDS:
+        setattr(message, name, getattr(targets, name))
+    message.has_t, message.t = targets.t is not None, targets.t or 0.0
+    message.age = max(0.0, now - targets.received)
+    for arm in targets.arms:
+        entry = msg.ArmTarget(
+            id=arm.id,
+            ee_frame=arm.ee_frame,
+            has_grip=arm.grip is not None,
+            grip=arm.grip or 0.0,
+            mode=arm.mode,
+            too_far=arm.too_far,
+            fixture=arm.fixture,
+        )
+        fill_pose(entry.pose, arm.pose)
+        if arm.fixture:
+            fill_pose(entry.fixture_pose, arm.fixture_pose)
+        message.arms.append(entry)
+
+
+def targets_message(targets: Targets, now: float, stamp: Time, prefix: str) -> msg.EeTargets:
+    message = msg.EeTargets()
+    _fill_targets(message, targets, now, stamp, prefix)
+    return message
+
+
+def status_message(status: Status, latency: float, stamp: Time, prefix: str) -> msg.TeleopStatus:
+    message = msg.TeleopStatus(
+        latency=latency, **{name: getattr(status, name) for name in _STATUS_FIELDS}
+    )
+    message.header.stamp, message.header.frame_id = stamp, prefix + WORLD
+    for arm in status.arms.values():
+        entry = msg.ArmStatus(
+            clamped=list(arm.clamped),
+            position_error=arm.measured.distance_to(arm.target),
+            orientation_error=arm.measured.angle_to(arm.target),
+            **{name: getattr(arm, name) for name in _ARM_FIELDS},
+        )
+        for name in _ARM_POSES:
+            fill_pose(getattr(entry, name), getattr(arm, name))
+        message.arms.append(entry)
+    return message
+
+
+def status_from_message(message: msg.TeleopStatus) -> Status:
+    arms = {}
+    for arm in message.arms:
+        fields = {name: getattr(arm, name) for name in _ARM_FIELDS}
+        fields |= {name: from_pose_message(getattr(arm, name)) for name in _ARM_POSES}
+        arms[arm.id] = ArmStatus(clamped=tuple(arm.clamped), **fields)
+    return Status(arms=arms, **{name: getattr(message, name) for name in _STATUS_FIELDS})
+
+
+def context_message(context: TickContext, time: float) -> msg.TickContext:
+    reports = [
+        msg.JointReport(
+            arrived=each.arrived,
+            stamp=each.stamp,
+            name=list(each.positions),
+            position=list(each.positions.values()),
+        )
+        for each in context.reports
+    ]
+    return msg.TickContext(
+        time=time,
+        reports=reports,
+        state_publishers=context.state_publishers,
+        command_listeners=context.command_listeners,
+        rival=context.rival,
+    )
+
+
+def tick_message(tick: TickInput, converter: Converter, stamp: Time) -> msg.Tick:
+    """The inputs of the tick that `converter` has just run. Its frames' names are bare."""
+    message = msg.Tick(
+        time=tick.time,
+        time_scale=tick.time_scale,
+        filtered=tick.filtered,
+        estop=tick.estop,
+        clear_estop=tick.clear_estop,
+        restart=tick.restart or converter.ik.trust.restarted == tick.time,
+        state=converter.ik.state,
+    )
+    message.header.stamp = stamp
+    if tick.targets:
+        message.has_targets, message.targets_received = True, tick.targets.received
+        _fill_targets(message.targets, tick.targets, tick.time, stamp, "")
+    measured = merged(tick.context.reports) if tick.context else tick.measured
+    message.measured.name, message.measured.position = list(measured), list(measured.values())
+    for name, (link, pose, seconds) in converter.looked_up.items():
+        at = Time(sec=int(seconds), nanosec=int(seconds % 1.0 * 1e9))
+        message.frames.append(transform_message(link, name, pose, at))
+    return message

@@ -1,0 +1,130 @@
+"""What the launch files share: processes that end together."""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import PackageNotFoundError, get_package_prefix
+from launch import LaunchContext, Substitution
+from launch.actions import LogInfo, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.resources import dds_defaults
+from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument  # noqa: F401
+from aim_teleop_ros.ros.process import LAUNCH_PID
+
+# robot_state_publisher skips a state that comes sooner than this allows, so that it may give only
+# half of this rate. Its default is 20 Hz, and our own node gives 30.
+_TF_FREQUENCY = 60.0  # Hz
+
+
+def when_it_ends(name: str, essential: bool) -> Callable[[Any, LaunchContext], list[Any]]:
+    def on_exit(event: Any, context: LaunchContext) -> list[Any]:
+        code = event.returncode
+        if context.is_shutdown or code == 0:
+            return [Shutdown()] if essential and not context.is_shutdown else []
+        how = f"exit code {code}" if code > 0 else f"signal {-code}"
+        if essential:
+            raise TeleopError(f"{name} died ({how}), so everything is stopped; see above")
+        return [LogInfo(msg=f"{name} died ({how}); the rest goes on without it")]
+
+    return on_exit
+
+
+@functools.cache
+def _env_can_block() -> bool:
+    return (
+        subprocess.run(["env", "--block-signal=INT", "true"], capture_output=True).returncode == 0
+    )
+
+
+def end_latecomer(event: Any, context: LaunchContext) -> None:
+    """Launch never signals a process that was still being spawned when Ctrl-C came."""
+    if context.is_shutdown:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(event.pid, signal.SIGINT)
+
+
+class _Prefix(Substitution):
+    """Our words before a command, unless the user's `--launch-prefix` is for that executable."""
+
+    def __init__(self, executable: str, words: str) -> None:
+        self._executable, self._words = executable, words
+
+    def perform(self, context: LaunchContext) -> str:
+        values = context.launch_configurations
+        chosen = re.match(values.get("launch-prefix-filter", ""), self._executable)
+        return (chosen and values.get("launch-prefix")) or self._words
+
+
+def process(
+    executable: str,
+    namespace: str,
+    parameters: Mapping[str, Any],
+    *,
+    essential: bool = True,
+    package: str = "aim_teleop",
+    **options: Any,
+) -> Node:
+    """A node's process. If an `essential` one dies the launch ends; otherwise the rest go on.
+
+    `namespace` is the whole of it, with any that a parent launch file has pushed.
+    """
+    if package == "aim_teleop":
+        # Until `start` has its handlers in place, Ctrl-C would give a traceback.
+        prefix = "env --block-signal=INT" if _env_can_block() else ""
+    else:  # Ours end with the launch by themselves.
+        prefix = "setpriv --pdeathsig TERM" if shutil.which("setpriv") else ""
+    # Launch would otherwise read each text as YAML.
+    typed = {
+        name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+        for name, value in parameters.items()
+    }
+    return Node(
+        package=package,
+        executable=executable,
+        namespace=f"/{namespace}",
+        prefix=_Prefix(executable, prefix),
+        parameters=[typed] if typed else None,
+        output="screen",
+        additional_env={
+            LAUNCH_PID: str(os.getpid()),
+            "PYTHONUNBUFFERED": "1",
+            **dds_defaults(),
+        },
+        exec_name=executable,
+        on_exit=when_it_ends(executable, essential),
+        **options,
+    )
+
+
+def is_installed(package: str, executable: str) -> bool:
+    try:
+        return Path(get_package_prefix(package), "lib", package, executable).exists()
+    except PackageNotFoundError:
+        return False
+
+
+def state_publisher(
+    description: str, namespace: str, use_sim_time: bool = False, **options: Any
+) -> Node:
+    """Publishes the URDF text `description`, and tf from `joint_states`."""
+    parameters = {
+        "robot_description": description,
+        "frame_prefix": os.path.join(namespace, ""),
+        "use_sim_time": use_sim_time,
+    }
+    stock = "robot_state_publisher"
+    if is_installed(stock, stock):
+        parameters["publish_frequency"] = _TF_FREQUENCY
+        return process(stock, namespace, parameters, package=stock, **options)
+    return process("tf_publisher", namespace, parameters, **options)

@@ -1,0 +1,49 @@
+"""What a launch file calls. Until it has found our libraries, it imports only ROS 2's."""
+
+import importlib
+from typing import Any
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import OpaqueFunction, RegisterEventHandler
+from launch.event_handlers import OnProcessStart
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.ros.launch.arguments import Argument, declare, read_given
+from aim_teleop_ros.ros.launch.common import end_latecomer
+from aim_teleop_ros.runtime import libraries
+
+
+def describe(file: str, name: str) -> LaunchDescription:
+    """The description of the launch file `file`, from the module `name` in this folder.
+
+    That has the `ARGUMENTS`, and `launch_actions`, which turns those that were given into actions.
+    """
+    try:
+        libraries.borrow()
+        with libraries.explained():
+            importlib.import_module("rclpy.experimental")  # or each node would fail on its own
+            module = importlib.import_module(f"{__package__}.{name}")
+    except TeleopError as error:
+        return _refusal(error)
+
+    def start(context: LaunchContext) -> list[Any]:
+        with libraries.explained():
+            return module.launch_actions(read_given(context, file, module.ARGUMENTS))
+
+    return LaunchDescription(
+        [
+            declare(module.ARGUMENTS),
+            RegisterEventHandler(OnProcessStart(on_start=end_latecomer)),
+            OpaqueFunction(function=start),
+        ]
+    )
+
+
+def _refusal(error: TeleopError) -> LaunchDescription:
+    """Raised while the file loads, `error` would be buried among launch's guesses at its format."""
+
+    def refuse(_: LaunchContext) -> None:
+        raise error
+
+    for_show_args = declare([Argument("error", "", str(error))])
+    return LaunchDescription([for_show_args, OpaqueFunction(function=refuse)])

@@ -1,0 +1,68 @@
+"""`sim:=isaac`, for both launch files."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from launch.actions import ExecuteProcess, LogInfo
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.resources import cache_folder
+from aim_teleop_ros.ros.launch.common import BOOLEAN, Argument, when_it_ends
+from aim_teleop_ros.sim.isaac.environment import how_to_start, isaac_environment
+from aim_teleop_ros.sim.isaac.plan import Plan, write_plan
+
+ISAAC = (
+    Argument(
+        "isaac_path",
+        "",
+        "Isaac Sim's folder, or a Python that has it; without it, sim:=isaac waits",
+    ),
+    Argument(
+        "usd", "", "A stage for Isaac Sim to open; without it, the robot and its scene are built"
+    ),
+    Argument("headless", "false", "Run Isaac Sim with no window", BOOLEAN),
+)
+
+
+def stage_of(values: Mapping[str, str]) -> str:
+    """`usd:=` as Isaac Sim is to be given it. Unless we start it, the file may be on another machine."""
+    usd = values["usd"]
+    if not usd or "://" in usd:
+        return usd
+    if values["isaac_path"] and not Path(usd).expanduser().is_file():
+        raise TeleopError(f"usd:={usd} is not found; expected a USD file or a URL")
+    return str(Path(usd).expanduser().absolute())
+
+
+def isaac_actions(values: Mapping[str, str], plan: Plan, meshes: Path | None = None) -> list[Any]:
+    name = hashlib.sha256(json.dumps(plan).encode()).hexdigest()[:12]
+    script = write_plan(plan, cache_folder() / f"isaac-{name}", meshes)
+    if not values["isaac_path"]:
+        return [LogInfo(msg=f"waiting for Isaac Sim; {how_to_start(script, os.environ)}")]
+    python = Path(values["isaac_path"]).expanduser().absolute()
+    python = python / "python.sh" if python.is_dir() else python
+    if not os.access(python, os.X_OK):
+        raise TeleopError(
+            f"isaac_path: cannot run {python}; expected Isaac Sim's folder, or a Python that has it"
+        )
+    tied = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
+    return [
+        ExecuteProcess(
+            cmd=[
+                *tied,
+                str(python),
+                str(script),
+                *(["--headless"] * (values["headless"] == "true")),
+            ],
+            name="isaac_sim",
+            additional_env=isaac_environment(python, os.environ) | {"PYTHONUNBUFFERED": "1"},
+            output="screen",
+            sigterm_timeout="1",
+            on_exit=when_it_ends("Isaac Sim", essential=True),
+        )
+    ]

@@ -1,0 +1,56 @@
+"""replay.launch.py's arguments, and the processes that they call for."""
+
+import contextlib
+import json
+import math
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from aim_teleop_ros.bags import recorded
+from aim_teleop_ros.bags.pacing import parse_rate
+from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameter_file import read_parameter_file
+from aim_teleop_ros.ros.launch import teleop
+from aim_teleop_ros.ros.launch.arguments import Argument, with_defaults
+from aim_teleop_ros.ros.launch.common import process
+
+ARGUMENTS = (
+    Argument("bag", "", "A recording's folder, or a .mcap or .db3 file"),
+    Argument("rate", "1.0", "0.1 to 10 times the recorded speed"),
+    Argument(
+        "tolerance",
+        "0.02",
+        "Metres by which a tool may end away from where it did in the recording; more is a failure",
+    ),
+    *(each for each in teleop.ARGUMENTS if each.name != "replay"),
+)
+
+
+def _parse_tolerance(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0.0 < (metres := float(text)) < math.inf:
+            return metres
+    raise TeleopError(f"tolerance:={text} is not valid; expected metres above 0, such as 0.05")
+
+
+def launch_actions(given: Mapping[str, str]) -> list[Any]:
+    """The stack is set up as it was recorded, unless `params_file` or an argument says otherwise."""
+    values = with_defaults(ARGUMENTS, given)
+    if not values["bag"]:
+        raise TeleopError("bag is missing; give the recording as bag:=FOLDER")
+    rate, tolerance = parse_rate(values["rate"], "rate:="), _parse_tolerance(values["tolerance"])
+    bag = Bag(values["bag"])
+    recorded.check_has_targets(bag)
+    parameters = recorded.motion_parameters(bag)
+    if values["params_file"]:
+        parameters |= read_parameter_file(values["params_file"], values["namespace"])
+    stack = {"seed": bag.details.get("seed", "0"), **given, "replay": "true"}
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "recorded.json")
+        file.write_text(json.dumps({"/**": {"ros__parameters": parameters}}))
+        actions = teleop.launch_actions(stack | {"params_file": str(file)})
+    player = {"bag": str(bag.path.absolute()), "rate": rate, "tolerance": tolerance}
+    return [*actions, process("player", values["namespace"], player)]

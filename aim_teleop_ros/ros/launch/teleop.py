@@ -1,0 +1,139 @@
+"""teleop.launch.py's arguments, and the processes that they call for."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from aim_teleop_ros import files
+from aim_teleop_ros.control.fixtures import read_fixtures
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.signing import read_key
+from aim_teleop_ros.parameter_file import read_parameter_file
+from aim_teleop_ros.parameters import NODES, Parameters, declarations
+from aim_teleop_ros.robot import Robot, load_robot
+from aim_teleop_ros.ros.launch.arguments import BOOLEAN, NAMESPACE, Argument, with_defaults
+from aim_teleop_ros.ros.launch.common import process, state_publisher
+from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
+from aim_teleop_ros.ros.launch.recording import recorder_actions
+from aim_teleop_ros.ros.launch.viewers import DRIVING, VIEWERS, viewer_actions
+from aim_teleop_ros.sim.behaviour import BEHAVIOURS
+from aim_teleop_ros.sim.gearbox import scene_fixtures
+from aim_teleop_ros.sim.isaac.plan import teleop_plan
+
+_DECLARED = {each.name: each for each in declarations()}
+_TWIN = ("config", "endpoint", "calibration", "units")
+_PARAMETERS = (
+    "robot",
+    "bind",
+    "port",
+    "state_port",
+    "anchor",
+    "assume_clutch",
+    "key_file",
+    "filter",
+    "fixtures",
+    "replay",
+)
+
+
+def _parameter_argument(name: str) -> Argument:
+    each = _DECLARED[name]
+    choices = BOOLEAN if isinstance(each.default, bool) else each.choices
+    return Argument(name, str(each.default).lower(), each.doc, choices)
+
+
+ARGUMENTS = (
+    Argument("sim", "mujoco", "What serves the joint topics", ("mujoco", "isaac", "none")),
+    *map(_parameter_argument, _PARAMETERS),
+    *VIEWERS,
+    *DRIVING,
+    Argument("record", "", "Folder of a new bag"),
+    Argument(
+        "twin",
+        "none",
+        "A twin source, run in the namespace twin",
+        ("none", "aws", "mqtt", "synthetic"),
+    ),
+    *(Argument(f"twin_{name}", "", f"For twin:=, the {name} of twin.launch.py") for name in _TWIN),
+    Argument("composed", "true", "One process for the three teleop nodes, not one each", BOOLEAN),
+    Argument("seed", "0", "Shifts the built-in simulator's parts; 0 is the nominal layout"),
+    Argument(
+        "sim_behaviour",
+        "ideal",
+        "Has the built-in simulator act as Isaac Sim's bridge",
+        tuple(BEHAVIOURS),
+    ),
+    *ISAAC,
+    Argument("params_file", "", "A ROS 2 parameter file; launch arguments win over it"),
+    Argument(
+        "use_sim_time",
+        "false",
+        "Take stamps from /clock, and scale motion to its pace; on with sim:=isaac",
+        BOOLEAN,
+    ),
+    NAMESPACE,
+)
+
+
+def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, bool]:
+    """Every file is read here too, so that a fault in one is a single line and starts nothing."""
+    values = with_defaults(ARGUMENTS, given)
+    file = values["params_file"]
+    merged = read_parameter_file(file, values["namespace"]) if file else {}
+    merged |= {name: given[name] for name in (*_PARAMETERS, "use_sim_time") if name in given}
+    # Isaac Sim stamps with its own time, and is often slower than the wall's.
+    use_sim_time = merged.pop("use_sim_time", values["sim"] == "isaac")
+    use_sim_time = files.convert(use_sim_time, bool, "use_sim_time")
+    robot = load_robot(merged.get("robot", "r1"))
+    if "fixtures" not in merged and values["sim"] != "none":
+        merged["fixtures"] = scene_fixtures(robot)
+    merged |= {name: "" for name in ("fixtures", "key_file") if merged.get(name) == "none"}
+    parameters = Parameters().changed(
+        merged | {"record_ticks": values["record"].lower() not in ("", "none")}, "launch arguments"
+    )
+    read_fixtures(parameters.fixtures)
+    read_key(parameters.key_file)
+    return parameters, robot, use_sim_time
+
+
+def launch_actions(given: Mapping[str, str]) -> list[Any]:
+    values = with_defaults(ARGUMENTS, given)
+    parameters, robot, use_sim_time = _settings(given)
+    namespace, clock = values["namespace"], [("/clock", "clock")]
+    if not (values["seed"].isdecimal() and int(values["seed"]) < 1 << 32):
+        raise TeleopError(f"seed:={values['seed']} is not valid; expected a whole number from 0")
+
+    defaults = msgspec.structs.asdict(Parameters())
+    changed = {
+        key: value
+        for key, value in msgspec.to_builtins(parameters).items()
+        if value != defaults[key]
+    }
+    changed["use_sim_time"] = use_sim_time
+    stages = ("teleop",) if values["composed"] == "true" else NODES
+    actions = [process(stage, namespace, changed, remappings=clock) for stage in stages]
+    actions.append(state_publisher(robot.urdf.text, namespace, use_sim_time, remappings=clock))
+    if values["sim"] == "mujoco":
+        simulator = {
+            "robot": parameters.robot,
+            "seed": int(values["seed"]),
+            "behaviour": values["sim_behaviour"],
+            "stamp_sim_time": use_sim_time,
+        }
+        actions.append(process("mujoco_sim", namespace, simulator))
+    elif values["sim"] == "isaac":
+        plan = teleop_plan(robot, stage_of(values), namespace, int(values["seed"]))
+        meshes = (Path(parameters.robot).expanduser().parent / robot.profile.urdf).parent
+        actions += isaac_actions(values, plan, meshes)
+    topic = ""
+    if values["twin"] != "none":
+        from aim_teleop_ros.ros.launch.twin import twin_actions, twin_topic
+
+        twin = {"source": values["twin"], "namespace": str(Path(namespace, "twin"))}
+        twin |= {name: values[f"twin_{name}"] for name in _TWIN if values[f"twin_{name}"]}
+        actions += twin_actions(twin, essential=False)
+        topic = twin_topic(twin)
+    actions += viewer_actions(values, parameters, twin_topic=topic, use_sim_time=use_sim_time)
+    return actions + recorder_actions(values["record"], namespace, arguments=values)

@@ -1,0 +1,99 @@
+"""`console:=` and `rviz:=`, for every launch file that has them. The rest outlives both."""
+
+import atexit
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from launch.actions import LogInfo
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.resources import CONFIG
+from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument
+from aim_teleop_ros.ros.launch.common import is_installed, process
+from aim_teleop_ros.senders.scripting.scripts import read_waypoints
+
+VIEWERS = (
+    Argument("console", "true", "Serve the browser console", BOOLEAN),
+    Argument("console_port", "8080", "The console's TCP port, on loopback"),
+    Argument("rviz", "false", "Start rviz2", BOOLEAN),
+)
+DRIVING = (
+    Argument("console_script", "", "Waypoints for the console's script; by default the scene's"),
+    Argument("angles", "ros", "Roll, pitch and yaw in the console and its script", ("ros", "aim")),
+)
+
+
+def viewer_actions(
+    values: Mapping[str, str],
+    teleop: Parameters | None = None,
+    *,
+    twin_topic: str = "",
+    use_sim_time: bool = False,
+) -> list[Any]:
+    """`values` are the launch's arguments; a viewer that they do not name is not started.
+
+    With `teleop`, a twin is in the namespace `twin`; without, it is alone, and can only be viewed.
+    """
+    namespace, actions = values.get("namespace", ""), []
+    if values.get("console") == "true":
+        parameters = _console_parameters(values, teleop) | {"twin_topic": twin_topic}
+        actions.append(process("console", namespace, parameters, essential=False))
+    if values.get("rviz") == "true":
+        actions.append(_rviz("teleop" if teleop else "twin", namespace, use_sim_time))
+    return actions
+
+
+def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) -> dict[str, Any]:
+    port = values["console_port"]
+    if not (port.isdecimal() and 0 < int(port) < 65536):
+        raise TeleopError(f"console_port:={port} is not valid; expected 1 to 65535")
+    if teleop is None:
+        return {"console_port": int(port), "robot": ""}
+    if script := values.get("console_script", ""):
+        read_waypoints(script)  # so that a faulty file stops the launch before it starts
+    names = ("robot", "bind", "port", "key_file", "fixtures")
+    return {name: getattr(teleop, name) for name in names} | {
+        "console_port": int(port),
+        "script": script,
+        "angles": values.get("angles", "ros"),
+        "twin_namespace": "twin",
+    }
+
+
+def layout_for(name: str, namespace: str) -> Path:
+    """The shipped rviz2 layout, or a copy with a namespace's frame names. Its topics are relative."""
+    shipped = CONFIG / f"{name}.rviz"
+    if not namespace:
+        return shipped
+    layout = yaml.safe_load(shipped.read_text())
+    manager = layout["Visualization Manager"]
+    manager["Global Options"]["Fixed Frame"] = f"{namespace}/world"
+    for display in manager["Displays"]:
+        if "TF Prefix" in display:
+            display["TF Prefix"] = namespace
+    with tempfile.NamedTemporaryFile("w", suffix=".rviz", delete=False) as copy:
+        yaml.safe_dump(layout, copy)
+    atexit.register(os.unlink, copy.name)
+    return Path(copy.name)
+
+
+def _rviz(layout: str, namespace: str, use_sim_time: bool) -> Any:
+    if not is_installed("rviz2", "rviz2"):
+        return LogInfo(
+            msg="rviz2 is not installed, so the rest goes on without it; install ros-jazzy-rviz2 "
+            "and source /opt/ros/jazzy/setup.bash, or use the console"
+        )
+    return process(
+        "rviz2",
+        namespace,
+        {"use_sim_time": use_sim_time},
+        essential=False,
+        package="rviz2",
+        arguments=["-d", str(layout_for(layout, namespace))],
+        remappings=[("/clock", "clock")],
+    )

@@ -1,0 +1,134 @@
+"""A demo against the launched stack, over real UDP and DDS."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+
+from aim_teleop_ros.demo.assembly import Assembly
+from aim_teleop_ros.demo.tour import Tour
+from aim_teleop_ros.demo.witness import JointWitness, assembly_report, tour_report
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.robot import Robot, load_robot
+from aim_teleop_ros.ros.nodes.demo_watcher import DemoWatcher
+from aim_teleop_ros.ros.process import die_with_parent
+from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.pacing import run_script
+from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
+from aim_teleop_ros.sim.gearbox import PARTS
+
+RATE = 60.0  # Hz
+_START_TIME = 120.0  # s for the stack to answer, which may include compiling the solver
+_ROBOT_TIME = {"mujoco": 30.0, "none": 30.0, "isaac": 600.0}  # s more for the robot to appear
+
+
+def _port(kind: int, preferred: int) -> str:
+    """`preferred` if it is free, or else any free port."""
+    with socket.socket(socket.AF_INET, kind) as probe:
+        # As the console does, or a page of the last run would make its port seem taken.
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
+        try:
+            probe.bind(("127.0.0.1", preferred))
+        except OSError:
+            probe.bind(("127.0.0.1", 0))
+        return str(probe.getsockname()[1])
+
+
+@contextlib.contextmanager
+def _launched(command: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
+    # In a group of its own, so that it is told to stop once, after the clutch is released.
+    launch = subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, process_group=0, preexec_fn=die_with_parent
+    )
+    try:
+        yield launch
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(launch.pid, signal.SIGINT)
+        launch.wait()
+
+
+def run_demo(name: str, launch_command: Sequence[str], given: dict[str, str]) -> bool:
+    """Run the demo `name`, with the launch arguments in `given`; the result is whether it succeeded."""
+    ports = {"port": _port(socket.SOCK_DGRAM, 0), "console_port": _port(socket.SOCK_STREAM, 8080)}
+    arguments = ports | {"state_port": given.get("port", ports["port"])} | given
+    robot = load_robot(arguments.get("robot", "r1"))
+    if name == "assembly" and not robot.has_gearbox:
+        raise TeleopError("the assembly demo needs a profile with `scene: gearbox`, such as r1")
+    watcher = DemoWatcher(arguments.get("namespace", "").strip("/"), name == "assembly")
+    time.sleep(0.5)  # for discovery
+    if watcher.count_publishers("joint_command"):
+        raise TeleopError(
+            "something already publishes joint_command here; stop it, or add namespace:=demo"
+        )
+    if arguments.get("sim", "mujoco") == "mujoco" and watcher.count_subscribers("joint_command"):
+        print("note: something else listens to joint_command, and will be sent the demo's commands")
+
+    lines: list[str] = []
+    command = [*launch_command, *(f"{key}:={value}" for key, value in arguments.items())]
+    with _launched(command) as launch:
+        try:
+            with _connect(launch, arguments, watcher) as connection:
+                pilot = Pilot(connection, time.monotonic(), lambda text: print(text, flush=True))
+                drive = _assembly if name == "assembly" else _tour
+                run_script(
+                    _watching(launch, drive(pilot, robot, watcher, lines)), pilot, connection, RATE
+                )
+            succeeded = True
+        except ScriptFailure as failure:
+            lines.append(f"FAILED: {failure}")
+            succeeded = False
+    print("", *lines, *(["passed"] if succeeded else []), sep="\n", flush=True)
+    return succeeded
+
+
+def _connect(
+    launch: subprocess.Popen[bytes], arguments: dict[str, str], watcher: DemoWatcher
+) -> Connection:
+    if not arguments["port"].isdigit():
+        raise ScriptFailure(f"port:={arguments['port']} is not a port number")
+    host = arguments.get("bind", "127.0.0.1").replace("0.0.0.0", "127.0.0.1")
+    connection = Connection(host, int(arguments["port"]), key_file=arguments.get("key_file"))
+    deadline, answered = time.monotonic() + _START_TIME, False
+    while connection.why_not_ready(now := time.monotonic()) or not watcher.positions():
+        if launch.poll() is not None:
+            raise ScriptFailure("the launch ended; see above")
+        if now > deadline:
+            raise ScriptFailure(connection.why_not_ready(now) or "no joint states arrive")
+        connection.poll(now)
+        if connection.answer and not answered:
+            deadline, answered = now + _ROBOT_TIME.get(arguments.get("sim", "mujoco"), 30.0), True
+        time.sleep(0.02)
+    return connection
+
+
+def _watching(launch: subprocess.Popen[bytes], steps: Steps) -> Steps:
+    for fields in steps:
+        if launch.poll() is not None:
+            raise ScriptFailure("the launch ended; see above")
+        yield fields
+
+
+def _tour(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
+    tour = Tour(pilot, JointWitness(robot, watcher.positions))
+    yield from tour.steps()
+    lines += tour_report(tour, watcher.latencies())
+
+
+def _assembly(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
+    began = pilot.now
+    try:
+        yield from Assembly(pilot).steps()
+    except ScriptFailure:
+        if len(watcher.parts()) == len(PARTS):
+            lines += assembly_report(watcher.parts())[0]
+        raise
+    if not (yield from pilot.until(lambda: len(watcher.parts()) == len(PARTS))):
+        raise ScriptFailure("the simulator does not publish the carrier and the three gears on tf")
+    report, all_seated = assembly_report(watcher.parts())
+    lines += [*report, f"time taken: {pilot.now - began:.1f} s"]
+    if not all_seated:
+        raise ScriptFailure("not every gear is seated")

@@ -1,0 +1,77 @@
+"""The `arm_ik` node: filtered targets in, `/joint_command` out, with the stop and the status."""
+
+import time
+
+from rclpy.node import Node
+
+from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.tick_input import TickContext, TickInput
+from aim_teleop_ros.control.timing import PERIOD
+from aim_teleop_ros.link import Targets
+from aim_teleop_ros.parameters import IK
+from aim_teleop_ros.robot.compiled import is_compiled
+from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.arm_reports import ArmReports
+from aim_teleop_ros.ros.common.command_topic import CommandTopic
+from aim_teleop_ros.ros.common.control_loop import ControlLoop
+from aim_teleop_ros.ros.common.joint_inbox import JointInbox
+from aim_teleop_ros.ros.common.parameter_server import ParameterServer
+from aim_teleop_ros.ros.common.sim_time import SimTime
+from aim_teleop_ros.ros.common.stop_services import StopServices
+from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
+
+
+def announce_compiling(node: Node) -> None:
+    if not is_compiled():
+        node.get_logger().info("compiling the IK solver; this takes about 15 s, and only this once")
+
+
+class ArmIkNode:
+    def __init__(
+        self, node: Node, server: ParameterServer, converter: Converter, loop: ControlLoop
+    ) -> None:
+        self._server, self._converter, self._loop = server, converter, loop
+        self._sim_time = SimTime(node)
+        self._joints = JointInbox(node, converter.robot)
+        self._command = CommandTopic(node, converter.robot.commanded_joints)
+        self.claim = self._command.claim
+        self._services = StopServices(node, loop)
+        self._reports = ArmReports(node, converter)
+        self._measured_at, self._no_news = 0.0, TickContext()
+
+    def tick(self, now: float, targets: Targets | None, filtered: bool) -> None:
+        converter, command, requests = self._converter, self._command, self._services.requests
+        stamp = command.message.header.stamp
+        stamp.sec, stamp.nanosec = divmod(self._sim_time.nanoseconds(), 1_000_000_000)
+        converter.parameters = self._server.current
+        context = self._context(now)
+        scale, (stop, clear) = self._sim_time.scale(now), requests.take()
+        tick = TickInput(now, targets, {}, scale, stop, clear, False, filtered, context)
+        positions = converter.step(tick)
+        if positions is not None:
+            command.publish(positions)
+        done = time.monotonic()
+        requests.answer(converter.ik.stop.latched)
+        others = "" if context.rival else command.others
+        converter.ik.remarks = tuple(filter(None, (self._loop.pace.complaint, others)))
+        published = None if positions is None else command.message
+        self._reports.after(tick, stamp, published, done, bool(self.claim.earlier(now)))
+
+    def _context(self, now: float) -> TickContext:
+        """News of the robot is left to the timer's ticks where it can wait, and delays no packet."""
+        can_wait = self._loop.schedule.was_triggered and now - self._measured_at < 2 * PERIOD
+        if can_wait and self._converter.ik.feed.overdue(now) <= 0.0:
+            return self._no_news
+        graph = self._joints.publishers(), self._command.listeners(), self._command.rival(now)
+        self._measured_at, self._no_news = now, TickContext((), *graph)
+        return TickContext(self._joints.take(), *graph)
+
+
+def main() -> None:
+    spinning.init()
+    node, loop = Node(IK), ControlLoop()
+    server = ParameterServer({IK: node})
+    announce_compiling(node)
+    arm_ik = ArmIkNode(node, server, Converter(server.current), loop)
+    inbox = TargetsInbox(node, "teleop/filtered_targets", loop, arm_ik.claim, merge=False)
+    loop.run(lambda now: arm_ik.tick(now, inbox.latest(now), filtered=True), node)

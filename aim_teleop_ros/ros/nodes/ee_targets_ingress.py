@@ -1,0 +1,142 @@
+"""The `ee_targets_ingress` node: UDP in, `/teleop/targets` out."""
+
+import time
+from collections import deque
+from functools import partial
+
+from msgspec.structs import replace
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from aim_teleop.msg import EeTargets
+from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.ticks import targets_from_message
+from aim_teleop_ros.control.view import View
+from aim_teleop_ros.link import Receiver, Targets
+from aim_teleop_ros.link.ports import Ports
+from aim_teleop_ros.link.replayed import REPLAY_ENDED, ReplayedSender
+from aim_teleop_ros.parameters import INGRESS, Parameters
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.ros.common import diagnostics, spinning
+from aim_teleop_ros.ros.common.claim import Claim, why_giving_way
+from aim_teleop_ros.ros.common.control_loop import ControlLoop
+from aim_teleop_ros.ros.common.outlet import Outlet
+from aim_teleop_ros.ros.common.parameter_server import ParameterServer
+from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
+from aim_teleop_ros.ros.common.teleop_messages import targets_message
+
+_HANDOVER = 1.0  # s
+
+
+def _counted_since(start: Targets, targets: Targets) -> Targets:
+    """An engage or a clear that the next stage was never told of must not act late."""
+    edges = ("reset_count", "engage_count", "clutch_count", "estop_count", "clear_count")
+    return replace(targets, **{n: getattr(targets, n) - getattr(start, n) for n in edges})
+
+
+class Ingress:
+    def __init__(self, node: Node, parameters: Parameters, view: View, loop: ControlLoop) -> None:
+        self._node, self._loop = node, loop
+        self._prefix = spinning.frame_prefix(node)
+        self._accepted: deque[Targets] = deque(maxlen=256)
+        self._outlet = Outlet(node, EeTargets, "teleop/targets", 100)
+        self._diagnostics = diagnostics.Diagnostics(node, f"udp:{parameters.port}")
+        self._refused = 0
+        self._view = view
+        self.claim, self._stops = Claim(node, "teleop/_ingress_claim"), 0
+        self._withheld: Targets | None = None  # the last that came while it gave way
+        self._all_stacks = node.create_client(Trigger, "teleop/estop")
+        log = node.get_logger()
+        self.receiver = Receiver(view, parameters, lambda text: log.warning(text), self._on_targets)
+        loop.watch(Ports(parameters, self.receiver, lambda text: log.warning(text)))
+        self._replayed, self._player = ReplayedSender(self.receiver), None
+        if parameters.replay:
+            self._player = node.create_subscription(
+                EeTargets,
+                "teleop/targets_in",
+                lambda message: loop.post(lambda: self._replay(message)),
+                spinning.any_reliability(100),
+            )
+        spinning.steady_timer(node, diagnostics.PERIOD, self._report)
+        signed = ", signed" if parameters.key_file else ""
+        log.info(f"listening for ee_targets on udp://{parameters.bind}:{parameters.port}{signed}")
+
+    def _on_targets(self, targets: Targets) -> None:
+        self._accepted.append(targets)
+        self._loop.trigger()
+
+    def publish(self, now: float) -> None:
+        """Put what has been accepted since the last call on the topic.
+
+        Where an earlier stack has the robot the topic is that one's, and only a stop is passed on.
+        """
+        while self._accepted:
+            targets = self._accepted.popleft()
+            stops, self._stops = self._stops, targets.estop_count
+            # The other stages may take over a moment later than this one, and must miss no stop.
+            if stops != self._stops and self.claim.earlier(now - _HANDOVER):
+                self._all_stacks.call_async(Trigger.Request())
+            if self.claim.earlier(now):
+                self._withheld = targets
+                continue
+            if self._withheld:
+                targets = _counted_since(self._withheld, targets)
+            self._outlet.offer(now, partial(self._message, targets, now))
+
+    def _message(self, targets: Targets, now: float) -> EeTargets:
+        return targets_message(targets, now, self._node.get_clock().now().to_msg(), self._prefix)
+
+    def _replay(self, message: EeTargets) -> None:
+        """Recorded targets go back into the wire's form, and so meet every rule that a packet does."""
+        now = time.monotonic()
+        targets = targets_from_message(message, now, self._prefix)
+        had_ended = self._replayed.ended
+        self._replayed.play(targets, now, self._view.is_stopped)
+        if self._replayed.ended and not had_ended:
+            self._node.get_logger().warning(f"the replay has ended: {self._replayed.ended}")
+
+    def _report(self) -> None:
+        if self._player and not self._player.get_publisher_count():
+            self._loop.post(self._replayed.restart)
+        refusals, link = self.receiver.refusals(), self.receiver.quality(time.monotonic())
+        before, self._refused = self._refused, sum(refusals.values())
+        values: dict[str, object] = {
+            "packet_rate_hz": link.rate,
+            "loss_percent": 100.0 * link.loss,
+            "jitter_ms": None if link.jitter is None else 1e3 * link.jitter,
+            "added_delay_ms": None if link.added_delay is None else 1e3 * link.added_delay,
+            "refused": self._refused,
+            REPLAY_ENDED: self._replayed.ended or None,
+            "last_refusal": self.receiver.last_refusal or None,
+            **{f"refused.{reason}": count for reason, count in refusals.items()},
+        }
+        if self._refused > before:
+            level, message = diagnostics.WARN, f"refused {self.receiver.last_refusal}"
+        else:
+            level, message = diagnostics.OK, "receiving" if link.rate else "listening"
+        self._diagnostics.publish(diagnostics.Entry(level, message, values))
+
+
+def main() -> None:
+    spinning.init()
+    node, loop = Node(INGRESS), ControlLoop()
+    parameters = ParameterServer({INGRESS: node}).current
+    robot = RemoteRobot(node, load_robot(parameters.robot))
+
+    def status() -> Status:
+        """What is heard may be an earlier stack's, of which only a stop holds for this one."""
+        heard, earlier = robot.status(), ingress.claim.earlier(time.monotonic())
+        if not earlier:
+            return heard
+        state = "estopped" if heard.state == "estopped" else "waiting_for_robot"
+        return replace(heard, state=state, message=f"Not commanding: {why_giving_way(earlier)}")
+
+    view = View(robot.frames, parameters, status, lambda: robot.service_stops)
+    ingress = Ingress(node, parameters, view, loop)
+
+    def tick(now: float) -> None:
+        ingress.receiver.latest(now)
+        ingress.publish(now)
+        robot.update(now)
+
+    loop.run(tick, node)

@@ -1,0 +1,145 @@
+"""The built-in simulator. Like Isaac Sim's bridge: `joint_command` in; states, clock and tf out."""
+
+import json
+import random
+import time
+
+from rclpy.node import Node
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String, UInt32
+from tf2_ros import TransformBroadcaster
+
+from aim_teleop.srv import ResetScene
+from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.claim import Claim
+from aim_teleop_ros.ros.common.geometry_messages import transform_message
+from aim_teleop_ros.ros.common.outlet import Outlet
+from aim_teleop_ros.sim import gearbox
+from aim_teleop_ros.sim.behaviour import BEHAVIOURS
+from aim_teleop_ros.sim.mujoco.world import World
+
+_MAX_CATCH_UP = 0.1  # s; time missed beyond this is skipped
+_PARTS_PERIOD = 0.03  # s
+# After a reset it is silent for this long, so that control pauses and then starts from the robot
+# at home. An old command would otherwise throw the arms back to where they were.
+_RESET_PAUSE = 1.0  # s
+_FIRST_PAUSE = 1.0  # s in which to hear of an earlier simulator, before publishing anything
+
+
+class Simulator(Node):
+    def __init__(self) -> None:
+        super().__init__("mujoco_sim")
+        robot = load_robot(self.declare_parameter("robot", "r1").value)
+        behaviour = self.declare_parameter("behaviour", "ideal").value
+        if behaviour not in BEHAVIOURS:
+            raise TeleopError(
+                f"behaviour {behaviour} is not known; {expected(behaviour, BEHAVIOURS)}"
+            )
+        self._behaviour = BEHAVIOURS[behaviour]
+        # Not `use_sim_time`, with which this node would wait for its own clock.
+        self._stamps_sim_time = self.declare_parameter("stamp_sim_time", False).value
+        self._world = World(robot, self._behaviour.sags)
+        self._world.reset(self.declare_parameter("seed", 0).value)
+        self._order = list(range(len(self._world.joint_names)))
+        if self._behaviour.like_bridge:
+            random.Random(0).shuffle(self._order)
+        self._prefix = spinning.frame_prefix(self)
+        self._command: JointState | None = None
+        self._seated: list[str] | None = None
+        self._started = self._last = self._next_parts = time.monotonic()
+        self._resume = self._started + _FIRST_PAUSE
+        self._claim, self._gave_way = Claim(self, "sim/_claim"), False
+        self._earlier_runs = 0.0  # simulated s
+
+        self._states = self.create_publisher(JointState, "joint_states", 10)
+        self._sim_clock = Outlet(self, Clock, "clock")
+        self.create_subscription(JointState, "joint_command", self._remember, 1)
+        self._resets = self.create_publisher(UInt32, "sim/scene_resets", 10)
+        self.create_service(ResetScene, "sim/reset_scene", self._reset)
+        if robot.has_gearbox:
+            self._tf = TransformBroadcaster(self)
+            self._seated_topic = self.create_publisher(String, "sim/seated", spinning.LATCHED)
+        spinning.steady_timer(self, 1.0 / self._behaviour.rate, self._tick)
+
+    def _remember(self, command: JointState) -> None:
+        self._command = command
+
+    def _reset(
+        self, request: ResetScene.Request, response: ResetScene.Response
+    ) -> ResetScene.Response:
+        if not self._behaviour.like_bridge:
+            self._earlier_runs += self._world.time
+        self._world.reset(request.seed)
+        self._resume = time.monotonic() + _RESET_PAUSE
+        if not self._gave_way:
+            self._resets.publish(UInt32(data=request.seed))
+        response.message = f"reset with seed {request.seed}"
+        return response
+
+    def _tick(self) -> None:
+        now, world = time.monotonic(), self._world
+        elapsed, self._last = min(now - self._last, _MAX_CATCH_UP), now
+        if self._behaviour.is_stalled(now - self._started):
+            return
+        command, self._command = self._command, None
+        earlier = self._claim.earlier(now)
+        if earlier and not self._gave_way:
+            self.get_logger().warning(f"silent while an earlier simulator ({earlier}) runs here")
+        self._gave_way = bool(earlier)
+        if earlier or now < self._resume:
+            return
+        if command and len(command.position):
+            try:
+                world.command(dict(zip(command.name, command.position, strict=True)))
+            except (TeleopError, ValueError) as error:
+                problem = (
+                    error
+                    if isinstance(error, TeleopError)
+                    else "refused a command of uneven lengths"
+                )
+                self.get_logger().warning(str(problem), throttle_duration_sec=5.0)
+        world.step(elapsed * self._behaviour.real_time_factor)
+
+        simulated = Time(seconds=self._earlier_runs + world.time).to_msg()
+        self._sim_clock.offer(now, lambda: Clock(clock=simulated))
+        stamp = simulated if self._stamps_sim_time else self.get_clock().now().to_msg()
+        state = JointState()
+        state.header.stamp = stamp
+        columns = (
+            world.joint_names,
+            list(world.positions().values()),
+            world.velocities(),
+            world.efforts(),
+        )
+        state.name, state.position, state.velocity, state.effort = (
+            [column[i] for i in self._order] for column in columns
+        )
+        self._states.publish(state)
+        if world.robot.has_gearbox and now >= self._next_parts:
+            self._next_parts = now + _PARTS_PERIOD
+            self._publish_parts(stamp)
+
+    def _publish_parts(self, stamp: object) -> None:
+        parts, prefix = self._world.parts(), self._prefix
+        self._tf.sendTransform(
+            [
+                transform_message(prefix + WORLD, prefix + name, pose, stamp)
+                for name, pose in parts.items()
+            ]
+        )
+        seated = [gear for gear in gearbox.GEARS if gearbox.seating(parts, gear).seated]
+        if seated != self._seated:
+            if seated:
+                self.get_logger().info(f"seated: {', '.join(seated)}")
+            self._seated = seated
+            self._seated_topic.publish(String(data=json.dumps(seated)))
+
+
+def main() -> None:
+    spinning.init()
+    spinning.spin(Simulator())

@@ -1,0 +1,174 @@
+"""Plays a bag's targets on `teleop/targets_in`, and repeats its stops, clears and scene resets."""
+
+import copy
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+
+from aim_teleop.msg import EeTargets, TeleopStatus
+from aim_teleop.srv import ResetScene
+from aim_teleop_ros.bags import recorded
+from aim_teleop_ros.bags.cues import Cue, cues
+from aim_teleop_ros.bags.pacing import Pacer
+from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.link.replayed import REPLAY_ENDED
+from aim_teleop_ros.ros.common import spinning
+
+_SETTLE = 1.0  # s for discovery to finish at both ends, and for the arms to come to rest
+_REMINDER = 10.0  # s
+_PATIENCE = 20.0  # s for the stack to do what the recorded one did
+_RESET_SHOWS = 0.7  # s after a scene reset, by which the status tells of it
+_NO_ROBOT = ("", "waiting_for_robot", "robot_stale")
+
+
+class Player(Node):
+    def __init__(self) -> None:
+        super().__init__("player")
+        self._bag = Bag(self.declare_parameter("bag", "").value)
+        self._rate = self.declare_parameter("rate", 1.0).value
+        self._tolerance = self.declare_parameter("tolerance", 0.02).value
+        self._publisher = self.create_publisher(EeTargets, "teleop/targets_in", 100)
+        self._scene = self.create_client(ResetScene, "sim/reset_scene")
+        self._status: Any = TeleopStatus()
+        self._ended = self._where = ""
+        self._last = EeTargets()
+        self._stops = self._clears = self._count = 0  # that it has added; and targets played
+        self._reset_at = 0.0
+        self.create_subscription(TeleopStatus, "teleop/status", self._on_status, 1)
+        self.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 10)
+
+    def _on_status(self, status: TeleopStatus) -> None:
+        self._status = status
+
+    def _on_diagnostics(self, report: DiagnosticArray) -> None:
+        for pair in (pair for entry in report.status for pair in entry.values):
+            if pair.key == REPLAY_ENDED:
+                self._ended = pair.value
+
+    def play(self) -> None:
+        ending = recorded.final_status(self._bag)
+        for note in self._bag.notes:
+            self.get_logger().warning(note)
+        self._wait_for_the_stack()
+        self.get_logger().info(f"replaying {self._bag.path} at {self._rate:g} times its speed")
+        pacer, first = Pacer(self._rate), None
+        for cue in cues(self._bag):
+            first = first or cue.time
+            self._where = f"{(cue.time - first) * 1e-9:.1f} s into the recording"
+            self._sleep(pacer.wait(cue.time, time.monotonic()))
+            self._act(cue)
+        self._expect(lambda: self._status.state != "tracking", "the arms to stop")
+        self._sleep(_SETTLE)
+        self._judge(ending)
+
+    def _wait_for_the_stack(self) -> None:
+        told = time.monotonic()
+        while not self._publisher.get_subscription_count() or self._status.state in _NO_ROBOT:
+            if time.monotonic() - told > _REMINDER:
+                told = time.monotonic()
+                self.get_logger().info(
+                    "waiting for teleoperation with replay:=true, and the robot's state"
+                )
+            time.sleep(0.05)
+        time.sleep(_SETTLE)
+
+    def _fail(self, why: str) -> TeleopError:
+        return TeleopError(f"the replay ends {self._where}: {why}")
+
+    def _sleep(self, seconds: float) -> None:
+        """The ingress has been refusing the targets from the moment that it says so."""
+        until = time.monotonic() + seconds
+        while not self._ended and (left := until - time.monotonic()) > 0.0:
+            time.sleep(min(left, 0.1))
+        if self._ended:
+            raise self._fail(self._ended)
+
+    def _expect(self, condition: Callable[[], object], what: str) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while not condition():
+            if time.monotonic() > deadline:
+                raise self._fail(f"waited in vain for {what} ({self._status.message})")
+            self._sleep(0.005)
+
+    def _act(self, cue: Cue) -> None:
+        if cue.kind == "targets":
+            self._play_targets(*cue.data)
+        elif cue.kind in ("stop", "clear"):
+            self._set_stop(cue.kind == "stop")
+        elif cue.kind == "reset":
+            self._reset_scene(cue.data)
+        elif cue.kind == "robot_back":
+            self._sleep(self._reset_at + _RESET_SHOWS - time.monotonic())
+            self._expect(lambda: self._status.state not in _NO_ROBOT, "the robot's state")
+        else:
+            raise self._fail("the scene was reset there, and the bag does not say to what")
+
+    def _play_targets(self, channel: Any, data: bytes) -> None:
+        if channel.decode(data) is None:
+            self.get_logger().warning("skipped a damaged message", throttle_duration_sec=_REMINDER)
+            return
+        message = deserialize_message(data, EeTargets)
+        old_prefix = channel.topic.removesuffix("teleop/targets").lstrip("/")
+        frame = message.header.frame_id.removeprefix(old_prefix)
+        message.header.frame_id = spinning.frame_prefix(self) + frame
+        message.sender = message.sender or ("" if message.estop_count else "a recording")
+        message.estop_count += self._stops
+        message.clear_count += self._clears
+        self._publisher.publish(message)
+        self._last, self._count = message, self._count + 1
+
+    def _set_stop(self, stop: bool) -> None:
+        """As the ingress would have recorded it, had it been a packet's doing."""
+        self._stops, self._clears = self._stops + stop, self._clears + (not stop)
+        self._last = message = copy.copy(self._last)
+        message.estop = stop
+        message.estop_count += stop
+        message.clear_count += not stop
+        self._publisher.publish(message)
+        what = "the stop" if stop else "the stop to clear"
+        self._expect(lambda: (self._status.state == "estopped") == stop, what)
+
+    def _reset_scene(self, seed: int) -> None:
+        if not self._scene.wait_for_service(2 * _SETTLE):
+            raise self._fail(
+                f"the scene was reset there (seed {seed}), and only the built-in simulator can "
+                "repeat that; replay with sim:=mujoco"
+            )
+        self._expect(
+            self._scene.call_async(ResetScene.Request(seed=seed)).done, "the scene's reset"
+        )
+        self._reset_at = time.monotonic()
+
+    def _judge(self, ending: Any) -> None:
+        then = {arm.id: arm for arm in getattr(ending, "arms", ())}
+        apart = {
+            arm.id: from_pose_message(arm.measured).distance_to(
+                from_pose_message(then[arm.id].measured)
+            )
+            for arm in self._status.arms
+            if arm.id in then
+        }
+        figures = " and ".join(f"{arm} {1e3 * metres:.2f} mm" for arm, metres in apart.items())
+        ends = f"; the tools end {figures} from where they did" if apart else ""
+        self.get_logger().info(f"replayed {self._count} targets{ends}")
+        # A recording that was cut in mid-motion ends with its tools still on their way.
+        slack = {arm: 2.0 * each.position_error * each.following for arm, each in then.items()}
+        if any(metres > self._tolerance + slack[arm] for arm, metres in apart.items()):
+            raise TeleopError(
+                f"the replay did not follow the recording to within {1e3 * self._tolerance:g} mm; "
+                "if that is expected, raise tolerance:= (in metres)"
+            )
+
+
+def main() -> None:
+    spinning.init()
+    player = Player()
+    threading.Thread(target=spinning.spin, args=(player,), daemon=True).start()
+    player.play()

@@ -1,0 +1,76 @@
+"""The `pose_filter` node: `/teleop/targets` in, `/teleop/filtered_targets` out."""
+
+import time
+from functools import partial
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.node import Node
+
+from aim_teleop.msg import EeTargets
+from aim_teleop_ros.control.fixtures import read_fixtures
+from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
+from aim_teleop_ros.link import ArmTarget, Targets
+from aim_teleop_ros.parameters import FILTER
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.claim import Claim
+from aim_teleop_ros.ros.common.control_loop import ControlLoop
+from aim_teleop_ros.ros.common.geometry_messages import fill_pose
+from aim_teleop_ros.ros.common.outlet import Outlet
+from aim_teleop_ros.ros.common.parameter_server import ParameterServer
+from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
+from aim_teleop_ros.ros.common.sim_time import SimTime
+from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
+from aim_teleop_ros.ros.common.teleop_messages import targets_message
+
+_SIDES = {"L": "left", "R": "right"}
+_RVIZ_PERIOD = 1 / 30  # s
+
+
+class FilteredTopics:
+    def __init__(self, node: Node) -> None:
+        self._clock, self._prefix = node.get_clock(), spinning.frame_prefix(node)
+        self._targets = Outlet(node, EeTargets, "teleop/filtered_targets", 100)
+        self.claim = Claim(node, "teleop/_filter_claim")
+        self._poses = {
+            arm_id: Outlet(node, PoseStamped, f"teleop/{side}/target", period=_RVIZ_PERIOD)
+            for arm_id, side in _SIDES.items()
+        }
+
+    def publish(self, filtered: Targets, now: float) -> None:
+        if self.claim.earlier(now):  # An earlier stack's `arm_ik` would follow these too.
+            return
+        self._targets.offer(
+            now, lambda: targets_message(filtered, now, self._clock.now().to_msg(), self._prefix)
+        )
+        for arm in filtered.arms:
+            self._poses[arm.id].offer(now, partial(self._pose_message, arm, filtered.frame))
+
+    def _pose_message(self, arm: ArmTarget, frame: str) -> PoseStamped:
+        message = PoseStamped()
+        message.header.stamp = self._clock.now().to_msg()
+        message.header.frame_id = self._prefix + frame
+        fill_pose(message.pose, arm.pose)
+        return message
+
+
+def main() -> None:
+    spinning.init()
+    node, loop = Node(FILTER), ControlLoop()
+    server = ParameterServer({FILTER: node})
+    robot = RemoteRobot(node, load_robot(server.current.robot))
+    pose_filter = PoseFilter(robot.frames, read_fixtures(server.current.fixtures))
+    topics = FilteredTopics(node)
+    inbox = TargetsInbox(node, "teleop/targets", loop, topics.claim, merge=True)
+    sim_time, last_tick = SimTime(node), time.monotonic()
+
+    def tick(now: float) -> None:
+        nonlocal last_tick
+        dt, last_tick = (now - last_tick) * sim_time.scale(now), now
+        robot.update(now)
+        if targets := inbox.latest(now):
+            status = robot.status()
+            feedback = status if status.arms else None
+            topics.publish(pose_filter.step(targets, feedback, server.current, now, dt), now)
+
+    loop.run(tick, node)

@@ -9,9 +9,9 @@ import time
 import numpy as np
 
 from aim_teleop_ros.demo.assembly import Assembly
+from aim_teleop_ros.demo.ground_truth import assembly_report
 from aim_teleop_ros.demo.lockstep import LockStep
-from aim_teleop_ros.demo.witness import assembly_report
-from aim_teleop_ros.senders.scripting.pilot import ScriptFailure
+from aim_teleop_ros.senders.scripting.context import ScriptFailure
 from benchmarks.figures import Figure
 
 SEEDS = range(1, 21)
@@ -35,7 +35,7 @@ def seats_all(seed, guided):
         return fields | {"arms": [arm | {"p": (arm["p"] + by).tolist()} for arm, by in arms]}
 
     try:
-        run.run(Assembly(run.pilot, guided).steps(), shake)
+        run.run(Assembly(run.context, guided).steps(), shake)
     except ScriptFailure:
         return False
     return assembly_report(run.world.parts())[1]
@@ -43,7 +43,7 @@ def seats_all(seed, guided):
 
 def real_time_factor():
     run, began = LockStep(), time.process_time()
-    run.run(Assembly(run.pilot).steps())
+    run.run(Assembly(run.context).steps())
     return run.world.time / (time.process_time() - began)
 
 

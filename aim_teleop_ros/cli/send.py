@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.demo.tour import Tour
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.pacing import run_script
+from aim_teleop_ros.senders.scripting.context import ScriptContext
 from aim_teleop_ros.senders.scripting.packet_file import play, read_packets
-from aim_teleop_ros.senders.scripting.pilot import Pilot
 from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints
 
 if TYPE_CHECKING:
-    from aim_teleop_ros.senders.terminal.station import Device
+    from aim_teleop_ros.senders.terminal.app import Device
 
 EXAMPLES = """\
   aim-teleop send keyboard                Space engages; W A S D E Q move; Esc stops
@@ -81,32 +81,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
     script.set_defaults(send=_send_script)
 
 
-def _driver(args: argparse.Namespace, connection: Connection, anchor: str = "absolute") -> Driver:
+def _client(
+    args: argparse.Namespace, connection: Connection, anchor: str = "absolute"
+) -> TeleopClient:
     if args.script == "loop":
-        return Driver(connection, None, anchor)
+        return TeleopClient(connection, None, anchor)
     script = read_waypoints(args.script, args.angles) if args.script else scene_script
-    return Driver(connection, script, anchor)
+    return TeleopClient(connection, script, anchor)
 
 
 def _operate(
-    args: argparse.Namespace, connection: Connection, driver: Driver, device: "Device | None"
+    args: argparse.Namespace, connection: Connection, client: TeleopClient, device: "Device | None"
 ) -> int:
-    from aim_teleop_ros.senders.terminal.station import Station
+    from aim_teleop_ros.senders.terminal.app import TerminalApp
 
-    return Station(connection, driver, device, args.angles, args.rate).run()
+    return TerminalApp(connection, client, device, args.angles, args.rate).run()
 
 
 def _send_keyboard(args: argparse.Namespace) -> int:
     with connect(args) as connection:
-        return _operate(args, connection, _driver(args, connection), None)
+        return _operate(args, connection, _client(args, connection), None)
 
 
 def _send_gamepad(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.gamepad import Gamepad
 
     with connect(args) as connection:
-        driver = _driver(args, connection)
-        return _operate(args, connection, driver, Gamepad(driver, args.angles))
+        client = _client(args, connection)
+        return _operate(args, connection, client, Gamepad(client, args.angles))
 
 
 def _send_visionpro(args: argparse.Namespace) -> int:
@@ -114,27 +116,27 @@ def _send_visionpro(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.visionpro import VisionPro
 
     with connect(args) as connection:
-        driver = _driver(args, connection, "on_engage")
-        device = VisionPro(driver, args.scale)
+        client = _client(args, connection, "on_engage")
+        device = VisionPro(client, args.scale)
         with Headset(args.headset, device.see) as device.headset:
-            return _operate(args, connection, driver, device)
+            return _operate(args, connection, client, device)
 
 
 def _script_in(args: argparse.Namespace) -> Script:
     if not args.file:
-        return lambda pilot: Tour(pilot).steps()
+        return lambda context: Tour(context).steps()
     if Path(args.file).suffix.lower() in (".yaml", ".yml"):
         return read_waypoints(args.file, args.angles)
     packets = read_packets(args.file)
-    return lambda pilot: play(packets, pilot)
+    return lambda context: play(packets, context)
 
 
 def _send_script(args: argparse.Namespace) -> int:
     script = _script_in(args)
     with connect(args) as connection:
         connection.wait_until_ready(lambda text: print(text, file=sys.stderr, flush=True))
-        pilot = Pilot(connection, time.monotonic(), lambda text: print(text, flush=True))
-        run_script(script(pilot), pilot, connection, args.rate)
+        context = ScriptContext(connection, time.monotonic(), lambda text: print(text, flush=True))
+        run_script(script(context), context, connection, args.rate)
     return 0
 
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from aim_teleop_ros.geometry.angles import Convention
-from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.keys import Key, Keyboard
 
 DEADMAN = 0.5  # s without a word from the page that drives, after which the clutch is released
@@ -59,9 +59,9 @@ _decode = msgspec.json.Decoder(Alive | Clutch | Leave | Press | Drag | Select | 
 class Controls:
     """Any page can stop the robot. While one drives, that is all that the others can do."""
 
-    def __init__(self, driver: Driver, convention: Convention = "ros") -> None:
-        self.driver = driver
-        self._keyboard = Keyboard(driver, convention)
+    def __init__(self, client: TeleopClient, convention: Convention = "ros") -> None:
+        self.client = client
+        self._keyboard = Keyboard(client, convention)
         self._page: object = None  # that drives, or last did
         self._heard = -math.inf
         self._own_stops = 0
@@ -69,11 +69,11 @@ class Controls:
     @property
     def stop_name(self) -> str:
         """It changes with every stop, so that a question about one cannot clear the next."""
-        return f"{(self.driver.session.answer or {}).get('epoch', '')}-{self._own_stops}"
+        return f"{(self.client.session.answer or {}).get('epoch', '')}-{self._own_stops}"
 
     @property
     def in_use(self) -> bool:
-        return self.driver.clutch or self.driver.runs_script
+        return self.client.clutch or self.client.runs_script
 
     def is_locked_for(self, page: object) -> bool:
         return self.in_use and page is not self._page
@@ -84,16 +84,16 @@ class Controls:
             request = _decode(text)
         except (ValueError, RecursionError):
             return
-        driver = self.driver
+        client = self.client
         if isinstance(request, Press) and request.key == "escape":
             self._own_stops += 1
-            driver.stop()
+            client.stop()
         if self.is_locked_for(page):
             return
         self._page, self._heard = page, now
         match request:
             case Clutch(held=True):
-                driver.engage()
+                client.engage()
             case Clutch(held=False):
                 self._release(None)
             case Leave():
@@ -101,17 +101,17 @@ class Controls:
             case Press(key, shift) if key not in ("space", "escape", "c", "y"):
                 self._keyboard.press(Key(key, shift))
             case Drag(by, turn):
-                driver.push(by, turn)
-            case Select(arm, mode) if arm in driver.hands:
-                driver.arm = arm
-                if mode and mode != driver.hands[arm].mode:
-                    driver.set_mode(mode)
+                client.push(by, turn)
+            case Select(arm, mode) if arm in client.hands:
+                client.arm = arm
+                if mode and mode != client.hands[arm].mode:
+                    client.set_mode(mode)
             case Clear(stop) if stop in (None, self.stop_name):
-                driver.clear_stop()
+                client.clear_stop()
 
     def _release(self, why: str | None) -> None:
         if self.in_use:
-            self.driver.release(why)
+            self.client.release(why)
 
     def forget(self, page: object) -> None:
         if page is self._page:
@@ -120,4 +120,4 @@ class Controls:
     def step(self, now: float) -> None:
         if now - self._heard > DEADMAN:
             self._release("Released: the page stopped answering")
-        self.driver.step(now)
+        self.client.step(now)

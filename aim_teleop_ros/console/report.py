@@ -10,7 +10,7 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.parameters import INGRESS
-from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.readout import SIDES, Headline, in_figures
 
 STALE = 2.0  # s
@@ -32,60 +32,60 @@ def _figure(text: str | None, form: str) -> str:
         return "–"  # noqa: RUF001
 
 
-def _why_giving_way(driver: Driver) -> str:
+def _why_giving_way(client: TeleopClient) -> str:
     """Only the receiver tells of that, since the status is then the earlier stack's."""
-    message = str((driver.session.answer or {}).get("message", "")) if driver.state else ""
+    message = str((client.session.answer or {}).get("message", "")) if client.state else ""
     _, found, rest = message.partition(EARLIER_STACK)
     return found.capitalize() + rest
 
 
 class Reporter:
-    def __init__(self, cell: Cell, driver: Driver | None, convention: Convention) -> None:
-        self._cell, self._driver, self._convention = cell, driver, convention
+    def __init__(self, cell: Cell, client: TeleopClient | None, convention: Convention) -> None:
+        self._cell, self._client, self._convention = cell, client, convention
         self._was_driven = False  # when the last sender fell silent
         self._reported = -math.inf
 
     def report(self, poses: Mapping[str, Pose], now: float) -> dict[str, Any]:
-        cell, driver = self._cell, self._driver
+        cell, client = self._cell, self._client
         self._was_driven &= now - self._reported < 0.25  # Unwatched, it may have released first.
         self._reported = now
         fresh = {name: each for name, each in cell.diagnoses.items() if now - each.heard < STALE}
         twin = self._twin(fresh) if cell.has_twin else None
-        if driver is None:
+        if client is None:
             live = bool(twin and twin["live"])
             title = "Mirroring the arm" if live else "Waiting for the arm"
             headline = Headline("good" if live else "warn", title, "The twin is view only")
             return {"headline": headline._asdict(), "arms": [], "twin": twin}
         status = cell.status if now - cell.status_heard < STALE else None
         return {
-            "headline": self._headline(driver, status)._asdict(),
-            "state": status.state if status else driver.state,
-            "notice": driver.notice,
-            "warning": self._warning(driver, status),
-            "clutch": driver.clutch,
-            "precision": driver.is_precise
+            "headline": self._headline(client, status)._asdict(),
+            "state": status.state if status else client.state,
+            "notice": client.notice,
+            "warning": self._warning(client, status),
+            "clutch": client.clutch,
+            "precision": client.is_precise
             if self._drives(status)
-            else bool(driver.precision or (status and status.precision)),
-            "scripted": driver.scripted,
+            else bool(client.precision or (status and status.precision)),
+            "scripted": client.scripted,
             "angles": self._convention,
-            "arms": [self._arm(driver, arm, poses) for arm in status.arms] if status else [],
+            "arms": [self._arm(client, arm, poses) for arm in status.arms] if status else [],
             "link": self._link(status, fresh.get(INGRESS)),
             "twin": twin,
         }
 
-    def _warning(self, driver: Driver, status: Any) -> str:
+    def _warning(self, client: TeleopClient, status: Any) -> str:
         """What the status says that the headline does not, such as that the loop is slow."""
-        if why := _why_giving_way(driver):
+        if why := _why_giving_way(client):
             return why
         if status is None or status.state in _NO_ROBOT:
             return ""
         return beyond_state(status.state, status.message).removeprefix(AWAITS_ENGAGE).lstrip(". ")
 
     def _drives(self, status: Any) -> bool:
-        return bool(self._driver and status and status.owner == self._driver.session.id)
+        return bool(self._client and status and status.owner == self._client.session.id)
 
-    def _headline(self, driver: Driver, status: Any) -> Headline:
-        if driver.is_stopping and driver.state != "estopped":
+    def _headline(self, client: TeleopClient, status: Any) -> Headline:
+        if client.is_stopping and client.state != "estopped":
             return Headline("stop", "Stopping", "The stop is not confirmed yet; still sending it")
         if status is None:
             return Headline("warn", "No status", "Waiting to hear from the control process")
@@ -94,14 +94,14 @@ class Reporter:
             self._was_driven = state == "tracking"
         if state == "estopped":
             return Headline("stop", "Emergency stop", "Nothing moves until it is cleared")
-        if _why_giving_way(driver):
+        if _why_giving_way(client):
             return Headline("warn", "Not in command", "This page can stop the robot, but not drive")
         if state in _NO_ROBOT:
             return Headline("warn", "No robot", status.message)
         if state == "tracking":
             limited = any(arm.clamped for arm in status.arms)
             who, detail = "another sender", "You can drive once its clutch is released"
-            if driver.scripted:
+            if client.scripted:
                 who, detail = "the script", "It ends if this page loses the focus"
             elif self._drives(status):
                 who, detail = "you", "Let go, and the arms hold"
@@ -110,7 +110,7 @@ class Reporter:
             return Headline("warn" if limited else "good", f"Following {who}", detail)
         if self._was_driven:
             return Headline("warn", "Holding", "The sender went silent while it was driving")
-        if not driver.ready:
+        if not client.ready:
             return Headline("warn", "Holding", "The receiver does not answer this console yet")
         awaits = status.message.startswith(AWAITS_ENGAGE)
         if state == "released" and (awaits or not self._drives(status)):
@@ -118,14 +118,14 @@ class Reporter:
             return Headline("calm", "Holding", words.removeprefix("Holding; ").capitalize())
         return Headline("calm", "Ready", _HOW)
 
-    def _arm(self, driver: Driver, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
-        measured, hand = from_pose_message(arm.measured), driver.hands.get(arm.id)
+    def _arm(self, client: TeleopClient, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
+        measured, hand = from_pose_message(arm.measured), client.hands.get(arm.id)
         xyz, rpy = in_figures(measured, self._convention)
         axis = self._cell.axis_of(arm.fixture, poses)
         return {
             "id": arm.id,
             "name": f"{SIDES.get(arm.id, arm.id)} arm",
-            "active": arm.id == driver.arm,
+            "active": arm.id == client.arm,
             # One that holds has no mode at the receiver; it shows the one that it will engage in.
             "mode": arm.mode if arm.following or hand is None else hand.mode,
             "following": arm.following,

@@ -25,8 +25,8 @@ from aim_teleop_ros.console.report import Reporter
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.scripting.scripts import Script
 
 SEND_RATE, FRAME_RATE = 60.0, 25.0  # Hz
@@ -88,9 +88,9 @@ class Console:
         convention: Convention = "ros",
     ) -> None:
         self._cell, self._feed, self._connection = cell, feed, connection
-        driver = Driver(connection, script, quiet=True) if connection else None
-        self._controls = Controls(driver, convention) if driver else None
-        self._reporter = Reporter(cell, driver, convention)
+        client = TeleopClient(connection, script, quiet=True) if connection else None
+        self._controls = Controls(client, convention) if client else None
+        self._reporter = Reporter(cell, client, convention)
         self._pages: dict[WebSocket, asyncio.Event] = {}  # set when there is a new frame for it
         self._watched = asyncio.Event()
         self._scene, self._twin_drawn = cell.scene(), cell.twin

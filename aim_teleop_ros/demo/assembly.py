@@ -4,7 +4,7 @@ import math
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps, StepsTo
+from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
 from aim_teleop_ros.senders.scripting.scripts import no_script
 from aim_teleop_ros.sim import gearbox
 
@@ -43,16 +43,16 @@ def _fault(parts: dict[str, Pose], gear: str) -> str:
 class Assembly:
     """It takes up the work wherever it stands. With `guided` off, it does without `insert`."""
 
-    def __init__(self, pilot: Pilot, guided: bool = True) -> None:
-        self._pilot = pilot
+    def __init__(self, context: ScriptContext, guided: bool = True) -> None:
+        self._context = context
         self._vertical_mode = "insert" if guided else "free"
 
     def steps(self) -> Steps:
-        pilot = self._pilot
-        yield from pilot.engage()
+        context = self._context
+        yield from context.engage()
         parts = yield from self._look()
         plan = list(PLAN)
-        for arm in pilot.hands:
+        for arm in context.hands:
             held = [
                 g
                 for g in gearbox.GEARS
@@ -67,7 +67,7 @@ class Assembly:
         for arm, gear, pin in plan:
             parts = yield from self._look()
             if not gearbox.seating(parts, gear).seated:
-                pilot.say(f"arm {arm} takes {gear}")
+                context.say(f"arm {arm} takes {gear}")
                 if not self._holds(arm, parts[gear]):
                     yield from self._pick(arm, parts[gear], _yaw(parts, gear))
                 yield from self._place(arm, gear, pin)
@@ -78,48 +78,49 @@ class Assembly:
     def _look(self) -> StepsTo[dict[str, Pose]]:
         parts = {}
         for name in gearbox.PARTS:
-            parts[name] = yield from self._pilot.find(name)
+            parts[name] = yield from self._context.find(name)
         return parts
 
     def _holds(self, arm: str, gear: Pose) -> bool:
-        pilot = self._pilot
+        context = self._context
         return (
-            pilot.session.arm(arm)["grip"] < 0.9 and gear.distance_to(pilot.commanded(arm)) < 0.035
+            context.session.arm(arm)["grip"] < 0.9
+            and gear.distance_to(context.commanded(arm)) < 0.035
         )
 
     def _go(self, arm: str, goal: Pose, mode: str = "free", speed: float = 0.25) -> Steps:
-        pilot = self._pilot
-        if mode != pilot.modes[arm]:
-            pilot.modes[arm] = mode
-            yield from pilot.hold(0.15)
-        yield from pilot.move_at(arm, goal, speed, 0.9)
-        if not (yield from pilot.until(lambda: pilot.state == "tracking")):
-            raise ScriptFailure(f"the arms are not following (state {pilot.state})")
-        yield from pilot.until(lambda: pilot.commanded(arm).distance_to(goal) < 0.004, 3.0)
-        yield from pilot.hold(0.35)  # for the arm itself, which trails its command
-        yield from pilot.confirm(arm, _FOLLOWED)
+        context = self._context
+        if mode != context.modes[arm]:
+            context.modes[arm] = mode
+            yield from context.hold(0.15)
+        yield from context.move_at(arm, goal, speed, 0.9)
+        if not (yield from context.until(lambda: context.state == "tracking")):
+            raise ScriptFailure(f"the arms are not following (state {context.state})")
+        yield from context.until(lambda: context.commanded(arm).distance_to(goal) < 0.004, 3.0)
+        yield from context.hold(0.35)  # for the arm itself, which trails its command
+        yield from context.confirm(arm, _FOLLOWED)
 
     def _go_to_height(self, arm: str, height: float) -> Steps:
-        pilot = self._pilot
+        context = self._context
         for _ in range(3):  # A timeout restarts the mode, and drops what was yet to be followed.
-            drop = gearbox.TABLE_TOP + height - pilot.commanded(arm).p[2]
+            drop = gearbox.TABLE_TOP + height - context.commanded(arm).p[2]
             if abs(drop) < 0.006:
                 return
             yield from self._go(
-                arm, shifted(pilot.hands[arm], (0.0, 0.0, drop)), self._vertical_mode, 0.06
+                arm, shifted(context.hands[arm], (0.0, 0.0, drop)), self._vertical_mode, 0.06
             )
 
     def _rise(self, arm: str) -> Steps:
-        hand = self._pilot.hands[arm]
+        hand = self._context.hands[arm]
         if (lacking := gearbox.TABLE_TOP + CARRY - hand.p[2]) > 0.005:
             yield from self._go(arm, shifted(hand, (0.0, 0.0, lacking)), speed=0.06)
 
     def _set_grip(self, arm: str, grip: float) -> Steps:
-        pilot = self._pilot
-        pilot.grips[arm] = grip
-        if abs(pilot.session.arm(arm)["grip"] - grip) > 0.02:
-            yield from pilot.until(lambda: abs(pilot.session.arm(arm)["grip"] - grip) <= 0.02)
-            yield from pilot.hold(0.3)
+        context = self._context
+        context.grips[arm] = grip
+        if abs(context.session.arm(arm)["grip"] - grip) > 0.02:
+            yield from context.until(lambda: abs(context.session.arm(arm)["grip"] - grip) <= 0.02)
+            yield from context.hold(0.3)
 
     def _pick(self, arm: str, gear: Pose, yaw: float) -> Steps:
         # Half of the spin to come is taken up here, so that the wrist ends as far the other way.
@@ -129,7 +130,7 @@ class Assembly:
         yield from self._go_to_height(arm, CARRY)
 
     def _place(self, arm: str, gear: str, pin: int) -> Steps:
-        pilot = self._pilot
+        context = self._context
         parts = yield from self._look()
         if not self._holds(arm, parts[gear]):
             raise ScriptFailure(f"{gear} was dropped")
@@ -137,7 +138,7 @@ class Assembly:
         taken = {each.pin for each in seatings if each.offset < gearbox.GEAR_RADIUS}
         pin = next(each for each in (pin, 0, 1, 2) if each not in taken)
         x, y, _ = parts[gearbox.CARRIER].apply(gearbox.PINS[pin])
-        heading = math.atan2(*reversed(quaternion.rotate(pilot.hands[arm].wxyz, vector.X)[:2]))
+        heading = math.atan2(*reversed(quaternion.rotate(context.hands[arm].wxyz, vector.X)[:2]))
         yield from self._go(arm, pointing_down(x, y, CARRY, heading))
         heading -= _yaw(parts, gear)
         yield from self._go(arm, pointing_down(x, y, CARRY, heading), "rotate")
@@ -148,14 +149,14 @@ class Assembly:
         yield from self._go(arm, pointing_down(0.58, aside, CARRY + 0.03, HEADING[arm]))
 
 
-def scene_script(pilot: Pilot) -> Steps:
+def scene_script(context: ScriptContext) -> Steps:
     """The gearbox's assembly, if that scene is there."""
-    asked = pilot.now
+    asked = context.now
 
     def has_carrier() -> bool:
-        pilot.session.ask(pilot.now, gearbox.CARRIER)
-        return pilot.session.world_from(gearbox.CARRIER, since=asked) is not None
+        context.session.ask(context.now, gearbox.CARRIER)
+        return context.session.world_from(gearbox.CARRIER, since=asked) is not None
 
-    if len(pilot.hands) < 2 or not (yield from pilot.until(has_carrier, 1.5)):
-        no_script(pilot)
-    yield from Assembly(pilot).steps()
+    if len(context.hands) < 2 or not (yield from context.until(has_carrier, 1.5)):
+        no_script(context)
+    yield from Assembly(context).steps()

@@ -11,7 +11,7 @@ from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
-from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
+from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
 from aim_teleop_ros.sim.gearbox import scene_fixtures
 from aim_teleop_ros.sim.mujoco.world import World
 
@@ -43,17 +43,17 @@ class LockStep:
         self._session = Session(self._transmit)
         while not self._session.tools:
             self._cycle()
-        self.pilot = Pilot(self._session, self.now, say=lambda _: None)
+        self.context = ScriptContext(self._session, self.now, say=lambda _: None)
 
     def run(
         self, steps: Steps, disturb: Callable[[Message], Message] = lambda fields: fields
     ) -> None:
-        """Run a script of `pilot`'s to its end. `disturb` may change each packet before it is sent."""
-        for fields in self.pilot.guarded(steps):
+        """Run a script of `context`'s to its end. `disturb` may change each packet before it is sent."""
+        for fields in self.context.guarded(steps):
             if fields is not None:
                 self._session.send(disturb(fields), self.now)
             self._cycle()
-            self.pilot.now = self.now
+            self.context.now = self.now
 
     def _find_part(self, name: str) -> Attachment | None:
         pose = self.world.parts().get(name)

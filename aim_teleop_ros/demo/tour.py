@@ -6,13 +6,13 @@ from typing import Protocol
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
+from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
 TOLERANCE = (0.001, math.radians(0.5))  # m and rad
 UP = (0.0, 0.0, 0.03)
 
 
-class Witness(Protocol):
+class GroundTruth(Protocol):
     """What the robot really does."""
 
     def tool(self, arm_id: str) -> Pose: ...
@@ -25,21 +25,21 @@ class Witness(Protocol):
 
 
 class Tour:
-    """With no `witness`, a step pauses, and checks only that the robot has done as commanded."""
+    """With no `truth`, a step pauses, and checks only that the robot has done as commanded."""
 
-    def __init__(self, pilot: Pilot, witness: Witness | None = None) -> None:
-        self._pilot, self._witness = pilot, witness
-        self._start = dict(pilot.hands)
+    def __init__(self, context: ScriptContext, truth: GroundTruth | None = None) -> None:
+        self._context, self._truth = context, truth
+        self._start = dict(context.hands)
         self._arm = next(iter(self._start))
         self._home = self._start[self._arm]
         self.moving_errors: list[float] = []  # m from hand to tool, while both arms circle
         self.final_errors: list[tuple[float, float]] = []  # m and rad, for each arm at rest
 
     def steps(self) -> Steps:
-        pilot = self._pilot
-        yield from pilot.engage()
+        context = self._context
+        yield from context.engage()
         yield from self._expect(
-            lambda: pilot.state == "tracking", "the receiver to report tracking"
+            lambda: context.state == "tracking", "the receiver to report tracking"
         )
         for step in (
             self._one_arm,
@@ -53,27 +53,27 @@ class Tour:
             self._rotate,
             self._grip,
         ):
-            pilot.say(f"{step.__name__.strip('_').replace('_', ' '):>10}: {step.__doc__}")
+            context.say(f"{step.__name__.strip('_').replace('_', ' '):>10}: {step.__doc__}")
             yield from step()
         self.final_errors = [self._error(arm_id, start) for arm_id, start in self._start.items()]
 
     def _expect(self, condition: Callable[[], object], what: str, silent: bool = False) -> Steps:
-        if self._witness is None:
-            yield from self._pilot.until(lambda: False, 0.8, silent)
+        if self._truth is None:
+            yield from self._context.until(lambda: False, 0.8, silent)
             for arm_id in self._start:
-                yield from self._pilot.confirm(arm_id, silent=silent)
-        elif not (yield from self._pilot.until(condition, silent=silent)):
-            refused = (self._pilot.session.answer or {}).get("refused")
-            detail = f"state {self._pilot.state}" + (f", refused {refused}" if refused else "")
+                yield from self._context.confirm(arm_id, silent=silent)
+        elif not (yield from self._context.until(condition, silent=silent)):
+            refused = (self._context.session.answer or {}).get("refused")
+            detail = f"state {self._context.state}" + (f", refused {refused}" if refused else "")
             raise ScriptFailure(f"waited in vain for {what} ({detail})")
 
     def _error(self, arm_id: str, goal: Pose, net: bool = False) -> tuple[float, float]:
         """Steps are judged `net` of any sag that the tool stood with; the figures include it."""
-        if self._witness is None:
+        if self._truth is None:
             return (0.0, 0.0)
-        tool = self._witness.tool(arm_id)
-        tool = self._pilot.less_standing_error(arm_id, tool, goal) if net else tool
-        angle = tool.angle_to(goal) if self._witness.can_turn(arm_id) else 0.0
+        tool = self._truth.tool(arm_id)
+        tool = self._context.less_standing_error(arm_id, tool, goal) if net else tool
+        angle = tool.angle_to(goal) if self._truth.can_turn(arm_id) else 0.0
         return tool.distance_to(goal), angle
 
     def _near(self, goals: Mapping[str, Pose], slack: float = 1.0) -> bool:
@@ -86,7 +86,7 @@ class Tour:
         # The command too, or a robot that lags could be judged on where it has yet to leave.
         yield from self._expect(
             lambda: (
-                self._pilot.commanded(self._arm).distance_to(goal) <= TOLERANCE[0]
+                self._context.commanded(self._arm).distance_to(goal) <= TOLERANCE[0]
                 and self._near(goals)
             ),
             "the tools to come within 1 mm and 0.5 degrees",
@@ -99,7 +99,7 @@ class Tour:
             yield fields
 
     def _hand_to(self, goal: Pose, seconds: float = 0.3) -> Steps:
-        yield from self._pilot.move({self._arm: goal}, seconds)
+        yield from self._context.move({self._arm: goal}, seconds)
 
     def _one_arm(self) -> Steps:
         """one tool rises 3 cm and the other stays"""
@@ -108,14 +108,14 @@ class Tour:
 
     def _ordering(self) -> Steps:
         """old packets, with another pose, arrive late: nothing moves"""
-        pilot, raised = self._pilot, shifted(self._home, UP)
+        context, raised = self._context, shifted(self._home, UP)
 
         def interleaved() -> Steps:
-            for _ in pilot.shares(0.5):
-                yield pilot.packet()
-                pilot.hands[self._arm] = self._home
-                late = pilot.packet(seq=1)
-                pilot.hands[self._arm] = raised
+            for _ in context.shares(0.5):
+                yield context.packet()
+                context.hands[self._arm] = self._home
+                late = context.packet(seq=1)
+                context.hands[self._arm] = raised
                 yield late
 
         yield from self._stay(raised, interleaved())
@@ -123,75 +123,77 @@ class Tour:
 
     def _both_arms(self) -> Steps:
         """both tools draw a 6 cm circle, turning a little, and return"""
-        pilot = self._pilot
-        for share in pilot.shares(2.5):
+        context = self._context
+        for share in context.shares(2.5):
             angle = math.pi * (1.0 - math.cos(math.pi * share))
             by = (0.0, 0.03 * math.sin(angle), 0.03 * (1.0 - math.cos(angle)))
             for arm_id, start in self._start.items():
-                pilot.hands[arm_id] = shifted(start, by, (0.0, 0.0, 0.15 * math.sin(angle)))
-                self.moving_errors.append(self._error(arm_id, pilot.hands[arm_id])[0])
-            yield pilot.packet()
+                context.hands[arm_id] = shifted(start, by, (0.0, 0.0, 0.15 * math.sin(angle)))
+                self.moving_errors.append(self._error(arm_id, context.hands[arm_id])[0])
+            yield context.packet()
         yield from self._arrive(self._home)
 
     def _clutch(self) -> Steps:
         """released, the hand rises 3 cm and the tool holds; engaged again, it catches up gently"""
-        self._pilot.fields["clutch"] = 0
+        self._context.fields["clutch"] = 0
         yield from self._stay(self._home, self._hand_to(shifted(self._home, UP), 0.5))
-        self._pilot.fields["clutch"] = 1
+        self._context.fields["clutch"] = 1
         yield from self._arrive(shifted(self._home, UP))
 
     def _precision(self) -> Steps:
         """the hand drops 3 cm at once, and the tool takes 0.6 s or more"""
-        pilot = self._pilot
-        pilot.fields["precision"], began = 1, pilot.now
+        context = self._context
+        context.fields["precision"], began = 1, context.now
         yield from self._hand_to(self._home, 0.05)
         yield from self._arrive(self._home)
-        if pilot.now - began < 0.55:
+        if context.now - began < 0.55:
             raise ScriptFailure("the tool went faster than 0.05 m/s in precision")
-        pilot.fields["precision"] = 0
+        context.fields["precision"] = 0
 
     def _reset(self) -> Steps:
         """the hand goes 20 cm aside and resets: nothing moves, and then the tool follows from there"""
-        pilot, aside = self._pilot, shifted(self._home, (0.0, 0.2, 0.0))
-        pilot.fields.update(clutch=0, anchor="on_reset")
+        context, aside = self._context, shifted(self._home, (0.0, 0.2, 0.0))
+        context.fields.update(clutch=0, anchor="on_reset")
         yield from self._stay(self._home, self._hand_to(aside, 0.1))
-        yield from self._stay(self._home, pilot.hold(0.1, reset=1))
-        yield from self._stay(self._home, pilot.engage())
-        yield from self._stay(self._home, pilot.until(lambda: pilot.state != "robot_stale"))
-        yield from self._stay(self._home, pilot.hold(0.7))
+        yield from self._stay(self._home, context.hold(0.1, reset=1))
+        yield from self._stay(self._home, context.engage())
+        yield from self._stay(self._home, context.until(lambda: context.state != "robot_stale"))
+        yield from self._stay(self._home, context.hold(0.7))
         yield from self._hand_to(shifted(aside, UP))
         yield from self._expect(
             lambda: self._near({self._arm: shifted(self._home, UP)}, 3.0), "the tool to rise 3 cm"
         )
-        pilot.fields["anchor"], pilot.hands[self._arm] = "absolute", shifted(self._home, UP)
+        context.fields["anchor"], context.hands[self._arm] = "absolute", shifted(self._home, UP)
         yield from self._arrive(shifted(self._home, UP))
 
     def _timeout(self) -> Steps:
         """the sender falls silent and the tool holds; it returns 3 cm lower, and there is no jump"""
-        pilot = self._pilot
+        context = self._context
         silence = self._expect(
-            lambda: pilot.state == "timed_out", "the link to time out", silent=True
+            lambda: context.state == "timed_out", "the link to time out", silent=True
         )
         yield from self._stay(shifted(self._home, UP), silence)
-        pilot.hands[self._arm] = self._home
+        context.hands[self._arm] = self._home
         yield from self._arrive(self._home)
 
     def _in_mode(self, mode: str, goal: Pose, wander: vector.Vector) -> Steps:
         """Reach `goal` in `mode`, with a hand that also strays by `wander`; then come back."""
-        pilot, arm = self._pilot, self._arm
-        pilot.modes[arm] = mode
-        yield from pilot.hold(0.1)
+        context, arm = self._context, self._arm
+        context.modes[arm] = mode
+        yield from context.hold(0.1)
         yield from self._hand_to(shifted(goal, wander), 0.4)
         # A timeout restarts the mode, and so drops what the tool had yet to follow.
-        for _ in range(3 if self._witness else 0):
-            if (yield from pilot.until(lambda: self._near({arm: goal}), 3.0)):
+        for _ in range(3 if self._truth else 0):
+            if (yield from context.until(lambda: self._near({arm: goal}), 3.0)):
                 break
-            lacking, axis = pilot.commanded(arm).inverse() @ goal, goal.z_axis
+            lacking, axis = context.commanded(arm).inverse() @ goal, goal.z_axis
             travel, spin = lacking.p[2], quaternion.twist(lacking.wxyz, vector.Z)
-            onward = shifted(pilot.hands[arm], vector.scale(axis, travel), vector.scale(axis, spin))
+            onward = shifted(
+                context.hands[arm], vector.scale(axis, travel), vector.scale(axis, spin)
+            )
             yield from self._hand_to(onward, 0.4)
         yield from self._arrive(goal)
-        pilot.modes[arm], pilot.hands[arm] = "free", self._home
+        context.modes[arm], context.hands[arm] = "free", self._home
         yield from self._arrive(self._home)
 
     def _insert(self) -> Steps:
@@ -207,18 +209,18 @@ class Tour:
 
     def _grip(self) -> Steps:
         """the gripper half closes, ignores a change of 0.015, and opens"""
-        pilot, arm, witness = self._pilot, self._arm, self._witness
-        if witness and witness.grip(arm) is None:
+        context, arm, truth = self._context, self._arm, self._truth
+        if truth and truth.grip(arm) is None:
             return
 
         def is_at(grip: float, within: float) -> bool:
-            return witness is None or abs((witness.grip(arm) or 0.0) - grip) <= within
+            return truth is None or abs((truth.grip(arm) or 0.0) - grip) <= within
 
-        pilot.grips[arm] = 0.5
+        context.grips[arm] = 0.5
         yield from self._expect(lambda: is_at(0.5, 0.003), "the gripper to half close")
-        pilot.grips[arm] = 0.515
-        yield from pilot.hold(0.5)
+        context.grips[arm] = 0.515
+        yield from context.hold(0.5)
         if not is_at(0.5, 0.008):
             raise ScriptFailure("the gripper followed a change inside its deadband")
-        pilot.grips[arm] = 1.0
+        context.grips[arm] = 1.0
         yield from self._expect(lambda: is_at(1.0, 0.02), "the gripper to open")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aim_teleop_ros.geometry import Vector
-from aim_teleop_ros.robot.compiled import add, dot, kernel, lerp, part, scale, subtract
+from aim_teleop_ros.robot.compiled import add, dot, jit_helper, kernel, lerp, scale, subtract
 from aim_teleop_ros.robot.kinematics_kernel import Array, length, place, position
 
 CAPSULE = np.dtype([("body", "i8"), ("start", "f8", 3), ("end", "f8", 3), ("radius", "f8")])
@@ -26,12 +26,12 @@ PAIR = np.dtype(
 )
 
 
-@part
+@jit_helper
 def _unit_interval(x: float) -> float:
     return min(1.0, max(0.0, x))
 
 
-@part
+@jit_helper
 def _nearest_points(a0: Vector, a1: Vector, b0: Vector, b1: Vector) -> tuple[Vector, Vector]:
     u, v, w = subtract(a1, a0), subtract(b1, b0), subtract(a0, b0)
     uu, uv, vv, uw, vw = dot(u, u) + 1e-18, dot(u, v), dot(v, v) + 1e-18, dot(u, w), dot(v, w)
@@ -42,7 +42,7 @@ def _nearest_points(a0: Vector, a1: Vector, b0: Vector, b1: Vector) -> tuple[Vec
     return lerp(a0, a1, s), lerp(b0, b1, t)
 
 
-@part
+@jit_helper
 def _from_table(point: Vector, table: Array) -> tuple[float, Vector]:
     """Signed distance and its gradient. `table` is the centre, then the half sizes."""
     x, y, z = subtract(point, position(table))
@@ -58,7 +58,7 @@ def _from_table(point: Vector, table: Array) -> tuple[float, Vector]:
     return deepest, (signs[0], 0.0, 0.0) if x >= deepest else (0.0, signs[1], 0.0)
 
 
-@part
+@jit_helper
 def _nearest_to_table(start: Vector, end: Vector, table: Array) -> Vector:
     # The distance is convex along the segment, so bisect on its slope.
     along = subtract(end, start)
@@ -76,7 +76,7 @@ def _nearest_to_table(start: Vector, end: Vector, table: Array) -> Vector:
     return lerp(start, end, (low + high) / 2.0)
 
 
-@part
+@jit_helper
 def separation(
     pair: Array, capsules: Array, table: Array, first_ends: Array, second_ends: Array
 ) -> tuple[float, Vector, Vector, Vector]:
@@ -98,7 +98,7 @@ def separation(
     return distance - capsules[i].radius - capsules[j].radius, normal, a, b
 
 
-@part
+@jit_helper
 def place_capsules(capsules: Array, poses: Array, ends: Array) -> None:
     for i in range(len(capsules)):
         pose = poses[capsules[i].body]

@@ -52,16 +52,16 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(function, error_model="numpy", cache=True))
 
 
-def part(function: F) -> F:
+def jit_helper(function: F) -> F:
     """Compile `function` for use by kernels only, which is quicker than making it callable."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return cast(F, numba.njit(function, **options))
 
 
-add, subtract, scale = part(vector.add), part(vector.subtract), part(vector.scale)
-dot, cross, lerp = part(vector.dot), part(vector.cross), part(vector.lerp)
+add, subtract, scale = jit_helper(vector.add), jit_helper(vector.subtract), jit_helper(vector.scale)
+dot, cross, lerp = jit_helper(vector.dot), jit_helper(vector.cross), jit_helper(vector.lerp)
 multiply, inverse, rotate = (
-    part(quaternion.multiply),
-    part(quaternion.inverse),
-    part(quaternion.rotate),
+    jit_helper(quaternion.multiply),
+    jit_helper(quaternion.inverse),
+    jit_helper(quaternion.rotate),
 )

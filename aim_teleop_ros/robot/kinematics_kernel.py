@@ -13,9 +13,9 @@ from aim_teleop_ros.robot.compiled import (
     add,
     cross,
     dot,
+    jit_helper,
     kernel,
     multiply,
-    part,
     rotate,
     scale,
     subtract,
@@ -37,22 +37,22 @@ BODY = np.dtype(
 )
 
 
-@part
+@jit_helper
 def position(row: Array) -> Vector:
     return (row[0], row[1], row[2])
 
 
-@part
+@jit_helper
 def orientation(row: Array) -> Quaternion:
     return (row[3], row[4], row[5], row[6])
 
 
-@part
+@jit_helper
 def length(v: Vector) -> float:
     return math.sqrt(dot(v, v))
 
 
-@part
+@jit_helper
 def place(pose: Array, point: Vector) -> Vector:
     return add(position(pose), rotate(orientation(pose), point))
 
@@ -74,7 +74,7 @@ def forward(bodies: Array, q: Array, first: int, poses: Array) -> None:
         poses[i, 3], poses[i, 4], poses[i, 5], poses[i, 6] = turn
 
 
-@part
+@jit_helper
 def joint_twist(body: Array, pose: Array, point: Vector) -> tuple[Vector, Vector]:
     """One column of a Jacobian: how `point` moves and turns, in the world, per unit of the joint."""
     axis = rotate(orientation(pose), position(body.axis))

@@ -9,15 +9,15 @@ import time
 from collections.abc import Iterator, Sequence
 
 from aim_teleop_ros.demo.assembly import Assembly
+from aim_teleop_ros.demo.ground_truth import JointGroundTruth, assembly_report, tour_report
 from aim_teleop_ros.demo.tour import Tour
-from aim_teleop_ros.demo.witness import JointWitness, assembly_report, tour_report
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.nodes.demo_watcher import DemoWatcher
 from aim_teleop_ros.ros.process import die_with_parent
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
-from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
+from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 from aim_teleop_ros.sim.gearbox import PARTS
 
 RATE = 60.0  # Hz
@@ -72,10 +72,15 @@ def run_demo(name: str, launch_command: Sequence[str], given: dict[str, str]) ->
     with _launched(command) as launch:
         try:
             with _connect(launch, arguments, watcher) as connection:
-                pilot = Pilot(connection, time.monotonic(), lambda text: print(text, flush=True))
+                context = ScriptContext(
+                    connection, time.monotonic(), lambda text: print(text, flush=True)
+                )
                 drive = _assembly if name == "assembly" else _tour
                 run_script(
-                    _watching(launch, drive(pilot, robot, watcher, lines)), pilot, connection, RATE
+                    _watching(launch, drive(context, robot, watcher, lines)),
+                    context,
+                    connection,
+                    RATE,
                 )
             succeeded = True
         except ScriptFailure as failure:
@@ -112,23 +117,25 @@ def _watching(launch: subprocess.Popen[bytes], steps: Steps) -> Steps:
         yield fields
 
 
-def _tour(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
-    tour = Tour(pilot, JointWitness(robot, watcher.positions))
+def _tour(context: ScriptContext, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
+    tour = Tour(context, JointGroundTruth(robot, watcher.positions))
     yield from tour.steps()
     lines += tour_report(tour, watcher.latencies())
 
 
-def _assembly(pilot: Pilot, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
-    began = pilot.now
+def _assembly(
+    context: ScriptContext, robot: Robot, watcher: DemoWatcher, lines: list[str]
+) -> Steps:
+    began = context.now
     try:
-        yield from Assembly(pilot).steps()
+        yield from Assembly(context).steps()
     except ScriptFailure:
         if len(watcher.parts()) == len(PARTS):
             lines += assembly_report(watcher.parts())[0]
         raise
-    if not (yield from pilot.until(lambda: len(watcher.parts()) == len(PARTS))):
+    if not (yield from context.until(lambda: len(watcher.parts()) == len(PARTS))):
         raise ScriptFailure("the simulator does not publish the carrier and the three gears on tf")
     report, all_seated = assembly_report(watcher.parts())
-    lines += [*report, f"time taken: {pilot.now - began:.1f} s"]
+    lines += [*report, f"time taken: {context.now - began:.1f} s"]
     if not all_seated:
         raise ScriptFailure("not every gear is seated")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Vector, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention, from_rpy
-from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.client import TeleopClient
 
 STEP, TURN, GRIP_STEP = 0.005, math.radians(2), 0.1  # of a tap
 FINE = 0.2  # the share of those, in precision
@@ -35,45 +35,45 @@ def turn_of(rpy: Vector, convention: Convention) -> Vector:
 
 
 class Keyboard:
-    def __init__(self, driver: Driver, convention: Convention = "ros") -> None:
-        self._driver, self._convention = driver, convention
+    def __init__(self, client: TeleopClient, convention: Convention = "ros") -> None:
+        self._client, self._convention = client, convention
         self._asked = -math.inf
 
     @property
     def asks_to_clear(self) -> bool:
         """Whether it waits for the operator to confirm that the stop may be cleared."""
-        return self._driver.state == "estopped" and self._driver.now - self._asked < _ASKS_FOR
+        return self._client.state == "estopped" and self._client.now - self._asked < _ASKS_FOR
 
     def press(self, key: Key) -> None:
         """One tap, or one repeat of a held key."""
-        driver, name = self._driver, _ARROWS.get(key.name, key.name)
+        client, name = self._client, _ARROWS.get(key.name, key.name)
         confirmed, self._asked = self.asks_to_clear and name == "y", -math.inf
         by, rpy = _direction(name, _MOVES), _direction(name, _TURNS)
         if any(by) or any(rpy):
-            driver.be_precise(_SHIFT_LASTS if key.shift else 0.0)
-            share = FINE if driver.is_precise else 1.0
+            client.be_precise(_SHIFT_LASTS if key.shift else 0.0)
+            share = FINE if client.is_precise else 1.0
             turn = turn_of(vector.scale(rpy, TURN * share), self._convention)
-            driver.nudge(vector.scale(by, STEP * share), turn)
+            client.nudge(vector.scale(by, STEP * share), turn)
         elif name in ("z", "x"):
             # A quarter, since the receiver ignores a change of a fifth of this step.
-            step = GRIP_STEP / 4.0 if key.shift or driver.precision else GRIP_STEP
-            driver.change_grip(step if name == "z" else -step)
+            step = GRIP_STEP / 4.0 if key.shift or client.precision else GRIP_STEP
+            client.change_grip(step if name == "z" else -step)
         elif confirmed:
-            driver.clear_stop()
+            client.clear_stop()
         elif name == "c":
-            self._asked = driver.now
+            self._asked = client.now
         elif name == "p":
-            driver.precision = not driver.precision
-        elif name == "space" and (driver.clutch or driver.runs_script):
-            driver.release()
+            client.precision = not client.precision
+        elif name == "space" and (client.clutch or client.runs_script):
+            client.release()
         elif action := {
-            "space": driver.engage,
-            "tab": driver.other_arm,
-            "backspace": driver.reset,
-            "escape": driver.stop,
-            "m": driver.set_mode,
-            "h": driver.go_home,
-            "v": driver.point_down,
-            "t": driver.switch_script,
+            "space": client.engage,
+            "tab": client.other_arm,
+            "backspace": client.reset,
+            "escape": client.stop,
+            "m": client.set_mode,
+            "h": client.go_home,
+            "v": client.point_down,
+            "t": client.switch_script,
         }.get(name):
             action()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
+from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
 
 
 def cycles(rate: float) -> Iterator[float]:
@@ -17,11 +17,11 @@ def cycles(rate: float) -> Iterator[float]:
         time.sleep(max(0.0, due - time.monotonic()))
 
 
-def run_script(steps: Steps, pilot: Pilot, connection: Connection, rate: float) -> None:
-    steps = pilot.guarded(steps)
+def run_script(steps: Steps, context: ScriptContext, connection: Connection, rate: float) -> None:
+    steps = context.guarded(steps)
     for now in cycles(rate):
         connection.poll(now)
-        pilot.now = now
+        context.now = now
         try:
             fields = next(steps)
         except StopIteration:

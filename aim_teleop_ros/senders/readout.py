@@ -6,8 +6,8 @@ from typing import NamedTuple
 from aim_teleop_ros.control.status import CURES, beyond_state
 from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.driver import Driver
 
 SIDES = {"L": "Left", "R": "Right"}
 _CURES = CURES | {"too_far": "engaged too far from the tool; reset"}
@@ -48,57 +48,57 @@ def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
     return (x, y, z), (roll, pitch, yaw)
 
 
-def _headline(driver: Driver, problem: str, engage: str) -> Headline:
-    state, owner = driver.state, (driver.session.answer or {}).get("owner")
+def _headline(client: TeleopClient, problem: str, engage: str) -> Headline:
+    state, owner = client.state, (client.session.answer or {}).get("owner")
     if state == "estopped":
         return Headline("stop", "STOPPED", "Emergency stop. C clears it")
-    if driver.is_stopping:
+    if client.is_stopping:
         return Headline("stop", "STOPPING", "The stop is NOT confirmed yet; still sending it")
     if problem:
         return Headline("warn", "WAITING" if state else "NO LINK", problem[0].upper() + problem[1:])
     if state in ("waiting_for_robot", "robot_stale"):
         return Headline("warn", "HOLDING", "The robot's state is missing or in doubt")
-    if driver.scripted:
-        whose = "The script drives" if driver.runs_script else "The loop's own script drives"
+    if client.scripted:
+        whose = "The script drives" if client.runs_script else "The loop's own script drives"
         return Headline("good", "SCRIPT", f"{whose}. T takes the arms back")
     if state == "tracking" and not owner:
         return Headline("warn", "IN USE", "Another sender is driving")
-    if not driver.clutch:
+    if not client.clutch:
         return Headline("calm", "HOLDING", engage)
     if state != "tracking":
         return Headline("calm", "ENGAGING", "Starting from where the tools are")
-    if any(hand.clamped for hand in driver.hands.values()):
+    if any(hand.clamped for hand in client.hands.values()):
         return Headline("warn", "LIMITED", "Following as far as the arm can")
     return Headline("good", "DRIVING", "The arms follow you")
 
 
 def read_out(
-    driver: Driver, connection: Connection, convention: Convention, engage: str
+    client: TeleopClient, connection: Connection, convention: Convention, engage: str
 ) -> Readout:
     """`engage` tells how this device's clutch is worked."""
     arms = tuple(
         ArmReadout(
             arm,
-            arm == driver.arm,
+            arm == client.arm,
             hand.mode,
             *in_figures(hand.tool, convention),
             round(hand.tool_grip, 2),
             tuple(f"{cause}: {_CURES.get(cause, '')}" for cause in hand.clamped),
         )
-        for arm, hand in driver.hands.items()
+        for arm, hand in client.hands.items()
     )
-    answer = driver.session.answer or {}
-    refusal = driver.session.refusal if driver.ready else ""
+    answer = client.session.answer or {}
+    refusal = client.session.refusal if client.ready else ""
     if refusal.startswith(("not_owner", "release_clutch")):
         refusal = ""  # The headline says it better.
     return Readout(
-        _headline(driver, connection.why_not_ready(driver.now), engage),
-        f"{connection.address} {'connected' if driver.state else 'silent'}",
-        driver.state or "unknown",
-        driver.clutch,
-        driver.is_precise,
-        driver.scripted,
+        _headline(client, connection.why_not_ready(client.now), engage),
+        f"{connection.address} {'connected' if client.state else 'silent'}",
+        client.state or "unknown",
+        client.clutch,
+        client.is_precise,
+        client.scripted,
         arms,
-        driver.notice or (refusal and f"Refused: {refusal}"),
-        beyond_state(driver.state, str(answer.get("message", ""))) if driver.state else "",
+        client.notice or (refusal and f"Refused: {refusal}"),
+        beyond_state(client.state, str(answer.get("message", ""))) if client.state else "",
     )

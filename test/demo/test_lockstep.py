@@ -3,16 +3,16 @@
 import pytest
 
 from aim_teleop_ros.demo.assembly import Assembly
+from aim_teleop_ros.demo.ground_truth import JointGroundTruth
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.demo.tour import Tour
-from aim_teleop_ros.demo.witness import JointWitness
 from aim_teleop_ros.parameters import Parameters
-from aim_teleop_ros.senders.scripting.pilot import ScriptFailure
+from aim_teleop_ros.senders.scripting.context import ScriptFailure
 from support.makers import profile_of
 
 
 def tour_of(run):
-    return Tour(run.pilot, JointWitness(run.world.robot, run.world.positions))
+    return Tour(run.context, JointGroundTruth(run.world.robot, run.world.positions))
 
 
 @pytest.mark.parametrize("robot", ["r1", "so101", "g1", "panda", "ur5"])
@@ -65,7 +65,7 @@ def test_the_assembly_seats_three_gears_with_both_arms_and_every_mode():
         used.update((arm["id"], arm["mode"]) for arm in fields["arms"])
         return fields
 
-    run.run(Assembly(run.pilot).steps(), note)
+    run.run(Assembly(run.context).steps(), note)
     assert_seated(run.world.parts())
     assert used == {(arm, mode) for arm in "LR" for mode in ("free", "insert", "rotate")}
 
@@ -74,15 +74,15 @@ def test_the_assembly_takes_up_the_work_with_a_gear_in_hand():
     run = LockStep()
 
     def until_lifted():
-        for fields in Assembly(run.pilot).steps():
+        for fields in Assembly(run.context).steps():
             if run.world.parts()["gear_2"].p[2] > 0.93:
                 return
             yield fields
 
     run.run(until_lifted())
-    run.run(run.pilot.hold(1.0, clutch=0))
-    run.pilot = type(run.pilot)(run.pilot.session, run.now, lambda _: None)
-    run.run(Assembly(run.pilot).steps())
+    run.run(run.context.hold(1.0, clutch=0))
+    run.context = type(run.context)(run.context.session, run.now, lambda _: None)
+    run.run(Assembly(run.context).steps())
     assert_seated(run.world.parts())
 
 
@@ -95,7 +95,7 @@ def test_fingers_that_let_go_drop_the_gear_and_fail_the_assembly():
         return fields
 
     with pytest.raises(ScriptFailure, match="gear_1 was dropped"):
-        run.run(Assembly(run.pilot).steps(), slippery)
+        run.run(Assembly(run.context).steps(), slippery)
 
 
 def test_a_gear_that_is_left_turned_is_named():
@@ -110,12 +110,12 @@ def test_a_gear_that_is_left_turned_is_named():
 
     knocked = []
     with pytest.raises(ScriptFailure, match=r"^gear_1 is not seated: .* turned 28 degrees$"):
-        run.run(Assembly(run.pilot).steps(), knock)
+        run.run(Assembly(run.context).steps(), knock)
 
 
 def test_with_gravity_not_cancelled_the_tool_hangs_low_and_the_tour_still_passes():
     run = LockStep(sags=True)
-    run.run(run.pilot.hold(2.0))
+    run.run(run.context.hold(2.0))
     arm = run.converter.status().arms["L"]
     assert 0.004 < arm.commanded.p[2] - arm.measured.p[2] < 0.010  # 6.6 mm in Isaac Lab
     run.run(tour_of(run).steps())
@@ -126,7 +126,7 @@ def test_a_stop_ends_the_tour_so_that_it_cannot_engage_again_by_itself():
     began = run.now
     with pytest.raises(ScriptFailure, match="emergency stop"):
         run.run(
-            Tour(run.pilot).steps(),
+            Tour(run.context).steps(),
             lambda fields: fields | {"estop": int(1 < run.now - began < 1.1)},
         )
     assert run.now - began < 1.5

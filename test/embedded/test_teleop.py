@@ -8,8 +8,8 @@ import pytest
 
 from aim_teleop_ros.embedded import Teleop
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from support import lab
 from support.isolation import free_port
@@ -99,21 +99,21 @@ def test_a_senders_own_script_runs_and_is_not_taken_for_the_loops(tmp_path):
     (tmp_path / "way.yaml").write_text("waypoints: [{by: [0, 0, 0.03]}]")
     port, script = free_port(), list((HOME | {"right_arm_joint1": 1.0}).values())
     with Teleop(NAMES, port=port, state_port=port) as teleop, Connection(port=port) as link:
-        loop, driver = Loop(teleop), Driver(link, read_waypoints(tmp_path / "way.yaml"))
+        loop, client = Loop(teleop), TeleopClient(link, read_waypoints(tmp_path / "way.yaml"))
 
         def until(condition):
             deadline = time.monotonic() + 20
             while not condition():
-                assert time.monotonic() < deadline, driver.notice
+                assert time.monotonic() < deadline, client.notice
                 link.poll(now := time.monotonic())
-                driver.step(now)
+                client.step(now)
                 loop.step(script=script)
                 time.sleep(0.01)
 
-        until(lambda: driver.ready)
+        until(lambda: client.ready)
         height = teleop.status().arms["L"].measured.p[2]
-        driver.switch_script()
-        until(lambda: not driver.scripted)
+        client.switch_script()
+        until(lambda: not client.scripted)
         assert teleop.status().arms["L"].measured.p[2] == pytest.approx(height + 0.03, abs=1e-3)
     assert loop.history[-1][NAMES.index("right_arm_joint1")] == pytest.approx(0.4, abs=1e-3)
 

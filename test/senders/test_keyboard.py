@@ -1,4 +1,4 @@
-"""The keys, through the driver, the wire and the real control stages."""
+"""The keys, through the client, the wire and the real control stages."""
 
 import json
 
@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.keys import Key
 from aim_teleop_ros.senders.terminal.key_codes import KeyDecoder
 from support.desk import Desk
@@ -83,7 +83,7 @@ def test_a_burst_of_keys_from_a_stalled_link_moves_3_cm_at_most(desk):
 
 
 def test_pushing_out_of_reach_stores_no_motion_and_backing_off_acts_at_once(desk):
-    hand, leads = desk.driver.hands["L"], []
+    hand, leads = desk.client.hands["L"], []
     desk.each_cycle.append(lambda _: leads.append(hand.pose.distance_to(hand.tool)))
     desk.tap("w", 150)
     assert hand.clamped
@@ -187,8 +187,8 @@ def test_beside_an_owner_it_keeps_quiet_and_takes_over_only_once_that_one_has_re
     desk.wait(1.0)
     assert harness.receiver.refusals()["not_owner"] == refused
     desk.tap("space")
-    assert not desk.driver.clutch
-    assert "another sender" in desk.driver.notice
+    assert not desk.client.clutch
+    assert "another sender" in desk.client.notice
     other.fields["clutch"] = 0
     desk.tap("space")
     assert harness.converter.status().owner == desk.session.id
@@ -234,14 +234,14 @@ def test_esc_is_a_stop_whatever_came_before_it(text):
 
 
 def test_the_first_answer_with_poses_makes_it_ready_however_soon_it_follows_one_without():
-    driver = Driver(session := Session(lambda _: None, "world"))
+    client = TeleopClient(session := Session(lambda _: None, "world"))
     arm = {"id": "L", "p": [0.5, 0.3, 1.0], "q": [1, 0, 0, 0]}
     for now, state, arms in ((1.0, "waiting_for_robot", []), (1.01, "idle", [arm])):
         answer = {"type": "ee_state", "t": now, "frame": "world", "state": state, "arms": arms}
         session.receive(json.dumps(answer).encode(), now)
-        driver.step(now)
-    driver.engage()
-    assert driver.clutch
+        client.step(now)
+    client.engage()
+    assert client.clutch
 
 
 def test_home_that_is_stopped_by_the_leash_says_so():
@@ -255,4 +255,4 @@ def test_home_that_is_stopped_by_the_leash_says_so():
     desk.wait(0.6)
     desk.harness.command, desk.harness.measure = far, lambda command: command
     desk.wait(1.5)
-    assert "cannot get there" in desk.driver.notice
+    assert "cannot get there" in desk.client.notice

@@ -39,7 +39,9 @@ def test_packets_wait_for_their_t_and_silence_times_the_link_out(tmp_path):
         seen.append((run.now, run.converter.status().state))
         return fields
 
-    run.run(play(read(tmp_path, '{"clutch": 1, "t": 70}\n{"clutch": 1, "t": 72}'), run.pilot), note)
+    run.run(
+        play(read(tmp_path, '{"clutch": 1, "t": 70}\n{"clutch": 1, "t": 72}'), run.context), note
+    )
     assert seen[1][0] - seen[0][0] == pytest.approx(2.0, abs=0.02)
     assert seen[1][1] == "timed_out"
 
@@ -47,9 +49,9 @@ def test_packets_wait_for_their_t_and_silence_times_the_link_out(tmp_path):
 @pytest.mark.parametrize("clears", [False, True])
 def test_a_file_starts_during_a_stop_only_if_it_opens_by_clearing_it(tmp_path, clears):
     run = LockStep()
-    run.run(play(read(tmp_path, '{"clutch": 0, "estop": 1}\n' * 20), run.pilot))
+    run.run(play(read(tmp_path, '{"clutch": 0, "estop": 1}\n' * 20), run.context))
     lines = f'{{"clutch": 0}}\n{{"clutch": 0, "clear_estop": {int(clears)}}}\n' * 2
-    steps = play(read(tmp_path, lines), run.pilot)
+    steps = play(read(tmp_path, lines), run.context)
     with contextlib.nullcontext() if clears else pytest.raises(TeleopError, match="emergency stop"):
         run.run(steps)
     assert run.converter.status().state == ("released" if clears else "estopped")

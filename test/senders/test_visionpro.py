@@ -14,7 +14,7 @@ from support.tracking_streamer import NOT_TRACKING, Wearer
 class Worn(Desk):
     def __init__(self, facing=0.0, scale=1.0):
         super().__init__(anchor="on_engage")
-        self.wearer, self.device = Wearer(facing), VisionPro(self.driver, scale)
+        self.wearer, self.device = Wearer(facing), VisionPro(self.client, scale)
         self.streaming = True
         self.each_cycle.append(self._cycle)
         self.wait(0.1)

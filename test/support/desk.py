@@ -1,4 +1,4 @@
-"""A sender's driver, joined to the real receiver and converter on a clock that the test turns."""
+"""A sender's client, joined to the real receiver and converter on a clock that the test turns."""
 
 import json
 
@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.senders.driver import Driver
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.keys import Key, Keyboard
 from support.bad_link import BadLink
 from support.harness import DT, Harness
@@ -29,9 +29,9 @@ class Desk:
         self.sent, self.connected = [], True
         self.each_cycle = []  # functions of the time
         self.session = Session(self._transmit, frame, key)
-        self.driver = Driver(self.session, **{"script": scene_script} | options)
-        self.keyboard = Keyboard(self.driver, convention)
-        self.step = self.driver.step
+        self.client = TeleopClient(self.session, **{"script": scene_script} | options)
+        self.keyboard = Keyboard(self.client, convention)
+        self.step = self.client.step
         self.wait(0.3)
 
     def _transmit(self, datagram):

@@ -12,12 +12,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from aim_teleop_ros.demo.ground_truth import JointGroundTruth
 from aim_teleop_ros.demo.tour import Tour
-from aim_teleop_ros.demo.witness import JointWitness
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
-from aim_teleop_ros.senders.scripting.pilot import Pilot
+from aim_teleop_ros.senders.scripting.context import ScriptContext
 from aim_teleop_ros.sim.mujoco.world import World
 
 DT = 0.01
@@ -90,14 +90,16 @@ def main(port, log):
     loop = start_example(lab, port=port, state_port=port, log=log)
     with Connection(port=int(port)) as connection:
         assert connection.wait_until_ready(print, give_up=lambda: not loop.is_alive())
-        pilot = Pilot(connection, time.monotonic())
+        context = ScriptContext(connection, time.monotonic())
 
         def steps():
-            yield from Tour(pilot, JointWitness(lab.world.robot, lambda: lab.positions)).steps()
-            gear = yield from pilot.find("gear_2")
+            yield from Tour(
+                context, JointGroundTruth(lab.world.robot, lambda: lab.positions)
+            ).steps()
+            gear = yield from context.find("gear_2")
             print(f"gear_2 is at {gear.p[0]:.3f}, {gear.p[1]:.3f}")
 
-        run_script(steps(), pilot, connection, 60)
+        run_script(steps(), context, connection, 60)
     lab.running = False
     loop.join()
     print(

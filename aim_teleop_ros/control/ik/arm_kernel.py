@@ -7,8 +7,8 @@ import numpy as np
 from aim_teleop_ros.geometry import Quaternion, Vector
 from aim_teleop_ros.robot.compiled import (
     add,
+    jit_helper,
     multiply,
-    part,
     scale,
 )
 from aim_teleop_ros.robot.kinematics_kernel import (
@@ -46,7 +46,7 @@ ARM = np.dtype(
 )
 
 
-@part
+@jit_helper
 def rotation_vector(q: Quaternion) -> Vector:
     v = (q[1], q[2], q[3])
     sine = length(v)
@@ -54,13 +54,13 @@ def rotation_vector(q: Quaternion) -> Vector:
     return scale(v, factor if q[0] >= 0.0 else -factor)
 
 
-@part
+@jit_helper
 def tool_pose(arm: Array, poses: Array) -> tuple[Vector, Quaternion]:
     last = poses[arm.first + arm.count - 1]
     return place(last, position(arm.tool)), multiply(orientation(last), orientation(arm.tool))
 
 
-@part
+@jit_helper
 def tool_twist(arm: Array, joints: Array) -> tuple[Vector, Vector]:
     """How the tool moves and turns for the joint displacements or speeds in `joints`."""
     moved = turned = (0.0, 0.0, 0.0)
@@ -71,7 +71,7 @@ def tool_twist(arm: Array, joints: Array) -> tuple[Vector, Vector]:
     return moved, turned
 
 
-@part
+@jit_helper
 def error_cost(arm: Array, offset: Vector, turn: Vector) -> float:
     """The weighted square of an error."""
     cost = 0.0

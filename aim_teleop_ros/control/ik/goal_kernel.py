@@ -21,9 +21,9 @@ from aim_teleop_ros.robot.compiled import (
     cross,
     dot,
     inverse,
+    jit_helper,
     kernel,
     multiply,
-    part,
     rotate,
     scale,
     subtract,
@@ -51,12 +51,12 @@ DAMPING = 60.0  # per squared error; bounds the joint step along a singular dire
 PUSH_OUT = 0.0007  # m; the most that a pair inside the clearance is pushed apart in one step
 
 
-@part
+@jit_helper
 def _at_most(v: Vector, limit: float) -> Vector:
     return scale(v, limit / max(length(v), limit))
 
 
-@part
+@jit_helper
 def _set_task(
     arm: Array, row: int, error: Vector, leash: float, axis: Vector, along: float, across: float
 ) -> None:
@@ -73,7 +73,7 @@ def _set_task(
         arm.weights[row + i, row + i] += across * across
 
 
-@part
+@jit_helper
 def _invert(m: Array, n: int) -> None:
     """In place, for a positive definite matrix, which needs no pivoting."""
     for k in range(n):
@@ -88,7 +88,7 @@ def _invert(m: Array, n: int) -> None:
                     m[i, j] -= factor * m[k, j]
 
 
-@part
+@jit_helper
 def _set_cost(arm: Array, hessian: Array, gradient: Array, scratch: Array) -> None:
     n, jacobian = arm.count, arm.jacobian
     turn, near = (TURN_WEIGHT * arm.reach) ** 2, (NEAR_SINGULAR * arm.reach) ** 2
@@ -132,7 +132,7 @@ def _set_cost(arm: Array, hessian: Array, gradient: Array, scratch: Array) -> No
             hessian[j, j] += bend if j > i else 0.0
 
 
-@part
+@jit_helper
 def _set_constraints(
     number: int,
     arms: Array,
@@ -173,7 +173,7 @@ def _set_constraints(
 
 
 @kernel
-def pose_problem(
+def build_qp(
     number: int,
     mode: int,
     goal_p: Vector,

@@ -19,7 +19,7 @@ from aim_teleop_ros.control.ik.goal_kernel import FAR
 from aim_teleop_ros.control.ik.shortfall_kernel import judge
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.clearance_kernel import place_capsules, separation
-from aim_teleop_ros.robot.compiled import inverse, kernel, multiply, part, subtract
+from aim_teleop_ros.robot.compiled import inverse, jit_helper, kernel, multiply, subtract
 from aim_teleop_ros.robot.kinematics_kernel import Array, forward, length
 
 MAX_DT = 0.05  # s; motion that a longer tick has missed is skipped, not made up
@@ -33,7 +33,7 @@ APPROACH = 0.8  # share of the acceleration with which a goal is approached
 BRAKING = 0.5
 
 
-@part
+@jit_helper
 def _fastest(arm: Array, speeds: Array) -> float:
     fastest = 0.0
     for i in range(arm.first, arm.first + arm.count):
@@ -41,7 +41,7 @@ def _fastest(arm: Array, speeds: Array) -> float:
     return fastest
 
 
-@part
+@jit_helper
 def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, dt: float) -> float:
     """The share of `displacement` to cover per second: within every speed, and able to stop."""
     distance = _fastest(arm, displacement)
@@ -61,7 +61,7 @@ def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, d
     return rate * min(1.0, MAX_DT / dt)
 
 
-@part
+@jit_helper
 def _within_limits(
     arm: Array, bodies: Array, q: Array, poses: Array, trial: Array, dt: float, acceleration: float
 ) -> bool:
@@ -80,7 +80,7 @@ def _within_limits(
     return length(subtract(p_next, p)) <= arm.linear_speed * dt and turned <= arm.angular_speed * dt
 
 
-@part
+@jit_helper
 def _keeps_clear(
     number: int,
     arms: Array,
@@ -131,7 +131,7 @@ def _keeps_clear(
     return True
 
 
-@part
+@jit_helper
 def _keep_on_leash(arm: Array, q: Array, leash: Array, trial: Array, dt: float) -> None:
     """Slow all of the arm's joints alike, which only shortens its path. It beats the acceleration."""
     share = 1.0

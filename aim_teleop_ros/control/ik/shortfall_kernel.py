@@ -3,7 +3,7 @@
 from aim_teleop_ros.control.ik.arm_kernel import error_cost, tool_twist
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.compiled import (
-    part,
+    jit_helper,
     subtract,
 )
 from aim_teleop_ros.robot.kinematics_kernel import (
@@ -15,7 +15,7 @@ from aim_teleop_ros.robot.kinematics_kernel import (
 CAUSES = ("unreachable", "joint_limit", "singularity", "collision")  # bits of `causes`
 
 
-@part
+@jit_helper
 def judge(
     number: int, arm: Array, bodies: Array, q: Array, pairs: Array, displacement: Array, dt: float
 ) -> None:

@@ -7,7 +7,7 @@ import daqp
 import numpy as np
 
 from aim_teleop_ros.control.ik.arm_kernel import ARM, FREE, HOLD, INSERT, ROTATE
-from aim_teleop_ros.control.ik.goal_kernel import pose_problem
+from aim_teleop_ros.control.ik.goal_kernel import build_qp
 from aim_teleop_ros.control.ik.motion_kernel import MAX_DT, advance
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
 from aim_teleop_ros.geometry import Pose, vector
@@ -151,7 +151,7 @@ class Solver:
 
     def _solve(self, number: int, goal: Goal, joints: slice) -> bool:
         kinematics, problem = self.kinematics, self._problems[number]
-        count = pose_problem(
+        count = build_qp(
             number,
             _MODES[goal.mode],
             goal.pose.p,

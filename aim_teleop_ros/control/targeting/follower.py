@@ -6,8 +6,8 @@ from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.status import Feedback
 from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.grasp import Grasp
-from aim_teleop_ros.control.targeting.guide import Guide
 from aim_teleop_ros.control.targeting.smoothing import GripSmoother, PoseSmoother
+from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.targets import ArmTarget, Targets
@@ -47,7 +47,7 @@ class Follower:
         self._grip = GripSmoother(feedback.grip(entry.id))
         self._wanted_grip = entry.grip
         self._smoother = PoseSmoother(IDENTITY)
-        self._guide: Guide | None = None
+        self._constraint: VirtualFixture | None = None
         self._gap, self._turn_gap = vector.ZERO, vector.ZERO
         self._precision = packet.precision
         self._engaging = self._restart = self._catch_up = True
@@ -84,7 +84,7 @@ class Follower:
         entry, catch_up = self._entry, self._catch_up
         held = feedback.grip(self._id)
         grips = bool(self._known) and held < fixtures.CARRIED_GRIP
-        tool = feedback.tool(self._id) if catch_up or grips or self._guide else IDENTITY
+        tool = feedback.tool(self._id) if catch_up or grips or self._constraint else IDENTITY
         if catch_up and self._packet.anchor == "on_engage":
             anchor_at_tool(self._anchor, entry, self._packet.frame, self._frames, tool)
             self._restart = True
@@ -94,20 +94,20 @@ class Follower:
         if self._grasp:
             self._grasp.update(tool, held, now, urgent=self._restart)
         if self._restart:
-            self._guide = self._enter_mode(tool, hand, held)
+            self._constraint = self._enter_mode(tool, hand, held)
         if catch_up:
             self._smoother = PoseSmoother(tool)
         restarted = self._restart
         self._engaging = self._restart = self._catch_up = self._interrupted = False
 
-        if self._guide:
-            self._follow_fixture(self._guide, tool, held)
-            goal = self._guide.step(tool, hand, catch_up and not restarted, parameters, dt)
+        if self._constraint:
+            self._follow_fixture(self._constraint, tool, held)
+            goal = self._constraint.step(tool, hand, catch_up and not restarted, parameters, dt)
         else:
             goal = self._close_gap(tool if catch_up else None, hand, parameters, dt)
         pose = self._smoother.step(goal, parameters, dt)
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
-        lock = self._guide.lock if self._guide else None
+        lock = self._constraint.lock if self._constraint else None
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
         return ArmTarget(self._id, pose, "", grip, entry.mode, fixture=fixture, fixture_pose=axis)
 
@@ -131,24 +131,24 @@ class Follower:
     def _is_held(self, fixture: Fixture) -> bool:
         return self._grasp is not None and fixture.frame in self._grasp.held
 
-    def _enter_mode(self, tool: Pose, hand: Pose, grip: float) -> Guide | None:
+    def _enter_mode(self, tool: Pose, hand: Pose, grip: float) -> VirtualFixture | None:
         mode = self._entry.mode
         if mode == "free":
             return None
         free = (fixture for fixture in self._known if not self._is_held(fixture))
         lock = fixtures.capture(free, self._frames, tool, grip) if mode == "insert" else None
-        return Guide(mode, tool, hand, lock)
+        return VirtualFixture(mode, tool, hand, lock)
 
-    def _follow_fixture(self, guide: Guide, tool: Pose, grip: float) -> None:
+    def _follow_fixture(self, constraint: VirtualFixture, tool: Pose, grip: float) -> None:
         # Once its part is picked up, the axis stays where it was, or the tool would chase itself.
-        if guide.lock is None or self._is_held(guide.lock.fixture):
+        if constraint.lock is None or self._is_held(constraint.lock.fixture):
             return
-        fixture, before = guide.lock
+        fixture, before = constraint.lock
         if pose := fixtures.locate(fixture, self._frames, tool, grip):
             if self._grasp:  # Only the hand makes the tool travel along the axis.
                 sideways = vector.across(vector.subtract(pose.p, before.p), pose.z_axis)
                 pose = pose._replace(p=vector.add(before.p, sideways))
-            guide.lock = Lock(fixture, pose)
+            constraint.lock = Lock(fixture, pose)
 
     def _close_gap(self, tool: Pose | None, hand: Pose, parameters: Parameters, dt: float) -> Pose:
         """`hand`, less what is left of the gap. Given `tool`, the gap is taken anew."""

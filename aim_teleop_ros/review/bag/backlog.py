@@ -43,7 +43,7 @@ class Delay:
                 f"{self._unless}, so the arms move on after the hand has stopped, and a stop "
                 "waits its turn."
             )
-            self._context.tally.add(
+            self._context.collector.add(
                 "backlog", self._topic, time, failure, delay, "", self._severity
             )
 
@@ -79,4 +79,4 @@ class TickBacklog:
                 "packets wait in a backlog, and a stop waits its turn. The sender gives no `t`, "
                 "which would show how long."
             )
-            self._context.tally.add("backlog", self._topic, time, failure, length, "", WARNING)
+            self._context.collector.add("backlog", self._topic, time, failure, length, "", WARNING)

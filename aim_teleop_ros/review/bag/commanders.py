@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from aim_teleop_ros.geometry.messages import stamp_of
-from aim_teleop_ros.review.bag.tally import Tally
+from aim_teleop_ros.review.bag.collector import FindingCollector
 
 _FLIP = 0.05  # rad
 _FLIPS, _FLIPS_SPAN = 10, 1.0  # so many in so many seconds
@@ -20,8 +20,8 @@ _HARM = "so the robot obeys each in turn, and a stop of one does not end the mot
 class Flips:
     """Commands that leap away and straight back, again and again. It needs no ticks."""
 
-    def __init__(self, tally: Tally, topic: str, names: Sequence[str]) -> None:
-        self._tally, self._topic, self._names = tally, topic, names
+    def __init__(self, collector: FindingCollector, topic: str, names: Sequence[str]) -> None:
+        self._collector, self._topic, self._names = collector, topic, names
         self._recent: deque[Sequence[float]] = deque(maxlen=3)
         self._times: deque[float] = deque(maxlen=_FLIPS)
 
@@ -41,14 +41,14 @@ class Flips:
                 f"{name} flips between two commands {size:.2g} rad apart, as from two publishers, "
                 f"{_HARM}."
             )
-            self._tally.add("two-commanders", self._topic, time, failure, size)
+            self._collector.add("two-commanders", self._topic, time, failure, size)
 
 
 class CommandLedger:
     """Sets a stack's /joint_command against its ticks, each of which tells what it published."""
 
-    def __init__(self, tally: Tally) -> None:
-        self._tally, self.topic = tally, ""
+    def __init__(self, collector: FindingCollector) -> None:
+        self._collector, self.topic = collector, ""
         self.published = self.recorded = 0  # since the first command was recorded
         self._unclaimed: Counter[float] = Counter()  # by stamp, which a simulator's clock repeats
         self._stamps: deque[float] = deque()
@@ -98,4 +98,6 @@ class CommandLedger:
                 f"{self._strangers} commands come from no tick of this stack: two publishers "
                 f"command the same joints, {_HARM}."
             )
-            self._tally.add("two-commanders", self.topic, time, failure, self._strangers, "ticks")
+            self._collector.add(
+                "two-commanders", self.topic, time, failure, self._strangers, "ticks"
+            )

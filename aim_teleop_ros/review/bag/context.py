@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from aim_teleop_ros.review.bag.collector import FindingCollector
 from aim_teleop_ros.review.bag.commanders import CommandLedger
-from aim_teleop_ros.review.bag.tally import Tally
 from aim_teleop_ros.review.series import Chart
 from aim_teleop_ros.robot.profile import Limits
 from aim_teleop_ros.robot.urdf import Urdf
@@ -86,7 +86,7 @@ class Measured:
 class Context:
     """Times are seconds since the bag's first message. The dictionaries are by namespace."""
 
-    tally: Tally
+    collector: FindingCollector
     plots: bool
     urdfs: dict[str, Urdf] = field(default_factory=dict)
     teleops: dict[str, Teleop] = field(default_factory=dict)
@@ -97,7 +97,7 @@ class Context:
 
     def teleop(self, topic: str) -> Teleop:
         if (namespace := namespace_of(topic)) not in self.teleops:
-            self.teleops[namespace] = Teleop(CommandLedger(self.tally))
+            self.teleops[namespace] = Teleop(CommandLedger(self.collector))
         return self.teleops[namespace]
 
     def chart(self, section: str, title: str, unit: str = "") -> Chart:

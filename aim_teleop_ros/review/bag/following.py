@@ -73,7 +73,7 @@ class Following:
                 f"{self._names[index]} is moved {moved:.3g} rad while {measured.topic} has been "
                 f"silent for up to {age:.1f} s, so the arm is driven blind."
             )
-            self._context.tally.add("stale-state", self._topic, time, failure, moved)
+            self._context.collector.add("stale-state", self._topic, time, failure, moved)
 
     def _check_frozen(self, time: float, positions: Sequence[float], measured: Measured) -> None:
         if measured.changed != self._changed:
@@ -90,7 +90,7 @@ class Following:
                 f"same positions for {time - measured.changed:.1f} s, so the arm will lunge when it "
                 "wakes, or is moving unseen."
             )
-            self._context.tally.add("frozen-state", self._topic, time, failure, moved)
+            self._context.collector.add("frozen-state", self._topic, time, failure, moved)
 
     def _check_reached(self, time: float, positions: Sequence[float], measured: Measured) -> None:
         if time - self._rest[0] < _SETTLING:
@@ -102,7 +102,7 @@ class Following:
                 f"{self._names[index]} stays {error:.3g} rad from a command that has been steady "
                 f"for {_SETTLING:g} s, and the bag holds no report of it."
             )
-            self._context.tally.add(
+            self._context.collector.add(
                 "unreported-miss", self._topic, time, failure, error, "", WARNING
             )
 
@@ -131,7 +131,9 @@ class Following:
                     f"{self._names[index]} is moved {moved:.3g} rad while the state is "
                     f"{spell.state}, after the time to brake: the arm moves with nobody driving it."
                 )
-                self._context.tally.add("motion-while-stopped", self._topic, time, failure, moved)
+                self._context.collector.add(
+                    "motion-while-stopped", self._topic, time, failure, moved
+                )
 
     def is_reseed(self, index: int) -> bool:
         """Whether the command being judged puts a joint where the robot already had it."""

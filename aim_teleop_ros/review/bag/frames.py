@@ -30,7 +30,7 @@ def check_quaternion(context: Context, topic: str, time: float, name: str, q: An
         failure = f"The quaternion of {name} has length {length:.3g}, and so {seen}."
         # Outside tf, all zeros mostly means that the field is not used.
         severity = WARNING if length < 1e-9 and "/tf" not in topic else None
-        context.tally.add(
+        context.collector.add(
             "non-unit-quaternion", topic, time, failure, abs(length - 1), name, severity
         )
 
@@ -40,7 +40,7 @@ def check_vector(
 ) -> None:
     if not math.isfinite(total := v.x + v.y + v.z + w):
         failure = f"{name} holds {total}, which spreads to all that is computed from it."
-        context.tally.add("not-finite", topic, time, failure, subject=name)
+        context.collector.add("not-finite", topic, time, failure, subject=name)
 
 
 class Tree:
@@ -77,7 +77,7 @@ class Tree:
                     f"{child} hangs from both {min(before, parent)} and {max(before, parent)}, so "
                     "lookups jump between two answers."
                 )
-                self._context.tally.add("two-parents", topic, time, failure, subject=child)
+                self._context.collector.add("two-parents", topic, time, failure, subject=child)
         if static:
             self._static.add(key)
 
@@ -87,7 +87,7 @@ class Tree:
         return frame
 
     def finish(self) -> None:
-        tally = self._context.tally
+        collector = self._context.collector
         if not self._first:
             if self.used:
                 self._context.note("it holds no tf, so frames were not checked")
@@ -98,7 +98,7 @@ class Tree:
             name = frame.lstrip("/")
             if name not in self._first and namespace_of(topic)[1:] + name not in self._first:
                 failure = f"The frame {frame} is not in tf, so no lookup of it can succeed.{hint}"
-                tally.add("missing-frame", topic, time, failure, 0.0, frame, severity)
+                collector.add("missing-frame", topic, time, failure, 0.0, frame, severity)
         trees: dict[str, list[str]] = {}
         for frame in self._first:
             trees.setdefault(self._root(frame), []).append(frame)
@@ -110,7 +110,7 @@ class Tree:
                     f"Nothing joins {root} and the {len(trees[root]) - 1} frame(s) below it to "
                     f"{main}, so lookups between the two trees fail.{hint}"
                 )
-                tally.add("missing-frame", *self._first[root], failure, 0.0, root, severity)
+                collector.add("missing-frame", *self._first[root], failure, 0.0, root, severity)
 
 
 class TfTopic:
@@ -178,7 +178,7 @@ class OtherTopic:
             total = float(message.data if isinstance(message.data, float) else message.data.sum())
             if not math.isfinite(total):
                 failure = f"The command holds {total}, which a drive may obey at full effort."
-                self._context.tally.add("not-finite", self._topic, time, failure)
+                self._context.collector.add("not-finite", self._topic, time, failure)
         # An Imu marks an orientation that it does not measure with a covariance of -1.
         unmeasured = getattr(message, "orientation_covariance", (0.0,))[0] == -1.0
         for path, kind in self._paths:

@@ -33,7 +33,7 @@ def _check_finite(
             failure = (
                 f"The {what} of {name} is {value}, which spreads to all that is computed from it."
             )
-            context.tally.add("not-finite", topic, time, failure, subject=name)
+            context.collector.add("not-finite", topic, time, failure, subject=name)
     return False
 
 
@@ -45,7 +45,7 @@ class _Part:
         self.motion = Motion(context, topic, names, commands)
         self.cadence = Cadence(context, topic, commands)
         self.following = Following(context, topic, names)
-        self.flips = Flips(context.tally, topic, names)
+        self.flips = Flips(context.collector, topic, names)
         self.last: list[float] = []
         self.stamp = 0.0
         self.time = -math.inf  # when it was last plotted

@@ -207,7 +207,7 @@ class Motion:
             "so the arm jolts and overshoots."
         )
         severity = None if stated else SUGGESTION
-        self._context.tally.add(
+        self._context.collector.add(
             "joint-acceleration", self._topic, time, failure, change, "", severity
         )
 
@@ -215,4 +215,4 @@ class Motion:
         name = self._names[index]
         subject = name if rule == "joint-limit" else ""
         failure = f"{name} {failure}."
-        self._context.tally.add(rule, self._topic, time, failure, size, subject, self._severity)
+        self._context.collector.add(rule, self._topic, time, failure, size, subject, self._severity)

@@ -55,5 +55,5 @@ class Recording:
         else:
             return
         failure = f"The recorder {what}, so the bag is not the run, and its timing was not judged."
-        self._context.tally.add("recorder-drops", topic, time, failure)
-        self._context.tally.withdraw(_TIMED_BY_ARRIVAL)
+        self._context.collector.add("recorder-drops", topic, time, failure)
+        self._context.collector.withdraw(_TIMED_BY_ARRIVAL)

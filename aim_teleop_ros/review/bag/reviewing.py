@@ -11,11 +11,11 @@ from aim_teleop_ros.bags.channel import Channel
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.review.bag.collector import FindingCollector, read_silences
 from aim_teleop_ros.review.bag.context import Context, namespace_of
 from aim_teleop_ros.review.bag.frames import OtherTopic, TfTopic, Tree
 from aim_teleop_ros.review.bag.joints import JointTopic, TrajectoryTopic, is_command
 from aim_teleop_ros.review.bag.states import StatusTopic
-from aim_teleop_ros.review.bag.tally import Tally, read_silences
 from aim_teleop_ros.review.bag.teleop import TargetsTopic, TickTopic
 from aim_teleop_ros.review.findings import Report
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
@@ -38,7 +38,9 @@ def review_bag(
     report: Report,
 ) -> None:
     name = str(path)
-    context = Context(Tally(name, read_silences(path)), plots, {"/": urdf} if urdf else {})
+    context = Context(
+        FindingCollector(name, read_silences(path)), plots, {"/": urdf} if urdf else {}
+    )
     try:
         bag = Bag(path)
         _Pass(bag, context, urdf is None).run(lambda share: progress(name, share))
@@ -46,7 +48,7 @@ def review_bag(
         report.notes.append(str(error))
         return
     report.bags.append(name)
-    report.findings += context.tally.findings()
+    report.findings += context.collector.findings()
     report.notes += bag.notes + [f"{name}: {note}" for note in context.notes]
     if plots:
         report.charts[name] = list(context.charts.values())

@@ -59,7 +59,7 @@ class States:
         elif (length := time - self._justified) > _STUCK:
             failure = f"The state stays {state} for {length:.1f} s although {contradiction}."
             severity = None if state == "tracking" else WARNING
-            self._context.tally.add(
+            self._context.collector.add(
                 "stuck-state", self._topic, time, failure, length, state, severity
             )
         if self._context.plots and state in STATES:
@@ -79,7 +79,7 @@ class States:
                 failure = (
                     f"The state {what} {len(times)} times in {took:.2f} s, so the arms stutter."
                 )
-                self._context.tally.add("flapping-state", self._topic, time, failure)
+                self._context.collector.add("flapping-state", self._topic, time, failure)
 
     def _contradiction(self, time: float, state: str) -> str:
         teleop = self._teleop
@@ -143,8 +143,8 @@ class StatusTopic:
                 f"Arm {status.id} is clamped ({', '.join(status.clamped)}) for {length:.1f} s, "
                 f"{status.position_error * 1e3:.0f} mm from its target."
             )
-            tally = self._context.tally
-            tally.add("long-clamping", self._topic, arm.unclamped, failure, length, status.id)
+            collector = self._context.collector
+            collector.add("long-clamping", self._topic, arm.unclamped, failure, length, status.id)
 
     def _check_miss(self, time: float, status: Any, arm: _Arm, tracking: bool) -> None:
         error = max(status.position_error / _MISS[0], status.orientation_error / _MISS[1])
@@ -164,7 +164,9 @@ class StatusTopic:
                 f"{status.orientation_error:.2f} rad from its target with `clamped` empty, so the "
                 "operator believes that it is there."
             )
-            self._context.tally.add("unreported-miss", self._topic, time, failure, error, status.id)
+            self._context.collector.add(
+                "unreported-miss", self._topic, time, failure, error, status.id
+            )
 
     def _plot(self, time: float, status: Any) -> None:
         name = f"{namespace_of(self._topic)[1:]}{status.id}"

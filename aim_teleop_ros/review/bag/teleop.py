@@ -61,7 +61,7 @@ class TargetsTopic:
     def _check_seq(self, time: float, before: int, seq: int) -> None:
         if seq < before:
             failure = f"seq goes from {before} to {seq}, so the arms step back to an older target."
-            self._context.tally.add("seq-backwards", self._topic, time, failure, before - seq)
+            self._context.collector.add("seq-backwards", self._topic, time, failure, before - seq)
             return
         self._steps += 1
         self._single_steps += seq == before + 1
@@ -79,7 +79,9 @@ class TargetsTopic:
                 "the target moves in jumps."
             )
             severity = None if self._lost > 2 * _OFTEN * sent else SUGGESTION
-            self._context.tally.add("gap", self._topic, self._worst[1], failure, severity=severity)
+            self._context.collector.add(
+                "gap", self._topic, self._worst[1], failure, severity=severity
+            )
 
 
 class TickTopic:
@@ -95,16 +97,16 @@ class TickTopic:
 
     def add(self, time: float, tick: Any) -> None:
         before, self._number = self._number, tick.number
-        tally = self._context.tally
+        collector = self._context.collector
         if before is not None and tick.number > before + 1:
             lost = tick.number - before - 1
             failure = (
                 f"{lost} tick(s) after number {before} are missing, so replay cannot be exact."
             )
-            tally.add("gap", self._topic, time, failure, lost)
+            collector.add("gap", self._topic, time, failure, lost)
         elif before is not None and 0 < tick.number <= before:
             failure = f"Tick {tick.number} follows {before}, as if two controllers were running."
-            tally.add("seq-backwards", self._topic, time, failure, before - tick.number)
+            collector.add("seq-backwards", self._topic, time, failure, before - tick.number)
         self._backlog.add(time, tick)
         self._recording.add(time, tick)
         self._teleop.ledger.add_tick(time, tick)
@@ -130,4 +132,6 @@ class TickTopic:
                 f"longest takes {duration * 1e3:.1f} ms ({share:.0%}), so commands come late."
             )
             severity = None if self._overruns > _OFTEN * self._ticks else SUGGESTION
-            self._context.tally.add("tick-overrun", self._topic, time, failure, severity=severity)
+            self._context.collector.add(
+                "tick-overrun", self._topic, time, failure, severity=severity
+            )

@@ -30,7 +30,7 @@ class StampOrder:
         self._latest[part] = stamp
         if back > 1e-6:
             of = f" of {part}" if isinstance(part, str) and part else ""
-            self._context.tally.add(
+            self._context.collector.add(
                 "stamp-backwards",
                 self._topic,
                 time,
@@ -78,7 +78,7 @@ class Pauses:
 
     def finish(self) -> None:
         self._settle()
-        if not self._count or self._context.tally.is_withdrawn("low-rate"):
+        if not self._count or self._context.collector.is_withdrawn("low-rate"):
             return
         cause = "a simulator is paused"
         if 2 * self._count > self._messages:
@@ -148,7 +148,7 @@ class Cadence:
         elif length and shorter >= 0.0 and longer < self._usual / 4:
             self._rushed += 1
             if self._rushed >= 4:
-                self._context.tally.add(
+                self._context.collector.add(
                     "burst-after-stall",
                     self._topic,
                     start,
@@ -172,17 +172,17 @@ class Cadence:
             floor, owed = usual / 2, f"it usually runs at {usual} Hz"
         else:
             return  # Not periodic, so its pauses mean nothing.
-        tally = self._context.tally
+        collector = self._context.collector
         if slow := sum(rate < floor for rate in rates):
             failure = (
                 f"The rate falls to {rates[0]} Hz where {owed}, and is low for {slow} s of "
                 f"{len(rates)}, so motion is coarse and late."
             )
-            tally.add("low-rate", self._topic, self._first_window[rates[0]], failure)
+            collector.add("low-rate", self._topic, self._first_window[rates[0]], failure)
         for length, start in sorted(self._silences, key=lambda each: each[1]):
             if length * usual >= 5:
                 failure = (
                     f"Nothing comes for {length:.2f} s where {owed}, so its readers run blind."
                 )
                 severity = None if length >= TIMEOUT else SUGGESTION
-                tally.add("gap", self._topic, start, failure, length, severity=severity)
+                collector.add("gap", self._topic, start, failure, length, severity=severity)

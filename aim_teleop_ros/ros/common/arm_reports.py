@@ -11,7 +11,7 @@ from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.ros.common import diagnostics, spinning
-from aim_teleop_ros.ros.common.outlet import Outlet
+from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.teleop_messages import context_message, status_message, tick_message
 
 STATUS_PERIOD = 0.04  # s; a change of state is published at once
@@ -24,7 +24,7 @@ class ArmReports:
     def __init__(self, node: Node, converter: Converter) -> None:
         self._converter, self._log = converter, node.get_logger()
         self._prefix = spinning.frame_prefix(node)
-        self._status = Outlet(node, TeleopStatus, "teleop/status", period=STATUS_PERIOD)
+        self._status = LazyPublisher(node, TeleopStatus, "teleop/status", period=STATUS_PERIOD)
         self._keeps_ticks = converter.parameters.record_ticks
         kept = QoSProfile(depth=_TICKS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         qos = kept if self._keeps_ticks else 100

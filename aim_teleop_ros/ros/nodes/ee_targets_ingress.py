@@ -20,7 +20,7 @@ from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.common import diagnostics, spinning
 from aim_teleop_ros.ros.common.claim import Claim, why_giving_way
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
-from aim_teleop_ros.ros.common.outlet import Outlet
+from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
 from aim_teleop_ros.ros.common.teleop_messages import targets_message
@@ -39,7 +39,7 @@ class Ingress:
         self._node, self._loop = node, loop
         self._prefix = spinning.frame_prefix(node)
         self._accepted: deque[Targets] = deque(maxlen=256)
-        self._outlet = Outlet(node, EeTargets, "teleop/targets", 100)
+        self._publisher = LazyPublisher(node, EeTargets, "teleop/targets", 100)
         self._diagnostics = diagnostics.Diagnostics(node, f"udp:{parameters.port}")
         self._refused = 0
         self._view = view
@@ -81,7 +81,7 @@ class Ingress:
                 continue
             if self._withheld:
                 targets = _counted_since(self._withheld, targets)
-            self._outlet.offer(now, partial(self._message, targets, now))
+            self._publisher.offer(now, partial(self._message, targets, now))
 
     def _message(self, targets: Targets, now: float) -> EeTargets:
         return targets_message(targets, now, self._node.get_clock().now().to_msg(), self._prefix)

@@ -18,7 +18,7 @@ from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.claim import Claim
 from aim_teleop_ros.ros.common.geometry_messages import transform_message
-from aim_teleop_ros.ros.common.outlet import Outlet
+from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.sim import gearbox
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
 from aim_teleop_ros.sim.mujoco.world import World
@@ -57,7 +57,7 @@ class Simulator(Node):
         self._earlier_runs = 0.0  # simulated s
 
         self._states = self.create_publisher(JointState, "joint_states", 10)
-        self._sim_clock = Outlet(self, Clock, "clock")
+        self._sim_clock = LazyPublisher(self, Clock, "clock")
         self.create_subscription(JointState, "joint_command", self._remember, 1)
         self._resets = self.create_publisher(UInt32, "sim/scene_resets", 10)
         self.create_service(ResetScene, "sim/reset_scene", self._reset)

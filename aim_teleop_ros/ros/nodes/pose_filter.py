@@ -16,7 +16,7 @@ from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.claim import Claim
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
 from aim_teleop_ros.ros.common.geometry_messages import fill_pose
-from aim_teleop_ros.ros.common.outlet import Outlet
+from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
 from aim_teleop_ros.ros.common.sim_time import SimTime
@@ -30,10 +30,10 @@ _RVIZ_PERIOD = 1 / 30  # s
 class FilteredTopics:
     def __init__(self, node: Node) -> None:
         self._clock, self._prefix = node.get_clock(), spinning.frame_prefix(node)
-        self._targets = Outlet(node, EeTargets, "teleop/filtered_targets", 100)
+        self._targets = LazyPublisher(node, EeTargets, "teleop/filtered_targets", 100)
         self.claim = Claim(node, "teleop/_filter_claim")
         self._poses = {
-            arm_id: Outlet(node, PoseStamped, f"teleop/{side}/target", period=_RVIZ_PERIOD)
+            arm_id: LazyPublisher(node, PoseStamped, f"teleop/{side}/target", period=_RVIZ_PERIOD)
             for arm_id, side in _SIDES.items()
         }
 

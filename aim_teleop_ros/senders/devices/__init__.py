@@ -1,1 +1,1 @@
-"""Input devices that work a `Driver`, beside the keyboard."""
+"""Input devices that work a `TeleopClient`, beside the keyboard."""

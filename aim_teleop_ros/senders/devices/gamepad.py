@@ -7,7 +7,7 @@ from typing import Any
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.geometry.angles import Convention
-from aim_teleop_ros.senders.driver import STALL, Driver
+from aim_teleop_ros.senders.client import STALL, TeleopClient
 from aim_teleop_ros.senders.keys import FINE, turn_of
 from aim_teleop_ros.senders.terminal.panel import Legend
 
@@ -46,14 +46,14 @@ class Gamepad:
         *(("D-pad", "roll, pitch"), ("", ""), ("", "")),
     )
 
-    def __init__(self, driver: Driver, convention: Convention = "ros") -> None:
+    def __init__(self, client: TeleopClient, convention: Convention = "ros") -> None:
         try:
             pygame.display.init()
             pygame.joystick.init()
             controller.init()
         except pygame.error as error:
             raise TeleopError(f"SDL cannot start ({error}); unset SDL_VIDEODRIVER") from None
-        self._driver, self._convention = driver, convention
+        self._client, self._convention = client, convention
         self._pad: Any = None
         self._id = -1
         self._touched: set[int] = set()  # triggers
@@ -66,11 +66,11 @@ class Gamepad:
         if self._pad and not self._pad.attached():
             self._pad.quit()
             self._pad, self.status = None, "No gamepad; plug one in"
-            self._driver.release("Released: the gamepad was unplugged")
+            self._client.release("Released: the gamepad was unplugged")
         if self._pad is None:
             self._look_for_pad()
             return
-        held_up = now - self._driver.now > STALL
+        held_up = now - self._client.now > STALL
         for event in events:
             if getattr(event, "instance_id", None) != self._id:
                 continue
@@ -97,29 +97,29 @@ class Gamepad:
             return
 
     def _press(self, button: int, now: float) -> None:
-        driver = self._driver
+        client = self._client
         if button == pygame.CONTROLLER_BUTTON_A:
-            if driver.clutch or driver.runs_script:
-                driver.release()
+            if client.clutch or client.runs_script:
+                client.release()
             else:
                 self._pressed_at, self._moved = now, False
-                driver.engage()
+                client.engage()
         elif button == pygame.CONTROLLER_BUTTON_B:
-            driver.precision = not driver.precision
+            client.precision = not client.precision
         elif action := {
-            pygame.CONTROLLER_BUTTON_X: driver.reset,
-            pygame.CONTROLLER_BUTTON_Y: driver.other_arm,
-            pygame.CONTROLLER_BUTTON_BACK: driver.set_mode,
-            pygame.CONTROLLER_BUTTON_START: driver.stop,
-            pygame.CONTROLLER_BUTTON_LEFTSTICK: driver.go_home,
-            pygame.CONTROLLER_BUTTON_RIGHTSTICK: driver.point_down,
+            pygame.CONTROLLER_BUTTON_X: client.reset,
+            pygame.CONTROLLER_BUTTON_Y: client.other_arm,
+            pygame.CONTROLLER_BUTTON_BACK: client.set_mode,
+            pygame.CONTROLLER_BUTTON_START: client.stop,
+            pygame.CONTROLLER_BUTTON_LEFTSTICK: client.go_home,
+            pygame.CONTROLLER_BUTTON_RIGHTSTICK: client.point_down,
         }.get(button):
             action()
 
     def _let_go(self, button: int, now: float) -> None:
         if button == pygame.CONTROLLER_BUTTON_A and self._pressed_at is not None:
             if self._moved or now - self._pressed_at > TAP:
-                self._driver.release()
+                self._client.release()
             self._pressed_at = None
 
     def _trigger(self, axis: int) -> float:
@@ -137,7 +137,7 @@ class Gamepad:
         return float(bool(self._pad.get_button(plus)) - bool(self._pad.get_button(minus)))
 
     def _move(self, dt: float) -> None:
-        driver, sdl = self._driver, pygame
+        client, sdl = self._client, pygame
         left, forward = self._stick(sdl.CONTROLLER_AXIS_LEFTX, sdl.CONTROLLER_AXIS_LEFTY)
         yaw, pitch = self._stick(sdl.CONTROLLER_AXIS_RIGHTX, sdl.CONTROLLER_AXIS_RIGHTY)
         up = self._trigger(sdl.CONTROLLER_AXIS_TRIGGERRIGHT)
@@ -146,10 +146,10 @@ class Gamepad:
         pitch += self._rocker(sdl.CONTROLLER_BUTTON_DPAD_UP, sdl.CONTROLLER_BUTTON_DPAD_DOWN) / 2
         grip = self._rocker(sdl.CONTROLLER_BUTTON_LEFTSHOULDER, sdl.CONTROLLER_BUTTON_RIGHTSHOULDER)
 
-        seconds = dt * (FINE if driver.precision else 1.0)
+        seconds = dt * (FINE if client.precision else 1.0)
         if any((forward, left, up, roll, pitch, yaw)):
             self._moved = True
             turn = turn_of(vector.scale((roll, pitch, yaw), TURN_SPEED * seconds), self._convention)
-            driver.nudge(vector.scale((forward, left, up), SPEED * seconds), turn)
+            client.nudge(vector.scale((forward, left, up), SPEED * seconds), turn)
         if grip:
-            driver.change_grip(grip * GRIP_SPEED * seconds)
+            client.change_grip(grip * GRIP_SPEED * seconds)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import turn_between
+from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.devices.headset import Headset, Sighting, Update
-from aim_teleop_ros.senders.driver import Driver
 from aim_teleop_ros.senders.keys import FINE
 from aim_teleop_ros.senders.readout import SIDES
 from aim_teleop_ros.senders.terminal.panel import Legend
@@ -72,8 +72,8 @@ class VisionPro:
         *(("", ""), ("", "tilt left: release"), ("", "")),
     )
 
-    def __init__(self, driver: Driver, scale: float = 1.0) -> None:
-        self._driver, self._scale = driver, scale
+    def __init__(self, client: TeleopClient, scale: float = 1.0) -> None:
+        self._client, self._scale = client, scale
         self.headset: Headset | None = None  # whatever calls `see`
         self._seen: tuple[Pose | None, dict[str, _Track | None], float] = (None, {}, -math.inf)
         self._used: dict[str, _Track] = {}  # what the arms have followed up to
@@ -89,20 +89,20 @@ class VisionPro:
         self._seen = (update.head, tracks, now)
 
     def update(self, now: float, dt: float) -> None:
-        driver, (head, tracks, heard) = self._driver, self._seen
+        client, (head, tracks, heard) = self._client, self._seen
         if head is None or now - heard > SILENT:
             self._go_without(now, heard)
             return
         self._work_clutch(_tilt(head), now)
-        if not driver.clutch or driver.runs_script:
+        if not client.clutch or client.runs_script:
             self._heading = None
         elif self._heading is None:
             self._heading = heading_of(head)
         words = []
-        for arm in driver.hands:
+        for arm in client.hands:
             track = tracks.get(arm)
             in_view = track is not None and now - track.changed <= FROZEN
-            if track and in_view and self._heading is not None and driver.takes_tracking:
+            if track and in_view and self._heading is not None and client.takes_tracking:
                 self._follow(arm, track, self._heading)
             else:
                 self._used.pop(arm, None)
@@ -114,7 +114,7 @@ class VisionPro:
         self._used.clear()
         if self._heading is not None:
             self._heading = None
-            self._driver.release("Released: the headset has stopped sending")
+            self._client.release("Released: the headset has stopped sending")
         if self.headset and self._retried < heard < now - _GIVE_UP:
             self._retried = now
             self.headset.reconnect()
@@ -124,33 +124,33 @@ class VisionPro:
         if abs(tilt) < (UPRIGHT if self._upright_at is None else TILT):
             self._upright_at = now
             return
-        act, after = (self._driver.engage, ENGAGE_AFTER)
+        act, after = (self._client.engage, ENGAGE_AFTER)
         if tilt < 0.0:
-            act, after = (self._driver.release, RELEASE_AFTER)
+            act, after = (self._client.release, RELEASE_AFTER)
         if self._upright_at is not None and now - self._upright_at >= after:
             self._upright_at = None
             act()
 
     def _follow(self, arm: str, track: _Track, heading: float) -> None:
-        driver, last = self._driver, self._used.get(arm)
+        client, last = self._client, self._used.get(arm)
         self._used[arm] = track
         if last is None or last.run != track.run:
             self._first_grip[arm] = math.nan
         else:
             level = Pose(wxyz=quaternion.about(vector.Z, -heading))
             before, after = level @ last.wrist, level @ track.wrist
-            share = FINE if driver.precision else 1.0
+            share = FINE if client.precision else 1.0
             by = vector.scale(vector.subtract(after.p, before.p), self._scale * share)
-            driver.carry(arm, by, vector.scale(turn_between(before, after), share))
+            client.carry(arm, by, vector.scale(turn_between(before, after), share))
         if track.grip is not None and self._has_gripper(arm, track.grip):
-            driver.set_grip(track.grip, arm)
+            client.set_grip(track.grip, arm)
 
     def _has_gripper(self, arm: str, grip: float) -> bool:
         """An open hand that engages must not drop a part. So fingers take over only once they
         match the gripper, or clearly move the way that it would go."""
         if (first := self._first_grip[arm]) is not None:
             first = grip if math.isnan(first) else first
-            change = grip - self._driver.hands[arm].grip
+            change = grip - self._client.hands[arm].grip
             meant = math.copysign(1.0, change) * (grip - first) > _GRIP_MEANT
             self._first_grip[arm] = None if abs(change) < _GRIP_NEAR or meant else first
         return self._first_grip[arm] is None

@@ -12,7 +12,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.files import read_text, without_duplicates
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.senders.interlock import OUT_OF_TURN
-from aim_teleop_ros.senders.scripting.pilot import Pilot, ScriptFailure, Steps
+from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
 MAX_BYTES = 64 << 20
 _FOLLOWED = 0.02  # m; a file has no way to set a tolerance, so there is room for any sag
@@ -67,36 +67,36 @@ def read_packets(path: str | Path) -> list[wire.Message]:
     return packets
 
 
-def play(packets: list[wire.Message], pilot: Pilot) -> Steps:
+def play(packets: list[wire.Message], context: ScriptContext) -> Steps:
     """One packet a cycle; but one with a `t` waits until that much time has gone since the first."""
     released = itertools.takewhile(lambda packet: not packet.get("clutch", 1), packets)
     opening = [*released] or packets[:1]
-    pilot.interlock.clears_first = any(packet.get("clear_estop") for packet in opening)
-    return _steps(packets, pilot)
+    context.interlock.clears_first = any(packet.get("clear_estop") for packet in opening)
+    return _steps(packets, context)
 
 
-def _steps(packets: list[wire.Message], pilot: Pilot) -> Steps:
+def _steps(packets: list[wire.Message], context: ScriptContext) -> Steps:
     times: Iterator[float] = (packet["t"] for packet in packets if packet.get("t") is not None)
-    offset = pilot.now - next(times, 0.0)
+    offset = context.now - next(times, 0.0)
     for packet in packets:
-        while packet.get("t") is not None and pilot.now < packet["t"] + offset - 0.008:
+        while packet.get("t") is not None and context.now < packet["t"] + offset - 0.008:
             yield None
         if packet.get("session_id") is None and isinstance(packet.get("seq"), int):
             # The release that ends the run must come after the file's own numbers.
-            pilot.session.seq = max(pilot.session.seq, packet["seq"])
+            context.session.seq = max(context.session.seq, packet["seq"])
         yield packet
     if any(packet.get("clutch", 1) and packet.get("arms") for packet in packets):
-        yield from _judge(pilot)
+        yield from _judge(context)
 
 
-def _judge(pilot: Pilot) -> Steps:
+def _judge(context: ScriptContext) -> Steps:
     """The file names no goal. But its packets must be taken, and the robot must do as commanded."""
     yield {"clutch": 0}
-    sent = pilot.now
-    yield from pilot.until(lambda: pilot.session.answered_at > sent + 0.2, silent=True)
-    refused = str((pilot.session.answer or {}).get("refused") or "")
+    sent = context.now
+    yield from context.until(lambda: context.session.answered_at > sent + 0.2, silent=True)
+    refused = str((context.session.answer or {}).get("refused") or "")
     harmless = refused.startswith((*OUT_OF_TURN, "not_owner", "release_clutch"))
-    if why := pilot.interlock.why_refused() or ("" if harmless else refused):
+    if why := context.interlock.why_refused() or ("" if harmless else refused):
         raise ScriptFailure(f"packets were refused: {why}")
-    for arm_id in pilot.hands:
-        yield from pilot.confirm(arm_id, _FOLLOWED, silent=True)
+    for arm_id in context.hands:
+        yield from context.confirm(arm_id, _FOLLOWED, silent=True)

@@ -15,9 +15,9 @@ from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.session import Session, pose_of
 from aim_teleop_ros.senders.hand import LEASH
-from aim_teleop_ros.senders.scripting.pilot import FOLLOWED, Pilot, ScriptFailure, Steps
+from aim_teleop_ros.senders.scripting.context import FOLLOWED, ScriptContext, ScriptFailure, Steps
 
-Script = Callable[[Pilot], Steps]
+Script = Callable[[ScriptContext], Steps]
 
 _ARRIVED = 0.002  # m
 _Tolerance = Annotated[float, Meta(ge=0.0001, le=1, description="metres, from 0.0001 to 1")]
@@ -34,7 +34,7 @@ def home_of(session: Session, arm: str) -> Pose | None:
     return session.frame_from_world.inverse() @ pose_of(home) if home else None
 
 
-def no_script(_: Pilot) -> Steps:
+def no_script(_: ScriptContext) -> Steps:
     raise NoScript("There is no script: this scene has none, and no waypoint file was given")
 
 
@@ -68,31 +68,33 @@ def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> S
         if (each.xyz is not None) + (each.by is not None) + each.home > 1:
             raise TeleopError(f"{path}: waypoints[{index}] may have only one of xyz, by and home")
 
-    def script(pilot: Pilot) -> Steps:
+    def script(context: ScriptContext) -> Steps:
         for index, each in enumerate(file.waypoints):
-            if each.arm.upper() not in pilot.hands:
+            if each.arm.upper() not in context.hands:
                 raise ScriptFailure(f"waypoints[{index}].arm is {each.arm}, which this robot lacks")
         for frame in {each.frame for each in file.waypoints} - {"world"}:
-            yield from pilot.find(frame)
-        yield from pilot.engage()
+            yield from context.find(frame)
+        yield from context.engage()
         while True:
             for index, each in enumerate(file.waypoints):
-                pilot.say(f"Waypoint {index + 1} of {len(file.waypoints)}")
+                context.say(f"Waypoint {index + 1} of {len(file.waypoints)}")
                 each = replace(each, tolerance=each.tolerance or file.tolerance)
-                yield from _visit(pilot, each, f"waypoints[{index}]", convention)
+                yield from _visit(context, each, f"waypoints[{index}]", convention)
             if not file.repeat:
                 return
 
     return script
 
 
-def _visit(pilot: Pilot, waypoint: Waypoint, name: str, convention: angles.Convention) -> Steps:
+def _visit(
+    context: ScriptContext, waypoint: Waypoint, name: str, convention: angles.Convention
+) -> Steps:
     arm, mode = waypoint.arm.upper(), waypoint.mode
-    if mode != pilot.modes[arm]:
-        pilot.hands[arm], pilot.modes[arm] = pilot.commanded(arm), mode
-        yield from pilot.hold(0.15)
-    frame = IDENTITY if waypoint.frame == "world" else (yield from pilot.find(waypoint.frame))
-    goal = (home_of(pilot.session, arm) if waypoint.home else None) or pilot.hands[arm]
+    if mode != context.modes[arm]:
+        context.hands[arm], context.modes[arm] = context.commanded(arm), mode
+        yield from context.hold(0.15)
+    frame = IDENTITY if waypoint.frame == "world" else (yield from context.find(waypoint.frame))
+    goal = (home_of(context.session, arm) if waypoint.home else None) or context.hands[arm]
     if waypoint.xyz:
         goal = Pose(frame.apply(waypoint.xyz), goal.wxyz)
     if waypoint.by:
@@ -104,30 +106,30 @@ def _visit(pilot: Pilot, waypoint: Waypoint, name: str, convention: angles.Conve
 
     def short_of(pose: Pose) -> float:
         """Metres, of the motion that the mode follows."""
-        tool = pilot.commanded(arm)
+        tool = context.commanded(arm)
         gap = vector.subtract(pose.p, tool.p)
         along = abs(vector.dot(gap, tool.z_axis))
         return {"free": vector.norm(gap), "insert": along, "rotate": 0.0}[mode]
 
     def failure() -> ScriptFailure:
-        causes = ", ".join(pilot.session.arm(arm).get("clamped") or [pilot.state])
+        causes = ", ".join(context.session.arm(arm).get("clamped") or [context.state])
         return ScriptFailure(f"{name} is {1e3 * short_of(goal):.0f} mm from the tool ({causes})")
 
-    for fields in pilot.move_at(arm, goal, waypoint.speed, 0.8 if mode == "free" else 0.3):
-        limits = set(pilot.session.arm(arm).get("clamped") or ()) - {"late_state"}
-        if limits and short_of(pilot.hands[arm]) > 2 * LEASH.linear:
+    for fields in context.move_at(arm, goal, waypoint.speed, 0.8 if mode == "free" else 0.3):
+        limits = set(context.session.arm(arm).get("clamped") or ()) - {"late_state"}
+        if limits and short_of(context.hands[arm]) > 2 * LEASH.linear:
             raise failure()
         yield fields
     within = waypoint.tolerance or _ARRIVED
-    if not (yield from pilot.until(lambda: short_of(goal) < within, 5.0)):
+    if not (yield from context.until(lambda: short_of(goal) < within, 5.0)):
         raise failure()
-    yield from pilot.hold(0.4)  # for the filter's last millimetre, and the arm behind it
+    yield from context.hold(0.4)  # for the filter's last millimetre, and the arm behind it
     try:
-        yield from pilot.confirm(arm, waypoint.tolerance or FOLLOWED[0])
+        yield from context.confirm(arm, waypoint.tolerance or FOLLOWED[0])
     except ScriptFailure as error:
         raise ScriptFailure(f"{name}: {error}") from None
     if (grip := waypoint.grip) is not None:
-        pilot.grips[arm] = grip
-        yield from pilot.until(lambda: abs(pilot.session.arm(arm)["grip"] - grip) <= 0.02, 3.0)
-        yield from pilot.hold(0.2)
-    yield from pilot.hold(waypoint.wait)
+        context.grips[arm] = grip
+        yield from context.until(lambda: abs(context.session.arm(arm)["grip"] - grip) <= 0.02, 3.0)
+        yield from context.hold(0.2)
+    yield from context.hold(waypoint.wait)

@@ -1,4 +1,4 @@
-"""An operator's station: the keyboard and the panel, with perhaps one more device beside them."""
+"""An operator's terminal: the keyboard and the panel, with perhaps one more device beside them."""
 
 import contextlib
 import os
@@ -8,8 +8,8 @@ from typing import Protocol
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.senders.client import STALL, TeleopClient
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.driver import STALL, Driver
 from aim_teleop_ros.senders.keys import Keyboard
 from aim_teleop_ros.senders.pacing import cycles
 from aim_teleop_ros.senders.readout import read_out
@@ -30,14 +30,14 @@ class Device(Protocol):
         """One line for the panel."""
 
     def update(self, now: float, dt: float) -> None:
-        """Read the device and work the driver. It must not block."""
+        """Read the device and work the client. It must not block."""
 
 
-class Station:
+class TerminalApp:
     def __init__(
         self,
         connection: Connection,
-        driver: Driver,
+        client: TeleopClient,
         device: Device | None,
         convention: Convention,
         rate: float,
@@ -45,10 +45,10 @@ class Station:
         has_keys = sys.stdin is not None and sys.stdin.isatty()
         if not (has_keys or device):
             raise TeleopError("the keyboard needs a terminal; run it in one, or use `ssh -t`")
-        self._connection, self._driver, self._device = connection, driver, device
+        self._connection, self._client, self._device = connection, client, device
         self._convention, self._rate = convention, rate
         self._terminal = Terminal() if has_keys else None
-        self._keyboard = Keyboard(driver, convention)
+        self._keyboard = Keyboard(client, convention)
         title = f"aim-teleop {device.name if device else 'keyboard'}"
         self._panel = Panel(
             title + (" (AIM angles)" if convention == "aim" else ""),
@@ -68,7 +68,7 @@ class Station:
                 except EOFError:
                     return 1
                 finally:  # before the terminal is put back, which can block
-                    self._driver.release()
+                    self._client.release()
                     self._connection.let_go()
             if sys.platform == "win32" or self._signal != signal.SIGTSTP:
                 return 0 if self._signal == signal.SIGINT else 128 + self._signal
@@ -79,12 +79,12 @@ class Station:
         self._signal = number
 
     def _drive(self) -> None:
-        driver, device, pictured = self._driver, self._device, 0.0
+        client, device, pictured = self._client, self._device, 0.0
         engage = device.how_to_engage if device else "Press Space to engage the clutch"
         for now in cycles(self._rate):
             if self._signal:
                 return
-            gap = now - driver.now
+            gap = now - client.now
             self._connection.poll(now)
             for key in self._terminal.keys(now) if self._terminal else ():
                 # What was typed at a sender that was held up is out of date, except a stop.
@@ -92,11 +92,11 @@ class Station:
                     self._keyboard.press(key)
             if device:
                 device.update(now, min(gap, 0.2))
-            driver.step(now)
+            client.step(now)
             if now - pictured >= _PICTURE_PERIOD:
                 pictured = now
                 self._panel.picture = Picture(
-                    read_out(driver, self._connection, self._convention, engage),
+                    read_out(client, self._connection, self._convention, engage),
                     device.status if device else "",
                     _QUESTION if self._keyboard.asks_to_clear else "",
                 )

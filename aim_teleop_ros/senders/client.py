@@ -15,22 +15,22 @@ from aim_teleop_ros.link.targets import MODES
 from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
-from aim_teleop_ros.senders.scripting.pilot import Pilot, Steps
+from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
 from aim_teleop_ros.senders.scripting.scripts import NoScript, Script, home_of, no_script
 
 PULSE = 0.1  # s for which a reset or a stop is repeated, since one datagram can be lost
 STALL = 1.0  # s between two steps, after which the operator must engage again
-_LINGER = 0.3  # s for which a `quiet` driver goes on sending its release
+_LINGER = 0.3  # s for which a `quiet` client goes on sending its release
 _SETTLING = 0.8  # s at most to wait for the tools to come to rest
 _NOTICE = 6.0  # s
 _MAX_TASKS = 8
 STOPPED_SHORT = "The arm cannot get there in a straight line; lead it by hand"
 
 
-class Driver:
+class TeleopClient:
     """With no `script`, the switch only flips `inputs.scripted`, for a loop that has its own.
 
-    A `quiet` driver sends nothing while it is not in use, and so leaves the arms to others.
+    A `quiet` client sends nothing while it is not in use, and so leaves the arms to others.
     """
 
     def __init__(
@@ -50,7 +50,7 @@ class Driver:
         self._interlock = Interlock(session, STALL)
         self._tasks: deque[Steps] = deque()  # The first has the packets to itself.
         self._to_glide: set[Hand] = set()  # once the tools are at rest
-        self._pilot: Pilot | None = None
+        self._context: ScriptContext | None = None
         self._notice = ""
 
     @property
@@ -99,7 +99,7 @@ class Driver:
             self.scripted, why = False, "The script was ended" if why is None else why
         if why is not None:
             self.say(why)
-        self.clutch, self._pilot = False, None
+        self.clutch, self._context = False, None
         self._interlock.end()
         self._tasks.clear()
         self._to_glide.clear()
@@ -254,8 +254,8 @@ class Driver:
 
     def _run(self, script: Script) -> Steps:
         yield from self._settle(clutch=0)
-        self._pilot = Pilot(self.session, self.now, self.say)
-        for fields in script(self._pilot):
+        self._context = ScriptContext(self.session, self.now, self.say)
+        for fields in script(self._context):
             if fields and fields.get("clutch"):
                 self.hands.stirred = self.now
                 for hand in self.hands.values():
@@ -320,8 +320,8 @@ class Driver:
     def _next_fields(self, dt: float) -> wire.Message | None:
         while self._tasks:
             task = self._tasks[0]
-            if self._pilot:
-                self._pilot.now = self.now
+            if self._context:
+                self._context.now = self.now
             try:
                 return next(task)
             except StopIteration:

@@ -10,8 +10,8 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.sim import gearbox
 
 
-class JointWitness:
-    """The tour's `Witness`. `positions` gives the measured joints."""
+class JointGroundTruth:
+    """The tour's `GroundTruth`. `positions` gives the measured joints."""
 
     def __init__(self, robot: Robot, positions: Callable[[], Mapping[str, float]]) -> None:
         self._robot, self._positions = robot, positions

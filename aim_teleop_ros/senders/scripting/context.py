@@ -29,7 +29,7 @@ class ScriptFailure(TeleopError):
     """The robot did not do what a script needs or expects."""
 
 
-class Pilot:
+class ScriptContext:
     """The hands of a script. Poses are in the world, whatever frame goes on the wire.
 
     It starts from the robot's own poses, with the clutch released. Whoever runs the script sets
@@ -46,7 +46,7 @@ class Pilot:
         self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
 
     def guarded(self, steps: Steps) -> Steps:
-        """`steps`, for as long as the interlock allows. Run no script without it, or a `Driver`."""
+        """`steps`, for as long as the interlock allows. Run no script without it, or a `TeleopClient`."""
         self.interlock.begin(self.now)
         try:
             while not (why := self.interlock.why_end(self.now)):

@@ -26,7 +26,7 @@ class _Spin:
         return self._total
 
 
-class Guide:
+class VirtualFixture:
     """Poses are of the tool, in the world. `hand` is where the sender's pose would put it."""
 
     def __init__(self, mode: str, tool: Pose, hand: Pose, lock: Lock | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from rclpy.node import Node
 
 
-class Outlet:
+class LazyPublisher:
     """Keeps the last few messages only, so that a stalled subscriber cannot block the publisher."""
 
     def __init__(

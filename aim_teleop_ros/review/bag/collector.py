@@ -56,7 +56,7 @@ class _Entry:
     count: int = 1
 
 
-class Tally:
+class FindingCollector:
     def __init__(self, path: str, silences: tuple[Silence, ...]) -> None:
         self._path, self._silences = path, silences
         self._entries: dict[tuple[str, str, Severity, str], dict[str, _Entry]] = {}

@@ -7,9 +7,10 @@ from typing import Any
 
 from aim_teleop_ros.control.fixtures import Fixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
+from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Table
-from aim_teleop_ros.robot.urdf import Shape, Urdf
+from aim_teleop_ros.robot.urdf import Urdf
 from aim_teleop_ros.sim import gearbox
 
 _TWIN = "twin:"  # before the names of its links, which may be the robot's too

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.robot.meshes import convex_pieces
 from aim_teleop_ros.robot.profile import Arm, Capsule, Profile
-from aim_teleop_ros.robot.urdf import Shape, Urdf
+from aim_teleop_ros.robot.urdf import Urdf
 
 WORLD = "world"
 TORSO = "torso"
@@ -70,6 +72,12 @@ class Robot:
         """The id of the arm whose joints move `link`, if any does."""
         names = {joint.name for joint in self.urdf.chains[link]}
         return next((key for key, arm in self.arms.items() if arm.joints[0] in names), None)
+
+    def colliders(self, link: str) -> tuple[Shape, ...]:
+        """The convex shapes with which `link` touches things in a simulator."""
+        own = self.urdf.links[link]
+        solid = own.collisions or self.shapes(link)
+        return tuple(piece for shape in solid for piece in convex_pieces(shape))
 
     def shapes(self, link: str) -> tuple[Shape, ...]:
         """What to draw for `link`: its simple shapes, or where it has only meshes, its capsules."""

@@ -7,22 +7,15 @@ import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.files import read_text
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, angles, quaternion, vector
+from aim_teleop_ros.geometry.shapes import GREY, Shape
 
 MAX_BYTES = 16 << 20
 _KINDS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
-_GREY = (0.7, 0.7, 0.72, 1.0)
-
-
-@dataclass(frozen=True, slots=True)
-class Shape:
-    kind: str  # "box", "cylinder" (along z) or "sphere"; meshes are left out
-    size: tuple[float, ...]  # m: three edges; radius and length; or radius
-    link_from_shape: Pose
-    rgba: tuple[float, ...] = _GREY
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,9 +184,9 @@ def _shapes(
         material = element.find("material")
         if material is not None and material.find("color") is None:
             material = colours.get(material.get("name"))
-        rgba = _numbers(None if material is None else material.find("color"), "rgba", *_GREY)
+        rgba = _numbers(None if material is None else material.find("color"), "rgba", *GREY)
         if min(size) > 0.0:
-            shapes.append(Shape(geometry.tag, size, _origin(element), rgba))
+            shapes.append(Shape(cast(Any, geometry.tag), size, _origin(element), rgba))
     return tuple(shapes)
 
 

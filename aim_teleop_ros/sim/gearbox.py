@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, quaternion, vector
+from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.robot.urdf import Shape
 
 TABLE_TOP = 0.9
 CARRIER, GEARS = "carrier", ("gear_1", "gear_2", "gear_3")

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.robot.urdf import Shape
 from aim_teleop_ros.sim import gearbox
 from aim_teleop_ros.sim.drives import drive_gains
 from aim_teleop_ros.sim.isaac.graph import following_graph, teleop_graph

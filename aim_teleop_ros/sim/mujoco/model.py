@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.robot.urdf import Joint, Shape
+from aim_teleop_ros.robot.urdf import Joint
 from aim_teleop_ros.sim import gearbox
 from aim_teleop_ros.sim.drives import drive_gains
 

@@ -60,7 +60,10 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ] = ()
     replay: Annotated[bool, _fixed("Treat /teleop/targets_in as one more sender", INGRESS)] = False
 
-    fixtures: Annotated[str, _fixed("File of the axes that insert locks to", FILTER)] = ""
+    fixtures: Annotated[
+        str,
+        _fixed("File of the axes that insert locks to, or none; by default the scene's", FILTER),
+    ] = ""
     filter: Annotated[
         Literal["lowpass", "adaptive"],
         Meta(extra={"doc": "How poses are smoothed", "nodes": (FILTER,), "live": True}),
@@ -91,6 +94,12 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     record_ticks: Annotated[
         bool, _fixed("Keep /teleop/tick for a recorder that joins late; set by record:=", IK)
     ] = False
+    scene: Annotated[
+        str,
+        _fixed(
+            "A shipped scene's name, the path of one, or none; by default the profile's", FILTER, IK
+        ),
+    ] = ""
 
     def changed(self, changes: Mapping[str, Any], source: str = "parameters") -> "Parameters":
         """A copy with `changes`, checked. Errors begin with `source`."""

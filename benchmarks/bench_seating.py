@@ -8,8 +8,8 @@ import time
 
 import numpy as np
 
+from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.demo.assembly import Assembly
-from aim_teleop_ros.demo.ground_truth import assembly_report
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.senders.scripting.context import ScriptFailure
 from benchmarks.figures import Figure
@@ -38,7 +38,7 @@ def seats_all(seed, guided):
         run.run(Assembly(run.context, guided).steps(), shake)
     except ScriptFailure:
         return False
-    return assembly_report(run.world.parts())[1]
+    return all(gearbox.verdict(run.world.parts(), gear).met for gear in gearbox.GEARS)
 
 
 def real_time_factor():

@@ -6,7 +6,8 @@ from pathlib import Path
 from aim_teleop_ros.parameters import declarations
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.launch import replay, teleop, twin
-from aim_teleop_ros.sim import gearbox
+from aim_teleop_ros.scene.layout import layout
+from aim_teleop_ros.scene.loading import load_scene
 
 HERE = Path(__file__).parent
 INTRODUCTION = """\
@@ -78,7 +79,7 @@ def draw_frames(file):
     from matplotlib.figure import Figure
 
     robot = load_robot("r1")
-    poses = robot.urdf.poses(robot.home) | gearbox.layout()
+    poses = robot.urdf.poses(robot.home) | layout(load_scene("", robot))
     canvas = Figure(figsize=(11, 5.6), layout="constrained")
     side = {
         "base_link": (26, 10),

@@ -114,7 +114,9 @@ class _Run:
             )
 
     def _build(self, tick: Any) -> Converter:
-        parameters, robot, fixtures = Setup.from_json(tick.parameters, str(self._bag.path))
+        parameters, robot, fixtures, obstacles = Setup.from_json(
+            tick.parameters, str(self._bag.path)
+        )
         rules = rules_of(tick.parameters)
         self._has_contexts = rules > 1
         return Converter(
@@ -122,6 +124,7 @@ class _Run:
             robot=robot,
             fixtures=fixtures,
             lookup=lambda name: self._frames.get(name),
+            obstacles=obstacles,
             rules=rules,
         )
 

@@ -44,7 +44,7 @@ def check_has_targets(bag: Bag) -> None:
 
 
 def motion_parameters(bag: Bag) -> dict[str, Any]:
-    """The robot, fixtures and tuning in force when the first packet came, if the bag has ticks.
+    """The robot, scene, fixtures and tuning in force when the first packet came, if the bag has ticks.
 
     Addresses, ports and keys are left out: a bag must not decide who can reach the robot.
     """
@@ -58,8 +58,9 @@ def motion_parameters(bag: Bag) -> dict[str, Any]:
         return {}
     parameters = Setup.from_json(text, str(bag.path)).parameters
     values = {each.name: getattr(parameters, each.name) for each in declarations()}
-    # The scene's own fixtures have another path on another machine, and are the default there.
-    named = ("robot", "fixtures") if os.path.exists(parameters.fixtures or ".") else ("robot",)
+    # A shipped file of fixtures has another path on another machine, and is the default there.
+    is_here = parameters.fixtures in ("", "none") or os.path.exists(parameters.fixtures)
+    named = ("robot", "scene", "fixtures") if is_here else ("robot", "scene")
     return {name: value for name, value in values.items() if name in named or is_tuning(name)}
 
 

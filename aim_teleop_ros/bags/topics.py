@@ -9,6 +9,7 @@ TARGETS = "aim_teleop/msg/EeTargets"
 STATUS = "aim_teleop/msg/TeleopStatus"
 TICK = "aim_teleop/msg/Tick"
 TICK_CONTEXT = "aim_teleop/msg/TickContext"
+TASK = "aim_teleop/msg/Task"
 SEED = "std_msgs/msg/UInt32"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 
@@ -34,5 +35,6 @@ TELEOP = (
     Topic("teleop/tick_context", TICK_CONTEXT, latched=True),
     Topic("teleop/status", STATUS),
     Topic("sim/scene_resets", SEED),
+    Topic("sim/task", TASK, latched=True),
 )
 TWIN_BESIDE_TELEOP = tuple(each._replace(name=f"twin/{each.name}") for each in ROBOT)

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from aim_teleop_ros.control.fixtures import Fixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.convex import placed
 from aim_teleop_ros.robot.profile import Table
 from aim_teleop_ros.robot.urdf import Urdf
-from aim_teleop_ros.sim import gearbox
+from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.model import Scene
 
 _TWIN = "twin:"  # before the names of its links, which may be the robot's too
 _WOOD, _STEEL = (0.74, 0.65, 0.53, 1.0), (0.56, 0.6, 0.66, 1.0)
@@ -58,6 +59,7 @@ class Cell:
     robot: Robot | None
     has_twin: bool = False
     fixtures: tuple[Fixture, ...] = ()
+    scene: Scene = field(default_factory=Scene)
     joints: dict[str, float] = field(default_factory=dict)
     parts: dict[str, tuple[str, Pose]] = field(default_factory=dict)  # parent, and pose in it
     twin: Urdf | None = None
@@ -78,14 +80,16 @@ class Cell:
         stand = self._twin_stand()
         return Pose((stand.centre[0] - 0.1, stand.centre[1], stand.top))
 
-    def scene(self) -> dict[str, Any]:
+    def drawing(self) -> dict[str, Any]:
         """What does not change from frame to frame: each body's shapes, and where to look."""
         bodies: dict[str, Iterable[Shape]] = {}
         tables, points, tools = [], [], []
         if robot := self.robot:
             bodies |= {link: robot.shapes(link) for link in robot.urdf.links}
-            if robot.has_gearbox:
-                bodies |= {part: gearbox.shapes(part) for part in gearbox.PARTS}
+            bodies |= {part.name: part.visuals for part in self.scene.parts}
+            obstacles = self.scene.obstacles
+            bodies[":obstacles"] = [placed(b.pose, shape) for b in obstacles for shape in b.visuals]
+            points += [part.pose.p for part in self.scene.parts]
             tables += [robot.profile.table] if robot.profile.table else []
             for link, pose in robot.urdf.poses(robot.home).items():
                 points += [pose.apply(shape.link_from_shape.p) for shape in robot.shapes(link)]
@@ -112,7 +116,7 @@ class Cell:
 
     def poses(self) -> dict[str, Pose]:
         """Of each body whose place is known. Until it reports, the robot is shown at home."""
-        poses = {":tables": IDENTITY}
+        poses = {":tables": IDENTITY, ":obstacles": IDENTITY}
         if robot := self.robot:
             driven = {
                 name: value

@@ -93,7 +93,7 @@ class Console:
         self._reporter = Reporter(cell, client, convention)
         self._pages: dict[WebSocket, asyncio.Event] = {}  # set when there is a new frame for it
         self._watched = asyncio.Event()
-        self._scene, self._twin_drawn = cell.scene(), cell.twin
+        self._scene, self._twin_drawn = cell.drawing(), cell.twin
         self._frame: dict[str, Any] = {}
         routes = [
             WebSocketRoute("/live", self._serve_page),
@@ -139,7 +139,7 @@ class Console:
         cell = self._cell
         self._feed.read(now)
         if cell.twin is not self._twin_drawn:
-            self._scene, self._twin_drawn = cell.scene(), cell.twin
+            self._scene, self._twin_drawn = cell.drawing(), cell.twin
         poses = cell.poses()
         self._frame = self._reporter.report(poses, now)
         if self._controls:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from aim_teleop_ros.control.fixtures import Fixture, read_fixtures
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.ik.arm_ik import ArmIk
 from aim_teleop_ros.control.setup import Setup
@@ -12,9 +11,12 @@ from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.control.tick_input import RULES, TickInput
 from aim_teleop_ros.control.view import View
+from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot, load_robot
+from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,18 +36,21 @@ class Converter:
         robot: Robot | None = None,
         fixtures: Sequence[Fixture] | None = None,
         lookup: FrameLookup | None = None,
+        obstacles: Sequence[Shape] | None = None,
         rules: int = RULES,
     ) -> None:
-        """`robot` and `fixtures` stand in for the files that `parameters` names.
+        """`robot`, `fixtures` and `obstacles` stand in for the files that `parameters` names.
 
         `lookup` finds frames that are not the robot's own. `rules` is for replaying old recordings.
         """
         self.parameters = parameters or Parameters()
         self.robot = robot or load_robot(self.parameters.robot)
-        self.fixtures = (
-            read_fixtures(self.parameters.fixtures) if fixtures is None else tuple(fixtures)
-        )
-        self.ik = ArmIk(self.robot, rules)
+        if fixtures is None or obstacles is None:
+            scene = load_scene(self.parameters.scene, self.robot)
+            fixtures = fixtures_of(self.parameters, scene) if fixtures is None else fixtures
+            obstacles = scene.obstacle_shapes if obstacles is None else obstacles
+        self.fixtures, self.obstacles = tuple(fixtures), tuple(obstacles)
+        self.ik = ArmIk(self.robot, self.obstacles, rules)
         kinematics = self.ik.solver.kinematics
         self.view = View(
             Frames(self.robot, kinematics, lookup),
@@ -113,7 +118,7 @@ class Converter:
 
     @property
     def setup(self) -> Setup:
-        return Setup(self.parameters, self.robot, self.fixtures)
+        return Setup(self.parameters, self.robot, self.fixtures, self.obstacles)
 
     def _look_up_once(self, name: str) -> Attachment | None:
         """A tick sees one pose for each frame, which is the one that is recorded with it."""

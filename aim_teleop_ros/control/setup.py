@@ -6,13 +6,14 @@ from typing import NamedTuple
 import msgspec
 
 from aim_teleop_ros import files
-from aim_teleop_ros.control.fixtures import Fixture
 from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Profile
 from aim_teleop_ros.robot.urdf import parse_urdf
+from aim_teleop_ros.scene.fixtures import Fixture
 
 
 def rules_of(text: str) -> int:
@@ -24,6 +25,7 @@ class Setup(NamedTuple):
     parameters: Parameters
     robot: Robot
     fixtures: tuple[Fixture, ...]
+    obstacles: tuple[Shape, ...]  # convex, and in the world
 
     def to_json(self) -> str:
         """Bags store this text, so `from_json` must go on reading every form of it."""
@@ -32,6 +34,7 @@ class Setup(NamedTuple):
             "profile": self.robot.profile,
             "urdf": self.robot.urdf.text,  # The profile's frames are in it already.
             "fixtures": self.fixtures,
+            "obstacles": self.obstacles,
             "rules": RULES,
         }
         return msgspec.json.encode(parts).decode()
@@ -46,6 +49,7 @@ class Setup(NamedTuple):
                 files.convert(parts["parameters"], Parameters, source),
                 Robot(profile, parse_urdf(parts["urdf"], source)),
                 files.convert(parts["fixtures"], tuple[Fixture, ...], source),
+                msgspec.convert(parts.get("obstacles", ()), tuple[Shape, ...]),
             )
         except (ValueError, KeyError, TypeError, AttributeError):
             raise TeleopError(f"{source}: the recorded parameters are damaged") from None

@@ -19,7 +19,7 @@ CURES = {
     "unreachable": "out of reach; bring the target back",
     "joint_limit": "a joint is at its limit; turn or move the other way",
     "singularity": "the arm cannot move that way from this posture",
-    "collision": "too near the table, the body or the other arm",
+    "collision": "too near the table, an obstacle, the body or the other arm",
     "too_far": "engaged {:.2f} m from the tool; `frame` may be wrong, or a reset is needed",
     "blocked": "the arm is not following its commands; free it, or reset",
     "displaced": "the arm rests away from its command; free it, or reset to start from there",

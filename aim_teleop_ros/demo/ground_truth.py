@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.sim import gearbox
 
 
 class JointGroundTruth:
@@ -42,16 +41,3 @@ def tour_report(tour: Tour, latencies: list[float]) -> list[str]:
             f" {1e3 * slow:.2f} ms p99 (datagram read to /joint_command published)"
         )
     return lines
-
-
-def assembly_report(parts: Mapping[str, Pose]) -> tuple[list[str], bool]:
-    """A line for each gear, and whether all are seated."""
-    seatings = {gear: gearbox.seating(parts, gear) for gear in gearbox.GEARS}
-    lines = [
-        f"{gear}: {'seated' if each.seated else 'NOT seated'} on pin_{each.pin + 1}:"
-        f" {1e3 * each.offset:.2f} mm off its axis, {1e3 * each.height:.1f} mm up,"
-        f" turned {math.degrees(each.angle):.1f} degrees"
-        for gear, each in seatings.items()
-    ]
-    count = sum(each.seated for each in seatings.values())
-    return [*lines, f"seated {count} of {len(seatings)}"], count == len(seatings)

@@ -11,8 +11,8 @@ from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
-from aim_teleop_ros.sim.gearbox import scene_fixtures
 from aim_teleop_ros.sim.mujoco.world import World
 
 CYCLE = 1 / 60  # s between packets; there are two ticks in each
@@ -32,8 +32,8 @@ class LockStep:
     ) -> None:
         parameters = parameters or Parameters()
         robot = load_robot(parameters.robot)
-        parameters = parameters.changed({"fixtures": parameters.fixtures or scene_fixtures(robot)})
-        self.world = World(robot, sags)
+        parameters = parameters.changed({"scene": parameters.scene or robot.profile.scene})
+        self.world = World(robot, load_scene(parameters.scene, robot), sags)
         self.world.reset(seed)
         self.converter = Converter(parameters, robot=robot, lookup=self._find_part)
         self._receiver = Receiver(self.converter.view, parameters)
@@ -56,7 +56,7 @@ class LockStep:
             self.context.now = self.now
 
     def _find_part(self, name: str) -> Attachment | None:
-        pose = self.world.parts().get(name)
+        pose = self.world.scene.frames(self.world.parts()).get(name)
         return None if pose is None else Attachment(WORLD, pose, self.now)
 
     def _transmit(self, datagram: bytes) -> None:

@@ -23,7 +23,6 @@ from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
-from aim_teleop_ros.sim.gearbox import scene_fixtures
 
 HANDOVER_SPEED = 0.5  # rad/s at which the gap to the loop's own script closes
 _log = logging.getLogger("aim_teleop")
@@ -69,7 +68,7 @@ class Teleop:
                     f"the articulation lacks the profile's joint {name}; {expected(name, self._names)}"
                 )
         if "fixtures" not in parameters:
-            settings = settings.changed({"fixtures": scene_fixtures(robot)})
+            settings = settings.changed({"scene": settings.scene or robot.profile.scene})
         self._parts: dict[str, Attachment] = {}
         self._converter = Converter(settings, robot=robot, lookup=self._parts.get)
         self._receiver = Receiver(self._converter.view, settings, _log.warning)

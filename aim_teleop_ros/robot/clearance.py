@@ -1,17 +1,15 @@
 """Which capsules must be kept apart, and how far apart they are."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
-from aim_teleop_ros.robot.clearance_kernel import (
-    CAPSULE,
-    PAIR,
-    TABLE,
-    TABLE_AT_END,
-    TABLE_AT_START,
-    measure,
-)
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.robot import clearance_kernel as kernel
+from aim_teleop_ros.robot import convex
+from aim_teleop_ros.robot.clearance_kernel import AT_END, AT_START, CAPSULE, PAIR, WHOLE, measure
 from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.model import Robot
@@ -19,30 +17,48 @@ from aim_teleop_ros.robot.model import Robot
 CLEARANCE = 0.010  # m
 
 
+def _fill_solid(solid: Array, shape: Shape) -> None:
+    solid["pose"] = shape.link_from_shape.p + shape.link_from_shape.wxyz
+    spare = 0.01 * shape.size[0] if shape.kind in ("cylinder", "sphere") else 0.0
+    solid["low"], solid["high"] = np.add(convex.bounds([shape]), [[-spare], [spare]])
+    if shape.kind == "box":
+        solid["kind"], solid["size"] = kernel.BOX, np.divide(shape.size, 2)
+    elif shape.kind == "cylinder":
+        solid["kind"], solid["size"] = kernel.CYLINDER, (shape.size[0], shape.size[1] / 2, 0.0)
+    elif shape.kind == "sphere":
+        solid["kind"], solid["size"] = kernel.SPHERE, shape.size[0]
+    else:
+        planes = convex.enclosing_planes(convex.own_corners(shape), kernel.MAX_PLANES)
+        solid["kind"], solid["plane_count"] = kernel.PLANES, len(planes)
+        solid["planes"][: len(planes)] = planes
+
+
 class Clearance:
-    """Watches each arm against the other, the body, the table and its own distant links.
+    """Watches each arm against the other, the body, the table, `obstacles` and its own distant links.
 
     A link and its neighbours overlap by design, so within an arm and against the body, capsules
-    that are two joints apart or less, or too close at home, are not watched.
+    that are two joints apart or less, or too close at home, are not watched. `obstacles` are convex,
+    and in the world.
     """
 
-    def __init__(self, robot: Robot, trust_home: bool = True) -> None:
+    def __init__(
+        self, robot: Robot, trust_home: bool = True, obstacles: Sequence[Shape] = ()
+    ) -> None:
         at_home = Kinematics(robot)
         capsules, table = robot.profile.capsules, robot.profile.table
+        numbers = {None: -1} | {arm_id: number for number, arm_id in enumerate(robot.arms)}
+        arms = [numbers[robot.arm_moving(capsule.link)] for capsule in capsules]
         self.capsules = np.zeros(len(capsules), CAPSULE)
         for i, capsule in enumerate(capsules):
             body, offset = at_home.mount(capsule.link)
-            self.capsules[i] = (
-                body,
-                offset.apply(capsule.start),
-                offset.apply(capsule.end),
-                capsule.radius,
-            )
-        self.table = np.array([*table.centre, *np.divide(table.size, 2)] if table else [0.0] * 6)
+            ends = offset.apply(capsule.start), offset.apply(capsule.end)
+            bulk = capsule.radius - (CLEARANCE - capsule.clearance)
+            self.capsules[i] = (body, arms[i], *ends, capsule.radius, bulk, np.inf)
+        self.solids = np.zeros(1, kernel.SOLID)
+        if table:
+            _fill_solid(self.solids[0], Shape("box", table.size, Pose(table.centre)))
         self.ends = np.zeros((len(capsules), 6))
 
-        numbers = {None: -1} | {arm_id: number for number, arm_id in enumerate(robot.arms)}
-        arms = [numbers[robot.arm_moving(capsule.link)] for capsule in capsules]
         joints = [{j.name for j in robot.urdf.chains[each.link] if j.moves} for each in capsules]
         pairs = []
         for pair in itertools.combinations(range(len(capsules)), 2):
@@ -53,9 +69,7 @@ class Clearance:
                 pairs.append((first, second, arms[first], arms[second]))
         for first, arm in enumerate(arms):
             if table and arm >= 0:
-                pairs += [
-                    (first, where, arm, -1) for where in (TABLE, TABLE_AT_START, TABLE_AT_END)
-                ]
+                pairs += [(first, where, arm, -1) for where in (WHOLE, AT_START, AT_END)]
         self.pairs: Array = np.zeros(len(pairs), PAIR)
         for column, name in enumerate(("first", "second", "first_arm", "second_arm")):
             self.pairs[name] = [pair[column] for pair in pairs]
@@ -65,9 +79,23 @@ class Clearance:
         between_arms = (other >= 0) & (other != self.pairs["first_arm"])
         if trust_home:
             self.pairs = self.pairs[between_arms | (self.pairs["distance"] >= CLEARANCE)]
+        if obstacles:
+            self._watch(obstacles)
+            self.update(at_home)
+
+    def _watch(self, obstacles: Sequence[Shape]) -> None:
+        solids, pairs = (
+            np.zeros(len(obstacles), kernel.SOLID),
+            np.zeros(kernel.OBSTACLE_PAIRS, PAIR),
+        )
+        for solid, shape in zip(solids, obstacles, strict=True):
+            _fill_solid(solid, shape)
+        pairs["second_arm"] = -1
+        self.solids = np.concatenate([self.solids, solids])
+        self.pairs = np.concatenate([self.pairs, pairs])
 
     def update(self, kinematics: Kinematics) -> None:
-        measure(self.pairs, self.capsules, self.table, kinematics.poses, self.ends)
+        measure(self.pairs, self.capsules, self.solids, kinematics.poses, self.ends)
 
     @property
     def least(self) -> float:

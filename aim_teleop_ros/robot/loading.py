@@ -4,6 +4,8 @@ import xml.etree.ElementTree as ET
 from collections.abc import Collection
 from pathlib import Path
 
+import msgspec
+
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.resources import CONFIG
@@ -25,6 +27,9 @@ def load_robot(name_or_path: str | Path = "r1") -> Robot:
             f"robot {name_or_path} is not found; expected {', '.join(shipped)} or a profile's path"
         )
     profile = files.load(path, Profile)
+    if Path(profile.scene).suffix:
+        scene = path.parent.absolute() / Path(profile.scene).expanduser()
+        profile = msgspec.structs.replace(profile, scene=str(scene))
     return build_robot(profile, read_urdf(path.parent / Path(profile.urdf).expanduser()), str(path))
 
 

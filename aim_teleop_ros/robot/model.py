@@ -49,10 +49,6 @@ class Robot:
         """Those that must be measured before control can start."""
         return self.commanded_joints + self.support_joints
 
-    @property
-    def has_gearbox(self) -> bool:
-        return self.profile.scene == "gearbox"
-
     @cached_property
     def home(self) -> dict[str, float]:
         """A position for every moving joint: the profile's, or grippers open, or nearest to 0."""

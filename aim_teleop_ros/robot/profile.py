@@ -1,6 +1,6 @@
 """The format of a robot profile: a small YAML file beside a URDF."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, field
 
@@ -45,6 +45,8 @@ class Capsule(Format, frozen=True):
     start: Point
     end: Point
     radius: Annotated[float, Meta(gt=0, le=1, description="metres, above 0 and up to 1")]
+    # Kept from the table and from obstacles. Fingers need less, to reach what lies on them.
+    clearance: Annotated[float, Meta(ge=0.002, le=0.01, description="metres, 0.002 to 0.01")] = 0.01
 
 
 class Table(Format, frozen=True):
@@ -81,4 +83,4 @@ class Profile(Format, frozen=True):
     limits: Limits = Limits()
     capsules: tuple[Capsule, ...] = ()
     table: Table | None = None
-    scene: Literal["gearbox", "none"] = "none"
+    scene: Annotated[str, Meta(min_length=1, description="a scene's name or path")] = "none"

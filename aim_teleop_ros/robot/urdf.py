@@ -23,7 +23,7 @@ class Link:
     name: str
     mass: float  # kg
     link_from_inertia: Pose
-    inertia: tuple[float, ...]  # kg m^2: ixx, iyy, izz
+    inertia: tuple[float, ...]  # kg m^2: ixx, iyy, izz, ixy, ixz, iyz
     visuals: tuple[Shape, ...]
     collisions: tuple[Shape, ...]
 
@@ -43,9 +43,10 @@ class Joint:
     child: str
     origin: Pose
     axis: Vector
-    lower: float  # rad or m; infinite if there is no limit, as are the next two
+    lower: float  # rad or m; infinite if there is no limit, as are the next three
     upper: float
     speed: float
+    effort: float  # N m or N
     mimic: Mimic | None
 
     @property
@@ -196,7 +197,9 @@ def _link(element: ET.Element, colours: Mapping[str | None, ET.Element]) -> Link
         name=element.get("name", ""),
         mass=_numbers(element.find("inertial/mass"), "value", 0.0)[0],
         link_from_inertia=_origin(element.find("inertial")),
-        inertia=tuple(_numbers(inertia, key, 0.0)[0] for key in ("ixx", "iyy", "izz")),
+        inertia=tuple(
+            _numbers(inertia, key, 0.0)[0] for key in ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")
+        ),
         visuals=_shapes(element, "visual", colours),
         collisions=_shapes(element, "collision", colours),
     )
@@ -227,6 +230,7 @@ def _joint(element: ET.Element) -> Joint:
         upper=upper,
         # Exporters write 0 for "not given".
         speed=_numbers(limit, "velocity", 0.0)[0] or math.inf,
+        effort=abs(_numbers(limit, "effort", 0.0)[0]) or math.inf,
         mimic=None
         if mimic is None
         else Mimic(

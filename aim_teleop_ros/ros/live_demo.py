@@ -8,17 +8,18 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 
+from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.demo.assembly import Assembly
-from aim_teleop_ros.demo.ground_truth import JointGroundTruth, assembly_report, tour_report
+from aim_teleop_ros.demo.ground_truth import JointGroundTruth, tour_report
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.nodes.demo_watcher import DemoWatcher
 from aim_teleop_ros.ros.process import die_with_parent
+from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
-from aim_teleop_ros.sim.gearbox import PARTS
 
 RATE = 60.0  # Hz
 _START_TIME = 120.0  # s for the stack to answer, which may include compiling the solver
@@ -56,9 +57,10 @@ def run_demo(name: str, launch_command: Sequence[str], given: dict[str, str]) ->
     ports = {"port": _port(socket.SOCK_DGRAM, 0), "console_port": _port(socket.SOCK_STREAM, 8080)}
     arguments = ports | {"state_port": given.get("port", ports["port"])} | given
     robot = load_robot(arguments.get("robot", "r1"))
-    if name == "assembly" and not robot.has_gearbox:
-        raise TeleopError("the assembly demo needs a profile with `scene: gearbox`, such as r1")
-    watcher = DemoWatcher(arguments.get("namespace", "").strip("/"), name == "assembly")
+    parts = gearbox.PARTS if name == "assembly" else ()
+    if not {*parts} <= {*load_scene(arguments.get("scene", ""), robot).part_names}:
+        raise TeleopError(f"the assembly demo needs scene:={gearbox.SCENE}, and a robot such as r1")
+    watcher = DemoWatcher(arguments.get("namespace", "").strip("/"), parts)
     time.sleep(0.5)  # for discovery
     if watcher.count_publishers("joint_command"):
         raise TeleopError(
@@ -129,13 +131,8 @@ def _assembly(
     began = context.now
     try:
         yield from Assembly(context).steps()
-    except ScriptFailure:
-        if len(watcher.parts()) == len(PARTS):
-            lines += assembly_report(watcher.parts())[0]
-        raise
-    if not (yield from context.until(lambda: len(watcher.parts()) == len(PARTS))):
+    finally:
+        if is_seen := len(parts := watcher.parts()) == len(gearbox.PARTS):
+            lines += [*gearbox.report(parts), f"time taken: {context.now - began:.1f} s"]
+    if not is_seen:
         raise ScriptFailure("the simulator does not publish the carrier and the three gears on tf")
-    report, all_seated = assembly_report(watcher.parts())
-    lines += [*report, f"time taken: {context.now - began:.1f} s"]
-    if not all_seated:
-        raise ScriptFailure("not every gear is seated")

@@ -1,1 +1,1 @@
-"""Simulation: the built-in MuJoCo world, the gearbox scene, and the bridge graph for Isaac Sim."""
+"""The simulators, each built from a robot and a scene, and the checks on any simulator."""

@@ -10,11 +10,12 @@ class Gains(NamedTuple):
     damping: float  # N m s/rad or N s/m
 
 
-# As in the Isaac Lab gearbox scene: the arm trails its command by 95 ms.
+# As in the users' Isaac Lab scene: the arm trails its command by 95 ms.
 ARM = Gains(1050.0, 100.0)
 SLIDING_FINGER = Gains(1000.0, 100.0)
 TURNING_FINGER = Gains(20.0, 1.0)
 HELD = Gains(100_000.0, 10_000.0)  # Joints that are never commanded stay at home.
+FINGER_FRICTION = 1.0  # It counts in place of that of whatever an arm touches.
 
 
 def drive_gains(robot: Robot) -> dict[str, Gains]:

@@ -45,11 +45,13 @@ capsules:
   - {link: torso_link4, start: [0, 0, 0.48], end: [0.02, 0, 0.48], radius: 0.09}
   - {link: left_arm_link2, start: [0, 0, 0], end: [-0.349, -0.02, 0], radius: 0.047}
   - {link: left_arm_link4, start: [0, 0, 0], end: [0, 0, 0.246], radius: 0.04}
-  - {link: left_arm_link5, start: [0, 0, 0], end: [0.15, 0, 0], radius: 0.036}
+  - {link: left_arm_link5, start: [0, 0, 0], end: [0.16, 0, 0], radius: 0.036}
   - {link: left_arm_link6, start: [0, -0.035, 0.03], end: [0, 0.035, 0.03], radius: 0.035}
-  - {link: left_arm_link6, start: [0, -0.04, 0.078], end: [0, 0.04, 0.078], radius: 0.014}
+  - {link: left_arm_link6, start: [0, -0.045, 0.078], end: [0, 0.045, 0.078], radius: 0.0232, clearance: 0.002}
+  - {link: left_realsense_link, start: [-0.012, -0.012, 0], end: [-0.012, 0.012, 0], radius: 0.018}
   - {link: right_arm_link2, start: [0, 0, 0], end: [-0.349, -0.02, 0], radius: 0.047}
   - {link: right_arm_link4, start: [0, 0, 0], end: [0, 0, 0.246], radius: 0.04}
-  - {link: right_arm_link5, start: [0, 0, 0], end: [0.15, 0, 0], radius: 0.036}
+  - {link: right_arm_link5, start: [0, 0, 0], end: [0.16, 0, 0], radius: 0.036}
   - {link: right_arm_link6, start: [0, -0.035, 0.03], end: [0, 0.035, 0.03], radius: 0.035}
-  - {link: right_arm_link6, start: [0, -0.04, 0.078], end: [0, 0.04, 0.078], radius: 0.014}
+  - {link: right_arm_link6, start: [0, -0.045, 0.078], end: [0, 0.045, 0.078], radius: 0.0232, clearance: 0.002}
+  - {link: right_realsense_link, start: [-0.012, -0.012, 0], end: [-0.012, 0.012, 0], radius: 0.018}

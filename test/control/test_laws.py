@@ -8,9 +8,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from aim_teleop_ros.control.fixtures import Fixture
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.scene.fixtures import Fixture
 from support.harness import entry, moved
 from support.rig import TOP_SPEED, Rig
 

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from aim_teleop_ros.control.fixtures import Fixture, read_fixtures
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.scene.fixtures import Fixture, read_fixtures
 from support.harness import Harness, entry, moved
 from support.makers import matrix, profile_of, separation
 

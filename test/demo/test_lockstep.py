@@ -109,7 +109,7 @@ def test_a_gear_that_is_left_turned_is_named():
         return fields
 
     knocked = []
-    with pytest.raises(ScriptFailure, match=r"^gear_1 is not seated: .* turned 28 degrees$"):
+    with pytest.raises(ScriptFailure, match=r"^gear_1 is turned 28 degrees$"):
         run.run(Assembly(run.context).steps(), knock)
 
 

@@ -7,8 +7,9 @@ from scipy.spatial.transform import Rotation
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.scene.layout import layout
+from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
-from aim_teleop_ros.sim import gearbox
 from support.desk import Desk
 from support.harness import Harness
 
@@ -97,7 +98,7 @@ def test_a_script_that_fails_says_why_and_releases(script, waypoint, said):
 
 
 def test_with_no_file_t_runs_the_scenes_assembly():
-    desk = Desk(seeing(gearbox.layout()))
+    desk = Desk(seeing(layout(load_scene("gearbox"))))
     desk.tap("t", then=4.5)
     assert desk.tool("R")[:2, 3] == pytest.approx([0.58, -0.25], abs=0.003)  # over gear_1
 

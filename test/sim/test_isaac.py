@@ -14,6 +14,7 @@ import pytest
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
 from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.sim.isaac import plan as plans
 from aim_teleop_ros.sim.isaac import stage as shaping
 from aim_teleop_ros.twin import load_calibration, twin_urdf
@@ -78,6 +79,11 @@ def ports(kind):
     return OTHER_NODES[name]
 
 
+def r1_plan(scene="", **options):
+    robot = load_robot("r1")
+    return plans.teleop_plan(robot, load_scene(scene, robot), **options)
+
+
 def as_read(plan, folder):
     """The plan as the script will read it."""
     plans.write_plan(plan, folder)
@@ -123,9 +129,7 @@ def resolved(plan, major):
 @pytest.mark.parametrize("major", ["5", "6"])
 @pytest.mark.parametrize("purpose", ["teleop", "twin"])
 def test_every_node_type_and_attribute_is_in_nvidias_definitions(major, purpose, tmp_path):
-    plan = as_read(
-        twin_plan("raw") if purpose == "twin" else plans.teleop_plan(load_robot("r1")), tmp_path
-    )
+    plan = as_read(twin_plan("raw") if purpose == "twin" else r1_plan(), tmp_path)
     graph, kinds, values = resolved(plan, major)
 
     def type_of(attribute):
@@ -149,9 +153,7 @@ def test_every_node_type_and_attribute_is_in_nvidias_definitions(major, purpose,
 
 
 def test_from_6_the_publisher_is_fed_all_six_inputs_and_a_namespace_moves_all_but_tf(tmp_path):
-    graph, _, values = resolved(
-        as_read(plans.teleop_plan(load_robot("r1"), namespace="cell"), tmp_path), "6"
-    )
+    graph, _, values = resolved(as_read(r1_plan(namespace="cell"), tmp_path), "6")
     fed = {sink.split(":")[1] for _, sink in graph["connections"] if sink.startswith("States.")}
     assert fed >= {
         "jointNames",
@@ -168,7 +170,7 @@ def test_from_6_the_publisher_is_fed_all_six_inputs_and_a_namespace_moves_all_bu
 
 
 def test_the_built_scene_has_gains_per_degree_the_home_pose_and_free_gears_with_bores(tmp_path):
-    plan = as_read(plans.teleop_plan(load_robot("r1")), tmp_path)
+    plan = as_read(r1_plan(), tmp_path)
     stage = imported(plan)
     shaping.build_scene(stage, plan)
     drive = UsdPhysics.DriveAPI(stage.GetPrimAtPath("/Robot/joints/left_arm_joint2"), "angular")
@@ -189,7 +191,7 @@ def test_the_built_scene_has_gains_per_degree_the_home_pose_and_free_gears_with_
 
 
 def test_a_second_finger_that_was_imported_as_a_spring_is_coupled_rigidly(tmp_path):
-    plan = as_read(plans.teleop_plan(load_robot("r1")), tmp_path)
+    plan = as_read(r1_plan(), tmp_path)
     stage = imported(plan)
     finger = stage.GetPrimAtPath("/Robot/joints/left_gripper_axis2")
     as_5_1_imports_it = {"gearing": -1.0, "naturalFrequency": 25.0, "dampingRatio": 0.005}
@@ -203,7 +205,7 @@ def test_a_second_finger_that_was_imported_as_a_spring_is_coupled_rigidly(tmp_pa
 
 
 def test_in_a_users_stage_parts_are_placed_from_wherever_the_robot_stands(tmp_path):
-    plan = as_read(plans.teleop_plan(load_robot("r1"), usd="cell.usd"), tmp_path)
+    plan = as_read(r1_plan(usd="cell.usd"), tmp_path)
     stage = imported(plan, at=(2, 1, 0))
     stage.DefinePrim("/Cell/carrier", "Xform")
     found = shaping.survey(stage, plan)

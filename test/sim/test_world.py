@@ -2,11 +2,15 @@ import math
 
 import pytest
 
+from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.robot import load_robot
-from aim_teleop_ros.sim import gearbox
+from aim_teleop_ros.scene.layout import layout
+from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.sim.mujoco.world import World
+
+SCENE = load_scene("gearbox")
 
 
 @pytest.fixture
@@ -34,9 +38,9 @@ def test_one_bad_entry_refuses_the_whole_command(world, bad):
 
 @pytest.mark.parametrize(("offset", "seats"), [(0.0, True), (0.001, True), (0.006, False)])
 def test_a_gear_let_go_over_a_flat_topped_pin_seats_only_within_its_lead_in(world, offset, seats):
-    world.data.joint("gear_1").qpos = (0.6 + offset, -0.054, 0.931, 1, 0, 0, 0)
+    world.data.joint("part:gear_1").qpos = (0.6 + offset, -0.054, 0.931, 1, 0, 0, 0)
     world.step(0.6)
-    assert gearbox.seating(world.parts(), "gear_1").seated == seats
+    assert gearbox.verdict(world.parts(), "gear_1").met == seats
 
 
 @pytest.mark.parametrize(
@@ -50,13 +54,13 @@ def test_a_gear_let_go_over_a_flat_topped_pin_seats_only_within_its_lead_in(worl
 )
 def test_seated_means_within_2_mm_12_mm_up_and_0_2_rad(shift, yaw, seated):
     gear = Pose(vector.add((0.046765, 0.027, 0.01035), shift), quaternion.about(vector.Z, yaw))
-    assert gearbox.seating({"carrier": Pose(), "gear_1": gear}, "gear_1").seated == seated
+    assert gearbox.verdict({"carrier": Pose(), "gear_1": gear}, "gear_1").met == seated
 
 
 def test_a_seed_shifts_every_part_by_up_to_20_mm_and_the_same_each_time():
-    nominal = gearbox.layout()
+    nominal = layout(SCENE)
     assert nominal["carrier"].p == (0.6, 0.0, 0.9)
     for name, pose in nominal.items():
-        shifts = [gearbox.layout(seed)[name].distance_to(pose) for seed in range(1, 100)]
+        shifts = [layout(SCENE, seed)[name].distance_to(pose) for seed in range(1, 100)]
         assert 0.015 < max(shifts) <= 0.02
-    assert gearbox.layout(5) == gearbox.layout(5) != gearbox.layout(6)
+    assert layout(SCENE, 5) == layout(SCENE, 5) != layout(SCENE, 6)

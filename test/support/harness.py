@@ -139,7 +139,10 @@ class Harness:
         assert (np.abs(np.diff(speeds, axis=0)) / shortest[:, None]).max() <= 30.0 + 1e-3
 
     def least_clearance(self, command=None):
-        """The least distance between watched capsules, found by sampling their axes."""
+        """The least distance between watched capsules, found by sampling their axes.
+
+        One with a smaller clearance of its own counts as that much further from the table.
+        """
         profile, command = self.robot.profile, command or self.command
         shares, points = np.linspace(0, 1, 120)[:, None], []
         for capsule in profile.capsules:
@@ -157,5 +160,6 @@ class Harness:
                     profile.table.size, 2
                 )
                 distance = np.linalg.norm(np.maximum(outside, 0), axis=1).min()
+                distance += 0.01 - profile.capsules[first].clearance
             least = min(least, distance - profile.capsules[first].radius)
         return least

@@ -4,6 +4,7 @@ The stop latch and the input watchdog are here, so that the arms stop even if an
 """
 
 import math
+from collections.abc import Sequence
 
 from aim_teleop_ros.control.fixtures import offset_from_axis
 from aim_teleop_ros.control.ik.arm_drive import ArmDrive
@@ -14,6 +15,7 @@ from aim_teleop_ros.control.status import AWAITS_ENGAGE, CURES, IN_WORDS, ArmSta
 from aim_teleop_ros.control.tick_input import RULES, TickInput
 from aim_teleop_ros.control.trust import Trust
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
@@ -40,9 +42,9 @@ def speed_limits(mode: str, precision: bool, parameters: Parameters) -> tuple[fl
 class ArmIk:
     """Each tick is `prepare`, then `step`. In between it is the pose filter's `Feedback`."""
 
-    def __init__(self, robot: Robot, rules: int = RULES) -> None:
+    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = (), rules: int = RULES) -> None:
         self._robot, self._first_rules = robot, rules == 1
-        self.solver = Solver(robot)
+        self.solver = Solver(robot, obstacles)
         self.trust = Trust(robot, self._commanded)
         self.feed = self.trust.feed
         self.stop = StopLatch()

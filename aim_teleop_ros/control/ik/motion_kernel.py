@@ -18,7 +18,14 @@ from aim_teleop_ros.control.ik.arm_kernel import (
 from aim_teleop_ros.control.ik.goal_kernel import FAR
 from aim_teleop_ros.control.ik.shortfall_kernel import judge
 from aim_teleop_ros.robot.clearance import CLEARANCE
-from aim_teleop_ros.robot.clearance_kernel import place_capsules, separation
+from aim_teleop_ros.robot.clearance_kernel import (
+    WHOLE,
+    axis_of,
+    bounds_gap,
+    from_axis,
+    place_capsules,
+    separation,
+)
 from aim_teleop_ros.robot.compiled import inverse, jit_helper, kernel, multiply, subtract
 from aim_teleop_ros.robot.kinematics_kernel import Array, forward, length
 
@@ -81,6 +88,47 @@ def _within_limits(
 
 
 @jit_helper
+def _floor(distance: float) -> float:
+    """A pair that starts out too close may part or slide, but not close in."""
+    return min(FLOOR, distance - (1e-4 if distance < CLEARANCE - 0.002 else 1e-9))
+
+
+@jit_helper
+def _sample(
+    first: int, bodies: Array, q: Array, poses: Array, capsules: Array, path: Array, ends: Array
+) -> bool:
+    """Fill `ends` with the capsules at even steps from `q` along `path`. The result is True."""
+    q_at, poses_at, samples = q.copy(), poses.copy(), len(ends) - 1
+    for s in range(samples + 1):
+        for i in range(len(q)):
+            q_at[i] = q[i] + path[i] * s / samples
+        forward(bodies, q_at, first, poses_at)
+        place_capsules(capsules, poses_at, ends[s])
+    return True
+
+
+@jit_helper
+def _passes_obstacles(i: int, radius: float, ends: Array, solids: Array) -> bool:
+    """Whether capsule `i` is clear of every obstacle, at each of the samples in `ends`."""
+    low, high = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
+    for s in range(len(ends)):
+        for x, y, z in axis_of(ends[s], i):
+            low = (min(low[0], x), min(low[1], y), min(low[2], z))
+            high = (max(high[0], x), max(high[1], y), max(high[2], z))
+    for k in range(1, len(solids)):
+        if bounds_gap(low, high, solids[k]) - radius <= FLOOR:
+            floor = FLOOR
+            for s in range(len(ends)):
+                start, end = axis_of(ends[s], i)
+                distance = from_axis(start, end, WHOLE, solids[k])[0] - radius
+                if s == 0:
+                    floor = _floor(distance)
+                elif distance < floor:
+                    return False
+    return True
+
+
+@jit_helper
 def _keeps_clear(
     number: int,
     arms: Array,
@@ -89,7 +137,7 @@ def _keeps_clear(
     poses: Array,
     capsules: Array,
     pairs: Array,
-    table: Array,
+    solids: Array,
     trial: Array,
     dt: float,
     acceleration: float,
@@ -102,28 +150,29 @@ def _keeps_clear(
             path[i] = trial[i] * duration
             travel[a] += abs(path[i]) * bodies[i].lever
 
-    samples, ends = 0, np.empty((SAMPLES + 1, len(capsules), 6))
+    samples = min(SAMPLES, 1 + int(max(travel[0], travel[len(arms) - 1]) / SAMPLE_SPACING))
+    ends, is_sampled = np.empty((samples + 1, len(capsules), 6)), False
+    for i in range(len(capsules)):
+        if capsules[i].arm == number and capsules[i].room - travel[number] <= FLOOR:
+            if not is_sampled:
+                is_sampled = _sample(arms[0].first, bodies, q, poses, capsules, path, ends)
+            if not _passes_obstacles(i, capsules[i].bulk, ends, solids):
+                return False
     for k in range(len(pairs)):
         pair = pairs[k]
-        closing = travel[pair.first_arm] + travel[pair.second_arm]
+        is_ours = pair.solid == 0 and (pair.first_arm == number or pair.second_arm == number)
         if (
-            pair.first_arm != number and pair.second_arm != number
-        ) or pair.distance - closing > FLOOR:
+            not is_ours
+            or pair.distance - (travel[pair.first_arm] + travel[pair.second_arm]) > FLOOR
+        ):
             continue
-        if samples == 0:
-            samples = min(SAMPLES, 1 + int(max(travel[0], travel[len(arms) - 1]) / SAMPLE_SPACING))
-            q_at, poses_at = q.copy(), poses.copy()
-            for s in range(samples + 1):
-                for i in range(len(q)):
-                    q_at[i] = q[i] + path[i] * s / samples
-                forward(bodies, q_at, arms[0].first, poses_at)
-                place_capsules(capsules, poses_at, ends[s])
-        # A pair that starts out too close may part or slide, but not close in.
-        floor = min(FLOOR, pair.distance - (1e-4 if pair.distance < CLEARANCE - 0.002 else 1e-9))
+        if not is_sampled:
+            is_sampled = _sample(arms[0].first, bodies, q, poses, capsules, path, ends)
+        floor = _floor(pair.distance)
         apart = pair.second_arm >= 0 and pair.second_arm != pair.first_arm
         for s in range(samples + 1):
             for other in range(0 if apart else s, samples + 1 if apart else s + 1):
-                distance = separation(pair, capsules, table, ends[s], ends[other])[0]
+                distance = separation(pair, capsules, solids, ends[s], ends[other])[0]
                 if distance < floor:
                     return False
                 if distance - travel[pair.second_arm] > floor:
@@ -152,7 +201,7 @@ def advance(
     poses: Array,
     capsules: Array,
     pairs: Array,
-    table: Array,
+    solids: Array,
     displacement: Array,
     leash: Array,
     acceleration: float,
@@ -188,7 +237,7 @@ def advance(
             for i in joints:
                 trial[i] = braked[i] + (wanted[i] - braked[i]) * share
             if _within_limits(arm, bodies, q, poses, trial, dt, acceleration) and _keeps_clear(
-                number, arms, bodies, q, poses, capsules, pairs, table, trial, dt, acceleration
+                number, arms, bodies, q, poses, capsules, pairs, solids, trial, dt, acceleration
             ):
                 safe = share
             else:

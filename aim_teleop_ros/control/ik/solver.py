@@ -11,6 +11,7 @@ from aim_teleop_ros.control.ik.goal_kernel import build_qp
 from aim_teleop_ros.control.ik.motion_kernel import MAX_DT, advance
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
 from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.clearance import Clearance
 from aim_teleop_ros.robot.kinematics import Kinematics
@@ -40,9 +41,9 @@ class _Problem(NamedTuple):
 class Solver:
     """Integrates from its own last answer: measured joints lag and sag."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = ()) -> None:
         self.kinematics = kinematics = Kinematics(robot)
-        self.clearance = Clearance(robot)
+        self.clearance = Clearance(robot, obstacles=obstacles)
         self.failed: set[str] = set()  # arms whose QP had no answer in the last step
         self.joints: dict[str, slice] = {}  # each arm's place in `kinematics.q`
         self._acceleration = robot.profile.limits.joint_acceleration
@@ -136,7 +137,7 @@ class Solver:
             kinematics.poses,
             clearance.capsules,
             clearance.pairs,
-            clearance.table,
+            clearance.solids,
             self._displacement,
             self._leash,
             self._acceleration,

@@ -1,7 +1,7 @@
 """One arm following one sender, from engaging to release: no lunge, whatever the sender does."""
 
 from aim_teleop_ros.control import fixtures
-from aim_teleop_ros.control.fixtures import Fixture, Lock
+from aim_teleop_ros.control.fixtures import Lock
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.status import Feedback
 from aim_teleop_ros.control.targeting.anchoring import Anchor
@@ -13,6 +13,7 @@ from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.scene.fixtures import Fixture
 
 JUMP = (0.10, 0.5)  # m and rad; a pose that moves further than this,
 JUMP_SPEED = (3.0, 15.0)  # m/s and rad/s; and faster than this, has jumped

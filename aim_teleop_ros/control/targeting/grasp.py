@@ -2,10 +2,11 @@
 
 import math
 
-from aim_teleop_ros.control.fixtures import CARRIED_GRIP, CARRIED_WITHIN, Fixture
+from aim_teleop_ros.control.fixtures import CARRIED_GRIP, CARRIED_WITHIN
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.scene.fixtures import Fixture
 
 WITHIN_REACH = 0.15  # m from the tool to the origin of a part, such as a ring, that it may hold
 MOVED = 0.004  # m

@@ -5,7 +5,6 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from aim_teleop_ros.control.fixtures import Fixture
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
 from aim_teleop_ros.control.status import Feedback
@@ -18,6 +17,7 @@ from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.scene.fixtures import Fixture
 
 LONG_TICK = 0.25  # s; what the hand did during a longer one is caught up with gently
 

@@ -166,7 +166,7 @@ class Motion:
         if len(times) == _REVERSALS and 0.0 < (span := times[-1] - times[0]) < _CHATTER_SPAN:
             failure = (
                 f"swings back and forth at {(_REVERSALS - 1) / 2 / span:.0f} Hz, by {swing:.2g} "
-                f"{self._units[index]} or more, so the arm buzzes and its gears wear"
+                f"{self._units[index]} or more, so the arm buzzes and its drives wear"
             )
             self._report("chatter", time, index, failure, swing)
 

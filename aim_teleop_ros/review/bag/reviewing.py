@@ -118,7 +118,7 @@ class _Pass:
             elif channel.type == topics.TICK and (
                 text := getattr(channel.decode(data), "parameters", "")
             ):
-                parameters, robot, _ = Setup.from_json(text, channel.topic)
+                parameters, robot, *_ = Setup.from_json(text, channel.topic)
                 teleop = context.teleop(channel.topic)
                 teleop.limits, teleop.timeout = robot.profile.limits, parameters.timeout
                 teleop.grippers = frozenset(robot.gripper_joints)

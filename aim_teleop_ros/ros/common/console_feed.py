@@ -20,7 +20,6 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import from_transform_message
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.sim.gearbox import PARTS
 
 _DEPTH = 16
 _MAX_DIAGNOSES = 200
@@ -57,7 +56,7 @@ class RosFeed:
                 "joint_states": (JointState, recent, self._on_joints),
                 "teleop/status": (TeleopStatus, spinning.any_reliability(1), self._on_status),
             }
-            if cell.robot.has_gearbox:
+            if cell.scene.parts:
                 self._topics["/tf"] = (TFMessage, recent, self._on_tf)
         if cell.has_twin:
             self._topics |= {
@@ -109,7 +108,7 @@ class RosFeed:
             self._node.get_logger().warning(f"the twin cannot be drawn: {error}")
 
     def _on_tf(self, messages: list[bytes], _: float) -> None:
-        wanted = {self._prefix + part: part for part in PARTS}
+        wanted = {self._prefix + part: part for part in self._cell.scene.part_names}
         for data in reversed(messages):
             if any(frame.encode() in data for frame in wanted):
                 for each in deserialize_message(data, TFMessage).transforms:

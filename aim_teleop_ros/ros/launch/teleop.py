@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from aim_teleop_ros import files
-from aim_teleop_ros.control.fixtures import read_fixtures
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.signing import read_key
 from aim_teleop_ros.parameter_file import read_parameter_file
@@ -18,14 +17,16 @@ from aim_teleop_ros.ros.launch.common import process, state_publisher
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.ros.launch.recording import recorder_actions
 from aim_teleop_ros.ros.launch.viewers import DRIVING, VIEWERS, viewer_actions
+from aim_teleop_ros.scene.loading import fixtures_of, load_scene
+from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
-from aim_teleop_ros.sim.gearbox import scene_fixtures
 from aim_teleop_ros.sim.isaac.plan import teleop_plan
 
 _DECLARED = {each.name: each for each in declarations()}
 _TWIN = ("config", "endpoint", "calibration", "units")
 _PARAMETERS = (
     "robot",
+    "scene",
     "bind",
     "port",
     "state_port",
@@ -77,7 +78,7 @@ ARGUMENTS = (
 )
 
 
-def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, bool]:
+def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]:
     """Every file is read here too, so that a fault in one is a single line and starts nothing."""
     values = with_defaults(ARGUMENTS, given)
     file = values["params_file"]
@@ -87,20 +88,23 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, bool]:
     use_sim_time = merged.pop("use_sim_time", values["sim"] == "isaac")
     use_sim_time = files.convert(use_sim_time, bool, "use_sim_time")
     robot = load_robot(merged.get("robot", "r1"))
-    if "fixtures" not in merged and values["sim"] != "none":
-        merged["fixtures"] = scene_fixtures(robot)
-    merged |= {name: "" for name in ("fixtures", "key_file") if merged.get(name) == "none"}
+    if not merged.get("scene") and "fixtures" not in merged and values["sim"] != "none":
+        # A scene that is named brings its fixtures with it.
+        merged["scene"] = robot.profile.scene
+    if merged.get("key_file") == "none":
+        merged["key_file"] = ""
     parameters = Parameters().changed(
         merged | {"record_ticks": values["record"].lower() not in ("", "none")}, "launch arguments"
     )
-    read_fixtures(parameters.fixtures)
+    scene = load_scene(parameters.scene, robot)
+    fixtures_of(parameters, scene)
     read_key(parameters.key_file)
-    return parameters, robot, use_sim_time
+    return parameters, robot, scene, use_sim_time
 
 
 def launch_actions(given: Mapping[str, str]) -> list[Any]:
     values = with_defaults(ARGUMENTS, given)
-    parameters, robot, use_sim_time = _settings(given)
+    parameters, robot, scene, use_sim_time = _settings(given)
     namespace, clock = values["namespace"], [("/clock", "clock")]
     if not (values["seed"].isdecimal() and int(values["seed"]) < 1 << 32):
         raise TeleopError(f"seed:={values['seed']} is not valid; expected a whole number from 0")
@@ -118,13 +122,14 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     if values["sim"] == "mujoco":
         simulator = {
             "robot": parameters.robot,
+            "scene": parameters.scene,
             "seed": int(values["seed"]),
             "behaviour": values["sim_behaviour"],
             "stamp_sim_time": use_sim_time,
         }
         actions.append(process("mujoco_sim", namespace, simulator))
     elif values["sim"] == "isaac":
-        plan = teleop_plan(robot, stage_of(values), namespace, int(values["seed"]))
+        plan = teleop_plan(robot, scene, stage_of(values), namespace, int(values["seed"]))
         meshes = (Path(parameters.robot).expanduser().parent / robot.profile.urdf).parent
         actions += isaac_actions(values, plan, meshes)
     topic = ""

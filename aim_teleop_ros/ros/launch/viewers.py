@@ -56,7 +56,7 @@ def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) ->
         return {"console_port": int(port), "robot": ""}
     if script := values.get("console_script", ""):
         read_waypoints(script)  # so that a faulty file stops the launch before it starts
-    names = ("robot", "bind", "port", "key_file", "fixtures")
+    names = ("robot", "scene", "bind", "port", "key_file", "fixtures")
     return {name: getattr(teleop, name) for name in names} | {
         "console_port": int(port),
         "script": script,

@@ -16,9 +16,11 @@ from aim_teleop_ros.ros.common.command_topic import CommandTopic
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
 from aim_teleop_ros.ros.common.joint_inbox import JointInbox
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
+from aim_teleop_ros.ros.common.scene_topics import publish_scene
 from aim_teleop_ros.ros.common.sim_time import SimTime
 from aim_teleop_ros.ros.common.stop_services import StopServices
 from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
+from aim_teleop_ros.scene.loading import load_scene
 
 
 def announce_compiling(node: Node) -> None:
@@ -37,6 +39,7 @@ class ArmIkNode:
         self.claim = self._command.claim
         self._services = StopServices(node, loop)
         self._reports = ArmReports(node, converter)
+        publish_scene(node, load_scene(server.current.scene, converter.robot))
         self._measured_at, self._no_news = 0.0, TickContext()
 
     def tick(self, now: float, targets: Targets | None, filtered: bool) -> None:

@@ -7,19 +7,21 @@ from rclpy.node import Node
 
 from aim_teleop_ros.console.cell import Cell
 from aim_teleop_ros.console.server import Console, listen
-from aim_teleop_ros.control.fixtures import read_fixtures
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros import process
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.console_feed import RosFeed
+from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 
 _DEFAULTS = {
     "console_port": 8080,
     "robot": "r1",  # empty for a twin alone
+    "scene": "",
     "bind": "127.0.0.1",
     "port": 5005,
     "key_file": "",
@@ -42,7 +44,9 @@ def main() -> None:
         node.get_logger().warning(f"no console: {error}")
         return
     robot = load_robot(values["robot"]) if values["robot"] else None
-    cell = Cell(robot, bool(values["twin_topic"]), read_fixtures(values["fixtures"]))
+    scene = load_scene(values["scene"], robot)
+    fixtures = fixtures_of(Parameters(scene=values["scene"], fixtures=values["fixtures"]), scene)
+    cell = Cell(robot, bool(values["twin_topic"]), fixtures, scene)
     feed = RosFeed(node, cell, os.path.join(values["twin_namespace"], ""), values["twin_topic"])
     connection = None
     if robot:

@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Sequence
 
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
@@ -12,20 +13,19 @@ from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_transform_message
 from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.sim import gearbox
 
 
 class DemoWatcher(Node):
     """Spins on a thread of its own. Messages are read only when asked for, so that it keeps up."""
 
-    def __init__(self, namespace: str, with_parts: bool) -> None:
+    def __init__(self, namespace: str, parts: Sequence[str]) -> None:
         spinning.init()
         super().__init__("demo", namespace=namespace or None)
-        self._prefix = spinning.frame_prefix(self)
+        self._prefix, self._parts = spinning.frame_prefix(self), parts
         self._positions: dict[str, float] = {}
         self._states = self._keep(JointState, "joint_states", 8)
         self._statuses = self._keep(TeleopStatus, "teleop/status", 2000)
-        self._transforms = self._keep(TFMessage, "/tf", 50) if with_parts else deque()
+        self._transforms = self._keep(TFMessage, "/tf", 50) if parts else deque()
         threading.Thread(target=spinning.spin, args=(self,), daemon=True).start()
 
     def _keep(self, kind: type, topic: str, count: int) -> deque[bytes]:
@@ -51,4 +51,4 @@ class DemoWatcher(Node):
             for data in self._transforms.copy()
             for each in deserialize_message(data, TFMessage).transforms
         }
-        return {name: found[name] for name in gearbox.PARTS if name in found}
+        return {name: found[name] for name in self._parts if name in found}

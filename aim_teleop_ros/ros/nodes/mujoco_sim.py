@@ -1,6 +1,5 @@
 """The built-in simulator. Like Isaac Sim's bridge: `joint_command` in; states, clock and tf out."""
 
-import json
 import random
 import time
 
@@ -8,7 +7,7 @@ from rclpy.node import Node
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String, UInt32
+from std_msgs.msg import UInt32
 from tf2_ros import TransformBroadcaster
 
 from aim_teleop.srv import ResetScene
@@ -19,7 +18,8 @@ from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.claim import Claim
 from aim_teleop_ros.ros.common.geometry_messages import transform_message
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
-from aim_teleop_ros.sim import gearbox
+from aim_teleop_ros.ros.common.task_topics import TaskTopics
+from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
 from aim_teleop_ros.sim.mujoco.world import World
 
@@ -43,14 +43,15 @@ class Simulator(Node):
         self._behaviour = BEHAVIOURS[behaviour]
         # Not `use_sim_time`, with which this node would wait for its own clock.
         self._stamps_sim_time = self.declare_parameter("stamp_sim_time", False).value
-        self._world = World(robot, self._behaviour.sags)
-        self._world.reset(self.declare_parameter("seed", 0).value)
+        scene = load_scene(self.declare_parameter("scene", "").value, robot)
+        self._seed, self._reset_count = self.declare_parameter("seed", 0).value, 0
+        self._world = World(robot, scene, self._behaviour.sags)
+        self._world.reset(self._seed)
         self._order = list(range(len(self._world.joint_names)))
         if self._behaviour.like_bridge:
             random.Random(0).shuffle(self._order)
         self._prefix = spinning.frame_prefix(self)
         self._command: JointState | None = None
-        self._seated: list[str] | None = None
         self._started = self._last = self._next_parts = time.monotonic()
         self._resume = self._started + _FIRST_PAUSE
         self._claim, self._gave_way = Claim(self, "sim/_claim"), False
@@ -61,9 +62,7 @@ class Simulator(Node):
         self.create_subscription(JointState, "joint_command", self._remember, 1)
         self._resets = self.create_publisher(UInt32, "sim/scene_resets", 10)
         self.create_service(ResetScene, "sim/reset_scene", self._reset)
-        if robot.has_gearbox:
-            self._tf = TransformBroadcaster(self)
-            self._seated_topic = self.create_publisher(String, "sim/seated", spinning.LATCHED)
+        self._tf, self._task = TransformBroadcaster(self), TaskTopics(self, scene)
         spinning.steady_timer(self, 1.0 / self._behaviour.rate, self._tick)
 
     def _remember(self, command: JointState) -> None:
@@ -74,6 +73,7 @@ class Simulator(Node):
     ) -> ResetScene.Response:
         if not self._behaviour.like_bridge:
             self._earlier_runs += self._world.time
+        self._seed, self._reset_count = request.seed, self._reset_count + 1
         self._world.reset(request.seed)
         self._resume = time.monotonic() + _RESET_PAUSE
         if not self._gave_way:
@@ -120,24 +120,20 @@ class Simulator(Node):
             [column[i] for i in self._order] for column in columns
         )
         self._states.publish(state)
-        if world.robot.has_gearbox and now >= self._next_parts:
+        if now >= self._next_parts:
             self._next_parts = now + _PARTS_PERIOD
-            self._publish_parts(stamp)
+            self._publish_parts(now, stamp)
 
-    def _publish_parts(self, stamp: object) -> None:
+    def _publish_parts(self, now: float, stamp: object) -> None:
         parts, prefix = self._world.parts(), self._prefix
-        self._tf.sendTransform(
-            [
-                transform_message(prefix + WORLD, prefix + name, pose, stamp)
-                for name, pose in parts.items()
-            ]
-        )
-        seated = [gear for gear in gearbox.GEARS if gearbox.seating(parts, gear).seated]
-        if seated != self._seated:
-            if seated:
-                self.get_logger().info(f"seated: {', '.join(seated)}")
-            self._seated = seated
-            self._seated_topic.publish(String(data=json.dumps(seated)))
+        self._task.update(parts, self._seed, self._reset_count, now, stamp)
+        if parts:
+            self._tf.sendTransform(
+                [
+                    transform_message(prefix + WORLD, prefix + name, pose, stamp)
+                    for name, pose in parts.items()
+                ]
+            )
 
 
 def main() -> None:

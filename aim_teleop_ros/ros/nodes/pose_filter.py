@@ -7,7 +7,6 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
-from aim_teleop_ros.control.fixtures import read_fixtures
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.link import ArmTarget, Targets
 from aim_teleop_ros.parameters import FILTER
@@ -22,6 +21,7 @@ from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
 from aim_teleop_ros.ros.common.sim_time import SimTime
 from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
 from aim_teleop_ros.ros.common.teleop_messages import targets_message
+from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 
 _SIDES = {"L": "left", "R": "right"}
 _RVIZ_PERIOD = 1 / 30  # s
@@ -59,7 +59,8 @@ def main() -> None:
     node, loop = Node(FILTER), ControlLoop()
     server = ParameterServer({FILTER: node})
     robot = RemoteRobot(node, load_robot(server.current.robot))
-    pose_filter = PoseFilter(robot.frames, read_fixtures(server.current.fixtures))
+    scene = load_scene(server.current.scene, robot.frames.robot)
+    pose_filter = PoseFilter(robot.frames, fixtures_of(server.current, scene))
     topics = FilteredTopics(node)
     inbox = TargetsInbox(node, "teleop/targets", loop, topics.claim, merge=True)
     sim_time, last_tick = SimTime(node), time.monotonic()

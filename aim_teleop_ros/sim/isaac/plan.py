@@ -8,11 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.sim import gearbox
-from aim_teleop_ros.sim.drives import drive_gains
+from aim_teleop_ros.robot import Robot, meshes
+from aim_teleop_ros.scene.layout import layout
+from aim_teleop_ros.scene.model import Body, Contact, Scene
+from aim_teleop_ros.sim.drives import FINGER_FRICTION, drive_gains
 from aim_teleop_ros.sim.isaac.graph import following_graph, teleop_graph
 
 Plan = dict[str, Any]
@@ -20,39 +21,33 @@ MAJORS = (5, 6)
 
 
 def _shape(shape: Shape, collides: bool) -> Plan:
+    """A shape is either drawn or collides."""
     p, wxyz = shape.link_from_shape
-    return {
+    plan: Plan = {
         "kind": shape.kind,
         "size": shape.size,
         "p": p,
         "wxyz": wxyz,
-        "rgb": shape.rgba[:3],
         "collides": collides,
     }
+    if shape.kind == "mesh":
+        vertices, faces = meshes.triangles(shape)
+        plan |= {"points": vertices.round(6).tolist(), "faces": faces.ravel().tolist()}
+    elif shape.kind == "hull":
+        plan["points"] = shape.points
+    return plan if collides else plan | {"rgb": shape.rgba[:3]}
 
 
-def _hull(corners: list[Vector], at: Vector = vector.ZERO) -> Plan:
-    return {"kind": "hull", "points": corners, "p": at, "wxyz": Pose().wxyz, "collides": True}
-
-
-def _bodies(robot: Robot, seed: int) -> Plan:
-    """By name; one with no mass is fixed."""
-    bodies = {}
-    if table := robot.profile.table:
-        top = Shape("box", table.size, Pose(table.centre), (0.55, 0.45, 0.35, 1.0))
-        bodies["table"] = (Pose(), 0.0, [_shape(top, True)])
-    for name, pose in gearbox.layout(seed).items() if robot.has_gearbox else ():
-        fixed = name == gearbox.CARRIER
-        hulls = (
-            [_hull(gearbox.pin_foot(), at) for at in gearbox.PINS]
-            if fixed
-            else map(_hull, gearbox.bore_wedges())
-        )
-        shapes = [*(_shape(shape, fixed) for shape in gearbox.shapes(name)), *hulls]
-        bodies[name] = (pose, 0.0 if fixed else gearbox.GEAR_MASS, shapes)
+def _body(body: Body, pose: Pose) -> Plan:
+    """One with no mass is fixed. PhysX does well with a hole's wedges, and needs no envelope."""
+    solid = [shape for shape, contact in body.colliders if contact != Contact.ENVELOPE]
+    shapes = [_shape(each, False) for each in body.visuals] + [_shape(each, True) for each in solid]
     return {
-        name: {"p": pose.p, "wxyz": pose.wxyz, "mass": mass, "shapes": shapes}
-        for name, (pose, mass, shapes) in bodies.items()
+        "p": pose.p,
+        "wxyz": pose.wxyz,
+        "mass": body.mass,
+        "friction": body.friction,
+        "shapes": shapes,
     }
 
 
@@ -63,13 +58,16 @@ def _common(robot: Robot, urdf: str, usd: str) -> Plan:
         "usd": usd,
         "urdf": urdf,
         "base": {"link": base, "p": pose.p, "wxyz": pose.wxyz},
-        "friction": {"scene": gearbox.FRICTION, "robot": gearbox.FINGER_FRICTION},
+        "friction": FINGER_FRICTION,
     }
 
 
-def teleop_plan(robot: Robot, usd: str = "", namespace: str = "", seed: int = 0) -> Plan:
+def teleop_plan(
+    robot: Robot, scene: Scene, usd: str = "", namespace: str = "", seed: int = 0
+) -> Plan:
     """With `usd`, that stage is opened as it is. Otherwise the robot and its scene are built."""
-    parts = list(gearbox.PARTS) if robot.has_gearbox else []
+    parts = scene.part_names
+    poses = scene.frames(layout(scene, seed))
     gains = drive_gains(robot)
     # A joint that mimics a driven one keeps the importer's coupling, and gets no drive.
     drives = {
@@ -80,7 +78,7 @@ def teleop_plan(robot: Robot, usd: str = "", namespace: str = "", seed: int = 0)
         "joints": robot.commanded_joints,
         "drives": drives,
         "shifts": {},
-        "bodies": _bodies(robot, seed),
+        "bodies": {b.name: _body(b, poses[b.name]) for b in (*scene.furniture, *scene.parts)},
         "parts": parts,
         "graphs": {major: asdict(teleop_graph(major, namespace, parts)) for major in MAJORS},
     }
@@ -106,13 +104,13 @@ def twin_plan(
     }
 
 
-def write_plan(plan: Plan, folder: Path, meshes: Path | None = None) -> Path:
-    """Returns the script to run. `meshes` is the folder that the URDF's relative paths start from."""
+def write_plan(plan: Plan, folder: Path, mesh_folder: Path | None = None) -> Path:
+    """Returns the script to run. `mesh_folder` is the folder that the URDF's relative paths start from."""
     folder.mkdir(parents=True, exist_ok=True)
     robot = ET.fromstring(plan["urdf"])
     for mesh in robot.iter("mesh"):
-        if meshes and "://" not in (name := mesh.get("filename", "")):
-            mesh.set("filename", str(meshes.resolve() / name))
+        if mesh_folder and "://" not in (name := mesh.get("filename", "")):
+            mesh.set("filename", str(mesh_folder.resolve() / name))
     ET.ElementTree(robot).write(folder / "robot.urdf")
     (folder / "plan.json").write_text(json.dumps(plan | {"urdf": "robot.urdf"}, indent=1))
     for name in ("script.py", "stage.py"):

@@ -7,7 +7,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdPhysics, UsdShade
 
 Plan = dict[str, Any]
 SCENE = "/AimTeleop"
-PHYSICS_RATE = 480  # Hz; at 100 Hz no gear stays in the fingers in MuJoCo
+PHYSICS_RATE = 480  # Hz; at 100 Hz no part stays in the fingers in MuJoCo
 CONTACT_OFFSET = 0.001  # m
 
 
@@ -36,7 +36,8 @@ def _place(prim: Any, place: Plan) -> None:
     xform.AddOrientOp().Set(Gf.Quatf(*place["wxyz"]))
 
 
-def _material(stage: Any, name: str, friction: float, combine: str) -> Any:
+def _material(stage: Any, name: str, friction: float) -> Any:
+    """The greater of two frictions counts, as in MuJoCo."""
     material = UsdShade.Material.Define(stage, f"{SCENE}/{name}")
     physics = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
     physics.CreateStaticFrictionAttr(friction)
@@ -46,7 +47,7 @@ def _material(stage: Any, name: str, friction: float, combine: str) -> Any:
         "PhysxMaterialAPI",
         "physxMaterial:frictionCombineMode",
         Sdf.ValueTypeNames.Token,
-        combine,
+        "max",
     )
     return material
 
@@ -58,16 +59,20 @@ def _bind(prim: Any, material: Any) -> None:
 
 
 def _add_shape(stage: Any, path: str, shape: Plan) -> None:
-    if shape["kind"] == "hull":
+    if "points" in shape:
         geometry, count = UsdGeom.Mesh.Define(stage, path), len(shape["points"])
         geometry.CreatePointsAttr([Gf.Vec3f(*point) for point in shape["points"]])
         # Only the points matter to a convex hull, but a mesh must have faces.
-        geometry.CreateFaceVertexCountsAttr([3] * (count - 2))
-        geometry.CreateFaceVertexIndicesAttr(
-            [i + corner for i in range(count - 2) for corner in range(3)]
-        )
-        geometry.CreatePurposeAttr(UsdGeom.Tokens.guide)
-        UsdPhysics.MeshCollisionAPI.Apply(geometry.GetPrim()).CreateApproximationAttr("convexHull")
+        faces = shape.get("faces") or [i + corner for i in range(count - 2) for corner in range(3)]
+        geometry.CreateFaceVertexCountsAttr([3] * (len(faces) // 3))
+        geometry.CreateFaceVertexIndicesAttr(faces)
+        geometry.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
+        if shape["collides"]:
+            collision = UsdPhysics.MeshCollisionAPI.Apply(geometry.GetPrim())
+            collision.CreateApproximationAttr("convexHull")
+    elif shape["kind"] == "sphere":
+        geometry = UsdGeom.Sphere.Define(stage, path)
+        geometry.CreateRadiusAttr(shape["size"][0])
     elif shape["kind"] == "box":
         geometry = UsdGeom.Cube.Define(stage, path)
         geometry.CreateSizeAttr(1.0)
@@ -81,6 +86,7 @@ def _add_shape(stage: Any, path: str, shape: Plan) -> None:
     if "rgb" in shape:
         geometry.CreateDisplayColorAttr([Gf.Vec3f(*shape["rgb"])])
     if shape["collides"]:
+        geometry.CreatePurposeAttr(UsdGeom.Tokens.guide)
         UsdPhysics.CollisionAPI.Apply(geometry.GetPrim())
         offset = "physxCollision:contactOffset"
         _physx(
@@ -120,13 +126,11 @@ def _stiffen_mimic(joint: Any) -> None:
 
 
 def build_scene(stage: Any, plan: Plan) -> None:
-    """Around a robot that has just been imported: its drives, physics, light, the table and the parts."""
+    """Around a robot that has just been imported: its drives, physics, light and the scene."""
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     UsdGeom.Xform.Define(stage, SCENE)
-    # With "max", fingers grip at their own friction, and all else slides at the scene's.
-    grippy = _material(stage, "grippy", plan["friction"]["robot"], "max")
-    slippery = _material(stage, "slippery", plan["friction"]["scene"], "average")
+    grippy = _material(stage, "_robot", plan["friction"])
     for prim in list(stage.Traverse()):
         if prim.HasAPI(UsdPhysics.RigidBodyAPI):  # It stands in for gravity compensation.
             _physx(
@@ -149,7 +153,7 @@ def build_scene(stage: Any, plan: Plan) -> None:
             drive.CreateDampingAttr(damping * unit)
 
     scenes = [prim for prim in stage.Traverse() if prim.IsA(UsdPhysics.Scene)]
-    physics = scenes[0] if scenes else UsdPhysics.Scene.Define(stage, f"{SCENE}/physics").GetPrim()
+    physics = scenes[0] if scenes else UsdPhysics.Scene.Define(stage, f"{SCENE}/_physics").GetPrim()
     _physx(
         physics,
         "PhysxSceneAPI",
@@ -157,11 +161,11 @@ def build_scene(stage: Any, plan: Plan) -> None:
         Sdf.ValueTypeNames.UInt,
         PHYSICS_RATE,
     )
-    UsdLux.DomeLight.Define(stage, f"{SCENE}/light").CreateIntensityAttr(1000.0)
+    UsdLux.DomeLight.Define(stage, f"{SCENE}/_light").CreateIntensityAttr(1000.0)
     for name, body in plan["bodies"].items():
         prim = UsdGeom.Xform.Define(stage, f"{SCENE}/{name}").GetPrim()
         _place(prim, body)
-        _bind(prim, slippery)
+        _bind(prim, _material(stage, f"{name}/material", body["friction"]))
         if body["mass"]:
             UsdPhysics.RigidBodyAPI.Apply(prim)
             UsdPhysics.MassAPI.Apply(prim).CreateMassAttr(body["mass"])

@@ -1,150 +1,153 @@
-"""The MuJoCo model of a robot, its table and the gearbox.
+"""The MuJoCo model of a robot in a scene.
 
-It is written from the parsed URDF, because MuJoCo's own importer needs every mesh and drops mimics.
+It is built from the parsed URDF, because MuJoCo's own importer needs every mesh and drops mimics.
 """
 
 import math
-import xml.etree.ElementTree as ET
 from collections.abc import Iterable
 from typing import Any
 
-from aim_teleop_ros.geometry import Pose
+import mujoco
+import numpy as np
+
+from aim_teleop_ros.geometry import quaternion
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.robot.urdf import Joint
-from aim_teleop_ros.sim import gearbox
-from aim_teleop_ros.sim.drives import drive_gains
+from aim_teleop_ros.robot import Robot, convex
+from aim_teleop_ros.robot.urdf import Joint, Link
+from aim_teleop_ros.scene.model import Body, Contact, Scene
+from aim_teleop_ros.sim.drives import FINGER_FRICTION, drive_gains
 
-TIMESTEP = 0.002  # s; at 10 ms no gear stays in the fingers
+TIMESTEP = 0.002  # s; at 10 ms no part stays in the fingers
+LINK = "link:"  # before a link's name, in that of its body
+_SOLREF, _SOLIMP = (0.005, 1.0), (0.95, 0.99, 0.001, 0.5, 2.0)
+_ARMATURE = 0.05  # kg m^2 or kg
 
-# Collision classes: two geoms touch if one's class is among what the other `meets`.
-_FINGER, _SOLID, _GEAR, _PIN, _BORE = (1 << bit for bit in range(5))
-
-
-def _add(parent: ET.Element, tag: str, **attributes: Any) -> ET.Element:
-    def text(value: Any) -> str:
-        if isinstance(value, str) or not isinstance(value, Iterable):
-            return str(value)
-        return " ".join(map(text, value))
-
-    return ET.SubElement(parent, tag, {key: text(value) for key, value in attributes.items()})
+# Two geoms touch if one's bit is among the other's affinities. An arm meets all but bores.
+_BITS = {contact: 1 << number for number, contact in enumerate(Contact)}
+_ARM = 1 << len(Contact)
 
 
-def _geom(body: ET.Element, shape: Shape, kind: int, meets: int, **more: Any) -> None:
-    size = [value / 2 for value in shape.size]
-    if shape.kind != "box":
-        size[0] = shape.size[0]
+def _affinity(contact: Contact) -> int:
+    others = sum(bit for other, bit in _BITS.items() if contact.meets(other))
+    return others | (0 if contact == Contact.BORE else _ARM)
+
+
+def build_model(
+    robot: Robot, scene: Scene, sags: bool, apart: Iterable[tuple[str, str]] = ()
+) -> mujoco.MjModel:
+    """Each pair of bodies in `apart` passes through the other. Raises `ValueError`."""
+    spec = mujoco.MjSpec()
+    spec.modelname, spec.compiler.degree, spec.compiler.balanceinertia = robot.urdf.name, 0, 1
+    spec.option.timestep, spec.option.impratio = TIMESTEP, 10.0
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.default.geom.solref, spec.default.geom.solimp = _SOLREF, _SOLIMP
+    lowest = min([0.0, *(convex.bounds(each.solids_at(each.pose))[0, 2] for each in scene.parts)])
+    spec.worldbody.add_geom(
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        size=(0, 0, 1),
+        pos=(0, 0, lowest),
+        contype=0,
+        conaffinity=_affinity(Contact.SOLID) & ~_ARM,
+    )
+    _add_robot(spec, robot, sags)
+    for body in scene.furniture:
+        _add_body(spec, body, is_part=False)
+    for body in scene.parts:
+        _add_body(spec, body, is_part=True)
+    for first, second in apart:
+        spec.add_exclude(bodyname1=first, bodyname2=second)
+    return spec.compile()
+
+
+def _add_geom(spec: Any, body: Any, shape: Shape, friction: float, **more: Any) -> None:
     p, wxyz = shape.link_from_shape
-    _add(
-        body,
-        "geom",
-        type=shape.kind,
-        size=size,
-        pos=p,
-        quat=wxyz,
-        contype=kind,
-        conaffinity=meets,
-        **more,
+    geom = body.add_geom(pos=p, quat=wxyz, friction=(friction, 0.005, 0.0001), **more)
+    if shape.kind == "hull":
+        mesh = spec.add_mesh(name=f"hull_{len(spec.meshes)}", uservert=np.ravel(shape.points))
+        geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, mesh.name
+    else:
+        geom.type = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}")
+        geom.size[: len(shape.size)] = np.divide(shape.size, 2.0)
+        if shape.kind != "box":
+            geom.size[0] = shape.size[0]
+
+
+def _add_body(spec: Any, body: Body, is_part: bool) -> None:
+    """A fixed part is bolted down wherever the layout puts it."""
+    added = spec.worldbody.add_body(
+        name=body.name, pos=body.pose.p, quat=body.pose.wxyz, mocap=is_part and not body.mass
     )
+    density = 0.0
+    if body.mass:
+        added.add_freejoint(name=f"part:{body.name}")
+        density = body.mass / sum(map(convex.volume, body.solids))
+    for shape, contact in body.colliders:
+        _add_geom(
+            spec,
+            added,
+            shape,
+            body.friction,
+            contype=_BITS[contact],
+            conaffinity=_affinity(contact),
+            density=0.0 if contact == Contact.BORE else density,
+        )
 
 
-def model_xml(robot: Robot, sags: bool = False) -> str:
-    root = ET.Element("mujoco", model=robot.urdf.name)
-    _add(root, "compiler", angle="radian", balanceinertia="true", inertiafromgeom="false")
-    _add(root, "option", timestep=TIMESTEP, integrator="implicitfast", cone="elliptic", impratio=10)
-    contact = {"solref": (0.005, 1), "solimp": (0.95, 0.99, 0.001)}
-    _add(_add(root, "default"), "geom", friction=(gearbox.FRICTION, 0.005, 0.0001), **contact)
-    world = _add(root, "worldbody")
-    _add(world, "geom", type="plane", size=(0, 0, 1), contype=0, conaffinity=_GEAR)
-    if table := robot.profile.table:
-        _geom(world, Shape("box", table.size, Pose(table.centre)), _SOLID, _FINGER | _GEAR)
-
-    bodies = {robot.urdf.root: world}
-    equality, actuators = _add(root, "equality"), _add(root, "actuator")
-    gains = drive_gains(robot)
+def _add_robot(spec: Any, robot: Robot, sags: bool) -> None:
+    bodies, gains = {robot.urdf.root: spec.worldbody}, drive_gains(robot)
     for name, joint in robot.urdf.joints.items():
-        bodies[joint.child] = _add_link(bodies[joint.parent], joint, robot, sags)
+        body = bodies[joint.child] = bodies[joint.parent].add_body(
+            name=LINK + joint.child, pos=joint.origin.p, quat=joint.origin.wxyz, gravcomp=not sags
+        )
+        _set_inertia(body, robot.urdf.links[joint.child])
+        for shape in robot.colliders(joint.child) if robot.arm_moving(joint.child) else ():
+            touch = {"contype": _ARM, "conaffinity": 0, "condim": 4, "priority": 1}
+            _add_geom(spec, body, shape, FINGER_FRICTION, **touch)
+        if joint.moves:
+            _add_joint(body, joint, is_limited=name in gains)
         if name in gains:
-            # Damping belongs to the drive: as the joint's own, it makes picks fail.
-            _add(actuators, "position", name=name, joint=name, kp=gains[name][0], kv=gains[name][1])
+            effort = joint.effort if name in robot.gripper_joints else math.inf
+            _add_drive(spec, name, *gains[name], effort)
         elif joint.mimic and joint.moves:
-            polynomial = (joint.mimic.offset, joint.mimic.multiplier, 0, 0, 0)
-            _add(
-                equality,
-                "joint",
-                joint1=name,
-                joint2=joint.mimic.joint,
-                polycoef=polynomial,
-                **contact,
+            coupling = spec.add_equality(
+                type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=joint.mimic.joint
             )
-    if robot.has_gearbox:
-        _add_gearbox(world, _add(root, "asset"))
-    return ET.tostring(root, encoding="unicode")
+            coupling.objtype, coupling.solref, coupling.solimp = (
+                mujoco.mjtObj.mjOBJ_JOINT,
+                _SOLREF,
+                _SOLIMP,
+            )
+            coupling.data[:5] = (joint.mimic.offset, joint.mimic.multiplier, 0, 0, 0)
 
 
-def _add_link(parent: ET.Element, joint: Joint, robot: Robot, sags: bool) -> ET.Element:
-    link = robot.urdf.links[joint.child]
-    body = _add(
-        parent,
-        "body",
-        name=f"link:{link.name}",
-        pos=joint.origin.p,
-        quat=joint.origin.wxyz,
-        gravcomp=0 if sags else 1,
+def _set_inertia(body: Any, link: Link) -> None:
+    xx, yy, zz, xy, xz, yz = link.inertia
+    moments, axes = np.linalg.eigh([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+    turn = np.zeros(4)
+    mujoco.mju_mat2Quat(turn, (axes * np.linalg.det(axes)).ravel())
+    body.explicitinertial, body.mass = True, max(link.mass, 1e-3)
+    body.ipos, body.inertia = link.link_from_inertia.p, np.maximum(moments, 1e-7)
+    body.iquat = quaternion.multiply(link.link_from_inertia.wxyz, tuple(turn))
+
+
+def _add_joint(body: Any, joint: Joint, is_limited: bool) -> None:
+    """A mimic joint has no limits of its own: makers' often contradict its coupling."""
+    slides = joint.kind == "prismatic"
+    added = body.add_joint(
+        name=joint.name,
+        type=mujoco.mjtJoint.mjJNT_SLIDE if slides else mujoco.mjtJoint.mjJNT_HINGE,
+        axis=joint.axis,
+        armature=_ARMATURE,
     )
-    p, wxyz = link.link_from_inertia
-    inertia = [max(value, 1e-7) for value in link.inertia]
-    _add(body, "inertial", pos=p, quat=wxyz, mass=max(link.mass, 1e-3), diaginertia=inertia)
-    if joint.moves:
-        limited = math.isfinite(joint.lower) and joint.lower < joint.upper
-        _add(
-            body,
-            "joint",
-            name=joint.name,
-            type="slide" if joint.kind == "prismatic" else "hinge",
-            axis=joint.axis,
-            armature=0.05,
-            **({"range": (joint.lower, joint.upper)} if limited else {}),
-        )
-    # Only hands touch things. Control keeps the rest of the robot clear.
-    arm_id = robot.arm_moving(link.name)
-    if arm_id and any(
-        j.name == robot.arms[arm_id].joints[-1] for j in robot.urdf.chains[link.name]
-    ):
-        for shape in link.collisions:
-            friction = (gearbox.FINGER_FRICTION, 0.005, 0.0001)
-            _geom(body, shape, _FINGER, 0, friction=friction, condim=4, priority=1)
-    return body
+    if is_limited and math.isfinite(joint.lower) and joint.lower < joint.upper:
+        added.range = (joint.lower, joint.upper)
 
 
-def _add_gearbox(world: ET.Element, assets: ET.Element) -> None:
-    wedges = gearbox.bore_wedges()
-    for index, corners in enumerate(wedges):
-        _add(assets, "mesh", name=f"wedge_{index}", vertex=corners)
-    _add(assets, "mesh", name="foot", vertex=gearbox.pin_foot())
-
-    # The carrier is bolted down, wherever the layout puts it.
-    carrier = _add(world, "body", name=gearbox.CARRIER, mocap="true")
-    plate, *pins = gearbox.shapes(gearbox.CARRIER)
-    _geom(carrier, plate, _SOLID, _FINGER | _GEAR)
-    for pin, at in zip(pins, gearbox.PINS, strict=True):
-        _geom(carrier, pin, _PIN, _FINGER | _BORE)
-        _add(carrier, "geom", type="mesh", mesh="foot", pos=at, contype=_PIN, conaffinity=_BORE)
-
-    radius, thickness, mass = gearbox.GEAR_RADIUS, gearbox.GEAR_THICKNESS, gearbox.GEAR_MASS
-    tipping = mass * (3 * radius**2 + thickness**2) / 12
-    middle = (0.0, 0.0, thickness / 2)
-    for name in gearbox.GEARS:
-        gear = _add(world, "body", name=name)
-        _add(gear, "freejoint", name=name)
-        _add(
-            gear,
-            "inertial",
-            pos=middle,
-            mass=mass,
-            diaginertia=(tipping, tipping, mass * radius**2 / 2),
-        )
-        # The wedges meet only pins. One cylinder takes every other contact, and grips far better.
-        _geom(gear, Shape("cylinder", (radius, thickness), Pose(middle)), _GEAR, _FINGER | _GEAR)
-        for index in range(len(wedges)):
-            _add(gear, "geom", type="mesh", mesh=f"wedge_{index}", contype=_BORE, conaffinity=0)
+def _add_drive(spec: Any, joint: str, stiffness: float, damping: float, effort: float) -> None:
+    # Damping belongs to the drive: as the joint's own, it makes picks fail.
+    drive = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+    drive.gainprm[0], drive.biastype = stiffness, mujoco.mjtBias.mjBIAS_AFFINE
+    drive.biasprm[:3] = (0.0, -stiffness, -damping)
+    if math.isfinite(effort):
+        drive.forcerange = (-effort, effort)

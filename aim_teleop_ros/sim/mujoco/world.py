@@ -4,20 +4,54 @@ import math
 from collections.abc import Mapping
 
 import mujoco
+import numpy as np
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.sim import gearbox
-from aim_teleop_ros.sim.mujoco.model import TIMESTEP, model_xml
+from aim_teleop_ros.scene.layout import layout
+from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.model import TABLE, Scene
+from aim_teleop_ros.sim.mujoco.model import LINK, TIMESTEP, build_model
+
+_DIVERGED = 1000.0  # rad/s or m/s
+_SUNK = 0.002  # m
+
+
+class Diverged(TeleopError):
+    """The physics has blown up, and says nothing of the robot any more."""
 
 
 class World:
-    def __init__(self, robot: Robot, sags: bool = False) -> None:
-        """Unless it `sags`, gravity on the robot is cancelled, as a real arm's controller does."""
-        self.robot = robot
+    def __init__(self, robot: Robot, scene: Scene | None = None, sags: bool = False) -> None:
+        """The `scene` is by default the robot's own.
+
+        Unless it `sags`, gravity on the robot is cancelled, as a real arm's controller does.
+        """
+        self.robot, self.scene = robot, scene or load_scene("", robot)
+        self._build(sags, set())
+        if mounted := self._mounted_in_the_table():
+            self._build(sags, mounted)
+
+    def _mounted_in_the_table(self) -> set[tuple[str, str]]:
+        """The links that reach into it at home. One inside anything else is a fault in the scene."""
+        mounted, model = set(), self.model
+        for contact in self.data.contact:
+            names = [model.body(model.geom_bodyid[geom]).name for geom in contact.geom]
+            link, other = sorted(names, key=lambda name: not name.startswith(LINK))
+            if link.startswith(LINK) and other == TABLE:
+                mounted.add((link, other))
+            elif link.startswith(LINK) and contact.dist < -_SUNK:
+                raise TeleopError(
+                    f"{self.scene.name}: at home, {link.removeprefix(LINK)} is inside {other}; "
+                    "move that, or change the profile's home"
+                )
+        return mounted
+
+    def _build(self, sags: bool, apart: set[tuple[str, str]]) -> None:
+        robot = self.robot
         try:
-            self.model = mujoco.MjModel.from_xml_string(model_xml(robot, sags))
+            self.model = build_model(robot, self.scene, sags, sorted(apart))
         except ValueError as error:
             raise TeleopError(
                 f"MuJoCo cannot build {robot.urdf.name}: {' '.join(str(error).split())}"
@@ -35,11 +69,11 @@ class World:
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[self._qpos] = list(self.robot.home.values())
         self.command(self.robot.home)
-        for name, pose in gearbox.layout(seed).items() if self.robot.has_gearbox else ():
-            if name == gearbox.CARRIER:
-                self.data.mocap_pos[0], self.data.mocap_quat[0] = pose
+        for name, pose in layout(self.scene, seed).items():
+            if (bolted := self.model.body(name).mocapid[0]) >= 0:
+                self.data.mocap_pos[bolted], self.data.mocap_quat[bolted] = pose
             else:
-                self.data.joint(name).qpos = pose.p + pose.wxyz
+                self.data.joint(f"part:{name}").qpos = pose.p + pose.wxyz
         mujoco.mj_forward(self.model, self.data)
 
     def command(self, positions: Mapping[str, float]) -> None:
@@ -59,9 +93,17 @@ class World:
                 self.data.ctrl[self._drives[name]] = position
 
     def step(self, seconds: float) -> None:
+        """Raises `Diverged`, after which only `reset` makes sense."""
         steps, self._owed = divmod(self._owed + seconds + 1e-12, TIMESTEP)
         if steps:
             mujoco.mj_step(self.model, self.data, int(steps))
+        speeds = np.abs(self.data.qvel[self._dofs])
+        # MuJoCo's own answer to a value that is huge or NaN is to start again, with every joint at 0.
+        if speeds.max() > _DIVERGED or self.data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
+            raise Diverged(
+                f"the simulation has diverged, most at {self.joint_names[speeds.argmax()]}; check "
+                "the URDF's masses, inertias and mimic joints, and the parts' masses"
+            )
 
     @property
     def time(self) -> float:
@@ -77,8 +119,8 @@ class World:
         return self.data.qfrc_actuator[self._dofs].tolist()
 
     def parts(self) -> dict[str, Pose]:
-        """`world_from_part` for the carrier and the gears."""
-        bodies = map(self.data.body, gearbox.PARTS if self.robot.has_gearbox else ())
+        """`world_from_part`, by name."""
+        bodies = map(self.data.body, self.scene.part_names)
         return {
             body.name: Pose(tuple(body.xpos.tolist()), tuple(body.xquat.tolist()))
             for body in bodies

@@ -1,0 +1,87 @@
+"""Convex shapes as numbers: their corners, their faces, their volume, and how deep two overlap."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.shapes import Shape
+
+_AROUND = np.linspace(0.0, math.tau, 32, endpoint=False)
+_RING = np.stack([np.cos(_AROUND), np.sin(_AROUND), np.zeros(32)], axis=1)
+_LATITUDES = np.linspace(-math.pi / 2, math.pi / 2, 17)
+_BALL = np.concatenate([_RING * math.cos(a) + (0.0, 0.0, math.sin(a)) for a in _LATITUDES])
+_CUBE = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+
+
+def placed(pose: Pose, shape: Shape) -> Shape:
+    """`shape`, in the frame in which its link is at `pose`."""
+    return replace(shape, link_from_shape=pose @ shape.link_from_shape)
+
+
+def moved(pose: Pose, points: np.ndarray) -> np.ndarray:
+    axes = [quaternion.rotate(pose.wxyz, axis) for axis in (vector.X, vector.Y, vector.Z)]
+    return points @ np.array(axes) + pose.p
+
+
+def own_corners(shape: Shape) -> np.ndarray:
+    """Points whose hull is the shape, in its own frame. A round one is short by up to 1%."""
+    if shape.kind == "box":
+        return _CUBE * shape.size
+    if shape.kind == "cylinder":
+        radius, length = shape.size
+        return np.concatenate([_RING * radius + (0.0, 0.0, z * length) for z in (-0.5, 0.5)])
+    return _BALL * shape.size[0] if shape.kind == "sphere" else np.array(shape.points)
+
+
+def corners(shapes: Iterable[Shape]) -> np.ndarray:
+    """Those of all the shapes, in their link."""
+    return np.concatenate([moved(each.link_from_shape, own_corners(each)) for each in shapes])
+
+
+def bounds(shapes: Iterable[Shape]) -> np.ndarray:
+    """The least and the greatest x, y and z, in their link."""
+    points = corners(shapes)
+    return np.array([points.min(axis=0), points.max(axis=0)])
+
+
+def hull(points: np.ndarray) -> Any:
+    from scipy.spatial import ConvexHull  # slow to import, and most scenes never need it
+
+    return ConvexHull(points, qhull_options="QJ")  # Joggled, so that a flat one is no error.
+
+
+def volume(shape: Shape) -> float:
+    if shape.kind == "hull":
+        return float(hull(own_corners(shape)).volume)
+    if shape.kind == "box":
+        return math.prod(shape.size)
+    radius = shape.size[0]
+    return math.pi * radius**2 * (shape.size[1] if shape.kind == "cylinder" else 4 * radius / 3)
+
+
+def enclosing_planes(points: np.ndarray, most: int) -> np.ndarray:
+    """At most that many rows (normal, offset), with normal . x <= offset all through their hull."""
+    faces = hull(points)
+    a, b, c = (points[faces.simplices[:, i]] for i in range(3))
+    normals, weights = faces.equations[:, :3], np.linalg.norm(np.cross(b - a, c - a), axis=1) ** 0.5
+    chosen = [*np.eye(3), *-np.eye(3)]
+    # Next is always the face that is largest, and least like any that has been chosen.
+    unlike = 1.0 - np.abs(normals).max(axis=1)
+    while len(chosen) < most and (unlike * weights).max() > 1e-8:
+        chosen.append(normals[(unlike * weights).argmax()])
+        unlike = np.minimum(unlike, 1.0 - normals @ chosen[-1])
+    return np.column_stack([chosen, (np.array(chosen) @ points.T).max(axis=1)])
+
+
+def overlap(first: Shape, second: Shape) -> float:
+    """The diameter of the largest ball inside both; not above 0 if they are apart."""
+    from scipy.optimize import linprog
+
+    faces = np.concatenate([hull(corners([each])).equations for each in (first, second)])
+    rows = np.column_stack([faces[:, :3], np.ones(len(faces))])
+    return float(-2.0 * linprog([0, 0, 0, -1], rows, -faces[:, 3], bounds=(None, None)).fun)

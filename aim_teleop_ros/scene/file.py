@@ -1,0 +1,61 @@
+"""The format of a scene file. docs/scenes.md explains each key."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from aim_teleop_ros.formats import Format, Metres, Point, Version
+from aim_teleop_ros.robot.profile import Placement
+from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.generators import Generated
+from aim_teleop_ros.scene.model import Scatter
+
+_NAME = r"^[A-Za-z][A-Za-z0-9_]{0,63}\Z"
+Name = Annotated[str, Meta(pattern=_NAME, description="a name of letters, digits and _")]
+Length = Annotated[float, Meta(ge=0.0005, le=10, description="metres, from 0.0005 to 10")]
+_Share = Annotated[float, Meta(ge=0, le=1, description="0 to 1")]
+
+
+class ShapeEntry(Placement, frozen=True, kw_only=True):
+    box: tuple[Length, Length, Length] | None = None
+    cylinder: tuple[Length, Length] | None = None
+    sphere: Length | None = None
+    mesh: Annotated[str, Meta(description="a file's path, from the scene's folder")] | None = None
+    generate: Generated | None = None
+    scale: Annotated[float, Meta(gt=0, le=1000, description="a factor, such as 0.001")] = 1.0
+    colour: tuple[_Share, _Share, _Share] | None = None
+    fixture: Name | None = None
+
+
+class ObstacleEntry(ShapeEntry, frozen=True, kw_only=True):
+    name: Name
+    shapes: tuple[ShapeEntry, ...] = ()
+    friction: Annotated[float, Meta(ge=0, le=5, description="a coefficient, from 0 to 5")] = 0.6
+
+
+class PartEntry(ObstacleEntry, frozen=True, kw_only=True):
+    mass: Annotated[float, Meta(ge=0.001, le=100, description="kg, from 0.001 to 100")] = 0.1
+    fixed: bool = False
+    scatter: Scatter | None = None
+
+
+class GoalEntry(Format, frozen=True):
+    part: Annotated[str, Meta(description="the name of a part")]
+    name: str = ""
+    at: Point | None = None
+    rests_on: str | None = None
+    inside: str | None = None
+    on_axis: tuple[str, ...] | None = None
+    frame: str = "world"
+    within: Length | None = None
+    depth: tuple[Metres, Metres] = (0.0, 10.0)
+    angle: Annotated[float, Meta(gt=0, le=3.1416, description="radians, to 3.14")] | None = None
+
+
+class SceneFile(Format, frozen=True):
+    version: Version = 1
+    table_top: Metres | None = None
+    obstacles: tuple[ObstacleEntry, ...] = ()
+    parts: tuple[PartEntry, ...] = ()
+    fixtures: tuple[Fixture, ...] = ()
+    goals: tuple[GoalEntry, ...] = ()

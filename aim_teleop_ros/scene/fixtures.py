@@ -1,0 +1,49 @@
+"""Axes that `insert` can lock to, and the file that holds nothing else."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from aim_teleop_ros import files
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.formats import Format, Point, Version
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+
+
+class Fixture(Format, frozen=True):
+    name: Annotated[str, Meta(min_length=1, description="a name such as pin_1")]
+    frame: Annotated[str, Meta(min_length=1, description="a frame's name, such as base_link")]
+    point: Point
+    direction: tuple[float, float, float]  # either way along the axis
+
+    @property
+    def pose(self) -> Pose:
+        """In its frame, with z along the axis."""
+        return Pose(self.point, quaternion.between(vector.Z, vector.unit(self.direction)))
+
+
+class _File(Format, frozen=True):
+    fixtures: tuple[Fixture, ...]
+    version: Version = 1
+
+
+def read_fixtures(path: str | Path) -> tuple[Fixture, ...]:
+    """The fixtures in the file at `path`; none if it is empty."""
+    return checked(files.load(path, _File).fixtures, path) if path else ()
+
+
+def checked(fixtures: Sequence[Fixture], source: str | Path) -> tuple[Fixture, ...]:
+    names = set()
+    for index, fixture in enumerate(fixtures):
+        if vector.norm(fixture.direction) < 1e-6:
+            raise TeleopError(
+                f"{source}: fixtures[{index}].direction is zero; expected one such as [0, 0, -1]"
+            )
+        if fixture.name in names:
+            raise TeleopError(
+                f"{source}: fixtures[{index}].name {fixture.name} is used twice; rename one"
+            )
+        names.add(fixture.name)
+    return tuple(fixtures)

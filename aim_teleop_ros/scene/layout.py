@@ -1,0 +1,57 @@
+"""Where the parts start, for each seed, with none inside anything else."""
+
+import math
+import random
+from itertools import product
+from statistics import median
+
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.robot import convex
+from aim_teleop_ros.scene.model import Body, Contact, Scatter, Scene
+
+SUNK = 0.001  # m by which two bodies may overlap, as figures are rounded
+_TRIES = 50
+
+
+def layout(scene: Scene, seed: int = 0) -> dict[str, Pose]:
+    """`world_from_part`. Seed 0 is the layout as written, as is a part for which no room is found."""
+    chance, poses = random.Random(seed), {part.name: part.pose for part in scene.parts}
+    for part in scene.parts:
+        for _ in range(_TRIES if seed and part.scatter else 0):
+            pose = _scattered(part.pose, part.scatter or Scatter(), chance)
+            if not first_overlap(scene, part, poses | {part.name: pose}):
+                poses[part.name] = pose
+                break
+    return poses
+
+
+def _scattered(pose: Pose, scatter: Scatter, chance: random.Random) -> Pose:
+    share, heading = math.sqrt(chance.random()), chance.uniform(0.0, math.tau)
+    x = median([pose.p[0] + scatter.x * share * math.cos(heading), *scatter.x_within])
+    y = median([pose.p[1] + scatter.y * share * math.sin(heading), *scatter.y_within])
+    yaw = chance.uniform(-scatter.yaw, scatter.yaw) if scatter.yaw else 0.0
+    return Pose((x, y, pose.p[2]), quaternion.multiply(quaternion.about(vector.Z, yaw), pose.wxyz))
+
+
+def first_overlap(scene: Scene, part: Body, poses: dict[str, Pose]) -> Body | None:
+    """A body that `part` is inside, with the parts at `poses`. Two fixed ones may overlap."""
+    pose, frames = poses[part.name], scene.frames(poses)
+    for other in (*scene.furniture, *scene.parts):
+        where = frames[other.name]
+        is_near = other is not part and pose.distance_to(where) < part.radius + other.radius
+        if is_near and (part.mass or other.mass):
+            ours, theirs = (_boxed(*each) for each in ((part, pose), (other, where)))
+            for (a, contact, box), (b, other_contact, other_box) in product(ours, theirs):
+                shared = np.minimum(box[1], other_box[1]) - np.maximum(box[0], other_box[0])
+                may_touch = shared.min() > SUNK and contact.meets(other_contact)
+                if may_touch and convex.overlap(a, b) > SUNK:
+                    return other
+    return None
+
+
+def _boxed(body: Body, pose: Pose) -> list[tuple[Shape, Contact, np.ndarray]]:
+    placed = [(convex.placed(pose, shape), contact) for shape, contact in body.colliders]
+    return [(shape, contact, convex.bounds([shape])) for shape, contact in placed]

@@ -1,0 +1,162 @@
+"""From a scene's name or path to a checked `Scene`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from aim_teleop_ros import files
+from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.resources import CONFIG
+from aim_teleop_ros.robot import Robot, convex
+from aim_teleop_ros.scene import fixtures, goals
+from aim_teleop_ros.scene.bodies import build_body, table_body
+from aim_teleop_ros.scene.file import GoalEntry, SceneFile
+from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.layout import first_overlap, layout
+from aim_teleop_ros.scene.model import TABLE, Body, Scene
+
+NONE = "none"
+MAX_OBSTACLES, MAX_PARTS = 1000, 50
+MAX_SHAPES = 2000  # convex ones, in all
+_CONDITIONS = ("at", "rests_on", "inside", "on_axis")
+
+
+def load_scene(name_or_path: str | Path = "", robot: Robot | None = None) -> Scene:
+    """The shipped scene of that name, or the one at that path; by default the robot's own.
+
+    It has the robot's table. Raises `TeleopError`, which names the file, the key and the cure.
+    """
+    name = str(name_or_path) or (robot.profile.scene if robot else NONE)
+    table = robot.profile.table if robot else None
+    bare = Scene(name, table_body(table) if table else None)
+    if name == NONE:
+        return bare
+    shipped = {path.stem: path for path in sorted((CONFIG / "scenes").glob("*.yaml"))}
+    path = shipped.get(name) or Path(name).expanduser()
+    if not path.is_file():
+        raise TeleopError(
+            f"scene {name} is not found; expected {', '.join(shipped)}, {NONE} or a file's path"
+        )
+    file = files.load(path, SceneFile)
+    lift = table.top - file.table_top if table and file.table_top is not None else 0.0
+    try:
+        _check_names(file, robot.urdf.links if robot else ("world",))
+        return _filled(bare, file, path, lift)
+    except ValueError as error:
+        raise TeleopError(f"{path}: {error}") from None
+
+
+def fixtures_of(parameters: Parameters, scene: Scene) -> tuple[Fixture, ...]:
+    """Those in the file that `fixtures` names, or else those of a scene that `scene` names."""
+    if parameters.fixtures:
+        return () if parameters.fixtures == NONE else fixtures.read_fixtures(parameters.fixtures)
+    return scene.fixtures if parameters.scene else ()
+
+
+def _check_names(file: SceneFile, links: Collection[str]) -> None:
+    used = set()
+    for key, most in (("obstacles", MAX_OBSTACLES), ("parts", MAX_PARTS)):
+        if len(entries := getattr(file, key)) > most:
+            raise ValueError(f"{key} has {len(entries)} entries; the limit is {most}")
+        for index, name in enumerate(entry.name for entry in entries):
+            if name in used or name in links:
+                whose = "used twice" if name in used else "one of the robot's frames"
+                raise ValueError(f"{key}[{index}].name {name} is {whose}; choose another")
+            used.add(name)
+
+
+def _filled(scene: Scene, file: SceneFile, path: Path, lift: float) -> Scene:
+    bodies: dict[str, list[Body]] = {"obstacles": [], "parts": []}
+    named, count = list[Fixture](), 0
+    for key, found in bodies.items():
+        for index, entry in enumerate(getattr(file, key)):
+            if entry.name == TABLE and scene.table:
+                raise ValueError(f"{key}[{index}].name {TABLE} is the profile's; choose another")
+            body, own = build_body(f"{key}[{index}]", entry, path.parent, lift)
+            found.append(body)
+            named += own
+            if (count := count + len(body.colliders)) > MAX_SHAPES:
+                raise ValueError(f"it has more than the limit of {MAX_SHAPES} convex shapes")
+    scene = replace(scene, obstacles=tuple(bodies["obstacles"]), parts=tuple(bodies["parts"]))
+    typed = (_in_world(each, scene, lift) for each in (*file.fixtures, *named))
+    scene = replace(scene, fixtures=fixtures.checked(list(typed), path))
+    for index, part in enumerate(scene.parts):
+        if inside := first_overlap(scene, part, layout(scene)):
+            raise ValueError(_how_to_free(f"parts[{index}]", part, inside, lift))
+    wanted = [_goal(f"goals[{i}]", each, scene, lift) for i, each in enumerate(file.goals)]
+    return replace(scene, goals=tuple(wanted))
+
+
+def _in_world(fixture: Fixture, scene: Scene, lift: float) -> Fixture:
+    """One on an obstacle needs no tf."""
+    still = {each.name: each.pose for each in scene.obstacles} | {"world": Pose((0.0, 0.0, lift))}
+    if (pose := still.get(fixture.frame)) is None:
+        return fixture
+    direction = Pose(wxyz=pose.wxyz).apply(fixture.direction)
+    return structs.replace(
+        fixture, frame="world", point=pose.apply(fixture.point), direction=direction
+    )
+
+
+def _how_to_free(key: str, part: Body, other: Body, lift: float) -> str:
+    lowest = convex.bounds(part.solids_at(part.pose))[0, 2]
+    top = convex.bounds(other.solids_at(other.pose))[1, 2]
+    return (
+        f"{key}: {part.name} is inside {other.name}; move it aside, or raise its z to "
+        f"{part.pose.p[2] - lift + top - lowest:.4g} to stand it on top"
+    )
+
+
+def _one_of(key: str, name: str, valid: Sequence[Body]) -> Body:
+    by_name = {body.name: body for body in valid}
+    if name not in by_name:
+        raise ValueError(f"{key}: {name} is not known; {expected(name, by_name)}")
+    return by_name[name]
+
+
+def _centre(body: Body) -> Vector:
+    x, y, z = convex.bounds(body.solids).mean(axis=0).tolist()
+    return x, y, z
+
+
+def _goal(key: str, entry: GoalEntry, scene: Scene, lift: float) -> goals.Goal:
+    part = _one_of(f"{key}.part", entry.part, scene.parts)
+    others = [body for body in (*scene.furniture, *scene.parts) if body is not part]
+    if sum(getattr(entry, name) is not None for name in _CONDITIONS) != 1:
+        raise ValueError(f"{key} needs exactly one of {', '.join(_CONDITIONS)}")
+    condition: goals.Condition
+    if entry.at is not None:
+        point = entry.at
+        if entry.frame == "world":
+            point = vector.add(point, (0.0, 0.0, lift))
+        else:
+            _one_of(f"{key}.frame", entry.frame, others)
+        condition = goals.At(entry.frame, point, entry.within or 0.01, entry.angle)
+        words = "in its place"
+    elif entry.inside is not None:
+        container = _one_of(f"{key}.inside", entry.inside, others)
+        condition = goals.Inside(container.name, convex.bounds(container.solids), _centre(part))
+        words = f"inside {container.name}"
+    elif entry.rests_on is not None:
+        support = _one_of(f"{key}.rests_on", entry.rests_on, others)
+        outline, within = convex.corners(part.solids), entry.within or 0.002
+        condition = goals.RestsOn(support.name, support.solids, outline, _centre(part), within)
+        words = f"on {support.name}"
+    else:
+        axes = _axes(f"{key}.on_axis", entry.on_axis or ("",), scene)
+        condition = goals.OnAxis(axes, entry.within or 0.002, entry.depth, entry.angle)
+        words = "seated"
+    return goals.Goal(entry.name or f"{part.name} {words}", part.name, condition)
+
+
+def _axes(key: str, names: Sequence[str], scene: Scene) -> tuple[Fixture, ...]:
+    frames = scene.frames(layout(scene))
+    known = {each.name: each for each in scene.fixtures if each.frame in frames}
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{key}: {name} is no fixture of this scene; {expected(name, known)}")
+    return tuple(known[name] for name in names)

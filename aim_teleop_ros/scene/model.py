@@ -1,0 +1,109 @@
+"""A scene, ready for use. Lengths are in metres, and poses in the world."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from aim_teleop_ros.formats import Format, Metres
+from aim_teleop_ros.geometry import IDENTITY, Pose
+from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.robot import convex
+from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.goals import Goal
+
+TABLE = "table"
+
+
+class Contact(StrEnum):
+    """What a collider meets. A part with a hole is many wedges to a peg, and one piece to all else,
+    which is quicker and grips far better."""
+
+    SOLID = "solid"  # everything but a bore
+    PEG = "peg"  # bores, solids and pegs
+    BORE = "bore"  # only pegs
+    ENVELOPE = "envelope"  # solids and envelopes
+
+    def meets(self, other: "Contact") -> bool:
+        pair = {self, other}
+        if Contact.BORE in pair:
+            return Contact.PEG in pair
+        return pair != {Contact.PEG, Contact.ENVELOPE}
+
+
+class Collider(NamedTuple):
+    shape: Shape  # convex, in its body
+    contact: Contact = Contact.SOLID
+
+
+class Geometry(NamedTuple):
+    visuals: tuple[Shape, ...]
+    colliders: tuple[Collider, ...]
+
+
+_Reach = Annotated[float, Meta(ge=0, le=2, description="metres, from 0 to 2")]
+
+
+class Scatter(Format, frozen=True):
+    """How far a seed may take a part from where the file has it."""
+
+    x: _Reach = 0.0  # with `y`, the half axes of an ellipse
+    y: _Reach = 0.0
+    yaw: Annotated[float, Meta(ge=0, le=3.1416, description="radians, from 0 to 3.14")] = 0.0
+    x_within: tuple[Metres, Metres] = (-10.0, 10.0)
+    y_within: tuple[Metres, Metres] = (-10.0, 10.0)
+
+
+@dataclass(frozen=True)
+class Body:
+    name: str
+    pose: Pose  # for a part, that of seed 0
+    visuals: tuple[Shape, ...]
+    colliders: tuple[Collider, ...]
+    friction: float
+    mass: float = 0.0  # kg; 0 if it is fixed
+    scatter: Scatter | None = None
+
+    @cached_property
+    def solids(self) -> tuple[Shape, ...]:
+        """The convex shapes that make up its bulk."""
+        return tuple(each.shape for each in self.colliders if each.contact != Contact.BORE)
+
+    def solids_at(self, pose: Pose) -> list[Shape]:
+        return [convex.placed(pose, shape) for shape in self.solids]
+
+    @cached_property
+    def radius(self) -> float:
+        """Of a ball about its origin that holds it."""
+        return 1.01 * float(np.linalg.norm(convex.corners(self.solids), axis=1).max())
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str = "none"
+    table: Body | None = None  # the profile's
+    obstacles: tuple[Body, ...] = ()
+    parts: tuple[Body, ...] = ()
+    fixtures: tuple[Fixture, ...] = ()
+    goals: tuple[Goal, ...] = ()
+
+    @property
+    def furniture(self) -> tuple[Body, ...]:
+        """All that never moves, whatever the seed."""
+        return (self.table, *self.obstacles) if self.table else self.obstacles
+
+    @property
+    def part_names(self) -> list[str]:
+        return [part.name for part in self.parts]
+
+    @property
+    def obstacle_shapes(self) -> tuple[Shape, ...]:
+        """Convex, and in the world: what the arms keep clear of, besides the table."""
+        return tuple(shape for each in self.obstacles for shape in each.solids_at(each.pose))
+
+    def frames(self, parts: dict[str, Pose]) -> dict[str, Pose]:
+        """Every frame that a goal may name, given those of the `parts`."""
+        return {"world": IDENTITY, **{each.name: each.pose for each in self.furniture}, **parts}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError, expected
@@ -22,7 +22,13 @@ from aim_teleop_ros.scene.model import TABLE, Body, Scene
 NONE = "none"
 MAX_OBSTACLES, MAX_PARTS = 1000, 50
 MAX_SHAPES = 2000  # convex ones, in all
-_CONDITIONS = ("at", "rests_on", "inside", "on_axis")
+# The kinds of goal, and the further keys that each takes.
+_CONDITIONS = {
+    "at": ("frame", "within", "angle"),
+    "rests_on": ("within",),
+    "inside": (),
+    "on_axis": ("within", "depth", "angle"),
+}
 
 
 def load_scene(name_or_path: str | Path = "", robot: Robot | None = None) -> Scene:
@@ -126,8 +132,11 @@ def _centre(body: Body) -> Vector:
 def _goal(key: str, entry: GoalEntry, scene: Scene, lift: float) -> goals.Goal:
     part = _one_of(f"{key}.part", entry.part, scene.parts)
     others = [body for body in (*scene.furniture, *scene.parts) if body is not part]
-    if sum(getattr(entry, name) is not None for name in _CONDITIONS) != 1:
+    given = to_builtins(entry).keys() - {"part", "name"}
+    if len(kinds := given & _CONDITIONS.keys()) != 1:
         raise ValueError(f"{key} needs exactly one of {', '.join(_CONDITIONS)}")
+    if idle := given - {kind := kinds.pop(), *_CONDITIONS[kind]}:
+        raise ValueError(f"{key}.{min(idle)} has no meaning with {kind}; remove it")
     condition: goals.Condition
     if entry.at is not None:
         point = entry.at

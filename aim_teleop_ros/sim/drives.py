@@ -20,12 +20,16 @@ FINGER_FRICTION = 1.0  # It counts in place of that of whatever an arm touches.
 
 def drive_gains(robot: Robot) -> dict[str, Gains]:
     """For each joint that has a drive: all that move, but for those that only mimic another."""
-    gains = {}
+    gains, mimics = {}, [joint.mimic for joint in robot.urdf.joints.values() if joint.mimic]
     for name, joint in robot.urdf.joints.items():
         if name in robot.arm_joints:
             gains[name] = ARM
+        elif name in robot.gripper_joints and joint.kind == "prismatic":
+            gains[name] = SLIDING_FINGER
         elif name in robot.gripper_joints:
-            gains[name] = SLIDING_FINGER if joint.kind == "prismatic" else TURNING_FINGER
+            # It also has to move each joint that mimics it, and would ring under that load.
+            load = 1.0 + sum(each.multiplier**2 for each in mimics if each.joint == name)
+            gains[name] = Gains(*(gain * load for gain in TURNING_FINGER))
         elif joint.moves and joint.mimic is None:
             gains[name] = HELD
     return gains

@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,9 @@ from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot.loading import build_robot
+from aim_teleop_ros.robot.profile import Arm, Gripper, Profile
+from aim_teleop_ros.robot.urdf import read_urdf
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.sim.mujoco.world import World
@@ -64,3 +68,30 @@ def test_a_seed_shifts_every_part_by_up_to_20_mm_and_the_same_each_time():
         shifts = [layout(SCENE, seed)[name].distance_to(pose) for seed in range(1, 100)]
         assert 0.015 < max(shifts) <= 0.02
     assert layout(SCENE, 5) == layout(SCENE, 5) != layout(SCENE, 6)
+
+
+def geared_thumb():
+    urdf = read_urdf(Path(__file__).with_name("geared_thumb.urdf"))
+    gripper = Gripper(("thumb_1",), closed=0.6, open=-0.1)
+    arm = Arm(tuple(f"j{n}" for n in range(1, 7)), "l6", gripper)
+    return build_robot(Profile("", {"L": arm}), urdf, "thumb")
+
+
+def test_a_mimic_joint_whose_limits_contradict_its_coupling_rests():
+    world = World(geared_thumb())
+    for _ in range(100):
+        world.step(0.02)
+        assert max(map(abs, world.velocities())) < 0.01
+    world.command({"thumb_1": 0.4})
+    world.step(1.0)
+    assert world.positions()["thumb_3"] == pytest.approx(1.0, abs=0.01)
+
+
+@pytest.mark.parametrize("speed", [1e5, math.nan])
+def test_a_simulation_that_diverges_says_so_and_a_reset_mends_it(world, speed):
+    world.data.joint("left_arm_joint3").qvel = speed
+    with pytest.raises(TeleopError, match="the simulation has diverged"):
+        world.step(0.002)
+    world.reset()
+    world.step(0.1)
+    assert world.positions() == pytest.approx(world.robot.home, abs=1e-4)

@@ -1,5 +1,6 @@
 """The built-in simulator's physics: position drives under gravity. It knows no clock and no ROS."""
 
+import logging
 import math
 from collections.abc import Mapping
 
@@ -15,7 +16,11 @@ from aim_teleop_ros.scene.model import TABLE, Scene
 from aim_teleop_ros.sim.mujoco.model import LINK, TIMESTEP, build_model
 
 _DIVERGED = 1000.0  # rad/s or m/s
+_BAD_VALUES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BADQ{x}")) for x in ("POS", "VEL", "ACC")]
 _SUNK = 0.002  # m
+
+# Or it leaves a MUJOCO_LOG.TXT wherever the user happens to be.
+mujoco.set_mju_user_warning(logging.getLogger("aim_teleop").warning)
 
 
 class Diverged(TeleopError):
@@ -99,7 +104,7 @@ class World:
             mujoco.mj_step(self.model, self.data, int(steps))
         speeds = np.abs(self.data.qvel[self._dofs])
         # MuJoCo's own answer to a value that is huge or NaN is to start again, with every joint at 0.
-        if speeds.max() > _DIVERGED or self.data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
+        if speeds.max() > _DIVERGED or self.data.warning.number[_BAD_VALUES].any():
             raise Diverged(
                 f"the simulation has diverged, most at {self.joint_names[speeds.argmax()]}; check "
                 "the URDF's masses, inertias and mimic joints, and the parts' masses"

@@ -40,7 +40,7 @@ class Sources:
         self.feed = JointFeed(robot)  # what is taken to be the robot's
         self.stillness = Stillness()  # of its arms
         self.newcomer: Newcomer | None = None
-        self.contradicted = -math.inf  # when it last differed from the newcomer
+        self.contradicted = -math.inf  # when a report last differed from the newcomer
         self._commanded, self._arms = commanded, robot.arm_joints
         self._speed = robot.profile.limits.joint_speed
         self._stamps: dict[str, float] = {}  # by a message's first joint: clocks may differ
@@ -89,6 +89,8 @@ class Sources:
             self.accept(positions, now)
             return
         other = self.newcomer = self.newcomer or Newcomer(after_break)
+        if self._furthest(positions, other.positions)[0] > SLACK + travel:
+            self.contradicted = now  # It may be two: a stray, and the robot after a reset.
         other.positions |= {name: positions[name] for name in self._scales if name in positions}
         other.stamps[first], other.heard = report.stamp, now
         other.stillness.update([other.positions.get(name, 0.0) for name in self._arms], now)

@@ -35,7 +35,7 @@ class Trust:
         self.wary = False  # there was a dispute, and nobody has engaged since
         self._unsettled = True  # the arms may be anywhere, and must come to rest first
         self._origin: list[float] = []  # the arms' joints at the last start
-        self._started = self._hushed_until = -math.inf
+        self._started = self._hushed_until = self._publisher_left = -math.inf
         self._followed = self._unproven = False
         self._context: TickContext | None = None
         self._before_rival: dict[str, float] | None = None
@@ -121,7 +121,8 @@ class Trust:
         elif context.state_publishers > max(1, before.state_publishers):
             hush = _HUSH_FOR_PUBLISHER
         elif context.state_publishers < before.state_publishers:
-            hush = STALE_AFTER  # It may be the one that was taken for the robot.
+            # It may be the one that was taken for the robot, or that is about to be.
+            hush, self._publisher_left = STALE_AFTER, now
         elif context.command_listeners > before.command_listeners:
             hush = _HUSH_FOR_LISTENER
         self._hushed_until = max(self._hushed_until, now + hush)
@@ -140,6 +141,8 @@ class Trust:
             self._unproven = not self._followed and publishers > 1
             return
         if now - newcomer.heard > STALE_AFTER or newcomer.stillness.seconds < STEADY:
+            return
+        if newcomer.heard < self._publisher_left + STEADY:
             return
         # With another publisher about, the robot may only have stalled.
         if contested := bool(newcomer.conflict) or newcomer.had_company:

@@ -91,6 +91,18 @@ def test_a_stray_that_comes_and_goes_while_the_simulator_resets_is_never_command
     assert rig.commands[-1][0] > rig.now - 0.02
 
 
+def test_a_stray_that_outlasts_two_resets_of_the_simulator_is_never_commanded():
+    rig = Rig()
+    lifted(rig)
+    rig.stray, rig.publishers, began = (zeros(rig), 0.0), 2, rig.now
+    for seconds in (4.0, 0.7):
+        rig.robot.reset(rig.now, 1.0, rewinds=True)
+        rig.run(seconds)
+    rig.stray, rig.publishers = None, 1
+    stays(rig, 4.0)
+    assert np.abs(rig.since(began)[:, 1]).min() > 1.0
+
+
 def test_arms_and_grippers_may_have_different_publishers():
     def fingers_apart(rig):
         rig.stray, rig.publishers = ({"left_gripper_axis1": 0.04}, 3.0), 2

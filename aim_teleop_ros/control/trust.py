@@ -158,7 +158,7 @@ class Trust:
         # One that leaps again as soon as it is commanded to stay would be chased for ever.
         if now - self._started > 1.0:
             self.moved |= sources.moved_from(self._commanded(), THROWN) & {*self._robot.arm_joints}
-        self.restarted, self._followed = now, False
+        self.restarted, self._followed, self._origin = now, False, self._arm_positions()
         self._unproven = publishers > 1
         self.wary |= contested
 

@@ -1,14 +1,17 @@
 """Reading the files that people type: any usual encoding, and errors that name file, key and cure."""
 
 import codecs
+import contextlib
+import functools
 import json
 import math
 import re
+from enum import Enum
 from pathlib import Path
-from typing import Any, TypeVar
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
-import msgspec.inspect
 import yaml
 
 from aim_teleop_ros.errors import TeleopError, expected
@@ -16,8 +19,16 @@ from aim_teleop_ros.errors import TeleopError, expected
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # Bounds what YAML aliases can expand to.
+_PLAIN_WORDS = {bool: "true or false", str: "text", dict: "keys with values", list: "a list"}
 
 T = TypeVar("T")
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("aim_teleop.cp1252", _as_windows_1252)
 
 
 def read_text(path: str | Path, max_bytes: int = MAX_BYTES) -> str:
@@ -29,32 +40,26 @@ def read_text(path: str | Path, max_bytes: int = MAX_BYTES) -> str:
         raise TeleopError(f"{path}: {error.strerror}; check the path") from None
     if len(data) > max_bytes:
         raise TeleopError(f"{path}: larger than the limit of {max_bytes >> 20} MiB; check the path")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
+    # Statistical detectors misread files as short as a password, so this goes by the first bytes.
+    with contextlib.suppress(UnicodeDecodeError):
+        if "\0" not in (text := data.decode(json.detect_encoding(data), "aim_teleop.cp1252")):
             return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     raise TeleopError(f"{path}: not a text file; save it as UTF-8")
 
 
 class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Each key is given once, and is a name as it was typed, even one such as `on` or `1`."""
+        node, seen = super().compose_mapping_node(anchor), set()
+        for place, (key, value) in enumerate(node.value):
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     problem = f"{key.value} is given twice; remove one"
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
                 seen.add(key.value)
-        return super().construct_mapping(node, deep)
+                if key.value != "<<":
+                    node.value[place] = (yaml.ScalarNode(self.DEFAULT_SCALAR_TAG, key.value), value)
+        return node
 
 
 # YAML 1.1 reads 1e-3 as text and 010 as eight; people mean neither.
@@ -129,106 +134,102 @@ def load(path: str | Path, schema: type[T]) -> T:
 def convert(data: Any, schema: type[T], source: str) -> T:
     """Check `data` against a msgspec `schema`. Errors begin with `source` and name the key.
 
-    Quoted numbers are read as numbers. A field's `Meta(description=...)` completes the sentence
-    "expected ...". Unknown keys are errors in structs that set `forbid_unknown_fields`.
+    Quoted numbers are read as numbers, and a choice may be in any case. A field's
+    `Meta(description=...)` completes the sentence "expected ...". Unknown keys are errors in
+    structs that set `forbid_unknown_fields`.
     """
     try:
-        return msgspec.convert(
-            _checked(data, msgspec.inspect.type_info(schema), ""), schema, strict=False
-        )
+        return _converted(data, schema, "")
     except ValueError as error:
-        raise TeleopError(f"{source}: {str(error).replace('`', '').replace('$.', '')}") from None
+        raise TeleopError(f"{source}: {error}") from None
 
 
-def _checked(value: Any, kind: Any, key: str) -> Any:
-    """`value` with its numbers read. Walks the schema because msgspec's errors omit dict keys."""
-    types: Any = msgspec.inspect
-    wanted = ""
-    while isinstance(kind, types.Metadata | types.UnionType):
-        if isinstance(kind, types.Metadata):
-            wanted, kind = _description(kind), kind.type
-        elif value is None or len(kind.types) > 2 or not kind.includes_none:
-            return value
-        else:
-            kind = next(each for each in kind.types if not isinstance(each, types.NoneType))
-
-    def refuse(default: str) -> ValueError:
-        shown = "empty" if value is None else repr(value)[:60]
-        return ValueError(f"{key or 'the file'} is {shown}; expected {wanted or default}")
-
-    if isinstance(kind, types.StructType | types.DictType):
-        if not isinstance(value, dict):
-            raise refuse("keys with values")
-        prefix = f"{key}." if key else ""
-        if isinstance(kind, types.StructType):
-            return _checked_struct(value, kind, prefix)
-        return {k: _checked(v, kind.value_type, f"{prefix}{k}") for k, v in value.items()}
-    if isinstance(kind, types.TupleType | types.CollectionType):
-        fixed = isinstance(kind, types.TupleType)
-        if not isinstance(value, list | tuple) or (fixed and len(value) != len(kind.item_types)):
-            raise refuse(f"a list of {len(kind.item_types)} values" if fixed else "a list")
-        return [
-            _checked(item, kind.item_types[i] if fixed else kind.item_type, f"{key}[{i}]")
-            for i, item in enumerate(value)
-        ]
-    if isinstance(kind, types.FloatType | types.IntType):
-        number = _number(value, kind)
-        if number is None:
-            low, high = (
-                (kind.gt if kind.ge is None else kind.ge),
-                (kind.lt if kind.le is None else kind.le),
-            )
-            raise refuse(
-                "a number" if low is None or high is None else f"a number from {low} to {high}"
-            )
-        return number
-    if isinstance(kind, types.BoolType):
-        if str(value).lower() not in ("true", "false", "1", "0"):
-            raise refuse("true or false")
-        return str(value).lower() in ("true", "1")
-    if isinstance(kind, types.LiteralType) and value not in kind.values:
-        raise refuse(f"one of {', '.join(map(str, kind.values))}")
-    if isinstance(kind, types.StrType) and not (
-        isinstance(value, str)
-        and len(value) >= (kind.min_length or 0)
-        and re.search(kind.pattern or "", value)
-    ):
-        raise refuse("text")
-    return value
-
-
-def _description(kind: Any) -> str:
-    return str((getattr(kind, "extra_json_schema", None) or {}).get("description", ""))
-
-
-def _checked_struct(value: dict[Any, Any], kind: Any, prefix: str) -> dict[str, Any]:
-    fields = {field.encode_name: field for field in kind.fields}
-    for name in value:
-        if name not in fields and kind.forbid_unknown_fields:
-            raise ValueError(f"{prefix}{name} is not a known key; {expected(name, fields)}")
-    for name, field in fields.items():
-        if field.required and name not in value:
-            wanted = _description(field.type)
-            raise ValueError(
-                f"{prefix}{name} is missing; {f'expected {wanted}' if wanted else 'add it'}"
-            )
-    return {k: _checked(v, fields[k].type, prefix + k) for k, v in value.items() if k in fields}
-
-
-def _number(value: Any, kind: Any) -> float | int | None:
+def _converted(value: Any, schema: Any, key: str) -> Any:
+    """msgspec judges each part, innermost first: its own errors name neither value nor dict key."""
+    kind, meta = _unwrapped(schema)
+    prefix, args = f"{key}." if key else "", get_args(kind)
+    origin, fields = get_origin(kind) or kind, _fields(kind)
+    read = value
+    if isinstance(value, dict) and origin is dict:
+        read = {k: _converted(v, args[1], f"{prefix}{k}") for k, v in value.items()}
+    elif isinstance(value, dict) and fields:
+        read = value | {
+            k: _converted(value[k], fields[k], prefix + k) for k in fields if k in value
+        }
+    elif isinstance(value, list | tuple) and origin in (list, tuple):
+        items = args if _length(kind) else args[:1] * len(value)
+        if len(items) == len(value):
+            read = [_converted(v, items[i], f"{key}[{i}]") for i, v in enumerate(value)]
+    if value is not None:
+        schema = Annotated[kind, meta]  # or the text "null" would pass for nothing
     try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    whole = isinstance(kind, msgspec.inspect.IntType)
-    if (
-        isinstance(value, bool)
-        or not math.isfinite(number)
-        or (whole and not number.is_integer())
-        or (kind.ge is not None and number < kind.ge)
-        or (kind.gt is not None and number <= kind.gt)
-        or (kind.le is not None and number > kind.le)
-        or (kind.lt is not None and number >= kind.lt)
-    ):
-        return None
-    return (value if isinstance(value, int) else int(number)) if whole else number
+        return msgspec.convert(_as_meant(read, kind), schema, strict=False)
+    except msgspec.ValidationError as error:
+        words = str(error)
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", words, re.DOTALL):
+        raise ValueError(f"{prefix}{unknown[1]} is not a known key; {expected(unknown[1], fields)}")
+    if missing := re.fullmatch(r"Object missing required field `(.*)`", words):
+        wanted = _unwrapped(fields.get(missing[1]))[1].description
+        cure = f"expected {wanted}" if wanted else "add it"
+        raise ValueError(f"{prefix}{missing[1]} is missing; {cure}")
+    if isinstance(value, dict) and (fields or origin in (Union, UnionType)):
+        raise ValueError(f"{key or 'the file'}: {words.replace('`', '').replace('$.', '')}")
+    shown = "empty" if value is None else repr(value)[:60]
+    raise ValueError(f"{key or 'the file'} is {shown}; expected {_wanted(kind, meta)}")
+
+
+def _as_meant(value: Any, kind: Any) -> Any:
+    """msgspec reads text only as JSON would spell it, and takes NaN for a number."""
+    if kind in (int, float) and not isinstance(value, int | NoneType):
+        with contextlib.suppress(TypeError, ValueError):
+            if math.isfinite(number := float(value)):
+                return number
+        raise msgspec.ValidationError
+    if kind is bool and value is not None:
+        return str(value)
+    return value.lower() if isinstance(value, str) and value.lower() in _choices(kind) else value
+
+
+def _unwrapped(schema: Any) -> tuple[Any, msgspec.Meta]:
+    """The type within any `Annotated` and `| None`, and what is said of it."""
+    origin, args = get_origin(schema), [each for each in get_args(schema) if each is not NoneType]
+    if origin is Annotated:
+        return _unwrapped(args[0])[0], args[-1]
+    if origin in (Union, UnionType) and len(args) == 1:
+        return _unwrapped(args[0])
+    return schema, msgspec.Meta()
+
+
+def _fields(kind: Any) -> dict[str, Any]:
+    is_struct = isinstance(kind, type) and issubclass(kind, msgspec.Struct)
+    return _fields_of_struct(kind) if is_struct else {}
+
+
+@functools.cache
+def _fields_of_struct(kind: Any) -> dict[str, Any]:
+    return {each.encode_name: each.type for each in msgspec.structs.fields(kind)}
+
+
+def _length(kind: Any) -> int:
+    """Of a tuple whose length is fixed; otherwise 0."""
+    return len(get_args(kind)) if get_origin(kind) is tuple and ... not in get_args(kind) else 0
+
+
+def _choices(kind: Any) -> list[Any]:
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return [each.value for each in kind]
+    return list(get_args(kind)) if get_origin(kind) is Literal else []
+
+
+def _wanted(kind: Any, meta: msgspec.Meta) -> str:
+    if meta.description:
+        return meta.description
+    if choices := _choices(kind):
+        return f"one of {', '.join(map(str, choices))}"
+    if kind in (int, float):
+        low, high = meta.gt if meta.ge is None else meta.ge, meta.lt if meta.le is None else meta.le
+        return "a number" if low is None or high is None else f"a number from {low} to {high}"
+    if length := _length(kind):
+        return f"a list of {length} values"
+    origin = get_origin(kind) or kind
+    return _PLAIN_WORDS.get(list if origin is tuple else origin, _PLAIN_WORDS[dict])

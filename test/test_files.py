@@ -1,9 +1,12 @@
 """Files as people type them."""
 
+from typing import Literal
+
 import pytest
 
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.formats import Format
 from aim_teleop_ros.parameter_file import read_parameter_file
 
 CLEAN = "/**:\n  ros__parameters:\n    timeout: 0.25\n    port: 6000\n    assume_clutch: true\n"
@@ -59,6 +62,7 @@ def test_a_list_of_one_empty_text_is_ross_way_to_write_an_empty_list(tmp_path):
     ("data", "words"),
     [
         (CLEAN.replace("timeout", "timeuot"), "timeuot is not a known key; did you mean timeout"),
+        (CLEAN.replace("timeout", "on"), "on is not a known key"),
         (CLEAN.replace("0.25", "250"), "timeout is 250; expected 0.05 to 5 s"),
         (CLEAN.replace("0.25", "0,25"), "timeout is '0,25'; expected 0.05 to 5 s"),
         (CLEAN.replace("0.25", ".nan"), "timeout is nan"),
@@ -75,8 +79,53 @@ def test_a_list_of_one_empty_text_is_ross_way_to_write_an_empty_list(tmp_path):
         (b"\x7fELF\0\0\0\1", "not a text file"),
         (b"#" * (files.MAX_BYTES + 1), "larger than the limit of 1 MiB"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_fault_gets_the_file_the_key_and_the_cure(tmp_path, data, words):
     with pytest.raises(TeleopError, match=f"p.yaml: {words}"):
         read(tmp_path, data)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("text", ["é", "{}", "p@$$w0rd!#%&*\n", "x: “a” £5\n"])
+def test_a_file_as_short_as_a_password_is_not_misread(tmp_path, text, encoding):
+    (tmp_path / "short").write_bytes(text.encode(encoding))
+    assert files.read_text(tmp_path / "short") == text
+
+
+def test_a_mapping_that_overrides_what_it_merges_can_itself_be_merged(tmp_path):
+    (tmp_path / "m.yaml").write_text("a: [[&a {x: 1, y: 1}, &b {<<: *a, x: 2}]]\nc: {<<: *b, y: 3}")
+    assert files.read_data(tmp_path / "m.yaml") == {
+        "a": [[{"x": 1, "y": 1}, {"x": 2, "y": 1}]],
+        "c": {"x": 2, "y": 3},
+    }
+
+
+class Joint(Format, frozen=True):
+    at: float
+    mode: Literal["free", "insert"] = "free"
+    range: tuple[float, float] | None = None
+
+
+def test_a_choice_may_be_in_any_case_and_a_quoted_number_in_any_spelling():
+    read = files.convert({"at": "+.5", "mode": "INSERT"}, Joint, "f")
+    assert read == Joint(0.5, "insert")
+
+
+@pytest.mark.parametrize(
+    ("elbow", "words"),
+    [
+        ({}, "elbow.at is missing; add it"),
+        ({"at": "inf"}, "elbow.at is 'inf'; expected a number"),
+        ({"at": True}, "elbow.at is True; expected a number"),
+        ({"at": 0, "mod": 1}, "elbow.mod is not a known key; did you mean mode?"),
+        ({"at": 0, "mode": "Spin"}, "elbow.mode is 'Spin'; expected one of free, insert"),
+        ({"at": 0, "range": "null"}, "elbow.range is 'null'; expected a list of 2 values"),
+        ({"at": 0, "range": [0, None]}, "elbow.range[1] is empty; expected a number"),
+        (3, "elbow is 3; expected keys with values"),
+    ],
+)
+def test_a_fault_under_a_name_of_the_users_own_gives_that_name(elbow, words):
+    with pytest.raises(TeleopError) as error:
+        files.convert({"wrist": {"at": 0}, "elbow": elbow}, dict[str, Joint], "f")
+    assert str(error.value) == f"f: {words}"

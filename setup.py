@@ -16,4 +16,9 @@ class BuildWithShare(build_py):
         runpy.run_path("aim_teleop_ros/resources.py")["copy_ros_files"](share)
 
 
-setup(cmdclass={"build_py": BuildWithShare})
+def requirements():
+    text = Path("requirements.txt").read_text().partition("# For the console only.")[0]
+    return [name for line in text.splitlines() if (name := line.partition("#")[0].strip())]
+
+
+setup(cmdclass={"build_py": BuildWithShare}, install_requires=requirements())

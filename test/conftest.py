@@ -40,6 +40,7 @@ HEAVY = (
     "test_devices",
     "test_installed",
     "test_middleware",
+    "test_scene",
     "test_stock_jazzy",
 )
 

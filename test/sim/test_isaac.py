@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trimesh
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
 from aim_teleop_ros.robot import load_robot
@@ -247,3 +248,23 @@ def test_what_runs_in_isaac_imports_nothing_of_ros_or_ours(tmp_path):
                     (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
                 )
     assert imported_names - sys.stdlib_module_names == {"isaacsim", "omni", "pxr", "usdrt"}
+
+
+def test_a_typed_scene_is_built_with_its_meshes_drawn_and_their_hulls_colliding(tmp_path):
+    trimesh.creation.box((40, 40, 20)).export(tmp_path / "cad.stl")
+    (tmp_path / "cell.yaml").write_text("""
+        obstacles: [{name: light, sphere: 0.05, xyz: [0.8, 0.4, 1.2]}]
+        parts: [{name: brick, mesh: cad.stl, scale: 0.001, friction: 0.9, xyz: [0.6, 0, 0.91]}]""")
+    plan = as_read(r1_plan(tmp_path / "cell.yaml"), tmp_path)
+    stage = imported(plan)
+    shaping.build_scene(stage, plan)
+    assert plan["parts"] == ["brick"]
+    for purpose in ("default", "guide"):
+        for name, top in (("brick", 0.92), ("light", 1.25)):
+            box = UsdGeom.BBoxCache(0, [purpose]).ComputeWorldBound(
+                stage.GetPrimAtPath(f"/AimTeleop/{name}")
+            )
+            assert box.ComputeAlignedRange().GetMax()[2] == pytest.approx(top, abs=1e-4)
+    material = UsdPhysics.MaterialAPI(stage.GetPrimAtPath("/AimTeleop/brick/material"))
+    assert material.GetStaticFrictionAttr().Get() == pytest.approx(0.9)
+    assert not stage.GetPrimAtPath("/AimTeleop/light").HasAPI(UsdPhysics.RigidBodyAPI)

@@ -9,6 +9,7 @@ from aim_teleop_ros.bags.channel import Channel
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.bags.recorded import TARGETS_TOPIC, stream
 from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_message
+from aim_teleop_ros.link.terms import State
 
 _LEAP = 0.05  # m of a measured tool between two statuses
 _SHIFT, _AT_REST = 0.001, 0.0001  # m of a part across a pause, and between two poses before it
@@ -35,9 +36,9 @@ def cues(bag: Bag) -> Iterator[Cue]:
         elif reset := _reset_in(channel, data, namespace):
             yield Cue(time, "reset", reset.data)
         elif (status := _status_in(channel, data, namespace)) and status.state != state:
-            if "estopped" in (state, status.state):
-                yield Cue(time, "clear" if state == "estopped" else "stop")
-            elif state == "robot_stale":
+            if State.ESTOPPED in (state, status.state):
+                yield Cue(time, "clear" if state == State.ESTOPPED else "stop")
+            elif state == State.ROBOT_STALE:
                 yield Cue(time, "robot_back")
             state = status.state
 
@@ -62,7 +63,7 @@ def _first_unknown_reset(bag: Bag, namespace: str) -> float:
             explained_until = time + _EXPLAINS
         elif status := _status_in(channel, data, namespace):
             if last and time > explained_until:
-                if status.state == "robot_stale" != last.state:
+                if status.state == State.ROBOT_STALE != last.state:
                     pauses.append(time)
                 if any(map(_has_leapt, last.arms, status.arms)):
                     leap = time

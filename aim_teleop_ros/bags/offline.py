@@ -16,6 +16,7 @@ from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.setup import Setup, rules_of
 from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import FILTER, declarations
 from aim_teleop_ros.robot.kinematics import Kinematics
 
@@ -99,7 +100,7 @@ class _Run:
         self._kinematics = Kinematics(self._converter.robot)
         # Stops from before the recording began must not latch now.
         self._old_stops = (
-            first.targets.estop_count if first.number and first.state != "estopped" else 0
+            first.targets.estop_count if first.number and first.state != State.ESTOPPED else 0
         )
         if first.number:
             bag.note(

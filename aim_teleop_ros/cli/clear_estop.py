@@ -5,6 +5,7 @@ import itertools
 
 from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders.pacing import cycles
 
 EXAMPLES = "  aim-teleop clear-estop"
@@ -18,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
             connection.poll(now)
             if connection.answer is None:
                 continue
-            if connection.answer["state"] != "estopped":
+            if connection.answer["state"] != State.ESTOPPED:
                 print(
                     "cleared; release the clutch and engage it again"
                     if connection.seq

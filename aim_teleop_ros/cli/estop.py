@@ -5,6 +5,7 @@ import itertools
 
 from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders.pacing import cycles
 
 EXAMPLES = """\
@@ -18,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     with connect(args) as connection:
         for now in itertools.islice(cycles(20.0), 60):
             connection.read(now)
-            if connection.answer and connection.answer["state"] == "estopped":
+            if connection.answer and connection.answer["state"] == State.ESTOPPED:
                 print("stopped; `aim-teleop clear-estop` clears it")
                 return 0
             connection.send_stop()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.demo.tour import Tour
+from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
@@ -82,7 +83,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _client(
-    args: argparse.Namespace, connection: Connection, anchor: str = "absolute"
+    args: argparse.Namespace, connection: Connection, anchor: str = Anchoring.ABSOLUTE
 ) -> TeleopClient:
     if args.script == "loop":
         return TeleopClient(connection, None, anchor)
@@ -116,7 +117,7 @@ def _send_visionpro(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.visionpro import VisionPro
 
     with connect(args) as connection:
-        client = _client(args, connection, "on_engage")
+        client = _client(args, connection, Anchoring.ON_ENGAGE)
         device = VisionPro(client, args.scale)
         with Headset(args.headset, device.see) as device.headset:
             return _operate(args, connection, client, device)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.keys import Key, Keyboard
 
@@ -44,7 +45,7 @@ class Drag(_Request, frozen=True):
 
 class Select(_Request, frozen=True):
     arm: _Arm
-    mode: Literal["free", "insert", "rotate"] | None = None
+    mode: Mode | None = None
 
 
 class Clear(_Request, frozen=True):

@@ -9,12 +9,12 @@ from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.link.terms import NO_ROBOT, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.readout import SIDES, Headline, in_figures
 
 STALE = 2.0  # s
-_NO_ROBOT = ("waiting_for_robot", "robot_stale")
 _HOW = "Drag a handle, or hold Space and use the keys"
 _LINK = (
     ("Packet rate", "packet_rate_hz", "{:.0f} Hz"),
@@ -77,7 +77,7 @@ class Reporter:
         """What the status says that the headline does not, such as that the loop is slow."""
         if why := _why_giving_way(client):
             return why
-        if status is None or status.state in _NO_ROBOT:
+        if status is None or status.state in NO_ROBOT:
             return ""
         return beyond_state(status.state, status.message).removeprefix(AWAITS_ENGAGE).lstrip(". ")
 
@@ -85,20 +85,20 @@ class Reporter:
         return bool(self._client and status and status.owner == self._client.session.id)
 
     def _headline(self, client: TeleopClient, status: Any) -> Headline:
-        if client.is_stopping and client.state != "estopped":
+        if client.is_stopping and client.state != State.ESTOPPED:
             return Headline("stop", "Stopping", "The stop is not confirmed yet; still sending it")
         if status is None:
             return Headline("warn", "No status", "Waiting to hear from the control process")
         state = status.state
-        if state != "timed_out":
-            self._was_driven = state == "tracking"
-        if state == "estopped":
+        if state != State.TIMED_OUT:
+            self._was_driven = state == State.TRACKING
+        if state == State.ESTOPPED:
             return Headline("stop", "Emergency stop", "Nothing moves until it is cleared")
         if _why_giving_way(client):
             return Headline("warn", "Not in command", "This page can stop the robot, but not drive")
-        if state in _NO_ROBOT:
+        if state in NO_ROBOT:
             return Headline("warn", "No robot", status.message)
-        if state == "tracking":
+        if state == State.TRACKING:
             limited = any(arm.clamped for arm in status.arms)
             who, detail = "another sender", "You can drive once its clutch is released"
             if client.scripted:
@@ -113,7 +113,7 @@ class Reporter:
         if not client.ready:
             return Headline("warn", "Holding", "The receiver does not answer this console yet")
         awaits = status.message.startswith(AWAITS_ENGAGE)
-        if state == "released" and (awaits or not self._drives(status)):
+        if state == State.RELEASED and (awaits or not self._drives(status)):
             words = AWAITS_ENGAGE if awaits else IN_WORDS[state]
             return Headline("calm", "Holding", words.removeprefix("Holding; ").capitalize())
         return Headline("calm", "Ready", _HOW)

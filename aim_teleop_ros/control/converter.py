@@ -85,7 +85,7 @@ class Converter:
             arm_id: ArmCommand(
                 dict(zip(arm.joints, self.ik.solver.positions(arm_id), strict=True)),
                 self.ik.drives[arm_id].gripper_position,
-                self.ik.clamped(arm_id),
+                tuple(map(str, self.ik.clamped(arm_id))),
             )
             for arm_id, arm in self.robot.arms.items()
         }

@@ -5,27 +5,28 @@ from typing import Protocol
 from msgspec import Struct
 
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.terms import NO_ROBOT, Cause, State
 
-IN_WORDS = {
-    "waiting_for_robot": "Waiting for the robot's joint states",
-    "idle": "Ready; nobody is sending",
-    "released": "Holding; engage the clutch to move",
-    "tracking": "Following the operator",
-    "timed_out": "Holding; the sender has gone silent",
-    "robot_stale": "Holding; the robot's joint states have stopped",
-    "estopped": "Emergency stop; clear it, then engage the clutch again",
+IN_WORDS: dict[str, str] = {
+    State.WAITING_FOR_ROBOT: "Waiting for the robot's joint states",
+    State.IDLE: "Ready; nobody is sending",
+    State.RELEASED: "Holding; engage the clutch to move",
+    State.TRACKING: "Following the operator",
+    State.TIMED_OUT: "Holding; the sender has gone silent",
+    State.ROBOT_STALE: "Holding; the robot's joint states have stopped",
+    State.ESTOPPED: "Emergency stop; clear it, then engage the clutch again",
 }
-CURES = {
-    "unreachable": "out of reach; bring the target back",
-    "joint_limit": "a joint is at its limit; turn or move the other way",
-    "singularity": "the arm cannot move that way from this posture",
-    "collision": "too near the table, an obstacle, the body or the other arm",
-    "too_far": "engaged {:.2f} m from the tool; `frame` may be wrong, or a reset is needed",
-    "blocked": "the arm is not following its commands; free it, or reset",
-    "displaced": "the arm rests away from its command; free it, or reset to start from there",
-    "late_state": "the robot's joint states are late, so the arm waits for them",
+CURES: dict[str, str] = {
+    Cause.UNREACHABLE: "out of reach; bring the target back",
+    Cause.JOINT_LIMIT: "a joint is at its limit; turn or move the other way",
+    Cause.SINGULARITY: "the arm cannot move that way from this posture",
+    Cause.COLLISION: "too near the table, an obstacle, the body or the other arm",
+    Cause.TOO_FAR: "engaged {:.2f} m from the tool; `frame` may be wrong, or a reset is needed",
+    Cause.BLOCKED: "the arm is not following its commands; free it, or reset",
+    Cause.DISPLACED: "the arm rests away from its command; free it, or reset to start from there",
+    Cause.LATE_STATE: "the robot's joint states are late, so the arm waits for them",
 }
-_CANNOT_FOLLOW = ("waiting_for_robot", "robot_stale", "estopped")
+_CANNOT_FOLLOW = (*NO_ROBOT, State.ESTOPPED)
 EARLIER_STACK = "an earlier stack"  # in the message of one that gives way to it
 AWAITS_ENGAGE = "Holding; release the clutch and engage again (with no clutch, reset)"
 
@@ -74,18 +75,18 @@ class ArmStatus(Struct, frozen=True):
 class Status(Struct, frozen=True):
     """It is also the `Feedback` of a filter that runs in another process."""
 
-    state: str = "waiting_for_robot"
-    message: str = IN_WORDS["waiting_for_robot"]
+    state: str = State.WAITING_FOR_ROBOT.value
+    message: str = IN_WORDS[State.WAITING_FOR_ROBOT]
     owner: str = ""
     precision: bool = False
     reset_count: int = 0
     arms: dict[str, ArmStatus] = {}  # empty until the robot is known
 
     def may_follow(self, arm_id: str) -> bool:
-        return self.state not in _CANNOT_FOLLOW and "blocked" not in self.arms[arm_id].clamped
+        return self.state not in _CANNOT_FOLLOW and Cause.BLOCKED not in self.arms[arm_id].clamped
 
     def waits_for_state(self, arm_id: str) -> bool:
-        return self.state == "robot_stale" or "late_state" in self.arms[arm_id].clamped
+        return self.state == State.ROBOT_STALE or Cause.LATE_STATE in self.arms[arm_id].clamped
 
     def tool(self, arm_id: str) -> Pose:
         return self.arms[arm_id].commanded

@@ -6,6 +6,7 @@ from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.status import IN_WORDS, Status
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
 
@@ -37,7 +38,7 @@ class View:
                     raise TeleopError(f"frame_aliases: {refusal}") from None
 
     def is_stopped(self) -> bool:
-        return self._status().state == "estopped"
+        return self._status().state == State.ESTOPPED
 
     def frame(self, name: str) -> str:
         name = self._aliases.get(name, name)

@@ -5,6 +5,7 @@ import math
 from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.terms import Mode, State
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
 from aim_teleop_ros.senders.scripting.scripts import no_script
 
@@ -29,7 +30,7 @@ class Assembly:
 
     def __init__(self, context: ScriptContext, guided: bool = True) -> None:
         self._context = context
-        self._vertical_mode = "insert" if guided else "free"
+        self._vertical_mode = Mode.INSERT if guided else Mode.FREE
         self._table = 0.0  # its height, as the carrier shows it
 
     def _down(self, x: float, y: float, height: float, heading: float) -> Pose:
@@ -81,13 +82,13 @@ class Assembly:
             and gear.distance_to(context.commanded(arm)) < 0.035
         )
 
-    def _go(self, arm: str, goal: Pose, mode: str = "free", speed: float = 0.25) -> Steps:
+    def _go(self, arm: str, goal: Pose, mode: str = Mode.FREE, speed: float = 0.25) -> Steps:
         context = self._context
         if mode != context.modes[arm]:
             context.modes[arm] = mode
             yield from context.hold(0.15)
         yield from context.move_at(arm, goal, speed, 0.9)
-        if not (yield from context.until(lambda: context.state == "tracking")):
+        if not (yield from context.until(lambda: context.state == State.TRACKING)):
             raise ScriptFailure(f"the arms are not following (state {context.state})")
         yield from context.until(lambda: context.commanded(arm).distance_to(goal) < 0.004, 3.0)
         yield from context.hold(0.35)  # for the arm itself, which trails its command
@@ -134,7 +135,7 @@ class Assembly:
         heading = math.atan2(*reversed(quaternion.rotate(context.hands[arm].wxyz, vector.X)[:2]))
         yield from self._go(arm, self._down(x, y, CARRY, heading))
         heading -= _yaw(parts, gear)
-        yield from self._go(arm, self._down(x, y, CARRY, heading), "rotate")
+        yield from self._go(arm, self._down(x, y, CARRY, heading), Mode.ROTATE)
         yield from self._go_to_height(arm, RELEASE)
         yield from self._set_grip(arm, 1.0)
         yield from self._go_to_height(arm, CARRY)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.terms import Anchoring, Mode, State
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
 TOLERANCE = (0.001, math.radians(0.5))  # m and rad
@@ -39,7 +40,7 @@ class Tour:
         context = self._context
         yield from context.engage()
         yield from self._expect(
-            lambda: context.state == "tracking", "the receiver to report tracking"
+            lambda: context.state == State.TRACKING, "the receiver to report tracking"
         )
         for step in (
             self._one_arm,
@@ -153,24 +154,27 @@ class Tour:
     def _reset(self) -> Steps:
         """the hand goes 20 cm aside and resets: nothing moves, and then the tool follows from there"""
         context, aside = self._context, shifted(self._home, (0.0, 0.2, 0.0))
-        context.fields.update(clutch=0, anchor="on_reset")
+        context.fields.update(clutch=0, anchor=Anchoring.ON_RESET)
         yield from self._stay(self._home, self._hand_to(aside, 0.1))
         yield from self._stay(self._home, context.hold(0.1, reset=1))
         yield from self._stay(self._home, context.engage())
-        yield from self._stay(self._home, context.until(lambda: context.state != "robot_stale"))
+        yield from self._stay(self._home, context.until(lambda: context.state != State.ROBOT_STALE))
         yield from self._stay(self._home, context.hold(0.7))
         yield from self._hand_to(shifted(aside, UP))
         yield from self._expect(
             lambda: self._near({self._arm: shifted(self._home, UP)}, 3.0), "the tool to rise 3 cm"
         )
-        context.fields["anchor"], context.hands[self._arm] = "absolute", shifted(self._home, UP)
+        context.fields["anchor"], context.hands[self._arm] = (
+            Anchoring.ABSOLUTE,
+            shifted(self._home, UP),
+        )
         yield from self._arrive(shifted(self._home, UP))
 
     def _timeout(self) -> Steps:
         """the sender falls silent and the tool holds; it returns 3 cm lower, and there is no jump"""
         context = self._context
         silence = self._expect(
-            lambda: context.state == "timed_out", "the link to time out", silent=True
+            lambda: context.state == State.TIMED_OUT, "the link to time out", silent=True
         )
         yield from self._stay(shifted(self._home, UP), silence)
         context.hands[self._arm] = self._home
@@ -193,18 +197,18 @@ class Tour:
             )
             yield from self._hand_to(onward, 0.4)
         yield from self._arrive(goal)
-        context.modes[arm], context.hands[arm] = "free", self._home
+        context.modes[arm], context.hands[arm] = Mode.FREE, self._home
         yield from self._arrive(self._home)
 
     def _insert(self) -> Steps:
         """the hand backs off 2 cm along the tool and wanders 5 mm; the tool keeps to its axis"""
         sideways = vector.subtract(self._home.apply((0.005, 0.0, 0.0)), self._home.p)
-        yield from self._in_mode("insert", self._home @ Pose((0.0, 0.0, -0.02)), sideways)
+        yield from self._in_mode(Mode.INSERT, self._home @ Pose((0.0, 0.0, -0.02)), sideways)
 
     def _rotate(self) -> Steps:
         """the hand spins 17 degrees and strays 3 cm; the tool spins on the spot"""
         yield from self._in_mode(
-            "rotate", shifted(self._home, turn=vector.scale(self._home.z_axis, 0.3)), UP
+            Mode.ROTATE, shifted(self._home, turn=vector.scale(self._home.z_axis, 0.3)), UP
         )
 
     def _grip(self) -> Steps:

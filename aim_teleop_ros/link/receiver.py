@@ -16,6 +16,7 @@ from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import LastSecond, Recent
 from aim_teleop_ros.link.targets import Targets, superseding
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
 
@@ -306,7 +307,9 @@ class Receiver:
         answer["epoch"] = self.epoch(address)
         answer["refused"] = refused[:200]
         if wire.asks_stop(request):
-            answer["state"] = "estopped"  # It is latched by the next tick, whatever else happens.
+            answer["state"] = (
+                State.ESTOPPED
+            )  # It is latched by the next tick, whatever else happens.
         if self._key is not None:
             answer["nonce"] = self._nonces.current(now)
         return answer

@@ -4,9 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
-
-MODES = ("free", "insert", "rotate")
-ANCHORS = ("absolute", "on_reset", "on_engage")
+from aim_teleop_ros.link.terms import Anchoring, Mode
 
 
 class ArmTarget(Struct, frozen=True):
@@ -14,7 +12,7 @@ class ArmTarget(Struct, frozen=True):
     pose: Pose
     ee_frame: str = ""  # empty for the tool frame
     grip: float | None = None
-    mode: str = "free"
+    mode: str = Mode.FREE.value
     # Set by the pose filter only:
     too_far: float = 0.0  # m; above 0 the arm holds
     fixture: str = ""
@@ -33,7 +31,7 @@ class Targets(Struct, frozen=True):
     reset: bool = False
     estop: bool = False
     clear_estop: bool = False
-    anchor: str = "on_reset"
+    anchor: str = Anchoring.ON_RESET.value
     inputs: str = ""
     arms: tuple[ArmTarget, ...] = ()
     reset_count: int = 0

@@ -10,13 +10,15 @@ import msgspec
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.targets import ANCHORS, MODES, ArmTarget
+from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.link.terms import ANCHORINGS, MODES, Mode
 
 MAX_BYTES = 1200
 MAX_COORDINATE = 100.0  # m
 Message = dict[str, Any]
 
 _MANY_CONTAINERS = 32
+_FREE = Mode.FREE.value
 
 _decode = msgspec.json.Decoder().decode
 _brief = reprlib.Repr()
@@ -163,7 +165,7 @@ def _arm(entry: Any) -> ArmTarget:
         Pose((float(x), float(y), float(z)), (q[0] / norm, q[1] / norm, q[2] / norm, q[3] / norm)),
         name(entry, "ee_frame", ""),
         None if grip is None else min(1.0, max(0.0, grip)),
-        "free" if mode is None else mode.lower(),
+        _FREE if mode is None else mode.lower(),
     )
 
 
@@ -185,7 +187,7 @@ def parse(message: Message) -> Packet:
     if seq is None or not 0 <= seq < 1 << 63:
         raise _wrong("seq", message.get("seq"), "an integer from 0 to 2^63-1")
     anchor, entries = message.get("anchor"), message.get("arms")
-    if anchor is not None and anchor not in ANCHORS:
+    if anchor is not None and anchor not in ANCHORINGS:
         raise _wrong("anchor", anchor, "absolute, on_reset or on_engage")
     if entries is not None and type(entries) is not list:
         raise _wrong("arms", entries, "a list")

@@ -11,7 +11,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, Vector, quaternion
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.targets import MODES
+from aim_teleop_ros.link.terms import MODES, Anchoring, Mode, State
 from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
@@ -37,7 +37,7 @@ class TeleopClient:
         self,
         session: Session,
         script: Script | None = no_script,
-        anchor: str = "absolute",
+        anchor: str = Anchoring.ABSOLUTE,
         quiet: bool = False,
     ) -> None:
         self.session, self._script, self._anchor, self._quiet = session, script, anchor, quiet
@@ -106,7 +106,7 @@ class TeleopClient:
         self.hands.let_go()
 
     def _may_start(self) -> bool:
-        stopped = self.state == "estopped" or self.is_stopping
+        stopped = self.state == State.ESTOPPED or self.is_stopping
         if stopped or not self.ready:
             self.say("Clear the emergency stop first" if stopped else "The robot is not ready yet")
         return self.ready and not stopped
@@ -187,7 +187,7 @@ class TeleopClient:
 
             def start() -> None:
                 self._to_glide.discard(hand)
-                hand.mode, hand.goal, hand.gliding = "free", goal(hand.tool), True
+                hand.mode, hand.goal, hand.gliding = Mode.FREE, goal(hand.tool), True
                 self.hands.stirred = self.now
 
             self._once_settled(start)
@@ -221,12 +221,12 @@ class TeleopClient:
     def clear_stop(self) -> None:
         def task() -> Steps:
             began = self.now
-            while self.state == "estopped" and self.now - began < 2.0:
+            while self.state == State.ESTOPPED and self.now - began < 2.0:
                 yield self._packet(clear_estop=int((self.now - began) / PULSE) % 2)
-            still = self.state == "estopped"
+            still = self.state == State.ESTOPPED
             self.say("Still stopped: another sender asserts it" if still else "The stop is cleared")
 
-        if self.state == "estopped":
+        if self.state == State.ESTOPPED:
             self.release("")
             self._stopped_at = None
             self._tasks.append(task())
@@ -259,7 +259,7 @@ class TeleopClient:
             if fields and fields.get("clutch"):
                 self.hands.stirred = self.now
                 for hand in self.hands.values():
-                    hand.mode = "free"  # or taking over could draw the tool onto a pin
+                    hand.mode = Mode.FREE  # or taking over could draw the tool onto a pin
             yield fields
         self.release("The script has finished")
 
@@ -279,7 +279,7 @@ class TeleopClient:
             "clutch": int(self.clutch),
             "precision": int(self.is_precise),
             "reset": int(self.now < self._reset_until),
-            "anchor": "absolute" if self.hands.gliding else self._anchor,
+            "anchor": Anchoring.ABSOLUTE if self.hands.gliding else self._anchor,
             "arms": self.hands.entries(self.session.frame_from_world),
             **fields,
         }
@@ -292,11 +292,11 @@ class TeleopClient:
             self.arm = min(self.hands)
         if (self.clutch or self.runs_script) and (why := self._interlock.why_end(now)):
             self.release(f"Released: {why}")
-        if self._script is None and self.state == "estopped":
+        if self._script is None and self.state == State.ESTOPPED:
             self.scripted = False  # A stop ends the loop's script too.
         if self._stopped_at is not None:
             self.session.send_stop()
-            if self.state == "estopped" and self.session.answered_at > self._stopped_at + PULSE:
+            if self.state == State.ESTOPPED and self.session.answered_at > self._stopped_at + PULSE:
                 self._stopped_at = None
             return
         if not self.ready:
@@ -315,7 +315,7 @@ class TeleopClient:
     def _may_idle(self) -> bool:
         """Released packets would only be refused while another sender has the arms."""
         refused = self.session.refusal.startswith("not_owner")
-        return not (self._quiet or (refused and self.state not in ("idle", "timed_out")))
+        return not (self._quiet or (refused and self.state not in (State.IDLE, State.TIMED_OUT)))
 
     def _next_fields(self, dt: float) -> wire.Message | None:
         while self._tasks:
@@ -334,6 +334,8 @@ class TeleopClient:
         if not self.clutch:
             self.hands.halt()
             self.hands.take_up_tools()
-        elif not self.hands.advance(self.now, dt, self.is_precise, self._anchor == "absolute"):
+        elif not self.hands.advance(
+            self.now, dt, self.is_precise, self._anchor == Anchoring.ABSOLUTE
+        ):
             self.say(STOPPED_SHORT)
         return self._packet()

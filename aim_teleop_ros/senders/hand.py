@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
+from aim_teleop_ros.link.terms import Mode
 
 
 class Span(NamedTuple):
@@ -12,7 +13,11 @@ class Span(NamedTuple):
 
 
 # Each is under the receiver's own limit, so that the tool stops soon after the operator does.
-_SPEEDS = {"free": Span(0.2, 1.2), "insert": Span(0.08, 0.4), "rotate": Span(0.2, 1.2)}
+_SPEEDS: dict[str, Span] = {
+    Mode.FREE: Span(0.2, 1.2),
+    Mode.INSERT: Span(0.08, 0.4),
+    Mode.ROTATE: Span(0.2, 1.2),
+}
 _PRECISE = Span(0.04, 0.25)
 LEASH = Span(0.05, 0.4)
 _CLAMPED_LEASH = 0.015  # m
@@ -42,7 +47,7 @@ class Hand:
         self.tool = self.pose = self.goal = tool
         self.tool_grip = self.grip = grip
         self.grip_is_set = False  # by the operator, since engaging
-        self.mode = "free"
+        self.mode: str = Mode.FREE
         self.clamped: tuple[str, ...] = ()
         self.at_rest = True
         self.gliding = False  # on its own, to a goal such as home
@@ -73,11 +78,11 @@ class Hand:
         """Move the goal, as far as the mode has any use for it."""
         if self.gliding:
             self.halt()
-        if self.mode != "free":
+        if self.mode != Mode.FREE:
             axis, angle = self.tool.z_axis, vector.norm(turn)
             along = vector.dot(turn, axis)
             spin = 0.0 if abs(along) < 0.5 * angle else angle if along > 0.0 else -angle
-            by, turn = by if self.mode == "insert" else vector.ZERO, vector.scale(axis, spin)
+            by, turn = by if self.mode == Mode.INSERT else vector.ZERO, vector.scale(axis, spin)
         elif self.clamped and vector.dot(by, lead := self._lead()[0]) < -1e-9:
             # Backing away from a limit acts at once, with no slack to take up first.
             slack = vector.subtract(vector.across(lead, vector.unit(by)), lead)
@@ -100,10 +105,10 @@ class Hand:
 
     def _followed(self, by: Vector, turn: Vector) -> tuple[Vector, Vector]:
         """The part of a motion that the tool follows in full, in this mode."""
-        if self.mode == "free":
+        if self.mode == Mode.FREE:
             return by, turn
         axis = self.tool.z_axis
-        travel = vector.dot(by, axis) if self.mode == "insert" else 0.0
+        travel = vector.dot(by, axis) if self.mode == Mode.INSERT else 0.0
         return vector.scale(axis, travel), vector.scale(axis, vector.dot(turn, axis))
 
     def _lead(self) -> tuple[Vector, Vector]:

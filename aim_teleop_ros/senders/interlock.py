@@ -3,6 +3,7 @@
 import math
 
 from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.link.wire import Message, asks_stop
 
 _VERDICT = 0.4  # s after engaging, from which answers tell whether that was accepted
@@ -50,7 +51,7 @@ class Interlock:
         since = str(answer.get("epoch", "")) if then else ""
         if not session.tools or then.partition("-")[0] != since.partition("-")[0]:
             return "the link was lost: the receiver has restarted"
-        if then != since or (answer["state"] == "estopped" and not self._has_stopped):
+        if then != since or (answer["state"] == State.ESTOPPED and not self._has_stopped):
             return "emergency stop"
         if self._engaged_at is None or session.answered_at < self._engaged_at + _VERDICT:
             return ""

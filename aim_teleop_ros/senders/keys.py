@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Vector, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention, from_rpy
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders.client import TeleopClient
 
 STEP, TURN, GRIP_STEP = 0.005, math.radians(2), 0.1  # of a tap
@@ -42,7 +43,7 @@ class Keyboard:
     @property
     def asks_to_clear(self) -> bool:
         """Whether it waits for the operator to confirm that the stop may be cleared."""
-        return self._client.state == "estopped" and self._client.now - self._asked < _ASKS_FOR
+        return self._client.state == State.ESTOPPED and self._client.now - self._asked < _ASKS_FOR
 
     def press(self, key: Key) -> None:
         """One tap, or one repeat of a held key."""

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from aim_teleop_ros.control.status import CURES, beyond_state
 from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
+from aim_teleop_ros.link.terms import NO_ROBOT, Cause, State
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
 
 SIDES = {"L": "Left", "R": "Right"}
-_CURES = CURES | {"too_far": "engaged too far from the tool; reset"}
+_CURES = CURES | {Cause.TOO_FAR: "engaged too far from the tool; reset"}
 
 
 class Headline(NamedTuple):
@@ -50,22 +51,22 @@ def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
 
 def _headline(client: TeleopClient, problem: str, engage: str) -> Headline:
     state, owner = client.state, (client.session.answer or {}).get("owner")
-    if state == "estopped":
+    if state == State.ESTOPPED:
         return Headline("stop", "STOPPED", "Emergency stop. C clears it")
     if client.is_stopping:
         return Headline("stop", "STOPPING", "The stop is NOT confirmed yet; still sending it")
     if problem:
         return Headline("warn", "WAITING" if state else "NO LINK", problem[0].upper() + problem[1:])
-    if state in ("waiting_for_robot", "robot_stale"):
+    if state in NO_ROBOT:
         return Headline("warn", "HOLDING", "The robot's state is missing or in doubt")
     if client.scripted:
         whose = "The script drives" if client.runs_script else "The loop's own script drives"
         return Headline("good", "SCRIPT", f"{whose}. T takes the arms back")
-    if state == "tracking" and not owner:
+    if state == State.TRACKING and not owner:
         return Headline("warn", "IN USE", "Another sender is driving")
     if not client.clutch:
         return Headline("calm", "HOLDING", engage)
-    if state != "tracking":
+    if state != State.TRACKING:
         return Headline("calm", "ENGAGING", "Starting from where the tools are")
     if any(hand.clamped for hand in client.hands.values()):
         return Headline("warn", "LIMITED", "Following as far as the arm can")

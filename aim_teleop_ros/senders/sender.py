@@ -10,7 +10,7 @@ from pathlib import Path
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, Vector, quaternion
 from aim_teleop_ros.geometry.angles import Convention, from_rpy
-from aim_teleop_ros.link.targets import MODES
+from aim_teleop_ros.link.terms import MODES
 from aim_teleop_ros.senders import pacing
 from aim_teleop_ros.senders.client import STOPPED_SHORT, TeleopClient
 from aim_teleop_ros.senders.connection import Connection

@@ -17,6 +17,7 @@ from aim_teleop_ros.control.trust import Trust
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.targets import ArmTarget, Targets
+from aim_teleop_ros.link.terms import Cause, Mode, State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
@@ -28,10 +29,10 @@ RESET_PATIENCE = 2.0  # s for which a reset waits for the arms to settle
 def speed_limits(mode: str, precision: bool, parameters: Parameters) -> tuple[float, float]:
     """Metres and radians a second. Where several apply, the lowest wins."""
     linear, angular = parameters.free_linear_speed, parameters.free_angular_speed
-    if mode == "insert":
+    if mode == Mode.INSERT:
         linear = min(linear, parameters.insert_linear_speed)
         angular = min(angular, parameters.insert_angular_speed)
-    elif mode == "rotate":
+    elif mode == Mode.ROTATE:
         angular = min(angular, parameters.rotate_angular_speed)
     if precision:
         linear = min(linear, parameters.precision_linear_speed)
@@ -51,7 +52,7 @@ class ArmIk:
         self.drives = {
             arm_id: ArmDrive(arm_id, robot, self.solver, self.feed) for arm_id in robot.arms
         }
-        self.state = "waiting_for_robot"
+        self.state = State.WAITING_FOR_ROBOT
         self.seeded = False
         self.reset_count = 0
         self.remarks: tuple[str, ...] = ()  # what whoever runs this would add to its status
@@ -153,12 +154,12 @@ class ArmIk:
     ) -> list[float] | None:
         """Positions for `robot.commanded_joints`, or None while there is nothing safe to send."""
         state = self._state(filtered, parameters.timeout)
-        if state == "timed_out" and self.state == "tracking":
+        if state == State.TIMED_OUT and self.state == State.TRACKING:
             for drive in self.drives.values():
                 drive.seed_count += 1  # A filter that was only late must not carry on as before.
         self.state, self._targets = state, filtered
         self._following, goals = {}, {}
-        if state == "tracking":
+        if state == State.TRACKING:
             self.trust.engaged()
         elif self.trust.holds_back(self._now) and self.solver.at_rest:
             return None
@@ -166,7 +167,7 @@ class ArmIk:
         is_absent = self._by_topic and self._overdue > LONG_OVERDUE
         if (is_absent or not self.trust.trusted) and self.solver.at_rest:
             return None
-        for arm in filtered.arms if filtered and state == "tracking" else ():
+        for arm in filtered.arms if filtered and state == State.TRACKING else ():
             if filtered and self.may_follow(arm.id):
                 self._following[arm.id] = arm
                 if not arm.too_far and self._overdue <= 0.0:
@@ -179,35 +180,35 @@ class ArmIk:
             drive.commanded_for += min(dt, MAX_DT)
         return self._positions()
 
-    def _state(self, targets: Targets | None, timeout: float) -> str:
+    def _state(self, targets: Targets | None, timeout: float) -> State:
         if self.stop.latched:
-            return "estopped"
+            return State.ESTOPPED
         if not self.trust.trusted:
-            return "robot_stale" if self.seeded else "waiting_for_robot"
+            return State.ROBOT_STALE if self.seeded else State.WAITING_FOR_ROBOT
         if targets is None or not targets.sender:
-            return "idle"
+            return State.IDLE
         if self._now - targets.received > timeout:
-            return "timed_out"
-        return "tracking" if targets.clutch and not self.stop.awaits_engage else "released"
+            return State.TIMED_OUT
+        return State.TRACKING if targets.clutch and not self.stop.awaits_engage else State.RELEASED
 
     def clamped(self, arm_id: str) -> tuple[str, ...]:
         if self.drives[arm_id].blocked:
-            return ("blocked",)
-        if self.state == "tracking" and self._overdue > LONG_OVERDUE:
-            return ("late_state",)
+            return (Cause.BLOCKED,)
+        if self.state == State.TRACKING and self._overdue > LONG_OVERDUE:
+            return (Cause.LATE_STATE,)
         target = self._following.get(arm_id)
-        causes = ("too_far",) if target and target.too_far else self.solver.causes(arm_id)
-        return (*causes, "displaced") if self.drives[arm_id].displaced else causes
+        causes = (Cause.TOO_FAR,) if target and target.too_far else self.solver.causes(arm_id)
+        return (*causes, Cause.DISPLACED) if self.drives[arm_id].displaced else causes
 
     def _message(self) -> str:
         state, targets, trust = self.state, self._targets, self.trust
         message = IN_WORDS[state]
         if trust.doubt:
-            message = f"{message}. Also, " if state == "estopped" else "Not commanding: "
+            message = f"{message}. Also, " if state == State.ESTOPPED else "Not commanding: "
             message += trust.doubt
-        elif not trust.trusted and state != "estopped" and self.feed.positions:
+        elif not trust.trusted and state != State.ESTOPPED and self.feed.positions:
             message += f" (lacking {', '.join(self.feed.lacking(self._now))})"
-        elif state == "released" and targets and targets.clutch:
+        elif state == State.RELEASED and targets and targets.clutch:
             message = AWAITS_ENGAGE
         return ". ".join((message, *self.remarks))
 
@@ -216,10 +217,10 @@ class ArmIk:
         if self.seeded:
             self._measured.set(self.feed.positions)
             arms = {arm_id: self._arm_status(arm_id) for arm_id in self.drives}
-        owned = targets is not None and state in ("tracking", "released")
+        owned = targets is not None and state in (State.TRACKING, State.RELEASED)
         owner = targets.owner if targets and owned else ""
         return Status(
-            state,
+            state.value,
             self._message(),
             owner,
             bool(targets and owned and targets.precision),
@@ -234,9 +235,9 @@ class ArmIk:
         cures = [CURES[cause].format(target.too_far) for cause in clamped]
         return ArmStatus(
             id=arm_id,
-            mode=target.mode,
+            mode=str(target.mode),
             following=arm_id in self._following and not target.too_far,
-            clamped=clamped,
+            clamped=tuple(map(str, clamped)),
             message="IK found no answer, so the arm brakes"
             if arm_id in self.solver.failed
             else "; ".join(cures),

@@ -1,6 +1,7 @@
 """Why the QP's answer falls short of the goal."""
 
 from aim_teleop_ros.control.ik.arm_kernel import error_cost, tool_twist
+from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.compiled import (
     jit_helper,
@@ -12,7 +13,8 @@ from aim_teleop_ros.robot.kinematics_kernel import (
     position,
 )
 
-CAUSES = ("unreachable", "joint_limit", "singularity", "collision")  # bits of `causes`
+# The bits of `causes`, from the lowest.
+CAUSES = (Cause.UNREACHABLE, Cause.JOINT_LIMIT, Cause.SINGULARITY, Cause.COLLISION)
 
 
 @jit_helper

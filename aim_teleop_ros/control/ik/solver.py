@@ -12,11 +12,12 @@ from aim_teleop_ros.control.ik.motion_kernel import MAX_DT, advance
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.link.terms import Cause, Mode
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.clearance import Clearance
 from aim_teleop_ros.robot.kinematics import Kinematics
 
-_MODES = {"free": FREE, "insert": INSERT, "rotate": ROTATE}
+_MODES: dict[str, int] = {Mode.FREE: FREE, Mode.INSERT: INSERT, Mode.ROTATE: ROTATE}
 _CAUSES = [tuple(c for bit, c in enumerate(CAUSES) if bits >> bit & 1) for bits in range(16)]
 
 
@@ -75,7 +76,9 @@ class Solver:
 
     def _compile(self, robot: Robot) -> None:
         """Now, rather than in the first tick."""
-        self.step({arm: Goal(robot.home_pose(arm), "free", 1.0, 1.0) for arm in robot.arms}, 0.01)
+        self.step(
+            {arm: Goal(robot.home_pose(arm), Mode.FREE, 1.0, 1.0) for arm in robot.arms}, 0.01
+        )
         for arm_id, arm in robot.arms.items():
             self.seed(arm_id, [robot.home[name] for name in arm.joints])
 
@@ -108,7 +111,7 @@ class Solver:
     def causes(self, arm_id: str) -> tuple[str, ...]:
         """Why the arm fell short of its goal in the last step."""
         if arm_id in self.failed:
-            return ("singularity",)
+            return (Cause.SINGULARITY,)
         return _CAUSES[self._causes[list(self.joints).index(arm_id)]]
 
     @property

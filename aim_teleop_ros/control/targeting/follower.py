@@ -11,6 +11,7 @@ from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.targets import ArmTarget, Targets
+from aim_teleop_ros.link.terms import Anchoring, Mode
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.scene.fixtures import Fixture
@@ -86,7 +87,7 @@ class Follower:
         held = feedback.grip(self._id)
         grips = bool(self._known) and held < fixtures.CARRIED_GRIP
         tool = feedback.tool(self._id) if catch_up or grips or self._constraint else IDENTITY
-        if catch_up and self._packet.anchor == "on_engage":
+        if catch_up and self._packet.anchor == Anchoring.ON_ENGAGE:
             anchor_at_tool(self._anchor, entry, self._packet.frame, self._frames, tool)
             self._restart = True
         hand = self._hand()
@@ -116,7 +117,7 @@ class Follower:
         """Where the sender's pose puts the tool, in the world."""
         frame, anchor, pose = self._packet.frame, self._anchor, self._entry.pose
         world_from_frame = self._frames.world_from(frame)
-        if self._packet.anchor != "absolute" and anchor.offset:
+        if self._packet.anchor != Anchoring.ABSOLUTE and anchor.offset:
             if anchor.frame != frame:
                 try:
                     anchor.move_to(
@@ -134,10 +135,10 @@ class Follower:
 
     def _enter_mode(self, tool: Pose, hand: Pose, grip: float) -> VirtualFixture | None:
         mode = self._entry.mode
-        if mode == "free":
+        if mode == Mode.FREE:
             return None
         free = (fixture for fixture in self._known if not self._is_held(fixture))
-        lock = fixtures.capture(free, self._frames, tool, grip) if mode == "insert" else None
+        lock = fixtures.capture(free, self._frames, tool, grip) if mode == Mode.INSERT else None
         return VirtualFixture(mode, tool, hand, lock)
 
     def _follow_fixture(self, constraint: VirtualFixture, tool: Pose, grip: float) -> None:
@@ -163,7 +164,7 @@ class Follower:
 
     def _allowed_grip(self, feedback: Feedback, parameters: Parameters) -> float | None:
         grip = self._wanted_grip
-        if grip is None or self._packet.anchor == "absolute":
+        if grip is None or self._packet.anchor == Anchoring.ABSOLUTE:
             return grip
         if self._anchor.may_open(grip, parameters.grip_deadband) or grip <= feedback.grip(self._id):
             return grip

@@ -14,6 +14,7 @@ from aim_teleop_ros.control.targeting.grasp import Grasp
 from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets
+from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot.model import WORLD
@@ -71,7 +72,7 @@ class PoseFilter:
                             arms.append(follower.step(feedback, parameters, now, step))
                 except Refusal:  # Its frame has gone stale, and the receiver says so.
                     self._followers.pop(arm_id, None)
-        return replace(targets, frame=WORLD, anchor="absolute", arms=tuple(arms))
+        return replace(targets, frame=WORLD, anchor=Anchoring.ABSOLUTE.value, arms=tuple(arms))
 
     def _take_edges(self, targets: Targets, anchors: dict[str, Anchor]) -> None:
         last, self._last = self._last, targets
@@ -98,7 +99,7 @@ class PoseFilter:
         parameters: Parameters,
     ) -> None:
         """What an entry does even while the clutch is released."""
-        if anchor.due and targets.anchor != "absolute":
+        if anchor.due and targets.anchor != Anchoring.ABSOLUTE:
             anchor_at_tool(anchor, entry, targets.frame, self._frames, feedback.tool(entry.id))
         anchor.due = False
         if anchor.grip_locked and entry.grip is not None:

@@ -4,6 +4,7 @@ import math
 
 from aim_teleop_ros.control.fixtures import Lock
 from aim_teleop_ros.geometry import IDENTITY, Pose, Quaternion, quaternion, vector
+from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.parameters import Parameters
 
 SIDEWAYS_SHARE = 0.1
@@ -30,7 +31,7 @@ class VirtualFixture:
     """Poses are of the tool, in the world. `hand` is where the sender's pose would put it."""
 
     def __init__(self, mode: str, tool: Pose, hand: Pose, lock: Lock | None) -> None:
-        self._slides = mode == "insert"
+        self._slides = mode == Mode.INSERT
         self.lock = lock
         start, reference = tool, IDENTITY
         if lock:

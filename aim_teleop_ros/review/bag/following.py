@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.review.bag.context import (
     TIMEOUT,
     Context,
@@ -114,7 +115,7 @@ class Following:
         spell = teleop.spell_at(stamp) if teleop else None
         if spell is not self._spell:
             self._spell, self._braked = spell, 0.0
-        if spell is None or spell.state == "tracking":
+        if spell is None or spell.state == State.TRACKING:
             return
         # A controller clamps its time step, so a stall lengthens the braking.
         self._braked += min(max(dt, 0.0), 0.02)

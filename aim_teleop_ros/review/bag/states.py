@@ -7,18 +7,11 @@ from typing import Any
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.geometry.messages import from_pose_message, stamp_of
+from aim_teleop_ros.link.terms import NO_ROBOT, State
 from aim_teleop_ros.review.bag.context import Context, Spell, namespace_of
 from aim_teleop_ros.review.rules import WARNING
 
-STATES = (
-    "waiting_for_robot",
-    "robot_stale",
-    "estopped",
-    "timed_out",
-    "idle",
-    "released",
-    "tracking",
-)
+STATES = tuple(State)
 _STUCK = 2.0  # s for which a state must contradict its inputs
 _UNHEARD = 1.5  # s with no report; a recorder that was suspended has missed the inputs too
 _FRESH = 0.25  # s
@@ -53,12 +46,12 @@ class States:
                 self._check_change(time, stamp, spells[-1].state, state)
             spells.append(Spell(state, stamp, stamp, time, time))
             self._justified = time
-        self._teleop.awaits_clutch |= state == "estopped"
+        self._teleop.awaits_clutch |= state == State.ESTOPPED
         if not (contradiction := self._contradiction(time, state)):
             self._justified = time
         elif (length := time - self._justified) > _STUCK:
             failure = f"The state stays {state} for {length:.1f} s although {contradiction}."
-            severity = None if state == "tracking" else WARNING
+            severity = None if state == State.TRACKING else WARNING
             self._context.collector.add(
                 "stuck-state", self._topic, time, failure, length, state, severity
             )
@@ -70,7 +63,7 @@ class States:
     def _check_change(self, time: float, stamp: float, before: str, state: str) -> None:
         self._changes.append((stamp, time))
         watched = [(self._changes, _CHANGES_SPAN, f"switches between {before} and {state}")]
-        if state in ("timed_out", "robot_stale"):
+        if state in (State.TIMED_OUT, State.ROBOT_STALE):
             self._faults.append((stamp, time))
             watched.append((self._faults, _FAULTS_SPAN, "drops into timed_out or robot_stale"))
         for times, span, what in watched:
@@ -84,14 +77,14 @@ class States:
     def _contradiction(self, time: float, state: str) -> str:
         teleop = self._teleop
         silence = time - teleop.heard
-        if state == "tracking" and teleop.timeout < silence < math.inf:
+        if state == State.TRACKING and teleop.timeout < silence < math.inf:
             return "no packet comes, so the deadman has failed"
-        if state == "tracking" and silence < _FRESH and not teleop.clutch:
+        if state == State.TRACKING and silence < _FRESH and not teleop.clutch:
             return "the clutch is released, so the deadman has failed"
-        if state in ("idle", "released", "timed_out"):
+        if state in (State.IDLE, State.RELEASED, State.TIMED_OUT):
             engaged = silence < _FRESH and teleop.clutch and not teleop.awaits_clutch
             return "packets come with the clutch engaged, so the arms ignore them" * engaged
-        if state in ("waiting_for_robot", "robot_stale"):
+        if state in NO_ROBOT:
             measured = self._context.measured.get(self._namespace)
             needed = teleop.needed or self._context.commanded.get(self._namespace, [])
             if measured and all(
@@ -128,8 +121,8 @@ class StatusTopic:
                 arm.seed_count = status.seed_count
                 self._teleop.seeds.append(time)
             self._check_clamping(time, status, arm)
-            self._check_miss(time, status, arm, message.state == "tracking")
-            if self._context.plots and message.state != "waiting_for_robot":
+            self._check_miss(time, status, arm, message.state == State.TRACKING)
+            if self._context.plots and message.state != State.WAITING_FOR_ROBOT:
                 self._plot(time, status)
         if self._context.plots and message.latency > 0.0:
             chart = self._context.chart("Timing", "From a packet to its command", "ms")

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import Counter
 
+from aim_teleop_ros.link.terms import NO_ROBOT
 from aim_teleop_ros.review.bag.context import TIMEOUT, Context, namespace_of
 from aim_teleop_ros.review.rules import SUGGESTION
 
@@ -11,7 +12,7 @@ COMMAND_RATE = 100.0  # Hz that /joint_command promises
 _WINDOW = 1.0  # s over which a rate is taken
 _STALL = 0.2  # s; the shortest silence that is reported
 _FROZEN = 25  # messages with one stamp and one time of arrival; a coarse clock gives fewer
-_PAUSED = ("robot_stale", "waiting_for_robot")  # Commands stop then, by design.
+_PAUSED = NO_ROBOT  # Commands stop then, by design.
 
 
 class StampOrder:

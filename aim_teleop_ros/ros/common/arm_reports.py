@@ -9,6 +9,7 @@ from aim_teleop.msg import TeleopStatus, Tick, TickContext
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.control.timing import PERIOD
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.ros.common import diagnostics, spinning
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
@@ -111,9 +112,9 @@ class ArmReports:
             self._log.warning(". ".join(ik.remarks), throttle_duration_sec=_REMINDER)
         self._remarks_told = ik.remarks
         level = diagnostics.OK
-        if status.state in ("estopped", "robot_stale"):
+        if status.state in (State.ESTOPPED, State.ROBOT_STALE):
             level = diagnostics.ERROR
-        elif problems or ik.remarks or status.state in ("waiting_for_robot", "timed_out"):
+        elif problems or ik.remarks or status.state in (State.WAITING_FOR_ROBOT, State.TIMED_OUT):
             level = diagnostics.WARN
         values = {
             "state": status.state,

@@ -12,6 +12,7 @@ from tf2_msgs.msg import TFMessage
 from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_transform_message
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.ros.common import spinning
 
 
@@ -42,7 +43,7 @@ class DemoWatcher(Node):
 
     def latencies(self) -> list[float]:
         statuses = [deserialize_message(data, TeleopStatus) for data in self._statuses.copy()]
-        return [status.latency for status in statuses if status.state == "tracking"]
+        return [status.latency for status in statuses if status.state == State.TRACKING]
 
     def parts(self) -> dict[str, Pose]:
         """As the simulator publishes them, all in one frame."""

@@ -15,6 +15,7 @@ from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link import Receiver, Targets
 from aim_teleop_ros.link.ports import Ports
 from aim_teleop_ros.link.replayed import REPLAY_ENDED, ReplayedSender
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import INGRESS, Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.common import diagnostics, spinning
@@ -128,7 +129,7 @@ def main() -> None:
         heard, earlier = robot.status(), ingress.claim.earlier(time.monotonic())
         if not earlier:
             return heard
-        state = "estopped" if heard.state == "estopped" else "waiting_for_robot"
+        state = State.ESTOPPED if heard.state == State.ESTOPPED else State.WAITING_FOR_ROBOT
         return replace(heard, state=state, message=f"Not commanding: {why_giving_way(earlier)}")
 
     view = View(robot.frames, parameters, status, lambda: robot.service_stops)

@@ -19,13 +19,14 @@ from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.replayed import REPLAY_ENDED
+from aim_teleop_ros.link.terms import NO_ROBOT, State
 from aim_teleop_ros.ros.common import spinning
 
 _SETTLE = 1.0  # s for discovery to finish at both ends, and for the arms to come to rest
 _REMINDER = 10.0  # s
 _PATIENCE = 20.0  # s for the stack to do what the recorded one did
 _RESET_SHOWS = 0.7  # s after a scene reset, by which the status tells of it
-_NO_ROBOT = ("", "waiting_for_robot", "robot_stale")
+_NO_ROBOT = ("", *NO_ROBOT)
 
 
 class Player(Node):
@@ -64,7 +65,7 @@ class Player(Node):
             self._where = f"{(cue.time - first) * 1e-9:.1f} s into the recording"
             self._sleep(pacer.wait(cue.time, time.monotonic()))
             self._act(cue)
-        self._expect(lambda: self._status.state != "tracking", "the arms to stop")
+        self._expect(lambda: self._status.state != State.TRACKING, "the arms to stop")
         self._sleep(_SETTLE)
         self._judge(ending)
 
@@ -133,7 +134,7 @@ class Player(Node):
         message.clear_count += not stop
         self._publisher.publish(message)
         what = "the stop" if stop else "the stop to clear"
-        self._expect(lambda: (self._status.state == "estopped") == stop, what)
+        self._expect(lambda: (self._status.state == State.ESTOPPED) == stop, what)
 
     def _reset_scene(self, seed: int) -> None:
         if not self._scene.wait_for_service(2 * _SETTLE):

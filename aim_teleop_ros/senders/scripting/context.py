@@ -14,6 +14,7 @@ from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import LOST_AFTER, Session
 from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.link.terms import Anchoring, Cause, Mode, State
 from aim_teleop_ros.senders.interlock import Interlock
 
 T = TypeVar("T")
@@ -40,8 +41,8 @@ class ScriptContext:
         self.session, self.now, self.say = session, now, say
         self.hands = {arm_id: self.commanded(arm_id) for arm_id in session.tools}
         self.grips: dict[str, float | None] = dict.fromkeys(self.hands)
-        self.modes = dict.fromkeys(self.hands, "free")
-        self.fields: wire.Message = {"clutch": 0, "anchor": "absolute"}
+        self.modes: dict[str, str] = dict.fromkeys(self.hands, Mode.FREE)
+        self.fields: wire.Message = {"clutch": 0, "anchor": Anchoring.ABSOLUTE}
         self.interlock = Interlock(session, LOST_AFTER)
         self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
 
@@ -129,8 +130,8 @@ class ScriptContext:
 
     def _waits_for_robot(self) -> bool:
         arms = (self.session.answer or {}).get("arms", ())
-        late = any("late_state" in (arm.get("clamped") or ()) for arm in arms)
-        return late or self.state == "robot_stale"
+        late = any(Cause.LATE_STATE in (arm.get("clamped") or ()) for arm in arms)
+        return late or self.state == State.ROBOT_STALE
 
     def hold(self, seconds: float, **fields: object) -> Steps:
         for _ in self.shares(seconds):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from aim_teleop_ros.formats import Format, Point, Version
 from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.session import Session, pose_of
+from aim_teleop_ros.link.terms import Cause, Mode
 from aim_teleop_ros.senders.hand import LEASH
 from aim_teleop_ros.senders.scripting.context import FOLLOWED, ScriptContext, ScriptFailure, Steps
 
@@ -45,7 +46,7 @@ class Waypoint(Format, frozen=True):
     by: Point | None = None
     home: bool = False
     rpy_deg: tuple[_Degrees, _Degrees, _Degrees] | None = None
-    mode: Literal["free", "insert", "rotate"] = "free"
+    mode: Mode = Mode.FREE
     speed: Annotated[float, Meta(ge=0.001, le=0.5, description="m/s, from 0.001 to 0.5")] = 0.1
     grip: Annotated[float, Meta(ge=0, le=1, description="0 (closed) to 1 (open)")] | None = None
     wait: Annotated[float, Meta(ge=0, le=3600, description="seconds, up to 3600")] = 0.0
@@ -109,14 +110,14 @@ def _visit(
         tool = context.commanded(arm)
         gap = vector.subtract(pose.p, tool.p)
         along = abs(vector.dot(gap, tool.z_axis))
-        return {"free": vector.norm(gap), "insert": along, "rotate": 0.0}[mode]
+        return {Mode.FREE: vector.norm(gap), Mode.INSERT: along, Mode.ROTATE: 0.0}[mode]
 
     def failure() -> ScriptFailure:
         causes = ", ".join(context.session.arm(arm).get("clamped") or [context.state])
         return ScriptFailure(f"{name} is {1e3 * short_of(goal):.0f} mm from the tool ({causes})")
 
-    for fields in context.move_at(arm, goal, waypoint.speed, 0.8 if mode == "free" else 0.3):
-        limits = set(context.session.arm(arm).get("clamped") or ()) - {"late_state"}
+    for fields in context.move_at(arm, goal, waypoint.speed, 0.8 if mode == Mode.FREE else 0.3):
+        limits = set(context.session.arm(arm).get("clamped") or ()) - {Cause.LATE_STATE}
         if limits and short_of(context.hands[arm]) > 2 * LEASH.linear:
             raise failure()
         yield fields

@@ -13,6 +13,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
+from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.senders.readout import SIDES, ArmReadout, Readout
 
 Legend = Sequence[tuple[str, str]]  # a control, and what it does
@@ -56,7 +57,7 @@ def _arms(arms: Sequence[ArmReadout], plain: bool) -> Table:
         filled = round(5 * min(1.0, max(0.0, arm.grip)))
         table.add_row(
             _text(f"{pointer if arm.active else ' '} {SIDES.get(arm.id, arm.id)}"),
-            Text(arm.mode, "" if arm.mode == "free" else "magenta"),
+            Text(arm.mode, "" if arm.mode == Mode.FREE else "magenta"),
             *(f"{value:.1f}" for value in (*arm.xyz, *arm.rpy)),
             f"  {full * filled}{empty * (5 - filled)} {arm.grip:4.0%}",
             style="bold cyan" if arm.active else "",

@@ -1,0 +1,54 @@
+"""The words of the protocol, as docs/protocol.md explains them.
+
+Each member equals its text, so it can be compared with whatever a packet, a message or a bag holds.
+Public types, such as `Targets` and `Status`, hold the plain text.
+"""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    """What the receiver is doing. Where several apply, it reports the stop, then the robot's lack."""
+
+    WAITING_FOR_ROBOT = "waiting_for_robot"
+    ROBOT_STALE = "robot_stale"
+    ESTOPPED = "estopped"
+    TIMED_OUT = "timed_out"
+    IDLE = "idle"
+    RELEASED = "released"
+    TRACKING = "tracking"
+
+
+NO_ROBOT = (State.WAITING_FOR_ROBOT, State.ROBOT_STALE)
+
+
+class Mode(StrEnum):
+    """Which of the hand's motions a tool follows."""
+
+    FREE = "free"
+    INSERT = "insert"
+    ROTATE = "rotate"
+
+
+class Anchoring(StrEnum):
+    """When a sender's pose is taken to mean where the tool is."""
+
+    ABSOLUTE = "absolute"
+    ON_RESET = "on_reset"
+    ON_ENGAGE = "on_engage"
+
+
+class Cause(StrEnum):
+    """Why an arm falls short of its target: an entry of `clamped`."""
+
+    UNREACHABLE = "unreachable"
+    JOINT_LIMIT = "joint_limit"
+    SINGULARITY = "singularity"
+    COLLISION = "collision"
+    TOO_FAR = "too_far"
+    BLOCKED = "blocked"
+    DISPLACED = "displaced"
+    LATE_STATE = "late_state"
+
+
+MODES, ANCHORINGS = tuple(Mode), tuple(Anchoring)

@@ -27,7 +27,7 @@ class Ours:
         self._solver.step({arm: Goal(pose, "free", 1.0, 3.0) for arm, pose in goals.items()}, dt)
 
     def joints(self):
-        return self._solver.all_positions()
+        return self._solver.limiter.all_positions()
 
 
 def _words(*values):

@@ -18,7 +18,6 @@ from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import FILTER, declarations
-from aim_teleop_ros.robot.kinematics import Kinematics
 
 
 @dataclass(slots=True)
@@ -97,7 +96,6 @@ class _Run:
         self._lacks_contexts = False
         self._converter = self._build(first)
         self._differences, self._recorded, self._replayed = _Rms(), _Smoothness(), _Smoothness()
-        self._kinematics = Kinematics(self._converter.robot)
         # Stops from before the recording began must not latch now.
         self._old_stops = (
             first.targets.estop_count if first.number and first.state != State.ESTOPPED else 0
@@ -149,7 +147,7 @@ class _Run:
             recorded = Setup.from_json(tick.parameters, str(self._bag.path)).parameters
             self._converter.parameters = recorded.changed(self._overrides)
         self._frames = ticks.frames_from_tick(tick)
-        replayed = self._converter.step(self._input(tick))
+        replayed = self._converter.step(self._input(tick)).positions
         result, recorded_command = self._result, tick.command.position.tolist()
         result.ticks += 1
         if replayed is not None and len(replayed) == len(recorded_command):
@@ -177,10 +175,9 @@ class _Run:
             if abs(new - old) > result.max_difference:
                 result.max_difference, result.worst_joint = abs(new - old), name
                 result.worst_time = tick.time - self._start
-        commanded = dict(zip(robot.commanded_joints, recorded, strict=True))
-        self._kinematics.set({**self._converter.ik.feed.positions, **commanded})
-        for arm_id, arm in robot.arms.items():
-            apart = self._kinematics.pose(arm.tool).distance_to(self._converter.ik.tool(arm_id))
+        replayed_tools = self._converter.tools_at(replayed)
+        for arm_id, tool in self._converter.tools_at(recorded).items():
+            apart = tool.distance_to(replayed_tools[arm_id])
             result.max_tool_difference = max(result.max_tool_difference, apart)
 
     def finish(self) -> Comparison:

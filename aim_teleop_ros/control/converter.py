@@ -4,13 +4,16 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
-from aim_teleop_ros.control.ik.arm_ik import ArmIk
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
+from aim_teleop_ros.control.targeting.tool_target import ToolTarget, tools_in
 from aim_teleop_ros.control.tick_input import RULES, TickInput
+from aim_teleop_ros.control.tick_output import RobotHealth, TickOutput
 from aim_teleop_ros.control.view import View
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.parameters import Parameters
@@ -56,11 +59,11 @@ class Converter:
             Frames(self.robot, kinematics, lookup),
             self.parameters,
             self.status,
-            lambda: self.ik.stop.requests,
+            lambda: self.ik.supervisor.stop.requests,
         )
-        self.looked_up: dict[str, Attachment] = {}  # by the last tick
+        self.remarks: tuple[str, ...] = ()  # what whoever runs this would add to its status
+        self._looked_up: dict[str, Attachment] = {}  # by this tick
         self._lookup = lookup
-        self.filtered: Targets | None = None  # as given to IK in the last tick
         frames = Frames(self.robot, kinematics, self._look_up_once)
         self._filter = PoseFilter(frames, self.fixtures, rules)
         self._measured: dict[str, float] = {}
@@ -79,11 +82,12 @@ class Converter:
         the robot's joints are unknown or stale.
         """
         measured, self._measured = self._measured, {}
-        if self.step(TickInput(time.monotonic() if now is None else now, state, measured)) is None:
+        tick = TickInput(time.monotonic() if now is None else now, state, measured)
+        if self.step(tick).positions is None:
             return {}
         return {
             arm_id: ArmCommand(
-                dict(zip(arm.joints, self.ik.solver.positions(arm_id), strict=True)),
+                dict(zip(arm.joints, self.ik.limiter.positions(arm_id), strict=True)),
                 self.ik.drives[arm_id].gripper_position,
                 tuple(map(str, self.ik.clamped(arm_id))),
             )
@@ -99,22 +103,44 @@ class Converter:
                 positions |= dict.fromkeys(gripper.joints, command.gripper)
         return positions
 
-    def step(self, tick: TickInput) -> list[float] | None:
-        """Positions for `robot.commanded_joints`, or None if no command is due."""
+    def step(self, tick: TickInput) -> TickOutput:
+        """Run one tick on all of its inputs."""
         ik, targets = self.ik, tick.targets
         dt = 0.0 if self._time is None else max(0.0, tick.time - self._time) * tick.time_scale
-        self._time = tick.time
-        self.looked_up.clear()
-        ik.stop.update(targets, tick.estop, tick.clear_estop)
+        self._time, self._looked_up = tick.time, {}
         ik.prepare(tick, dt)
-        if targets and not tick.filtered:
+        tools: tuple[ToolTarget, ...] = ()
+        if targets and tick.filtered:
+            tools = tools_in(targets)
+        elif targets:
             feedback = ik if ik.seeded else None
-            targets = self._filter.step(targets, feedback, self.parameters, tick.time, dt)
-        self.filtered = targets
-        return ik.step(targets, self.parameters, dt)
+            tools = self._filter.step(targets, feedback, self.parameters, tick.time, dt)
+        positions = ik.step(tick, tools, self.parameters, dt)
+        return TickOutput(positions, ik.supervisor.state, tools, self._looked_up, ik.reset_count)
 
     def status(self) -> Status:
-        return self.ik.status()
+        """The state after the last tick, and each arm's poses and `clamped` causes."""
+        return self.ik.status(self.remarks)
+
+    def health(self) -> RobotHealth:
+        trust, feed = self.ik.supervisor.trust, self.ik.supervisor.feed
+        return RobotHealth(
+            seeded=self.ik.seeded,
+            restarted=trust.restarted,
+            doubt=trust.doubt,
+            disputes=trust.disputes,
+            not_finite=feed.not_finite,
+            last_not_finite=feed.last_not_finite,
+        )
+
+    def is_state_overdue(self, now: float) -> bool:
+        """Whether the robot's next joint states should have been given to a tick by `now`."""
+        return self.ik.supervisor.feed.overdue(now) > 0.0
+
+    def tools_at(self, positions: Sequence[float]) -> dict[str, Pose]:
+        """Where a command would put each tool in the world, with the body as it was measured."""
+        commanded = dict(zip(self.robot.commanded_joints, positions, strict=True))
+        return self.ik.tools_at(self.ik.supervisor.feed.positions | commanded)
 
     @property
     def setup(self) -> Setup:
@@ -122,6 +148,6 @@ class Converter:
 
     def _look_up_once(self, name: str) -> Attachment | None:
         """A tick sees one pose for each frame, which is the one that is recorded with it."""
-        if name not in self.looked_up and self._lookup and (found := self._lookup(name)):
-            self.looked_up[name] = found
-        return self.looked_up.get(name)
+        if name not in self._looked_up and self._lookup and (found := self._lookup(name)):
+            self._looked_up[name] = found
+        return self._looked_up.get(name)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from aim_teleop_ros.control.ik.joint_feed import STALE_AFTER, JointFeed
+from aim_teleop_ros.control.joint_feed import STALE_AFTER, JointFeed
 from aim_teleop_ros.control.stillness import STILL, Stillness
 from aim_teleop_ros.control.tick_input import JointReport
 from aim_teleop_ros.robot import Robot

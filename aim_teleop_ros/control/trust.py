@@ -7,7 +7,7 @@ from a state that is fresh, complete, steady and from one source. In doubt, comm
 import math
 from collections.abc import Callable, Mapping
 
-from aim_teleop_ros.control.ik.joint_feed import STALE_AFTER
+from aim_teleop_ros.control.joint_feed import STALE_AFTER
 from aim_teleop_ros.control.sources import SLACK_AFTER_BREAK, Newcomer, Sources
 from aim_teleop_ros.control.tick_input import TickContext
 from aim_teleop_ros.robot import Robot

@@ -14,12 +14,14 @@ import numpy as np
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.targeting.tool_target import as_targets
 from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.embedded.listener import Listener
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link import Receiver, Targets
 from aim_teleop_ros.link.recent import Recent
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
@@ -124,14 +126,15 @@ class Teleop:
                 else targets
             )
             restart |= self._script_gap is not None
-            command = self._converter.step(TickInput(now, heeded, measured, scale, restart=restart))
-            self.scripted &= not self._converter.ik.stop.latched
+            output = self._converter.step(TickInput(now, heeded, measured, scale, restart=restart))
+            self.scripted &= output.state != State.ESTOPPED
             if self.scripted and own and all(map(math.isfinite, own.values())):
                 self._follow_script(own, dt)
-            elif command:
-                self._follow_operator(command)
+            elif output.positions:
+                self._follow_operator(output.positions)
             if self._file:
-                line = {"time": sim_time, "targets": targets, "filtered": self._converter.filtered}
+                filtered = heeded and as_targets(heeded, output.tools)
+                line = {"time": sim_time, "targets": targets, "filtered": filtered}
                 self._file.write(msgspec.json.encode(line | {"command": self._targets}) + b"\n")
         return [self._targets[name] for name in self._names]
 

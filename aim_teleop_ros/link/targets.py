@@ -1,4 +1,4 @@
-"""The operator's wishes, as each stage hands them to the next. They mirror msg/EeTargets."""
+"""The operator's wishes, as the receiver hands them to control. They mirror msg/EeTargets."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ class ArmTarget(Struct, frozen=True):
     ee_frame: str = ""  # empty for the tool frame
     grip: float | None = None
     mode: str = Mode.FREE.value
-    # Set by the pose filter only:
+    # Set only where a `ToolTarget` is published or logged in this form:
     too_far: float = 0.0  # m; above 0 the arm holds
     fixture: str = ""
     fixture_pose: Pose = IDENTITY

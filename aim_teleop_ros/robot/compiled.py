@@ -28,7 +28,7 @@ def _folder() -> Path:
 
 
 def is_compiled() -> bool:
-    return any(_folder().glob("__pycache__/motion_kernel.*.nbc"))
+    return any(_folder().glob("__pycache__/limiter_kernel.*.nbc"))
 
 
 def kernel(function: F) -> F:

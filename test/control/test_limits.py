@@ -189,5 +189,5 @@ def test_a_qp_with_no_answer_brakes_the_arm_and_says_so(monkeypatch):
     )
     operator.stream(2.0, lambda t: entry("L", moved(home, (0, 0, -0.5 * t))))
     assert "no answer" in harness.converter.status().arms["L"].message
-    assert harness.converter.ik.solver.at_rest
+    assert harness.converter.ik.limiter.at_rest
     harness.assert_within_joint_limits()

@@ -36,7 +36,7 @@ def test_a_nan_is_ignored_and_counted():
     harness.operator.stream(0.3, entry("L", harness.tool()), reset=1)
     assert harness.state == "tracking"
     assert harness.joint_travel() < 1e-6
-    assert (harness.converter.ik.feed.not_finite, harness.converter.ik.feed.last_not_finite) == (
+    assert (harness.converter.health().not_finite, harness.converter.health().last_not_finite) == (
         30,
         ELBOW,
     )
@@ -49,7 +49,7 @@ def test_a_joint_unreported_for_half_a_second_brakes_pauses_and_reseeds(missing)
     harness.measure = lambda command: {name: q for name, q in command.items() if name != missing}
     harness.operator.stream(0.52, lambda t: entry("L", moved(home, (0, 0, 0.3 * t))))
     assert harness.state == "robot_stale"
-    assert harness.result or harness.converter.ik.solver.at_rest, "it brakes before it pauses"
+    assert harness.result or harness.converter.ik.limiter.at_rest, "it brakes before it pauses"
     harness.operator.stream(0.3, entry("L", moved(home, (0, 0, 0.156))))
     assert harness.result == {}
     harness.assert_within_joint_limits()
@@ -133,8 +133,8 @@ def test_when_simulation_time_jumps_back_the_command_starts_from_the_robot():
     harness = Harness()
     harness.operator.stream(1.0, entry("L", moved(harness.tool(), (0, 0, 0.1))))
     home = harness.robot.home
-    command = harness.converter.step(TickInput(harness.now + 0.01, None, home, restart=True))
-    assert command == [home[name] for name in harness.robot.commanded_joints]
+    output = harness.converter.step(TickInput(harness.now + 0.01, None, home, restart=True))
+    assert output.positions == [home[name] for name in harness.robot.commanded_joints]
 
 
 def test_motion_is_scaled_by_the_simulators_pace_but_the_timeout_is_not():

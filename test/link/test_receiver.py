@@ -324,7 +324,7 @@ def test_loss_jitter_and_added_delay_are_measured_and_t_decides_nothing(harness)
 def test_the_longest_answer_fits_one_datagram_and_still_has_the_measured_tools(tmp_path):
     (tmp_path / "key").write_text("5a" * 32)
     harness = Harness(key_file=str(tmp_path / "key"))
-    harness.converter.ik.remarks = ("a long remark " * 40,)
+    harness.converter.remarks = ("a long remark " * 40,)
     key, source = bytes.fromhex("5a" * 32), ("127.0.0.1", 7)
     for message in (
         {"v": 1, "type": "ee_targets", "seq": 1, "clutch": 1, "frame": "x" * 60},

@@ -35,7 +35,7 @@ def test_each_column_is_the_tools_motion_for_that_joint(name, angles):
     robot, solver, reference = built(name)
     for number, (arm_id, arm) in enumerate(robot.arms.items()):
         q = dict(zip(arm.joints, angles, strict=False))
-        solver.seed(arm_id, list(q.values()))
+        solver.limiter.seed(arm_id, list(q.values()))
         solver.step({arm_id: Goal(robot.home_pose(arm_id), "free", 1.0, 1.0)}, 0.001)
         for column, joint in enumerate(arm.joints):
             before, after = (
@@ -44,4 +44,6 @@ def test_each_column_is_the_tools_motion_for_that_joint(name, angles):
             )
             turn = Rotation.from_matrix(after[:3, :3] @ before[:3, :3].T).as_rotvec()
             expected = np.concatenate([(after - before)[:3, 3], turn]) / (2 * STEP)
-            assert solver._arms["jacobian"][number, :, column] == pytest.approx(expected, abs=1e-6)
+            assert solver.limiter.arms["jacobian"][number, :, column] == pytest.approx(
+                expected, abs=1e-6
+            )

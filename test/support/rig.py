@@ -126,7 +126,7 @@ class Rig:
                 clear_estop="clear" in asks,
                 context=TickContext(reports, self.publishers, self.listeners, self.rival),
             )
-        )
+        ).positions
         command = positions and dict(zip(self.model.commanded_joints, positions, strict=True))
         if command:
             self.commands.append((self.now, command))

@@ -1,1 +1,1 @@
-"""The last stage: measured joints, the stop, and the solver with its kernels. `arm_ik` runs them."""
+"""Where to go: the joint displacement that takes each arm toward its goal."""

@@ -1,7 +1,7 @@
 """Where one arm's joints should go: the QP.
 
 The QP finds the joint displacement that best closes the tool's error, inside the joint limits and
-without closing in on any obstacle. How fast to go there is motion_kernel's business.
+without closing in on any obstacle. How fast to go there is limiter_kernel's business.
 """
 
 import math

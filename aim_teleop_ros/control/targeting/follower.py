@@ -7,6 +7,7 @@ from aim_teleop_ros.control.status import Feedback
 from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.grasp import Grasp
 from aim_teleop_ros.control.targeting.smoothing import GripSmoother, PoseSmoother
+from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
@@ -81,7 +82,7 @@ class Follower:
         """The arm could not follow for a while. What it missed becomes a gap; the mode goes on."""
         self._interrupted = self._catch_up = True
 
-    def step(self, feedback: Feedback, parameters: Parameters, now: float, dt: float) -> ArmTarget:
+    def step(self, feedback: Feedback, parameters: Parameters, now: float, dt: float) -> ToolTarget:
         """The filtered target, for the tool and in the world."""
         entry, catch_up = self._entry, self._catch_up
         held = feedback.grip(self._id)
@@ -92,7 +93,7 @@ class Follower:
             self._restart = True
         hand = self._hand()
         if (self._engaging or self._interrupted) and (distance := hand.distance_to(tool)) > TOO_FAR:
-            return ArmTarget(self._id, tool, mode=entry.mode, too_far=distance)
+            return ToolTarget(self._id, tool, entry.mode, too_far=distance)
         if self._grasp:
             self._grasp.update(tool, held, now, urgent=self._restart)
         if self._restart:
@@ -111,7 +112,7 @@ class Follower:
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
         lock = self._constraint.lock if self._constraint else None
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
-        return ArmTarget(self._id, pose, "", grip, entry.mode, fixture=fixture, fixture_pose=axis)
+        return ToolTarget(self._id, pose, entry.mode, grip, fixture=fixture, fixture_pose=axis)
 
     def _hand(self) -> Pose:
         """Where the sender's pose puts the tool, in the world."""

@@ -3,21 +3,19 @@
 import math
 from collections import defaultdict
 
-from msgspec.structs import replace
-
 from aim_teleop_ros.control.frames import Frames
-from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
+from aim_teleop_ros.control.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.status import Feedback
 from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.follower import Follower, anchor_at_tool
 from aim_teleop_ros.control.targeting.grasp import Grasp
+from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
-from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene.fixtures import Fixture
 
 LONG_TICK = 0.25  # s; what the hand did during a longer one is caught up with gently
@@ -41,12 +39,12 @@ class PoseFilter:
         parameters: Parameters,
         now: float,
         dt: float,
-    ) -> Targets:
-        """`targets` with its arms filtered: tool poses in the world, of the arms that follow.
+    ) -> tuple[ToolTarget, ...]:
+        """A target for each arm that follows.
 
         `feedback` is None until the robot is known.
         """
-        arms: list[ArmTarget] = []
+        arms: list[ToolTarget] = []
         # A reset may re-seed IK, which moves the tool; so it is taken up only once IK has acted.
         if feedback is None or feedback.reset_count != targets.reset_count:
             self._followers.clear()
@@ -72,7 +70,7 @@ class PoseFilter:
                             arms.append(follower.step(feedback, parameters, now, step))
                 except Refusal:  # Its frame has gone stale, and the receiver says so.
                     self._followers.pop(arm_id, None)
-        return replace(targets, frame=WORLD, anchor=Anchoring.ABSOLUTE.value, arms=tuple(arms))
+        return tuple(arms)
 
     def _take_edges(self, targets: Targets, anchors: dict[str, Anchor]) -> None:
         last, self._last = self._last, targets

@@ -8,6 +8,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from aim_teleop.msg import TeleopStatus, Tick, TickContext
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.tick_output import TickOutput
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import Parameters
@@ -43,52 +44,64 @@ class ArmReports:
         self._remarks_told: tuple[str, ...] = ()
 
     def after(
-        self, tick: TickInput, stamp: Any, command: Any, done: float, gives_way: bool
+        self,
+        tick: TickInput,
+        output: TickOutput,
+        stamp: Any,
+        command: Any,
+        done: float,
+        gives_way: bool,
     ) -> None:
         """`command` is the JointState published, if one was, at the time `done`.
 
         While it `gives_way` to an earlier stack, the status and the ticks are that one's to publish.
         """
-        ik, targets, now = self._converter.ik, tick.targets, tick.time
+        targets, now = tick.targets, tick.time
         if targets and command and (targets.owner, targets.seq) != self._packet:
             self._packet, self._latency = (targets.owner, targets.seq), done - targets.received
         self._longest = max(self._longest, done - now)
         self._overruns += done - now > 0.8 * PERIOD
         if not gives_way:
-            self._publish(tick, stamp, command, done)
-        state, at = self._logged
-        if (state != ik.state and now - at > _LOG_GAP) or (not ik.seeded and now - at > _REMINDER):
-            self._logged = (ik.state, now)
-            self._log.info(f"{ik.state}: {ik.status().message}")
-        if ik.trust.disputes != self._disputes_told and ik.trust.doubt:
-            self._disputes_told = ik.trust.disputes
-            self._log.warning(f"not commanding: {ik.trust.doubt}")
+            self._publish(tick, output, stamp, command, done)
+        (state, at), health = self._logged, self._converter.health()
+        if (state != output.state and now - at > _LOG_GAP) or (
+            not health.seeded and now - at > _REMINDER
+        ):
+            self._logged = (output.state, now)
+            self._log.info(f"{output.state}: {self._converter.status().message}")
+        if health.disputes != self._disputes_told and health.doubt:
+            self._disputes_told = health.disputes
+            self._log.warning(f"not commanding: {health.doubt}")
         if now - self._window[0] >= diagnostics.PERIOD:
             self._diagnose(now)
         self._number += 1
 
-    def _publish(self, tick: TickInput, stamp: Any, command: Any, done: float) -> None:
-        ik, now = self._converter.ik, tick.time
+    def _publish(
+        self, tick: TickInput, output: TickOutput, stamp: Any, command: Any, done: float
+    ) -> None:
+        now = tick.time
         if tick.context and (self._keeps_ticks or self._contexts.get_subscription_count()):
             self._contexts.publish(context_message(tick.context, now))
-        self._publish_tick(tick, stamp, command, done - now)
+        self._publish_tick(tick, output, stamp, command, done - now)
 
         # A filter in another process steers by the status, and so gets one for each tick.
-        summary, before = (ik.state, ik.reset_count), self._summary
+        summary, before = (output.state, output.reset_count), self._summary
         self._summary = summary
         self._status.offer(
             now,
-            lambda: status_message(ik.status(), self._latency, stamp, self._prefix),
+            lambda: status_message(self._converter.status(), self._latency, stamp, self._prefix),
             urgent=tick.filtered or summary != before,
         )
 
-    def _publish_tick(self, tick: TickInput, stamp: Any, command: Any, duration: float) -> None:
+    def _publish_tick(
+        self, tick: TickInput, output: TickOutput, stamp: Any, command: Any, duration: float
+    ) -> None:
         listeners, before = self._ticks.get_subscription_count(), self._listeners
         self._listeners = listeners
         if not (listeners or self._keeps_ticks):
             return
         converter = self._converter
-        message = tick_message(tick, converter, stamp)
+        message = tick_message(tick, output, converter.health().restarted == tick.time, stamp)
         message.number, message.duration, message.budget = self._number, duration, PERIOD
         if command:
             message.command = command
@@ -100,21 +113,22 @@ class ArmReports:
         self._ticks.publish(message)
 
     def _diagnose(self, now: float) -> None:
-        ik, (since, first) = self._converter.ik, self._window
-        status = ik.status()
+        since, first = self._window
+        status, health = self._converter.status(), self._converter.health()
+        remarks = self._converter.remarks
         problems = [f"{arm.id}: {arm.message}" for arm in status.arms.values() if arm.message]
         if self._overruns > self._overruns_told:
             problems.append(f"a tick took {1e3 * self._longest:.1f} ms of its {1e3 * PERIOD:.0f}")
-        if ik.feed.not_finite > self._not_finite_told:
-            problems.append(f"ignored a NaN or infinite position of {ik.feed.last_not_finite}")
+        if health.not_finite > self._not_finite_told:
+            problems.append(f"ignored a NaN or infinite position of {health.last_not_finite}")
             self._log.warning(problems[-1], throttle_duration_sec=_REMINDER)
-        if ik.remarks and ik.remarks != self._remarks_told:
-            self._log.warning(". ".join(ik.remarks), throttle_duration_sec=_REMINDER)
-        self._remarks_told = ik.remarks
+        if remarks and remarks != self._remarks_told:
+            self._log.warning(". ".join(remarks), throttle_duration_sec=_REMINDER)
+        self._remarks_told = remarks
         level = diagnostics.OK
         if status.state in (State.ESTOPPED, State.ROBOT_STALE):
             level = diagnostics.ERROR
-        elif problems or ik.remarks or status.state in (State.WAITING_FOR_ROBOT, State.TIMED_OUT):
+        elif problems or remarks or status.state in (State.WAITING_FOR_ROBOT, State.TIMED_OUT):
             level = diagnostics.WARN
         values = {
             "state": status.state,
@@ -122,10 +136,10 @@ class ArmReports:
             "longest_tick_ms": 1e3 * self._longest,
             "ticks_over_budget": self._overruns,
             "latency_ms": 1e3 * self._latency,
-            "non_finite_joint_values": ik.feed.not_finite,
-            "disputes": ik.trust.disputes,
+            "non_finite_joint_values": health.not_finite,
+            "disputes": health.disputes,
         }
         message = "; ".join([status.message, *problems])
         self._diagnostics.publish(diagnostics.Entry(level, message, values))
         self._window, self._longest = (now, self._number), 0.0
-        self._overruns_told, self._not_finite_told = self._overruns, ik.feed.not_finite
+        self._overruns_told, self._not_finite_told = self._overruns, health.not_finite

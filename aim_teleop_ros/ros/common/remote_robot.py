@@ -5,7 +5,7 @@ from std_msgs.msg import UInt32
 
 from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.control.frames import Frames
-from aim_teleop_ros.control.ik.joint_feed import JointFeed
+from aim_teleop_ros.control.joint_feed import JointFeed
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.tick_input import merged
 from aim_teleop_ros.robot import Robot

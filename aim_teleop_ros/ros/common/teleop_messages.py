@@ -5,9 +5,9 @@ from typing import Any
 from builtin_interfaces.msg import Time
 
 from aim_teleop import msg
-from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.status import ArmStatus, Status
 from aim_teleop_ros.control.tick_input import TickContext, TickInput, merged
+from aim_teleop_ros.control.tick_output import TickOutput
 from aim_teleop_ros.control.ticks import PLAIN_FIELDS
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.targets import Targets
@@ -102,16 +102,16 @@ def context_message(context: TickContext, time: float) -> msg.TickContext:
     )
 
 
-def tick_message(tick: TickInput, converter: Converter, stamp: Time) -> msg.Tick:
-    """The inputs of the tick that `converter` has just run. Its frames' names are bare."""
+def tick_message(tick: TickInput, output: TickOutput, restarted: bool, stamp: Time) -> msg.Tick:
+    """`restarted` is whether the tick found the robot to have been reset. Frames' names are bare."""
     message = msg.Tick(
         time=tick.time,
         time_scale=tick.time_scale,
         filtered=tick.filtered,
         estop=tick.estop,
         clear_estop=tick.clear_estop,
-        restart=tick.restart or converter.ik.trust.restarted == tick.time,
-        state=converter.ik.state,
+        restart=tick.restart or restarted,
+        state=output.state,
     )
     message.header.stamp = stamp
     if tick.targets:
@@ -119,7 +119,7 @@ def tick_message(tick: TickInput, converter: Converter, stamp: Time) -> msg.Tick
         _fill_targets(message.targets, tick.targets, tick.time, stamp, "")
     measured = merged(tick.context.reports) if tick.context else tick.measured
     message.measured.name, message.measured.position = list(measured), list(measured.values())
-    for name, (link, pose, seconds) in converter.looked_up.items():
+    for name, (link, pose, seconds) in output.frames.items():
         at = Time(sec=int(seconds), nanosec=int(seconds % 1.0 * 1e9))
         message.frames.append(transform_message(link, name, pose, at))
     return message

@@ -6,8 +6,10 @@ from rclpy.node import Node
 
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick_input import TickContext, TickInput
+from aim_teleop_ros.control.tick_output import TickOutput
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.link import Targets
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import IK
 from aim_teleop_ros.robot.compiled import is_compiled
 from aim_teleop_ros.ros.common import spinning
@@ -42,7 +44,7 @@ class ArmIkNode:
         publish_scene(node, load_scene(server.current.scene, converter.robot))
         self._measured_at, self._no_news = 0.0, TickContext()
 
-    def tick(self, now: float, targets: Targets | None, filtered: bool) -> None:
+    def tick(self, now: float, targets: Targets | None, filtered: bool) -> TickOutput:
         converter, command, requests = self._converter, self._command, self._services.requests
         stamp = command.message.header.stamp
         stamp.sec, stamp.nanosec = divmod(self._sim_time.nanoseconds(), 1_000_000_000)
@@ -50,20 +52,21 @@ class ArmIkNode:
         context = self._context(now)
         scale, (stop, clear) = self._sim_time.scale(now), requests.take()
         tick = TickInput(now, targets, {}, scale, stop, clear, False, filtered, context)
-        positions = converter.step(tick)
-        if positions is not None:
+        output = converter.step(tick)
+        if (positions := output.positions) is not None:
             command.publish(positions)
         done = time.monotonic()
-        requests.answer(converter.ik.stop.latched)
+        requests.answer(output.state == State.ESTOPPED)
         others = "" if context.rival else command.others
-        converter.ik.remarks = tuple(filter(None, (self._loop.pace.complaint, others)))
+        converter.remarks = tuple(filter(None, (self._loop.pace.complaint, others)))
         published = None if positions is None else command.message
-        self._reports.after(tick, stamp, published, done, bool(self.claim.earlier(now)))
+        self._reports.after(tick, output, stamp, published, done, bool(self.claim.earlier(now)))
+        return output
 
     def _context(self, now: float) -> TickContext:
         """News of the robot is left to the timer's ticks where it can wait, and delays no packet."""
         can_wait = self._loop.schedule.was_triggered and now - self._measured_at < 2 * PERIOD
-        if can_wait and self._converter.ik.feed.overdue(now) <= 0.0:
+        if can_wait and not self._converter.is_state_overdue(now):
             return self._no_news
         graph = self._joints.publishers(), self._command.listeners(), self._command.rival(now)
         self._measured_at, self._no_news = now, TickContext((), *graph)

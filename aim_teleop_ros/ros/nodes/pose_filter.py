@@ -8,9 +8,11 @@ from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
-from aim_teleop_ros.link import ArmTarget, Targets
+from aim_teleop_ros.control.targeting.tool_target import ToolTarget, as_targets
+from aim_teleop_ros.link import Targets
 from aim_teleop_ros.parameters import FILTER
 from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.claim import Claim
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
@@ -37,20 +39,24 @@ class FilteredTopics:
             for arm_id, side in _SIDES.items()
         }
 
-    def publish(self, filtered: Targets, now: float) -> None:
+    def publish(self, accepted: Targets, tools: tuple[ToolTarget, ...], now: float) -> None:
         if self.claim.earlier(now):  # An earlier stack's `arm_ik` would follow these too.
             return
-        self._targets.offer(
-            now, lambda: targets_message(filtered, now, self._clock.now().to_msg(), self._prefix)
-        )
-        for arm in filtered.arms:
-            self._poses[arm.id].offer(now, partial(self._pose_message, arm, filtered.frame))
+        self._targets.offer(now, partial(self._targets_message, accepted, tools, now))
+        for tool in tools:
+            self._poses[tool.id].offer(now, partial(self._pose_message, tool))
 
-    def _pose_message(self, arm: ArmTarget, frame: str) -> PoseStamped:
+    def _targets_message(
+        self, accepted: Targets, tools: tuple[ToolTarget, ...], now: float
+    ) -> EeTargets:
+        stamp = self._clock.now().to_msg()
+        return targets_message(as_targets(accepted, tools), now, stamp, self._prefix)
+
+    def _pose_message(self, tool: ToolTarget) -> PoseStamped:
         message = PoseStamped()
         message.header.stamp = self._clock.now().to_msg()
-        message.header.frame_id = self._prefix + frame
-        fill_pose(message.pose, arm.pose)
+        message.header.frame_id = self._prefix + WORLD
+        fill_pose(message.pose, tool.pose)
         return message
 
 
@@ -72,6 +78,7 @@ def main() -> None:
         if targets := inbox.latest(now):
             status = robot.status()
             feedback = status if status.arms else None
-            topics.publish(pose_filter.step(targets, feedback, server.current, now, dt), now)
+            tools = pose_filter.step(targets, feedback, server.current, now, dt)
+            topics.publish(targets, tools, now)
 
     loop.run(tick, node)

@@ -30,9 +30,10 @@ def main() -> None:
     arm_ik = ArmIkNode(nodes[IK], server, converter, loop)
 
     def tick(now: float) -> None:
-        arm_ik.tick(now, ingress.receiver.latest(now), filtered=False)
+        targets = ingress.receiver.latest(now)
+        output = arm_ik.tick(now, targets, filtered=False)
         ingress.publish(now)
-        if converter.filtered:
-            topics.publish(converter.filtered, now)
+        if targets:
+            topics.publish(targets, output.tools, now)
 
     loop.run(tick, *nodes.values())

@@ -1,28 +1,22 @@
-"""The last stage: filtered targets to joint commands.
+"""The last stage: tool targets to joint commands, as far as the supervisor allows."""
 
-The stop latch and the input watchdog are here, so that the arms stop even if an earlier stage dies.
-"""
+from collections.abc import Mapping, Sequence
 
-import math
-from collections.abc import Sequence
-
+from aim_teleop_ros.control.arm_drive import ArmDrive
 from aim_teleop_ros.control.fixtures import offset_from_axis
-from aim_teleop_ros.control.ik.arm_drive import ArmDrive
-from aim_teleop_ros.control.ik.motion_kernel import MAX_DT
 from aim_teleop_ros.control.ik.solver import Goal, Solver
-from aim_teleop_ros.control.ik.stop import StopLatch
-from aim_teleop_ros.control.status import AWAITS_ENGAGE, CURES, IN_WORDS, ArmStatus, Status
+from aim_teleop_ros.control.limiter_kernel import MAX_DT
+from aim_teleop_ros.control.status import CURES, ArmStatus, Status
+from aim_teleop_ros.control.supervisor import LONG_OVERDUE, Supervisor
+from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.tick_input import RULES, TickInput
-from aim_teleop_ros.control.trust import Trust
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.terms import Cause, Mode, State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
 
-LONG_OVERDUE = 0.1  # s; after a longer wait for the robot's state, the arms catch up gently
 RESET_PATIENCE = 2.0  # s for which a reset waits for the arms to settle
 
 
@@ -46,59 +40,44 @@ class ArmIk:
     def __init__(self, robot: Robot, obstacles: Sequence[Shape] = (), rules: int = RULES) -> None:
         self._robot, self._first_rules = robot, rules == 1
         self.solver = Solver(robot, obstacles)
-        self.trust = Trust(robot, self._commanded)
-        self.feed = self.trust.feed
-        self.stop = StopLatch()
+        self.limiter = self.solver.limiter
+        self.supervisor = Supervisor(robot, self._commanded, rules)
+        self._trust, self._feed = self.supervisor.trust, self.supervisor.feed
         self.drives = {
-            arm_id: ArmDrive(arm_id, robot, self.solver, self.feed) for arm_id in robot.arms
+            arm_id: ArmDrive(arm_id, robot, self.limiter, self._feed) for arm_id in robot.arms
         }
-        self.state = State.WAITING_FOR_ROBOT
         self.seeded = False
         self.reset_count = 0
-        self.remarks: tuple[str, ...] = ()  # what whoever runs this would add to its status
-        self._measured = Kinematics(robot)
+        self._spare = Kinematics(robot)  # for joints other than those commanded
         self._by_topic = self._leashed = False
         self._now = self._since_measured = 0.0
-        self._overdue = -math.inf
         self._reset_since: float | None = None
-        self._disputed = False
-        self._targets: Targets | None = None
-        self._following: dict[str, ArmTarget] = {}
+        self._following: dict[str, ToolTarget] = {}
 
     def _commanded(self) -> dict[str, float]:
         names = self._robot.commanded_joints
         return dict(zip(names, self._positions(), strict=True)) if self.seeded else {}
 
     def _positions(self) -> list[float]:
-        positions = self.solver.all_positions()
+        positions = self.limiter.all_positions()
         for drive in self.drives.values():
             positions += drive.gripper_command()
         return positions
 
     def prepare(self, tick: TickInput, dt: float) -> None:
         """Take in the robot's state, and act on a reset."""
-        trust, now = self.trust, tick.time
-        self._now, self._by_topic = now, tick.context is not None
+        self.supervisor.hear(tick)
+        trust = self._trust
+        self._now, self._by_topic = tick.time, tick.context is not None
         self._since_measured += dt
         has_news = bool(tick.context.reports if tick.context else tick.measured)
-        if tick.context:
-            trust.listen(tick.context, now)
-        elif self._first_rules:
-            trust.read(tick.measured, now, tick.restart or not self.feed.is_fresh(now), False)
-        else:
-            after_gap = not self.feed.is_fresh(now) or self.feed.overdue(now) > LONG_OVERDUE
-            trust.read(tick.measured, now, tick.restart, after_gap)
         if trust.doubt:
-            self.solver.halt()  # Braking would be a command, to a robot that may be elsewhere.
-        if trust.wary and (not self._disputed or not trust.trusted):
-            self.stop.awaits_engage = True
-        self._disputed = trust.wary
-        self._overdue = -math.inf if self._first_rules else self.feed.overdue(now)
+            self.limiter.halt()  # Braking would be a command, to a robot that may be elsewhere.
 
         # A caller that has just read the robot is in step with it, and needs no leash.
         leashed = not self._first_rules and (self._by_topic or not has_news)
         if has_news:
-            self.feed.pose_body(self.solver.kinematics)
+            self._feed.pose_body(self.solver.kinematics)
         if trust.trusted and (has_news or self._by_topic):
             self._follow_state(has_news, leashed)
         if self.seeded and (leashed != self._leashed or (leashed and has_news)):
@@ -111,7 +90,7 @@ class ArmIk:
             self._reset(tick.targets.reset_count)
 
     def _follow_state(self, has_news: bool, leashed: bool) -> None:
-        moved = self.trust.take_moved(self._now) if self.trust.moved else set()
+        moved = self._trust.take_moved(self._now) if self._trust.moved else set()
         for arm_id, drive in self.drives.items():
             arm = self._robot.arms[arm_id]
             if not moved.isdisjoint(arm.joints):
@@ -134,14 +113,17 @@ class ArmIk:
                 drive.close_gap()
 
     def may_follow(self, arm_id: str) -> bool:
-        return self.trust.trusted and not self.stop.latched and not self.drives[arm_id].blocked
+        return self.supervisor.allows_motion and not self.drives[arm_id].blocked
 
     def waits_for_state(self, arm_id: str) -> bool:
-        waits = self._overdue > LONG_OVERDUE or not self.trust.trusted
-        return waits and not (self._first_rules or self.stop.latched)
+        return self.supervisor.waits_for_state
 
     def tool(self, arm_id: str) -> Pose:
         return self.solver.kinematics.pose(self._robot.arms[arm_id].tool)
+
+    def tools_at(self, positions: Mapping[str, float]) -> dict[str, Pose]:
+        self._spare.set(positions)
+        return {arm_id: self._spare.pose(arm.tool) for arm_id, arm in self._robot.arms.items()}
 
     def grip(self, arm_id: str) -> float:
         return self.drives[arm_id].grip
@@ -150,28 +132,22 @@ class ArmIk:
         return self.drives[arm_id].seed_count
 
     def step(
-        self, filtered: Targets | None, parameters: Parameters, dt: float
+        self, tick: TickInput, tools: Sequence[ToolTarget], parameters: Parameters, dt: float
     ) -> list[float] | None:
         """Positions for `robot.commanded_joints`, or None while there is nothing safe to send."""
-        state = self._state(filtered, parameters.timeout)
-        if state == State.TIMED_OUT and self.state == State.TRACKING:
+        supervisor, targets, before = self.supervisor, tick.targets, self.supervisor.state
+        state = supervisor.judge(targets, parameters.timeout, self.seeded)
+        if state == State.TIMED_OUT and before == State.TRACKING:
             for drive in self.drives.values():
                 drive.seed_count += 1  # A filter that was only late must not carry on as before.
-        self.state, self._targets = state, filtered
         self._following, goals = {}, {}
-        if state == State.TRACKING:
-            self.trust.engaged()
-        elif self.trust.holds_back(self._now) and self.solver.at_rest:
+        if supervisor.wants_silence and self.limiter.at_rest:
             return None
-        # Should the robot have been reset, it must not find an old command waiting for it.
-        is_absent = self._by_topic and self._overdue > LONG_OVERDUE
-        if (is_absent or not self.trust.trusted) and self.solver.at_rest:
-            return None
-        for arm in filtered.arms if filtered and state == State.TRACKING else ():
-            if filtered and self.may_follow(arm.id):
+        for arm in tools if state == State.TRACKING else ():
+            if targets and self.may_follow(arm.id):
                 self._following[arm.id] = arm
-                if not arm.too_far and self._overdue <= 0.0:
-                    limits = speed_limits(arm.mode, filtered.precision, parameters)
+                if not arm.too_far and supervisor.overdue <= 0.0:
+                    limits = speed_limits(arm.mode, targets.precision, parameters)
                     goals[arm.id] = Goal(arm.pose, arm.mode, *limits)
                     if arm.grip is not None:
                         self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
@@ -180,58 +156,33 @@ class ArmIk:
             drive.commanded_for += min(dt, MAX_DT)
         return self._positions()
 
-    def _state(self, targets: Targets | None, timeout: float) -> State:
-        if self.stop.latched:
-            return State.ESTOPPED
-        if not self.trust.trusted:
-            return State.ROBOT_STALE if self.seeded else State.WAITING_FOR_ROBOT
-        if targets is None or not targets.sender:
-            return State.IDLE
-        if self._now - targets.received > timeout:
-            return State.TIMED_OUT
-        return State.TRACKING if targets.clutch and not self.stop.awaits_engage else State.RELEASED
-
-    def clamped(self, arm_id: str) -> tuple[str, ...]:
+    def clamped(self, arm_id: str) -> tuple[Cause, ...]:
         if self.drives[arm_id].blocked:
             return (Cause.BLOCKED,)
-        if self.state == State.TRACKING and self._overdue > LONG_OVERDUE:
+        if self.supervisor.state == State.TRACKING and self.supervisor.overdue > LONG_OVERDUE:
             return (Cause.LATE_STATE,)
         target = self._following.get(arm_id)
         causes = (Cause.TOO_FAR,) if target and target.too_far else self.solver.causes(arm_id)
         return (*causes, Cause.DISPLACED) if self.drives[arm_id].displaced else causes
 
-    def _message(self) -> str:
-        state, targets, trust = self.state, self._targets, self.trust
-        message = IN_WORDS[state]
-        if trust.doubt:
-            message = f"{message}. Also, " if state == State.ESTOPPED else "Not commanding: "
-            message += trust.doubt
-        elif not trust.trusted and state != State.ESTOPPED and self.feed.positions:
-            message += f" (lacking {', '.join(self.feed.lacking(self._now))})"
-        elif state == State.RELEASED and targets and targets.clutch:
-            message = AWAITS_ENGAGE
-        return ". ".join((message, *self.remarks))
-
-    def status(self) -> Status:
-        state, targets, arms = self.state, self._targets, {}
+    def status(self, remarks: Sequence[str] = ()) -> Status:
+        state, targets, arms = self.supervisor.state, self.supervisor.targets, {}
         if self.seeded:
-            self._measured.set(self.feed.positions)
-            arms = {arm_id: self._arm_status(arm_id) for arm_id in self.drives}
-        owned = targets is not None and state in (State.TRACKING, State.RELEASED)
-        owner = targets.owner if targets and owned else ""
+            measured = self.tools_at(self._feed.positions)
+            arms = {arm_id: self._arm_status(arm_id, tool) for arm_id, tool in measured.items()}
+        owned = targets if state in (State.TRACKING, State.RELEASED) else None
         return Status(
-            state.value,
-            self._message(),
-            owner,
-            bool(targets and owned and targets.precision),
-            self.reset_count,
-            arms,
+            state=state.value,
+            message=". ".join((self.supervisor.in_words(), *remarks)),
+            owner=owned.owner if owned else "",
+            precision=bool(owned and owned.precision),
+            reset_count=self.reset_count,
+            arms=arms,
         )
 
-    def _arm_status(self, arm_id: str) -> ArmStatus:
+    def _arm_status(self, arm_id: str, measured: Pose) -> ArmStatus:
         commanded, clamped = self.tool(arm_id), self.clamped(arm_id)
-        target = self._following.get(arm_id) or ArmTarget(arm_id, commanded)
-        measured = self._measured.pose(self._robot.arms[arm_id].tool)
+        target = self._following.get(arm_id) or ToolTarget(arm_id, commanded)
         cures = [CURES[cause].format(target.too_far) for cause in clamped]
         return ArmStatus(
             id=arm_id,

@@ -1,4 +1,4 @@
-"""How fast each arm goes toward its QP's answer.
+"""How fast each arm goes along its `displacement`.
 
 The rule that keeps every limit: a step is taken only if, from its end, the arm could still brake
 to rest along a straight line in joint space with no limit passed and no capsule too close. Braking

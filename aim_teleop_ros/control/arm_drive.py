@@ -2,8 +2,8 @@
 
 import math
 
-from aim_teleop_ros.control.ik.joint_feed import JointFeed
-from aim_teleop_ros.control.ik.solver import Solver
+from aim_teleop_ros.control.joint_feed import JointFeed
+from aim_teleop_ros.control.limiter import Limiter
 from aim_teleop_ros.control.stillness import Stillness
 from aim_teleop_ros.robot import Robot
 
@@ -22,8 +22,8 @@ MIN_LEASH = 0.15  # rad; a slow joint must still have room to sag
 
 
 class ArmDrive:
-    def __init__(self, arm_id: str, robot: Robot, solver: Solver, feed: JointFeed) -> None:
-        self._id, self._solver, self._feed = arm_id, solver, feed
+    def __init__(self, arm_id: str, robot: Robot, limiter: Limiter, feed: JointFeed) -> None:
+        self._id, self._limiter, self._feed = arm_id, limiter, feed
         self._joints = [robot.urdf.joints[name] for name in robot.arms[arm_id].joints]
         self._gripper = robot.arms[arm_id].gripper
         top = robot.profile.limits.joint_speed
@@ -42,7 +42,7 @@ class ArmDrive:
 
     def measured(self) -> list[float]:
         """The measured joints, less any whole turn that their reporting has added."""
-        command = self._solver.positions(self._id)
+        command = self._limiter.positions(self._id)
         return [self._unwrapped(i, command[i]) for i in range(len(command))]
 
     def _unwrapped(self, index: int, command: float) -> float:
@@ -61,7 +61,7 @@ class ArmDrive:
     def seed(self) -> None:
         """Start again from the measured joints."""
         self._seed = self.measured()
-        self._solver.seed(self._id, self._seed)
+        self._limiter.seed(self._id, self._seed)
         self._driven = self.blocked = self.displaced = False
         self._suspect, self._sag, self._stillness = None, None, Stillness()
         self.commanded_for = 0.0
@@ -73,7 +73,7 @@ class ArmDrive:
             self.gripper_position = self._feed.positions[self._gripper.joints[0]]
 
     def _errors(self) -> list[float]:
-        pairs = zip(self.measured(), self._solver.positions(self._id), strict=True)
+        pairs = zip(self.measured(), self._limiter.positions(self._id), strict=True)
         return [value - command for value, command in pairs]
 
     def _beyond_sag(self, errors: list[float]) -> float:
@@ -98,11 +98,11 @@ class ArmDrive:
 
     def leash(self, on: bool) -> None:
         """Keep the command near the joints as they were last seen, or let it go anywhere."""
-        self._solver.leash(self._id, self.measured() if on else None, self._leash)
+        self._limiter.leash(self._id, self.measured() if on else None, self._leash)
 
     def watch(self, now: float, dt: float, leashed: bool) -> None:
         """Compare new measurements with the command, `dt` seconds after the last ones."""
-        command, measured = self._solver.positions(self._id), self.measured()
+        command, measured = self._limiter.positions(self._id), self.measured()
         errors = [value - asked for value, asked in zip(measured, command, strict=True)]
         if self._seed and not self._driven:
             self._driven = math.dist(self._seed, command) > DRIVEN
@@ -127,7 +127,7 @@ class ArmDrive:
             return
         if self._suspect:
             joint, before = self._suspect
-            command = self._solver.positions(self._id)[joint]
+            command = self._limiter.positions(self._id)[joint]
             if abs(before - command) - abs(measured[joint] - command) < HEADWAY:
                 self._suspect_for += dt
                 self.blocked |= self._suspect_for >= BLOCKED_TIME

@@ -17,7 +17,7 @@ class BuildWithShare(build_py):
 
 
 def requirements():
-    text = Path("requirements.txt").read_text().partition("# For the console only.")[0]
+    text = Path("requirements.txt").read_text().partition("# For the ROS stack only")[0]
     return [name for line in text.splitlines() if (name := line.partition("#")[0].strip())]
 
 

@@ -54,14 +54,6 @@ def test_its_up_is_driven_and_stopped_by_its_senders_with_a_key(tmp_path):
         stack.wait_for_output("estopped: ")
 
 
-def test_it_brings_none_of_the_consoles_libraries(tmp_path):
-    with Process(PYTHON, "-I", "-m", "pip", "freeze", cwd=tmp_path) as pip:
-        assert pip.wait(60) == 0
-    names = {line.partition("==")[0].lower() for line in pip.output.splitlines()}
-    assert "msgspec" in names
-    assert not names & {"nicegui", "starlette", "uvicorn", "websockets"}
-
-
 def test_it_has_a_version_and_every_verb_has_help_with_examples(tmp_path):
     assert installed(tmp_path, "--version") == (0, "aim-teleop 0.1.0\n")
     for verb in VERBS:

@@ -1,6 +1,7 @@
 """One arm's commands against its measured joints: seeding, the gripper, and falling behind."""
 
 import math
+from collections.abc import Mapping
 
 from aim_teleop_ros.control.joint_feed import JointFeed
 from aim_teleop_ros.control.limiter import Limiter
@@ -139,6 +140,11 @@ class ArmDrive:
         if self._gripper is None or self.gripper_position is None:
             return 1.0
         return self._gripper.grip(self.gripper_position)
+
+    def take_over_gripper(self, command: Mapping[str, float]) -> None:
+        """Go on from another's `command`, so that what that holds is not dropped."""
+        if self._gripper:
+            self.gripper_position = command.get(self._gripper.joints[0], self.gripper_position)
 
     def move_gripper(self, grip: float, dt: float) -> None:
         if self._gripper and self.gripper_position is not None:

@@ -1,9 +1,11 @@
 """The last stage: tool targets to joint commands, as far as the supervisor allows."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from aim_teleop_ros.control.arm_drive import ArmDrive
 from aim_teleop_ros.control.fixtures import offset_from_axis
+from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.solver import Goal, Solver
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.status import CURES, ArmStatus, Status
@@ -66,6 +68,9 @@ class ArmIk:
 
     def prepare(self, tick: TickInput, dt: float) -> None:
         """Take in the robot's state, and act on a reset."""
+        if tick.sent_instead:
+            for drive in self.drives.values():
+                drive.take_over_gripper(tick.sent_instead)
         self.supervisor.hear(tick)
         trust = self._trust
         self._now, self._by_topic = tick.time, tick.context is not None
@@ -140,7 +145,8 @@ class ArmIk:
         if state == State.TIMED_OUT and before == State.TRACKING:
             for drive in self.drives.values():
                 drive.seed_count += 1  # A filter that was only late must not carry on as before.
-        self._following, goals = {}, {}
+        self._following = {}
+        goals: dict[str, Goal | JointGoal] = {}
         if supervisor.wants_silence and self.limiter.at_rest:
             return None
         for arm in tools if state == State.TRACKING else ():
@@ -151,10 +157,26 @@ class ArmIk:
                     goals[arm.id] = Goal(arm.pose, arm.mode, *limits)
                     if arm.grip is not None:
                         self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
+        if tick.joint_goals and supervisor.overdue <= 0.0:
+            goals |= self._joint_goals(tick.joint_goals, parameters, min(dt, MAX_DT))
         self.solver.step(goals, dt)
         for drive in self.drives.values():
             drive.commanded_for += min(dt, MAX_DT)
         return self._positions()
+
+    def _joint_goals(
+        self, wanted: Mapping[str, float], parameters: Parameters, dt: float
+    ) -> dict[str, JointGoal]:
+        """For each arm that is free to take one. Its gripper is moved here, as for a pose."""
+        goals, limits = {}, speed_limits(Mode.FREE, False, parameters)
+        for arm_id, arm in self._robot.arms.items():
+            if arm_id in self._following or not self.may_follow(arm_id):
+                continue
+            if all(name in wanted for name in arm.joints):
+                goals[arm_id] = JointGoal([wanted[name] for name in arm.joints], *limits)
+            if arm.gripper and math.isfinite(at := wanted.get(arm.gripper.joints[0], math.nan)):
+                self.drives[arm_id].move_gripper(arm.gripper.grip(at), dt)
+        return goals
 
     def clamped(self, arm_id: str) -> tuple[Cause, ...]:
         if self.drives[arm_id].blocked:

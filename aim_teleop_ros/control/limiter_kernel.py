@@ -11,6 +11,7 @@ import numpy as np
 
 from aim_teleop_ros.control.ik.arm_kernel import (
     HOLD,
+    JOINTS,
     rotation_vector,
     tool_pose,
     tool_twist,
@@ -215,7 +216,7 @@ def advance(
     for number in range(len(arms)):
         arm = arms[number]
         joints = range(arm.first, arm.first + arm.count)
-        if arm.mode != HOLD:
+        if arm.mode != HOLD and arm.mode != JOINTS:
             judge(number, arm, bodies, q, pairs, displacement, dt)
         rate, slowing = _rate(arm, bodies, displacement, acceleration, dt), _fastest(arm, speeds)
         for i in joints:

@@ -40,6 +40,12 @@ class TickInput(Struct, frozen=True):
     restart: bool = False  # the simulator was reset
     filtered: bool = False  # `targets` have been through a pose filter already
     context: TickContext | None = None
+    # msg/Tick holds neither of the next two, so a tick that has them cannot be recorded.
+    # Positions by joint, for an arm that follows no pose. Whoever gives them is their deadman, and
+    # must stop giving them at a stop.
+    joint_goals: Mapping[str, float] | None = None
+    # The command that the robot was last sent in place of ours. Its squeeze is taken over.
+    sent_instead: Mapping[str, float] | None = None
 
 
 def merged(reports: tuple[JointReport, ...]) -> dict[str, float]:

@@ -10,12 +10,14 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.targeting.tool_target import as_targets
 from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.tick_output import TickOutput
 from aim_teleop_ros.embedded.listener import Listener
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, quaternion
@@ -44,9 +46,17 @@ def _numbers(what: str, values: Any, count: int) -> list[float]:
 class Teleop:
     """Listens for senders from its creation until `close`. Call `step` once in each cycle.
 
-    `joint_names` gives the articulation's order. `quaternions` is that of the parts' poses: Isaac
-    Lab's is wxyz before 3.0 and xyzw from it. `log` names a new JSON Lines file, for each step's
-    incoming targets, filtered targets and command. `parameters` are those of the ROS nodes.
+    Args:
+        joint_names: The articulation's joints, in its order.
+        quaternions: The order in the parts' poses. Isaac Lab's is wxyz before 3.0, and xyzw from it.
+        log: A new JSON Lines file, for each step's incoming targets, filtered targets and command.
+        limit_script: Hold the arms and grippers of the loop's own script to the same limits and
+            clearance as an operator. Otherwise its targets are passed on as they are.
+        parameters: Those of the ROS nodes, by name.
+
+    Raises:
+        TeleopError: A parameter or a file is bad, the articulation lacks a joint of the profile's,
+            a port is in use, or the log cannot be made.
     """
 
     def __init__(
@@ -55,6 +65,7 @@ class Teleop:
         *,
         quaternions: Literal["wxyz", "xyzw"] = "wxyz",
         log: str | Path | None = None,
+        limit_script: bool = False,
         **parameters: Any,
     ) -> None:
         if quaternions not in ("wxyz", "xyzw"):
@@ -82,6 +93,7 @@ class Teleop:
         self._targets: dict[str, float] = {}
         self._times: tuple[float, float] | None = None  # of the last step: simulated, and monotonic
         self._script_gap: dict[str, float] | None = None
+        self._limits_script = limit_script
         self._senders_wishes: Recent[dict[str, bool]] = Recent(dict)
         self.scripted = False  # whether the loop's script has the robot; T flips it, and so may you
         self._listener = Listener(settings, self._receiver, _log.warning)
@@ -98,10 +110,21 @@ class Teleop:
         parts: Mapping[str, Any] | None = None,
         script: Any = None,
     ) -> list[float]:
-        """A position target for every joint. Those that no arm uses stay where they were at first.
+        """Run one cycle.
 
-        `parts` gives frames' poses in the robot's `world`, as position and quaternion. `script` is
-        the loop's own joint targets, which are passed on while `scripted`; without it the arms hold.
+        Args:
+            joint_positions: The measured joints, in the order of `joint_names`.
+            sim_time: Seconds, which pace the motion. If they go back, the simulator was reset.
+            parts: Frames' poses in the robot's `world`, each as position and quaternion.
+            script: The loop's own joint targets, which are followed while `scripted`. Without them
+                the arms then hold.
+
+        Returns:
+            A position target for every joint. Those that no arm uses stay where they were at
+            first, or where the script left them.
+
+        Raises:
+            TeleopError: An argument has the wrong number of values.
         """
         measured = self._by_name("joint_positions", joint_positions)
         own = None if script is None else self._by_name("script", script)
@@ -120,18 +143,10 @@ class Teleop:
                 }
             # Motion is paced by simulated time, and the deadman by the operator's.
             scale = dt / (now - then) if now > then else 0.0
-            heeded = (
-                msgspec.structs.replace(targets, clutch=False)
-                if targets and self.scripted
-                else targets
-            )
-            restart |= self._script_gap is not None
-            output = self._converter.step(TickInput(now, heeded, measured, scale, restart=restart))
-            self.scripted &= output.state != State.ESTOPPED
-            if self.scripted and own and all(map(math.isfinite, own.values())):
-                self._follow_script(own, dt)
-            elif output.positions:
-                self._follow_operator(output.positions)
+            heeded = replace(targets, clutch=False) if targets and self.scripted else targets
+            has_script = self.scripted and own and all(map(math.isfinite, own.values()))
+            tick = TickInput(now, heeded, measured, scale, restart=restart)
+            output = self._run(tick, own if has_script else None, dt)
             if self._file:
                 filtered = heeded and as_targets(heeded, output.tools)
                 line = {"time": sim_time, "targets": targets, "filtered": filtered}
@@ -159,8 +174,26 @@ class Teleop:
                 self.scripted = on and not its_own
             last["on"] = on
 
-    def _follow_operator(self, command: list[float]) -> None:
-        self._script_gap = None
+    def _run(self, tick: TickInput, script: dict[str, float] | None, dt: float) -> TickOutput:
+        """Run the converter, and set the targets from its command or from `script`."""
+        if self._script_gap is not None and not self._limits_script:
+            tick = replace(tick, restart=True, sent_instead=self._targets)
+        gap = self._narrowed_gap(script, dt) if script else {}
+        wanted = {name: q + gap[name] for name, q in script.items()} if script else None
+        output = self._converter.step(
+            replace(tick, joint_goals=wanted) if self._limits_script else tick
+        )
+        self.scripted &= output.state != State.ESTOPPED
+        if wanted and self.scripted and (output.positions or not self._limits_script):
+            self._script_gap, self._targets = gap, wanted
+            if output.positions and self._limits_script:
+                self._take_command(output.positions)
+        elif output.positions:
+            self._script_gap = None
+            self._take_command(output.positions)
+        return output
+
+    def _take_command(self, command: list[float]) -> None:
         self._targets |= zip(self._converter.robot.commanded_joints, command, strict=True)
         for joint in self._mimics:
             if joint.name in self._targets and joint.mimic and joint.mimic.joint in self._targets:
@@ -168,18 +201,12 @@ class Teleop:
                     {joint.mimic.joint: self._targets[joint.mimic.joint]}
                 )
 
-    def _follow_script(self, own: dict[str, float], dt: float) -> None:
-        if self._script_gap is None:
-            self._script_gap = {name: self._targets[name] - q for name, q in own.items()}
-        largest = max(map(abs, self._script_gap.values()))
+    def _narrowed_gap(self, script: dict[str, float], dt: float) -> dict[str, float]:
+        """What is left of the way from where the script took over to where it wanted to be."""
+        gap = self._script_gap or {name: self._targets[name] - q for name, q in script.items()}
+        largest = max(map(abs, gap.values()))
         left = max(0.0, 1.0 - HANDOVER_SPEED * dt / largest) if largest else 0.0
-        self._script_gap = {name: gap * left for name, gap in self._script_gap.items()}
-        self._targets = {name: q + self._script_gap[name] for name, q in own.items()}
-        # The operator takes over the script's squeeze, so that nothing is dropped.
-        for arm_id, arm in self._converter.robot.arms.items():
-            if arm.gripper:
-                squeeze = self._targets[arm.gripper.joints[0]]
-                self._converter.ik.drives[arm_id].gripper_position = squeeze
+        return {name: each * left for name, each in gap.items()}
 
     def status(self) -> Status:
         """The state, and each arm's poses and `clamped` causes."""
@@ -187,6 +214,7 @@ class Teleop:
             return self._converter.status()
 
     def close(self) -> None:
+        """Stop listening, and close the log. Leaving a `with` block does this."""
         self._listener.close()
         if self._file:
             self._file.close()

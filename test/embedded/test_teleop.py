@@ -118,6 +118,22 @@ def test_a_senders_own_script_runs_and_is_not_taken_for_the_loops(tmp_path):
     assert loop.history[-1][NAMES.index("right_arm_joint1")] == pytest.approx(0.4, abs=1e-3)
 
 
+@pytest.mark.parametrize("limited", [False, True])
+def test_the_loops_script_keeps_its_own_pace_and_range_unless_it_asks_for_the_limits(limited):
+    with Teleop(NAMES, port=free_port(), state_port=free_port(), limit_script=limited) as teleop:
+        loop, teleop.scripted = Loop(teleop), True
+        loop.step(script=list(HOME.values()))
+        leap = HOME | {"left_arm_joint6": 9.0, "fan": 5.0}
+        first, *_, last = (loop.step(script=list(leap.values())) for _ in range(400))
+        clamped = teleop.status().arms["L"].clamped
+    if limited:
+        assert first == pytest.approx(HOME | {"fan": 5.0}, abs=30 * 0.01**2)
+        assert last == pytest.approx(leap | {"left_arm_joint6": 2.88}, abs=0.01)
+        assert clamped == ("joint_limit",)
+    else:
+        assert first == last == leap
+
+
 def test_a_stop_ends_the_loops_script(running):
     loop, sender = running
     loop.teleop.scripted = True

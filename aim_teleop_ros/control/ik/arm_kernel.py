@@ -19,7 +19,7 @@ from aim_teleop_ros.robot.kinematics_kernel import (
     position,
 )
 
-HOLD, FREE, INSERT, ROTATE = range(4)
+HOLD, FREE, INSERT, ROTATE, JOINTS = range(5)  # The last is for a goal that is no pose.
 MAX_JOINTS = 7
 
 ARM = np.dtype(

@@ -8,6 +8,7 @@ import numpy as np
 
 from aim_teleop_ros.control.ik.arm_kernel import FREE, HOLD, INSERT, ROTATE
 from aim_teleop_ros.control.ik.goal_kernel import build_qp
+from aim_teleop_ros.control.ik.joint_goal import JointGoal, aim
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
 from aim_teleop_ros.control.limiter import Limiter
 from aim_teleop_ros.geometry import Pose
@@ -20,6 +21,8 @@ _CAUSES = [tuple(c for bit, c in enumerate(CAUSES) if bits >> bit & 1) for bits 
 
 
 class Goal(NamedTuple):
+    """A goal given as a pose."""
+
     pose: Pose  # of the tool, in the world
     mode: str
     linear_speed: float  # m/s
@@ -46,6 +49,7 @@ class Solver:
         self.failed: set[str] = set()  # arms whose QP had no answer in the last step
         self._arms, self._displacement = limiter.arms, limiter.displacement
         self._modes, self._causes = self._arms["mode"], self._arms["causes"]
+        self._joint_causes: dict[str, tuple[Cause, ...]] = {}  # of the arms with joint goals
         self._problems = []
         for arm in robot.arms.values():
             n, rows = len(arm.joints), len(self.clearance.pairs)
@@ -65,9 +69,11 @@ class Solver:
         """Why the arm fell short of its goal in the last step."""
         if arm_id in self.failed:
             return (Cause.SINGULARITY,)
+        if arm_id in self._joint_causes:
+            return self._joint_causes[arm_id]
         return _CAUSES[self._causes[list(self.limiter.joints).index(arm_id)]]
 
-    def step(self, goals: Mapping[str, Goal], dt: float) -> None:
+    def step(self, goals: Mapping[str, Goal | JointGoal], dt: float) -> None:
         """Move on by `dt` seconds. An arm with no goal brakes and holds."""
         self.failed.clear()
         if dt <= 0.0:
@@ -77,6 +83,12 @@ class Solver:
             self.clearance.update(self.kinematics)
         for number, (arm_id, joints) in enumerate(limiter.joints.items()):
             goal = goals.get(arm_id)
+            if isinstance(goal, JointGoal):
+                self._joint_causes[arm_id] = aim(limiter, number, joints, goal)
+                continue
+            if arm_id in self._joint_causes:
+                del self._joint_causes[arm_id]
+                limiter.hold(number)  # What it kept of its last pose goal is out of date.
             if goal is not None and not self._solve(number, goal, joints):
                 self.failed.add(arm_id)
             if (goal is None or arm_id in self.failed) and self._modes[number] != HOLD:

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.clearance import Clearance
 from aim_teleop_ros.robot.kinematics import Kinematics
@@ -153,3 +154,15 @@ def test_fast_wild_targets_among_200_obstacles_touch_none(seed, tmp_path):
     names = {each["name"] for each in obstacles}
     gaps = [least_gap(world, command, names) for _, command in harness.history[::6]]
     assert 0.0015 < min(gaps) < 0.02
+
+
+def test_an_arm_that_is_slow_to_brake_starts_long_before_a_thin_plate(tmp_path):
+    profile = (CONFIG / "robots" / "r1.yaml").read_text() + "limits: {joint_acceleration: 2}\n"
+    (tmp_path / "r.yaml").write_text(profile.replace("r1.urdf", str(CONFIG / "robots" / "r1.urdf")))
+    scene = tmp_path / "cell.yaml"
+    scene.write_text("obstacles: [{name: plate, box: [0.4, 0.5, 0.001], xyz: [0.7, 0.35, 0.95]}]")
+    harness = Harness(robot=str(tmp_path / "r.yaml"), scene=str(scene), catch_up_linear_speed=3.0)
+    harness.operator.stream(3.0, entry("L", moved(harness.tool(), (0, 0, -0.5))))
+    assert harness.top_speeds()[0] > 0.3
+    world = World(R1, load_scene(scene, R1))
+    assert 0.0015 < min(least_gap(world, q, ["plate"]) for _, q in harness.history) < 0.02

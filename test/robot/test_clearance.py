@@ -161,8 +161,9 @@ def test_an_arm_that_is_slow_to_brake_starts_long_before_a_thin_plate(tmp_path):
     (tmp_path / "r.yaml").write_text(profile.replace("r1.urdf", str(CONFIG / "robots" / "r1.urdf")))
     scene = tmp_path / "cell.yaml"
     scene.write_text("obstacles: [{name: plate, box: [0.4, 0.5, 0.001], xyz: [0.7, 0.35, 0.95]}]")
-    harness = Harness(robot=str(tmp_path / "r.yaml"), scene=str(scene), catch_up_linear_speed=3.0)
-    harness.operator.stream(3.0, entry("L", moved(harness.tool(), (0, 0, -0.5))))
+    harness = Harness(robot=str(tmp_path / "r.yaml"), scene=str(scene))
+    home = harness.tool()
+    harness.operator.stream(2.0, lambda t: entry("L", moved(home, (0, 0, -min(0.7, t * t)))))
     assert harness.top_speeds()[0] > 0.3
     world = World(R1, load_scene(scene, R1))
     assert 0.0015 < min(least_gap(world, q, ["plate"]) for _, q in harness.history) < 0.02

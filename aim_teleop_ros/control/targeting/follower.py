@@ -82,8 +82,15 @@ class Follower:
         """The arm could not follow for a while. What it missed becomes a gap; the mode goes on."""
         self._interrupted = self._catch_up = True
 
-    def step(self, feedback: Feedback, parameters: Parameters, now: float, dt: float) -> ToolTarget:
-        """The filtered target, for the tool and in the world."""
+    def step(
+        self,
+        feedback: Feedback,
+        parameters: Parameters,
+        now: float,
+        dt: float,
+        found: dict[str, Pose],
+    ) -> ToolTarget:
+        """The filtered target. `found` has frames' poses in this tick, which the arms share."""
         entry, catch_up = self._entry, self._catch_up
         held = feedback.grip(self._id)
         grips = bool(self._known) and held < fixtures.CARRIED_GRIP
@@ -91,7 +98,7 @@ class Follower:
         if catch_up and self._packet.anchor == Anchoring.ON_ENGAGE:
             anchor_at_tool(self._anchor, entry, self._packet.frame, self._frames, tool)
             self._restart = True
-        hand = self._hand()
+        hand = self._hand(found)
         if (self._engaging or self._interrupted) and (distance := hand.distance_to(tool)) > TOO_FAR:
             return ToolTarget(self._id, tool, entry.mode, too_far=distance)
         if self._grasp:
@@ -114,10 +121,11 @@ class Follower:
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
         return ToolTarget(self._id, pose, entry.mode, grip, fixture=fixture, fixture_pose=axis)
 
-    def _hand(self) -> Pose:
+    def _hand(self, found: dict[str, Pose]) -> Pose:
         """Where the sender's pose puts the tool, in the world."""
         frame, anchor, pose = self._packet.frame, self._anchor, self._entry.pose
-        world_from_frame = self._frames.world_from(frame)
+        if (world_from_frame := found.get(frame)) is None:
+            world_from_frame = found[frame] = self._frames.world_from(frame)
         if self._packet.anchor != Anchoring.ABSOLUTE and anchor.offset:
             if anchor.frame != frame:
                 try:

@@ -11,6 +11,7 @@ from aim_teleop_ros.control.targeting.follower import Follower, anchor_at_tool
 from aim_teleop_ros.control.targeting.grasp import Grasp
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.tick_input import RULES
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.terms import Anchoring
@@ -54,6 +55,7 @@ class PoseFilter:
             fresh = targets.seq != self._last.seq or targets.received != self._last.received
             self._take_edges(targets, anchors)
             entries = {entry.id: entry for entry in targets.arms} if live else {}
+            found: dict[str, Pose] = {}
             for arm_id in self._arm_ids:
                 entry = entries.get(arm_id)
                 try:
@@ -67,7 +69,7 @@ class PoseFilter:
                             follower.interrupt()
                         if not waits:
                             step = min(dt, MAX_DT)
-                            arms.append(follower.step(feedback, parameters, now, step))
+                            arms.append(follower.step(feedback, parameters, now, step, found))
                 except Refusal:  # Its frame has gone stale, and the receiver says so.
                     self._followers.pop(arm_id, None)
         return tuple(arms)

@@ -11,6 +11,7 @@ from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.link.terms import Anchoring
+from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import run_script
@@ -19,7 +20,7 @@ from aim_teleop_ros.senders.scripting.packet_file import play, read_packets
 from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints
 
 if TYPE_CHECKING:
-    from aim_teleop_ros.senders.terminal.app import Device
+    from aim_teleop_ros.senders.terminal.app import PanelDevice
 
 EXAMPLES = """\
   aim-teleop send keyboard                Space engages; W A S D E Q move; Esc stops
@@ -82,45 +83,43 @@ def configure(parser: argparse.ArgumentParser) -> None:
     script.set_defaults(send=_send_script)
 
 
-def _client(
-    args: argparse.Namespace, connection: Connection, anchor: str = Anchoring.ABSOLUTE
-) -> TeleopClient:
-    if args.script == "loop":
-        return TeleopClient(connection, None, anchor)
-    script = read_waypoints(args.script, args.angles) if args.script else scene_script
-    return TeleopClient(connection, script, anchor)
+def _sender(
+    args: argparse.Namespace, connection: Connection, anchor: Anchoring = Anchoring.ABSOLUTE
+) -> Sender:
+    script: Script | None = None
+    if args.script != "loop":
+        script = read_waypoints(args.script, args.angles) if args.script else scene_script
+    return Sender(rate=args.rate, client=TeleopClient(connection, script, anchor))
 
 
 def _operate(
-    args: argparse.Namespace, connection: Connection, client: TeleopClient, device: "Device | None"
+    args: argparse.Namespace, connection: Connection, sender: Sender, device: "PanelDevice | None"
 ) -> int:
     from aim_teleop_ros.senders.terminal.app import TerminalApp
 
-    return TerminalApp(connection, client, device, args.angles, args.rate).run()
+    return TerminalApp(connection, sender, device, args.angles, args.rate).run()
 
 
 def _send_keyboard(args: argparse.Namespace) -> int:
-    with connect(args) as connection:
-        return _operate(args, connection, _client(args, connection), None)
+    with _sender(args, connection := connect(args)) as sender:
+        return _operate(args, connection, sender, None)
 
 
 def _send_gamepad(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.gamepad import Gamepad
 
-    with connect(args) as connection:
-        client = _client(args, connection)
-        return _operate(args, connection, client, Gamepad(client, args.angles))
+    with _sender(args, connection := connect(args)) as sender:
+        return _operate(args, connection, sender, Gamepad(sender, args.angles))
 
 
 def _send_visionpro(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.headset import Headset
     from aim_teleop_ros.senders.devices.visionpro import VisionPro
 
-    with connect(args) as connection:
-        client = _client(args, connection, Anchoring.ON_ENGAGE)
-        device = VisionPro(client, args.scale)
+    with _sender(args, connection := connect(args), Anchoring.ON_ENGAGE) as sender:
+        device = VisionPro(sender, args.scale)
         with Headset(args.headset, device.see) as device.headset:
-            return _operate(args, connection, client, device)
+            return _operate(args, connection, sender, device)
 
 
 def _script_in(args: argparse.Namespace) -> Script:

@@ -7,9 +7,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import Mode
-from aim_teleop_ros.senders.client import TeleopClient
-from aim_teleop_ros.senders.keys import Key, Keyboard
+from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
 
 DEADMAN = 0.5  # s without a word from the page that drives, after which the clutch is released
 
@@ -60,9 +61,9 @@ _decode = msgspec.json.Decoder(Alive | Clutch | Leave | Press | Drag | Select | 
 class Controls:
     """Any page can stop the robot. While one drives, that is all that the others can do."""
 
-    def __init__(self, client: TeleopClient, convention: Convention = "ros") -> None:
-        self.client = client
-        self._keyboard = Keyboard(client, convention)
+    def __init__(self, sender: Sender, session: Session, convention: Convention = "ros") -> None:
+        self._sender, self._session = sender, session
+        self._keyboard = Keyboard(sender, convention)
         self._page: object = None  # that drives, or last did
         self._heard = -math.inf
         self._own_stops = 0
@@ -70,11 +71,12 @@ class Controls:
     @property
     def stop_name(self) -> str:
         """It changes with every stop, so that a question about one cannot clear the next."""
-        return f"{(self.client.session.answer or {}).get('epoch', '')}-{self._own_stops}"
+        return f"{(self._session.answer or {}).get('epoch', '')}-{self._own_stops}"
 
     @property
     def in_use(self) -> bool:
-        return self.client.clutch or self.client.runs_script
+        view = self._sender.view
+        return view.clutch or view.runs_script
 
     def is_locked_for(self, page: object) -> bool:
         return self.in_use and page is not self._page
@@ -85,34 +87,35 @@ class Controls:
             request = _decode(text)
         except (ValueError, RecursionError):
             return
-        client = self.client
+        sender = self._sender
         if isinstance(request, Press) and request.key == "escape":
             self._own_stops += 1
-            client.stop()
+            sender.estop()
         if self.is_locked_for(page):
             return
         self._page, self._heard = page, now
         match request:
             case Clutch(held=True):
-                client.engage()
+                sender.submit(requests.Engage())
             case Clutch(held=False):
                 self._release(None)
             case Leave():
                 self._release("Released: the page lost the focus")
             case Press(key, shift) if key not in ("space", "escape", "c", "y"):
-                self._keyboard.press(Key(key, shift))
+                for each in self._keyboard.requests_of(Key(key, shift)):
+                    sender.submit(each)
             case Drag(by, turn):
-                client.push(by, turn)
-            case Select(arm, mode) if arm in client.hands:
-                client.arm = arm
-                if mode and mode != client.hands[arm].mode:
-                    client.set_mode(mode)
+                sender.submit(requests.Push(by, turn))
+            case Select(arm, mode) if arm in sender.arms:
+                sender.submit(requests.SelectArm(arm))
+                if mode:
+                    sender.mode(mode, arm)
             case Clear(stop) if stop in (None, self.stop_name):
-                client.clear_stop()
+                sender.clear_estop()
 
     def _release(self, why: str | None) -> None:
         if self.in_use:
-            self.client.release(why)
+            self._sender.submit(requests.Release(why))
 
     def forget(self, page: object) -> None:
         if page is self._page:
@@ -121,4 +124,4 @@ class Controls:
     def step(self, now: float) -> None:
         if now - self._heard > DEADMAN:
             self._release("Released: the page stopped answering")
-        self.client.step(now)
+        self._sender.cycle(now)

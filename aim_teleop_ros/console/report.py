@@ -11,7 +11,7 @@ from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.terms import NO_ROBOT, State
 from aim_teleop_ros.parameters import INGRESS
-from aim_teleop_ros.senders.client import TeleopClient
+from aim_teleop_ros.senders.client import ClientView, TeleopClient
 from aim_teleop_ros.senders.readout import SIDES, Headline, in_figures
 
 STALE = 2.0  # s
@@ -34,7 +34,7 @@ def _figure(text: str | None, form: str) -> str:
 
 def _why_giving_way(client: TeleopClient) -> str:
     """Only the receiver tells of that, since the status is then the earlier stack's."""
-    message = str((client.session.answer or {}).get("message", "")) if client.state else ""
+    message = str((client.session.answer or {}).get("message", "")) if client.view.state else ""
     _, found, rest = message.partition(EARLIER_STACK)
     return found.capitalize() + rest
 
@@ -56,19 +56,20 @@ class Reporter:
             title = "Mirroring the arm" if live else "Waiting for the arm"
             headline = Headline("good" if live else "warn", title, "The twin is view only")
             return {"headline": headline._asdict(), "arms": [], "twin": twin}
+        view = client.view
         status = cell.status if now - cell.status_heard < STALE else None
         return {
             "headline": self._headline(client, status)._asdict(),
-            "state": status.state if status else client.state,
-            "notice": client.notice,
+            "state": status.state if status else view.state,
+            "notice": view.notice,
             "warning": self._warning(client, status),
-            "clutch": client.clutch,
-            "precision": client.is_precise
+            "clutch": view.clutch,
+            "precision": view.is_precise
             if self._drives(status)
-            else bool(client.precision or (status and status.precision)),
-            "scripted": client.scripted,
+            else bool(view.precision or (status and status.precision)),
+            "scripted": view.scripted,
             "angles": self._convention,
-            "arms": [self._arm(client, arm, poses) for arm in status.arms] if status else [],
+            "arms": [self._arm(view, arm, poses) for arm in status.arms] if status else [],
             "link": self._link(status, fresh.get(INGRESS)),
             "twin": twin,
         }
@@ -85,7 +86,8 @@ class Reporter:
         return bool(self._client and status and status.owner == self._client.session.id)
 
     def _headline(self, client: TeleopClient, status: Any) -> Headline:
-        if client.is_stopping and client.state != State.ESTOPPED:
+        view = client.view
+        if view.is_stopping and view.state != State.ESTOPPED:
             return Headline("stop", "Stopping", "The stop is not confirmed yet; still sending it")
         if status is None:
             return Headline("warn", "No status", "Waiting to hear from the control process")
@@ -101,7 +103,7 @@ class Reporter:
         if state == State.TRACKING:
             limited = any(arm.clamped for arm in status.arms)
             who, detail = "another sender", "You can drive once its clutch is released"
-            if client.scripted:
+            if view.scripted:
                 who, detail = "the script", "It ends if this page loses the focus"
             elif self._drives(status):
                 who, detail = "you", "Let go, and the arms hold"
@@ -110,7 +112,7 @@ class Reporter:
             return Headline("warn" if limited else "good", f"Following {who}", detail)
         if self._was_driven:
             return Headline("warn", "Holding", "The sender went silent while it was driving")
-        if not client.ready:
+        if not view.ready:
             return Headline("warn", "Holding", "The receiver does not answer this console yet")
         awaits = status.message.startswith(AWAITS_ENGAGE)
         if state == State.RELEASED and (awaits or not self._drives(status)):
@@ -118,14 +120,14 @@ class Reporter:
             return Headline("calm", "Holding", words.removeprefix("Holding; ").capitalize())
         return Headline("calm", "Ready", _HOW)
 
-    def _arm(self, client: TeleopClient, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
-        measured, hand = from_pose_message(arm.measured), client.hands.get(arm.id)
+    def _arm(self, view: ClientView, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
+        measured, hand = from_pose_message(arm.measured), view.hands.get(arm.id)
         xyz, rpy = in_figures(measured, self._convention)
         axis = self._cell.axis_of(arm.fixture, poses)
         return {
             "id": arm.id,
             "name": f"{SIDES.get(arm.id, arm.id)} arm",
-            "active": arm.id == client.arm,
+            "active": arm.id == view.arm,
             # One that holds has no mode at the receiver; it shows the one that it will engage in.
             "mode": arm.mode if arm.following or hand is None else hand.mode,
             "following": arm.following,

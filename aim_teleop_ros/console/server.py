@@ -25,6 +25,7 @@ from aim_teleop_ros.console.report import Reporter
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.scripting.scripts import Script
@@ -87,9 +88,11 @@ class Console:
         script: Script = scene_script,
         convention: Convention = "ros",
     ) -> None:
-        self._cell, self._feed, self._connection = cell, feed, connection
+        self._cell, self._feed = cell, feed
         client = TeleopClient(connection, script, quiet=True) if connection else None
-        self._controls = Controls(client, convention) if client else None
+        self._controls = None
+        if client:
+            self._controls = Controls(Sender(client=client), client.session, convention)
         self._reporter = Reporter(cell, client, convention)
         self._pages: dict[WebSocket, asyncio.Event] = {}  # set when there is a new frame for it
         self._watched = asyncio.Event()
@@ -123,8 +126,7 @@ class Console:
             drawn = -math.inf
             while (now := time.monotonic()) - seen < _LINGER or self._pages:
                 seen = now if self._pages else seen
-                if self._connection and self._controls:
-                    self._connection.poll(now)
+                if self._controls:
                     self._controls.step(now)
                 if self._pages and now - drawn >= 0.8 / FRAME_RATE:
                     drawn = now

@@ -82,10 +82,10 @@ class Assembly:
             and gear.distance_to(context.commanded(arm)) < 0.035
         )
 
-    def _go(self, arm: str, goal: Pose, mode: str = Mode.FREE, speed: float = 0.25) -> Steps:
+    def _go(self, arm: str, goal: Pose, mode: Mode = Mode.FREE, speed: float = 0.25) -> Steps:
         context = self._context
-        if mode != context.modes[arm]:
-            context.modes[arm] = mode
+        if mode != context.hands[arm].mode:
+            context.hands[arm].mode = mode
             yield from context.hold(0.15)
         yield from context.move_at(arm, goal, speed, 0.9)
         if not (yield from context.until(lambda: context.state == State.TRACKING)):
@@ -101,17 +101,17 @@ class Assembly:
             if abs(drop) < 0.006:
                 return
             yield from self._go(
-                arm, shifted(context.hands[arm], (0.0, 0.0, drop)), self._vertical_mode, 0.06
+                arm, shifted(context.hands[arm].pose, (0.0, 0.0, drop)), self._vertical_mode, 0.06
             )
 
     def _rise(self, arm: str) -> Steps:
-        hand = self._context.hands[arm]
+        hand = self._context.hands[arm].pose
         if (lacking := self._table + CARRY - hand.p[2]) > 0.005:
             yield from self._go(arm, shifted(hand, (0.0, 0.0, lacking)), speed=0.06)
 
     def _set_grip(self, arm: str, grip: float) -> Steps:
         context = self._context
-        context.grips[arm] = grip
+        context.hands[arm].set_grip(grip)
         if abs(context.session.arm(arm)["grip"] - grip) > 0.02:
             yield from context.until(lambda: abs(context.session.arm(arm)["grip"] - grip) <= 0.02)
             yield from context.hold(0.3)
@@ -132,7 +132,9 @@ class Assembly:
         taken = {each.fixture.name for each in seatings if each.offset < _TAKEN}
         pin = next(each for each in (pin, *sorted(job[2] for job in PLAN)) if each not in taken)
         x, y, _ = parts[gearbox.CARRIER].apply(gearbox.pin_point(pin))
-        heading = math.atan2(*reversed(quaternion.rotate(context.hands[arm].wxyz, vector.X)[:2]))
+        heading = math.atan2(
+            *reversed(quaternion.rotate(context.hands[arm].pose.wxyz, vector.X)[:2])
+        )
         yield from self._go(arm, self._down(x, y, CARRY, heading))
         heading -= _yaw(parts, gear)
         yield from self._go(arm, self._down(x, y, CARRY, heading), Mode.ROTATE)

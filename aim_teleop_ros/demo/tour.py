@@ -30,7 +30,7 @@ class Tour:
 
     def __init__(self, context: ScriptContext, truth: GroundTruth | None = None) -> None:
         self._context, self._truth = context, truth
-        self._start = dict(context.hands)
+        self._start = {arm: hand.pose for arm, hand in context.hands.items()}
         self._arm = next(iter(self._start))
         self._home = self._start[self._arm]
         self.moving_errors: list[float] = []  # m from hand to tool, while both arms circle
@@ -114,9 +114,9 @@ class Tour:
         def interleaved() -> Steps:
             for _ in context.shares(0.5):
                 yield context.packet()
-                context.hands[self._arm] = self._home
+                context.hands[self._arm].pose = self._home
                 late = context.packet(seq=1)
-                context.hands[self._arm] = raised
+                context.hands[self._arm].pose = raised
                 yield late
 
         yield from self._stay(raised, interleaved())
@@ -129,8 +129,8 @@ class Tour:
             angle = math.pi * (1.0 - math.cos(math.pi * share))
             by = (0.0, 0.03 * math.sin(angle), 0.03 * (1.0 - math.cos(angle)))
             for arm_id, start in self._start.items():
-                context.hands[arm_id] = shifted(start, by, (0.0, 0.0, 0.15 * math.sin(angle)))
-                self.moving_errors.append(self._error(arm_id, context.hands[arm_id])[0])
+                context.hands[arm_id].pose = shifted(start, by, (0.0, 0.0, 0.15 * math.sin(angle)))
+                self.moving_errors.append(self._error(arm_id, context.hands[arm_id].pose)[0])
             yield context.packet()
         yield from self._arrive(self._home)
 
@@ -164,7 +164,7 @@ class Tour:
         yield from self._expect(
             lambda: self._near({self._arm: shifted(self._home, UP)}, 3.0), "the tool to rise 3 cm"
         )
-        context.fields["anchor"], context.hands[self._arm] = (
+        context.fields["anchor"], context.hands[self._arm].pose = (
             Anchoring.ABSOLUTE,
             shifted(self._home, UP),
         )
@@ -177,13 +177,13 @@ class Tour:
             lambda: context.state == State.TIMED_OUT, "the link to time out", silent=True
         )
         yield from self._stay(shifted(self._home, UP), silence)
-        context.hands[self._arm] = self._home
+        context.hands[self._arm].pose = self._home
         yield from self._arrive(self._home)
 
-    def _in_mode(self, mode: str, goal: Pose, wander: vector.Vector) -> Steps:
+    def _in_mode(self, mode: Mode, goal: Pose, wander: vector.Vector) -> Steps:
         """Reach `goal` in `mode`, with a hand that also strays by `wander`; then come back."""
         context, arm = self._context, self._arm
-        context.modes[arm] = mode
+        context.hands[arm].mode = mode
         yield from context.hold(0.1)
         yield from self._hand_to(shifted(goal, wander), 0.4)
         # A timeout restarts the mode, and so drops what the tool had yet to follow.
@@ -193,11 +193,11 @@ class Tour:
             lacking, axis = context.commanded(arm).inverse() @ goal, goal.z_axis
             travel, spin = lacking.p[2], quaternion.twist(lacking.wxyz, vector.Z)
             onward = shifted(
-                context.hands[arm], vector.scale(axis, travel), vector.scale(axis, spin)
+                context.hands[arm].pose, vector.scale(axis, travel), vector.scale(axis, spin)
             )
             yield from self._hand_to(onward, 0.4)
         yield from self._arrive(goal)
-        context.modes[arm], context.hands[arm] = Mode.FREE, self._home
+        context.hands[arm].mode, context.hands[arm].pose = Mode.FREE, self._home
         yield from self._arrive(self._home)
 
     def _insert(self) -> Steps:
@@ -220,11 +220,11 @@ class Tour:
         def is_at(grip: float, within: float) -> bool:
             return truth is None or abs((truth.grip(arm) or 0.0) - grip) <= within
 
-        context.grips[arm] = 0.5
+        context.hands[arm].set_grip(0.5)
         yield from self._expect(lambda: is_at(0.5, 0.003), "the gripper to half close")
-        context.grips[arm] = 0.515
+        context.hands[arm].set_grip(0.515)
         yield from context.hold(0.5)
         if not is_at(0.5, 0.008):
             raise ScriptFailure("the gripper followed a change inside its deadband")
-        context.grips[arm] = 1.0
+        context.hands[arm].set_grip(1.0)
         yield from self._expect(lambda: is_at(1.0, 0.02), "the gripper to open")

@@ -29,6 +29,7 @@ class Session:
         self, transmit: Callable[[bytes], object], frame: str = "torso", key: bytes | None = None
     ) -> None:
         self.frame = frame
+        self.address = "the receiver"  # in messages
         self.id = secrets.token_hex(4)
         self.seq = 0
         self.answer: Message | None = None  # the latest ee_state in `frame`
@@ -108,6 +109,30 @@ class Session:
 
     def is_connected(self, now: float) -> bool:
         return now - self.answered_at <= LOST_AFTER
+
+    def state(self, now: float) -> str:
+        """The receiver's; empty if it does not answer."""
+        return str(self.answer["state"]) if self.answer and self.is_connected(now) else ""
+
+    def poll(self, now: float) -> None:
+        """Keep `answer` fresh. Call it in every cycle."""
+        self.ask(now)
+
+    def why_not_ready(self, now: float) -> str:
+        """What stands in the way of driving; empty if nothing does."""
+        if self.answer is None or not self.is_connected(now):
+            return f"no answer from {self.address}; is the stack running, with the same key? Still asking"
+        if not self.answer["frame"]:
+            return f"the receiver refuses --frame {self.frame}: {self.answer.get('refused')}"
+        if self.tools:
+            return ""
+        waiting = "the receiver is waiting for the robot's joint states"
+        return (
+            f"the receiver says: {self.answer['message']}" if "message" in self.answer else waiting
+        )
+
+    def close(self) -> None:
+        """End the run. A session with no socket has nothing to give back."""
 
     @property
     def refusal(self) -> str:

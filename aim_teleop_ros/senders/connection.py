@@ -43,27 +43,13 @@ class Connection(Session):
                 return
 
     def poll(self, now: float) -> None:
-        """Keep `answer` fresh. Call it in every cycle."""
-        self.ask(now)
+        super().poll(now)
         self.read(now)
 
     def read(self, now: float) -> None:
         with contextlib.suppress(OSError):
             for _ in range(64):
                 self.receive(self._socket.recv(4096), now)
-
-    def why_not_ready(self, now: float) -> str:
-        """What stands in the way of driving; empty if nothing does."""
-        if self.answer is None or not self.is_connected(now):
-            return f"no answer from {self.address}; is the stack running, with the same key? Still asking"
-        if not self.answer["frame"]:
-            return f"the receiver refuses --frame {self.frame}: {self.answer.get('refused')}"
-        if self.tools:
-            return ""
-        waiting = "the receiver is waiting for the robot's joint states"
-        return (
-            f"the receiver says: {self.answer['message']}" if "message" in self.answer else waiting
-        )
 
     def wait_until_ready(
         self, say: Callable[[str], object], give_up: Callable[[], bool] = lambda: False

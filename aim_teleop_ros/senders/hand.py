@@ -41,13 +41,16 @@ def _outruns(lead: Vector, step: Vector, leash: float) -> bool:
 
 
 class Hand:
-    """The operator moves `goal`; `pose`, which is sent, goes after it; and `tool` after that."""
+    """The operator moves `goal`; `pose`, which is sent, goes after it; and `tool` after that.
+
+    A script sets `pose` itself.
+    """
 
     def __init__(self, tool: Pose, grip: float) -> None:
         self.tool = self.pose = self.goal = tool
         self.tool_grip = self.grip = grip
-        self.grip_is_set = False  # by the operator, since engaging
-        self.mode: str = Mode.FREE
+        self.grip_is_set = False  # by the operator or a script, since engaging
+        self.mode = Mode.FREE
         self.clamped: tuple[str, ...] = ()
         self.at_rest = True
         self.gliding = False  # on its own, to a goal such as home
@@ -67,6 +70,9 @@ class Hand:
         self.pose, self.goal = self.tool, shifted(self.tool, *owed)
         if not self.grip_is_set:
             self.grip = self.tool_grip
+
+    def set_grip(self, opening: float) -> None:
+        self.grip, self.grip_is_set = min(1.0, max(0.0, opening)), True
 
     def halt(self) -> None:
         self.goal, self.gliding = self.pose, False

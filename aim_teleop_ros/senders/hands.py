@@ -77,9 +77,11 @@ class Hands(dict[str, Hand]):
                 hand.halt()
         return all_well
 
-    def entries(self, frame_from_world: Pose) -> list[wire.Message]:
-        """A packet's `arms`."""
-        return [
-            wire.arm_entry(ArmTarget(arm, frame_from_world @ hand.pose, "", hand.grip, hand.mode))
-            for arm, hand in self.items()
-        ]
+    def entries(self, frame_from_world: Pose, every_grip: bool = True) -> list[wire.Message]:
+        """A packet's `arms`. Unless `every_grip`, a grip that has not been set is left out."""
+        entries = []
+        for arm, hand in self.items():
+            grip = hand.grip if every_grip or hand.grip_is_set else None
+            target = ArmTarget(arm, frame_from_world @ hand.pose, grip=grip, mode=hand.mode)
+            entries.append(wire.arm_entry(target))
+        return entries

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from aim_teleop_ros.control.status import CURES, beyond_state
 from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
+from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import NO_ROBOT, Cause, State
-from aim_teleop_ros.senders.client import TeleopClient
-from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.client import ClientView
 
 SIDES = {"L": "Left", "R": "Right"}
 _CURES = CURES | {Cause.TOO_FAR: "engaged too far from the tool; reset"}
@@ -49,57 +49,55 @@ def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
     return (x, y, z), (roll, pitch, yaw)
 
 
-def _headline(client: TeleopClient, problem: str, engage: str) -> Headline:
-    state, owner = client.state, (client.session.answer or {}).get("owner")
+def _headline(view: ClientView, session: Session, problem: str, engage: str) -> Headline:
+    state, owner = view.state, (session.answer or {}).get("owner")
     if state == State.ESTOPPED:
         return Headline("stop", "STOPPED", "Emergency stop. C clears it")
-    if client.is_stopping:
+    if view.is_stopping:
         return Headline("stop", "STOPPING", "The stop is NOT confirmed yet; still sending it")
     if problem:
         return Headline("warn", "WAITING" if state else "NO LINK", problem[0].upper() + problem[1:])
     if state in NO_ROBOT:
         return Headline("warn", "HOLDING", "The robot's state is missing or in doubt")
-    if client.scripted:
-        whose = "The script drives" if client.runs_script else "The loop's own script drives"
+    if view.scripted:
+        whose = "The script drives" if view.runs_script else "The loop's own script drives"
         return Headline("good", "SCRIPT", f"{whose}. T takes the arms back")
     if state == State.TRACKING and not owner:
         return Headline("warn", "IN USE", "Another sender is driving")
-    if not client.clutch:
+    if not view.clutch:
         return Headline("calm", "HOLDING", engage)
     if state != State.TRACKING:
         return Headline("calm", "ENGAGING", "Starting from where the tools are")
-    if any(hand.clamped for hand in client.hands.values()):
+    if any(hand.clamped for hand in view.hands.values()):
         return Headline("warn", "LIMITED", "Following as far as the arm can")
     return Headline("good", "DRIVING", "The arms follow you")
 
 
-def read_out(
-    client: TeleopClient, connection: Connection, convention: Convention, engage: str
-) -> Readout:
+def read_out(view: ClientView, session: Session, convention: Convention, engage: str) -> Readout:
     """`engage` tells how this device's clutch is worked."""
     arms = tuple(
         ArmReadout(
             arm,
-            arm == client.arm,
+            arm == view.arm,
             hand.mode,
             *in_figures(hand.tool, convention),
             round(hand.tool_grip, 2),
             tuple(f"{cause}: {_CURES.get(cause, '')}" for cause in hand.clamped),
         )
-        for arm, hand in client.hands.items()
+        for arm, hand in view.hands.items()
     )
-    answer = client.session.answer or {}
-    refusal = client.session.refusal if client.ready else ""
+    answer = session.answer or {}
+    refusal = session.refusal if view.ready else ""
     if refusal.startswith(("not_owner", "release_clutch")):
         refusal = ""  # The headline says it better.
     return Readout(
-        _headline(client, connection.why_not_ready(client.now), engage),
-        f"{connection.address} {'connected' if client.state else 'silent'}",
-        client.state or "unknown",
-        client.clutch,
-        client.is_precise,
-        client.scripted,
+        _headline(view, session, session.why_not_ready(view.now), engage),
+        f"{session.address} {'connected' if view.state else 'silent'}",
+        view.state or "unknown",
+        view.clutch,
+        view.is_precise,
+        view.scripted,
         arms,
-        client.notice or (refusal and f"Refused: {refusal}"),
-        beyond_state(client.state, str(answer.get("message", ""))) if client.state else "",
+        view.notice or (refusal and f"Refused: {refusal}"),
+        beyond_state(view.state, str(answer.get("message", ""))) if view.state else "",
     )

@@ -10,10 +10,12 @@ from pathlib import Path
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, Vector, quaternion
 from aim_teleop_ros.geometry.angles import Convention, from_rpy
-from aim_teleop_ros.link.terms import MODES
-from aim_teleop_ros.senders import pacing
-from aim_teleop_ros.senders.client import STOPPED_SHORT, TeleopClient
+from aim_teleop_ros.link.terms import MODES, Mode
+from aim_teleop_ros.senders import pacing, requests
+from aim_teleop_ros.senders.client import ClientView, TeleopClient
+from aim_teleop_ros.senders.clutch import STALL
 from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.steering import STOPPED_SHORT
 
 _REMINDER = 5.0  # s
 
@@ -33,7 +35,20 @@ class Sender:
                 sender.move([0.1 * dt * axis for axis in stick.read()])
 
     Motion is along level axes: x forward, y left, z up. An `arm` is "L" or "R", by default the
-    robot's first. Use a sender from one thread. A bad value raises `TeleopError`.
+    robot's first. Use a sender from one thread.
+
+    Args:
+        ip: The receiver's address.
+        port: Its UDP port.
+        rate: Packets a second, from 5 to 250.
+        frame: The frame of the poses on the wire.
+        key_file: The key that the receiver was given, if any.
+        angles: Roll, pitch and yaw by the right-hand rule ("ros") or the left ("aim").
+        client: Internal, like `view`, `submit` and `cycle`: one that has a session already.
+
+    Raises:
+        TeleopError: Here and in every method, a value is bad. So is naming an arm, or using the
+            default one, before `cycles` has yielded.
     """
 
     def __init__(
@@ -45,16 +60,34 @@ class Sender:
         frame: str = "torso",
         key_file: str | Path | None = None,
         angles: Convention = "ros",
+        client: TeleopClient | None = None,
     ) -> None:
         if not 5.0 <= rate <= 250.0:
             raise TeleopError(f"rate is {rate}; expected 5 to 250 packets a second")
         if angles not in ("ros", "aim"):
             raise TeleopError(f"angles is {angles!r}; expected ros or aim")
         self._rate, self._angles = rate, angles
-        self._connection = Connection(ip, port, frame, key_file)
-        self._client = TeleopClient(self._connection)
+        self._client = client or TeleopClient(Connection(ip, port, frame, key_file))
+        self._session = self._client.session
         self._held = False
-        self.precision = False  # caps the tool's speed
+
+    @property
+    def view(self) -> ClientView:
+        return self._client.view
+
+    def submit(self, request: requests.Request) -> None:
+        self._client.submit(request)
+
+    def cycle(self, now: float, *devices: requests.Device) -> None:
+        """Hear the receiver, act on what `devices` report, and send at most one packet."""
+        gap = now - self.view.now
+        self._session.poll(now)
+        for device in devices:
+            for request in device.read(now, min(gap, 0.2)):
+                # What was asked of a sender that was held up is out of date, unless it ends motion.
+                if gap <= STALL or isinstance(request, requests.Stop | requests.Release):
+                    self.submit(request)
+        self._client.step(now)
 
     def cycles(self) -> Iterator[float]:
         """Sends a packet in each cycle, and yields the seconds since the last, at most 0.2.
@@ -64,57 +97,63 @@ class Sender:
         """
         last, remind_at = time.monotonic(), time.monotonic() + 1.0
         for now in pacing.cycles(self._rate):
-            self._connection.poll(now)
-            self._client.precision = bool(self.precision)
-            was_engaged, notice = self._client.clutch, self._client.notice
-            self._client.step(now)
-            fell_short = notice != self._client.notice == STOPPED_SHORT
-            released = was_engaged and not self._client.clutch
-            said = self._client.notice if released or fell_short else ""
-            if now >= remind_at and not said and (said := self._connection.why_not_ready(now)):
+            before = self.view
+            self.cycle(now)
+            after = self.view
+            fell_short = before.notice != after.notice == STOPPED_SHORT
+            said = after.notice if fell_short or (before.clutch and not after.clutch) else ""
+            if now >= remind_at and not said and (said := self._session.why_not_ready(now)):
                 remind_at = now + _REMINDER
             if said:
                 print(said, file=sys.stderr, flush=True)
-            if self._client.hands:
+            if after.hands:
                 yield min(0.2, now - last)
             last = now
 
     @property
+    def precision(self) -> bool:
+        """Set it to cap the tool's speed."""
+        return self.view.precision
+
+    @precision.setter
+    def precision(self, on: bool) -> None:
+        self.submit(requests.Precision(bool(on)))
+
+    @property
     def clutch(self) -> bool:
         """Set it to the deadman's state. After a stop or a lost link it must go False, then True."""
-        return self._client.clutch
+        return self.view.clutch
 
     @clutch.setter
     def clutch(self, held: bool) -> None:
-        if held and not self._held:
-            self._client.engage()
-        elif self._held and not held:
-            self._client.release()
+        if bool(held) != self._held:
+            self.submit(requests.Engage() if held else requests.Release())
         self._held = bool(held)
 
     @property
     def state(self) -> str:
         """The receiver's, such as "tracking"; empty while it does not answer."""
-        return self._client.state
+        return self.view.state
 
     @property
     def arms(self) -> tuple[str, ...]:
-        return tuple(self._client.hands)
+        """The robot's arms, such as ("L", "R"); empty until it is known."""
+        return tuple(self.view.hands)
 
     def _arm(self, arm: str | None) -> str:
         if not self.arms:
             raise TeleopError("the robot is not known yet; call this inside `for dt in cycles()`")
         if arm is not None and arm not in self.arms:
             raise TeleopError(f"arm is {arm!r}; {expected(arm, self.arms)}")
-        return arm or self._client.arm
+        return arm or self.view.arm
 
     def tool(self, arm: str | None = None) -> Pose:
         """The commanded pose in the world: `p` in metres, and the quaternion `wxyz`."""
-        return self._client.hands[self._arm(arm)].tool
+        return self.view.hands[self._arm(arm)].tool
 
     def clamped(self, arm: str | None = None) -> tuple[str, ...]:
         """Why the tool falls short, if it does."""
-        return self._client.hands[self._arm(arm)].clamped
+        return self.view.hands[self._arm(arm)].clamped
 
     def move(
         self,
@@ -127,36 +166,40 @@ class Sender:
         turn = quaternion.to_rotation_vector(from_rpy(*angles, self._angles))
         arm = self._arm(arm)
         if any(by) or any(angles):
-            self._client.nudge(by, turn, arm)
+            self.submit(requests.Nudge(by, turn, arm=arm))
 
     def grip(self, opening: float, arm: str | None = None) -> None:
         """0 is closed and 1 is open."""
         if not math.isfinite(opening):
             raise TeleopError(f"opening is {opening}; expected 0 (closed) to 1 (open)")
-        self._client.set_grip(float(opening), self._arm(arm))
+        self.submit(requests.Grip(float(opening), arm=self._arm(arm)))
 
     def mode(self, name: str, arm: str | None = None) -> None:
         """Change to "free", "insert" or "rotate"."""
         if name not in MODES:
             raise TeleopError(f"mode is {name!r}; {expected(name, MODES)}")
-        if name != self._client.hands[self._arm(arm)].mode:
-            self._client.set_mode(name, arm)
+        if name != self.view.hands[self._arm(arm)].mode:
+            self.submit(requests.SetMode(Mode(name), arm))
 
     def home(self, arm: str | None = None) -> None:
         """Go home in a straight line, while the clutch stays engaged and nothing else moves the arm."""
-        self._client.go_home(self._arm(arm))
+        self.submit(requests.GoHome(arm=self._arm(arm)))
 
     def point_down(self, arm: str | None = None) -> None:
-        self._client.point_down(self._arm(arm))
+        """Turn the tool to point straight down, on the same terms as `home`."""
+        self.submit(requests.PointDown(arm=self._arm(arm)))
 
     def reset(self) -> None:
-        self._client.reset()
+        """Have each target start again from where its tool is."""
+        self.submit(requests.Reset())
 
     def estop(self) -> None:
-        self._client.stop()
+        """Latch the emergency stop. It is repeated until confirmed, or 1 s after the block ends."""
+        self.submit(requests.Stop())
 
     def clear_estop(self) -> None:
-        self._client.clear_stop()
+        """Clear it, unless another sender asserts it. Motion then needs a new engage."""
+        self.submit(requests.ClearStop())
 
     def __enter__(self) -> "Sender":
         return self
@@ -164,8 +207,7 @@ class Sender:
     def __exit__(self, *_: object) -> None:
         # A stop that is still unconfirmed gets one more second, since a datagram can be lost.
         for now in itertools.islice(pacing.cycles(self._rate), round(self._rate)):
-            if not self._client.is_stopping:
+            if not self.view.is_stopping:
                 break
-            self._connection.poll(now)
-            self._client.step(now)
-        self._connection.close()
+            self.cycle(now)
+        self._session.close()

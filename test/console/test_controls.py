@@ -13,7 +13,7 @@ from support.desk import Desk
 class Pages(Desk):
     def __init__(self):
         super().__init__(frame="world", quiet=True)
-        self.controls = Controls(self.client)
+        self.controls = Controls(self.sender, self.session)
         self.step = self.controls.step
 
     def ask(self, page, kind, then=0.3, **fields):

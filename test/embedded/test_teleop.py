@@ -10,6 +10,7 @@ from aim_teleop_ros.embedded import Teleop
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.requests import SwitchScript
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from support import lab
 from support.isolation import free_port
@@ -104,16 +105,16 @@ def test_a_senders_own_script_runs_and_is_not_taken_for_the_loops(tmp_path):
         def until(condition):
             deadline = time.monotonic() + 20
             while not condition():
-                assert time.monotonic() < deadline, client.notice
+                assert time.monotonic() < deadline, client.view.notice
                 link.poll(now := time.monotonic())
                 client.step(now)
                 loop.step(script=script)
                 time.sleep(0.01)
 
-        until(lambda: client.ready)
+        until(lambda: client.view.ready)
         height = teleop.status().arms["L"].measured.p[2]
-        client.switch_script()
-        until(lambda: not client.scripted)
+        client.submit(SwitchScript())
+        until(lambda: not client.view.scripted)
         assert teleop.status().arms["L"].measured.p[2] == pytest.approx(height + 0.03, abs=1e-3)
     assert loop.history[-1][NAMES.index("right_arm_joint1")] == pytest.approx(0.4, abs=1e-3)
 

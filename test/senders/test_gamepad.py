@@ -15,8 +15,7 @@ from support.virtual_pad import VirtualPad
 @pytest.fixture
 def desk():
     desk = Desk()
-    device = Gamepad(desk.client)
-    desk.each_cycle.append(lambda now: device.update(now, 0.01))
+    desk.devices.append(Gamepad(desk.sender))
     desk.pad = VirtualPad()
     desk.pad.plug()
     desk.wait(0.1)

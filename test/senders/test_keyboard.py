@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.senders.client import TeleopClient
-from aim_teleop_ros.senders.keys import Key
+from aim_teleop_ros.senders.devices.keyboard import Key
+from aim_teleop_ros.senders.requests import Engage
 from aim_teleop_ros.senders.terminal.key_codes import KeyDecoder
 from support.desk import Desk
 from support.harness import Harness
@@ -77,13 +78,13 @@ def test_a_held_key_moves_evenly_and_stops_soon_after_its_last_repeat(desk):
 def test_a_burst_of_keys_from_a_stalled_link_moves_3_cm_at_most(desk):
     before = desk.tool()
     for _ in range(200):
-        desk.keyboard.press(Key("q"))
+        desk.press(Key("q"))
     desk.wait(2.0)
     assert desk.moved(before)[2] == pytest.approx(-30, abs=0.1)
 
 
 def test_pushing_out_of_reach_stores_no_motion_and_backing_off_acts_at_once(desk):
-    hand, leads = desk.client.hands["L"], []
+    hand, leads = desk.sender.view.hands["L"], []
     desk.each_cycle.append(lambda _: leads.append(hand.pose.distance_to(hand.tool)))
     desk.tap("w", 150)
     assert hand.clamped
@@ -187,8 +188,8 @@ def test_beside_an_owner_it_keeps_quiet_and_takes_over_only_once_that_one_has_re
     desk.wait(1.0)
     assert harness.receiver.refusals()["not_owner"] == refused
     desk.tap("space")
-    assert not desk.client.clutch
-    assert "another sender" in desk.client.notice
+    assert not desk.sender.view.clutch
+    assert "another sender" in desk.sender.view.notice
     other.fields["clutch"] = 0
     desk.tap("space")
     assert harness.converter.status().owner == desk.session.id
@@ -240,8 +241,8 @@ def test_the_first_answer_with_poses_makes_it_ready_however_soon_it_follows_one_
         answer = {"type": "ee_state", "t": now, "frame": "world", "state": state, "arms": arms}
         session.receive(json.dumps(answer).encode(), now)
         client.step(now)
-    client.engage()
-    assert client.clutch
+    client.submit(Engage())
+    assert client.view.clutch
 
 
 def test_home_that_is_stopped_by_the_leash_says_so():
@@ -255,4 +256,4 @@ def test_home_that_is_stopped_by_the_leash_says_so():
     desk.wait(0.6)
     desk.harness.command, desk.harness.measure = far, lambda command: command
     desk.wait(1.5)
-    assert "cannot get there" in desk.client.notice
+    assert "cannot get there" in desk.sender.view.notice

@@ -76,11 +76,11 @@ def test_a_release_a_reset_or_any_stop_ends_a_script_for_good(script, ending):
     if ending == "another's stop":
         desk.harness.another().send_raw({"v": 1, "type": "ee_targets", "estop": 1})
     desk.tap(ending)
-    assert not desk.client.scripted
+    assert not desk.sender.view.scripted
     desk.harness.mark()
     desk.tap("c", then=0)
     desk.tap("y", then=1.5)
-    assert (desk.harness.state, desk.client.scripted) == ("released", False)
+    assert (desk.harness.state, desk.sender.view.scripted) == ("released", False)
     assert desk.harness.joint_travel() < 1e-6
 
 
@@ -92,7 +92,7 @@ def test_a_script_that_fails_says_why_and_releases(script, waypoint, said):
     desk = Desk(script=script(f"waypoints: [{waypoint}, {{arm: R, by: [0, 0, 0.1]}}]"))
     right = desk.tool("R")
     desk.tap("t", then=6.0)
-    assert said in desk.client.notice
+    assert said in desk.sender.view.notice
     assert desk.harness.state == "released"
     assert desk.moved(right, "R") == pytest.approx([0] * 6, abs=0.01)
 
@@ -107,7 +107,7 @@ def test_with_no_file_and_no_scene_t_says_so_and_the_operator_drives_on():
     desk = Desk()
     desk.tap("space")
     desk.tap("t", then=2.2)
-    assert "no script" in desk.client.notice
+    assert "no script" in desk.sender.view.notice
     assert desk.harness.state == "tracking"
     assert desk.harness.joint_travel() < 1e-5
 

@@ -36,7 +36,7 @@ def linked():
             raise AssertionError(f"still {harness.state}")
 
         with Sender(port=udp.getsockname()[1], rate=100) as sender:
-            sender._connection.ask(0.0)  # so that the first cycle finds an answer
+            sender._session.ask(0.0)  # so that the first cycle finds an answer
             serve()
             cycles = sender.cycles()
             until(lambda: harness.state == "released")

@@ -14,15 +14,15 @@ from support.tracking_streamer import NOT_TRACKING, Wearer
 class Worn(Desk):
     def __init__(self, facing=0.0, scale=1.0):
         super().__init__(anchor="on_engage")
-        self.wearer, self.device = Wearer(facing), VisionPro(self.client, scale)
+        self.wearer, self.device = Wearer(facing), VisionPro(self.sender, scale)
         self.streaming = True
         self.each_cycle.append(self._cycle)
+        self.devices.append(self.device)
         self.wait(0.1)
 
     def _cycle(self, now):
         if self.streaming:
             self.device.see(headset.decode(self.wearer.update()), now)
-        self.device.update(now, 0.01)
 
     def tilt(self, degrees, seconds=0.6):
         self.wearer.tilt = degrees

@@ -1,4 +1,4 @@
-"""A sender's client, joined to the real receiver and converter on a clock that the test turns."""
+"""A sender, joined to the real receiver and converter on a clock that the test turns."""
 
 import json
 
@@ -7,8 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
-from aim_teleop_ros.senders.keys import Key, Keyboard
+from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
 from support.bad_link import BadLink
 from support.harness import DT, Harness
 
@@ -27,11 +28,13 @@ class Desk:
     ):
         self.harness, self._link = harness or Harness(), link or BadLink()
         self.sent, self.connected = [], True
-        self.each_cycle = []  # functions of the time
+        self.each_cycle, self.devices = [], []  # functions of the time, and what the sender reads
         self.session = Session(self._transmit, frame, key)
-        self.client = TeleopClient(self.session, **{"script": scene_script} | options)
-        self.keyboard = Keyboard(self.client, convention)
-        self.step = self.client.step
+        self.sender = Sender(
+            client=TeleopClient(self.session, **{"script": scene_script} | options)
+        )
+        self._keyboard = Keyboard(self.sender, convention)
+        self.step = lambda now: self.sender.cycle(now, *self.devices)
         self.wait(0.3)
 
     def _transmit(self, datagram):
@@ -53,16 +56,19 @@ class Desk:
     def wait(self, seconds):
         for _ in range(round(seconds / DT)):
             self._deliver()
-            self.session.ask(self.harness.now)
             for act in self.each_cycle:
                 act(self.harness.now)
             self.step(self.harness.now)
             self.harness.tick()
 
+    def press(self, key):
+        for request in self._keyboard.requests_of(key):
+            self.sender.submit(request)
+
     def tap(self, name, times=1, shift=False, then=0.7):
         """At the rate of a held key."""
         for _ in range(times):
-            self.keyboard.press(Key(name, shift))
+            self.press(Key(name, shift))
             self.wait(0.04)
         self.wait(then)
 

@@ -1,1 +1,1 @@
-"""Input devices that work a `TeleopClient`, beside the keyboard."""
+"""Input devices. Each reports its user's `requests` to a `Sender`."""

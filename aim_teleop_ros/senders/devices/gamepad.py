@@ -2,13 +2,14 @@
 
 import math
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.geometry.angles import Convention
-from aim_teleop_ros.senders.client import STALL, TeleopClient
-from aim_teleop_ros.senders.keys import FINE, turn_of
+from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.devices.keyboard import FINE, turn_of
 from aim_teleop_ros.senders.terminal.panel import Legend
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -23,6 +24,14 @@ SPEED, TURN_SPEED, GRIP_SPEED = 0.15, 0.9, 1.0  # m/s, rad/s and 1/s at full tra
 DEAD_ZONE, TRIGGER_DEAD_ZONE = 0.15, 0.05
 TAP = 0.3  # s; a shorter press of A leaves the clutch engaged
 _FULL = 32767.0
+_ACTIONS = {
+    pygame.CONTROLLER_BUTTON_X: requests.Reset(),
+    pygame.CONTROLLER_BUTTON_Y: requests.SelectArm(),
+    pygame.CONTROLLER_BUTTON_BACK: requests.SetMode(),
+    pygame.CONTROLLER_BUTTON_START: requests.Stop(),
+    pygame.CONTROLLER_BUTTON_LEFTSTICK: requests.GoHome(),
+    pygame.CONTROLLER_BUTTON_RIGHTSTICK: requests.PointDown(),
+}
 
 
 def shaped(x: float, y: float = 0.0, dead_zone: float = DEAD_ZONE) -> tuple[float, float]:
@@ -46,14 +55,14 @@ class Gamepad:
         *(("D-pad", "roll, pitch"), ("", ""), ("", "")),
     )
 
-    def __init__(self, client: TeleopClient, convention: Convention = "ros") -> None:
+    def __init__(self, sender: Sender, convention: Convention = "ros") -> None:
         try:
             pygame.display.init()
             pygame.joystick.init()
             controller.init()
         except pygame.error as error:
             raise TeleopError(f"SDL cannot start ({error}); unset SDL_VIDEODRIVER") from None
-        self._client, self._convention = client, convention
+        self._sender, self._convention = sender, convention
         self._pad: Any = None
         self._id = -1
         self._touched: set[int] = set()  # triggers
@@ -61,25 +70,23 @@ class Gamepad:
         self._moved = False  # since then
         self.status = "No gamepad; plug one in"
 
-    def update(self, now: float, dt: float) -> None:
+    def read(self, now: float, dt: float) -> Iterator[requests.Request]:
         events = pygame.event.get()
         if self._pad and not self._pad.attached():
             self._pad.quit()
             self._pad, self.status = None, "No gamepad; plug one in"
-            self._client.release("Released: the gamepad was unplugged")
+            yield requests.Release("Released: the gamepad was unplugged")
         if self._pad is None:
             self._look_for_pad()
             return
-        held_up = now - self._client.now > STALL
         for event in events:
             if getattr(event, "instance_id", None) != self._id:
                 continue
             if event.type == pygame.CONTROLLERBUTTONDOWN:
-                if not held_up or event.button == pygame.CONTROLLER_BUTTON_START:
-                    self._press(event.button, now)
+                yield from self._press(event.button, now)
             elif event.type == pygame.CONTROLLERBUTTONUP:
-                self._let_go(event.button, now)
-        self._move(dt)
+                yield from self._let_go(event.button, now)
+        yield from self._move(dt)
 
     def _look_for_pad(self) -> None:
         for index in range(controller.get_count()):
@@ -96,30 +103,22 @@ class Gamepad:
             self._pressed_at, self.status = None, f"Gamepad: {self._pad.name}"
             return
 
-    def _press(self, button: int, now: float) -> None:
-        client = self._client
-        if button == pygame.CONTROLLER_BUTTON_A:
-            if client.clutch or client.runs_script:
-                client.release()
-            else:
-                self._pressed_at, self._moved = now, False
-                client.engage()
+    def _press(self, button: int, now: float) -> Iterator[requests.Request]:
+        view = self._sender.view
+        if button == pygame.CONTROLLER_BUTTON_A and (view.clutch or view.runs_script):
+            yield requests.Release()
+        elif button == pygame.CONTROLLER_BUTTON_A:
+            self._pressed_at, self._moved = now, False
+            yield requests.Engage()
         elif button == pygame.CONTROLLER_BUTTON_B:
-            client.precision = not client.precision
-        elif action := {
-            pygame.CONTROLLER_BUTTON_X: client.reset,
-            pygame.CONTROLLER_BUTTON_Y: client.other_arm,
-            pygame.CONTROLLER_BUTTON_BACK: client.set_mode,
-            pygame.CONTROLLER_BUTTON_START: client.stop,
-            pygame.CONTROLLER_BUTTON_LEFTSTICK: client.go_home,
-            pygame.CONTROLLER_BUTTON_RIGHTSTICK: client.point_down,
-        }.get(button):
-            action()
+            yield requests.Precision(not view.precision)
+        elif button in _ACTIONS:
+            yield _ACTIONS[button]
 
-    def _let_go(self, button: int, now: float) -> None:
+    def _let_go(self, button: int, now: float) -> Iterator[requests.Request]:
         if button == pygame.CONTROLLER_BUTTON_A and self._pressed_at is not None:
             if self._moved or now - self._pressed_at > TAP:
-                self._client.release()
+                yield requests.Release()
             self._pressed_at = None
 
     def _trigger(self, axis: int) -> float:
@@ -136,8 +135,8 @@ class Gamepad:
     def _rocker(self, plus: int, minus: int) -> float:
         return float(bool(self._pad.get_button(plus)) - bool(self._pad.get_button(minus)))
 
-    def _move(self, dt: float) -> None:
-        client, sdl = self._client, pygame
+    def _move(self, dt: float) -> Iterator[requests.Request]:
+        sdl = pygame
         left, forward = self._stick(sdl.CONTROLLER_AXIS_LEFTX, sdl.CONTROLLER_AXIS_LEFTY)
         yaw, pitch = self._stick(sdl.CONTROLLER_AXIS_RIGHTX, sdl.CONTROLLER_AXIS_RIGHTY)
         up = self._trigger(sdl.CONTROLLER_AXIS_TRIGGERRIGHT)
@@ -146,10 +145,10 @@ class Gamepad:
         pitch += self._rocker(sdl.CONTROLLER_BUTTON_DPAD_UP, sdl.CONTROLLER_BUTTON_DPAD_DOWN) / 2
         grip = self._rocker(sdl.CONTROLLER_BUTTON_LEFTSHOULDER, sdl.CONTROLLER_BUTTON_RIGHTSHOULDER)
 
-        seconds = dt * (FINE if client.precision else 1.0)
+        seconds = dt * (FINE if self._sender.precision else 1.0)
         if any((forward, left, up, roll, pitch, yaw)):
             self._moved = True
             turn = turn_of(vector.scale((roll, pitch, yaw), TURN_SPEED * seconds), self._convention)
-            client.nudge(vector.scale((forward, left, up), SPEED * seconds), turn)
+            yield requests.Nudge(vector.scale((forward, left, up), SPEED * seconds), turn)
         if grip:
-            client.change_grip(grip * GRIP_SPEED * seconds)
+            yield requests.GripBy(grip * GRIP_SPEED * seconds)

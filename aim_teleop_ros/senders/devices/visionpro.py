@@ -1,13 +1,14 @@
 """Both arms from an operator's tracked hands. The clutch is worked by tilting the head."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import turn_between
-from aim_teleop_ros.senders.client import TeleopClient
+from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.headset import Headset, Sighting, Update
-from aim_teleop_ros.senders.keys import FINE
+from aim_teleop_ros.senders.devices.keyboard import FINE
 from aim_teleop_ros.senders.readout import SIDES
 from aim_teleop_ros.senders.terminal.panel import Legend
 
@@ -72,8 +73,8 @@ class VisionPro:
         *(("", ""), ("", "tilt left: release"), ("", "")),
     )
 
-    def __init__(self, client: TeleopClient, scale: float = 1.0) -> None:
-        self._client, self._scale = client, scale
+    def __init__(self, sender: Sender, scale: float = 1.0) -> None:
+        self._sender, self._scale = sender, scale
         self.headset: Headset | None = None  # whatever calls `see`
         self._seen: tuple[Pose | None, dict[str, _Track | None], float] = (None, {}, -math.inf)
         self._used: dict[str, _Track] = {}  # what the arms have followed up to
@@ -88,69 +89,68 @@ class VisionPro:
         tracks = {arm: _followed(old.get(arm), seen, now) for arm, seen in update.hands.items()}
         self._seen = (update.head, tracks, now)
 
-    def update(self, now: float, dt: float) -> None:
-        client, (head, tracks, heard) = self._client, self._seen
+    def read(self, now: float, dt: float) -> Iterator[requests.Request]:
+        head, tracks, heard = self._seen
         if head is None or now - heard > SILENT:
-            self._go_without(now, heard)
+            yield from self._go_without(now, heard)
             return
-        self._work_clutch(_tilt(head), now)
-        if not client.clutch or client.runs_script:
+        yield from self._work_clutch(_tilt(head), now)
+        view = self._sender.view
+        if not view.clutch or view.runs_script:
             self._heading = None
         elif self._heading is None:
             self._heading = heading_of(head)
         words = []
-        for arm in client.hands:
+        for arm in view.hands:
             track = tracks.get(arm)
             in_view = track is not None and now - track.changed <= FROZEN
-            if track and in_view and self._heading is not None and client.takes_tracking:
-                self._follow(arm, track, self._heading)
+            if track and in_view and self._heading is not None and view.takes_tracking:
+                yield from self._follow(arm, track, self._heading)
             else:
                 self._used.pop(arm, None)
             words.append(f"{SIDES[arm]} hand {'tracked' if in_view else 'LOST, its arm holds'}")
         self.status = "   ".join([*words, f"scale {self._scale:g}"])
 
-    def _go_without(self, now: float, heard: float) -> None:
+    def _go_without(self, now: float, heard: float) -> Iterator[requests.Request]:
         self.status, self._upright_at = self.headset.problem if self.headset else "", None
         self._used.clear()
         if self._heading is not None:
             self._heading = None
-            self._client.release("Released: the headset has stopped sending")
+            yield requests.Release("Released: the headset has stopped sending")
         if self.headset and self._retried < heard < now - _GIVE_UP:
             self._retried = now
             self.headset.reconnect()
 
-    def _work_clutch(self, tilt: float, now: float) -> None:
+    def _work_clutch(self, tilt: float, now: float) -> Iterator[requests.Request]:
         """Each side means one thing, since the wearer cannot see which state a toggle is in."""
         if abs(tilt) < (UPRIGHT if self._upright_at is None else TILT):
             self._upright_at = now
             return
-        act, after = (self._client.engage, ENGAGE_AFTER)
-        if tilt < 0.0:
-            act, after = (self._client.release, RELEASE_AFTER)
+        after = RELEASE_AFTER if tilt < 0.0 else ENGAGE_AFTER
         if self._upright_at is not None and now - self._upright_at >= after:
             self._upright_at = None
-            act()
+            yield requests.Release() if tilt < 0.0 else requests.Engage()
 
-    def _follow(self, arm: str, track: _Track, heading: float) -> None:
-        client, last = self._client, self._used.get(arm)
+    def _follow(self, arm: str, track: _Track, heading: float) -> Iterator[requests.Request]:
+        last = self._used.get(arm)
         self._used[arm] = track
         if last is None or last.run != track.run:
             self._first_grip[arm] = math.nan
         else:
             level = Pose(wxyz=quaternion.about(vector.Z, -heading))
             before, after = level @ last.wrist, level @ track.wrist
-            share = FINE if client.precision else 1.0
+            share = FINE if self._sender.precision else 1.0
             by = vector.scale(vector.subtract(after.p, before.p), self._scale * share)
-            client.carry(arm, by, vector.scale(turn_between(before, after), share))
+            yield requests.Carry(by, vector.scale(turn_between(before, after), share), arm=arm)
         if track.grip is not None and self._has_gripper(arm, track.grip):
-            client.set_grip(track.grip, arm)
+            yield requests.Grip(track.grip, arm=arm)
 
     def _has_gripper(self, arm: str, grip: float) -> bool:
         """An open hand that engages must not drop a part. So fingers take over only once they
         match the gripper, or clearly move the way that it would go."""
         if (first := self._first_grip[arm]) is not None:
             first = grip if math.isnan(first) else first
-            change = grip - self._client.hands[arm].grip
+            change = grip - self._sender.view.hands[arm].grip
             meant = math.copysign(1.0, change) * (grip - first) > _GRIP_MEANT
             self._first_grip[arm] = None if abs(change) < _GRIP_NEAR or meant else first
         return self._first_grip[arm] is None

@@ -13,8 +13,8 @@ from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import LOST_AFTER, Session
-from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.link.terms import Anchoring, Cause, Mode, State
+from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
 
 T = TypeVar("T")
@@ -31,17 +31,24 @@ class ScriptFailure(TeleopError):
 
 
 class ScriptContext:
-    """The hands of a script. Poses are in the world, whatever frame goes on the wire.
+    """A script's hold on a sender's `hands`, or on new ones. Poses are in the world.
 
-    It starts from the robot's own poses, with the clutch released. Whoever runs the script sets
-    `now` before each cycle, and keeps the session's answers fresh.
+    It starts from the robot's own poses, in `free`, with the clutch released. Whoever runs the
+    script sets `now` before each cycle, and keeps the session's answers fresh.
     """
 
-    def __init__(self, session: Session, now: float, say: Callable[[str], object] = print) -> None:
+    def __init__(
+        self,
+        session: Session,
+        now: float,
+        say: Callable[[str], object] = print,
+        hands: Hands | None = None,
+    ) -> None:
         self.session, self.now, self.say = session, now, say
-        self.hands = {arm_id: self.commanded(arm_id) for arm_id in session.tools}
-        self.grips: dict[str, float | None] = dict.fromkeys(self.hands)
-        self.modes: dict[str, str] = dict.fromkeys(self.hands, Mode.FREE)
+        self.hands = hands or Hands()
+        self.hands.observe(session)
+        for arm_id, hand in self.hands.items():
+            hand.pose, hand.mode = self.commanded(arm_id), Mode.FREE
         self.fields: wire.Message = {"clutch": 0, "anchor": Anchoring.ABSOLUTE}
         self.interlock = Interlock(session, LOST_AFTER)
         self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
@@ -107,13 +114,7 @@ class ScriptContext:
         )
 
     def packet(self, **fields: object) -> wire.Message:
-        to_wire = self.session.frame_from_world
-        arms = [
-            wire.arm_entry(
-                ArmTarget(arm_id, to_wire @ hand, "", self.grips[arm_id], self.modes[arm_id])
-            )
-            for arm_id, hand in self.hands.items()
-        ]
+        arms = self.hands.entries(self.session.frame_from_world, every_grip=False)
         return {**self.fields, "arms": arms, **fields}
 
     def shares(self, seconds: float) -> Iterator[float]:
@@ -139,18 +140,18 @@ class ScriptContext:
 
     def move(self, goals: Mapping[str, Pose], seconds: float) -> Steps:
         """Take hands to `goals` in a straight line, starting and ending gently."""
-        starts = dict(self.hands)
+        starts = {arm_id: self.hands[arm_id].pose for arm_id in goals}
         for share in self.shares(seconds):
             eased = (1.0 - math.cos(math.pi * share)) / 2.0
             for arm_id, goal in goals.items():
                 start = starts[arm_id]
                 turned = quaternion.slerp(start.wxyz, goal.wxyz, eased)
-                self.hands[arm_id] = Pose(vector.lerp(start.p, goal.p, eased), turned)
+                self.hands[arm_id].pose = Pose(vector.lerp(start.p, goal.p, eased), turned)
             yield self.packet()
 
     def move_at(self, arm_id: str, goal: Pose, linear: float = 0.25, angular: float = 1.0) -> Steps:
         """The same for one hand, at mean speeds in m/s and rad/s."""
-        hand = self.hands[arm_id]
+        hand = self.hands[arm_id].pose
         yield from self.move(
             {arm_id: goal}, max(hand.distance_to(goal) / linear, hand.angle_to(goal) / angular, 0.1)
         )

@@ -91,11 +91,11 @@ def _visit(
     context: ScriptContext, waypoint: Waypoint, name: str, convention: angles.Convention
 ) -> Steps:
     arm, mode = waypoint.arm.upper(), waypoint.mode
-    if mode != context.modes[arm]:
-        context.hands[arm], context.modes[arm] = context.commanded(arm), mode
+    if mode != context.hands[arm].mode:
+        context.hands[arm].pose, context.hands[arm].mode = context.commanded(arm), mode
         yield from context.hold(0.15)
     frame = IDENTITY if waypoint.frame == "world" else (yield from context.find(waypoint.frame))
-    goal = (home_of(context.session, arm) if waypoint.home else None) or context.hands[arm]
+    goal = (home_of(context.session, arm) if waypoint.home else None) or context.hands[arm].pose
     if waypoint.xyz:
         goal = Pose(frame.apply(waypoint.xyz), goal.wxyz)
     if waypoint.by:
@@ -118,7 +118,7 @@ def _visit(
 
     for fields in context.move_at(arm, goal, waypoint.speed, 0.8 if mode == Mode.FREE else 0.3):
         limits = set(context.session.arm(arm).get("clamped") or ()) - {Cause.LATE_STATE}
-        if limits and short_of(context.hands[arm]) > 2 * LEASH.linear:
+        if limits and short_of(context.hands[arm].pose) > 2 * LEASH.linear:
             raise failure()
         yield fields
     within = waypoint.tolerance or _ARRIVED
@@ -130,7 +130,7 @@ def _visit(
     except ScriptFailure as error:
         raise ScriptFailure(f"{name}: {error}") from None
     if (grip := waypoint.grip) is not None:
-        context.grips[arm] = grip
+        context.hands[arm].set_grip(grip)
         yield from context.until(lambda: abs(context.session.arm(arm)["grip"] - grip) <= 0.02, 3.0)
         yield from context.hold(0.2)
     yield from context.hold(waypoint.wait)

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 
-from aim_teleop_ros.senders.keys import Key
+from aim_teleop_ros.senders.devices.keyboard import Key
 from aim_teleop_ros.senders.terminal.key_codes import KeyDecoder
 
 if sys.platform == "win32":

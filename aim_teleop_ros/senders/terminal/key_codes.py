@@ -2,7 +2,7 @@
 
 import re
 
-from aim_teleop_ros.senders.keys import Key
+from aim_teleop_ros.senders.devices.keyboard import Key
 
 ESCAPE_WAIT = 0.05  # s after which an Esc with nothing behind it is the key itself
 _PASTE_WAIT = 0.3  # s of silence that ends a paste whose closing mark never came

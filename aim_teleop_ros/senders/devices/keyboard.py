@@ -1,12 +1,13 @@
 """What each key does, in a terminal and in the browser alike."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Vector, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention, from_rpy
 from aim_teleop_ros.link.terms import State
-from aim_teleop_ros.senders.client import TeleopClient
+from aim_teleop_ros.senders import Sender, requests
 
 STEP, TURN, GRIP_STEP = 0.005, math.radians(2), 0.1  # of a tap
 FINE = 0.2  # the share of those, in precision
@@ -16,6 +17,15 @@ _ASKS_FOR = 5.0  # s
 _ARROWS = {"up": "w", "down": "s", "left": "a", "right": "d"}
 _MOVES = {"ws": vector.X, "ad": vector.Y, "eq": vector.Z}
 _TURNS = {"uo": vector.X, "ik": vector.Y, "jl": vector.Z}  # roll, pitch, yaw
+_ACTIONS = {
+    "tab": requests.SelectArm(),
+    "backspace": requests.Reset(),
+    "escape": requests.Stop(),
+    "m": requests.SetMode(),
+    "h": requests.GoHome(),
+    "v": requests.PointDown(),
+    "t": requests.SwitchScript(),
+}
 
 
 class Key(NamedTuple):
@@ -36,45 +46,38 @@ def turn_of(rpy: Vector, convention: Convention) -> Vector:
 
 
 class Keyboard:
-    def __init__(self, client: TeleopClient, convention: Convention = "ros") -> None:
-        self._client, self._convention = client, convention
+    def __init__(self, sender: Sender, convention: Convention = "ros") -> None:
+        self._sender, self._convention = sender, convention
         self._asked = -math.inf
 
     @property
     def asks_to_clear(self) -> bool:
         """Whether it waits for the operator to confirm that the stop may be cleared."""
-        return self._client.state == State.ESTOPPED and self._client.now - self._asked < _ASKS_FOR
+        view = self._sender.view
+        return view.state == State.ESTOPPED and view.now - self._asked < _ASKS_FOR
 
-    def press(self, key: Key) -> None:
-        """One tap, or one repeat of a held key."""
-        client, name = self._client, _ARROWS.get(key.name, key.name)
+    def requests_of(self, key: Key) -> Iterator[requests.Request]:
+        """Of one tap, or one repeat of a held key."""
+        view, name = self._sender.view, _ARROWS.get(key.name, key.name)
         confirmed, self._asked = self.asks_to_clear and name == "y", -math.inf
         by, rpy = _direction(name, _MOVES), _direction(name, _TURNS)
+        fine = key.shift or view.precision
         if any(by) or any(rpy):
-            client.be_precise(_SHIFT_LASTS if key.shift else 0.0)
-            share = FINE if client.is_precise else 1.0
+            share = FINE if fine else 1.0
             turn = turn_of(vector.scale(rpy, TURN * share), self._convention)
-            client.nudge(vector.scale(by, STEP * share), turn)
+            yield requests.PrecisionFor(_SHIFT_LASTS if key.shift else 0.0)
+            yield requests.Nudge(vector.scale(by, STEP * share), turn)
         elif name in ("z", "x"):
             # A quarter, since the receiver ignores a change of a fifth of this step.
-            step = GRIP_STEP / 4.0 if key.shift or client.precision else GRIP_STEP
-            client.change_grip(step if name == "z" else -step)
+            step = GRIP_STEP / 4.0 if fine else GRIP_STEP
+            yield requests.GripBy(step if name == "z" else -step)
         elif confirmed:
-            client.clear_stop()
+            yield requests.ClearStop()
         elif name == "c":
-            self._asked = client.now
+            self._asked = view.now
         elif name == "p":
-            client.precision = not client.precision
-        elif name == "space" and (client.clutch or client.runs_script):
-            client.release()
-        elif action := {
-            "space": client.engage,
-            "tab": client.other_arm,
-            "backspace": client.reset,
-            "escape": client.stop,
-            "m": client.set_mode,
-            "h": client.go_home,
-            "v": client.point_down,
-            "t": client.switch_script,
-        }.get(name):
-            action()
+            yield requests.Precision(not view.precision)
+        elif name == "space":
+            yield requests.Release() if view.clutch or view.runs_script else requests.Engage()
+        elif name in _ACTIONS:
+            yield _ACTIONS[name]

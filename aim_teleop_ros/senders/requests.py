@@ -1,0 +1,111 @@
+"""What a device's user can ask for. A device reports these, and knows nothing of packets.
+
+Motion is in metres and as a rotation vector, along the world's axes. An `arm` of None is the
+active one.
+"""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from msgspec import Struct
+
+from aim_teleop_ros.geometry import Vector
+from aim_teleop_ros.link.terms import Mode
+
+
+class Request(Struct, frozen=True):
+    pass
+
+
+class Device(Protocol):
+    def read(self, now: float, dt: float) -> Iterable[Request]:
+        """What has been asked since the last call, `dt` seconds ago. It must not block.
+
+        Each request acts before the next is taken, so a generator sees what its last one did.
+        """
+
+
+class Engage(Request, frozen=True):
+    """It also takes over from a script."""
+
+
+class Release(Request, frozen=True):
+    """The arms hold, and any script ends."""
+
+    why: str | None = None  # to tell the operator
+
+
+class Stop(Request, frozen=True):
+    """Latch the emergency stop. It is repeated until the receiver confirms it."""
+
+
+class ClearStop(Request, frozen=True):
+    pass
+
+
+class SwitchScript(Request, frozen=True):
+    """From the operator to the script, or back with the clutch as it was."""
+
+
+class Reset(Request, frozen=True):
+    pass
+
+
+class Precision(Request, frozen=True):
+    on: bool
+
+
+class PrecisionFor(Request, frozen=True):
+    seconds: float
+
+
+class SelectArm(Request, frozen=True):
+    arm: str | None = None  # None for the other one
+
+
+class SetMode(Request, frozen=True):
+    mode: Mode | None = None  # None for the next one
+    arm: str | None = None
+
+
+class Motion(Request, frozen=True, kw_only=True):
+    """It acts only while the clutch is engaged."""
+
+    arm: str | None = None
+
+
+class Nudge(Motion, frozen=True):
+    """One of a run of steps, which do not pile up."""
+
+    by: Vector
+    turn: Vector
+
+
+class Push(Motion, frozen=True):
+    """A step all of which is gone through, however long that takes."""
+
+    by: Vector
+    turn: Vector
+
+
+class Carry(Motion, frozen=True):
+    """The motion of a tracked hand since its last report."""
+
+    by: Vector
+    turn: Vector
+
+
+class Grip(Motion, frozen=True):
+    opening: float  # 0 closed to 1 open
+
+
+class GripBy(Motion, frozen=True):
+    change: float
+
+
+class GoHome(Motion, frozen=True):
+    pass
+
+
+class PointDown(Motion, frozen=True):
+    pass

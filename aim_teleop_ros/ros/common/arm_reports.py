@@ -14,7 +14,7 @@ from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.ros.common import diagnostics, spinning
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
-from aim_teleop_ros.ros.common.teleop_messages import context_message, status_message, tick_message
+from aim_teleop_ros.ros.conversions import context_message, status_message, tick_message
 
 STATUS_PERIOD = 0.04  # s; a change of state is published at once
 _TICKS_KEPT = 4000  # for a recorder that joins late: half a minute or so

@@ -19,6 +19,7 @@ from aim_teleop_ros.console.cell import Cell, Diagnosis
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import from_transform_message
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
+from aim_teleop_ros.ros import rclpy_internals
 from aim_teleop_ros.ros.common import spinning
 
 _DEPTH = 16
@@ -82,11 +83,8 @@ class RosFeed:
     def read(self, now: float) -> None:
         for subscription, reader in self._open + self._always:
             messages: list[bytes] = []
-            with subscription.handle:
-                while len(messages) < _DEPTH and (
-                    taken := subscription.handle.take_message(subscription.msg_type, True)
-                ):
-                    messages.append(taken[0])
+            while len(messages) < _DEPTH and (taken := rclpy_internals.take_unread(subscription)):
+                messages.append(taken[0])
             if messages:
                 reader(messages, now)
 

@@ -8,6 +8,7 @@ from rclpy.node import Node
 
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.parameters import EMPTY_LIST, Parameters, declarations
+from aim_teleop_ros.ros import rclpy_internals
 
 
 class ParameterServer:
@@ -20,10 +21,9 @@ class ParameterServer:
         self._declared = {each.name: each for each in declarations()}
         values: dict[str, Any] = {}
         for stage, node in nodes.items():
-            # rclpy has no public list of what was passed but not declared.
-            for name, given in node._parameter_overrides.items():
+            for name, given in rclpy_internals.parameters_given(node).items():
                 if name in self._declared:
-                    values[name] = given.value
+                    values[name] = given
                 elif not node.has_parameter(name) and not name.startswith("qos_overrides"):
                     raise TeleopError(
                         f"{name} is not a parameter of {stage}; {expected(name, self._declared)}"

@@ -13,8 +13,8 @@ from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.joint_inbox import JointInbox
 from aim_teleop_ros.ros.common.stop_services import STOPS_TOPIC
-from aim_teleop_ros.ros.common.teleop_messages import status_from_message
 from aim_teleop_ros.ros.common.tf_lookup import TfLookup
+from aim_teleop_ros.ros.conversions import status_from_message
 
 
 class RemoteRobot:

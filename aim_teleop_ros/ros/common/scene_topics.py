@@ -12,7 +12,7 @@ from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot.convex import placed
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.geometry_messages import fill_pose, transform_message
+from aim_teleop_ros.ros.conversions import fill_pose, transform_message
 from aim_teleop_ros.scene.model import Scene
 
 _KINDS = {

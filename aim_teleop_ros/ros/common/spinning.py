@@ -6,12 +6,12 @@ from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
-from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from aim_teleop_ros.resources import dds_defaults
+from aim_teleop_ros.ros import rclpy_internals
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -36,7 +36,7 @@ def steady_timer(node: Node, period: float, callback: Any) -> Any:
 
 def spin(*nodes: Node) -> None:
     """Serve the nodes' callbacks on this thread until the process is signalled."""
-    executor = EventsExecutor()
+    executor = rclpy_internals.events_executor()
     for node in nodes:
         executor.add_node(node)
     while True:

@@ -21,7 +21,8 @@ def describe(file: str, name: str) -> LaunchDescription:
     try:
         libraries.borrow()
         with libraries.explained():
-            importlib.import_module("rclpy.experimental")  # or each node would fail on its own
+            # Or with too old an rclpy, each node would fail on its own.
+            importlib.import_module("aim_teleop_ros.ros.rclpy_internals")
             module = importlib.import_module(f"{__package__}.{name}")
     except TeleopError as error:
         return _refusal(error)

@@ -24,7 +24,7 @@ from aim_teleop_ros.ros.common.control_loop import ControlLoop
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
-from aim_teleop_ros.ros.common.teleop_messages import targets_message
+from aim_teleop_ros.ros.conversions import targets_message
 
 _HANDOVER = 1.0  # s
 

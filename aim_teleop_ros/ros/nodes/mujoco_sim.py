@@ -16,9 +16,9 @@ from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.claim import Claim
-from aim_teleop_ros.ros.common.geometry_messages import transform_message
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.task_topics import TaskTopics
+from aim_teleop_ros.ros.conversions import transform_message
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
 from aim_teleop_ros.sim.mujoco.world import World

@@ -16,13 +16,12 @@ from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.claim import Claim
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
-from aim_teleop_ros.ros.common.geometry_messages import fill_pose
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
 from aim_teleop_ros.ros.common.sim_time import SimTime
 from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
-from aim_teleop_ros.ros.common.teleop_messages import targets_message
+from aim_teleop_ros.ros.conversions import pose_message, targets_message
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 
 _SIDES = {"L": "left", "R": "right"}
@@ -53,11 +52,7 @@ class FilteredTopics:
         return targets_message(as_targets(accepted, tools), now, stamp, self._prefix)
 
     def _pose_message(self, tool: ToolTarget) -> PoseStamped:
-        message = PoseStamped()
-        message.header.stamp = self._clock.now().to_msg()
-        message.header.frame_id = self._prefix + WORLD
-        fill_pose(message.pose, tool.pose)
-        return message
+        return pose_message(self._prefix + WORLD, tool.pose, self._clock.now().to_msg())
 
 
 def main() -> None:

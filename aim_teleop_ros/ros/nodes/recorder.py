@@ -13,6 +13,7 @@ from rosidl_runtime_py.utilities import get_message
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.bags.writing import FLUSH_PERIOD, BagWriter
+from aim_teleop_ros.ros import rclpy_internals
 from aim_teleop_ros.ros.common import spinning
 
 DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the highest tick rate
@@ -60,13 +61,12 @@ class Recorder(Node):
         """What has come after `since`, and when; both on the steady clock."""
         offset = time.time_ns() - time.monotonic_ns()
         for topic, source in self._sources.items():
-            with source.handle:
-                for _ in range(DEPTH):  # all that was waiting, but no more of a topic that floods
-                    asked = time.time_ns()
-                    if not (taken := source.handle.take_message(source.msg_type, True)):
-                        break
-                    data, info = taken
-                    yield arrival(info, since + offset, asked, time.time_ns()) - offset, topic, data
+            for _ in range(DEPTH):  # all that was waiting, but no more of a topic that floods
+                asked = time.time_ns()
+                if not (taken := rclpy_internals.take_unread(source)):
+                    break
+                data, info = taken
+                yield arrival(info, since + offset, asked, time.time_ns()) - offset, topic, data
 
     def store(self, last: bool = False) -> None:
         """Write what has arrived, in the order that it did."""

@@ -1,18 +1,22 @@
-"""The converter's types as our ROS messages. control/ticks.py reads them back."""
+"""Our types as ROS messages, whose quaternions are xyzw where ours are wxyz.
+
+What a bag must be read back into with no ROS is in geometry/messages.py and control/ticks.py.
+"""
 
 from typing import Any
 
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped, TransformStamped
 
 from aim_teleop import msg
 from aim_teleop_ros.control.status import ArmStatus, Status
 from aim_teleop_ros.control.tick_input import TickContext, TickInput, merged
 from aim_teleop_ros.control.tick_output import TickOutput
 from aim_teleop_ros.control.ticks import PLAIN_FIELDS
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.robot.model import WORLD
-from aim_teleop_ros.ros.common.geometry_messages import fill_pose, transform_message
 
 _ARM_FIELDS = (
     "id",
@@ -26,6 +30,29 @@ _ARM_FIELDS = (
 )
 _ARM_POSES = ("target", "commanded", "measured")
 _STATUS_FIELDS = ("state", "message", "owner", "precision", "reset_count")
+
+
+def _fill(position: Any, orientation: Any, pose: Pose) -> None:
+    position.x, position.y, position.z = map(float, pose.p)
+    orientation.w, orientation.x, orientation.y, orientation.z = map(float, pose.wxyz)
+
+
+def fill_pose(message: Any, pose: Pose) -> None:
+    _fill(message.position, message.orientation, pose)
+
+
+def pose_message(frame: str, pose: Pose, stamp: Time) -> PoseStamped:
+    message = PoseStamped()
+    message.header.frame_id, message.header.stamp = frame, stamp
+    fill_pose(message.pose, pose)
+    return message
+
+
+def transform_message(parent: str, child: str, pose: Pose, stamp: Time) -> TransformStamped:
+    message = TransformStamped(child_frame_id=child)
+    message.header.frame_id, message.header.stamp = parent, stamp
+    _fill(message.transform.translation, message.transform.rotation, pose)
+    return message
 
 
 def _fill_targets(message: Any, targets: Targets, now: float, stamp: Time, prefix: str) -> None:

@@ -36,73 +36,198 @@ _Alias = Annotated[str, Meta(pattern=r"^[^=\s]+=[^=\s]+$", description="name=fra
 
 
 class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    robot: Annotated[str, _fixed("A shipped profile's name, or the path of one", *NODES)] = "r1"
+    """Immutable. The constructor checks nothing, so make one as `Parameters().changed({...})`."""
+
+    robot: Annotated[
+        str,
+        _fixed("The robot to drive: a shipped profile's name, or the path of a profile", *NODES),
+    ] = "r1"
     timeout: Annotated[
-        float, _number(0.05, 5, "s", "Silence after which the arms hold", *NODES, live=False)
+        float,
+        _number(
+            0.05, 5, "s", "How long a sender may be silent before the arms hold", *NODES, live=False
+        ),
     ] = 0.5
 
-    bind: Annotated[str, _fixed("IPv4 address to listen on", INGRESS)] = "127.0.0.1"
-    port: Annotated[int, _number(1, 65535, "", "UDP port for ee_targets", INGRESS, live=False)] = (
-        5005
+    bind: Annotated[str, _fixed("The IPv4 address on which to listen for senders", INGRESS)] = (
+        "127.0.0.1"
     )
+    port: Annotated[
+        int,
+        _number(
+            1,
+            65535,
+            "",
+            "The UDP port on which to listen for ee_targets packets",
+            INGRESS,
+            live=False,
+        ),
+    ] = 5005
     state_port: Annotated[
         int,
-        _number(1, 65535, "", "Second UDP port, for ee_state_request only", INGRESS, live=False),
+        _number(
+            1,
+            65535,
+            "",
+            "A second UDP port, which takes only ee_state_request packets and stops",
+            INGRESS,
+            live=False,
+        ),
     ] = 5006
-    key_file: Annotated[str, _fixed("Key with which datagrams must be signed", INGRESS)] = ""
+    key_file: Annotated[
+        str,
+        _fixed(
+            "The file of the key with which every datagram must be signed; empty for no signing",
+            INGRESS,
+        ),
+    ] = ""
     anchor: Annotated[
-        Literal["absolute", "on_reset", "on_engage"], _fixed("For packets that name none", INGRESS)
+        Literal["absolute", "on_reset", "on_engage"],
+        _fixed(
+            "When a sender's pose is anchored to the tool, for packets that give no anchor", INGRESS
+        ),
     ] = "on_reset"
-    assume_clutch: Annotated[bool, _fixed("Read a missing clutch as 1", INGRESS)] = False
+    assume_clutch: Annotated[
+        bool,
+        _fixed(
+            "Whether a packet with no clutch field counts as engaged, rather than being refused",
+            INGRESS,
+        ),
+    ] = False
     frame_aliases: Annotated[
         tuple[_Alias, ...],
-        _fixed("Other meanings for frame and ee_frame names, as name=frame", INGRESS),
+        _fixed(
+            "Other meanings for the names in a packet's frame and ee_frame, each as name=frame",
+            INGRESS,
+        ),
     ] = ()
-    replay: Annotated[bool, _fixed("Treat /teleop/targets_in as one more sender", INGRESS)] = False
+    replay: Annotated[
+        bool, _fixed("Whether to obey /teleop/targets_in as one more sender", INGRESS)
+    ] = False
 
     fixtures: Annotated[
         str,
-        _fixed("File of the axes that insert locks to, or none; by default the scene's", FILTER),
+        _fixed(
+            "The file of the axes that insert mode locks to, or none; by default the scene's",
+            FILTER,
+        ),
     ] = ""
     filter: Annotated[
         Literal["lowpass", "adaptive"],
-        Meta(extra={"doc": "How poses are smoothed", "nodes": (FILTER,), "live": True}),
+        Meta(
+            extra={
+                "doc": "The filter that smooths a sender's poses",
+                "nodes": (FILTER,),
+                "live": True,
+            }
+        ),
     ] = "lowpass"
-    position_time_constant: Annotated[float, _number(0, 2, "s", "Of lowpass", FILTER)] = 0.075
-    orientation_time_constant: Annotated[float, _number(0, 2, "s", "Of lowpass", FILTER)] = 0.075
-    adaptive_cutoff: Annotated[float, _number(0.1, 30, "Hz", "Of adaptive, at rest", FILTER)] = 1.1
+    position_time_constant: Annotated[
+        float,
+        _number(
+            0, 2, "s", "The time constant with which the lowpass filter smooths position", FILTER
+        ),
+    ] = 0.075
+    orientation_time_constant: Annotated[
+        float,
+        _number(
+            0, 2, "s", "The time constant with which the lowpass filter smooths orientation", FILTER
+        ),
+    ] = 0.075
+    adaptive_cutoff: Annotated[
+        float,
+        _number(
+            0.1,
+            30,
+            "Hz",
+            "The adaptive filter's cutoff frequency while the hand is at rest",
+            FILTER,
+        ),
+    ] = 1.1
     adaptive_linear_beta: Annotated[
-        float, _number(0, 2000, "1/m", "Rise of that cutoff with speed", FILTER)
+        float,
+        _number(
+            0,
+            2000,
+            "1/m",
+            "How much the adaptive filter's cutoff rises with the hand's speed",
+            FILTER,
+        ),
     ] = 150.0
     adaptive_angular_beta: Annotated[
-        float, _number(0, 500, "1/rad", "Rise of that cutoff with turning speed", FILTER)
+        float,
+        _number(
+            0,
+            500,
+            "1/rad",
+            "How much the adaptive filter's cutoff rises with the hand's turning speed",
+            FILTER,
+        ),
     ] = 30.0
-    grip_time_constant: Annotated[float, _number(0, 2, "s", "Of the grip's filter", FILTER)] = 0.047
+    grip_time_constant: Annotated[
+        float, _number(0, 2, "s", "The time constant with which the grip is smoothed", FILTER)
+    ] = 0.047
     grip_deadband: Annotated[
-        float, _number(0, 0.5, "", "Smaller changes of grip are ignored, except to 0 or 1", FILTER)
+        float,
+        _number(
+            0, 0.5, "", "The least change of grip that is followed, unless it is to 0 or 1", FILTER
+        ),
     ] = 0.02
-    catch_up_linear_speed: Annotated[float, _linear("At which a gap closes", FILTER)] = 0.15
-    catch_up_angular_speed: Annotated[float, _angular("At which a gap closes", FILTER)] = 1.0
+    catch_up_linear_speed: Annotated[
+        float,
+        _linear(
+            "The speed at which the tool closes a gap to the sender's position, as on engaging",
+            FILTER,
+        ),
+    ] = 0.15
+    catch_up_angular_speed: Annotated[
+        float,
+        _angular(
+            "The speed at which the tool closes a gap to the sender's orientation, as on engaging",
+            FILTER,
+        ),
+    ] = 1.0
 
-    free_linear_speed: Annotated[float, _linear("Top speed of the tool")] = 1.0
-    free_angular_speed: Annotated[float, _angular("Top speed of the tool")] = 3.0
-    precision_linear_speed: Annotated[float, _linear("Top speed with precision")] = 0.05
-    precision_angular_speed: Annotated[float, _angular("Top speed with precision")] = 0.3
-    insert_linear_speed: Annotated[float, _linear("Top speed in insert")] = 0.1
-    insert_angular_speed: Annotated[float, _angular("Top speed in insert")] = 0.5
-    rotate_angular_speed: Annotated[float, _angular("Top speed in rotate")] = 1.5
+    free_linear_speed: Annotated[float, _linear("The tool's top speed, in any mode")] = 1.0
+    free_angular_speed: Annotated[float, _angular("The tool's top turning speed, in any mode")] = (
+        3.0
+    )
+    precision_linear_speed: Annotated[
+        float, _linear("The tool's top speed while the sender asks for precision")
+    ] = 0.05
+    precision_angular_speed: Annotated[
+        float, _angular("The tool's top turning speed while the sender asks for precision")
+    ] = 0.3
+    insert_linear_speed: Annotated[float, _linear("The tool's top speed in insert mode")] = 0.1
+    insert_angular_speed: Annotated[
+        float, _angular("The tool's top turning speed in insert mode")
+    ] = 0.5
+    rotate_angular_speed: Annotated[
+        float, _angular("The tool's top turning speed in rotate mode")
+    ] = 1.5
     record_ticks: Annotated[
-        bool, _fixed("Keep /teleop/tick for a recorder that joins late; set by record:=", IK)
+        bool,
+        _fixed("Whether to keep /teleop/tick for a recorder that joins late; record:= sets it", IK),
     ] = False
     scene: Annotated[
         str,
         _fixed(
-            "A shipped scene's name, the path of one, or none; by default the profile's", FILTER, IK
+            "The scene: a shipped one's name, the path of a file, or none; by default the profile's",
+            FILTER,
+            IK,
         ),
     ] = ""
 
     def changed(self, changes: Mapping[str, Any], source: str = "parameters") -> "Parameters":
-        """A copy with `changes`, checked. Errors begin with `source`."""
+        """A checked copy of these parameters.
+
+        Args:
+            changes: New values by name. A number or a truth value may be given as text.
+            source: What an error begins with, such as the file that `changes` came from.
+
+        Raises:
+            TeleopError: A name is unknown, or a value is of the wrong type or out of range.
+        """
         values = msgspec.structs.asdict(self) | dict(changes)
         if values["frame_aliases"] == EMPTY_LIST:
             values["frame_aliases"] = ()

@@ -1,1 +1,3 @@
-"""From targets to joint commands. `converter` runs filtering/ and then ik/; the rest serves both."""
+"""From targets to joint commands. `converter` runs a tick, in which `supervisor` says whether the
+arms may move, targeting/ where their tools are to be, ik/ where the joints go, and `limiter` how fast.
+"""

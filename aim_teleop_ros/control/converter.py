@@ -24,13 +24,27 @@ from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 
 @dataclass(frozen=True, slots=True)
 class ArmCommand:
+    """What one tick asks of one arm."""
+
     joints: dict[str, float]  # rad, by name, from base to tool
     gripper: float | None  # position of each driven gripper joint; None if there is no gripper
     clamped: tuple[str, ...]  # why the arm falls short of its target
 
 
 class Converter:
-    """Needs no ROS and no socket. Call it from one thread."""
+    """From a receiver's `Targets` to joint commands. It needs no ROS; call it from one thread.
+
+    Args:
+        parameters: By default, the defaults.
+        robot: In place of the profile that `parameters` names.
+        fixtures: Likewise, in place of its fixtures.
+        lookup: Finds frames that are not the robot's own.
+        obstacles: In place of those of its scene.
+        rules: Internal, for replaying old recordings.
+
+    Raises:
+        TeleopError: A file that `parameters` names is missing or bad, or an alias is.
+    """
 
     def __init__(
         self,
@@ -42,10 +56,6 @@ class Converter:
         obstacles: Sequence[Shape] | None = None,
         rules: int = RULES,
     ) -> None:
-        """`robot`, `fixtures` and `obstacles` stand in for the files that `parameters` names.
-
-        `lookup` finds frames that are not the robot's own. `rules` is for replaying old recordings.
-        """
         self.parameters = parameters or Parameters()
         self.robot = robot or load_robot(self.parameters.robot)
         if fixtures is None or obstacles is None:
@@ -76,10 +86,14 @@ class Converter:
     def convert_targets(
         self, state: Targets | None, now: float | None = None
     ) -> dict[str, ArmCommand]:
-        """Run one tick on a receiver's latest `state`, and return each arm's command by its id.
+        """Run one tick.
 
-        `now` is on the receiver's clock, by default `time.monotonic()`. The result is empty while
-        the robot's joints are unknown or stale.
+        Args:
+            state: A receiver's `latest`.
+            now: Seconds on the receiver's clock; by default `time.monotonic()`.
+
+        Returns:
+            Each arm's command by its id; empty while the robot's joints are unknown or stale.
         """
         measured, self._measured = self._measured, {}
         tick = TickInput(time.monotonic() if now is None else now, state, measured)

@@ -51,10 +51,18 @@ class _Peer:
 
 
 class Receiver:
-    """Needs no ROS and no socket, and may be called from several threads.
+    """From datagrams to the latest `Targets`. It needs no ROS and no socket.
 
-    Times are seconds on one monotonic clock. `log` is told of refusals, throttled, and
-    `on_targets` of every change of the state.
+    It may be called from several threads. Times are seconds on one monotonic clock.
+
+    Args:
+        robot: What senders may name, and are told: a `Converter`'s `view`.
+        parameters: By default, the defaults.
+        log: Is told of refusals, throttled.
+        on_targets: Is told of every change of the state.
+
+    Raises:
+        TeleopError: The `key_file` cannot be used. A bad datagram never raises; see `refusals`.
     """
 
     def __init__(
@@ -122,9 +130,16 @@ class Receiver:
     def handle(
         self, datagram: bytes, source: tuple[str, int], now: float, state_port: bool = False
     ) -> bytes | None:
-        """Take one datagram that arrived at `now`, and return its source's answer if one is due.
+        """Take one datagram.
 
-        On the `state_port`, only requests and stops are heeded.
+        Args:
+            datagram: As it came.
+            source: Its sender's host and port.
+            now: When it arrived.
+            state_port: It came to the second port, where only requests and stops are heeded.
+
+        Returns:
+            The datagram to send back to `source`, if one is due.
         """
         address = f"{source[0]}:{source[1]}"
         with self._lock:

@@ -8,10 +8,12 @@ from aim_teleop_ros.link.terms import Anchoring, Mode
 
 
 class ArmTarget(Struct, frozen=True):
-    id: str
-    pose: Pose
+    """One entry of a packet's `arms`."""
+
+    id: str  # "L" or "R"
+    pose: Pose  # of `ee_frame`, in the packet's `frame`
     ee_frame: str = ""  # empty for the tool frame
-    grip: float | None = None
+    grip: float | None = None  # 0 closed to 1 open; None leaves it as it is
     mode: str = Mode.FREE.value
     # Set only where a `ToolTarget` is published or logged in this form:
     too_far: float = 0.0  # m; above 0 the arm holds
@@ -20,6 +22,11 @@ class ArmTarget(Struct, frozen=True):
 
 
 class Targets(Struct, frozen=True):
+    """The owner's last accepted packet, and how often each edge has come from any sender.
+
+    An edge is counted so that a stage which sees only the latest value cannot miss one.
+    """
+
     received: float  # s, on the receiver's monotonic clock
     sender: str = ""  # address and port; empty if nobody has sent more than a stop
     session_id: str = ""

@@ -1,4 +1,6 @@
-"""Programs that send ee_targets: their shared core is here, and what works it below. None needs ROS."""
+"""Programs that send ee_targets, with no ROS. Devices report `requests` to a `Sender`, whose
+`client` makes the packets.
+"""
 
 from aim_teleop_ros.senders.sender import Sender
 

@@ -20,21 +20,37 @@ def _setting(default: str, description: str, choices: tuple[str, ...] = ()) -> A
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    source: str = _setting("aws", "where the telemetry comes from", SOURCES)
-    config: str | Path = _setting("", "path of config.json; by default the package's own")
+    source: str = _setting("aws", "Where the arm's telemetry comes from", SOURCES)
+    config: str | Path = _setting(
+        "",
+        "The path of config.json, which names the device and its topic; by default the package's own",
+    )
     endpoint: str = _setting(
-        "", "host:port; by default the account's own for aws, and localhost for mqtt"
+        "", "The broker, as host:port; by default the account's own for aws, and localhost for mqtt"
     )
-    calibration: str | Path = _setting("raw", "raw, centered, or a LeRobot calibration file")
-    joint_names: str = _setting("", "usd, or renamings such as gripper=Jaw,elbow_flex=Elbow")
+    calibration: str | Path = _setting(
+        "raw", "How servo positions become angles: raw, centered, or a LeRobot calibration file"
+    )
+    joint_names: str = _setting(
+        "",
+        "The names to publish the joints under: usd, or renamings such as gripper=Jaw,elbow_flex=Elbow",
+    )
     tls: str = _setting(
-        "auto", "for mqtt; auto is true with ca_file or port 8883", ("auto", "true", "false")
+        "auto",
+        "Whether to use TLS with source mqtt; auto is true with ca_file or port 8883",
+        ("auto", "true", "false"),
     )
-    ca_file: str | Path = _setting("", "PEM certificates to trust instead of the system's")
-    username: str = _setting("", "for mqtt")
-    password_file: str | Path = _setting("", "for mqtt: a file that holds the password")
+    ca_file: str | Path = _setting(
+        "", "A file of PEM certificates to trust instead of the system's"
+    )
+    username: str = _setting("", "The user name for the broker, with source mqtt")
+    password_file: str | Path = _setting(
+        "", "A file that holds the password for the broker, with source mqtt"
+    )
     units: str = _setting(
-        "auto", "of the telemetry's positions; auto tells them apart by their values", UNITS
+        "auto",
+        "The units of the telemetry's positions; auto tells them apart by their values",
+        UNITS,
     )
 
     def __post_init__(self) -> None:

@@ -283,7 +283,7 @@ def test_the_keyboard_asks_for_a_terminal_if_it_has_none():
 def test_senders_import_no_ros_simulator_or_compiler():
     modules = (
         "cli.send",
-        "senders.terminal.station",
+        "senders.terminal.app",
         "senders.devices.gamepad",
         "senders.devices.visionpro",
     )

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -27,6 +28,12 @@ def init() -> None:
     # A verb's own name:=value words would otherwise be taken for remappings.
     arguments = sys.argv if "--ros-args" in sys.argv else []
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+
+
+def setting(node: Node, name: str, default: Any, description: str) -> Any:
+    """Declare a parameter that is read once, at the start, and give its value."""
+    descriptor = ParameterDescriptor(description=description)
+    return node.declare_parameter(name, default, descriptor).value
 
 
 def steady_timer(node: Node, period: float, callback: Any) -> Any:

@@ -10,6 +10,7 @@ from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.twin import load_calibration, twin_urdf
 from aim_teleop_ros.twin.intake import Intake, log
 from aim_teleop_ros.twin.units import DEGREES
@@ -21,7 +22,9 @@ _PUBLISHER, _DESCRIPTION = "robot_state_publisher", "robot_description"
 class TwinModel:
     def __init__(self, node: Node, intake: Intake, joint_names: str) -> None:
         # Set by the launch file. Isaac Sim's model is fixed, and a node on its own has none.
-        model = node.declare_parameter("model", "").value
+        model = spinning.setting(
+            node, "model", "", "Whether the twin's model is replaceable or fixed"
+        )
         self._node, self._intake = node, intake
         self._raw = twin_urdf(intake.calibration)
         self._centered = twin_urdf(load_calibration("centered", joint_names))

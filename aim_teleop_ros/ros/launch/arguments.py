@@ -30,7 +30,9 @@ class Argument:
 
 
 NAMESPACE = Argument(
-    "namespace", "", "moves every topic but /tf and /tf_static, and prefixes frames"
+    "namespace",
+    "",
+    "A namespace for every topic but /tf and /tf_static, which also prefixes the frames",
 )
 
 

@@ -25,7 +25,7 @@ ISAAC = (
     Argument(
         "usd", "", "A stage for Isaac Sim to open; without it, the robot and its scene are built"
     ),
-    Argument("headless", "false", "Run Isaac Sim with no window", BOOLEAN),
+    Argument("headless", "false", "Whether to run Isaac Sim with no window", BOOLEAN),
 )
 
 

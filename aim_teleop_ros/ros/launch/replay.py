@@ -18,12 +18,12 @@ from aim_teleop_ros.ros.launch.arguments import Argument, with_defaults
 from aim_teleop_ros.ros.launch.common import process
 
 ARGUMENTS = (
-    Argument("bag", "", "A recording's folder, or a .mcap or .db3 file"),
-    Argument("rate", "1.0", "0.1 to 10 times the recorded speed"),
+    Argument("bag", "", "The recording to replay: its folder, or a .mcap or .db3 file"),
+    Argument("rate", "1.0", "The speed of the replay, from 0.1 to 10 times that of the recording"),
     Argument(
         "tolerance",
         "0.02",
-        "Metres by which a tool may end away from where it did in the recording; more is a failure",
+        "How many metres a tool may end from where it did in the recording, before the replay fails",
     ),
     *(each for each in teleop.ARGUMENTS if each.name != "replay"),
 )

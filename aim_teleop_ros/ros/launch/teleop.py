@@ -46,32 +46,57 @@ def _parameter_argument(name: str) -> Argument:
 
 
 ARGUMENTS = (
-    Argument("sim", "mujoco", "What serves the joint topics", ("mujoco", "isaac", "none")),
+    Argument(
+        "sim",
+        "mujoco",
+        "The simulator to start; none if something else serves the joint topics",
+        ("mujoco", "isaac", "none"),
+    ),
     *map(_parameter_argument, _PARAMETERS),
     *VIEWERS,
     *DRIVING,
-    Argument("record", "", "Folder of a new bag"),
+    Argument("record", "", "The folder of a new bag in which to record the run"),
     Argument(
         "twin",
         "none",
-        "A twin source, run in the namespace twin",
+        "The source of an SO-101 twin to run as well, in the namespace twin",
         ("none", "aws", "mqtt", "synthetic"),
     ),
-    *(Argument(f"twin_{name}", "", f"For twin:=, the {name} of twin.launch.py") for name in _TWIN),
-    Argument("composed", "true", "One process for the three teleop nodes, not one each", BOOLEAN),
-    Argument("seed", "0", "Shifts the built-in simulator's parts; 0 is the nominal layout"),
+    *(
+        Argument(
+            f"twin_{name}",
+            "",
+            f"The {name} argument of twin.launch.py, for the twin that twin:= starts",
+        )
+        for name in _TWIN
+    ),
+    Argument(
+        "composed",
+        "true",
+        "Whether the three teleop nodes share one process, rather than having one each",
+        BOOLEAN,
+    ),
+    Argument(
+        "seed",
+        "0",
+        "The seed that scatters the scene's parts; 0 leaves them where the scene puts them",
+    ),
     Argument(
         "sim_behaviour",
         "ideal",
-        "Has the built-in simulator act as Isaac Sim's bridge",
+        "Which of the habits of Isaac Sim's bridge the built-in simulator imitates",
         tuple(BEHAVIOURS),
     ),
     *ISAAC,
-    Argument("params_file", "", "A ROS 2 parameter file; launch arguments win over it"),
+    Argument(
+        "params_file",
+        "",
+        "A ROS 2 parameter file for the teleop nodes; launch arguments win over it",
+    ),
     Argument(
         "use_sim_time",
         "false",
-        "Take stamps from /clock, and scale motion to its pace; on with sim:=isaac",
+        "Whether to take stamps from /clock, and scale motion to its pace; true with sim:=isaac",
         BOOLEAN,
     ),
     NAMESPACE,

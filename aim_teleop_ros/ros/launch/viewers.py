@@ -18,13 +18,22 @@ from aim_teleop_ros.ros.launch.common import is_installed, process
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 
 VIEWERS = (
-    Argument("console", "true", "Serve the browser console", BOOLEAN),
+    Argument("console", "true", "Whether to serve the browser console", BOOLEAN),
     Argument("console_port", "8080", "The console's TCP port, on loopback"),
-    Argument("rviz", "false", "Start rviz2", BOOLEAN),
+    Argument("rviz", "false", "Whether to start rviz2", BOOLEAN),
 )
 DRIVING = (
-    Argument("console_script", "", "Waypoints for the console's script; by default the scene's"),
-    Argument("angles", "ros", "Roll, pitch and yaw in the console and its script", ("ros", "aim")),
+    Argument(
+        "console_script",
+        "",
+        "The waypoint file that the console's Script button runs; by default the scene's script",
+    ),
+    Argument(
+        "angles",
+        "ros",
+        "Whether the console and its script turn by the right-hand rule (ros) or the left (aim)",
+        ("ros", "aim"),
+    ),
 )
 
 

@@ -32,9 +32,16 @@ _NO_ROBOT = ("", *NO_ROBOT)
 class Player(Node):
     def __init__(self) -> None:
         super().__init__("player")
-        self._bag = Bag(self.declare_parameter("bag", "").value)
-        self._rate = self.declare_parameter("rate", 1.0).value
-        self._tolerance = self.declare_parameter("tolerance", 0.02).value
+        self._bag = Bag(spinning.setting(self, "bag", "", "The recording to replay"))
+        self._rate = spinning.setting(
+            self, "rate", 1.0, "The speed of the replay, where 1 is as recorded"
+        )
+        self._tolerance = spinning.setting(
+            self,
+            "tolerance",
+            0.02,
+            "How many metres a tool may end from where it did in the recording",
+        )
         self._publisher = self.create_publisher(EeTargets, "teleop/targets_in", 100)
         self._scene = self.create_client(ResetScene, "sim/reset_scene")
         self._status: Any = TeleopStatus()

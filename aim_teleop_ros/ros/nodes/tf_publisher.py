@@ -24,8 +24,10 @@ RATE = 30.0  # Hz
 class TfPublisher(Node):
     def __init__(self) -> None:
         super().__init__("robot_state_publisher")
-        description = self.declare_parameter("robot_description", "").value
-        self._prefix = self.declare_parameter("frame_prefix", "").value
+        description = spinning.setting(self, "robot_description", "", "The robot's URDF, as text")
+        self._prefix = spinning.setting(
+            self, "frame_prefix", "", "Text to put before the name of every frame"
+        )
         self._stamp = None  # of positions that are not yet published
         self._broadcaster = TransformBroadcaster(self)
         self._static = StaticTransformBroadcaster(self)

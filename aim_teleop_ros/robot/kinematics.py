@@ -18,7 +18,7 @@ class Kinematics:
         self._urdf = urdf = robot.urdf
         others = [j for j in urdf.joints.values() if j.moves and j.name not in robot.arm_joints]
         before = [joint for joint in others if robot.arm_moving(joint.child) is None]
-        after = [joint for joint in others if joint not in before]
+        after = [joint for joint in others if robot.arm_moving(joint.child) is not None]
         self._joints = [*before, *(urdf.joints[name] for name in robot.arm_joints), *after]
         self.index = {joint.name: i for i, joint in enumerate(self._joints, start=1)}
         self._mounts: dict[str, tuple[int, Pose]] = {}

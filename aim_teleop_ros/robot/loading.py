@@ -9,16 +9,17 @@ import msgspec
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.resources import CONFIG
+from aim_teleop_ros.robot.description import read_description
 from aim_teleop_ros.robot.model import TORSO, WORLD, Robot
 from aim_teleop_ros.robot.profile import Arm, Placement, Profile
-from aim_teleop_ros.robot.urdf import Urdf, parse_urdf, read_urdf
+from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 
 
 def load_robot(name_or_path: str | Path = "r1") -> Robot:
     """The shipped robot of that name, or the one whose profile is at that path."""
     shipped = {path.stem: path for path in sorted((CONFIG / "robots").glob("*.yaml"))}
     path = shipped.get(str(name_or_path)) or Path(name_or_path).expanduser()
-    if path.suffix.lower() == ".urdf":
+    if path.suffix.lower() in (".urdf", ".xacro"):
         raise TeleopError(
             f"{path} is a URDF, not a profile; run: aim-teleop profile {path} -o robot.yaml"
         )
@@ -30,14 +31,19 @@ def load_robot(name_or_path: str | Path = "r1") -> Robot:
     if Path(profile.scene).suffix:
         scene = path.parent.absolute() / Path(profile.scene).expanduser()
         profile = msgspec.structs.replace(profile, scene=str(scene))
-    return build_robot(profile, read_urdf(path.parent / Path(profile.urdf).expanduser()), str(path))
+    arguments = {
+        name: str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in profile.xacro_args.items()
+    }
+    urdf = read_description(path.parent / Path(profile.urdf).expanduser(), arguments)
+    return build_robot(profile, urdf, str(path))
 
 
 def build_robot(profile: Profile, urdf: Urdf, source: str) -> Robot:
     """Check `profile` against `urdf`. Errors begin with `source`."""
     try:
         _check_joint_names(profile, urdf)
-        robot = Robot(profile, _with_frames(profile, urdf))
+        robot = Robot(profile, _with_frames(profile, _with_mimics(profile, urdf, source), source))
         for arm_id, arm in profile.arms.items():
             _check_arm(f"arms.{arm_id}", arm, robot)
         for index, capsule in enumerate(profile.capsules):
@@ -64,7 +70,7 @@ def _check_position(key: str, position: float, name: str, urdf: Urdf) -> None:
 
 
 def _check_joint_names(profile: Profile, urdf: Urdf) -> None:
-    moving = [name for name, joint in urdf.joints.items() if joint.moves]
+    moving = dict.fromkeys(name for name, joint in urdf.joints.items() if joint.moves)
     if not profile.arms:
         raise ValueError("arms is empty; expected L, R or both")
     used: set[str] = set()
@@ -79,6 +85,9 @@ def _check_joint_names(profile: Profile, urdf: Urdf) -> None:
             used.add(name)
     for name in profile.home:
         _require("home", name, moving)
+    for name, coupling in profile.mimics.items():
+        _require("mimics", name, moving)
+        _require(f"mimics.{name}.joint", coupling.joint, moving)
 
 
 def _check_arm(key: str, arm: Arm, robot: Robot) -> None:
@@ -102,7 +111,20 @@ def _check_arm(key: str, arm: Arm, robot: Robot) -> None:
             _check_position(f"{key}.gripper.open", arm.gripper.open, name, robot.urdf)
 
 
-def _with_frames(profile: Profile, urdf: Urdf) -> Urdf:
+def _with_mimics(profile: Profile, urdf: Urdf, source: str) -> Urdf:
+    """`urdf` with the profile's couplings in its text, so that tf and any simulator have them too."""
+    if not profile.mimics:
+        return urdf
+    robot = ET.fromstring(urdf.text.lstrip())
+    for joint in robot.findall("joint"):
+        if coupling := profile.mimics.get(joint.get("name", "")):
+            joint[:] = [each for each in joint if each.tag != "mimic"]
+            values = msgspec.structs.asdict(coupling)
+            ET.SubElement(joint, "mimic", {key: str(value) for key, value in values.items()})
+    return parse_urdf(ET.tostring(robot, encoding="unicode"), f"{source}: mimics")
+
+
+def _with_frames(profile: Profile, urdf: Urdf, source: str) -> Urdf:
     """`urdf` with `world`, `torso` and the profile's frames as links, so that tf has them too."""
     robot = ET.fromstring(urdf.text.lstrip())
     links = list(urdf.links)
@@ -133,4 +155,4 @@ def _with_frames(profile: Profile, urdf: Urdf) -> Urdf:
     if TORSO not in links:
         first_joint = next(iter(profile.arms.values())).joints[0]
         attach(urdf.joints[first_joint].parent, TORSO, Placement())
-    return parse_urdf(ET.tostring(robot, encoding="unicode"))
+    return parse_urdf(ET.tostring(robot, encoding="unicode"), source)

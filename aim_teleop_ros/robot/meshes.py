@@ -1,42 +1,86 @@
-"""Mesh files, by trimesh: their triangles, and convex pieces for whatever must collide with them."""
+"""Shapes as triangles, convex pieces for whatever must collide with a mesh, and what is amiss."""
 
-import functools
-from typing import Any, NamedTuple
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.robot import convex, cutting
+from aim_teleop_ros.robot.mesh_files import cached, read_mesh
+from aim_teleop_ros.robot.packages import CURE
+
+MOST_PIECES = 16
+LARGEST = 20.0  # m, for a link's mesh; one that is larger was drawn in millimetres
 
 
 class Triangles(NamedTuple):
     vertices: np.ndarray  # n x 3, in metres and in the shape's own frame
-    faces: np.ndarray  # m x 3 indices
-
-
-@functools.cache
-def _read(file: str) -> Any:
-    import trimesh  # It takes half a second, which a robot with no mesh need not pay.
-
-    try:
-        mesh = trimesh.load_mesh(file)
-    except Exception as error:  # Each format's reader fails in its own way.
-        raise TeleopError(f"{file}: not a mesh ({error}); export it as STL, OBJ or DAE") from None
-    if not len(mesh.faces):
-        raise TeleopError(f"{file}: holds no triangles; export it as STL, OBJ or DAE")
-    return mesh
+    faces: np.ndarray  # m x 3 indices, anticlockwise from outside
 
 
 def triangles(shape: Shape) -> Triangles:
-    """Those of a `mesh`, at its scale. Raises `TeleopError` if its file cannot be read."""
-    mesh = _read(shape.file)
-    return Triangles(np.asarray(mesh.vertices) * shape.size, np.asarray(mesh.faces))
+    """Those of any shape, at its scale. Raises `TeleopError` if a mesh's file cannot be read."""
+    if shape.kind == "mesh":
+        mesh = read_mesh(shape.file)
+        is_mirrored = np.prod(shape.size) < 0
+        return Triangles(mesh.vertices * shape.size, mesh.faces[:, :: -1 if is_mirrored else 1])
+    vertices = convex.own_corners(shape)
+    hull = convex.hull(vertices)
+    inward = np.sum(cutting.area_vectors(vertices[hull.simplices]) * hull.equations[:, :3], 1) < 0
+    return Triangles(vertices, np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices))
 
 
-def convex_pieces(shape: Shape) -> tuple[Shape, ...]:
-    """Convex shapes, in the same link, that together enclose `shape`."""
+def convex_pieces(shape: Shape, most: int = MOST_PIECES) -> tuple[Shape, ...]:
+    """Convex shapes, in the same link, that together enclose `shape` and follow its hollows."""
     if shape.kind != "mesh":
         return (shape,)
-    corners = _read(shape.file).convex_hull.vertices * shape.size
-    points = tuple((x, y, z) for x, y, z in corners.tolist())
-    return (Shape("hull", (), shape.link_from_shape, shape.rgba, points),)
+
+    def compute() -> list[np.ndarray]:
+        from aim_teleop_ros.robot.decomposition import decompose  # scipy is slow to import
+
+        vertices, faces = triangles(shape)
+        return decompose(vertices[faces], most)
+
+    return tuple(
+        Shape("hull", (), shape.link_from_shape, shape.rgba, tuple(map(tuple, corners.tolist())))
+        for corners in cached((read_mesh(shape.file).digest, shape.size, most), compute)
+    )
+
+
+def _fault(shape: Shape) -> str | None:
+    if shape.kind != "mesh":
+        return None
+    try:
+        length = np.abs(np.ptp(read_mesh(shape.file).vertices, axis=0) * shape.size).max()
+    except TeleopError as error:
+        return str(error)
+    if length > LARGEST:
+        cure = 'if it is in mm, give it scale="0.001 0.001 0.001"'
+        return f"{shape.file} is {length:.0f} m long; {cure}"
+    return None
+
+
+def usable(shapes: Iterable[Shape]) -> tuple[Shape, ...]:
+    """A link's `shapes`, less the meshes that `warnings` names."""
+    return tuple(shape for shape in shapes if _fault(shape) is None)
+
+
+def warnings(shapes: Iterable[Shape]) -> list[str]:
+    """A line for each mesh that cannot be used; those of a lacking package or folder share one."""
+    faults = {shape.file: fault for shape in dict.fromkeys(shapes) if (fault := _fault(shape))}
+    lines, lacking = [], dict[tuple[str, str], list[str]]()
+    for file, fault in faults.items():
+        folder, name = os.path.split(file)
+        if file.startswith("package://"):
+            lacking.setdefault((f"package {file.split('/')[2]}", CURE), []).append(name)
+        elif os.path.isabs(folder) and not os.path.isdir(folder):
+            lacking.setdefault((f"folder {folder}", "check its path"), []).append(name)
+        else:
+            lines.append(f"the mesh {fault}")
+    for (place, cure), names in lacking.items():
+        some = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        lines.append(f"the {place}, which should hold {some}, is not found; {cure}")
+    return lines

@@ -5,12 +5,13 @@ from functools import cached_property
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot.meshes import convex_pieces
+from aim_teleop_ros.robot import meshes
 from aim_teleop_ros.robot.profile import Arm, Capsule, Profile
 from aim_teleop_ros.robot.urdf import Urdf
 
 WORLD = "world"
 TORSO = "torso"
+_PIECES_OF_AN_ARM = 4  # for each mesh; only a hand needs its hollows followed closely
 
 
 @dataclass(frozen=True)
@@ -71,16 +72,26 @@ class Robot:
 
     def colliders(self, link: str) -> tuple[Shape, ...]:
         """The convex shapes with which `link` touches things in a simulator."""
-        own = self.urdf.links[link]
-        solid = own.collisions or self.shapes(link)
-        return tuple(piece for shape in solid for piece in convex_pieces(shape))
+        solid = meshes.usable(self.urdf.links[link].collisions) or self.shapes(link)
+        wrists = {arm.joints[-1] for arm in self.arms.values()}
+        is_hand = any(joint.name in wrists for joint in self.urdf.chains[link])
+        most = meshes.MOST_PIECES if is_hand else _PIECES_OF_AN_ARM
+        return tuple(piece for shape in solid for piece in meshes.convex_pieces(shape, most))
 
     def shapes(self, link: str) -> tuple[Shape, ...]:
-        """What to draw for `link`: its simple shapes, or where it has only meshes, its capsules."""
+        """What to draw for `link`: the best that it has of visuals, collision shapes and capsules."""
         own = self.urdf.links[link]
+        if visuals := meshes.usable(own.visuals):
+            return visuals
+        collisions = meshes.usable(own.collisions)
+        if any(shape.kind == "mesh" for shape in collisions):
+            return collisions
         capsules = (each for each in self.profile.capsules if each.link == link)
-        outline = tuple(shape for capsule in capsules for shape in _capsule_shapes(capsule))
-        return own.visuals or outline or own.collisions
+        return tuple(shape for each in capsules for shape in _capsule_shapes(each)) or collisions
+
+    def mesh_warnings(self) -> list[str]:
+        """A line for each mesh that is left out, with the cause and the cure."""
+        return meshes.warnings(self.urdf.shapes)
 
 
 def _capsule_shapes(capsule: Capsule) -> list[Shape]:

@@ -40,6 +40,14 @@ class Arm(Format, frozen=True):
     gripper: Gripper | None = None
 
 
+class Coupling(Format, frozen=True):
+    """As a URDF's <mimic>."""
+
+    joint: Annotated[str, Meta(description="the name of the joint that it follows")]
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
 class Capsule(Format, frozen=True):
     link: str
     start: Point
@@ -74,11 +82,13 @@ class Limits(Format, frozen=True):
 
 
 class Profile(Format, frozen=True):
-    urdf: Annotated[str, Meta(description="the path of a URDF, relative to the profile")]
+    urdf: Annotated[str, Meta(description="a URDF or xacro file, relative to the profile")]
     arms: Annotated[dict[str, Arm], Meta(description="L, R or both")]
     version: Version = 1
+    xacro_args: dict[str, str | bool | int | float] = field(default_factory=dict)
     placement: Placement = Placement()
     frames: dict[str, Frame] = field(default_factory=dict)
+    mimics: dict[str, Coupling] = field(default_factory=dict)
     home: dict[str, float] = field(default_factory=dict)
     limits: Limits = Limits()
     capsules: tuple[Capsule, ...] = ()

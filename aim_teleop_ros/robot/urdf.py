@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,6 +15,10 @@ from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, angles, quaternion, 
 from aim_teleop_ros.geometry.shapes import GREY, Shape
 
 MAX_BYTES = 16 << 20
+MAX_LINKS = 20_000
+MAX_CHAIN = 200  # joints from the root to any link
+MAX_NESTING = 50  # levels of XML
+FILE = "file://"
 _KINDS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
 
 
@@ -47,7 +51,7 @@ class Joint:
     upper: float
     speed: float
     effort: float  # N m or N
-    mimic: Mimic | None
+    mimic: Mimic | None  # of a joint that moves, and that itself mimics none
 
     @property
     def moves(self) -> bool:
@@ -76,6 +80,10 @@ class Urdf:
     joints: dict[str, Joint]  # parents before children
     chains: dict[str, tuple[Joint, ...]]  # for each link, the joints from the root to it
 
+    @property
+    def shapes(self) -> list[Shape]:
+        return [shape for link in self.links.values() for shape in link.visuals + link.collisions]
+
     def pose_of(self, link: str, positions: Mapping[str, float]) -> Pose:
         """`root_from_link` at the given joint positions."""
         pose = IDENTITY
@@ -101,24 +109,45 @@ class Urdf:
 
 
 def read_urdf(path: str | Path) -> Urdf:
+    """A plain URDF, as it is written. `read_description` also takes xacro, and finds meshes."""
     return parse_urdf(read_text(path, MAX_BYTES), str(path))
 
 
-def parse_urdf(text: str, source: str = "robot description") -> Urdf:
-    """Errors begin with `source`. Floating and planar joints are read as fixed."""
+def parse_xml(text: str) -> ET.Element:
+    """Raises `ValueError`. What it returns is shallow enough for code that recurses."""
     try:
-        robot = ET.fromstring(text.lstrip())
+        root = ET.fromstring(text.lstrip())
+    except ET.ParseError as error:
+        raise ValueError(f"not valid XML ({error})") from None
+    level = [root]
+    for _ in range(MAX_NESTING):
+        level = [child for element in level for child in element]
+    if level:
+        raise ValueError(f"its elements are nested deeper than the limit of {MAX_NESTING} levels")
+    return root
+
+
+def parse_urdf(text: str, source: str = "robot description") -> Urdf:
+    """Errors begin with `source`. Floating and planar joints are read as fixed. No file is touched."""
+    try:
+        robot = parse_xml(text)
         if robot.tag != "robot" or any("xacro" in element.tag for element in robot.iter()):
             raise ValueError("not a plain URDF; expected a <robot> element, with xacro expanded")
         colours = {each.get("name"): each for each in robot.findall("material")}
         links = [_link(element, colours) for element in robot.findall("link")]
         joints = [_joint(element) for element in robot.findall("joint")]
         return _tree(robot.get("name", "robot"), text, links, joints)
-    except (ET.ParseError, ValueError) as error:
+    except ValueError as error:
         raise TeleopError(f"{source}: {error}") from None
 
 
 def _tree(name: str, text: str, links: list[Link], joints: list[Joint]) -> Urdf:
+    if not links:
+        raise ValueError(
+            "it has no links; if it only defines macros, give the file that calls them"
+        )
+    if len(links) > MAX_LINKS:
+        raise ValueError(f"it has {len(links)} links, more than the limit of {MAX_LINKS}")
     by_name = {link.name: link for link in links}
     names = {joint.name for joint in joints}
     if len(by_name) < len(links) or len(names) < len(joints):
@@ -134,18 +163,43 @@ def _tree(name: str, text: str, links: list[Link], joints: list[Joint]) -> Urdf:
     roots = sorted(by_name.keys() - {joint.child for joint in joints})
     if len(roots) != 1 or len(joints) != len(links) - 1:
         raise ValueError(f"the links do not form one tree (roots: {', '.join(roots) or 'none'})")
+    children: dict[str, list[Joint]] = {}
+    for joint in reversed(_with_direct_mimics(joints)):
+        children.setdefault(joint.parent, []).append(joint)
     chains: dict[str, tuple[Joint, ...]] = {}
     pending: list[tuple[str, tuple[Joint, ...]]] = [(roots[0], ())]
     while pending:
         link, chain = pending.pop()
+        if len(chain) > MAX_CHAIN:
+            raise ValueError(
+                f"{link} lies deeper than the limit of {MAX_CHAIN} joints from the root; "
+                "merge links that are fixed to each other"
+            )
         chains[link] = chain
-        pending += [
-            (each.child, (*chain, each)) for each in reversed(joints) if each.parent == link
-        ]
+        pending += [(each.child, (*chain, each)) for each in children.get(link, ())]
     if len(chains) < len(links):
         raise ValueError("some links form a loop; a URDF must be a tree")
     ordered = {chain[-1].name: chain[-1] for chain in chains.values() if chain}
     return Urdf(name, text, roots[0], by_name, ordered, chains)
+
+
+def _with_direct_mimics(joints: list[Joint]) -> list[Joint]:
+    """A joint that mimics a mimic is made to mimic the joint that drives them both."""
+    by_name = {joint.name: joint for joint in joints}
+    for joint in joints:
+        path: dict[str, Mimic] = {}
+        name = joint.name
+        while mimic := by_name[name].mimic:
+            if name in path:
+                raise ValueError(f"joint {name} mimics itself, through others or not; free one")
+            path[name], name = mimic, mimic.joint
+        multiplier, offset = 1.0, 0.0
+        for follower, mimic in reversed(path.items()):
+            multiplier *= mimic.multiplier
+            offset = offset * mimic.multiplier + mimic.offset
+            direct = Mimic(name, multiplier, offset) if by_name[name].moves else None
+            by_name[follower] = replace(by_name[follower], mimic=direct)
+    return list(by_name.values())
 
 
 def _numbers(element: ET.Element | None, key: str, *default: float) -> tuple[float, ...]:
@@ -175,9 +229,11 @@ def _shapes(
     shapes = []
     for element in link.findall(tag):
         geometry = element.find("geometry/*")
-        if geometry is None or geometry.tag not in ("box", "cylinder", "sphere"):
+        if geometry is None or geometry.tag not in ("box", "cylinder", "sphere", "mesh"):
             continue
-        if geometry.tag == "box":
+        if geometry.tag == "mesh":
+            size = _scales(geometry)
+        elif geometry.tag == "box":
             size = _numbers(geometry, "size", 0.0, 0.0, 0.0)
         else:
             keys = ("radius", "length") if geometry.tag == "cylinder" else ("radius",)
@@ -186,9 +242,16 @@ def _shapes(
         if material is not None and material.find("color") is None:
             material = colours.get(material.get("name"))
         rgba = _numbers(None if material is None else material.find("color"), "rgba", *GREY)
-        if min(size) > 0.0:
-            shapes.append(Shape(cast(Any, geometry.tag), size, _origin(element), rgba))
+        file = geometry.get("filename", "").removeprefix(FILE)
+        if all(size) and file if geometry.tag == "mesh" else min(size) > 0.0:
+            shapes.append(Shape(cast(Any, geometry.tag), size, _origin(element), rgba, file=file))
     return tuple(shapes)
+
+
+def _scales(mesh: ET.Element) -> tuple[float, ...]:
+    if len(mesh.get("scale", "").split()) == 1:
+        return _numbers(mesh, "scale", 1.0) * 3
+    return _numbers(mesh, "scale", 1.0, 1.0, 1.0)
 
 
 def _link(element: ET.Element, colours: Mapping[str | None, ET.Element]) -> Link:
@@ -232,7 +295,7 @@ def _joint(element: ET.Element) -> Joint:
         speed=_numbers(limit, "velocity", 0.0)[0] or math.inf,
         effort=abs(_numbers(limit, "effort", 0.0)[0]) or math.inf,
         mimic=None
-        if mimic is None
+        if mimic is None or kind == "fixed"
         else Mimic(
             mimic.get("joint", ""),
             *_numbers(mimic, "multiplier", 1.0),

@@ -1,5 +1,6 @@
 """What the launch files share: processes that end together."""
 
+import asyncio
 import contextlib
 import functools
 import os
@@ -7,13 +8,14 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import PackageNotFoundError, get_package_prefix
 from launch import LaunchContext, Substitution
-from launch.actions import LogInfo, Shutdown
+from launch.actions import LogInfo, OpaqueCoroutine, Shutdown
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -105,6 +107,16 @@ def process(
         on_exit=when_it_ends(executable, essential),
         **options,
     )
+
+
+def warnings(find: Callable[[], Iterable[str]]) -> list[Any]:
+    """Actions that log what `find` returns. It may be slow: no process waits for it."""
+
+    async def log(*_: object) -> None:
+        for line in await asyncio.to_thread(find):
+            get_logger("aim_teleop").warning(line)
+
+    return [OpaqueCoroutine(coroutine=log)]
 
 
 def is_installed(package: str, executable: str) -> bool:

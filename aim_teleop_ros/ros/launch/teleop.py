@@ -13,7 +13,7 @@ from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import NODES, Parameters, declarations
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, NAMESPACE, Argument, with_defaults
-from aim_teleop_ros.ros.launch.common import process, state_publisher
+from aim_teleop_ros.ros.launch.common import process, state_publisher, warnings
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.ros.launch.recording import recorder_actions
 from aim_teleop_ros.ros.launch.viewers import DRIVING, VIEWERS, viewer_actions
@@ -144,6 +144,7 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     stages = ("teleop",) if values["composed"] == "true" else NODES
     actions = [process(stage, namespace, changed, remappings=clock) for stage in stages]
     actions.append(state_publisher(robot.urdf.text, namespace, use_sim_time, remappings=clock))
+    actions += warnings(robot.mesh_warnings)
     if values["sim"] == "mujoco":
         simulator = {
             "robot": parameters.robot,

@@ -1,0 +1,50 @@
+"""Surfaces as n x 3 x 3 arrays of triangles' corners: sampling them, and cutting them by planes."""
+
+import numpy as np
+
+ON_PLANE = 1e-6  # m
+
+
+def area_vectors(surface: np.ndarray) -> np.ndarray:
+    """Each triangle's normal, as long as twice its area."""
+    return np.cross(surface[:, 1] - surface[:, 0], surface[:, 2] - surface[:, 0])
+
+
+def sample(surface: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points spread evenly over it, always the same ones, and the unit normal at each."""
+    chance, normals = np.random.default_rng(0), area_vectors(surface)
+    areas = np.linalg.norm(normals, axis=1) + 1e-30
+    chosen = chance.choice(len(surface), count, p=areas / areas.sum())
+    points = np.einsum("nc,ncx->nx", chance.dirichlet((1, 1, 1), count), surface[chosen])
+    return points, normals[chosen] / areas[chosen, None]
+
+
+def principal_axes(points: np.ndarray) -> np.ndarray:
+    """Three unit rows, from that along which the points spread least to that of the most."""
+    centred = points - points.mean(axis=0)
+    return np.linalg.eigh(centred.T @ centred)[1].T
+
+
+def below(surface: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:
+    """The part where normal . x <= offset. A face in the plane stays with the solid behind it."""
+    heights = surface @ normal - offset
+    heights[np.abs(heights) < ON_PLANE] = 0.0
+    under, over = (heights < 0).any(axis=1), (heights > 0).any(axis=1)
+    level = surface[~under & ~over]
+    kept = [surface[under & ~over], level[area_vectors(level) @ normal > 0]]
+
+    # Turn each triangle that crosses so that `a` is the corner that is alone on its side.
+    crossing, heights = surface[under & over], heights[under & over]
+    tip_is_over = (heights > 0).sum(axis=1) == 1
+    first = np.where(tip_is_over, heights.argmax(axis=1), heights.argmin(axis=1))
+    order = (np.arange(len(first))[:, None], (first[:, None] + np.arange(3)) % 3)
+    (a, b, c), (at_a, at_b, at_c) = crossing[order].swapaxes(0, 1), heights[order].T[..., None]
+    ab, ac = a + (b - a) * at_a / (at_a - at_b), a + (c - a) * at_a / (at_a - at_c)
+    kept.append(np.stack([a, ab, ac], axis=1)[~tip_is_over])
+    kept += [np.stack(each, axis=1)[tip_is_over] for each in ((ab, b, c), (ab, c, ac))]
+    return np.concatenate(kept)
+
+
+def cut(surface: np.ndarray, normal: np.ndarray, offset: float) -> tuple[np.ndarray, np.ndarray]:
+    """What is below the plane, and what is above."""
+    return below(surface, normal, offset), below(surface, -normal, -offset)

@@ -1,0 +1,108 @@
+"""Reading mesh files by trimesh, and keeping what is slow to compute in the cache."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import warnings
+import zipfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.resources import cache_folder
+
+MAX_BYTES = 256 << 20
+_VERSION = 1  # of what is cached; raise it with any change to how that is computed
+_CURE = "export it as STL, OBJ or DAE"
+
+
+class Mesh(NamedTuple):
+    digest: str  # of the file's content
+    vertices: np.ndarray  # n x 3, after the file's own unit and transforms
+    faces: np.ndarray  # m x 3 indices
+    colours: np.ndarray  # m x 3 bytes of sRGB, or none if the file has no colours
+
+
+def cached(key: object, compute: Callable[[], Sequence[np.ndarray]]) -> list[np.ndarray]:
+    """The result of `compute`, which must depend on nothing but `key`."""
+    name = hashlib.sha256(repr((_VERSION, key)).encode()).hexdigest()[:32]
+    path = cache_folder() / "meshes" / f"{name}.npz"
+    damaged = (OSError, ValueError, EOFError, zipfile.BadZipFile)
+    with contextlib.suppress(*damaged), path.open("rb") as file:
+        return list(np.load(file).values())
+    arrays, partial = list(compute()), path.with_suffix(f".{os.getpid()}.npz")
+    with contextlib.suppress(OSError):  # With no cache it is only slower.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(partial, *arrays)
+        partial.replace(path)
+    return arrays
+
+
+def read_mesh(file: str) -> Mesh:
+    """Raises `TeleopError` if it cannot be read."""
+    if not (os.path.isabs(file) and os.path.isfile(file)):
+        raise TeleopError(f"{file} is not found; check its path")
+    about = os.stat(file)
+    result = _read(file, about.st_size, about.st_mtime_ns)
+    if isinstance(result, str):
+        raise TeleopError(f"{file} {result}")
+    return result
+
+
+@functools.cache
+def _read(file: str, size: int, _modified: int) -> Mesh | str:
+    """The mesh, or what is wrong with it."""
+    if size > MAX_BYTES:
+        return f"is larger than the limit of {MAX_BYTES >> 20} MiB; export it with fewer triangles"
+    try:
+        content = Path(file).read_bytes()
+        if content.startswith(b"version https://git-lfs"):
+            return "is only a Git LFS pointer; run: git lfs pull"
+        if file.lower().endswith(".obj"):  # Its colours are in a file beside it.
+            content += b"".join(map(Path.read_bytes, sorted(Path(file).parent.glob("*.mtl"))))
+        digest = hashlib.sha256(content).hexdigest()[:32]
+        mesh = Mesh(digest, *cached(digest, lambda: _parse(file)))
+    except OSError as error:
+        return f"cannot be read ({error.strerror}); check its permissions"
+    except Exception as error:  # Each format's reader fails in its own way.
+        return f"is not a mesh ({' '.join(str(error).split())[:100]}); {_CURE}"
+    if not len(mesh.faces) or not np.ptp(mesh.vertices, axis=0).any():
+        return f"holds no triangles; {_CURE}"
+    if not np.isfinite(mesh.vertices).all():
+        return f"has points that are not finite; {_CURE} again"
+    return mesh
+
+
+def _parse(file: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    import trimesh  # It takes half a second, which a robot with no mesh need not pay.
+
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # It logs a traceback for a texture.
+    corners, colours = [np.empty((0, 3, 3))], []
+    with warnings.catch_warnings(action="ignore"):
+        scene: Any = trimesh.load_scene(file, process=False)
+    for node in scene.graph.nodes_geometry:
+        transform, name = scene.graph[node]
+        part = scene.geometry[name]
+        if isinstance(part, trimesh.Trimesh) and len(part.faces):
+            # As in rviz2, a DAE's unit counts, and its up axis does not.
+            unit = trimesh.units.unit_conversion(part.units, "meters") if part.units else 1.0
+            points = trimesh.transform_points(part.vertices, transform) * unit
+            corners.append(points[part.faces[:, :: -1 if np.linalg.det(transform) < 0 else 1]])
+            colours.append(_colour(part.visual))
+    vertices, faces = np.unique(np.concatenate(corners).reshape(-1, 3), axis=0, return_inverse=True)
+    painted = np.empty((0, 3))
+    if any(colours):
+        counts = [len(each) for each in corners[1:]]
+        painted = np.repeat([each or (180, 180, 184) for each in colours], counts, axis=0)
+    return vertices, faces.reshape(-1, 3).astype(np.int32), painted.astype(np.uint8)
+
+
+def _colour(visual: Any) -> tuple[int, ...] | None:
+    material = getattr(visual, "material", None)
+    colour = getattr(material, "baseColorFactor", getattr(material, "diffuse", None))
+    return None if colour is None else tuple(colour[:3])

@@ -1,10 +1,12 @@
 """What is known of the robot, the scene and the twin, and how the page is to draw them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from aim_teleop_ros.console.mesh_table import name_of
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
@@ -35,6 +37,7 @@ def numbers(pose: Pose) -> list[float]:
 def _drawn(shapes: Iterable[Shape]) -> list[dict[str, Any]]:
     return [
         {"kind": s.kind, "size": s.size, "pose": numbers(s.link_from_shape), "rgba": s.rgba}
+        | ({"kind": "mesh", "name": name_of(s)} if s.kind in ("mesh", "hull") else {})
         for s in shapes
     ]
 
@@ -80,25 +83,37 @@ class Cell:
         stand = self._twin_stand()
         return Pose((stand.centre[0] - 0.1, stand.centre[1], stand.top))
 
+    @cached_property
+    def bodies(self) -> dict[str, Sequence[Shape]]:
+        """The shapes of the robot's links, of the parts, and of the obstacles."""
+        if self.robot is None:
+            return {}
+        obstacles = [placed(b.pose, shape) for b in self.scene.obstacles for shape in b.visuals]
+        return {
+            **{link: self.robot.shapes(link) for link in self.robot.urdf.links},
+            **{part.name: part.visuals for part in self.scene.parts},
+            ":obstacles": obstacles,
+        }
+
     def drawing(self) -> dict[str, Any]:
         """What does not change from frame to frame: each body's shapes, and where to look."""
-        bodies: dict[str, Iterable[Shape]] = {}
+        bodies = dict(self.bodies)
         tables, points, tools = [], [], []
         if robot := self.robot:
-            bodies |= {link: robot.shapes(link) for link in robot.urdf.links}
-            bodies |= {part.name: part.visuals for part in self.scene.parts}
-            obstacles = self.scene.obstacles
-            bodies[":obstacles"] = [placed(b.pose, shape) for b in obstacles for shape in b.visuals]
             points += [part.pose.p for part in self.scene.parts]
             tables += [robot.profile.table] if robot.profile.table else []
             for link, pose in robot.urdf.poses(robot.home).items():
-                points += [pose.apply(shape.link_from_shape.p) for shape in robot.shapes(link)]
+                points += [pose.apply(shape.link_from_shape.p) for shape in bodies[link]]
             tools = [robot.home_pose(arm).p for arm in robot.arms]
         if self.has_twin:
             tables.append(self._twin_stand())
             points.append(self._twin_base().apply((0.1, 0.0, 0.4)))
             for each in self.twin.links.values() if self.twin else ():
-                bodies[_TWIN + each.name] = each.visuals or each.collisions
+                # Its description comes from a topic, which is not to name files for us to read.
+                simple = (
+                    [s for s in x if s.kind != "mesh"] for x in (each.visuals, each.collisions)
+                )
+                bodies[_TWIN + each.name] = next(filter(None, simple), [])
         floor = min([0.0, *(table.top - table.thickness for table in tables)])
         bodies[":tables"] = [shape for table in tables for shape in _table_shapes(table, floor)]
         points += [(x, y, table.top) for table in tables for x in table.x for y in table.y]

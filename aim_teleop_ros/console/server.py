@@ -1,4 +1,4 @@
-"""The console's web server: static files, and one WebSocket for each open page."""
+"""The console's web server: static files, meshes, and one WebSocket for each open page."""
 
 import asyncio
 import contextlib
@@ -14,13 +14,16 @@ from typing import Any, Protocol
 import msgspec
 import uvicorn
 from starlette.applications import Starlette
-from starlette.routing import Mount, WebSocketRoute
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from aim_teleop_ros.console.cell import Cell, numbers
 from aim_teleop_ros.console.controls import Controls
 from aim_teleop_ros.console.guard import Guard
+from aim_teleop_ros.console.mesh_table import MeshTable
 from aim_teleop_ros.console.report import Reporter
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.errors import TeleopError
@@ -98,9 +101,11 @@ class Console:
         self._watched = asyncio.Event()
         self._scene, self._twin_drawn = cell.drawing(), cell.twin
         self._frame: dict[str, Any] = {}
+        self._meshes = MeshTable(shape for shapes in cell.bodies.values() for shape in shapes)
         routes = [
             WebSocketRoute("/live", self._serve_page),
             WebSocketRoute("/{other:path}", WebSocket.close),
+            Route("/meshes/{name}", self._serve_mesh),
             Mount("/three", StaticFiles(directory=_three_js())),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
         ]
@@ -151,6 +156,11 @@ class Console:
         }
         for fresh in self._pages.values():
             fresh.set()
+
+    def _serve_mesh(self, request: Request) -> Response:
+        """Starlette runs this in a thread, so that thinning a mesh does not hold up a stop."""
+        packed = self._meshes.packed(request.path_params["name"])
+        return Response(packed, 200 if packed else 404, media_type="application/octet-stream")
 
     async def _serve_page(self, page: WebSocket) -> None:
         await page.accept()

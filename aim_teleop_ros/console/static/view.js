@@ -26,16 +26,49 @@ function rod(radius, length, sides = 12) {
   return new THREE.CylinderGeometry(radius, radius, length, sides).rotateX(Math.PI / 2);
 }
 
-function meshOf({ kind, size, pose, rgba }) {
+const LINEAR = Float32Array.from({ length: 256 }, (_, byte) => (
+  new THREE.Color().setRGB(byte / 255, 0, 0, THREE.SRGBColorSpace).r
+));
+
+/** The layout is that of `MeshTable.packed`. */
+async function fetchGeometry(name) {
+  const response = await fetch(`meshes/${name}`);
+  if (!response.ok) throw new Error(`mesh ${name}: ${response.status}`);
+  const buffer = await response.arrayBuffer();
+  const [corners] = new Uint32Array(buffer, 0, 1);
+  const geometry = new THREE.BufferGeometry();
+  geometry.setAttribute("position", new THREE.BufferAttribute(new Float32Array(buffer, 4, 3 * corners), 3));
+  const bytes = new Uint8Array(buffer, 4 + 12 * corners);
+  if (bytes.length) {
+    const colors = new Float32Array(bytes).map((byte) => LINEAR[byte]);
+    geometry.setAttribute("color", new THREE.BufferAttribute(colors, 3));
+  }
+  geometry.computeVertexNormals();
+  return geometry;
+}
+
+/** A shape of the kind `mesh` is hidden until `geometryOf` its name has come. */
+function meshOf({ kind, size, pose, rgba, name }, geometryOf) {
   const geometry = {
     box: () => new THREE.BoxGeometry(...size),
     cylinder: () => rod(...size, 28),
     sphere: () => new THREE.SphereGeometry(size[0], 24, 14),
+    mesh: () => undefined,
   }[kind]();
   const color = new THREE.Color().setRGB(rgba[0], rgba[1], rgba[2], THREE.SRGBColorSpace);
   const mesh = new THREE.Mesh(geometry, new THREE.MeshLambertMaterial({ color }));
   mesh.castShadow = mesh.receiveShadow = true;
   setPose(mesh, pose);
+  if (kind === "mesh") {
+    mesh.visible = false;
+    geometryOf(name).then((fetched) => {
+      Object.assign(mesh, { geometry: fetched, visible: true });
+      // Makers' meshes are often open, or inside out.
+      Object.assign(mesh.material, { side: THREE.DoubleSide, shadowSide: THREE.BackSide });
+      mesh.material.vertexColors = fetched.hasAttribute("color");
+      if (mesh.material.vertexColors) mesh.material.color.set(0xffffff);
+    }, console.warn);
+  }
   return mesh;
 }
 
@@ -88,9 +121,12 @@ export class View {
     this.#world.clear();
     this.#bodies.clear();
     this.#layout = layout;
+    const fetched = new Map();
+    const geometryOf = (name) => fetched.get(name) ?? fetched.set(name, fetchGeometry(name)).get(name);
     for (const [name, shapes] of Object.entries(layout.bodies)) {
-      this.#bodies.set(name, new THREE.Group().add(...shapes.map(meshOf)));
+      this.#bodies.set(name, new THREE.Group().add(...shapes.map((each) => meshOf(each, geometryOf))));
     }
+    Promise.allSettled(fetched.values()).then(() => this.redraw());
     this.#world.add(...this.#bodies.values(), ...this.#room());
     this.#choose(this.#preset);
   }

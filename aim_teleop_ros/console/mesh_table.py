@@ -1,0 +1,59 @@
+"""The meshes that a page may fetch: a fixed table of them, thinned to what a page can draw."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.robot import meshes
+from aim_teleop_ros.robot.mesh_files import read_mesh
+
+MOST_TRIANGLES = 120_000  # in a whole picture, which may have to be drawn in software
+
+
+def name_of(shape: Shape) -> str:
+    """The same for the same triangles, wherever they are placed."""
+    content = read_mesh(shape.file).digest if shape.kind == "mesh" else shape.points
+    return hashlib.sha256(repr((content, shape.size)).encode()).hexdigest()[:20]
+
+
+def _thinned(vertices: np.ndarray, faces: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of at most that many triangles, and the index of the face that each comes from.
+
+    The vertices in each cell of a grid are merged, and the grid is made coarser until few are left.
+    """
+    corners, kept = vertices[faces], np.arange(len(faces))
+    cell = np.ptp(vertices, axis=0).max() / 400
+    while len(kept) > most:
+        cells = ((vertices - vertices.min(axis=0)) / cell).astype(np.int64) @ (1, 512, 512**2)
+        _, groups, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        merged = np.stack([np.bincount(groups, axis) / counts for axis in vertices.T], axis=1)
+        new = groups[faces]
+        kept = np.flatnonzero((new != np.roll(new, 1, axis=1)).all(axis=1))
+        corners, cell = merged[new[kept]], cell * 1.25
+    return corners, kept
+
+
+class MeshTable:
+    def __init__(self, drawn: Iterable[Shape]) -> None:
+        """`drawn` has a shape as often as it is in the picture."""
+        named = [(name_of(each), each) for each in drawn if each.kind in ("mesh", "hull")]
+        self._shapes, self._packed = dict(named), dict[str, bytes]()
+        counts = np.array([len(meshes.triangles(shape).faces) for _, shape in named])
+        self._most_in_one = MOST_TRIANGLES  # Only the largest are thinned.
+        while np.minimum(counts, self._most_in_one).sum() > MOST_TRIANGLES:
+            self._most_in_one = int(0.9 * self._most_in_one)
+
+    def packed(self, name: str) -> bytes | None:
+        """A count of corners as uint32, x y z of each as float32, and then any r g b as bytes."""
+        if name in self._shapes and name not in self._packed:
+            shape = self._shapes[name]
+            corners, kept = _thinned(*meshes.triangles(shape), max(self._most_in_one, 100))
+            colours = read_mesh(shape.file).colours if shape.kind == "mesh" else ()
+            self._packed[name] = (
+                (3 * len(kept)).to_bytes(4, "little")
+                + corners.astype("<f4").tobytes()
+                + (np.repeat(colours[kept], 3, axis=0).tobytes() if len(colours) else b"")
+            )
+        return self._packed.get(name)

@@ -1,148 +1,181 @@
-"""Telling a URDF's arms, tools and grippers from its shape and its names."""
+"""Telling which joints are arms, from the shape of the tree and the lengths in it."""
 
+import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+
+import numpy as np
 
 from aim_teleop_ros.errors import TeleopError, expected
-from aim_teleop_ros.geometry import angles, quaternion, vector
-from aim_teleop_ros.robot.profile import Arm, Frame, Gripper
-from aim_teleop_ros.robot.urdf import Joint, Urdf
+from aim_teleop_ros.geometry import quaternion
+from aim_teleop_ros.robot.drafting.questions import Answers, Question
+from aim_teleop_ros.robot.drafting.skeleton import Skeleton, is_free
+from aim_teleop_ros.robot.urdf import Joint
 
-# Given a question and its possible answers, the indexes of those chosen.
-Ask = Callable[[str, Sequence[str]], Sequence[int]]
 Chain = tuple[Joint, ...]
 
-_NOT_AN_ARM = re.compile("hip|knee|ankle|leg|wheel|caster|head|neck", re.IGNORECASE)
-_FINGER = re.compile("finger|grip|jaw|claw|knuckle|thumb|index|middle|pinky|little", re.IGNORECASE)
-_TOOL_NAMES = ("tcp", "tool", "grasp", "gripper_frame", r"(^|_)ee(_|$)", "hand|palm", "flange")
+FEWEST, MOST = 5, 7  # joints in an arm
+_FINGER_SHARE = 0.3  # of its limb's length, at most, for the joints of a finger
+_FINGER_TRAVEL = 0.15  # m, at most
+_MOST_OPTIONS = 12
 
 
-def _chain_to(urdf: Urdf, link: str) -> Chain:
-    """The moving joints up to `link`, less those of a hand."""
-    chain = [joint for joint in urdf.chains[link] if joint.moves]
-    while chain and (
-        _FINGER.search(chain[-1].name)
-        or chain[-1].mimic
-        or (chain[-1].kind == "prismatic" and chain[-1].upper - chain[-1].lower < 0.15)
-    ):
-        chain.pop()
-    return tuple(chain)
+def _length(skeleton: Skeleton, chain: Chain) -> float:
+    return sum(skeleton.distance(a.child, b.child) for a, b in itertools.pairwise(chain))
 
 
-def _without_trunk(chains: list[Chain]) -> list[Chain]:
-    """Joints that carry more than one chain, such as a waist's, belong to none."""
+def _is_a_jaw(skeleton: Skeleton, chain: Chain) -> bool:
+    """Whether the last joint of a plain chain is a lone finger rather than a wrist."""
+    joint, rest = chain[-1], skeleton.rest
+    travel = joint.upper - joint.lower
+    if joint.kind == "prismatic":
+        return travel < _FINGER_TRAVEL
+    pivot = np.array(rest[joint.child].p)
+    axis = np.array(quaternion.rotate(rest[joint.child].wxyz, joint.axis))
+    own = skeleton.points(joint.child, rest) - pivot
+    onward = (own.min(axis=0) + own.max(axis=0)) / 2
+    if np.linalg.norm(onward) < 0.005:
+        onward = pivot - rest[chain[-2].child].p
+    if abs(onward @ axis) >= 0.8 * np.linalg.norm(onward):
+        return False  # It rolls.
+    # A jaw swings to one side of where it shuts, or has a fixed finger that reaches as far as it.
+    if travel < 2.3 and min(abs(joint.lower), abs(joint.upper)) < 0.15 * travel:
+        return True
+    onward -= axis * (onward @ axis)
+    onward /= np.linalg.norm(onward)
+    fixed = skeleton.points(chain[-2].child, rest) - pivot
+    reach = (own @ onward).max()
+    return bool(reach > 0.03 and (fixed @ onward).max() > 0.8 * reach)
+
+
+def _limbs(skeleton: Skeleton) -> list[Chain]:
+    """The free joints from the root to the end of each branch, less those of any hand."""
+    limbs: dict[str, Chain] = {}
+    pending: list[tuple[str, Chain]] = [(skeleton.urdf.root, ())]
+    while pending:
+        body, chain = pending.pop()
+        onward = skeleton.joints_on[body]
+        if len(onward) > 1 and len(chain) >= FEWEST - 1:
+            longest = max(skeleton.spans[joint.child] for joint in onward)
+            is_a_palm = longest < _FINGER_SHARE * _length(skeleton, chain)
+            if is_a_palm and not _leads_to_a_palm(skeleton, onward):
+                limbs[chain[-1].name] = chain
+                continue
+        pending += [(j.child, (*chain, j) if is_free(j) else chain) for j in reversed(onward)]
+        if chain and not onward:
+            # A joint that only mimics, on a branch of its own, ends no limb.
+            limbs.setdefault(chain[-1].name, chain)
+    inner = {joint.name for chain in limbs.values() for joint in chain[:-1]}
+    ends = [chain for name, chain in limbs.items() if name not in inner]
+    return [_without_lone_finger(skeleton, chain) for chain in ends]
+
+
+def _leads_to_a_palm(skeleton: Skeleton, onward: list[Joint]) -> bool:
+    """Whether one branch is the rest of a wrist, and the others only such as a camera's mount."""
+    counts = sorted(len(skeleton.beyond(joint.child)) for joint in onward)
+    return counts[-1] >= 3 and counts[-2] == 0
+
+
+def _without_lone_finger(skeleton: Skeleton, chain: Chain) -> Chain:
+    is_last = len(chain) >= FEWEST and len(skeleton.joints_on[chain[-1].child]) < 2
+    return chain[:-1] if is_last and _is_a_jaw(skeleton, chain) else chain
+
+
+def _own_joints(limbs: list[Chain]) -> list[Chain]:
+    """A joint that carries two limbs, such as a waist's, belongs to neither.
+
+    A stub on an arm, such as a camera's mount, does not count if the arm would be left too short.
+    """
+    uses = Counter(joint.name for limb in limbs for joint in limb)
+    alone = [tuple(joint for joint in limb if uses[joint.name] == 1) for limb in limbs]
+    long = [limb for limb, own in zip(limbs, alone, strict=True) if len(own) > 2]
+    uses = Counter(joint.name for limb in long for joint in limb)
     return [
-        tuple(
-            joint
-            for joint in chain
-            if not any(joint in other for other in chains if other != chain)
-        )
-        for chain in chains
+        own if len(own) >= FEWEST or len(own) <= 2 else tuple(j for j in limb if uses[j.name] == 1)
+        for limb, own in zip(limbs, alone, strict=True)
     ]
 
 
-def _candidates(urdf: Urdf) -> list[Chain]:
-    chains = list(dict.fromkeys(_chain_to(urdf, link) for link in urdf.links))
-    ends = [a for a in chains if a and not any(b != a and b[: len(a)] == a for b in chains)]
-    limbs = [chain for chain in _without_trunk(ends) if len(chain) >= 5]
+def _without_legs(skeleton: Skeleton, limbs: list[Chain]) -> list[Chain]:
+    """A leg begins lower and ends lower than a pair of other limbs; a neck is short."""
+    longest = max((_length(skeleton, limb) for limb in limbs), default=0.0)
+    limbs = [each for each in limbs if len(each) > 2 and _length(skeleton, each) > 0.35 * longest]
+    heights = np.array([[skeleton.rest[each[i].child].p[2] for i in (0, -1)] for each in limbs])
     return [
-        chain for chain in limbs if not any(_NOT_AN_ARM.search(joint.name) for joint in chain)
-    ] or limbs
+        limb
+        for limb, (top, bottom) in zip(limbs, heights, strict=True)
+        if top - bottom < 0.5 * _length(skeleton, limb)
+        or (heights > np.add((top, bottom), 0.2 * longest)).all(axis=1).sum() < 2
+    ]
 
 
-def _choose(urdf: Urdf, tools: Sequence[str], ask: Ask) -> list[Chain]:
-    for tool in tools:
-        if tool not in urdf.links:
-            raise TeleopError(f"--tool {tool} is not a link; {expected(tool, urdf.links)}")
-    chains = _candidates(urdf)
-    if tools:
-        wanted = [_chain_to(urdf, tool) for tool in tools]
-        known = {chain[-1]: chain for chain in chains}
-        chains = [known.get(chain[-1], chain) if chain else chain for chain in wanted]
-    elif len(chains) > 2:
-        names = [f"{len(chain)} joints, ending at {chain[-1].child}" for chain in chains]
-        chains = [chains[index] for index in ask("Which one or two of these are the arms?", names)]
-    if not 1 <= len(set(chains)) == len(chains) <= 2 or any(len(chain) < 5 for chain in chains):
+def _chain_to(skeleton: Skeleton, tool: str, limbs: list[Chain]) -> Chain:
+    if tool not in skeleton.urdf.links:
+        raise TeleopError(f"--tool {tool} is not a link; {expected(tool, skeleton.urdf.links)}")
+    chain = tuple(filter(is_free, skeleton.urdf.chains[tool]))
+    shared = (tuple(joint for joint in limb if joint in chain) for limb in limbs)
+    own = max(shared, key=len, default=())
+    return chain[chain.index(own[0]) :] if own else chain
+
+
+def _from_its_first_joint(skeleton: Skeleton, chain: Chain, answers: Answers) -> Chain:
+    """Less a rail, a lift or a mobile base."""
+    whole = tuple(filter(is_free, skeleton.urdf.chains[chain[-1].child]))
+    for index, joint in enumerate(whole):
+        if joint.name in answers.first_joints:
+            return whole[index:]
+    slides = [i for i, joint in enumerate(chain[: -MOST + 1]) if joint.kind == "prismatic"]
+    if slides and (slides[0] == 0 or len(chain) > MOST):
+        is_planar = slides[:2] == [0, 1] and len(slides) == 2 and len(chain) > MOST + 1
+        chain = chain[slides[-1] + 1 + is_planar :]
+    if len(chain) > MOST:
+        question = Question(
+            f"{len(chain)} joints lead to {chain[-1].child}. At which does the arm begin?",
+            [f"--first-joint {joint.name}" for joint in chain[-MOST : 1 - FEWEST]],
+        )
+        chain = chain[answers.ask(question)[0] - MOST :]
+    return chain
+
+
+def _side(skeleton: Skeleton, chain: Chain) -> tuple[bool, float]:
+    """Left sorts first. Only a name can say which side is left, where a robot does not face x."""
+    is_left = re.search(r"left|(^|_)l(_|$)|(?-i:^L[A-Z_])", chain[-1].name, re.IGNORECASE)
+    return not is_left, -skeleton.rest[chain[1].child].p[1]
+
+
+def find_arms(skeleton: Skeleton, answers: Answers) -> list[Chain]:
+    """One or two, the left first."""
+    urdf, limbs = skeleton.urdf, _own_joints(_limbs(skeleton))
+    for name in answers.first_joints:
+        if name not in urdf.joints:
+            raise TeleopError(f"--first-joint {name} is not a joint; {expected(name, urdf.joints)}")
+    if answers.tools:
+        chains = [_chain_to(skeleton, tool, limbs) for tool in answers.tools]
+    else:
+        limbs = _without_legs(skeleton, limbs)
+        chains = [limb for limb in limbs if len(limb) >= FEWEST]
+        chains = chains or sorted(limbs, key=len)[-1:]
+    if len(chains) > 2 and not answers.tools:
+        options = [f"--tool {chain[-1].child}" for chain in chains[:_MOST_OPTIONS]]
+        chosen = answers.ask(Question("Which one or two of these limbs are the arms?", options))
+        chains = [chains[index] for index in dict.fromkeys(chosen)]
+    if not 1 <= len(chains) <= 2 or not all(chains):
         raise TeleopError(
-            f"{urdf.name}: expected one arm or two, of 5 joints or more; name each one's tool with --tool"
+            f"{urdf.name}: expected one arm or two, of {FEWEST} joints or more; "
+            "name each one's tool with --tool"
         )
-    for index, chain in enumerate(chains):
-        if len(chain) > 7:
-            starts = chain[-7:-4]
-            question = (
-                f"{len(chain)} joints lead to {chain[-1].child}. At which does the arm begin?"
+    chains = [_from_its_first_joint(skeleton, chain, answers) for chain in chains]
+    for chain in chains:
+        if not FEWEST <= len(chain) <= MOST:
+            raise TeleopError(
+                f"{urdf.name}: the arm from {chain[0].name} to {chain[-1].name} has {len(chain)} "
+                f"joints, and an arm needs {FEWEST} to {MOST}; if it begins or ends elsewhere, "
+                "say where with --first-joint or --tool"
             )
-            first = (
-                starts[0] if tools else starts[ask(question, [joint.name for joint in starts])[0]]
-            )
-            chains[index] = chain[chain.index(first) :]
-    return chains
-
-
-def _tool(urdf: Urdf, chain: Chain, given: Sequence[str]) -> str:
-    fixed = [link for link in urdf.links if urdf.mount_of(link)[0] == chain[-1]]
-    named = [
-        link for pattern in _TOOL_NAMES for link in fixed if re.search(pattern, link, re.IGNORECASE)
-    ]
-    return next(iter([link for link in given if link in fixed] + named), chain[-1].child)
-
-
-def _gripper(urdf: Urdf, chain: Chain) -> Gripper | None:
-    beyond = [
-        joint
-        for joint in urdf.joints.values()
-        if joint.moves
-        and joint != chain[-1]
-        and chain[-1] in urdf.chains[joint.child]
-        and not joint.mimic
-    ]
-    if not 1 <= len(beyond) <= 2 or len({(joint.lower, joint.upper) for joint in beyond}) > 1:
-        return None  # There is none, or it is a hand that one number cannot drive.
-    first = beyond[0]
-    if first.kind == "continuous" or first.lower >= first.upper:
-        return None
-    closed, opened = sorted((first.lower, first.upper), key=abs)
-    if "knuckle" in "".join(joint.name for joint in urdf.joints.values()).lower():
-        closed, opened = opened, closed  # A linkage gripper is open at zero.
-    return Gripper(tuple(joint.name for joint in beyond), closed, opened, min(first.speed, 20.0))
-
-
-def _pointing_frame(urdf: Urdf, chain: Chain, tool: str) -> Frame | None:
-    """A frame on `tool` whose z points away from the wrist, unless its own does."""
-    poses = urdf.poses({})
-    wrist = next(
-        (poses[j.child] for j in reversed(chain) if poses[j.child].distance_to(poses[tool]) > 0.02),
-        None,
-    )
-    if wrist is None:
-        return None
-    outward = vector.scale(poses[tool].inverse().apply(wrist.p), -1.0)
-    index = max(range(3), key=lambda i: abs(outward[i]))
-    axis = vector.scale((vector.X, vector.Y, vector.Z)[index], 1.0 if outward[index] > 0 else -1.0)
-    if vector.dot(axis, vector.Z) > 0.5:
-        return None
-    roll, pitch, yaw = (
-        round(x, 6) + 0.0 for x in angles.to_rpy(quaternion.between(vector.Z, axis))
-    )
-    return Frame(parent=tool, rpy=(roll, pitch, yaw))
-
-
-def find_arms(
-    urdf: Urdf, tools: Sequence[str], ask: Ask
-) -> tuple[dict[str, Arm], Mapping[str, Frame]]:
-    """The arms by id, and any frames that their tools need. `tools` names links, to settle doubt."""
-    chains = _choose(urdf, tools, ask)
-    chains.sort(
-        key=lambda chain: (
-            "left" not in chain[-1].name.lower(),
-            -urdf.pose_of(chain[1].child, {}).p[1],
+    if len(chains) == 2 and (shared := [joint.name for joint in chains[0] if joint in chains[1]]):
+        raise TeleopError(
+            f"{urdf.name}: both arms would have {shared[-1]}; give one --tool for each"
         )
-    )
-    arms, frames = {}, {}
-    for arm_id, side, chain in zip("LR", ("left", "right"), chains, strict=False):
-        tool = _tool(urdf, chain, tools)
-        if tool not in tools and (frame := _pointing_frame(urdf, chain, tool)):
-            tool = f"{side}_tool_point"
-            frames[tool] = frame
-        arms[arm_id] = Arm(tuple(joint.name for joint in chain), tool, _gripper(urdf, chain))
-    return arms, frames
+    for name in set(answers.first_joints) - {chain[0].name for chain in chains}:
+        raise TeleopError(f"--first-joint {name} leads to no arm; name that arm's tool with --tool")
+    return sorted(chains, key=lambda chain: _side(skeleton, chain))

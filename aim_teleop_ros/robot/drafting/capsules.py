@@ -1,41 +1,174 @@
-"""Capsules along a robot's bones, as thick as its simple collision shapes or else its size suggests."""
+"""Capsules around the arms, and around as much of the body as they can reach."""
 
 import itertools
 import math
+from collections import Counter
+from collections.abc import Mapping
 
-from aim_teleop_ros.geometry import Vector, vector
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.robot import convex, cutting, meshes
+from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance
+from aim_teleop_ros.robot.drafting.fitting import Fit, enclose
+from aim_teleop_ros.robot.drafting.skeleton import Skeleton
 from aim_teleop_ros.robot.model import Robot
-from aim_teleop_ros.robot.profile import Capsule
+from aim_teleop_ros.robot.profile import Arm, Capsule
+
+# Beyond one for each body. Every capsule is measured against most others in every tick.
+_SPARE_FOR_AN_ARM, _SPARE_FOR_A_HAND, _SPARE_FOR_THE_BODY = 4, 2, 5
+_MOST_BODIES = 24  # besides the arms'; the nearest to them
+_TIP = 0.015  # m of the fingers that get capsules of their own, which can then be thin
+_NEAR, _USUAL = 0.002, 0.01  # m of clearance
+_LARGEST = 1.0  # m of radius
 
 
 def _rounded(point: Vector) -> Vector:
-    x, y, z = (round(value, 3) + 0.0 for value in point)
+    x, y, z = (round(value, 4) + 0.0 for value in point)
     return (x, y, z)
 
 
-def draft_capsules(robot: Robot) -> tuple[Capsule, ...]:
-    urdf = robot.urdf
-    poses, capsules, shoulders = urdf.poses(robot.home), [], []
-    for arm in robot.arms.values():
-        links = [urdf.joints[name].child for name in arm.joints] + [arm.tool]
-        bones = list(itertools.pairwise(links))
-        reach = math.fsum(poses[a].distance_to(poses[b]) for a, b in bones)
-        for link, onward in bones:
-            radii = [shape.size[0] for shape in urdf.links[link].collisions if shape.kind != "box"]
-            radius = min(max(radii, default=max(0.025, 0.05 * reach)), 0.1 * reach)
-            end = poses[link].inverse().apply(poses[onward].p)
-            if onward == arm.tool:  # It ends at the tool point, so that the tool can reach a table.
-                radius *= 0.7
-                end = vector.shorten(end, radius)
-            if vector.norm(end) > radius / 2 or onward == arm.tool:
-                capsules.append(Capsule(link, vector.ZERO, _rounded(end), round(radius, 3)))
-        shoulders.append(poses[links[0]].p)
+class _Drafter:
+    def __init__(self, robot: Robot) -> None:
+        self.robot, self.skeleton = robot, Skeleton(robot.urdf)
+        self.poses = robot.urdf.poses(robot.home)
 
-    # The trunk stands under the shoulders, or the pedestal under a single arm's.
-    trunk = urdf.joints[next(iter(robot.arms.values())).joints[0]].parent
-    top = vector.lerp(shoulders[0], shoulders[-1], 0.5)
-    width = math.dist(shoulders[0], shoulders[-1])
-    radius = min(0.4 * width, 0.15) if width > 0.05 else max(capsule.radius for capsule in capsules)
-    bottom = (top[0], top[1], min(poses[trunk].p[2], top[2]))
-    ends = [_rounded(poses[trunk].inverse().apply(point)) for point in (bottom, top)]
-    return (Capsule(trunk, ends[0], ends[1], round(radius, 3)), *capsules)
+    def _capsules(self, body: str, fits: list[Fit], clearance: float = _USUAL) -> list[Capsule]:
+        """On a link that has a shape, since one that has none is drawn as its capsules."""
+        link = max(self.skeleton.links[body], key=lambda x: len(self.skeleton.link_surface(x)))
+        back = self.poses[link].inverse() @ self.poses[body]
+        return [
+            Capsule(
+                link,
+                _rounded(back.apply(tuple(fit.start.tolist()))),
+                _rounded(back.apply(tuple(fit.end.tolist()))),
+                min(_LARGEST, math.ceil(1e4 * fit.radius + 1) / 1e4),  # with what rounding moves
+                clearance,
+            )
+            for fit in fits
+        ]
+
+    def _surface(self, body: str, frame: str, poses: Mapping[str, Pose]) -> np.ndarray:
+        return convex.moved(poses[frame].inverse(), self.skeleton.surface(body, poses))
+
+    def around(self, bodies: list[str], spare: int, clearance: float = _USUAL) -> list[Capsule]:
+        bodies = [body for body in bodies if self.skeleton.has_shapes(body)]
+        fits = enclose([self._surface(body, body, self.poses) for body in bodies], spare)
+        pairs = zip(bodies, fits, strict=True)
+        return [each for body, own in pairs for each in self._capsules(body, own, clearance)]
+
+    def hand(self, arm: Arm) -> list[Capsule]:
+        """Control takes the fingers to be part of the palm, so it gets all that they sweep."""
+        skeleton, palm = self.skeleton, self.robot.urdf.joints[arm.joints[-1]].child
+        fingers = [j.child for j in skeleton.beyond(palm) if skeleton.has_shapes(j.child)]
+        if not skeleton.has_shapes(palm):
+            return self.around(fingers, 0, _NEAR)
+        parts = [self._surface(palm, palm, self.poses)]
+        for grip in np.linspace(0.0, 1.0, 7) if arm.gripper else (1.0,):
+            poses = self._poses_at(arm, grip)
+            for finger in fingers:
+                parts.append(_outline(self._surface(finger, palm, poses)))
+        surface = np.concatenate(parts)
+        outward = np.array((self.poses[palm].inverse() @ self.poses[arm.tool]).z_axis)
+        heights = surface @ outward
+        if not fingers or np.ptp(heights) < 5 * _TIP:
+            return self._capsules(palm, enclose([surface], _SPARE_FOR_A_HAND)[0], _NEAR)
+        rest, tips = cutting.cut(surface, outward, heights.max() - _TIP)
+        rest, middle = cutting.cut(rest, outward, heights.max() - 3.5 * _TIP)
+        zones = [each for each in (rest, middle, tips) if len(each)]
+        first, *others = enclose(zones, _SPARE_FOR_A_HAND)
+        near = [fit for zone in others for fit in zone]
+        return self._capsules(palm, first) + self._capsules(palm, near, _NEAR)
+
+    def _poses_at(self, arm: Arm, grip: float) -> dict[str, Pose]:
+        urdf = self.robot.urdf
+        free = {name: q for name, q in self.robot.home.items() if urdf.joints[name].mimic is None}
+        if arm.gripper:
+            free |= dict.fromkeys(arm.gripper.joints, arm.gripper.position(grip))
+        return urdf.poses(free)
+
+    def is_unknown(self, body: str) -> bool:
+        """Whether it has no shape, or has a link with meshes of which none can be read."""
+        for link in map(self.robot.urdf.links.__getitem__, self.skeleton.links[body]):
+            own = [shape for shape in link.visuals + link.collisions if shape.kind == "mesh"]
+            if own and not meshes.usable(own) and not meshes.usable(link.collisions):
+                return True
+        return not self.skeleton.has_shapes(body)
+
+    def bones(self, arm: Arm) -> list[Capsule]:
+        """Guesses for the links whose shapes are unknown, as thick as the arm's length suggests."""
+        links = [self.robot.urdf.joints[name].child for name in arm.joints] + [arm.tool]
+        is_bare = not any(map(self.skeleton.has_shapes, links[:-1]))
+        capsules = []
+        for link, onward in itertools.pairwise(links):
+            radius, clearance = max(0.025, 0.05 * self.reach(arm)), _USUAL
+            end = self.poses[link].inverse().apply(self.poses[onward].p)
+            if onward == arm.tool:  # It ends at the tool point, so that the tool can reach a table.
+                radius, clearance = 0.7 * radius, _NEAR
+                end = vector.shorten(end, radius)
+            is_needed = vector.norm(end) > radius / 2 or onward == arm.tool
+            if is_needed and (is_bare or self.is_unknown(link)):
+                radius = min(_LARGEST, round(radius, 3))
+                capsules.append(Capsule(link, vector.ZERO, _rounded(end), radius, clearance))
+        return capsules
+
+    def reach(self, arm: Arm) -> float:
+        links = [self.robot.urdf.joints[name].child for name in arm.joints] + [arm.tool]
+        return sum(self.poses[a].distance_to(self.poses[b]) for a, b in itertools.pairwise(links))
+
+    def body(self) -> list[Capsule]:
+        robot, skeleton, distances = self.robot, self.skeleton, {}
+        for body in skeleton.links:
+            if skeleton.has_shapes(body) and robot.arm_moving(body) is None:
+                points = skeleton.points(body, self.poses)
+                distances[body] = min(
+                    np.linalg.norm(points - self._shoulder(arm), axis=1).min() - self.reach(arm)
+                    for arm in robot.arms.values()
+                )
+        near = sorted((x for x in distances if distances[x] < 0.1), key=distances.__getitem__)
+        return self.around(near[:_MOST_BODIES], _SPARE_FOR_THE_BODY)
+
+    def _shoulder(self, arm: Arm) -> Vector:
+        return self.poses[self.robot.urdf.joints[arm.joints[0]].child].p
+
+    def trunk(self) -> list[Capsule]:
+        """A guess at what stands under the shoulders, if its shape is unknown."""
+        arms = list(self.robot.arms.values())
+        link = self.robot.urdf.joints[arms[0].joints[0]].parent
+        if not self.is_unknown(self.skeleton.body_of[link]):
+            return []
+        left, right = self._shoulder(arms[0]), self._shoulder(arms[-1])
+        top, width = vector.lerp(left, right, 0.5), math.dist(left, right)
+        radius = 0.4 * width if width > 0.05 else max(0.025, 0.05 * self.reach(arms[0]))
+        bottom = (top[0], top[1], min(self.poses[link].p[2], top[2]))
+        start, end = (_rounded(self.poses[link].inverse().apply(point)) for point in (bottom, top))
+        return [Capsule(link, start, end, round(min(radius, 0.15), 3))]
+
+
+def _outline(surface: np.ndarray) -> np.ndarray:
+    points = surface.reshape(-1, 3)
+    return points[convex.hull(points).simplices] if len(points) > 50 else surface
+
+
+def crowded_capsule(robot: Robot) -> Capsule | None:
+    """One at a shoulder that is so near the other arm at home that neither arm could move."""
+    pairs = Clearance(robot).pairs
+    pairs = pairs[pairs["distance"] < CLEARANCE]
+    shoulders = {name for arm in robot.arms.values() for name in arm.joints[:2]}
+    for index, _ in Counter([*pairs["first"], *pairs["second"]]).most_common():
+        joint, _ = robot.urdf.mount_of(robot.profile.capsules[index].link)
+        if joint and joint.name in shoulders:
+            return robot.profile.capsules[int(index)]
+    return None
+
+
+def draft_capsules(robot: Robot) -> tuple[Capsule, ...]:
+    drafter = _Drafter(robot)
+    capsules = drafter.trunk() + drafter.body()
+    for arm_id, arm in robot.arms.items():
+        palm = robot.urdf.joints[arm.joints[-1]].child
+        hand = {palm, *(joint.child for joint in drafter.skeleton.beyond(palm))}
+        bodies = [x for x in drafter.skeleton.links if x not in hand]
+        own = [body for body in bodies if robot.arm_moving(body) == arm_id]
+        capsules += drafter.around(own, _SPARE_FOR_AN_ARM) + drafter.bones(arm) + drafter.hand(arm)
+    return tuple(capsules)

@@ -10,7 +10,10 @@ from aim_teleop_ros.robot.clearance import Clearance
 from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.robot.model import Robot
 
-_TRIES = 2500
+_TRIES = 2000
+_STARTS = (
+    8  # that are improved, since the best at first often has its wrist or its base wound round
+)
 
 
 class _Judge:
@@ -18,6 +21,11 @@ class _Judge:
         self._robot, self._arm, self._home = robot, robot.arms[arm_id], home
         self._kinematics, self._clearance = Kinematics(robot), Clearance(robot, trust_home=False)
         self.joints = [robot.urdf.joints[name] for name in self._arm.joints]
+        self.spans = [
+            (max(j.lower, min(-math.pi, j.upper - 1)), min(j.upper, max(math.pi, j.lower + 1)))
+            for j in self.joints
+        ]
+        self._middle = [(low + high) / 2 for low, high in self.spans]
         self._side = 0.0 if len(robot.arms) == 1 else 1.0 if arm_id == "L" else -1.0
 
     def cost(self, positions: list[float]) -> float:
@@ -56,9 +64,22 @@ class _Judge:
             - 6.0 * weakest
             - (0.0 if self._side else min(elbow_height / reach, 0.3))
             + 2.0 * sum(max(0.0, 0.6 - margin) for margin in margins)
-            + 0.02 * sum(q * q for q in positions)
+            + 0.04 * math.dist(positions, self._middle) ** 2
             + 20.0 * np.maximum(0.0, 0.04 - self._clearance.pairs["distance"]).sum()
         )
+
+
+def _improved(judge: _Judge, best: list[float], chance: random.Random, tries: int) -> list[float]:
+    lowest = judge.cost(best)
+    for attempt in range(tries):
+        spread = 0.6 * 0.05 ** (attempt / tries)
+        trial = [
+            min(high, max(low, chance.gauss(q, spread))) if chance.random() < 0.5 else q
+            for q, (low, high) in zip(best, judge.spans, strict=True)
+        ]
+        if (cost := judge.cost(trial)) < lowest:
+            best, lowest = trial, cost
+    return best
 
 
 def draft_home(robot: Robot) -> dict[str, float]:
@@ -66,22 +87,10 @@ def draft_home(robot: Robot) -> dict[str, float]:
     home: dict[str, float] = {}
     for arm_id, arm in robot.arms.items():
         judge, chance = _Judge(robot, arm_id, robot.home | home), random.Random(0)
-        spans = [
-            (max(j.lower, min(-math.pi, j.upper - 1)), min(j.upper, max(math.pi, j.lower + 1)))
-            for j in judge.joints
-        ]
-        best = min(
-            ([chance.uniform(*span) for span in spans] for _ in range(_TRIES)), key=judge.cost
-        )
-        lowest = judge.cost(best)
-        for attempt in range(_TRIES):
-            spread = 0.3 * 0.05 ** (attempt / _TRIES)
-            trial = [
-                min(hi, max(lo, chance.gauss(q, spread)))
-                for q, (lo, hi) in zip(best, spans, strict=True)
-            ]
-            if (cost := judge.cost(trial)) < lowest:
-                best, lowest = trial, cost
-        for name, q, (low, high) in zip(arm.joints, best, spans, strict=True):
+        tried = ([chance.triangular(*span) for span in judge.spans] for _ in range(_TRIES))
+        starts = sorted(tried, key=judge.cost)[:_STARTS]
+        best = min((_improved(judge, each, chance, _TRIES // 5) for each in starts), key=judge.cost)
+        best = _improved(judge, best, chance, _TRIES // 2)
+        for name, q, (low, high) in zip(arm.joints, best, judge.spans, strict=True):
             home[name] = min(high, max(low, round(q, 2) + 0.0))
     return home

@@ -1,0 +1,180 @@
+"""Telling a gripper's driven joints, and which way they close, from how far apart its fingers are."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, quaternion
+from aim_teleop_ros.robot.drafting.questions import Answers, Question
+from aim_teleop_ros.robot.drafting.skeleton import Skeleton, far_end, is_free
+from aim_teleop_ros.robot.profile import Coupling, Gripper
+from aim_teleop_ros.robot.urdf import Joint
+
+_MOST_FINGERS, _MOST_JOINTS_IN_ONE = 3, 2  # that are free; with more it is a hand
+_NOTICEABLE = 0.002  # m
+_WIDEST = 1.4  # rad; a finger that is turned further only gets in the way
+
+
+class Fingers(NamedTuple):
+    gripper: Gripper
+    mimics: dict[str, Coupling]  # for driven joints whose travel differs from the first one's
+    meeting: np.ndarray  # where the fingertips are when closed, in the root
+    roots: np.ndarray  # the middle of the fingers' first joints
+
+
+class _Tip(NamedTuple):
+    body: str
+    point: np.ndarray  # in that body
+    root: np.ndarray  # where its finger begins, in the root
+
+
+class _Hand:
+    """The fingers that some `drivers` move."""
+
+    def __init__(self, skeleton: Skeleton, palm: str, drivers: list[Joint]) -> None:
+        self._skeleton, self._palm, self._joints = skeleton, palm, skeleton.beyond(palm)
+        self._middle = {j.name: (j.lower + j.upper) / 2 for j in drivers}
+        self.tips: list[_Tip] = []
+        poses, inside = self._poses({}), set[str]()
+        for joint in self._joints:
+            if joint.name not in inside and _driver_of(joint) in self._middle:
+                finger = [joint, *skeleton.beyond(joint.child)]
+                inside.update(each.name for each in finger)
+                self.tips.append(self._tip(finger, poses))
+        if len(self.tips) == 1:  # It closes against a finger that is part of the palm.
+            points = skeleton.points(palm, poses)
+            tip = far_end(points, np.linalg.norm(points - poses[palm].p, axis=1))
+            self.tips.append(_Tip(palm, np.array(poses[palm].inverse().apply(tuple(tip))), tip))
+
+    def _poses(self, positions: Mapping[str, float]) -> dict[str, Pose]:
+        links = self._skeleton.links
+        bodies = (self._palm, *(joint.child for joint in self._joints))
+        at = self._middle | dict(positions)
+        return {link: self._skeleton.urdf.pose_of(link, at) for b in bodies for link in links[b]}
+
+    def _tip(self, finger: list[Joint], poses: Mapping[str, Pose]) -> _Tip:
+        """What is farthest from the finger's first joint, or for a slide, from the wrist."""
+        first = finger[0]
+        root = np.array(self._skeleton.rest[first.child].p)
+        axis = np.array(quaternion.rotate(poses[first.child].wxyz, first.axis))
+        origin = np.array(poses[self._palm].p) if first.kind == "prismatic" else root
+        ends = []
+        for body in (joint.child for joint in finger):
+            points = self._skeleton.points(body, poses)
+            distances = np.linalg.norm(np.cross(points - origin, axis), axis=1)
+            ends.append((distances.max(), body, far_end(points, distances)))
+        _, body, tip = max(ends, key=lambda end: end[0])
+        return _Tip(body, np.array(poses[body].inverse().apply(tuple(tip))), root)
+
+    def tips_at(self, positions: Mapping[str, float]) -> np.ndarray:
+        at, pose_of = self._middle | dict(positions), self._skeleton.urdf.pose_of
+        return np.array([pose_of(tip.body, at).apply(tuple(tip.point)) for tip in self.tips])
+
+    def gap(self, positions: Mapping[str, float]) -> float:
+        """The mean distance between the tips; negative once they have passed each other."""
+        places, roots = self.tips_at(positions), [tip.root for tip in self.tips]
+        gaps = []
+        for a, b in itertools.combinations(range(len(places)), 2):
+            apart, sides = places[a] - places[b], roots[a] - roots[b]
+            crossed = len(places) == 2 and apart @ sides < -0.7 * math.hypot(*apart) * math.hypot(
+                *sides
+            )
+            gaps.append(math.hypot(*apart) * (-1 if crossed and math.hypot(*sides) > 0.01 else 1))
+        return float(np.mean(gaps))
+
+
+def _driver_of(joint: Joint) -> str:
+    return joint.mimic.joint if joint.mimic else joint.name
+
+
+def _drivers(skeleton: Skeleton, palm: str) -> list[Joint]:
+    """The free joints with limits, less a motor's or a sensor's that move nothing."""
+    joints = skeleton.beyond(palm)
+    drivers = [j for j in joints if is_free(j) and math.isfinite(j.upper - j.lower)]
+    followed = {j.mimic.joint for j in joints if j.mimic}
+    solid = {_driver_of(j) for j in joints if skeleton.has_shapes(j.child)}
+    drivers = [j for j in drivers if j.name in solid] or drivers
+    if len(coupled := [j for j in drivers if j.name in followed]) == 1:
+        return coupled
+    return drivers
+
+
+def _travel(hand: _Hand, joint: Joint) -> tuple[float, float] | None:
+    """Its positions when closed and when open, if the fingers' distance tells."""
+    lower, upper = joint.lower, joint.upper
+    if joint.kind != "prismatic" and upper - lower > math.pi and lower < 0 < upper:
+        lower, upper = max(lower, -_WIDEST), min(upper, _WIDEST)  # Those are only its motor's.
+    steps = np.linspace(lower, upper, 61)
+    gaps = np.array([hand.gap({joint.name: step}) for step in steps])
+    if abs(gaps[0] - gaps[-1]) < max(_NOTICEABLE, 0.2 * np.ptp(gaps)):
+        return None
+    if gaps[0] > gaps[-1]:
+        steps, gaps = steps[::-1], gaps[::-1]
+    # Where the tips would pass through each other, it is closed as soon as they meet.
+    closed = steps[np.abs(gaps).argmin()] if gaps[0] < -0.01 < 0.01 < gaps[-1] else steps[0]
+    opened = steps[-1]
+    if joint.kind != "prismatic":
+        opened = np.clip(opened, closed - _WIDEST, closed + _WIDEST)
+    inner = [x if x in (joint.lower, joint.upper) else round(x, 3) for x in (closed, opened)]
+    low, high = np.clip(inner, joint.lower, joint.upper).tolist()
+    return low, high
+
+
+def _options(joint: Joint) -> list[str]:
+    return [f"--closed {joint.name}={end}" for end in ("lower", "upper", "none")]
+
+
+def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | None:
+    """None if `palm` carries no gripper that one number can drive."""
+    joints = skeleton.beyond(palm)
+    said = [joint for joint in joints if joint.name in answers.closed]
+    drivers = [j for j in said if answers.closed[j.name] != "none"]
+    if not said:
+        drivers = _drivers(skeleton, palm)
+        names = {joint.name for joint in drivers}
+        depths = [sum(j.name in names for j in skeleton.urdf.chains[d.child]) for d in drivers]
+        drivers = [joint for joint, depth in zip(drivers, depths, strict=True) if depth == 1]
+        if len(drivers) > _MOST_FINGERS or max(depths, default=0) > _MOST_JOINTS_IN_ONE:
+            drivers = []
+    travels: dict[str, tuple[float, float]] = {}
+    hand = _Hand(skeleton, palm, drivers)
+    for joint in drivers:
+        end = answers.closed.get(joint.name)
+        travel = None if end else _travel(hand, joint)
+        if not end and not travel and hand.tips[-1].body != palm:
+            text = f"The fingers are as far apart at both limits of {joint.name}. Which is closed?"
+            end = ("lower", "upper", "none")[answers.ask(Question(text, _options(joint)))[0]]
+        if end in ("lower", "upper"):
+            travel = (joint.lower, joint.upper) if end == "lower" else (joint.upper, joint.lower)
+        if travel:
+            travels[joint.name] = travel
+    if not travels:
+        if not said and (free := [j for j in joints if is_free(j)]):
+            answers.note(
+                f"the joints beyond {palm} ({', '.join(j.name for j in free[:4])}"
+                f"{', ...' if len(free) > 4 else ''}) make no gripper that it can tell; to have "
+                "`grip` drive some, name each with --closed JOINT=lower or --closed JOINT=upper"
+            )
+        return None
+    return _fingers(skeleton, hand, travels)
+
+
+def _fingers(skeleton: Skeleton, hand: _Hand, travels: dict[str, tuple[float, float]]) -> Fingers:
+    first, (closed, opened) = next(iter(travels.items()))
+    mimics = {}
+    for name, (own_closed, own_opened) in travels.items():
+        if (own_closed, own_opened) != (closed, opened):
+            multiplier = (own_opened - own_closed) / (opened - closed)
+            offset = own_closed - multiplier * closed
+            mimics[name] = Coupling(first, round(multiplier, 6), round(offset, 6) + 0.0)
+    driven = tuple(name for name in travels if name not in mimics)
+    gripper = Gripper(driven, closed, opened, min(skeleton.urdf.joints[first].speed, 20.0))
+    tips = hand.tips_at({name: travel[0] for name, travel in travels.items()})
+    roots = np.array([tip.root for tip in hand.tips])
+    # A linkage has short bars beside its fingers, which are no part of where they meet.
+    lengths = np.linalg.norm(tips - roots.mean(axis=0), axis=1)
+    longest = tips[lengths >= 0.8 * lengths.max()] if len(tips) > 2 else tips
+    return Fingers(gripper, mimics, longest.mean(axis=0), roots.mean(axis=0))

@@ -1,0 +1,19 @@
+"""What the user has said in advance, and how to ask for the rest."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Question(NamedTuple):
+    text: str
+    options: Sequence[str]  # each is the flag that gives that answer in advance
+
+
+@dataclass(frozen=True)
+class Answers:
+    ask: Callable[[Question], Sequence[int]]  # returns the indexes of the options chosen
+    note: Callable[[str], None]  # takes what the user should know of the draft
+    tools: Sequence[str] = ()  # links
+    first_joints: Sequence[str] = ()
+    closed: Mapping[str, str] = field(default_factory=dict)  # "lower", "upper" or "none", by joint

@@ -1,0 +1,139 @@
+"""Mesh files, their convex pieces, and a grasp by mesh fingers."""
+
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial import ConvexHull
+
+from aim_teleop_ros.cli import main
+from aim_teleop_ros.console.mesh_table import MOST_TRIANGLES, MeshTable, name_of
+from aim_teleop_ros.demo.lockstep import LockStep
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot.meshes import convex_pieces, triangles
+from support.meshed import FINGER, box, dae, open_bin, write_robot
+
+
+def shape_of(mesh, path, scale=(1.0, 1.0, 1.0)):
+    path.write_text(mesh) if isinstance(mesh, str) else mesh.export(path)
+    return Shape("mesh", scale, file=str(path))
+
+
+def depths(pieces, points):
+    """How far each point is inside the piece that it is deepest in."""
+    planes = [ConvexHull(piece.points).equations for piece in pieces]
+    return np.max([-(points @ each[:, :3].T + each[:, 3]).max(axis=1) for each in planes], axis=0)
+
+
+def unpacked(data):
+    count = int.from_bytes(data[:4], "little")
+    corners = np.frombuffer(data, "<f4", 3 * count, 4).reshape(-1, 3)
+    return corners, np.frombuffer(data, np.uint8, offset=4 + 12 * count).reshape(-1, 3)
+
+
+def test_a_daes_unit_node_transforms_and_colour_count_and_its_up_axis_does_not(tmp_path):
+    node = "<translate>100 0 0</translate><rotate>0 0 1 90</rotate>"
+    shape = shape_of(dae(box((20, 40, 60)), 0.001, node, (0, 1, 0)), tmp_path / "a.DAE")
+    vertices = triangles(shape).vertices
+    assert vertices.min(axis=0) == pytest.approx((0.08, -0.01, -0.03), abs=1e-6)
+    assert vertices.max(axis=0) == pytest.approx((0.12, 0.01, 0.03), abs=1e-6)
+    _, colours = unpacked(MeshTable([shape]).packed(name_of(shape)))
+    assert colours.tolist() == [[0, 255, 0]] * 36
+
+
+@pytest.mark.parametrize("suffix", ["stl", "obj"])
+def test_a_negative_scale_mirrors_a_mesh_and_leaves_it_right_side_out(tmp_path, suffix):
+    shape = shape_of(box((1, 2, 3), (1, 0, 0)), tmp_path / f"a.{suffix}", (-0.1, 0.1, 0.2))
+    mesh = trimesh.Trimesh(*triangles(shape))
+    assert mesh.centroid == pytest.approx((-0.1, 0, 0))
+    assert mesh.volume == pytest.approx(0.1 * 0.2 * 0.6)
+
+
+TILT = trimesh.transformations.euler_matrix(0.4, 0.7, 0.2)
+HOLLOWS = {  # a mesh, the points that must be free, and at most how many pieces
+    "bin": (open_bin(0.2, 0.1, 0.004), box((0.188, 0.188, 0.09), (0, 0, 0.051)).vertices, 5),
+    "finger": (FINGER, box((0.02, 0.03, 0.05), (0, -0.016, 0.036)).vertices, 3),
+    "cup": (
+        trimesh.creation.revolve([(0, 0), (5, 0), (5, 8), (4.6, 8), (4.6, 1), (0, 1)], sections=64)
+        .subdivide()
+        .apply_scale(0.01),
+        trimesh.creation.cylinder(0.04, segment=[(0, 0, 0.015), (0, 0, 0.08)]).vertices,
+        16,
+    ),
+    "ball": (trimesh.creation.icosphere(4, 0.1), trimesh.creation.icosphere(2, 0.115).vertices, 1),
+    "sheet": (trimesh.Trimesh(np.eye(3) / 10, [(0, 1, 2)]), np.full((1, 3), 0.034), 1),
+}
+
+
+@pytest.mark.parametrize("name", HOLLOWS)
+@pytest.mark.parametrize("how", ["plain", "tilted", "inside out"])
+def test_a_few_small_pieces_enclose_a_mesh_and_leave_its_hollows_free(tmp_path, name, how):
+    mesh, free, most = HOLLOWS[name]
+    mesh = mesh.copy()
+    if how == "tilted":
+        mesh, free = mesh.apply_transform(TILT), trimesh.transform_points(free, TILT)
+    elif how == "inside out":
+        mesh.invert()
+    pieces = convex_pieces(shape_of(mesh, tmp_path / "a.stl"))
+    surface = np.concatenate([mesh.vertices, trimesh.sample.sample_surface(mesh, 3000, seed=1)[0]])
+    assert depths(pieces, surface).min() > -1e-5
+    assert depths(pieces, free).max() < 0
+    assert len(pieces) <= most
+    assert max(len(piece.points) for piece in pieces) <= 64
+
+
+def test_the_cache_goes_by_content_and_survives_damage(tmp_path, own_mesh_cache):
+    def extents(size, name):
+        (piece,) = convex_pieces(shape_of(box(size), tmp_path / name))
+        return pytest.approx(np.ptp(piece.points, axis=0))
+
+    assert extents((0.1, 0.2, 0.3), "a.stl") == (0.1, 0.2, 0.3)
+    assert extents((0.3, 0.2, 0.1), "a.stl") == (0.3, 0.2, 0.1)
+    written = {path: path.stat().st_mtime_ns for path in own_mesh_cache.iterdir()}
+    assert extents((0.1, 0.2, 0.3), "b.stl") == (0.1, 0.2, 0.3)
+    assert written == {path: path.stat().st_mtime_ns for path in own_mesh_cache.iterdir()}
+    for path in written:
+        path.write_bytes(path.read_bytes()[:100])
+    assert extents((0.1, 0.2, 0.3), "c.stl") == (0.1, 0.2, 0.3)
+
+
+def test_a_page_gets_a_large_mesh_thinned_and_a_small_one_whole(tmp_path):
+    ball = shape_of(trimesh.creation.icosphere(5, 0.1), tmp_path / "ball.stl")  # of 20,480
+    small = shape_of(FINGER, tmp_path / "finger.stl")
+    table = MeshTable([ball] * 30 + [small])
+    corners, _ = unpacked(table.packed(name_of(ball)))
+    assert MOST_TRIANGLES / 3 < 30 * len(corners) / 3 <= MOST_TRIANGLES
+    assert np.linalg.norm(corners, axis=1) == pytest.approx(0.1, abs=0.001)
+    assert len(unpacked(table.packed(name_of(small)))[0]) == 3 * len(FINGER.faces)
+    assert table.packed(ball.file) is None
+
+
+def test_mesh_fingers_lift_a_block_from_the_table_and_a_mesh_bin_holds_it(tmp_path):
+    profile, scene = tmp_path / "arm.yaml", tmp_path / "scene.yaml"
+    assert main(["profile", str(write_robot(tmp_path)), "-o", str(profile)]) == 0
+    profile.write_text(profile.read_text() + "table: {top: 0, x: [0.15, 0.8], y: [-0.5, 0.5]}")
+    open_bin(0.16, 0.05, 0.004).export(tmp_path / "bin.stl")
+    scene.write_text(
+        """parts:
+        - {name: block, box: [0.03, 0.03, 0.04], mass: 0.1, xyz: [0.4, 0.1, 0.02]}
+        - {name: bin, mesh: bin.stl, fixed: true, xyz: [0.4, -0.15, 0.025]}"""
+    )
+    run = LockStep(Parameters(robot=str(profile), scene=str(scene)))
+    context = run.context
+    turns = ((0.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0))
+    down = min(turns, key=lambda wxyz: context.commanded("L").angle_to(Pose(wxyz=wxyz)))
+
+    def go(y, z, grip):
+        yield from context.move_at("L", Pose((0.4, y, z), down))
+        yield from context.hold(0.6)
+        context.hands["L"].set_grip(grip)
+        yield from context.hold(1.0)
+
+    run.run(context.engage())
+    for step in ((0.1, 0.15, 1.0), (0.1, 0.02, 0.0), (0.1, 0.15, 0.0), (-0.15, 0.15, 0.0)):
+        run.run(go(*step))
+    assert run.world.parts()["block"].p == pytest.approx((0.4, -0.15, 0.15), abs=0.003)
+    assert run.world.positions()["a"] == pytest.approx(0.015, abs=0.001)  # The pads are on it.
+    run.run(go(-0.15, 0.08, 1.0))
+    assert run.world.parts()["block"].p == pytest.approx((0.4, -0.15, 0.024), abs=0.003)

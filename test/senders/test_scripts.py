@@ -136,3 +136,9 @@ def test_for_a_loop_with_its_own_script_t_only_releases_and_flips_the_flag():
 def test_a_faulty_file_is_refused_with_its_key(script, text, said):
     with pytest.raises(TeleopError, match=said):
         script(text)
+
+
+def test_a_waypoints_mode_may_be_in_any_case_as_on_the_wire(script):
+    desk = Desk(script=script("waypoints: [{mode: INSERT, wait: 5}]"))
+    desk.tap("t", then=2.0)
+    assert desk.harness.converter.status().arms["L"].mode == "insert"

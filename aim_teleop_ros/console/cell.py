@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from aim_teleop_ros.console.mesh_table import name_of
-from aim_teleop_ros.geometry import IDENTITY, Pose, vector
+from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.robot.convex import placed
+from aim_teleop_ros.robot.convex import moved, placed
+from aim_teleop_ros.robot.meshes import triangles
 from aim_teleop_ros.robot.profile import Table
 from aim_teleop_ros.robot.urdf import Urdf
 from aim_teleop_ros.scene.fixtures import Fixture
@@ -40,6 +41,15 @@ def _drawn(shapes: Iterable[Shape]) -> list[dict[str, Any]]:
         | ({"kind": "mesh", "name": name_of(s)} if s.kind in ("mesh", "hull") else {})
         for s in shapes
     ]
+
+
+def _extent(pose: Pose, shape: Shape) -> list[Vector]:
+    """A simple shape's centre, or a mesh's bounds: its origin may be anywhere."""
+    pose = pose @ shape.link_from_shape
+    if shape.kind != "mesh":
+        return [pose.p]
+    vertices = moved(pose, triangles(shape).vertices)
+    return [tuple(each.tolist()) for each in (vertices.min(axis=0), vertices.max(axis=0))]
 
 
 def _table_shapes(table: Table, floor: float) -> list[Shape]:
@@ -103,7 +113,7 @@ class Cell:
             points += [part.pose.p for part in self.scene.parts]
             tables += [robot.profile.table] if robot.profile.table else []
             for link, pose in robot.urdf.poses(robot.home).items():
-                points += [pose.apply(shape.link_from_shape.p) for shape in bodies[link]]
+                points += [point for shape in bodies[link] for point in _extent(pose, shape)]
             tools = [robot.home_pose(arm).p for arm in robot.arms]
         if self.has_twin:
             tables.append(self._twin_stand())
@@ -114,7 +124,8 @@ class Cell:
                     [s for s in x if s.kind != "mesh"] for x in (each.visuals, each.collisions)
                 )
                 bodies[_TWIN + each.name] = next(filter(None, simple), [])
-        floor = min([0.0, *(table.top - table.thickness for table in tables)])
+        # A humanoid's origin is often at its hips.
+        floor = min([0.0, *(z for _, _, z in points), *(x.top - x.thickness for x in tables)])
         bodies[":tables"] = [shape for table in tables for shape in _table_shapes(table, floor)]
         points += [(x, y, table.top) for table in tables for x in table.x for y in table.y]
         points += tools

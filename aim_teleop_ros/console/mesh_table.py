@@ -31,7 +31,9 @@ def _thinned(vertices: np.ndarray, faces: np.ndarray, most: int) -> tuple[np.nda
         merged = np.stack([np.bincount(groups, axis) / counts for axis in vertices.T], axis=1)
         new = groups[faces]
         kept = np.flatnonzero((new != np.roll(new, 1, axis=1)).all(axis=1))
-        corners, cell = merged[new[kept]], cell * 1.25
+        # Both skins of a thin cover become the same triangles.
+        kept = kept[np.unique(np.sort(new[kept]) @ (1, 1 << 21, 1 << 42), return_index=True)[1]]
+        corners, cell = merged[new[kept]], cell * 1.2
     return corners, kept
 
 
@@ -40,16 +42,20 @@ class MeshTable:
         """`drawn` has a shape as often as it is in the picture."""
         named = [(name_of(each), each) for each in drawn if each.kind in ("mesh", "hull")]
         self._shapes, self._packed = dict(named), dict[str, bytes]()
-        counts = np.array([len(meshes.triangles(shape).faces) for _, shape in named])
-        self._most_in_one = MOST_TRIANGLES  # Only the largest are thinned.
-        while np.minimum(counts, self._most_in_one).sum() > MOST_TRIANGLES:
-            self._most_in_one = int(0.9 * self._most_in_one)
+        whole = {name: meshes.triangles(shape) for name, shape in self._shapes.items()}
+        counts = np.array([len(whole[name].faces) for name, _ in named])
+        # A mesh's share goes by its size, so that a screw cannot take what a torso needs.
+        sizes = np.array([np.ptp(whole[name].vertices, axis=0).max() for name, _ in named]) ** 1.5
+        shares = MOST_TRIANGLES * sizes / sizes.min(initial=np.inf)
+        while np.minimum(counts, shares).sum() > MOST_TRIANGLES:
+            shares *= 0.9
+        self._shares = {name: int(share) for (name, _), share in zip(named, shares, strict=True)}
 
     def packed(self, name: str) -> bytes | None:
         """A count of corners as uint32, x y z of each as float32, and then any r g b as bytes."""
         if name in self._shapes and name not in self._packed:
             shape = self._shapes[name]
-            corners, kept = _thinned(*meshes.triangles(shape), max(self._most_in_one, 100))
+            corners, kept = _thinned(*meshes.triangles(shape), max(self._shares[name], 100))
             colours = read_mesh(shape.file).colours if shape.kind == "mesh" else ()
             self._packed[name] = (
                 (3 * len(kept)).to_bytes(4, "little")

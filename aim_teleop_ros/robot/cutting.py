@@ -1,5 +1,7 @@
 """Surfaces as n x 3 x 3 arrays of triangles' corners: sampling them, and cutting them by planes."""
 
+from typing import Any
+
 import numpy as np
 
 ON_PLANE = 1e-6  # m
@@ -23,6 +25,16 @@ def principal_axes(points: np.ndarray) -> np.ndarray:
     """Three unit rows, from that along which the points spread least to that of the most."""
     centred = points - points.mean(axis=0)
     return np.linalg.eigh(centred.T @ centred)[1].T
+
+
+def solid_hull(points: np.ndarray) -> Any:
+    """None if they are flat. Where many points repeat, it is far quicker than `convex.hull`."""
+    from scipy.spatial import ConvexHull, QhullError  # slow to import
+
+    try:
+        return ConvexHull(points) if len(points) > 3 else None
+    except QhullError:
+        return None
 
 
 def below(surface: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:

@@ -4,11 +4,11 @@ A piece's fault is measured as a finger would feel it: how far its hull stands o
 along that surface's normal. The worst piece is cut by whichever plane leaves the least fault.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import ConvexHull, HalfspaceIntersection, QhullError
+from scipy.spatial import HalfspaceIntersection
 
 from aim_teleop_ros.robot import convex, cutting
 
@@ -56,16 +56,8 @@ def _exposed(surface: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return points[:_SAMPLES][free], normals[:_SAMPLES][free]
 
 
-def _hull(points: np.ndarray) -> Any:
-    """None if they are flat."""
-    try:
-        return ConvexHull(points) if len(points) > 3 else None
-    except QhullError:
-        return None
-
-
 def _gaps(corners: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    if (hull := _hull(corners)) is None:
+    if (hull := cutting.solid_hull(corners)) is None:
         return np.zeros(len(points))
     planes = hull.equations[:: 1 + len(hull.equations) // 1000]
     depths = np.maximum(-(points @ planes[:, :3].T + planes[:, 3]), 0.0)
@@ -134,7 +126,7 @@ def _few_corners(points: np.ndarray) -> np.ndarray:
     for axis in cutting.principal_axes(points):
         if np.ptp(points @ axis) < _THINNEST:
             points = np.concatenate([points + side * _THINNEST * axis for side in (-0.5, 0.5)])
-    points = points[(_hull(points) or convex.hull(points)).vertices]
+    points = points[(cutting.solid_hull(points) or convex.hull(points)).vertices]
     if len(points) <= MOST_POINTS:
         return points
     planes = convex.enclosing_planes(points, MOST_POINTS // 2 + 2) * (1, 1, 1, -1)

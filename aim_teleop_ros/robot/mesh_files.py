@@ -17,7 +17,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder
 
 MAX_BYTES = 256 << 20
-_VERSION = 1  # of what is cached; raise it with any change to how that is computed
+_VERSION = 2  # of what is cached; raise it with any change to how that is computed
 _CURE = "export it as STL, OBJ or DAE"
 
 
@@ -94,12 +94,13 @@ def _parse(file: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             points = trimesh.transform_points(part.vertices, transform) * unit
             corners.append(points[part.faces[:, :: -1 if np.linalg.det(transform) < 0 else 1]])
             colours.append(_colour(part.visual))
-    vertices, faces = np.unique(np.concatenate(corners).reshape(-1, 3), axis=0, return_inverse=True)
+    points = np.concatenate(corners).reshape(-1, 3)
+    _, firsts, faces = np.unique(points.view("V24").ravel(), return_index=True, return_inverse=True)
     painted = np.empty((0, 3))
     if any(colours):
         counts = [len(each) for each in corners[1:]]
         painted = np.repeat([each or (180, 180, 184) for each in colours], counts, axis=0)
-    return vertices, faces.reshape(-1, 3).astype(np.int32), painted.astype(np.uint8)
+    return points[firsts], faces.reshape(-1, 3).astype(np.int32), painted.astype(np.uint8)
 
 
 def _colour(visual: Any) -> tuple[int, ...] | None:

@@ -88,6 +88,19 @@ def test_a_rail_carries_the_arm_and_a_camera_mount_does_not_split_it(draft):
     assert (robot.arms["L"].joints, robot.support_joints) == (SIX, ("rail",))
 
 
+def test_a_screen_on_the_first_link_and_a_flange_with_a_side_bulge_cost_no_joint(draft):
+    def with_box(text, link, xyz, size):
+        shape = f'<origin xyz="{xyz}"/><geometry><box size="{size}"/></geometry>'
+        return text.replace(
+            f'<link name="{link}">', f'<link name="{link}"><visual>{shape}</visual>'
+        )
+
+    text = case("ring_finger", joint("screen", "l1", "0 0 0.3"))
+    text = re.sub(r'<link name="\w+_bone">.*\n.*\n', "", text)
+    text = with_box(text, "l6", "0.02 0 0", "0.1 0.06 0.02")
+    assert draft(with_box(text, "l5", "0 0 0.03", "0.14 0.06 0.06")).arms["L"].joints == SIX
+
+
 @pytest.mark.parametrize(
     ("name", "fingers", "closed", "opened"),
     [
@@ -104,6 +117,21 @@ def test_grip_0_brings_the_simulated_fingers_together(draft, name, fingers, clos
         world.step(1.5)
         between = Reference(case(name)).pose(fingers[0], world.positions(), fingers[1])
         assert np.linalg.norm(between[:3, 3]) == pytest.approx(gap, abs=0.001)
+
+
+def test_a_sprung_joint_on_a_driven_finger_is_not_driven(draft):
+    spring = joint("spring", "jaw_b", "0 0 0.04", "1 0 0", limits=(0, 0.7))
+    pad = joint("pad", "spring", "0 0 0.05", kind="fixed")
+    second = joint("crank", "spring", "0 0 0").replace("<limit", '<mimic joint="spring"/><limit')
+    robot = draft(case("open_at_zero", spring + pad + second))
+    assert (robot.gripper_joints, robot.profile.mimics) == (("gripper_drive",), {})
+
+
+def test_a_jaw_that_looks_like_a_wrist_is_a_gripper_once_it_is_named(draft):
+    arm = draft(case("end_effector", joint("jaw", "l6", "0 0 0.1")), "--closed", "jaw=upper").arms[
+        "L"
+    ]
+    assert (arm.joints, arm.gripper.joints, arm.gripper.closed) == (SIX, ("jaw",), 2.0)
 
 
 def test_the_tool_is_the_end_effector_link_and_not_a_camera(draft):
@@ -140,8 +168,13 @@ def test_a_sideways_tool_gets_a_frame_whose_z_is_outward(draft, words):
             "--first-joint a3",
             lambda arm: arm.joints == ("a3", "a4", "a5", "a6", "a7", "a8"),
         ),
+        (
+            f'<robot name="x"><link name="hub"/>{limb("a", "hub", "0 0 0", 8, "0 0 0.1")}</robot>',
+            "--tool a6",
+            lambda arm: arm.joints == ("a0", "a1", "a2", "a3", "a4", "a5", "a6"),
+        ),
     ],
-    ids=["gripper", "tool", "first joint"],
+    ids=["gripper", "tool", "first joint", "last joint"],
 )
 def test_what_geometry_cannot_tell_is_asked_with_the_flag_that_answers(
     draft, capsys, text, answer, check

@@ -6,11 +6,13 @@ import trimesh
 from scipy.spatial import ConvexHull
 
 from aim_teleop_ros.cli import main
+from aim_teleop_ros.console.cell import Cell
 from aim_teleop_ros.console.mesh_table import MOST_TRIANGLES, MeshTable, name_of
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.meshes import convex_pieces, triangles
 from support.meshed import FINGER, box, dae, open_bin, write_robot
 
@@ -107,6 +109,17 @@ def test_a_page_gets_a_large_mesh_thinned_and_a_small_one_whole(tmp_path):
     assert np.linalg.norm(corners, axis=1) == pytest.approx(0.1, abs=0.001)
     assert len(unpacked(table.packed(name_of(small)))[0]) == 3 * len(FINGER.faces)
     assert table.packed(ball.file) is None
+
+
+def test_the_consoles_picture_takes_in_whole_meshes_even_below_the_origin(tmp_path):
+    write_robot(tmp_path)
+    (tmp_path / "p.yaml").write_text(
+        """urdf: arm-main/urdf/arm.urdf.xacro
+arms: {L: {joints: [j1, j2, j3, j4, j5, j6], tool: l6}}
+placement: {xyz: [0, 0, -0.5]}"""
+    )
+    drawing = Cell(load_robot(tmp_path / "p.yaml")).drawing()
+    assert np.ravel(drawing["bounds"]) == pytest.approx((-0.1, -0.06, -0.5, 0.1, 0.06, 0.54))
 
 
 def test_mesh_fingers_lift_a_block_from_the_table_and_a_mesh_bin_holds_it(tmp_path):

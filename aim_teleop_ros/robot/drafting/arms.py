@@ -17,6 +17,7 @@ Chain = tuple[Joint, ...]
 FEWEST, MOST = 5, 7  # joints in an arm
 _FINGER_SHARE = 0.3  # of its limb's length, at most, for the joints of a finger
 _FINGER_TRAVEL = 0.15  # m, at most
+_JAW_TRAVEL = 3.2  # rad, at most
 _MOST_OPTIONS = 12
 
 
@@ -30,6 +31,8 @@ def _is_a_jaw(skeleton: Skeleton, chain: Chain) -> bool:
     travel = joint.upper - joint.lower
     if joint.kind == "prismatic":
         return travel < _FINGER_TRAVEL
+    if travel > _JAW_TRAVEL:
+        return False
     pivot = np.array(rest[joint.child].p)
     axis = np.array(quaternion.rotate(rest[joint.child].wxyz, joint.axis))
     own = skeleton.points(joint.child, rest) - pivot
@@ -39,7 +42,7 @@ def _is_a_jaw(skeleton: Skeleton, chain: Chain) -> bool:
     if abs(onward @ axis) >= 0.8 * np.linalg.norm(onward):
         return False  # It rolls.
     # A jaw swings to one side of where it shuts, or has a fixed finger that reaches as far as it.
-    if travel < 2.3 and min(abs(joint.lower), abs(joint.upper)) < 0.15 * travel:
+    if travel < 2.3 and min(abs(joint.lower), abs(joint.upper)) < 0.25 * travel:
         return True
     onward -= axis * (onward @ axis)
     onward /= np.linalg.norm(onward)
@@ -84,15 +87,16 @@ def _without_lone_finger(skeleton: Skeleton, chain: Chain) -> Chain:
 def _own_joints(limbs: list[Chain]) -> list[Chain]:
     """A joint that carries two limbs, such as a waist's, belongs to neither.
 
-    A stub on an arm, such as a camera's mount, does not count if the arm would be left too short.
+    A stub, such as a screen's or a camera's mount, counts only if the limb is too long for an arm.
     """
     uses = Counter(joint.name for limb in limbs for joint in limb)
     alone = [tuple(joint for joint in limb if uses[joint.name] == 1) for limb in limbs]
     long = [limb for limb, own in zip(limbs, alone, strict=True) if len(own) > 2]
     uses = Counter(joint.name for limb in long for joint in limb)
+    whole = [tuple(joint for joint in limb if uses[joint.name] == 1) for limb in limbs]
     return [
-        own if len(own) >= FEWEST or len(own) <= 2 else tuple(j for j in limb if uses[j.name] == 1)
-        for limb, own in zip(limbs, alone, strict=True)
+        own if len(own) <= 2 or (len(each) > MOST and len(own) >= FEWEST) else each
+        for own, each in zip(alone, whole, strict=True)
     ]
 
 
@@ -129,11 +133,11 @@ def _from_its_first_joint(skeleton: Skeleton, chain: Chain, answers: Answers) ->
         is_planar = slides[:2] == [0, 1] and len(slides) == 2 and len(chain) > MOST + 1
         chain = chain[slides[-1] + 1 + is_planar :]
     if len(chain) > MOST:
-        question = Question(
-            f"{len(chain)} joints lead to {chain[-1].child}. At which does the arm begin?",
-            [f"--first-joint {joint.name}" for joint in chain[-MOST : 1 - FEWEST]],
-        )
-        chain = chain[answers.ask(question)[0] - MOST :]
+        options = {f"--first-joint {chain[i].name}": chain[i:] for i in range(-MOST, 1 - FEWEST)}
+        if len(chain) == MOST + 1:  # The last may be a finger's.
+            options[f"--tool {chain[-2].child}"] = chain[:-1]
+        text = f"{len(chain)} joints lead to {chain[-1].child}. Where does the arm begin or end?"
+        chain = list(options.values())[answers.ask(Question(text, list(options)))[0]]
     return chain
 
 
@@ -149,6 +153,7 @@ def find_arms(skeleton: Skeleton, answers: Answers) -> list[Chain]:
     for name in answers.first_joints:
         if name not in urdf.joints:
             raise TeleopError(f"--first-joint {name} is not a joint; {expected(name, urdf.joints)}")
+    limbs = [tuple(itertools.takewhile(lambda j: j.name not in answers.closed, x)) for x in limbs]
     if answers.tools:
         chains = [_chain_to(skeleton, tool, limbs) for tool in answers.tools]
     else:

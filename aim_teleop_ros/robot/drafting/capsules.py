@@ -147,7 +147,7 @@ class _Drafter:
 
 def _outline(surface: np.ndarray) -> np.ndarray:
     points = surface.reshape(-1, 3)
-    return points[convex.hull(points).simplices] if len(points) > 50 else surface
+    return points[hull.simplices] if (hull := cutting.solid_hull(points)) else surface
 
 
 def crowded_capsule(robot: Robot) -> Capsule | None:

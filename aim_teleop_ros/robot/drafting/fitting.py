@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aim_teleop_ros.robot import convex, cutting
+from aim_teleop_ros.robot import cutting
 
 _SAMPLES = 500
 _WORTHWHILE = 0.9  # of a capsule's volume, at most, for the two that replace it
@@ -57,7 +57,7 @@ def _around(points: np.ndarray, steps: int) -> Fit:
 
 def _enclosing(surface: np.ndarray) -> Fit:
     points = surface.reshape(-1, 3)
-    points = points[convex.hull(points).vertices] if len(points) > 50 else points
+    points = points[hull.vertices] if (hull := cutting.solid_hull(points)) else points
     even = cutting.principal_axes(cutting.sample(surface, _SAMPLES)[0])
     return min(_around(points, 30), _along(points, even, 30), key=lambda fit: fit.volume)
 

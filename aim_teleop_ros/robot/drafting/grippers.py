@@ -15,7 +15,7 @@ from aim_teleop_ros.robot.urdf import Joint
 
 _MOST_FINGERS, _MOST_JOINTS_IN_ONE = 3, 2  # that are free; with more it is a hand
 _NOTICEABLE = 0.002  # m
-_WIDEST = 1.4  # rad; a finger that is turned further only gets in the way
+_WIDEST = 1.4  # rad; a lone finger that is turned further only gets in the way
 
 
 class Fingers(NamedTuple):
@@ -44,7 +44,10 @@ class _Hand:
                 finger = [joint, *skeleton.beyond(joint.child)]
                 inside.update(each.name for each in finger)
                 self.tips.append(self._tip(finger, poses))
-        if len(self.tips) == 1:  # It closes against a finger that is part of the palm.
+        if len(solid := [tip for tip in self.tips if skeleton.has_shapes(tip.body)]) > 1:
+            self.tips = solid  # The rest is a motor's shaft.
+        self.has_one_finger = len(self.tips) == 1
+        if self.has_one_finger:  # It closes against a finger that is part of the palm.
             points = skeleton.points(palm, poses)
             tip = far_end(points, np.linalg.norm(points - poses[palm].p, axis=1))
             self.tips.append(_Tip(palm, np.array(poses[palm].inverse().apply(tuple(tip))), tip))
@@ -115,8 +118,8 @@ def _travel(hand: _Hand, joint: Joint) -> tuple[float, float] | None:
         steps, gaps = steps[::-1], gaps[::-1]
     # Where the tips would pass through each other, it is closed as soon as they meet.
     closed = steps[np.abs(gaps).argmin()] if gaps[0] < -0.01 < 0.01 < gaps[-1] else steps[0]
-    opened = steps[-1]
-    if joint.kind != "prismatic":
+    opened = steps[-1] if gaps[-1] > gaps.max() - _NOTICEABLE else steps[gaps.argmax()]
+    if joint.kind != "prismatic" and hand.has_one_finger:
         opened = np.clip(opened, closed - _WIDEST, closed + _WIDEST)
     inner = [x if x in (joint.lower, joint.upper) else round(x, 3) for x in (closed, opened)]
     low, high = np.clip(inner, joint.lower, joint.upper).tolist()
@@ -135,7 +138,9 @@ def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | N
     if not said:
         drivers = _drivers(skeleton, palm)
         names = {joint.name for joint in drivers}
-        depths = [sum(j.name in names for j in skeleton.urdf.chains[d.child]) for d in drivers]
+        # A free joint on a finger that another drives is a spring or a fingertip.
+        chains = (skeleton.urdf.chains[joint.child] for joint in drivers)
+        depths = [len(names.intersection(map(_driver_of, chain))) for chain in chains]
         drivers = [joint for joint, depth in zip(drivers, depths, strict=True) if depth == 1]
         if len(drivers) > _MOST_FINGERS or max(depths, default=0) > _MOST_JOINTS_IN_ONE:
             drivers = []
@@ -144,7 +149,7 @@ def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | N
     for joint in drivers:
         end = answers.closed.get(joint.name)
         travel = None if end else _travel(hand, joint)
-        if not end and not travel and hand.tips[-1].body != palm:
+        if not end and not travel and not hand.has_one_finger:
             text = f"The fingers are as far apart at both limits of {joint.name}. Which is closed?"
             end = ("lower", "upper", "none")[answers.ask(Question(text, _options(joint)))[0]]
         if end in ("lower", "upper"):

@@ -98,7 +98,7 @@ def _at_the_end(
         options = [link, *aside]
         text = f"Frames lie beyond {link}, but off its axis. Which is the tool?"
         return options[answers.ask(Question(text, [f"--tool {x}" for x in options]))[0]], None
-    is_only_a_frame = link != palm and not len(skeleton.link_surface(link))
+    is_only_a_frame = link != palm and not skeleton.urdf.links[link].visuals
     if end > farthest + (0.05 if is_only_a_frame else 0.03):
         return link, np.add(skeleton.rest[link].p, outward * (end - along[link]))
     return link, None

@@ -56,7 +56,7 @@ def parameters_page():
             code(p.name),
             code(p.default),
             p.values,
-            p.nodes[0] if len(p.nodes) == 1 else "all",
+            "all" if len(p.nodes) == 3 else ", ".join(p.nodes),
             "yes" * p.live,
             p.doc,
         ]

@@ -17,10 +17,10 @@ from aim_teleop_ros.twin.settings import DECLARATIONS
 
 ARGUMENTS = (
     *(Argument(*each) for each in DECLARATIONS),
-    Argument("sim", "none", "a simulator that shows the twin", ("none", "isaac")),
+    Argument("sim", "none", "The simulator in which to show the twin, if any", ("none", "isaac")),
     *ISAAC,
     *VIEWERS,
-    Argument("record", "", "folder of a new bag"),
+    Argument("record", "", "The folder of a new bag in which to record the twin"),
     NAMESPACE,
 )
 

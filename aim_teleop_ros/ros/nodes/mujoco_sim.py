@@ -2,6 +2,7 @@
 
 import random
 import time
+from functools import partial
 
 from rclpy.node import Node
 from rclpy.time import Time
@@ -34,17 +35,25 @@ _FIRST_PAUSE = 1.0  # s in which to hear of an earlier simulator, before publish
 class Simulator(Node):
     def __init__(self) -> None:
         super().__init__("mujoco_sim")
-        robot = load_robot(self.declare_parameter("robot", "r1").value)
-        behaviour = self.declare_parameter("behaviour", "ideal").value
+        setting = partial(spinning.setting, self)
+        robot = load_robot(
+            setting("robot", "r1", "The robot to simulate: a profile's name or path")
+        )
+        behaviour = setting("behaviour", "ideal", "Which of Isaac Sim's habits to imitate")
         if behaviour not in BEHAVIOURS:
             raise TeleopError(
                 f"behaviour {behaviour} is not known; {expected(behaviour, BEHAVIOURS)}"
             )
         self._behaviour = BEHAVIOURS[behaviour]
         # Not `use_sim_time`, with which this node would wait for its own clock.
-        self._stamps_sim_time = self.declare_parameter("stamp_sim_time", False).value
-        scene = load_scene(self.declare_parameter("scene", "").value, robot)
-        self._seed, self._reset_count = self.declare_parameter("seed", 0).value, 0
+        self._stamps_sim_time = setting(
+            "stamp_sim_time", False, "Whether to stamp messages with simulated time"
+        )
+        scene = load_scene(
+            setting("scene", "", "The scene's name or path; by default the profile's"), robot
+        )
+        self._seed = setting("seed", 0, "The seed that scatters the parts at the start")
+        self._reset_count = 0
         self._world = World(robot, scene, self._behaviour.sags)
         self._world.reset(self._seed)
         self._order = list(range(len(self._world.joint_names)))

@@ -36,10 +36,13 @@ class Recorder(Node):
 
     def __init__(self) -> None:
         super().__init__("recorder", start_parameter_services=False)
-        folder = self.declare_parameter("folder", "").value
-        details = json.loads(self.declare_parameter("details", "{}").value)
+        folder = spinning.setting(self, "folder", "", "The folder of the new bag")
+        noted = spinning.setting(
+            self, "details", "{}", "What to note in the bag's metadata, as JSON"
+        )
+        details = json.loads(noted)
         wanted = [*topics.ROBOT, *topics.FRAMES]
-        if self.declare_parameter("teleop", True).value:
+        if spinning.setting(self, "teleop", True, "Whether to record the topics of teleoperation"):
             wanted += topics.TELEOP + topics.TWIN_BESIDE_TELEOP
         # Times count on from here, so that setting the clock neither folds nor stretches the bag.
         self._wall_from_steady = time.time_ns() - time.monotonic_ns()

@@ -7,7 +7,8 @@ import numpy as np
 
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import meshes
-from aim_teleop_ros.robot.mesh_files import read_mesh
+from aim_teleop_ros.robot.cutting import area_vectors
+from aim_teleop_ros.robot.mesh_files import cached, read_mesh
 
 MOST_TRIANGLES = 120_000  # in a whole picture, which may have to be drawn in software
 
@@ -24,7 +25,9 @@ def _thinned(vertices: np.ndarray, faces: np.ndarray, most: int) -> tuple[np.nda
     The vertices in each cell of a grid are merged, and the grid is made coarser until few are left.
     """
     corners, kept = vertices[faces], np.arange(len(faces))
-    cell = np.ptp(vertices, axis=0).max() / 400
+    # Cells of this size would leave several times too many.
+    area = np.linalg.norm(area_vectors(corners), axis=1).sum() / 2
+    cell = max(np.ptp(vertices, axis=0).max() / 400, 0.5 * np.sqrt(area / most))
     while len(kept) > most:
         cells = ((vertices - vertices.min(axis=0)) / cell).astype(np.int64) @ (1, 512, 512**2)
         _, groups, counts = np.unique(cells, return_inverse=True, return_counts=True)
@@ -54,8 +57,8 @@ class MeshTable:
     def packed(self, name: str) -> bytes | None:
         """A count of corners as uint32, x y z of each as float32, and then any r g b as bytes."""
         if name in self._shapes and name not in self._packed:
-            shape = self._shapes[name]
-            corners, kept = _thinned(*meshes.triangles(shape), max(self._shares[name], 100))
+            shape, most = self._shapes[name], max(self._shares[name], 100)
+            corners, kept = cached((name, most), lambda: _thinned(*meshes.triangles(shape), most))
             colours = read_mesh(shape.file).colours if shape.kind == "mesh" else ()
             self._packed[name] = (
                 (3 * len(kept)).to_bytes(4, "little")

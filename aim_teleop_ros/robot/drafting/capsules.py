@@ -64,7 +64,7 @@ class _Drafter:
         if not skeleton.has_shapes(palm):
             return self.around(fingers, 0, _NEAR)
         parts = [self._surface(palm, palm, self.poses)]
-        for grip in np.linspace(0.0, 1.0, 7) if arm.gripper else (1.0,):
+        for grip in np.linspace(0.0, 1.0, 21) if arm.gripper else (1.0,):
             poses = self._poses_at(arm, grip)
             for finger in fingers:
                 parts.append(_outline(self._surface(finger, palm, poses)))

@@ -3,19 +3,36 @@
 from typing import NamedTuple
 
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.urdf import Joint
 
 
 class Gains(NamedTuple):
     stiffness: float  # N m/rad or N/m
     damping: float  # N m s/rad or N s/m
 
+    def times(self, factor: float) -> "Gains":
+        """For that many times the load, with the same lag."""
+        return Gains(self.stiffness * factor, self.damping * factor)
+
 
 # As in the users' Isaac Lab scene: the arm trails its command by 95 ms.
 ARM = Gains(1050.0, 100.0)
+_MOST_INERTIA = ARM.damping**2 / (4.0 * ARM.stiffness)  # kg m^2; with more, that drive would ring
 SLIDING_FINGER = Gains(1000.0, 100.0)
 TURNING_FINGER = Gains(20.0, 1.0)
 HELD = Gains(100_000.0, 10_000.0)  # Joints that are never commanded stay at home.
 FINGER_FRICTION = 1.0  # It counts in place of that of whatever an arm touches.
+
+
+def _inertia(robot: Robot, joint: Joint) -> float:
+    """Roughly what it has to move at home, about any axis: kg m^2, or kg if it slides."""
+    poses, total = robot.urdf.poses(robot.home), 0.0
+    for name, link in robot.urdf.links.items():
+        if joint in robot.urdf.chains[name]:
+            lever = (poses[name] @ link.link_from_inertia).distance_to(poses[joint.child])
+            turning = link.mass * lever**2 + max(link.inertia[:3])
+            total += link.mass if joint.kind == "prismatic" else turning
+    return total
 
 
 def drive_gains(robot: Robot) -> dict[str, Gains]:
@@ -23,13 +40,13 @@ def drive_gains(robot: Robot) -> dict[str, Gains]:
     gains, mimics = {}, [joint.mimic for joint in robot.urdf.joints.values() if joint.mimic]
     for name, joint in robot.urdf.joints.items():
         if name in robot.arm_joints:
-            gains[name] = ARM
+            gains[name] = ARM.times(max(1.0, _inertia(robot, joint) / _MOST_INERTIA))
         elif name in robot.gripper_joints and joint.kind == "prismatic":
             gains[name] = SLIDING_FINGER
         elif name in robot.gripper_joints:
             # It also has to move each joint that mimics it, and would ring under that load.
             load = 1.0 + sum(each.multiplier**2 for each in mimics if each.joint == name)
-            gains[name] = Gains(*(gain * load for gain in TURNING_FINGER))
+            gains[name] = TURNING_FINGER.times(load)
         elif joint.moves and joint.mimic is None:
             gains[name] = HELD
     return gains

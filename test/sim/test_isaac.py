@@ -7,6 +7,7 @@ import math
 import os
 import sys
 import sysconfig
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import numpy as np
@@ -268,3 +269,14 @@ def test_a_typed_scene_is_built_with_its_meshes_drawn_and_their_hulls_colliding(
     material = UsdPhysics.MaterialAPI(stage.GetPrimAtPath("/AimTeleop/brick/material"))
     assert material.GetStaticFrictionAttr().Get() == pytest.approx(0.9)
     assert not stage.GetPrimAtPath("/AimTeleop/light").HasAPI(UsdPhysics.RigidBodyAPI)
+
+
+def test_the_plans_folder_holds_the_robots_meshes_even_two_of_one_name(tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "link.stl").write_text(name)
+    meshes = "".join(f'<mesh filename="file://{tmp_path}/{name}/link.stl"/>' for name in "aba")
+    folder = plans.write_plan({"urdf": f"<robot>{meshes}</robot>"}, tmp_path / "plan").parent
+    names = [mesh.get("filename") for mesh in ET.parse(folder / "robot.urdf").iter("mesh")]
+    assert [(folder / name).read_text() for name in names] == ["a", "b", "a"]
+    assert not any(name.startswith(("/", "file:")) for name in names)

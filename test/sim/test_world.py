@@ -1,4 +1,5 @@
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -6,10 +7,11 @@ import pytest
 from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.loading import build_robot
 from aim_teleop_ros.robot.profile import Arm, Gripper, Profile
-from aim_teleop_ros.robot.urdf import read_urdf
+from aim_teleop_ros.robot.urdf import parse_urdf, read_urdf
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.sim.mujoco.world import World
@@ -68,6 +70,18 @@ def test_a_seed_shifts_every_part_by_up_to_20_mm_and_the_same_each_time():
         shifts = [layout(SCENE, seed)[name].distance_to(pose) for seed in range(1, 100)]
         assert 0.015 < max(shifts) <= 0.02
     assert layout(SCENE, 5) == layout(SCENE, 5) != layout(SCENE, 6)
+
+
+def test_an_arm_a_hundred_times_as_heavy_trails_alike_and_does_not_ring():
+    r1 = load_robot("r1")
+    text = (CONFIG / "robots" / "r1.urdf").read_text()
+    heavy = re.sub(r'(?<=mass value=")[\d.]+', lambda mass: str(100 * float(mass[0])), text)
+    world, path = World(build_robot(r1.profile, parse_urdf(heavy), "heavy")), []
+    world.command({"left_arm_joint1": -0.3})
+    for _ in range(50):
+        world.step(0.02)
+        path.append(world.positions()["left_arm_joint1"])
+    assert max(path) < -0.299 and path[24] > -0.302
 
 
 def geared_thumb():

@@ -39,9 +39,9 @@ def stage_of(values: Mapping[str, str]) -> str:
     return str(Path(usd).expanduser().absolute())
 
 
-def isaac_actions(values: Mapping[str, str], plan: Plan, meshes: Path | None = None) -> list[Any]:
+def isaac_actions(values: Mapping[str, str], plan: Plan) -> list[Any]:
     name = hashlib.sha256(json.dumps(plan).encode()).hexdigest()[:12]
-    script = write_plan(plan, cache_folder() / f"isaac-{name}", meshes)
+    script = write_plan(plan, cache_folder() / f"isaac-{name}")
     if not values["isaac_path"]:
         return [LogInfo(msg=f"waiting for Isaac Sim; {how_to_start(script, os.environ)}")]
     python = Path(values["isaac_path"]).expanduser().absolute()

@@ -156,8 +156,7 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         actions.append(process("mujoco_sim", namespace, simulator))
     elif values["sim"] == "isaac":
         plan = teleop_plan(robot, scene, stage_of(values), namespace, int(values["seed"]))
-        meshes = (Path(parameters.robot).expanduser().parent / robot.profile.urdf).parent
-        actions += isaac_actions(values, plan, meshes)
+        actions += isaac_actions(values, plan)
     topic = ""
     if values["twin"] != "none":
         from aim_teleop_ros.ros.launch.twin import twin_actions, twin_topic

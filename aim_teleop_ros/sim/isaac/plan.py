@@ -11,6 +11,7 @@ from typing import Any
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, meshes
+from aim_teleop_ros.robot.urdf import FILE
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Body, Contact, Scene
 from aim_teleop_ros.sim.drives import FINGER_FRICTION, drive_gains
@@ -104,13 +105,17 @@ def twin_plan(
     }
 
 
-def write_plan(plan: Plan, folder: Path, mesh_folder: Path | None = None) -> Path:
-    """Returns the script to run. `mesh_folder` is the folder that the URDF's relative paths start from."""
+def write_plan(plan: Plan, folder: Path) -> Path:
+    """Returns the script to run. The robot's meshes are copied too, and named by relative paths."""
     folder.mkdir(parents=True, exist_ok=True)
-    robot = ET.fromstring(plan["urdf"])
+    robot, copies = ET.fromstring(plan["urdf"]), dict[Path, Path]()
     for mesh in robot.iter("mesh"):
-        if mesh_folder and "://" not in (name := mesh.get("filename", "")):
-            mesh.set("filename", str(mesh_folder.resolve() / name))
+        if (file := Path(mesh.get("filename", "").removeprefix(FILE))).is_file():
+            copy = copies.setdefault(file, Path("meshes", str(len(copies)), file.name))
+            mesh.set("filename", str(copy))
+    for file, copy in copies.items():
+        (folder / copy).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, folder / copy)
     ET.ElementTree(robot).write(folder / "robot.urdf")
     (folder / "plan.json").write_text(json.dumps(plan | {"urdf": "robot.urdf"}, indent=1))
     for name in ("script.py", "stage.py"):

@@ -107,8 +107,9 @@ def _add_robot(spec: Any, robot: Robot, sags: bool) -> None:
         if joint.moves:
             _add_joint(body, joint, is_limited=name in gains)
         if name in gains:
-            effort = joint.effort if name in robot.gripper_joints else math.inf
-            _add_drive(spec, name, *gains[name], effort)
+            # A turning joint's own effort may be too little to move the armature that it has here.
+            squeezes = name in robot.gripper_joints and joint.kind == "prismatic"
+            _add_drive(spec, name, *gains[name], joint.effort if squeezes else math.inf)
         elif joint.mimic and joint.moves:
             coupling = spec.add_equality(
                 type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=joint.mimic.joint

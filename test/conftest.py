@@ -28,27 +28,17 @@ def probe():
         yield node
 
 
-# Each of these needs most of a core in real time, so no two of them run at once.
-HEAVY = (
-    "test_demos",
-    "test_record_and_replay",
-    "test_replay_cues",
-    "test_rivals",
-    "test_slow_loop",
-    "test_console",
-    "test_console_stop",
-    "test_devices",
-    "test_installed",
-    "test_middleware",
-    "test_scene",
-    "test_stock_jazzy",
-)
+# Each of these needs a whole core in real time, so no two of them run at once.
+HEAVY = ("test_console", "test_console_stop", "test_meshes_launched", "test_devices", "test_demos")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Any other file goes, whole, to the worker that is free."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("heavy" if item.path.stem in HEAVY else "light"))
+        item.add_marker(
+            pytest.mark.xdist_group("heavy" if item.path.stem in HEAVY else item.path.stem)
+        )
 
 
 @pytest.hookimpl(wrapper=True)

@@ -22,7 +22,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @functools.cache
 def _folder() -> Path:
-    sources = [*MODULE.glob("geometry/*.py"), *MODULE.rglob("*_kernel.py"), Path(__file__)]
+    sources = [
+        *MODULE.glob("geometry/*.py"),
+        *MODULE.rglob("*_kernel.py"),
+        MODULE / "robot/compiled.py",
+    ]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
     return cache_folder() / f"kernels-{digest.hexdigest()[:12]}"
 

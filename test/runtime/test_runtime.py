@@ -10,6 +10,7 @@ import pytest
 
 from aim_teleop_ros import __version__
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.resources import MODULE
 from aim_teleop_ros.runtime import cache, packages, toolchain
 from support.makers import CHECKOUT
 from support.waiting import wait_for
@@ -143,3 +144,13 @@ def test_every_locked_package_has_a_version_and_hashes_and_no_host(lock):
 
 def test_the_ros_package_and_the_pip_package_have_one_version():
     assert ET.parse(CHECKOUT / "package.xml").findtext("version") == __version__
+
+
+def test_the_compiled_solver_is_found_by_whatever_path_the_package_is_imported(tmp_path):
+    ask = "from aim_teleop_ros.robot import compiled; print(compiled._folder())"
+    found = set()
+    for index, place in enumerate((MODULE.parent, tmp_path)):
+        if index:
+            (place / MODULE.name).symlink_to(MODULE)
+        found.add(subprocess.check_output([sys.executable, "-c", ask], cwd=place))
+    assert len(found) == 1

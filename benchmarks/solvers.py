@@ -41,7 +41,8 @@ def arms_model(robot):
         root, "compiler", angle="radian", boundmass="0.01", boundinertia="1e-5", fusestatic="false"
     )
     bodies = {"world": ET.SubElement(root, "worldbody")}
-    needed = {j.name for arm in robot.arms.values() for j in robot.urdf.chains[arm.tool]}
+    links = [arm.tool for arm in robot.arms.values()] + [c.link for c in robot.profile.capsules]
+    needed = {joint.name for link in links for joint in robot.urdf.chains[link]}
     for joint in (j for j in robot.urdf.joints.values() if j.name in needed):
         moves = joint.name in robot.arm_joints
         pose = joint.origin if moves else joint.parent_from_child(robot.home)

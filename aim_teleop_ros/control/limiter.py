@@ -10,7 +10,10 @@ from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.clearance import Clearance
+from aim_teleop_ros.robot.compiled import direct
 from aim_teleop_ros.robot.kinematics import Kinematics
+
+_advance = direct(advance)
 
 
 class Limiter:
@@ -38,7 +41,7 @@ class Limiter:
             self.joints[arm_id] = slice(first, first + n)
         first = kinematics.index[robot.arm_joints[0]]
         self._all_joints = slice(first, first + len(robot.arm_joints))
-        self._acceleration = robot.profile.limits.joint_acceleration
+        self._acceleration = float(robot.profile.limits.joint_acceleration)
         self.speeds = np.zeros_like(kinematics.q)
         self.displacement = np.zeros_like(kinematics.q)
         self._leash = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
@@ -82,7 +85,7 @@ class Limiter:
     def advance(self, dt: float) -> None:
         """Move on by `dt` seconds. Unless every arm holds, `clearance` must be up to date."""
         kinematics, clearance = self.kinematics, self.clearance
-        advance(
+        _advance(
             self.arms,
             kinematics.bodies,
             kinematics.q,

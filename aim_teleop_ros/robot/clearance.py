@@ -10,11 +10,13 @@ from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import clearance_kernel as kernel
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.robot.clearance_kernel import AT_END, AT_START, CAPSULE, PAIR, WHOLE, measure
+from aim_teleop_ros.robot.compiled import direct
 from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.model import Robot
 
 CLEARANCE = 0.010  # m
+_measure = direct(measure)
 
 
 def _fill_solid(solid: Array, shape: Shape) -> None:
@@ -95,7 +97,7 @@ class Clearance:
         self.pairs = np.concatenate([self.pairs, pairs])
 
     def update(self, kinematics: Kinematics) -> None:
-        measure(self.pairs, self.capsules, self.solids, kinematics.poses, self.ends)
+        _measure(self.pairs, self.capsules, self.solids, kinematics.poses, self.ends)
 
     @property
     def least(self) -> float:

@@ -56,6 +56,21 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(function, error_model="numpy", cache=True))
 
 
+def direct(compiled: F) -> F:
+    """A kernel for a caller whose arrays always have the types that they had in its first call.
+
+    Finding the types of record arrays anew takes numba about as long as the kernels' own work.
+    """
+    entry: Any = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = entry or cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(F, call)
+
+
 def jit_helper(function: F) -> F:
     """Compile `function` for use by kernels only, which is quicker than making it callable."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}

@@ -15,7 +15,9 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.terms import Cause, Mode
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.compiled import direct
 
+_build_qp = direct(build_qp)
 _MODES: dict[str, int] = {Mode.FREE: FREE, Mode.INSERT: INSERT, Mode.ROTATE: ROTATE}
 _CAUSES = [tuple(c for bit, c in enumerate(CAUSES) if bits >> bit & 1) for bits in range(16)]
 
@@ -97,7 +99,7 @@ class Solver:
 
     def _solve(self, number: int, goal: Goal, joints: slice) -> bool:
         kinematics, problem = self.kinematics, self._problems[number]
-        count = build_qp(
+        count = _build_qp(
             number,
             _MODES[goal.mode],
             goal.pose.p,

@@ -226,3 +226,25 @@ def test_capsules_enclose_the_meshes_at_every_grip_and_stay_close_to_them(draft,
     tip = max(capsules, key=lambda each: max(each.start[2], each.end[2]) + each.radius)
     assert max(tip.start[2], tip.end[2]) + tip.radius < 0.11 + 0.008
     assert tip.clearance == 0.002
+
+
+def test_a_camera_that_juts_past_the_flange_is_not_the_tool(draft):
+    box = '<visual><origin xyz="0.08 0 0.02"/><geometry><box size="0.05 0.05 0.08"/></geometry></visual>'
+    text = limb("j", "base", "0 0 0.1", 6, "0 0 0.15")
+    text = text.replace('<link name="j5"/>', f'<link name="j5">{box}</link>')
+    flange = '<visual><geometry><box size="0.1 0.06 0.002"/></geometry></visual>'
+    text = text.replace(box, box + flange)
+    robot = draft(f'<robot name="r"><link name="base"/>{text}</robot>')
+    assert tool_in(robot, "j5") == pytest.approx(np.eye(4))
+
+
+def test_a_telescope_is_not_taken_for_a_rail_without_asking(draft, capsys):
+    parents = ("base", "s0", "s1", "s2", "s3")
+    text = "".join(
+        joint(f"s{i}", parent, "0.1 0 0.1", "1 0 0", "prismatic", (0, 0.13))
+        for i, parent in enumerate(parents)
+    )
+    text = f'<robot name="r"><link name="base"/>{text}{limb("w", "s4", "0 0 -0.1", 3)}</robot>'
+    assert draft(text) is None
+    assert "--first-joint s1" in capsys.readouterr().err
+    assert len(draft(text, "--first-joint", "s1").arms["L"].joints) == 7

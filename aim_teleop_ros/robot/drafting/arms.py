@@ -131,7 +131,8 @@ def _from_its_first_joint(skeleton: Skeleton, chain: Chain, answers: Answers) ->
     slides = [i for i, joint in enumerate(chain[: -MOST + 1]) if joint.kind == "prismatic"]
     if slides and (slides[0] == 0 or len(chain) > MOST):
         is_planar = slides[:2] == [0, 1] and len(slides) == 2 and len(chain) > MOST + 1
-        chain = chain[slides[-1] + 1 + is_planar :]
+        if chain[slides[-1] + 1].kind != "prismatic":  # or else they are a telescope's first stages
+            chain = chain[slides[-1] + 1 + is_planar :]
     if len(chain) > MOST:
         options = {f"--first-joint {chain[i].name}": chain[i:] for i in range(-MOST, 1 - FEWEST)}
         if len(chain) == MOST + 1:  # The last may be a finger's.

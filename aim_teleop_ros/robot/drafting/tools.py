@@ -6,10 +6,11 @@ from aim_teleop_ros.geometry import Pose, Vector, angles, quaternion, vector
 from aim_teleop_ros.robot.drafting.arms import Chain
 from aim_teleop_ros.robot.drafting.grippers import Fingers
 from aim_teleop_ros.robot.drafting.questions import Answers, Question
-from aim_teleop_ros.robot.drafting.skeleton import Skeleton
+from aim_teleop_ros.robot.drafting.skeleton import Skeleton, far_end
 from aim_teleop_ros.robot.profile import Frame
 
 _ON_AXIS = 0.015  # m
+_JUTS = 0.04  # m
 _PAD = 0.01  # m from the fingertips back to where they hold a part
 
 
@@ -85,7 +86,10 @@ def _at_the_end(
     link = _best_frame(skeleton, [x for x in on_axis if along[x] > farthest - 0.001], outward)
     end = farthest
     if skeleton.has_shapes(palm):
-        end = float(((skeleton.points(palm, skeleton.rest) - origin) @ outward).max())
+        points = skeleton.points(palm, skeleton.rest) - origin
+        # What juts out to one side of the axis, such as a camera, is not the hand.
+        if np.linalg.norm(np.cross(far_end(points, points @ outward), outward)) < _JUTS:
+            end = float((points @ outward).max())
     parents = {skeleton.urdf.chains[each][-1].parent for each in offsets}
     aside = [
         each

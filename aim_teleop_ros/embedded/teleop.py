@@ -27,6 +27,7 @@ from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.scene.loading import load_scene
 
 HANDOVER_SPEED = 0.5  # rad/s at which the gap to the loop's own script closes
 _log = logging.getLogger("aim_teleop")
@@ -82,7 +83,9 @@ class Teleop:
                 )
         if "fixtures" not in parameters:
             settings = settings.changed({"scene": settings.scene or robot.profile.scene})
-        self._parts: dict[str, Attachment] = {}
+        obstacles = load_scene(settings.scene, robot).obstacles
+        self._obstacles = {each.name: Attachment(WORLD, each.pose) for each in obstacles}
+        self._parts = dict(self._obstacles)  # and, from each step, the parts
         self._converter = Converter(settings, robot=robot, lookup=self._parts.get)
         self._receiver = Receiver(self._converter.view, settings, _log.warning)
         self._mimics = [
@@ -158,6 +161,7 @@ class Teleop:
 
     def _place_parts(self, parts: Mapping[str, Any], now: float) -> None:
         self._parts.clear()
+        self._parts.update(self._obstacles)
         for name, values in parts.items():
             x, y, z, *q = numbers = _numbers(f"parts[{name!r}]", values, 7)
             if all(map(math.isfinite, numbers)) and math.hypot(*q) > 0.5:

@@ -82,6 +82,19 @@ def test_parts_are_frames_in_the_stated_quaternion_order(running):
     assert world["p"] == pytest.approx([0.6, 0, -0.9])
 
 
+def test_a_scenes_obstacles_are_frames_as_they_are_on_tf(tmp_path):
+    (scene := tmp_path / "s.yaml").write_text(
+        "obstacles: [{name: post, sphere: 0.1, xyz: [1, 1, 1]}]"
+    )
+    port = free_port()
+    with (
+        Teleop(NAMES, port=port, state_port=port, scene=scene) as teleop,
+        RawSender(port) as sender,
+    ):
+        Loop(teleop).step()
+        assert wait_for(lambda: sender.ask(frame="post"))["world"]["p"] == [-1, -1, -1]
+
+
 def test_t_hands_over_to_the_loops_script_and_back_with_no_jump_and_no_drop(running):
     loop, sender = running
     wanted = HOME | {"left_arm_joint1": 0.2, "left_gripper_axis1": 0.01, "left_gripper_axis2": 0.01}

@@ -39,6 +39,7 @@ class ArmDrive:
         self.commanded_for = 0.0  # s since the seed for which commands have really been sent
         self.seed_count = 0
         self.blocked = self.displaced = False
+        self.contact = ""  # how the tool presses, in words, while its force is being bounded
         self.gripper_position: float | None = None
 
     def measured(self) -> list[float]:
@@ -76,6 +77,12 @@ class ArmDrive:
     def _errors(self) -> list[float]:
         pairs = zip(self.measured(), self._limiter.positions(self._id), strict=True)
         return [value - command for value, command in pairs]
+
+    @property
+    def furthest_joint(self) -> tuple[str, float]:
+        """The joint that is furthest from its command, and by how much."""
+        error, index = max((abs(error), i) for i, error in enumerate(self._errors()))
+        return self._joints[index].name, error
 
     def _beyond_sag(self, errors: list[float]) -> float:
         """The largest of `errors`, less the sag with which the arm first stood."""

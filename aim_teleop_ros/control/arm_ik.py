@@ -4,17 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 
 from aim_teleop_ros.control.arm_drive import ArmDrive
-from aim_teleop_ros.control.fixtures import offset_from_axis
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.solver import Goal, Solver
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
-from aim_teleop_ros.control.status import CURES, ArmStatus, Status
-from aim_teleop_ros.control.supervisor import LONG_OVERDUE, Supervisor
+from aim_teleop_ros.control.supervisor import Supervisor
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.tick_input import RULES, TickInput
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.link.terms import Cause, Mode, State
+from aim_teleop_ros.link.terms import Mode, State
+from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
@@ -39,10 +37,9 @@ def speed_limits(mode: str, precision: bool, parameters: Parameters) -> tuple[fl
 class ArmIk:
     """Each tick is `prepare`, then `step`. In between it is the pose filter's `Feedback`."""
 
-    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = (), rules: int = RULES) -> None:
+    def __init__(self, robot: Robot, solver: Solver, rules: int = RULES) -> None:
         self._robot, self._first_rules = robot, rules == 1
-        self.solver = Solver(robot, obstacles)
-        self.limiter = self.solver.limiter
+        self.solver, self.limiter = solver, solver.limiter
         self.supervisor = Supervisor(robot, self._commanded, rules)
         self._trust, self._feed = self.supervisor.trust, self.supervisor.feed
         self.drives = {
@@ -54,7 +51,7 @@ class ArmIk:
         self._by_topic = self._leashed = False
         self._now = self._since_measured = 0.0
         self._reset_since: float | None = None
-        self._following: dict[str, ToolTarget] = {}
+        self.following: dict[str, ToolTarget] = {}  # in the last step
 
     def _commanded(self) -> dict[str, float]:
         names = self._robot.commanded_joints
@@ -130,6 +127,15 @@ class ArmIk:
         self._spare.set(positions)
         return {arm_id: self._spare.pose(arm.tool) for arm_id, arm in self._robot.arms.items()}
 
+    def sample(self) -> Message | None:
+        """How the drives stand, for `tune`: each arm's joints as last sent and as last measured."""
+        if not self.seeded:
+            return None
+        return {
+            arm_id: {"sent": self.limiter.positions(arm_id), "measured": drive.measured()}
+            for arm_id, drive in self.drives.items()
+        }
+
     def grip(self, arm_id: str) -> float:
         return self.drives[arm_id].grip
 
@@ -145,13 +151,13 @@ class ArmIk:
         if state == State.TIMED_OUT and before == State.TRACKING:
             for drive in self.drives.values():
                 drive.seed_count += 1  # A filter that was only late must not carry on as before.
-        self._following = {}
+        self.following = {}
         goals: dict[str, Goal | JointGoal] = {}
         if supervisor.wants_silence and self.limiter.at_rest:
             return None
         for arm in tools if state == State.TRACKING else ():
             if targets and self.may_follow(arm.id):
-                self._following[arm.id] = arm
+                self.following[arm.id] = arm
                 if not arm.too_far and supervisor.overdue <= 0.0:
                     limits = speed_limits(arm.mode, targets.precision, parameters)
                     goals[arm.id] = Goal(arm.pose, arm.mode, *limits)
@@ -170,57 +176,10 @@ class ArmIk:
         """For each arm that is free to take one. Its gripper is moved here, as for a pose."""
         goals, limits = {}, speed_limits(Mode.FREE, False, parameters)
         for arm_id, arm in self._robot.arms.items():
-            if arm_id in self._following or not self.may_follow(arm_id):
+            if arm_id in self.following or not self.may_follow(arm_id):
                 continue
             if all(name in wanted for name in arm.joints):
                 goals[arm_id] = JointGoal([wanted[name] for name in arm.joints], *limits)
             if arm.gripper and math.isfinite(at := wanted.get(arm.gripper.joints[0], math.nan)):
                 self.drives[arm_id].move_gripper(arm.gripper.grip(at), dt)
         return goals
-
-    def clamped(self, arm_id: str) -> tuple[Cause, ...]:
-        if self.drives[arm_id].blocked:
-            return (Cause.BLOCKED,)
-        if self.supervisor.state == State.TRACKING and self.supervisor.overdue > LONG_OVERDUE:
-            return (Cause.LATE_STATE,)
-        target = self._following.get(arm_id)
-        causes = (Cause.TOO_FAR,) if target and target.too_far else self.solver.causes(arm_id)
-        return (*causes, Cause.DISPLACED) if self.drives[arm_id].displaced else causes
-
-    def status(self, remarks: Sequence[str] = ()) -> Status:
-        state, targets, arms = self.supervisor.state, self.supervisor.targets, {}
-        if self.seeded:
-            measured = self.tools_at(self._feed.positions)
-            arms = {arm_id: self._arm_status(arm_id, tool) for arm_id, tool in measured.items()}
-        owned = targets if state in (State.TRACKING, State.RELEASED) else None
-        return Status(
-            state=state.value,
-            message=". ".join((self.supervisor.in_words(), *remarks)),
-            owner=owned.owner if owned else "",
-            precision=bool(owned and owned.precision),
-            reset_count=self.reset_count,
-            arms=arms,
-        )
-
-    def _arm_status(self, arm_id: str, measured: Pose) -> ArmStatus:
-        commanded, clamped = self.tool(arm_id), self.clamped(arm_id)
-        target = self._following.get(arm_id) or ToolTarget(arm_id, commanded)
-        cures = [CURES[cause].format(target.too_far) for cause in clamped]
-        return ArmStatus(
-            id=arm_id,
-            mode=str(target.mode),
-            following=arm_id in self._following and not target.too_far,
-            clamped=tuple(map(str, clamped)),
-            message="IK found no answer, so the arm brakes"
-            if arm_id in self.solver.failed
-            else "; ".join(cures),
-            target=target.pose,
-            commanded=commanded,
-            measured=measured,
-            grip=self.grip(arm_id),
-            seed_count=self.seed_count(arm_id),
-            fixture=target.fixture,
-            fixture_offset=offset_from_axis(target.fixture_pose, measured)
-            if target.fixture
-            else 0.0,
-        )

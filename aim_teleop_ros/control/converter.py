@@ -4,8 +4,10 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from aim_teleop_ros.control import reporting
 from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
+from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
@@ -63,13 +65,14 @@ class Converter:
             fixtures = fixtures_of(self.parameters, scene) if fixtures is None else fixtures
             obstacles = scene.obstacle_shapes if obstacles is None else obstacles
         self.fixtures, self.obstacles = tuple(fixtures), tuple(obstacles)
-        self.ik = ArmIk(self.robot, self.obstacles, rules)
+        self.ik = ArmIk(self.robot, Solver(self.robot, self.obstacles), rules)
         kinematics = self.ik.solver.kinematics
         self.view = View(
             Frames(self.robot, kinematics, lookup),
             self.parameters,
             self.status,
             lambda: self.ik.supervisor.stop.requests,
+            self.ik.sample,
         )
         self.remarks: tuple[str, ...] = ()  # what whoever runs this would add to its status
         self._looked_up: dict[str, Attachment] = {}  # by this tick
@@ -97,13 +100,14 @@ class Converter:
         """
         measured, self._measured = self._measured, {}
         tick = TickInput(time.monotonic() if now is None else now, state, measured)
-        if self.step(tick).positions is None:
+        if (positions := self.step(tick).positions) is None:
             return {}
+        command = dict(zip(self.robot.commanded_joints, positions, strict=True))
         return {
             arm_id: ArmCommand(
-                dict(zip(arm.joints, self.ik.limiter.positions(arm_id), strict=True)),
+                {name: command[name] for name in arm.joints},
                 self.ik.drives[arm_id].gripper_position,
-                tuple(map(str, self.ik.clamped(arm_id))),
+                tuple(map(str, reporting.clamped(self.ik, arm_id))),
             )
             for arm_id, arm in self.robot.arms.items()
         }
@@ -134,7 +138,7 @@ class Converter:
 
     def status(self) -> Status:
         """The state after the last tick, and each arm's poses and `clamped` causes."""
-        return self.ik.status(self.remarks)
+        return reporting.status(self.ik, self.remarks)
 
     def health(self) -> RobotHealth:
         trust, feed = self.ik.supervisor.trust, self.ik.supervisor.feed

@@ -130,7 +130,17 @@ def _passes_obstacles(i: int, radius: float, ends: Array, solids: Array) -> bool
 
 
 @jit_helper
-def _keeps_clear(
+def _braking_path(arms: Array, trial: Array, dt: float, acceleration: float) -> Array:
+    path = np.zeros(len(trial))
+    for a in range(len(arms)):
+        duration = dt + _fastest(arms[a], trial) / (2.0 * BRAKING * acceleration)
+        for i in range(arms[a].first, arms[a].first + arms[a].count):
+            path[i] = trial[i] * duration
+    return path
+
+
+@jit_helper
+def keeps_clear(
     number: int,
     arms: Array,
     bodies: Array,
@@ -139,16 +149,15 @@ def _keeps_clear(
     capsules: Array,
     pairs: Array,
     solids: Array,
-    trial: Array,
-    dt: float,
-    acceleration: float,
+    path: Array,
 ) -> bool:
-    """Whether arm `number`'s braking path is clear, of every point on the other arm's as well."""
-    path, travel = np.zeros(len(q)), np.zeros(len(arms) + 1)  # The last stands for "no arm".
+    """Whether arm `number`'s way from `q` along `path` is clear, of all of the other arm's as well.
+
+    `pairs` and `capsules` must have been measured at `q`.
+    """
+    travel = np.zeros(len(arms) + 1)  # The last stands for "no arm".
     for a in range(len(arms)):
-        duration = dt + _fastest(arms[a], trial) / (2.0 * BRAKING * acceleration)
         for i in range(arms[a].first, arms[a].first + arms[a].count):
-            path[i] = trial[i] * duration
             travel[a] += abs(path[i]) * bodies[i].lever
 
     samples = min(SAMPLES, 1 + int(max(travel[0], travel[len(arms) - 1]) / SAMPLE_SPACING))
@@ -237,8 +246,9 @@ def advance(
         for _ in range(7):
             for i in joints:
                 trial[i] = braked[i] + (wanted[i] - braked[i]) * share
-            if _within_limits(arm, bodies, q, poses, trial, dt, acceleration) and _keeps_clear(
-                number, arms, bodies, q, poses, capsules, pairs, solids, trial, dt, acceleration
+            path = _braking_path(arms, trial, dt, acceleration)
+            if _within_limits(arm, bodies, q, poses, trial, dt, acceleration) and keeps_clear(
+                number, arms, bodies, q, poses, capsules, pairs, solids, path
             ):
                 safe = share
             else:

@@ -21,10 +21,11 @@ CURES: dict[str, str] = {
     Cause.JOINT_LIMIT: "a joint is at its limit; turn or move the other way",
     Cause.SINGULARITY: "the arm cannot move that way from this posture",
     Cause.COLLISION: "too near the table, an obstacle, the body or the other arm",
-    Cause.TOO_FAR: "engaged {:.2f} m from the tool; `frame` may be wrong, or a reset is needed",
+    Cause.TOO_FAR: "engaged {too_far:.2f} m from the tool; `frame` may be wrong, or a reset is needed",
     Cause.BLOCKED: "the arm is not following its commands; free it, or reset",
     Cause.DISPLACED: "the arm rests away from its command; free it, or reset to start from there",
     Cause.LATE_STATE: "the robot's joint states are late, so the arm waits for them",
+    Cause.CONTACT: "the tool presses as hard as it may; back off, or line it up",
 }
 _CANNOT_FOLLOW = (*NO_ROBOT, State.ESTOPPED)
 EARLIER_STACK = "an earlier stack"  # in the message of one that gives way to it
@@ -70,6 +71,7 @@ class ArmStatus(Struct, frozen=True):
     seed_count: int
     fixture: str = ""
     fixture_offset: float = 0.0  # m
+    travel: str = ""  # in that mode: planning, moving, arrived or no_path
 
 
 class Status(Struct, frozen=True):

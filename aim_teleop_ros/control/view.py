@@ -20,7 +20,9 @@ class View:
         parameters: Parameters,
         status: Callable[[], Status],
         other_stops: Callable[[], int],
+        drives: Callable[[], Message | None] = lambda: None,
     ) -> None:
+        self.drives = drives
         self._frames, self._status, self.other_stops = frames, status, other_stops
         self._aliases = parameters.aliases
         self._arms = frames.robot.arms
@@ -83,6 +85,7 @@ class View:
                     "clamped": arm.clamped,
                     "home": wire.pose_fields(home, 4),
                     "measured": wire.pose_fields(frame_from_world @ arm.measured @ tool_from_ee, 5),
+                    **({"travel": arm.travel} if arm.travel else {}),
                 }
             )
         return answer

@@ -49,6 +49,7 @@ class Cause(StrEnum):
     BLOCKED = "blocked"
     DISPLACED = "displaced"
     LATE_STATE = "late_state"
+    CONTACT = "contact"
 
 
 MODES, ANCHORINGS = tuple(Mode), tuple(Anchoring)

@@ -1,0 +1,62 @@
+"""What the last stage has done, and why an arm falls short, as a `Status`."""
+
+from collections.abc import Sequence
+
+from aim_teleop_ros.control.arm_ik import ArmIk
+from aim_teleop_ros.control.fixtures import offset_from_axis
+from aim_teleop_ros.control.status import CURES, ArmStatus, Status
+from aim_teleop_ros.control.supervisor import LONG_OVERDUE
+from aim_teleop_ros.control.targeting.tool_target import ToolTarget
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.terms import Cause, State
+
+
+def clamped(ik: ArmIk, arm_id: str) -> tuple[Cause, ...]:
+    drive, supervisor = ik.drives[arm_id], ik.supervisor
+    if drive.blocked:
+        return (Cause.BLOCKED,)
+    if supervisor.state == State.TRACKING and supervisor.overdue > LONG_OVERDUE:
+        return (Cause.LATE_STATE,)
+    target = ik.following.get(arm_id)
+    causes = (Cause.TOO_FAR,) if target and target.too_far else ik.solver.causes(arm_id)
+    if drive.contact:
+        causes = (*causes, Cause.CONTACT)
+    return (*causes, Cause.DISPLACED) if drive.displaced else causes
+
+
+def status(ik: ArmIk, remarks: Sequence[str] = ()) -> Status:
+    state, targets, arms = ik.supervisor.state, ik.supervisor.targets, {}
+    if ik.seeded:
+        measured = ik.tools_at(ik.supervisor.feed.positions)
+        arms = {arm_id: _arm_status(ik, arm_id, tool) for arm_id, tool in measured.items()}
+    owned = targets if state in (State.TRACKING, State.RELEASED) else None
+    return Status(
+        state=state.value,
+        message=". ".join((ik.supervisor.in_words(), *remarks)),
+        owner=owned.owner if owned else "",
+        precision=bool(owned and owned.precision),
+        reset_count=ik.reset_count,
+        arms=arms,
+    )
+
+
+def _arm_status(ik: ArmIk, arm_id: str, measured: Pose) -> ArmStatus:
+    commanded, causes = ik.tool(arm_id), clamped(ik, arm_id)
+    target = ik.following.get(arm_id) or ToolTarget(arm_id, commanded)
+    cures = [CURES[cause].format(too_far=target.too_far) for cause in causes]
+    return ArmStatus(
+        id=arm_id,
+        mode=str(target.mode),
+        following=arm_id in ik.following and not target.too_far,
+        clamped=tuple(map(str, causes)),
+        message="IK found no answer, so the arm brakes"
+        if arm_id in ik.solver.failed
+        else "; ".join(cures),
+        target=target.pose,
+        commanded=commanded,
+        measured=measured,
+        grip=ik.grip(arm_id),
+        seed_count=ik.seed_count(arm_id),
+        fixture=target.fixture,
+        fixture_offset=offset_from_axis(target.fixture_pose, measured) if target.fixture else 0.0,
+    )

@@ -26,6 +26,7 @@ CURES: dict[str, str] = {
     Cause.DISPLACED: "the arm rests away from its command; free it, or reset to start from there",
     Cause.LATE_STATE: "the robot's joint states are late, so the arm waits for them",
     Cause.CONTACT: "the tool presses as hard as it may; back off, or line it up",
+    Cause.NO_PATH: "no way there was found; choose another pose, or lead the arm by hand",
 }
 _CANNOT_FOLLOW = (*NO_ROBOT, State.ESTOPPED)
 EARLIER_STACK = "an earlier stack"  # in the message of one that gives way to it

@@ -37,6 +37,9 @@ class RobotView(Protocol):
     def describe(self, frame: str | None) -> Message:
         """The robot's part of ee_state, with poses in `frame`, or with none."""
 
+    def drives(self) -> Message | None:
+        """Each arm's joints as last sent and as last measured; None until they are known."""
+
     def other_stops(self) -> int:
         """How many stops have been asked for by other means than a packet."""
 
@@ -313,7 +316,10 @@ class Receiver:
         name, refused = peer.name, peer.refused
         try:
             name = wire.session_of(request) or name
-            robot = self._robot.describe(wire.name(request, "frame", "world"))
+            if request.get("about") == "drives":
+                robot = self._robot.describe(None) | {"drives": self._robot.drives()}
+            else:
+                robot = self._robot.describe(wire.name(request, "frame", "world"))
         except Refusal as refusal:
             robot, refused = self._robot.describe(None), str(refusal)
         answer = {"v": 1, "type": "ee_state", "t": round(now, 6), **robot}

@@ -23,11 +23,21 @@ NO_ROBOT = (State.WAITING_FOR_ROBOT, State.ROBOT_STALE)
 
 
 class Mode(StrEnum):
-    """Which of the hand's motions a tool follows."""
+    """Which of the hand's motions a tool follows, or that it finds its own way to a pose."""
 
     FREE = "free"
     INSERT = "insert"
     ROTATE = "rotate"
+    TRAVEL = "travel"
+
+
+class Progress(StrEnum):
+    """How far an arm in `travel` has got."""
+
+    PLANNING = "planning"
+    MOVING = "moving"
+    ARRIVED = "arrived"
+    NO_PATH = "no_path"
 
 
 class Anchoring(StrEnum):
@@ -50,6 +60,8 @@ class Cause(StrEnum):
     DISPLACED = "displaced"
     LATE_STATE = "late_state"
     CONTACT = "contact"
+    NO_PATH = "no_path"
 
 
-MODES, ANCHORINGS = tuple(Mode), tuple(Anchoring)
+MODES = (Mode.FREE, Mode.INSERT, Mode.ROTATE)  # those that a hand leads
+ANCHORINGS = tuple(Anchoring)

@@ -82,6 +82,18 @@ class Converter:
         self._measured: dict[str, float] = {}
         self._time: float | None = None
 
+    @classmethod
+    def from_setup(cls, setup: Setup, lookup: FrameLookup, rules: int) -> "Converter":
+        """The one whose `setup` that is."""
+        return cls(
+            setup.parameters,
+            robot=setup.robot,
+            fixtures=setup.fixtures,
+            lookup=lookup,
+            obstacles=setup.obstacles,
+            rules=rules,
+        )
+
     def update_joints(self, positions: Mapping[str, float]) -> None:
         """Report measured joints by name: all or some, and extra ones do no harm."""
         self._measured.update({name: float(position) for name, position in positions.items()})

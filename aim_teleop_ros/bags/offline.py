@@ -113,19 +113,10 @@ class _Run:
             )
 
     def _build(self, tick: Any) -> Converter:
-        parameters, robot, fixtures, obstacles = Setup.from_json(
-            tick.parameters, str(self._bag.path)
-        )
+        setup = Setup.from_json(tick.parameters, str(self._bag.path))
         rules = rules_of(tick.parameters)
         self._has_contexts = rules > 1
-        return Converter(
-            parameters,
-            robot=robot,
-            fixtures=fixtures,
-            lookup=lambda name: self._frames.get(name),
-            obstacles=obstacles,
-            rules=rules,
-        )
+        return Converter.from_setup(setup, lambda name: self._frames.get(name), rules)
 
     def _context_at(self, time: float) -> Any:
         """Contexts are read beside the ticks, since a bag need not keep two topics in step."""

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.lag.replayed import ReplayedLag, ReplayedLags
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.bags.recorded import stream
 from aim_teleop_ros.control import ticks
@@ -32,6 +33,7 @@ class Comparison:
     unmatched_ticks: int = 0  # in which only one of the two runs gave a command
     recorded_rms_acceleration: float = 0.0  # rad/s^2, of the arms' joints; lower is smoother
     replayed_rms_acceleration: float = 0.0
+    lags: list[ReplayedLag] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -40,19 +42,23 @@ def replay_offline(
 ) -> Comparison:
     """`overrides` take the place of the recorded parameters of those names, throughout."""
     run: _Run | None = None
-    for channel, _, data in stream(bag, topics.TICK, "/teleop/tick", progress=progress):
+    lags = ReplayedLags()
+    for channel, time, data in stream(
+        bag, topics.TICK, "/teleop/tick", lags.hear, progress=progress
+    ):
         if (tick := channel.decode(data)) is None:
             continue  # It counts as missing.
         if run is None and tick.parameters:
             run = _Run(bag, tick, overrides)
         if run:
             run.step(tick)
+            lags.after_tick(channel, time, tick, run.converter)
     if run is None:
         raise TeleopError(
             f"{bag.path}: holds no /teleop/tick with parameters, which --offline needs; record "
             "with record:=FOLDER, or replay without --offline"
         )
-    return run.finish()
+    return run.finish(lags.finish())
 
 
 class _Rms:
@@ -94,7 +100,7 @@ class _Run:
         self._contexts = stream(bag, topics.TICK_CONTEXT, "/teleop/tick_context")
         self._context: Any = None
         self._lacks_contexts = False
-        self._converter = self._build(first)
+        self.converter = self._build(first)
         self._differences, self._recorded, self._replayed = _Rms(), _Smoothness(), _Smoothness()
         # Stops from before the recording began must not latch now.
         self._old_stops = (
@@ -131,14 +137,14 @@ class _Run:
 
     def step(self, tick: Any) -> None:
         if tick.number == 0 and self._result.ticks and tick.parameters:  # The stack was restarted.
-            self._converter, self._old_stops = self._build(tick), 0
+            self.converter, self._old_stops = self._build(tick), 0
         self._missing += max(0, tick.number - self._number - 1)
         self._number = tick.number
         if tick.parameters:
             recorded = Setup.from_json(tick.parameters, str(self._bag.path)).parameters
-            self._converter.parameters = recorded.changed(self._overrides)
+            self.converter.parameters = recorded.changed(self._overrides)
         self._frames = ticks.frames_from_tick(tick)
-        replayed = self._converter.step(self._input(tick)).positions
+        replayed = self.converter.step(self._input(tick)).positions
         result, recorded_command = self._result, tick.command.position.tolist()
         result.ticks += 1
         if replayed is not None and len(replayed) == len(recorded_command):
@@ -155,7 +161,7 @@ class _Run:
         return replace(given, targets=replace(given.targets, estop_count=stops))
 
     def _compare(self, tick: Any, recorded: list[float], replayed: list[float]) -> None:
-        result, robot = self._result, self._converter.robot
+        result, robot = self._result, self.converter.robot
         arms, dt = len(robot.arm_joints), (tick.time - self._time) * tick.time_scale
         self._recorded.step(recorded[:arms], dt)
         self._replayed.step(replayed[:arms], dt)
@@ -166,13 +172,14 @@ class _Run:
             if abs(new - old) > result.max_difference:
                 result.max_difference, result.worst_joint = abs(new - old), name
                 result.worst_time = tick.time - self._start
-        replayed_tools = self._converter.tools_at(replayed)
-        for arm_id, tool in self._converter.tools_at(recorded).items():
+        replayed_tools = self.converter.tools_at(replayed)
+        for arm_id, tool in self.converter.tools_at(recorded).items():
             apart = tool.distance_to(replayed_tools[arm_id])
             result.max_tool_difference = max(result.max_tool_difference, apart)
 
-    def finish(self) -> Comparison:
+    def finish(self, lags: list[ReplayedLag]) -> Comparison:
         result = self._result
+        result.lags = lags
         result.duration = self._time - self._start
         result.rms_difference = self._differences.value
         result.recorded_rms_acceleration = self._recorded.value

@@ -1,7 +1,7 @@
 """What a recording of teleoperation holds: its settings, its targets, and where it ended."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -21,9 +21,16 @@ def is_tuning(name: str) -> bool:
 
 
 def stream(
-    bag: Bag, kind: str, ending: str, **options: Any
+    bag: Bag,
+    kind: str,
+    ending: str,
+    others: Callable[[Channel, int, bytes], object] = lambda channel, time, data: None,
+    **options: Any,
 ) -> Iterator[tuple[Channel, int, bytes]]:
-    """The messages of the first topic of type `kind` whose name has that `ending`."""
+    """The messages of the first topic of type `kind` whose name has that `ending`.
+
+    `others` is handed each message of any other kind or ending, as it is passed.
+    """
     chosen = ""
     with closing(bag.messages(**options)) as messages:
         for channel, time, data in messages:
@@ -33,6 +40,8 @@ def stream(
                     yield channel, time, data
                 else:
                     bag.note(f"{bag.path}: {chosen} was used, and {channel.topic} left out")
+            else:
+                others(channel, time, data)
 
 
 def check_has_targets(bag: Bag) -> None:

@@ -1,7 +1,7 @@
 """Feed a bag's recorded targets through the stack again. Recorded commands are never published.
 
 With --offline, run the converter on the recorded ticks instead, with no ROS, and report how far
-its commands are from those recorded.
+its commands are from those recorded, and how far each trails the hand.
 """
 
 import argparse
@@ -114,6 +114,13 @@ def _offline(bag: Bag, args: argparse.Namespace) -> int:
         )
         if result.unmatched_ticks:
             print(f"  ticks with a command in one run only   {result.unmatched_ticks}")
+        for lag in result.lags:
+            print(
+                f"Lag from the hand, arm {lag.arm}\n"
+                f"  to the command, replayed               {lag.to_replayed_command}\n"
+                f"  to the command, recorded               {lag.to_command}\n"
+                f"  to the measured tool, recorded         {lag.to_tool}"
+            )
         for note in result.notes:
             print(f"note: {note}")
     if args.tolerance is None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from aim_teleop_ros.bags.lag.figures import ArmLag
 from aim_teleop_ros.review.rules import Rule, Severity
 from aim_teleop_ros.review.series import Chart
 
@@ -27,12 +28,25 @@ class Finding:
         return f"{self.path} {self.topic} at {self.time:.2f} s{again}"
 
 
+@dataclass(frozen=True, slots=True)
+class BagLag:
+    path: str
+    namespace: str
+    lag: ArmLag
+
+    @property
+    def place(self) -> str:
+        stack = "" if self.namespace == "/" else f" {self.namespace}teleop"
+        return f"{self.path}{stack}, arm {self.lag.arm}"
+
+
 @dataclass(slots=True)
 class Report:
     findings: list[Finding] = field(default_factory=list)  # the silenced ones too
     notes: list[str] = field(default_factory=list)  # what could not be read or checked, and why
     files: int = 0  # of source, reviewed
     bags: list[str] = field(default_factory=list)  # reviewed
+    lags: list[BagLag] = field(default_factory=list)
     charts: dict[str, list[Chart]] = field(default_factory=dict)  # by bag
 
     def standing(self, severity: Severity) -> list[Finding]:

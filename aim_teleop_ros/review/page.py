@@ -23,6 +23,8 @@ svg text { font-size: 11px; fill: currentColor; opacity: .75 }
 .grid { stroke: var(--faint) } .mark { fill: var(--tone) }
 .line { fill: none; stroke-width: 1.3; stroke-linejoin: round; stroke-linecap: round }
 .line:hover { stroke-width: 3 } .wanted { stroke-dasharray: 2 5; stroke-width: 2.4 }
+table { border-collapse: collapse } th, td { text-align: left; padding: .25em 2em .25em 0 }
+tr + tr { border-top: 1px solid var(--faint) } td:first-child { overflow-wrap: anywhere }
 .legend { font-size: 12px; margin: 0 } .legend span { white-space: nowrap; margin-right: .7em }
 .legend i { display: inline-block; width: 14px; height: 3px; margin: 0 4px 3px 0 }
 """
@@ -41,6 +43,17 @@ def _article(finding: Finding) -> str:
         f'<article class="{"" if finding.reason else finding.severity}">'
         f"<b>{escape(finding.place)}</b><code>{finding.rule.name}</code><dl>{body}</dl></article>"
     )
+
+
+def _lags(report: Report) -> str:
+    rows = "".join(
+        "<tr><td>{}</td><td>{}</td><td>{}</td></tr>".format(
+            *(escape(str(cell)) for cell in (each.place, each.lag.to_command, each.lag.to_tool))
+        )
+        for each in report.lags
+    )
+    heads = "<tr><th></th><th>To the command</th><th>To the measured tool</th></tr>"
+    return f"<h2>Lag from the hand</h2><table>{heads}{rows}</table>"
 
 
 def _plots(report: Report, bag: str) -> list[str]:
@@ -71,6 +84,8 @@ def as_html(report: Report) -> str:
         if findings := report.standing(severity):
             parts.append(f'<h2 class="{severity}">{severity.title()} ({len(findings)})</h2>')
             parts += map(_article, findings)
+    if report.lags:
+        parts.append(_lags(report))
     if report.silenced:
         parts += [f"<h2>Silenced ({len(report.silenced)})</h2>", *map(_article, report.silenced)]
     if report.notes:

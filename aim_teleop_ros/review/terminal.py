@@ -1,5 +1,6 @@
 """A report as text for a person, or as JSON for a program."""
 
+import dataclasses
 import json
 import sys
 from typing import Any
@@ -50,6 +51,13 @@ def print_report(report: Report) -> None:
             if console.is_terminal:
                 console.print(Padding(table, (0, 0, 0, 4), expand=False))
             console.print()
+    if report.lags:
+        line(("Lag from the hand", "bold"))
+        for each in report.lags:
+            line((f"  {each.place}", "bold"))
+            line((f"    to the command        {each.lag.to_command}", ""))
+            line((f"    to the measured tool  {each.lag.to_tool}", ""))
+        console.print()
     silenced = [f"{each.place}  [{each.rule.name}]  {each.reason}" for each in report.silenced]
     for heading, texts in (("Silenced", silenced), ("Notes", report.notes)):
         if texts:
@@ -84,6 +92,10 @@ def as_json(report: Report) -> str:
         "counts": {each: len(report.standing(each)) for each in Severity},
         "findings": [_as_data(f) for each in Severity for f in report.standing(each)],
         "silenced": [{**_as_data(each), "reason": each.reason} for each in report.silenced],
+        "lags": [
+            {"path": each.path, "namespace": each.namespace, **dataclasses.asdict(each.lag)}
+            for each in report.lags
+        ],
         "notes": report.notes,
     }
     return json.dumps(data, indent=2)

@@ -149,9 +149,12 @@ def session(seconds):
     command = joints(0, **{name: robot.home[name] for name in robot.commanded_joints})
     home, swings = command.position.copy(), np.array([n in robot.arm_joints for n in command.name])
     places = [state.name.index(name) for name in command.name]
-    wishes = targets(0, 0, "torso", arms=[{"id": arm, "pose": pose()} for arm in "LR"])
-    report, tf = status(0), transforms(0, *moving)
-    report.arms.append(status(0, id="R").arms[0])
+    wishes = targets(
+        0, 0, "torso", arms=[{"id": arm, "pose": pose(), "mode": "free"} for arm in "LR"]
+    )
+    report, tf = status(0, mode="free"), transforms(0, *moving)
+    report.arms.append(status(0, id="R", mode="free").arms[0])
+    report.header.frame_id = "world"
     step = tick(0, 0, has_targets=True, targets=wishes, measured=state, command=command)
     stamp = state.header.stamp
     for each in (command, wishes, report, step, *tf.transforms):
@@ -170,8 +173,9 @@ def session(seconds):
         stamp.sec, stamp.nanosec = header(time)["stamp"].values()
         command.position[:] = home + 0.2 * math.sin(2 * time) * swings
         state.position[places] = home + 0.2 * math.sin(2 * time - 0.1) * swings
-        for arm in report.arms:
-            arm.target.position.x = 0.1 * math.sin(2 * time)
+        for arm, hand in zip(report.arms, wishes.arms, strict=True):
+            hand.pose.position.x = 0.1 * math.sin(2 * time + 0.1)
+            arm.target.position.x = arm.commanded.position.x = 0.1 * math.sin(2 * time)
             arm.measured.position.x = 0.1 * math.sin(2 * time - 0.1)
             arm.position_error = abs(arm.target.position.x - arm.measured.position.x)
         step.number, step.time, step.parameters = number, time, "" if number else settings

@@ -5,8 +5,12 @@ import posixpath
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
+from aim_teleop_ros.bags.lag.hands import HandPaths
+from aim_teleop_ros.bags.lag.meter import COMMAND, LagMeter
+from aim_teleop_ros.bags.lag.places import Places
 from aim_teleop_ros.review.bag.collector import FindingCollector
 from aim_teleop_ros.review.bag.commanders import CommandLedger
 from aim_teleop_ros.review.series import Chart
@@ -50,6 +54,7 @@ class Teleop:
     """What one teleoperation stack says of itself."""
 
     ledger: CommandLedger
+    lags: LagMeter
     limits: Limits = field(default_factory=Limits)
     timeout: float = TIMEOUT
     grippers: frozenset[str] = frozenset()
@@ -93,12 +98,25 @@ class Context:
     measured: dict[str, Measured] = field(default_factory=dict)
     commanded: dict[str, list[str]] = field(default_factory=dict)  # joint names
     charts: dict[str, Chart] = field(default_factory=dict)
+    places: Places = field(default_factory=Places)
     notes: list[str] = field(default_factory=list)
 
     def teleop(self, topic: str) -> Teleop:
         if (namespace := namespace_of(topic)) not in self.teleops:
-            self.teleops[namespace] = Teleop(CommandLedger(self.collector))
+            watcher = partial(self._plot_lag, namespace) if self.plots else None
+            lags = LagMeter(HandPaths(), self.places, watcher)
+            self.teleops[namespace] = Teleop(CommandLedger(self.collector), lags)
         return self.teleops[namespace]
+
+    def _plot_lag(
+        self, namespace: str, arm: str, follower: str, start: float, end: float, delay: float
+    ) -> None:
+        chart = self.chart(
+            "Timing", "Lag from the hand to the measured tool, and to the command", "ms"
+        )
+        for share in (0.0, 1 / 3, 2 / 3, 1.0):  # A line is broken where its points are far apart.
+            time = start + share * (end - start)
+            chart.add(f"{namespace[1:]}{arm}", time, 1e3 * delay, wanted=follower == COMMAND)
 
     def chart(self, section: str, title: str, unit: str = "") -> Chart:
         return self.charts.get(title) or self.charts.setdefault(title, Chart(section, title, unit))

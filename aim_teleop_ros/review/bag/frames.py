@@ -120,6 +120,7 @@ class TfTopic:
 
     def add(self, time: float, message: Any) -> None:
         context, topic = self._context, self._topic
+        context.places.add(message)
         for each in message.transforms:
             child = each.child_frame_id
             self._tree.join(topic, time, each.header.frame_id, child)

@@ -17,7 +17,7 @@ from aim_teleop_ros.review.bag.frames import OtherTopic, TfTopic, Tree
 from aim_teleop_ros.review.bag.joints import JointTopic, TrajectoryTopic, is_command
 from aim_teleop_ros.review.bag.states import StatusTopic
 from aim_teleop_ros.review.bag.teleop import TargetsTopic, TickTopic
-from aim_teleop_ros.review.findings import Report
+from aim_teleop_ros.review.findings import BagLag, Report
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 
 _LOOK_AHEAD = 5 * 10**9  # ns; a latched topic may be recorded after the first joint states
@@ -49,6 +49,8 @@ def review_bag(
         return
     report.bags.append(name)
     report.findings += context.collector.findings()
+    for namespace, teleop in context.teleops.items():
+        report.lags += [BagLag(name, namespace, each) for each in teleop.lags.finish()]
     report.notes += bag.notes + [f"{name}: {note}" for note in context.notes]
     if plots:
         report.charts[name] = list(context.charts.values())
@@ -122,7 +124,7 @@ class _Pass:
                 teleop = context.teleop(channel.topic)
                 teleop.limits, teleop.timeout = robot.profile.limits, parameters.timeout
                 teleop.grippers = frozenset(robot.gripper_joints)
-                teleop.needed = robot.needed_joints
+                teleop.needed, teleop.lags.robot = robot.needed_joints, robot
                 if self._trusts_description:
                     context.urdfs.setdefault(namespace, robot.urdf)
         except TeleopError as error:

@@ -115,6 +115,7 @@ class StatusTopic:
     def add(self, time: float, message: Any) -> None:
         if not self._teleop.has_ticks:
             self._states.add(time, stamp_of(message) or time, message.state)
+        self._teleop.lags.add_status(time, message)
         for status in message.arms[:2]:
             arm = self._arms.setdefault(status.id[:1], _Arm(status.seed_count, time, time))
             if status.seed_count != arm.seed_count:

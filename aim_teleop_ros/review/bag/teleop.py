@@ -49,6 +49,7 @@ class TargetsTopic:
             return  # A stop or a timer tick publishes the last packet again.
         self._order.add(time, stamp_of(message))
         if self._incoming:
+            self._teleop.lags.hands.add(time, message)
             if message.age < self._teleop.timeout:
                 self._teleop.heard, self._teleop.clutch = time, message.clutch
             if last is not None and message.clutch_count != last.clutch_count:

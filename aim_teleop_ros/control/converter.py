@@ -8,6 +8,7 @@ from aim_teleop_ros.control import reporting
 from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.ik.solver import Solver
+from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
@@ -22,6 +23,7 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
+from aim_teleop_ros.scene.model import Outline
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,8 @@ class Converter:
         fixtures: Likewise, in place of its fixtures.
         lookup: Finds frames that are not the robot's own.
         obstacles: In place of those of its scene.
+        obstacle_names: One for each of `obstacles`, for messages.
+        parts: In place of those of its scene. `travel` keeps clear of those that `lookup` finds.
         rules: Internal, for replaying old recordings.
 
     Raises:
@@ -56,16 +60,22 @@ class Converter:
         fixtures: Sequence[Fixture] | None = None,
         lookup: FrameLookup | None = None,
         obstacles: Sequence[Shape] | None = None,
+        obstacle_names: Sequence[str] = (),
+        parts: Sequence[Outline] | None = None,
         rules: int = RULES,
     ) -> None:
         self.parameters = parameters or Parameters()
         self.robot = robot or load_robot(self.parameters.robot)
-        if fixtures is None or obstacles is None:
+        if fixtures is None or obstacles is None or parts is None:
             scene = load_scene(self.parameters.scene, self.robot)
             fixtures = fixtures_of(self.parameters, scene) if fixtures is None else fixtures
-            obstacles = scene.obstacle_shapes if obstacles is None else obstacles
+            parts = scene.outlines if parts is None else parts
+            if obstacles is None:
+                obstacles, obstacle_names = scene.obstacle_shapes, scene.obstacle_names
         self.fixtures, self.obstacles = tuple(fixtures), tuple(obstacles)
+        self._obstacle_names, self._parts = tuple(obstacle_names), tuple(parts)
         self.ik = ArmIk(self.robot, Solver(self.robot, self.obstacles), rules)
+        self.ik.solver.clearance.solid_names[1 : 1 + len(obstacle_names)] = obstacle_names
         kinematics = self.ik.solver.kinematics
         self.view = View(
             Frames(self.robot, kinematics, lookup),
@@ -79,6 +89,8 @@ class Converter:
         self._lookup = lookup
         frames = Frames(self.robot, kinematics, self._look_up_once)
         self._filter = PoseFilter(frames, self.fixtures, rules)
+        travel = Travel(self.ik, self._parts, frames)
+        self.ik.solver.guide, self._journeys = travel.guide, travel.journeys
         self._measured: dict[str, float] = {}
         self._time: float | None = None
 
@@ -91,6 +103,8 @@ class Converter:
             fixtures=setup.fixtures,
             lookup=lookup,
             obstacles=setup.obstacles,
+            obstacle_names=setup.obstacle_names,
+            parts=setup.parts,
             rules=rules,
         )
 
@@ -119,7 +133,7 @@ class Converter:
             arm_id: ArmCommand(
                 {name: command[name] for name in arm.joints},
                 self.ik.drives[arm_id].gripper_position,
-                tuple(map(str, reporting.clamped(self.ik, arm_id))),
+                tuple(map(str, reporting.clamped(self.ik, arm_id, self._journeys.get(arm_id)))),
             )
             for arm_id, arm in self.robot.arms.items()
         }
@@ -150,7 +164,7 @@ class Converter:
 
     def status(self) -> Status:
         """The state after the last tick, and each arm's poses and `clamped` causes."""
-        return reporting.status(self.ik, self.remarks)
+        return reporting.status(self.ik, self._journeys, self.remarks)
 
     def health(self) -> RobotHealth:
         trust, feed = self.ik.supervisor.trust, self.ik.supervisor.feed
@@ -174,7 +188,14 @@ class Converter:
 
     @property
     def setup(self) -> Setup:
-        return Setup(self.parameters, self.robot, self.fixtures, self.obstacles)
+        return Setup(
+            self.parameters,
+            self.robot,
+            self.fixtures,
+            self.obstacles,
+            self._obstacle_names,
+            self._parts,
+        )
 
     def _look_up_once(self, name: str) -> Attachment | None:
         """A tick sees one pose for each frame, which is the one that is recorded with it."""

@@ -27,6 +27,7 @@ class Limiter:
         self.kinematics = kinematics = Kinematics(robot)
         self.clearance = Clearance(robot, obstacles=obstacles)
         self.joints: dict[str, slice] = {}  # each arm's place in `kinematics.q`
+        self.joint_names = {arm_id: arm.joints for arm_id, arm in robot.arms.items()}
         self.arms = np.zeros(len(robot.arms), ARM)  # in the order of `joints`
         for record, (arm_id, arm) in zip(self.arms, robot.arms.items(), strict=True):
             first, n = kinematics.index[arm.joints[0]], len(arm.joints)
@@ -41,10 +42,10 @@ class Limiter:
             self.joints[arm_id] = slice(first, first + n)
         first = kinematics.index[robot.arm_joints[0]]
         self._all_joints = slice(first, first + len(robot.arm_joints))
-        self._acceleration = float(robot.profile.limits.joint_acceleration)
+        self.acceleration = float(robot.profile.limits.joint_acceleration)
         self.speeds = np.zeros_like(kinematics.q)
         self.displacement = np.zeros_like(kinematics.q)
-        self._leash = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
+        self.leash_bounds = self._leash = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
         self._last_dt = MAX_DT
 
     def seed(self, arm_id: str, positions: list[float]) -> None:
@@ -61,7 +62,7 @@ class Limiter:
 
     def leash(self, arm_id: str, at: Sequence[float] | None, lengths: Sequence[float]) -> None:
         """From now on, take no joint further than its length from `at`. None lifts that."""
-        self._leash[self.joints[arm_id]] = (
+        self.leash_bounds[self.joints[arm_id]] = (
             (-np.inf, np.inf)
             if at is None
             else [(q - length, q + length) for q, length in zip(at, lengths, strict=True)]
@@ -95,8 +96,8 @@ class Limiter:
             clearance.pairs,
             clearance.solids,
             self.displacement,
-            self._leash,
-            self._acceleration,
+            self.leash_bounds,
+            self.acceleration,
             dt,
             self._last_dt,
         )

@@ -1,17 +1,19 @@
 """What the last stage has done, and why an arm falls short, as a `Status`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aim_teleop_ros.control.arm_ik import ArmIk
+from aim_teleop_ros.control.explaining import in_words
 from aim_teleop_ros.control.fixtures import offset_from_axis
-from aim_teleop_ros.control.status import CURES, ArmStatus, Status
+from aim_teleop_ros.control.planning.journey import Journey
+from aim_teleop_ros.control.status import ArmStatus, Status
 from aim_teleop_ros.control.supervisor import LONG_OVERDUE
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.terms import Cause, State
+from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
 
 
-def clamped(ik: ArmIk, arm_id: str) -> tuple[Cause, ...]:
+def clamped(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Cause, ...]:
     drive, supervisor = ik.drives[arm_id], ik.supervisor
     if drive.blocked:
         return (Cause.BLOCKED,)
@@ -19,16 +21,21 @@ def clamped(ik: ArmIk, arm_id: str) -> tuple[Cause, ...]:
         return (Cause.LATE_STATE,)
     target = ik.following.get(arm_id)
     causes = (Cause.TOO_FAR,) if target and target.too_far else ik.solver.causes(arm_id)
+    if journey and journey.why and target:
+        causes = (Cause.NO_PATH,)
     if drive.contact:
         causes = (*causes, Cause.CONTACT)
     return (*causes, Cause.DISPLACED) if drive.displaced else causes
 
 
-def status(ik: ArmIk, remarks: Sequence[str] = ()) -> Status:
+def status(ik: ArmIk, journeys: Mapping[str, Journey], remarks: Sequence[str] = ()) -> Status:
     state, targets, arms = ik.supervisor.state, ik.supervisor.targets, {}
     if ik.seeded:
         measured = ik.tools_at(ik.supervisor.feed.positions)
-        arms = {arm_id: _arm_status(ik, arm_id, tool) for arm_id, tool in measured.items()}
+        arms = {
+            arm_id: _arm_status(ik, arm_id, tool, journeys.get(arm_id))
+            for arm_id, tool in measured.items()
+        }
     owned = targets if state in (State.TRACKING, State.RELEASED) else None
     return Status(
         state=state.value,
@@ -40,10 +47,18 @@ def status(ik: ArmIk, remarks: Sequence[str] = ()) -> Status:
     )
 
 
-def _arm_status(ik: ArmIk, arm_id: str, measured: Pose) -> ArmStatus:
-    commanded, causes = ik.tool(arm_id), clamped(ik, arm_id)
+def _arm_status(ik: ArmIk, arm_id: str, measured: Pose, journey: Journey | None) -> ArmStatus:
+    commanded, causes = ik.tool(arm_id), clamped(ik, arm_id, journey)
     target = ik.following.get(arm_id) or ToolTarget(arm_id, commanded)
-    cures = [CURES[cause].format(too_far=target.too_far) for cause in causes]
+    cures = [
+        f"{journey.why}; choose another pose, or lead the arm by hand"
+        if journey and cause == Cause.NO_PATH
+        else in_words(ik, arm_id, cause)
+        for cause in causes
+    ]
+    travel = ""
+    if target.mode == Mode.TRAVEL:
+        travel = (journey.progress if journey else Progress.PLANNING).value
     return ArmStatus(
         id=arm_id,
         mode=str(target.mode),
@@ -52,11 +67,12 @@ def _arm_status(ik: ArmIk, arm_id: str, measured: Pose) -> ArmStatus:
         message="IK found no answer, so the arm brakes"
         if arm_id in ik.solver.failed
         else "; ".join(cures),
-        target=target.pose,
+        target=commanded if travel == Progress.ARRIVED else target.pose,
         commanded=commanded,
         measured=measured,
         grip=ik.grip(arm_id),
         seed_count=ik.seed_count(arm_id),
         fixture=target.fixture,
         fixture_offset=offset_from_axis(target.fixture_pose, measured) if target.fixture else 0.0,
+        travel=travel,
     )

@@ -14,6 +14,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Profile
 from aim_teleop_ros.robot.urdf import parse_urdf
 from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.model import Outline
 
 
 def rules_of(text: str) -> int:
@@ -26,6 +27,8 @@ class Setup(NamedTuple):
     robot: Robot
     fixtures: tuple[Fixture, ...]
     obstacles: tuple[Shape, ...]  # convex, and in the world
+    obstacle_names: tuple[str, ...] = ()  # one for each, or none
+    parts: tuple[Outline, ...] = ()
 
     def to_json(self) -> str:
         """Bags store this text, so `from_json` must go on reading every form of it."""
@@ -35,6 +38,8 @@ class Setup(NamedTuple):
             "urdf": self.robot.urdf.text,  # The profile's frames are in it already.
             "fixtures": self.fixtures,
             "obstacles": self.obstacles,
+            "obstacle_names": self.obstacle_names,
+            "parts": self.parts,
             "rules": RULES,
         }
         return msgspec.json.encode(parts).decode()
@@ -50,6 +55,8 @@ class Setup(NamedTuple):
                 Robot(profile, parse_urdf(parts["urdf"], source)),
                 files.convert(parts["fixtures"], tuple[Fixture, ...], source),
                 msgspec.convert(parts.get("obstacles", ()), tuple[Shape, ...]),
+                msgspec.convert(parts.get("obstacle_names", ()), tuple[str, ...]),
+                msgspec.convert(parts.get("parts", ()), tuple[Outline, ...]),
             )
         except (ValueError, KeyError, TypeError, AttributeError):
             raise TeleopError(f"{source}: the recorded parameters are damaged") from None

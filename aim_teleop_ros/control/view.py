@@ -6,7 +6,7 @@ from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.status import IN_WORDS, Status
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link import wire
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.terms import FEATURES, State
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
 
@@ -64,6 +64,7 @@ class View:
             "frame": frame or "",
             "frames": self._usual,
             "state": status.state,
+            "features": FEATURES,
             "arms": arms,
         }
         if status.message != IN_WORDS[status.state]:
@@ -86,6 +87,7 @@ class View:
                     "home": wire.pose_fields(home, 4),
                     "measured": wire.pose_fields(frame_from_world @ arm.measured @ tool_from_ee, 5),
                     **({"travel": arm.travel} if arm.travel else {}),
+                    **({"why": arm.message} if arm.clamped else {}),
                 }
             )
         return answer

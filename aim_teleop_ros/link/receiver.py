@@ -4,7 +4,7 @@ import math
 import secrets
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -51,6 +51,16 @@ class _Peer:
     name: str = ""
     refused: str = ""
     refused_at: float = -math.inf
+
+
+def _shorten_reasons(arms: Sequence[Message], excess: int) -> None:
+    """Save that many bytes of `why`, if there are so many: clause by clause, the longest first."""
+    while excess > 0 and (told := [arm for arm in arms if "why" in arm]):
+        arm = max(told, key=lambda each: (each["why"].count("; "), len(each["why"])))
+        excess -= len(wire.encode(arm))
+        if kept := arm.pop("why").rpartition("; ")[0]:
+            arm["why"] = kept
+        excess += len(wire.encode(arm))
 
 
 class Receiver:
@@ -338,6 +348,9 @@ class Receiver:
     def _fitted(self, answer: Message) -> bytes:
         """The signed datagram, with its words cut short where they would pass the size limit."""
         datagram = signing.sign(wire.encode(answer), self._key)
+        if len(datagram) > wire.MAX_BYTES:
+            _shorten_reasons(answer.get("arms", ()), len(datagram) - wire.MAX_BYTES)
+            datagram = signing.sign(wire.encode(answer), self._key)
         for field, least in (("message", 60), ("refused", 60), ("message", 0)):
             if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := answer.get(field)):
                 answer[field] = text[: max(least, len(text) - excess)]

@@ -11,14 +11,14 @@ import msgspec
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import ANCHORINGS, MODES, Mode
+from aim_teleop_ros.link.terms import ANCHORINGS, Mode
 
 MAX_BYTES = 1200
 MAX_COORDINATE = 100.0  # m
 Message = dict[str, Any]
 
 _MANY_CONTAINERS = 32
-_FREE = Mode.FREE.value
+_FREE, _MODES = Mode.FREE.value, tuple(Mode)
 
 _decode = msgspec.json.Decoder().decode
 _brief = reprlib.Repr()
@@ -151,8 +151,8 @@ def _arm(entry: Any) -> ArmTarget:
     arm_id, mode = entry.get("id"), entry.get("mode")
     if arm_id not in ("L", "R", "l", "r"):
         raise _wrong("arms[].id", arm_id, "L or R", "unknown_arm")
-    if mode is not None and (type(mode) is not str or mode.lower() not in MODES):
-        raise _wrong("arms[].mode", mode, "free, insert or rotate", "unknown_mode")
+    if mode is not None and (type(mode) is not str or mode.lower() not in _MODES):
+        raise _wrong("arms[].mode", mode, "free, insert, rotate or travel", "unknown_mode")
     x, y, z = _reals("arms[].p", entry.get("p"), 3, MAX_COORDINATE, "[x,y,z] in metres, within 100")
     wanted = "[w,x,y,z] with a norm from 0.5 to 2"
     q = _reals("arms[].q", entry.get("q"), 4, 2.0, wanted)

@@ -19,7 +19,8 @@ CLEARANCE = 0.010  # m
 _measure = direct(measure)
 
 
-def _fill_solid(solid: Array, shape: Shape) -> None:
+def fill_solid(solid: Array, shape: Shape, facings: Array = None) -> None:
+    """A hull is bounded by its own largest faces, or else by planes with the normals `facings`."""
     solid["pose"] = shape.link_from_shape.p + shape.link_from_shape.wxyz
     spare = 0.01 * shape.size[0] if shape.kind in ("cylinder", "sphere") else 0.0
     solid["low"], solid["high"] = np.add(convex.bounds([shape]), [[-spare], [spare]])
@@ -30,7 +31,11 @@ def _fill_solid(solid: Array, shape: Shape) -> None:
     elif shape.kind == "sphere":
         solid["kind"], solid["size"] = kernel.SPHERE, shape.size[0]
     else:
-        planes = convex.enclosing_planes(convex.own_corners(shape), kernel.MAX_PLANES)
+        corners = convex.own_corners(shape)
+        if facings is None:
+            planes = convex.enclosing_planes(corners, kernel.MAX_PLANES)
+        else:
+            planes = np.column_stack([facings, (facings @ corners.T).max(axis=1)])
         solid["kind"], solid["plane_count"] = kernel.PLANES, len(planes)
         solid["planes"][: len(planes)] = planes
 
@@ -58,7 +63,10 @@ class Clearance:
             self.capsules[i] = (body, arms[i], *ends, capsule.radius, bulk, np.inf)
         self.solids = np.zeros(1, kernel.SOLID)
         if table:
-            _fill_solid(self.solids[0], Shape("box", table.size, Pose(table.centre)))
+            fill_solid(self.solids[0], Shape("box", table.size, Pose(table.centre)))
+        self.has_table = table is not None
+        self.links = [capsule.link for capsule in capsules]
+        self.solid_names = ["the table", *["an obstacle"] * len(obstacles)]
         self.ends = np.zeros((len(capsules), 6))
 
         joints = [{j.name for j in robot.urdf.chains[each.link] if j.moves} for each in capsules]
@@ -81,6 +89,7 @@ class Clearance:
         between_arms = (other >= 0) & (other != self.pairs["first_arm"])
         if trust_home:
             self.pairs = self.pairs[between_arms | (self.pairs["distance"] >= CLEARANCE)]
+        self._own_count = len(self.pairs)
         if obstacles:
             self._watch(obstacles)
             self.update(at_home)
@@ -91,10 +100,14 @@ class Clearance:
             np.zeros(kernel.OBSTACLE_PAIRS, PAIR),
         )
         for solid, shape in zip(solids, obstacles, strict=True):
-            _fill_solid(solid, shape)
+            fill_solid(solid, shape)
         pairs["second_arm"] = -1
         self.solids = np.concatenate([self.solids, solids])
         self.pairs = np.concatenate([self.pairs, pairs])
+
+    def own_pairs(self) -> list[tuple[int, int]]:
+        """The watched pairs of capsules, with a negative second for the table."""
+        return self.pairs[: self._own_count][["first", "second"]].tolist()
 
     def update(self, kinematics: Kinematics) -> None:
         _measure(self.pairs, self.capsules, self.solids, kinematics.poses, self.ends)

@@ -72,7 +72,7 @@ def _unit_interval(x: float) -> float:
 
 
 @jit_helper
-def _nearest_points(a0: Vector, a1: Vector, b0: Vector, b1: Vector) -> tuple[Vector, Vector]:
+def nearest_points(a0: Vector, a1: Vector, b0: Vector, b1: Vector) -> tuple[Vector, Vector]:
     u, v, w = subtract(a1, a0), subtract(b1, b0), subtract(a0, b0)
     uu, uv, vv, uw, vw = dot(u, u) + 1e-18, dot(u, v), dot(v, v) + 1e-18, dot(u, w), dot(v, w)
     skew = uu * vv - uv * uv
@@ -173,7 +173,7 @@ def separation(
         distance, normal, a = from_axis(start, end, j, solids[pair.solid])
         return distance - capsules[i].bulk, normal, a, add(a, scale(normal, -distance))
     other_start, other_end = axis_of(second_ends, j)
-    a, b = _nearest_points(start, end, other_start, other_end)
+    a, b = nearest_points(start, end, other_start, other_end)
     distance = length(subtract(a, b))
     normal = scale(subtract(a, b), 1.0 / max(distance, 1e-12))
     return distance - capsules[i].radius - capsules[j].radius, normal, a, b

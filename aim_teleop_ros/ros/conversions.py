@@ -16,6 +16,7 @@ from aim_teleop_ros.control.ticks import PLAIN_FIELDS
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.link.terms import Cause, Mode, Progress
 from aim_teleop_ros.robot.model import WORLD
 
 _ARM_FIELDS = (
@@ -30,6 +31,9 @@ _ARM_FIELDS = (
 )
 _ARM_POSES = ("target", "commanded", "measured")
 _STATUS_FIELDS = ("state", "message", "owner", "precision", "reset_count")
+# msg/ArmStatus has no field for `travel`. It is told by the cause `no_path`, by this message, and
+# by a target that is the commanded pose once the arm has arrived.
+_PLANNING = "finding a way"
 
 
 def _fill(position: Any, orientation: Any, pose: Pose) -> None:
@@ -95,10 +99,20 @@ def status_message(status: Status, latency: float, stamp: Time, prefix: str) -> 
             orientation_error=arm.measured.angle_to(arm.target),
             **{name: getattr(arm, name) for name in _ARM_FIELDS},
         )
+        if arm.travel == Progress.PLANNING and not arm.message:
+            entry.message = _PLANNING
         for name in _ARM_POSES:
             fill_pose(getattr(entry, name), getattr(arm, name))
         message.arms.append(entry)
     return message
+
+
+def _progress(arm: msg.ArmStatus) -> Progress:
+    if Cause.NO_PATH in arm.clamped:
+        return Progress.NO_PATH
+    if arm.message == _PLANNING:
+        return Progress.PLANNING
+    return Progress.ARRIVED if arm.target == arm.commanded else Progress.MOVING
 
 
 def status_from_message(message: msg.TeleopStatus) -> Status:
@@ -106,6 +120,9 @@ def status_from_message(message: msg.TeleopStatus) -> Status:
     for arm in message.arms:
         fields = {name: getattr(arm, name) for name in _ARM_FIELDS}
         fields |= {name: from_pose_message(getattr(arm, name)) for name in _ARM_POSES}
+        if arm.mode == Mode.TRAVEL:
+            fields["travel"] = _progress(arm).value
+            fields["message"] = arm.message.removeprefix(_PLANNING)
         arms[arm.id] = ArmStatus(clamped=tuple(arm.clamped), **fields)
     return Status(arms=arms, **{name: getattr(message, name) for name in _STATUS_FIELDS})
 

@@ -82,6 +82,19 @@ class Body:
 
 
 @dataclass(frozen=True)
+class Outline:
+    """All that a planner needs of a part, whose pose it looks up by its name."""
+
+    name: str
+    solids: tuple[Shape, ...]  # convex, in the part
+    fixed: bool
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        return convex.bounds(self.solids)
+
+
+@dataclass(frozen=True)
 class Scene:
     name: str = "none"
     table: Body | None = None  # the profile's
@@ -103,6 +116,15 @@ class Scene:
     def obstacle_shapes(self) -> tuple[Shape, ...]:
         """Convex, and in the world: what the arms keep clear of, besides the table."""
         return tuple(shape for each in self.obstacles for shape in each.solids_at(each.pose))
+
+    @property
+    def obstacle_names(self) -> tuple[str, ...]:
+        """One for each of `obstacle_shapes`."""
+        return tuple(each.name for each in self.obstacles for _ in each.solids)
+
+    @property
+    def outlines(self) -> tuple[Outline, ...]:
+        return tuple(Outline(each.name, each.solids, not each.mass) for each in self.parts)
 
     def frames(self, parts: dict[str, Pose]) -> dict[str, Pose]:
         """Every frame that a goal may name, given those of the `parts`."""

@@ -74,7 +74,7 @@ def _set_task(
 
 
 @jit_helper
-def _invert(m: Array, n: int) -> None:
+def invert(m: Array, n: int) -> None:
     """In place, for a positive definite matrix, which needs no pivoting."""
     for k in range(n):
         pivot = 1.0 / m[k, k]
@@ -108,7 +108,7 @@ def _set_cost(arm: Array, hessian: Array, gradient: Array, scratch: Array) -> No
 
     # Selective damping. (near * inverse(J'J + near))^2 is 1 along a singular direction and falls
     # with the fourth power of the singular value, so the other directions are left alone.
-    _invert(scratch, n)
+    invert(scratch, n)
     size = error_cost(arm, position(arm.error), (arm.error[3], arm.error[4], arm.error[5]))
     lost = 0.0
     for i in range(n):
@@ -238,7 +238,7 @@ def build_qp(
     for i in range(n):
         for j in range(n):
             scratch[i, j] = hessian[i, j]
-    _invert(scratch, n)
+    invert(scratch, n)
     feasible = True
     for i in range(n):
         step = 0.0

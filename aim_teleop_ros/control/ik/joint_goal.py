@@ -18,6 +18,7 @@ class JointGoal(NamedTuple):
     positions: Sequence[float]  # rad or m, from base to tool
     linear_speed: float  # m/s, of the tool
     angular_speed: float  # rad/s, of the tool
+    passing: bool = False  # it is one tick along a path, so the arm does not slow down for it
 
 
 def aim(limiter: Limiter, number: int, joints: slice, goal: JointGoal) -> tuple[Cause, ...]:
@@ -33,7 +34,7 @@ def aim(limiter: Limiter, number: int, joints: slice, goal: JointGoal) -> tuple[
     allowed = np.clip(wanted, bodies["lower"], bodies["upper"])
     limiter.displacement[joints] = displacement = allowed - limiter.kinematics.q[joints]
     was_going = record["mode"] == JOINTS
-    record["mode"], record["causes"], record["receded"] = JOINTS, 0, 0.0
+    record["mode"], record["causes"], record["receded"] = JOINTS, 0, float(goal.passing)
     record["linear_speed"], record["angular_speed"] = goal.linear_speed, goal.angular_speed
     record["jacobian"] = 0.0  # The limiter also holds the tool's speeds by forward kinematics.
 

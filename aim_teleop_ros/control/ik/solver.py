@@ -1,6 +1,6 @@
 """Differential IK for all arms: a goal each in, the limiter's next joint positions out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import daqp
@@ -31,6 +31,9 @@ class Goal(NamedTuple):
     angular_speed: float  # rad/s
 
 
+Goals = Mapping[str, Goal | JointGoal]
+
+
 class _Problem(NamedTuple):
     """One arm's QP: minimise x'Hx/2 + g'x, with `lower` <= (x, `rows` x) <= `upper`."""
 
@@ -52,6 +55,8 @@ class Solver:
         self._arms, self._displacement = limiter.arms, limiter.displacement
         self._modes, self._causes = self._arms["mode"], self._arms["causes"]
         self._joint_causes: dict[str, tuple[Cause, ...]] = {}  # of the arms with joint goals
+        # Has the first look at each step's goals, and must take out those in the mode `travel`.
+        self.guide: Callable[[Goals, float], Goals] = lambda goals, _: goals
         self._problems = []
         for arm in robot.arms.values():
             n, rows = len(arm.joints), len(self.clearance.pairs)
@@ -75,9 +80,10 @@ class Solver:
             return self._joint_causes[arm_id]
         return _CAUSES[self._causes[list(self.limiter.joints).index(arm_id)]]
 
-    def step(self, goals: Mapping[str, Goal | JointGoal], dt: float) -> None:
+    def step(self, goals: Goals, dt: float) -> None:
         """Move on by `dt` seconds. An arm with no goal brakes and holds."""
         self.failed.clear()
+        goals = self.guide(goals, dt)
         if dt <= 0.0:
             return
         limiter = self.limiter

@@ -1,0 +1,85 @@
+"""The hand among parts: which one it holds, and the straight way out from between them."""
+
+import numpy as np
+
+from aim_teleop_ros.control.fixtures import CARRIED_GRIP
+from aim_teleop_ros.control.planning.postures import Postures
+from aim_teleop_ros.control.planning.space import (
+    FINGER_CLEARANCE,
+    POINT_RADIUS,
+    Hit,
+    Space,
+    eased,
+)
+from aim_teleop_ros.control.planning.work import Work
+from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.robot.clearance import CLEARANCE
+from aim_teleop_ros.robot.clearance_kernel import CYLINDER
+from aim_teleop_ros.robot.kinematics_kernel import Array
+
+HELD_WITHIN = 0.008  # m from the tool point to a loose part
+FURTHEST = 0.25  # m
+CLEAR = CLEARANCE + 0.015  # m from what it backs out of
+_STEP = 0.005  # m
+
+
+def find_held(space: Space, start: Array, grip: float) -> Work[None]:
+    """Have `space` carry the loose part that is at the point of a shut gripper."""
+    space.let_go()
+    around = space.surroundings
+    if grip >= CARRIED_GRIP or not around.parts:
+        return
+    gaps = (yield from space.gaps(start))[space.point_row, space.first_solid :]
+    gaps += POINT_RADIUS - (CLEARANCE - FINGER_CLEARANCE)
+    loose = [i for i, part in enumerate(around.parts) if not part.fixed]
+    gap, index = min(((gaps[around.spans[i]].min(), i) for i in loose), default=(np.inf, 0))
+    if gap < HELD_WITHIN and (pose := around.poses[index]):
+        space.hold(index, space.tool(start).inverse() @ pose)
+    yield space.table_cost + 300.0
+
+
+def _ways_out(space: Space, tool: Pose, gaps: Array) -> list[Vector]:
+    """Along the pin that a held part is on, if it is on one. Otherwise backward, or else upward."""
+    back, solids = vector.scale(tool.z_axis, -1.0), space.surroundings.solids
+    depths = gaps[space.held_rows, space.first_solid :].min(axis=0)
+    depths[solids["kind"] != CYLINDER] = np.inf
+    if depths.min() > 0.0:
+        return [back, vector.Z]
+    axis = quaternion.rotate(tuple(solids[depths.argmin()]["pose"][3:].tolist()), vector.Z)
+    lean = vector.dot(axis, back)
+    return [vector.scale(axis, 1.0 if (lean if abs(lean) > 0.5 else axis[2]) > 0.0 else -1.0)]
+
+
+def back_out(
+    space: Space, postures: Postures, start: Array, goal: Pose
+) -> Work[tuple[Array, Hit | None]]:
+    """The path by which the hand gets clear, and what it is still caught on at the end of that.
+
+    It is `start` alone unless the hand is at a part, or what it holds is at anything.
+    """
+    gaps, unknown = (yield from space.gaps(start)), np.zeros(space.watched.shape, bool)
+    unknown[:, space.parts] = unknown[space.held_rows, space.first_solid :] = True  # to the limiter
+    near = unknown & (gaps < CLEARANCE)
+    if not near.any():
+        return start[None], None
+    # Capsules are too coarse to say how fingers may leave a part that they overlap.
+    room = np.minimum(eased(gaps) - 0.001 * unknown, CLEARANCE - 0.0002)
+    room[~space.watched] = -np.inf
+    room[:, space.parts][near[:, space.parts]] = -np.inf
+    rule, tool, best = space.rule(room), space.tool(start), (start[None], gaps)
+    yield 2 * space.table_cost
+    for way in _ways_out(space, tool, gaps):
+        to_goal, furthest = vector.subtract(goal.p, tool.p), FURTHEST
+        if vector.norm(vector.across(to_goal, way)) < 0.005 < vector.dot(to_goal, way):
+            furthest = min(furthest, vector.dot(to_goal, way))
+        path, _ = yield from postures.line(start, shifted(tool, vector.scale(way, furthest)), _STEP)
+        clear, _ = yield from space.sweep(path, rule)
+        for row in range(1, int(clear) + 1):
+            there = yield from space.gaps(path[row])
+            if there[near].min() > best[1][near].min() + 0.001:
+                best = path[: row + 1], there
+            if there[near].min() >= CLEAR:
+                return path[: row + 1], None
+    path, gaps = best
+    return path, space.worst(np.where(near, gaps, np.inf))

@@ -1,0 +1,211 @@
+"""One arm's travel to one pose: planning, going, giving way, and planning again."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from aim_teleop_ros.control.ik.joint_goal import JointGoal
+from aim_teleop_ros.control.planning.backing import find_held
+from aim_teleop_ros.control.planning.planner import NoPath, Planner
+from aim_teleop_ros.control.planning.postures import Postures
+from aim_teleop_ros.control.planning.route import Route
+from aim_teleop_ros.control.planning.space import Rule, Space
+from aim_teleop_ros.control.planning.work import Work
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.terms import Progress
+from aim_teleop_ros.robot.clearance import CLEARANCE
+from aim_teleop_ros.robot.kinematics_kernel import Array
+
+PATIENCE = 1.4  # s of planning, after which there is taken to be no way
+PASSING_ROOM = 0.03  # m beyond the clearance, from where the other arm has yet to go
+LOOKAHEAD = 0.4  # rad beyond where it could stop, that are watched for what has moved
+STALL = 0.6  # s without headway, after which it plans again
+SETBACKS = 3  # plans in a row that get nowhere, after which it gives up
+_HEADWAY = 0.002  # rad
+_ASTRAY = 0.1  # rad from the path
+
+
+class Journey:
+    """At any time it has a `route`, or a `failure`, or it plans."""
+
+    def __init__(
+        self, space: Space, postures: Postures, home: Array, goal: Pose, grip: Callable[[], float]
+    ) -> None:
+        self.space, self._postures, self._home, self._grip = space, postures, home, grip
+        self.goal, self.may_give = goal, False
+        self.route: Route | None = None
+        self.failure: NoPath | None = None
+        self.why = ""  # there is no path; it stands while another try is made
+        self.is_stopping = self.is_aside = self.has_arrived = False
+        self.leader: Route | None = None  # the other arm's, which has the right of way
+        self.asides = 0
+        self.waited = 0.0  # s for a plan
+        self._work: Work[None] | None = None
+        self._make_way_for: tuple[slice, Array] | None = None
+        self._gates: list[tuple[float, float]] = []  # until the leader is past one, stay before two
+        self._watch: Rule | None = None
+        self._watching: Work[str] | None = None
+        self._plans = self._setbacks = 0
+        self._headway = (0.0, 0.0)  # a place, and the seconds since it was there
+        self._until = math.inf
+        self._waits = False
+
+    @property
+    def progress(self) -> Progress:
+        if self.why:
+            return Progress.NO_PATH
+        if self.has_arrived:
+            return Progress.ARRIVED
+        return Progress.MOVING if self.route and not self._waits else Progress.PLANNING
+
+    @property
+    def is_planning(self) -> bool:
+        return self.route is None and self.failure is None
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.route is not None and not self.has_arrived
+
+    def start_again(self, waited: float = 0.0) -> None:
+        """Plan afresh, once the arm has come to rest."""
+        self.failure, self._work, self._make_way_for, self.waited = None, None, None, waited
+        if self.route and self.is_under_way:
+            self.is_stopping, self._until = True, min(self._until, self.route.stopping_place)
+        else:
+            self.route, self.has_arrived = None, False
+
+    def redirect(self, goal: Pose) -> None:
+        self.goal, self.why, self.asides, self._setbacks = goal, "", 0, 0
+        self.start_again()
+
+    def step_aside(self, joints: slice, wanted: Array) -> None:
+        """First make room for the arm that has those joints to be at `wanted`."""
+        self.start_again()
+        self._make_way_for = joints, wanted
+        self.asides += 1
+
+    def plan(self, budget: float, other: "Journey | None") -> None:
+        """Do that much of the work."""
+        if self._work is None:
+            if self.space.limiter.speeds[self.space.joints].any():
+                return
+            self._work = self._planning(other if other and other.is_under_way else None)
+        try:
+            while budget > 0.0:
+                budget -= next(self._work)
+        except StopIteration:
+            self._work = None
+        except NoPath as failure:
+            self._work, self.failure = None, failure.with_traceback(None)
+
+    def _planning(self, other: "Journey | None") -> Work[None]:
+        space, leader = self.space, other.route if other else None
+        yield from space.surroundings.look()
+        space.look()
+        start = space.q[space.joints].copy()
+        yield from find_held(space, start, self._grip())
+        if other and leader:
+            space.suppose(other.space.joints, leader.path[-1])
+        self._plans += 1
+        planner = Planner(space, self._postures, start, self._plans, lambda: self.waited > PATIENCE)
+        if self._make_way_for:
+            plan = yield from planner.aside(*self._make_way_for)
+        else:
+            plan = yield from planner.to_pose(self.goal, self._home, self.may_give)
+        route = Route(plan, space.limiter.acceleration)
+        yield from route.measure(space)
+
+        # Only what can move need be watched on the way, and only for coming nearer than planned.
+        room = np.full(space.watched.shape, -np.inf)
+        room[:, space.parts] = room[:, space.other_arm] = CLEARANCE
+        for end in (plan.path[plan.backed], plan.path[-1]):
+            room = np.minimum(room, (yield from space.gaps(end)))
+        self._watch = space.rule(np.where(space.watched, room - 0.002, -np.inf))
+        yield space.table_cost
+        self._gates = (
+            (yield from self._find_gates(route, other, leader)) if other and leader else []
+        )
+        self.route, self.leader, self.why = route, leader, ""
+        self.is_aside, self.is_stopping = self._make_way_for is not None, False
+        self._until, self._headway, self._watching = math.inf, (0.0, 0.0), None
+
+    def _find_gates(
+        self, route: Route, other: "Journey", leader: Route
+    ) -> Work[list[tuple[float, float]]]:
+        """How far along `route` is clear of all that the leader has yet to pass through."""
+        space, room = self.space, np.full(self.space.watched.shape, -np.inf)
+        room[:, space.other_arm] = CLEARANCE + PASSING_ROOM + other.space.held_size
+        rule = space.rule(np.where(space.watched, room, -np.inf))
+        yield space.table_cost
+        gates, clear, last = [], math.inf, len(leader.path) - 1
+        for row in range(last, max(0, int(leader.row_at(leader.place))) - 1, -1):
+            space.suppose(other.space.joints, leader.path[row])
+            at, hit = yield from space.sweep(route.path, rule, until=clear)
+            if hit:
+                clear = at
+                gates.append((leader.places[min(row + 1, last)], route.place_at(at)))
+        return gates
+
+    def _gate(self) -> float:
+        while self._gates and (self.leader is None or self.leader.place > self._gates[-1][0]):
+            self._gates.pop()
+        return self._gates[-1][1] if self._gates else math.inf
+
+    def go(self, limits: tuple[float, float], dt: float) -> JointGoal | None:
+        """The arm's next goal, if it has a route."""
+        if (route := self.route) is None:
+            return None
+        limiter, joints = self.space.limiter, self.space.joints
+        q, speeds = limiter.kinematics.q[joints], limiter.speeds[joints]
+        if np.abs(q - route.at(route.place)).max() > _ASTRAY + route.speed * dt:
+            self.route, self.has_arrived = None, False
+            return None
+        gate = self._gate()
+        goal = route.follow(q, speeds, min(gate, self._until), limits, dt)
+        is_slow = np.abs(speeds).max() < 0.02
+        self._waits = is_slow and gate - route.place < _HEADWAY
+        is_there = route.place == route.length and np.abs(q - route.path[-1]).max() < 1e-4
+        if is_slow and (self.is_stopping or (is_there and self.is_aside)):
+            self.route, self.is_stopping = None, False
+            self.start_again()
+            return None
+        self.has_arrived |= bool(is_there and is_slow)
+        place, seconds = self._headway
+        if route.place > place + _HEADWAY or self._waits or self.has_arrived:
+            self._headway = route.place, 0.0
+        else:
+            self._headway = place, seconds + dt
+            if seconds > STALL and not self.is_stopping:
+                self._set_back(route, "the arm makes no headway")
+        return goal
+
+    def watch(self, budget: float) -> None:
+        """Look that much further for anything that has come into the way."""
+        if self.route is None or self.has_arrived or self.is_stopping:
+            return
+        self._watching = self._watching or self._look_ahead(self.route)
+        try:
+            while budget > 0.0:
+                budget -= next(self._watching)
+        except StopIteration as done:
+            self._watching = None
+            if done.value:
+                self._set_back(self.route, f"{done.value} keeps coming into the way")
+
+    def _look_ahead(self, route: Route) -> Work[str]:
+        at = max(route.place, route.backed)
+        until = min(route.stopping_place + LOOKAHEAD, self._gate())
+        if self._watch is None or until <= at:
+            return ""
+        self.space.look()
+        rows = route.row_at(at), route.row_at(until)
+        _, hit = yield from self.space.sweep(route.path, self._watch, *rows)
+        return self.space.names(hit)[1] if hit else ""
+
+    def _set_back(self, route: Route, why: str) -> None:
+        self._setbacks = 1 if route.place > 0.1 else self._setbacks + 1
+        self.start_again()
+        if self._setbacks > SETBACKS:
+            self.route, self.is_stopping, self._setbacks = None, False, 0
+            self.failure = NoPath(why)

@@ -1,0 +1,247 @@
+"""One arm's joint space: where in it the arm is clear, with all else standing still."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from aim_teleop_ros.control.limiter import Limiter
+from aim_teleop_ros.control.limiter_kernel import FLOOR
+from aim_teleop_ros.control.planning import sweep_kernel as kernel
+from aim_teleop_ros.control.planning.surroundings import Surroundings
+from aim_teleop_ros.control.planning.sweep_kernel import GAP, NEAR_GOAL, NEAR_START, ROOM
+from aim_teleop_ros.control.planning.work import CALL, STEP, Work
+from aim_teleop_ros.geometry import Pose, Vector
+from aim_teleop_ros.robot.clearance import CLEARANCE
+from aim_teleop_ros.robot.clearance_kernel import CAPSULE
+from aim_teleop_ros.robot.compiled import direct
+from aim_teleop_ros.robot.kinematics_kernel import Array, forward
+
+MOST_HELD = 4  # capsules around a held part
+POINT_RADIUS = 0.012  # m; a ball at the tool point finds what stands between the fingers
+FINGER_CLEARANCE = 0.002  # m that this ball and a held part keep, in place of the clearance
+TIGHT = 0.001  # m beyond the clearance, which is all that the arm keeps from its own robot
+_SEEN = 0.05  # m; a greater gap is not measured exactly
+
+_sweep, _forward = direct(kernel.sweep), direct(forward)
+
+
+class Hit(NamedTuple):
+    row: int  # of the arm's capsule
+    column: int  # of what it is too near
+
+
+class Rule(NamedTuple):
+    """What a path must keep from everything: see `sweep_kernel`."""
+
+    table: Array
+    ends: Array
+    ramp: float = 0.0
+
+
+class Space:
+    """Gaps come as a matrix, laid out like a layer of the kernel's table, and infinite if unwatched."""
+
+    def __init__(self, number: int, limiter: Limiter, surroundings: Surroundings) -> None:
+        self.number, self.limiter, self.surroundings = number, limiter, surroundings
+        kinematics, clearance, arm = limiter.kinematics, limiter.clearance, limiter.arms[number]
+        self.joints = list(limiter.joints.values())[number]
+        self.bodies, self.q = kinematics.bodies, kinematics.q.copy()
+        self.poses, self.reach = kinematics.poses.copy(), float(arm["reach"])
+        self.last_from_tool = Pose(tuple(arm["tool"][:3].tolist()), tuple(arm["tool"][3:].tolist()))
+        ours = self.bodies[self.joints]
+        self.limits = np.array([ours["lower"], ours["upper"]])
+        self.weights = np.maximum(ours["lever"], 0.3 * self.reach)  # m for each unit of a joint
+
+        count = len(clearance.capsules)
+        self._capsules = np.concatenate([clearance.capsules, np.zeros(1 + MOST_HELD, CAPSULE)])
+        self._capsules[count:]["body"], self._capsules[count:]["arm"] = self.joints.stop - 1, number
+        self._own = np.flatnonzero(self._capsules["arm"] == number)
+        self.point_row = len(self._own) - MOST_HELD - 1
+        self.held_rows = slice(self.point_row + 1, None)
+        self._levers = np.zeros((len(self._own), len(ours)))
+        for row in range(self.point_row):
+            self._set_levers(row)
+        self._set_capsule(
+            self.point_row, self.last_from_tool.p, self.last_from_tool.p, POINT_RADIUS
+        )
+
+        self.first_solid = len(self._capsules)
+        self.parts = slice(self.first_solid + surroundings.first_of_parts, None)
+        self.other_arm = np.flatnonzero(~np.isin(self._capsules["arm"], (-1, number)))
+        self._always = self._always_watched()
+        self.watched = self._always.copy()
+        self.least = np.full(self._always.shape, CLEARANCE - 0.0003)  # that a goal must keep
+        real = self._capsules[self._own]
+        self.least[:, self.parts] = (real["radius"] - real["bulk"])[:, None]
+        self.least[self.point_row] = -np.inf
+        self._survey = self.rule(np.where(self.watched, _SEEN, -np.inf))
+        self._held_name, self.held_size = "", 0.0
+        self._ends = np.zeros((len(self._capsules), 6))
+        self._motion, self._outcome = np.zeros((len(self._own), 3)), np.zeros(3)
+
+    def _always_watched(self) -> Array:
+        watched = np.zeros((len(self._own), self.first_solid + len(self.surroundings.solids)), bool)
+        rows, bodies = {int(i): row for row, i in enumerate(self._own)}, self._capsules["body"]
+        for pair in self.limiter.clearance.own_pairs():
+            # The further of two along the arm moves at least as fast as they close.
+            ours = sorted((i for i in pair if i in rows), key=lambda i: bodies[i])
+            if ours:
+                other = sum(pair) - ours[-1]
+                watched[rows[ours[-1]], other if other >= 0 else self.first_solid] = True
+        watched[: self.point_row, self.first_solid + 1 :] = True
+        watched[self.point_row, self.parts] = True
+        return watched
+
+    def _set_levers(self, row: int) -> None:
+        capsule = self._capsules[self._own[row]]
+        lever, body = (
+            max(math.hypot(*capsule["start"]), math.hypot(*capsule["end"])),
+            capsule["body"],
+        )
+        while body >= self.joints.start:
+            record = self.bodies[body]
+            if body < self.joints.stop:
+                self._levers[row, body - self.joints.start] = 1.0 if record["slides"] else lever
+            lever += math.hypot(*record["origin"][:3])
+            lever += min(2.0, max(-record["lower"], record["upper"])) if record["slides"] else 0.0
+            body = record["parent"]
+
+    def _set_capsule(self, row: int, start: Vector, end: Vector, radius: float) -> None:
+        capsule = self._capsules[self._own[row]]
+        capsule["start"], capsule["end"], capsule["radius"] = start, end, radius
+        capsule["bulk"] = radius - (CLEARANCE - FINGER_CLEARANCE)
+        self._set_levers(row)
+
+    def let_go(self) -> None:
+        self.watched, self.held_size = self._always.copy(), 0.0
+        self._survey.table[ROOM] = np.where(self.watched, _SEEN, -np.inf)
+
+    def hold(self, index: int, tool_from_part: Pose) -> None:
+        """Carry that part, as capsules that lie side by side along its box."""
+        part, span = self.surroundings.parts[index], self.surroundings.spans[index]
+        low, high = np.array(part.bounds)
+        size, last_from_part = high - low, self.last_from_tool @ tool_from_part
+        thin, wide, long = np.argsort(size, kind="stable")
+        count = min(MOST_HELD, math.ceil(size[wide] / max(size[thin], 1e-6)))
+        radius = math.hypot(size[thin], size[wide] / count) / 2.0
+        rows = slice(self.point_row + 1, self.point_row + 1 + count)
+        for i in range(count):
+            ends = np.array([(low + high) / 2.0] * 2)
+            ends[:, wide] = low[wide] + size[wide] * (i + 0.5) / count
+            ends[:, long] = low[long], high[long]
+            start, end = (last_from_part.apply(tuple(each)) for each in ends.tolist())
+            self._set_capsule(rows.start + i, start, end, radius)
+        capsules = self._capsules
+        in_hand = (capsules["arm"] == self.number) & (capsules["body"] >= self.joints.stop - 3)
+        self.watched[rows, : self.first_solid] = ~in_hand
+        self.watched[rows, self.first_solid] = self.limiter.clearance.has_table
+        self.watched[rows, self.first_solid + 1 :] = True
+        self.watched[:, self.first_solid + span.start : self.first_solid + span.stop] = False
+        self._survey.table[ROOM] = np.where(self.watched, _SEEN, -np.inf)
+        # At a goal it may touch: the capsules stand out from the part by about this much.
+        self.least[rows] = size[thin] / 2.0 - radius
+        self.least[rows, self.first_solid :] += CLEARANCE - FINGER_CLEARANCE - 0.001
+        self._held_name, self.held_size = part.name, float(np.linalg.norm(size))
+
+    def look(self) -> None:
+        """Take the rest of the robot to stay as it is commanded now."""
+        self.q[:], self.poses[:] = self.limiter.kinematics.q, self.limiter.kinematics.poses
+
+    def suppose(self, joints: slice, positions: Array) -> None:
+        """Take the other arm to be there."""
+        self.q[joints] = positions
+        _forward(self.bodies, self.q, joints.start, self.poses)
+
+    def tool(self, positions: Array) -> Pose:
+        self.suppose(self.joints, positions)
+        x, y, z, *wxyz = self.poses[self.joints.stop - 1].tolist()
+        return Pose((x, y, z), tuple(wxyz)) @ self.last_from_tool
+
+    def distance(self, a: Array, b: Array) -> float:
+        return math.hypot(*((a - b) * self.weights).tolist())
+
+    def length(self, path: Array) -> float:
+        return float(np.linalg.norm(np.diff(path, axis=0) * self.weights, axis=1).sum())
+
+    def names(self, hit: Hit) -> tuple[str, str]:
+        links = self.limiter.clearance.links
+        ours = self._held_name if hit.row > self.point_row else "the tool"
+        ours = links[self._own[hit.row]] if hit.row < self.point_row else ours
+        if hit.column < self.first_solid:
+            return ours, links[hit.column]
+        return ours, self.surroundings.names[hit.column - self.first_solid]
+
+    def rule(self, room: Array) -> Rule:
+        """To keep those gaps everywhere."""
+        table = np.full((5, *room.shape), np.inf)
+        table[ROOM] = room
+        return Rule(table, np.zeros((2, len(self.weights))))
+
+    def rule_between(self, ends: Array, gaps: tuple[Array, Array], margin: float) -> Rule:
+        """To keep `margin` beyond the clearance, except near `ends` whose `gaps` are less."""
+        start, goal = (eased(each) for each in gaps)
+        room = np.full(start.shape, CLEARANCE + TIGHT)
+        room[:, self.first_solid :] = room[:, self.other_arm] = CLEARANCE + margin
+        rule = self.rule(np.where(self.watched, np.minimum(room, np.maximum(start, goal)), -np.inf))
+        rule.table[NEAR_START], rule.table[NEAR_GOAL] = start, goal
+        return Rule(rule.table, ends, 5.0 * margin)
+
+    @property
+    def table_cost(self) -> float:
+        """Of making a rule."""
+        return 2 * CALL + 0.02 * self.watched.size
+
+    def gaps(self, positions: Array) -> Work[Array]:
+        yield self._step(positions[None], 0.0, 0.0, self._survey)[1] + self.table_cost / 4
+        return np.where(self.watched, self._survey.table[GAP], np.inf)
+
+    def worst(self, gaps: Array) -> Hit | None:
+        """The pair that is furthest short of what a goal must keep, if any is."""
+        spare = gaps - self.least
+        row, column = divmod(int(spare.argmin()), spare.shape[1])
+        return Hit(row, column) if spare[row, column] < 0.0 else None
+
+    def sweep(
+        self, path: Array, rule: Rule, at: float = 0.0, until: float = math.inf
+    ) -> Work[tuple[float, Hit | None]]:
+        """The last clear place along `path`, counted in its rows, and what is in the way there."""
+        until = min(until, len(path) - 1.0)
+        while True:
+            at, cost = self._step(path, at, until, rule)
+            _, row, column = self._outcome.tolist()
+            yield cost
+            if row >= 0.0 or at >= until:
+                return at, Hit(int(row), int(column)) if row >= 0.0 else None
+
+    def is_clear(self, path: Array, rule: Rule) -> Work[bool]:
+        return (yield from self.sweep(path, rule))[1] is None
+
+    def _step(self, path: Array, at: float, until: float, rule: Rule) -> tuple[float, float]:
+        at = _sweep(
+            np.ascontiguousarray(path),
+            at,
+            until,
+            STEP,
+            rule.ramp,
+            rule.table,
+            rule.ends,
+            self.joints.start,
+            self._own,
+            self._levers,
+            self.weights,
+            self.bodies,
+            self.q,
+            self.poses,
+            self._capsules,
+            self._ends,
+            self.surroundings.solids,
+            self._motion,
+            self._outcome,
+        )
+        return at, CALL + float(self._outcome[kernel.COST])
+
+
+def eased(gaps: Array) -> Array:
+    """A little less, so that a path may run alongside, wherever the limiter would let it."""
+    return gaps - np.where(gaps > FLOOR + 0.0003, 0.0002, 1e-7)

@@ -1,0 +1,73 @@
+"""The solids that travel keeps clear of: the limiter's own, and the parts, wherever they now are."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.planning.work import Work
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.robot import convex
+from aim_teleop_ros.robot.clearance import Clearance, fill_solid
+from aim_teleop_ros.robot.clearance_kernel import SOLID
+from aim_teleop_ros.scene.model import Outline
+
+_NOWHERE = 1e6  # m; the place of a part that cannot be found
+_LOOKUP, _PLACING = 150.0, 10.0  # the costs of finding a part, and of moving one of its solids
+_FACINGS = np.array([each for each in itertools.product((-1.0, 0.0, 1.0), repeat=3) if any(each)])
+_FACINGS /= np.linalg.norm(_FACINGS, axis=1, keepdims=True)
+
+
+class Surroundings:
+    def __init__(self, clearance: Clearance, parts: Sequence[Outline], frames: Frames) -> None:
+        self.parts, self._frames = tuple(parts), frames
+        self.first_of_parts = len(clearance.solids)
+        shapes = [shape for part in parts for shape in part.solids]
+        self.solids = np.concatenate([clearance.solids, np.zeros(len(shapes), SOLID)])
+        self.names = clearance.solid_names + [part.name for part in parts for _ in part.solids]
+        self.poses: list[Pose | None] = [None] * len(parts)
+        edges = itertools.accumulate((len(p.solids) for p in parts), initial=self.first_of_parts)
+        self.spans = [slice(*pair) for pair in itertools.pairwise(edges)]  # in `solids`
+        self._balls: list[list[tuple[Pose, float]]] = []  # that hold each solid, in its part
+        for part, span in zip(parts, self.spans, strict=True):
+            self._balls.append([])
+            for solid, shape in zip(self.solids[span], part.solids, strict=True):
+                fill_solid(solid, shape, _FACINGS)  # A true hull would need scipy, at every start.
+                corners = convex.corners([shape])
+                centre = (corners.min(axis=0) + corners.max(axis=0)) / 2.0
+                radius = 1.01 * np.linalg.norm(corners - centre, axis=1).max()
+                self._balls[-1].append((Pose(tuple(centre.tolist())), float(radius)))
+            self.solids[span]["low"] = self.solids[span]["high"] = _NOWHERE
+        self.moves = 0  # rises whenever a part is found to have moved by much
+        self._noted = list(self.poses)
+        self._turns = itertools.cycle(range(len(parts)))
+
+    def look(self) -> Work[None]:
+        """Find every part."""
+        for index in range(len(self.parts)):
+            yield self._find(index)
+
+    def glance(self) -> float:
+        """Find the part whose turn it is, and return the cost."""
+        return self._find(next(self._turns)) if self.parts else 0.0
+
+    def _find(self, index: int) -> float:
+        part, solids = self.parts[index], self.solids[self.spans[index]]
+        try:
+            pose = self._frames.world_from(part.name)
+        except Refusal:
+            return _LOOKUP  # It is likelier to be where it was last seen than to be gone.
+        if pose == self.poses[index] or not math.isfinite(sum(pose.p) + sum(pose.wxyz)):
+            return _LOOKUP
+        self.poses[index], noted = pose, self._noted[index]
+        if noted is None or noted.distance_to(pose) > 0.01 or noted.angle_to(pose) > 0.2:
+            self._noted[index] = pose
+            self.moves += 1
+        placed = (pose @ shape.link_from_shape for shape in part.solids)
+        solids["pose"] = [each.p + each.wxyz for each in placed]
+        balls = np.array([(*pose.apply(ball.p), radius) for ball, radius in self._balls[index]])
+        solids["low"], solids["high"] = balls[:, :3] - balls[:, 3:], balls[:, :3] + balls[:, 3:]
+        return _LOOKUP + _PLACING * len(solids)

@@ -1,0 +1,13 @@
+"""Planning is spread over ticks by counting its work, never by timing it, so that replay is exact."""
+
+from collections.abc import Generator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# A computation that yields the cost of each of its steps. A unit is about a microsecond.
+Work = Generator[float, None, T]
+
+SLICE = 1500.0  # in one tick, for all arms together
+STEP = 400.0  # that one call of a kernel may take, and by which a slice may therefore run over
+CALL = 20.0  # of the Python around a call

@@ -59,6 +59,7 @@ class Limiter:
         """Have that arm forget its goal, and brake."""
         record = self.arms[number]
         record["mode"], record["causes"], record["short_for"], record["pull"] = HOLD, 0, 0.0, 0.0
+        record["last_receded"] = record["last_dt"] = 0.0
 
     def leash(self, arm_id: str, at: Sequence[float] | None, lengths: Sequence[float]) -> None:
         """From now on, take no joint further than its length from `at`. None lifts that."""

@@ -54,12 +54,18 @@ def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, d
     """The share of `displacement` to cover per second: within every speed, and able to stop."""
     distance = _fastest(arm, displacement)
     given_up = arm.distance > FAR and arm.causes != 0 and arm.receded * arm.distance < STILL * dt
+    receded, last_receded, last_dt = arm.receded * distance, arm.last_receded, arm.last_dt
+    arm.last_receded, arm.last_dt = receded, dt
     if arm.mode == HOLD or distance < (CREEP if given_up else 1e-9):
         return 0.0
     a = APPROACH * acceleration
     rate = (math.sqrt((a * dt) ** 2 + 2.0 * a * distance) - a * dt) / distance
     # A goal that moves away leaves more room to stop in, so it is followed with no lag.
-    rate = min(math.hypot(rate, arm.receded / dt), 1.0 / dt)
+    receding = arm.receded / dt
+    if arm.rules > 1 and arm.mode != JOINTS:
+        # A hand that is heard in every other tick seems, in those, to go at twice its speed.
+        receding = min(receding, (receded + last_receded) / (dt + last_dt) / distance)
+    rate = min(math.hypot(rate, receding), 1.0 / dt)
     for i in range(arm.first, arm.first + arm.count):
         rate = min(rate, bodies[i].speed / max(abs(displacement[i]), 1e-12))
     moved, turned = tool_twist(arm, displacement)

@@ -28,6 +28,7 @@ ARM = np.dtype(
         ("count", "i8"),
         ("tool", "f8", 7),  # in its last body
         ("reach", "f8"),
+        ("rules", "i8"),  # see `tick_input.RULES`
         ("mode", "i8"),
         ("linear_speed", "f8"),
         ("angular_speed", "f8"),
@@ -40,6 +41,8 @@ ARM = np.dtype(
         ("distance", "f8"),  # m to the goal
         ("goal", "f8", 7),
         ("receded", "f8"),  # the share of the error that the goal's own latest move has made
+        ("last_receded", "f8"),  # that move in the step before, as the largest joint's
+        ("last_dt", "f8"),
         ("short_for", "f8"),  # s for which the answers have made little headway
         ("causes", "i8"),
     ]

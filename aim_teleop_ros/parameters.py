@@ -33,6 +33,7 @@ def _angular(doc: str, node: str = IK) -> Meta:
 
 
 _Alias = Annotated[str, Meta(pattern=r"^[^=\s]+=[^=\s]+$", description="name=frame")]
+_Stiffness = Annotated[float, Meta(ge=0, le=1e9, description="N m/rad, or 0 if it is unknown")]
 
 
 class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -205,6 +206,42 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rotate_angular_speed: Annotated[
         float, _angular("The tool's top turning speed in rotate mode")
     ] = 1.5
+    drive_lag: Annotated[
+        float,
+        _number(
+            0,
+            0.3,
+            "s",
+            "How far the drives trail their command; 0 if unknown, which turns all compensation off",
+            IK,
+            live=False,
+        ),
+    ] = 0.0
+    drive_sags: Annotated[
+        bool, _fixed("Whether the drives bear the arms' own weight, with gravity not cancelled", IK)
+    ] = False
+    drive_stiffness: Annotated[
+        tuple[_Stiffness, ...],
+        _fixed(
+            "The drives' stiffness in N m/rad, for all arm joints or for each; 0 if unknown", IK
+        ),
+    ] = (0.0,)
+    contact_force: Annotated[
+        float,
+        _number(
+            0,
+            1000,
+            "N",
+            "The force with which a tool may press in insert mode or with precision; 0 for no bound",
+            IK,
+        ),
+    ] = 6.0
+    max_payload: Annotated[
+        float,
+        _number(
+            0, 100, "kg", "The heaviest part that a gripper may lift while its force is bounded", IK
+        ),
+    ] = 2.0
     record_ticks: Annotated[
         bool,
         _fixed("Whether to keep /teleop/tick for a recorder that joins late; record:= sets it", IK),
@@ -231,6 +268,8 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         values = msgspec.structs.asdict(self) | dict(changes)
         if values["frame_aliases"] == EMPTY_LIST:
             values["frame_aliases"] = ()
+        if isinstance(values["drive_stiffness"], int | float | str):
+            values["drive_stiffness"] = (values["drive_stiffness"],)
         return files.convert(values, Parameters, source)
 
     @property

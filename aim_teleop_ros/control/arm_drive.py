@@ -15,6 +15,7 @@ BLOCKED_TIME = 0.5  # s
 HEADWAY = 0.02  # rad in that time, with which an arm is merely lagging
 DISPLACED_ERROR = 0.08  # rad from the command at rest, beyond the sag
 SETTLED = 0.5  # s for which command and arm must have stood still, to be sure that neither lags
+SQUEEZE = 0.02  # of a gripper's stroke
 MAX_SAG = 0.1  # rad, until a reset has shown that there is more
 # A position drive goes at its error over its lag, which is 95 ms in the simulators. So a command
 # that leads a joint by no more than this much of its top speed cannot make it exceed that speed.
@@ -39,6 +40,7 @@ class ArmDrive:
         self.commanded_for = 0.0  # s since the seed for which commands have really been sent
         self.seed_count = 0
         self.blocked = self.displaced = False
+        self.last_measured: list[float] = []  # as of the last `seed` or `watch`
         self.contact = ""  # how the tool presses, in words, while its force is being bounded
         self.gripper_position: float | None = None
 
@@ -62,7 +64,7 @@ class ArmDrive:
 
     def seed(self) -> None:
         """Start again from the measured joints."""
-        self._seed = self.measured()
+        self._seed = self.last_measured = self.measured()
         self._limiter.seed(self._id, self._seed)
         self._driven = self.blocked = self.displaced = False
         self._suspect, self._sag, self._stillness = None, None, Stillness()
@@ -111,6 +113,7 @@ class ArmDrive:
     def watch(self, now: float, dt: float, leashed: bool) -> None:
         """Compare new measurements with the command, `dt` seconds after the last ones."""
         command, measured = self._limiter.positions(self._id), self.measured()
+        self.last_measured = measured
         errors = [value - asked for value, asked in zip(measured, command, strict=True)]
         if self._seed and not self._driven:
             self._driven = math.dist(self._seed, command) > DRIVEN
@@ -147,6 +150,13 @@ class ArmDrive:
         if self._gripper is None or self.gripper_position is None:
             return 1.0
         return self._gripper.grip(self.gripper_position)
+
+    @property
+    def holds_something(self) -> bool:
+        """Whether the fingers stay further open than they are asked to be."""
+        if self._gripper is None:
+            return False
+        return self._gripper.grip(self._feed.positions[self._gripper.joints[0]]) > self.grip + SQUEEZE
 
     def take_over_gripper(self, command: Mapping[str, float]) -> None:
         """Go on from another's `command`, so that what that holds is not dropped."""

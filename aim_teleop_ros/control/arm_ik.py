@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 
 from aim_teleop_ros.control.arm_drive import ArmDrive
+from aim_teleop_ros.control.drives.known import KnownDrives
+from aim_teleop_ros.control.drives.model import drive_model
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.solver import Goal, Solver
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
@@ -34,6 +36,11 @@ def speed_limits(mode: str, precision: bool, parameters: Parameters) -> tuple[fl
     return linear, angular
 
 
+def _is_gentle(mode: str, precision: bool) -> bool:
+    """Whether the force is bounded. A planned path touches nothing, and its goal must stand still."""
+    return mode == Mode.INSERT or (precision and mode != Mode.TRAVEL)
+
+
 class ArmIk:
     """Each tick is `prepare`, then `step`. In between it is the pose filter's `Feedback`."""
 
@@ -45,6 +52,8 @@ class ArmIk:
         self.drives = {
             arm_id: ArmDrive(arm_id, robot, self.limiter, self._feed) for arm_id in robot.arms
         }
+        self._known: KnownDrives | None = None
+        self._parameters = Parameters()
         self.seeded = False
         self.reset_count = 0
         self._spare = Kinematics(robot)  # for joints other than those commanded
@@ -53,15 +62,30 @@ class ArmIk:
         self._reset_since: float | None = None
         self.following: dict[str, ToolTarget] = {}  # in the last step
 
-    def _commanded(self) -> dict[str, float]:
-        names = self._robot.commanded_joints
-        return dict(zip(names, self._positions(), strict=True)) if self.seeded else {}
+    def configure(self, parameters: Parameters) -> None:
+        """Take up what `parameters` say of the drives. Raises `TeleopError` if that does not fit."""
+        self._parameters, model = parameters, drive_model(parameters, self._robot)
+        if model != (self._known and self._known.model):
+            self._known = model and KnownDrives(self._robot, self.limiter, self.drives, model)
 
-    def _positions(self) -> list[float]:
-        positions = self.limiter.all_positions()
+    def _commanded(self) -> dict[str, float]:
+        """Where the last command takes the robot."""
+        if not self.seeded:
+            return {}
+        known = self._known
+        arms = known.compensation.resting_places() if known else self.limiter.all_positions()
+        return dict(zip(self._robot.commanded_joints, self._with_grippers(arms), strict=True))
+
+    def _with_grippers(self, positions: list[float]) -> list[float]:
         for drive in self.drives.values():
             positions += drive.gripper_command()
         return positions
+
+    @property
+    def _is_frozen(self) -> bool:
+        """From a stop until a person engages, nothing is learnt or corrected."""
+        stop = self.supervisor.stop
+        return stop.latched or stop.awaits_engage
 
     def prepare(self, tick: TickInput, dt: float) -> None:
         """Take in the robot's state, and act on a reset."""
@@ -75,6 +99,8 @@ class ArmIk:
         has_news = bool(tick.context.reports if tick.context else tick.measured)
         if trust.doubt:
             self.limiter.halt()  # Braking would be a command, to a robot that may be elsewhere.
+            if self._known:
+                self._known.give_up_lead()
 
         # A caller that has just read the robot is in step with it, and needs no leash.
         leashed = not self._first_rules and (self._by_topic or not has_news)
@@ -93,26 +119,35 @@ class ArmIk:
 
     def _follow_state(self, has_news: bool, leashed: bool) -> None:
         moved = self._trust.take_moved(self._now) if self._trust.moved else set()
+        dt = min(self._since_measured, 2 * MAX_DT)
         for arm_id, drive in self.drives.items():
             arm = self._robot.arms[arm_id]
             if not moved.isdisjoint(arm.joints):
                 drive.seed()
+                self._restart(arm_id)
             elif has_news:
-                drive.watch(self._now, min(self._since_measured, 2 * MAX_DT), leashed)
+                drive.watch(self._now, dt, leashed)
             fingers_moved = arm.gripper and arm.gripper.joints[0] in moved
             if fingers_moved and not (self._first_rules and self.seeded):
                 drive.seed_gripper()
+        if self._known and has_news:
+            self._known.watch(dt, self._parameters, self._is_frozen)
         self.seeded = True
+
+    def _restart(self, arm_id: str) -> None:
+        if self._known:
+            self._known.restart(arm_id)
 
     def _reset(self, count: int) -> None:
         """The arms brake meanwhile. A state that comes by a topic may lag, so it must settle first."""
         since = self._reset_since = self._reset_since or self._now
-        apart = [drive for drive in self.drives.values() if drive.has_gap(not self._first_rules)]
-        ready = [drive for drive in apart if drive.has_settled or not self._by_topic]
+        apart = [arm for arm, drive in self.drives.items() if drive.has_gap(not self._first_rules)]
+        ready = [arm for arm in apart if self.drives[arm].has_settled or not self._by_topic]
         if len(ready) == len(apart) or self._now - since > RESET_PATIENCE:
             self.reset_count, self._reset_since = count, None
-            for drive in ready:
-                drive.close_gap()
+            for arm_id in ready:
+                self.drives[arm_id].close_gap()
+                self._restart(arm_id)
 
     def may_follow(self, arm_id: str) -> bool:
         return self.supervisor.allows_motion and not self.drives[arm_id].blocked
@@ -146,6 +181,9 @@ class ArmIk:
         self, tick: TickInput, tools: Sequence[ToolTarget], parameters: Parameters, dt: float
     ) -> list[float] | None:
         """Positions for `robot.commanded_joints`, or None while there is nothing safe to send."""
+        if parameters is not self._parameters:
+            self.configure(parameters)
+        known = self._known
         supervisor, targets, before = self.supervisor, tick.targets, self.supervisor.state
         state = supervisor.judge(targets, parameters.timeout, self.seeded)
         if state == State.TIMED_OUT and before == State.TRACKING:
@@ -153,14 +191,16 @@ class ArmIk:
                 drive.seed_count += 1  # A filter that was only late must not carry on as before.
         self.following = {}
         goals: dict[str, Goal | JointGoal] = {}
-        if supervisor.wants_silence and self.limiter.at_rest:
+        if supervisor.wants_silence and self._is_at_rest:
             return None
         for arm in tools if state == State.TRACKING else ():
             if targets and self.may_follow(arm.id):
                 self.following[arm.id] = arm
                 if not arm.too_far and supervisor.overdue <= 0.0:
-                    limits = speed_limits(arm.mode, targets.precision, parameters)
-                    goals[arm.id] = Goal(arm.pose, arm.mode, *limits)
+                    pose, limits = arm.pose, speed_limits(arm.mode, targets.precision, parameters)
+                    if known and _is_gentle(arm.mode, targets.precision):
+                        pose = known.bound(arm.id, pose, parameters, min(dt, MAX_DT))
+                    goals[arm.id] = Goal(pose, arm.mode, *limits)
                     if arm.grip is not None:
                         self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
         if tick.joint_goals and supervisor.overdue <= 0.0:
@@ -168,7 +208,13 @@ class ArmIk:
         self.solver.step(goals, dt)
         for drive in self.drives.values():
             drive.commanded_for += min(dt, MAX_DT)
-        return self._positions()
+        if known:
+            known.step(dt, self._is_frozen)
+        return self._with_grippers((known.compensation if known else self.limiter).all_positions())
+
+    @property
+    def _is_at_rest(self) -> bool:
+        return self.limiter.at_rest and not (self._known and self._known.compensation.leads)
 
     def _joint_goals(
         self, wanted: Mapping[str, float], parameters: Parameters, dt: float

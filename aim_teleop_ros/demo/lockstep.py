@@ -13,6 +13,7 @@ from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
+from aim_teleop_ros.sim.drives import drive_parameters
 from aim_teleop_ros.sim.mujoco.world import World
 
 CYCLE = 1 / 60  # s between packets; there are two ticks in each
@@ -20,7 +21,10 @@ _ADDRESS = ("127.0.0.1", 0)
 
 
 class LockStep:
-    """`lose` says of each datagram whether it is lost, and `delay` is the seconds that it takes."""
+    """`lose` says of each datagram whether it is lost, and `delay` is the seconds that it takes.
+
+    Unless `parameters` give a `drive_lag`, or it is not `compensated`, it knows its own drives.
+    """
 
     def __init__(
         self,
@@ -29,10 +33,13 @@ class LockStep:
         lose: Callable[[], bool] = lambda: False,
         delay: float = 0.0,
         sags: bool = False,
+        compensated: bool = True,
     ) -> None:
         parameters = parameters or Parameters()
         robot = load_robot(parameters.robot)
         parameters = parameters.changed({"scene": parameters.scene or robot.profile.scene})
+        if compensated and not parameters.drive_lag:
+            parameters = parameters.changed(drive_parameters(robot, sags))
         self.world = World(robot, load_scene(parameters.scene, robot), sags)
         self.world.reset(seed)
         self.converter = Converter(parameters, robot=robot, lookup=self._find_part)

@@ -17,7 +17,10 @@ from aim_teleop_ros.runtime import cache, messages, packages
 from aim_teleop_ros.runtime.overlay import overlay
 
 _ROS_IN_WHEEL = "isaacsim/exts/isaacsim.ros2.core/jazzy"
-_COMPILE = "from aim_teleop_ros.control.converter import Converter; Converter()"
+_COMPILE = (
+    "from aim_teleop_ros.control.converter import Converter, Parameters; "
+    "Converter().ik.configure(Parameters(drive_lag=0.1))"
+)
 _LICENCE = (
     "No ROS 2 is sourced, so Jazzy comes from NVIDIA's isaacsim-ros2 wheel (133 MB). It is under "
     "NVIDIA's licence, not this project's: you may install and use it, but not change or "

@@ -1,6 +1,6 @@
 """Position drives' gains, for whichever simulator holds the robot."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.urdf import Joint
@@ -50,3 +50,14 @@ def drive_gains(robot: Robot) -> dict[str, Gains]:
         elif joint.moves and joint.mimic is None:
             gains[name] = HELD
     return gains
+
+
+def drive_parameters(robot: Robot, sags: bool) -> dict[str, Any]:
+    """What the teleop nodes are to be told of these drives."""
+    gains = drive_gains(robot)
+    stiffness = [round(gains[name].stiffness, 1) for name in robot.arm_joints]
+    return {
+        "drive_lag": round(ARM.damping / ARM.stiffness, 4),
+        "drive_sags": sags,
+        "drive_stiffness": stiffness[:1] if len(set(stiffness)) == 1 else stiffness,
+    }

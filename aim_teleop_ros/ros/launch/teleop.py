@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from aim_teleop_ros import files
+from aim_teleop_ros.control.drives.model import drive_model
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.signing import read_key
 from aim_teleop_ros.parameter_file import read_parameter_file
@@ -20,6 +21,7 @@ from aim_teleop_ros.ros.launch.viewers import DRIVING, VIEWERS, viewer_actions
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
+from aim_teleop_ros.sim.drives import drive_parameters
 from aim_teleop_ros.sim.isaac.plan import teleop_plan
 
 _DECLARED = {each.name: each for each in declarations()}
@@ -53,6 +55,12 @@ ARGUMENTS = (
         ("mujoco", "isaac", "none"),
     ),
     *map(_parameter_argument, _PARAMETERS),
+    Argument(
+        "drive_lag",
+        "",
+        "The seconds by which the drives trail their command, or 0 for no compensation; by default "
+        "that of a robot that we build, and otherwise 0",
+    ),
     *VIEWERS,
     *DRIVING,
     Argument("record", "", "The folder of a new bag in which to record the run"),
@@ -103,6 +111,16 @@ ARGUMENTS = (
 )
 
 
+def _built_drives(values: Mapping[str, str], robot: Robot, use_sim_time: bool) -> dict[str, Any]:
+    """The drives of a robot that we build. Their lag is known only on the simulator's own clock."""
+    behaviour = BEHAVIOURS[values["sim_behaviour"]]
+    if values["sim"] == "mujoco" and (use_sim_time or behaviour.real_time_factor == 1.0):
+        return drive_parameters(robot, behaviour.sags)
+    if values["sim"] == "isaac" and use_sim_time and not values["usd"]:
+        return drive_parameters(robot, sags=False)
+    return {}
+
+
 def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]:
     """Every file is read here too, so that a fault in one is a single line and starts nothing."""
     values = with_defaults(ARGUMENTS, given)
@@ -116,11 +134,15 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
     if not merged.get("scene") and "fixtures" not in merged and values["sim"] != "none":
         # A scene that is named brings its fixtures with it.
         merged["scene"] = robot.profile.scene
+    if values["drive_lag"]:
+        merged["drive_lag"] = values["drive_lag"]
+    merged = _built_drives(values, robot, use_sim_time) | merged
     if merged.get("key_file") == "none":
         merged["key_file"] = ""
     parameters = Parameters().changed(
         merged | {"record_ticks": values["record"].lower() not in ("", "none")}, "launch arguments"
     )
+    drive_model(parameters, robot)
     scene = load_scene(parameters.scene, robot)
     fixtures_of(parameters, scene)
     read_key(parameters.key_file)

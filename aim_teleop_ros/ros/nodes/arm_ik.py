@@ -11,6 +11,7 @@ from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.link import Targets
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import IK
+from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.compiled import is_compiled
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.arm_reports import ArmReports
@@ -22,6 +23,7 @@ from aim_teleop_ros.ros.common.scene_topics import publish_scene
 from aim_teleop_ros.ros.common.sim_time import SimTime
 from aim_teleop_ros.ros.common.stop_services import StopServices
 from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
+from aim_teleop_ros.ros.common.tf_lookup import TfLookup
 from aim_teleop_ros.scene.loading import load_scene
 
 
@@ -78,6 +80,8 @@ def main() -> None:
     node, loop = Node(IK), ControlLoop()
     server = ParameterServer({IK: node})
     announce_compiling(node)
-    arm_ik = ArmIkNode(node, server, Converter(server.current), loop)
+    robot = load_robot(server.current.robot)
+    converter = Converter(server.current, robot=robot, lookup=TfLookup(node, robot))
+    arm_ik = ArmIkNode(node, server, converter, loop)
     inbox = TargetsInbox(node, "teleop/filtered_targets", loop, arm_ik.claim, merge=False)
     loop.run(lambda now: arm_ik.tick(now, inbox.latest(now), filtered=True), node)

@@ -1,0 +1,76 @@
+"""From the reference, which the limiter holds, to the joint positions that are published."""
+
+import numpy as np
+
+from aim_teleop_ros.control.drives.compensation_kernel import compensate
+from aim_teleop_ros.control.drives.load_kernel import GRAVITY
+from aim_teleop_ros.control.drives.model import DriveModel
+from aim_teleop_ros.control.drives.state_kernel import ARM_STATE, JOINT, REMEMBERED
+from aim_teleop_ros.control.limiter import Limiter
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.compiled import direct
+from aim_teleop_ros.robot.masses import lumps
+
+_compensate = direct(compensate)
+
+
+class Compensation:
+    """Call `step` after each of the limiter's, and `restart` whenever that is seeded."""
+
+    def __init__(self, robot: Robot, limiter: Limiter, model: DriveModel) -> None:
+        self._limiter, self.model = limiter, model
+        kinematics = limiter.kinematics
+        self.joints = np.zeros(len(kinematics.q), JOINT)
+        self.arms = np.zeros(len(robot.arms), ARM_STATE)  # in the order of `limiter.joints`
+        first = kinematics.index[robot.arm_joints[0]]
+        self._all = slice(first, first + len(robot.arm_joints))
+        if model.stiffness:
+            self.joints["compliance"][self._all] = np.reciprocal(model.stiffness)
+        self._lumps, self._durations = lumps(robot, kinematics), np.zeros(REMEMBERED)
+        self._published, self._slot = kinematics.q.copy(), 0
+        self._gravity = GRAVITY if model.sags else 0.0
+        self.at_rest = True  # nothing is left of the lead
+        self.arms["restarts"] = 1
+        self.step(0.0)  # It compiles now, rather than in the first tick.
+
+    def restart(self, number: int) -> None:
+        self.arms["restarts"][number], self.at_rest = 1, False
+        self.joints["lead"][list(self._limiter.joints.values())[number]] = 0.0
+
+    def step(self, dt: float) -> None:
+        limiter, kinematics = self._limiter, self._limiter.kinematics
+        clearance = limiter.clearance
+        self._slot = (self._slot + 1) % REMEMBERED
+        self.at_rest = _compensate(
+            limiter.arms,
+            kinematics.bodies,
+            kinematics.q,
+            kinematics.poses,
+            clearance.capsules,
+            clearance.pairs,
+            clearance.solids,
+            clearance.ends,
+            limiter._leash,
+            self._lumps,
+            self.arms,
+            self.joints,
+            self._durations,
+            self._published,
+            self._slot,
+            dt,
+            self.model.lag,
+            self._gravity,
+        )
+
+    def all_positions(self) -> list[float]:
+        """What to publish, in the order of `robot.arm_joints`."""
+        return self._published[self._all].tolist()
+
+    def resting_places(self) -> list[float]:
+        """Where those joints would come to rest, were nothing more published."""
+        return (self._limiter.kinematics.q + self.joints["lead"])[self._all].tolist()
+
+    @property
+    def leads(self) -> bool:
+        """Whether any arm's command has yet to fall back to its reference."""
+        return not self.at_rest and bool(self.joints["lead"].any())

@@ -1,0 +1,177 @@
+"""What to publish, so that a position drive does what the reference does.
+
+Such a drive obeys `stiffness * (command - q - lag * speed) = load`. So the command is the reference,
+plus a lead of `lag * speed`, plus `load / stiffness`. Nothing measured enters here, so no wrong
+parameter can make it oscillate.
+"""
+
+import math
+
+import numpy as np
+
+from aim_teleop_ros.control.drives.guard_kernel import go_toward, turn_aside, within_limits
+from aim_teleop_ros.control.drives.load_kernel import load_torques
+from aim_teleop_ros.control.drives.state_kernel import REMEMBERED
+from aim_teleop_ros.control.ik.arm_kernel import tool_pose
+from aim_teleop_ros.control.limiter_kernel import MAX_DT
+from aim_teleop_ros.robot.clearance_kernel import measure
+from aim_teleop_ros.robot.compiled import add, jit_helper, kernel, scale
+from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, length
+
+# Speed is taken over a packet's period. Within one the reference surges and rests, and a simulator
+# that takes 60 commands a second would see only the one or the other.
+WINDOW = 1 / 60  # s
+SLACK = 0.001  # m; motion within this is not led, so the drive's lag still smooths a hand's noise
+PURPOSEFUL = 0.02  # m/s; the slack has halved once the lead has kept up this speed,
+_PACE_TIME = 0.05  # s; for this long
+_LEVER = 0.1  # m that a radian of the tool's turn, or of a joint's, counts as
+MAX_SAG = 0.1  # rad that masses may explain
+# The lead falls short by this much, so that the tool does not overshoot a dead stop: for the robot's
+# own cycle, and for the arm's inertia as well where that cannot be worked out.
+_SHORT, _SHORT_OF_INERTIA = 0.0035, 0.010  # s
+_GRAZE = 0.002  # rad; a joint that is led no further than this past a limit holds back no other
+
+
+@jit_helper
+def _note_motion(arm: Array, state: Array, joints: Array, world: Array, slot: int, dt: float, lag: float) -> None:
+    """Split the reference's last step into `slack` and `led`."""
+    _, bodies, q, poses, _, _, _ = world
+    tool, fading = tool_pose(arm, poses)[0], math.exp(-dt / lag)
+    moved = turned = (0.0, 0.0, 0.0)
+    most = 0.0
+    for n in range(arm.count):
+        i, joint = arm.first + n, joints[arm.first + n]
+        if state.restarts:
+            joint.reference, joint.expected, joint.slack, joint.offset = q[i], q[i], 0.0, joint.sag
+            joint.push = 0.0
+            for k in range(REMEMBERED):
+                joint.led[k] = 0.0
+        heading = joint.reference + joint.offset - joint.sag - joint.push
+        step = (heading - joint.expected) * (1.0 - fading)
+        joint.expected += step
+        joint.expected_speed = step / dt if dt > 0.0 else 0.0
+        joint.slack = joint.slack * fading + q[i] - joint.reference
+        linear, angular = joint_twist(bodies[i], poses[i], tool)
+        for r in range(3):
+            state.jacobian[r, n], state.jacobian[3 + r, n] = linear[r], angular[r]
+        moved, turned = add(moved, scale(linear, joint.slack)), add(turned, scale(angular, joint.slack))
+        most = max(most, abs(joint.slack))
+    size = max(length(moved), _LEVER * max(length(turned), most))
+    excess = max(0.0, size - SLACK / (1.0 + state.pace / PURPOSEFUL))
+    state.pace = state.pace * math.exp(-dt / _PACE_TIME) + excess / _PACE_TIME
+    for i in range(arm.first, arm.first + arm.count):
+        led = joints[i].slack * excess / size if excess > 0.0 else 0.0
+        joints[i].slack -= led
+        joints[i].led[slot] = 0.0 if state.pressed else led
+
+
+@jit_helper
+def _led_between(joint: Array, durations: Array, slot: int, newest: float, oldest: float) -> float:
+    """How far the joint was led between those two numbers of seconds ago."""
+    total = age = 0.0
+    for back in range(REMEMBERED):
+        k = (slot - back) % REMEMBERED
+        overlap = min(oldest, age + durations[k]) - max(newest, age)
+        if overlap > 0.0:
+            total += joint.led[k] * overlap / durations[k]
+        age += durations[k]
+        if age >= oldest:
+            break
+    return total
+
+
+@jit_helper
+def _allow(arm: Array, joints: Array, world: Array, leash: Array, wanted: Array, dt: float) -> None:
+    """Shorten the arm's `wanted` offsets, all alike, for the limits, the leash and the top speeds."""
+    _, bodies, q, _, _, _, _ = world
+    share = 1.0
+    for i in range(arm.first, arm.first + arm.count):
+        lead, at = wanted[i] - joints[i].sag, q[i] + joints[i].sag
+        to_limit = bodies[i].upper - at if lead > 0.0 else at - bodies[i].lower
+        to_leash = leash[i, 1] - q[i] if lead > 0.0 else q[i] - leash[i, 0]
+        room = max(0.0, min(max(0.0, to_limit) + _GRAZE, to_leash))
+        if abs(lead) * share > room:
+            share = room / abs(lead)
+    pace = 1.0
+    for i in range(arm.first, arm.first + arm.count):
+        joint = joints[i]
+        wanted[i] = within_limits(bodies[i], q[i], joint.sag + (wanted[i] - joint.sag) * share)
+        change, step = wanted[i] - joint.offset, q[i] - joint.reference
+        room = max(0.0, bodies[i].speed * min(dt, MAX_DT) - (step if change > 0.0 else -step))
+        if abs(change) * pace > room:
+            pace = room / abs(change)
+    for i in range(arm.first, arm.first + arm.count):
+        behind = (joints[i].offset - wanted[i]) * (1.0 - pace)
+        wanted[i] = within_limits(bodies[i], q[i], wanted[i] + behind)
+
+
+@kernel
+def compensate(
+    arms: Array,
+    bodies: Array,
+    q: Array,
+    poses: Array,
+    capsules: Array,
+    pairs: Array,
+    solids: Array,
+    ends: Array,
+    leash: Array,
+    lumps: Array,
+    states: Array,
+    joints: Array,
+    durations: Array,
+    published: Array,
+    slot: int,
+    dt: float,
+    lag: float,
+    gravity: float,
+) -> bool:
+    """Fill `published` for the reference `q`, `dt` seconds on. The result is whether it is at rest."""
+    world = (arms, bodies, q, poses, capsules, pairs, solids)
+    durations[slot], window = dt, max(WINDOW, dt)
+    wanted, sags, path = np.zeros(len(q)), np.zeros(len(q)), np.zeros(len(q))
+    accelerations, torques = np.zeros(len(q)), np.zeros(len(q))
+    at_rest, is_offset = True, False
+    for number in range(len(arms)):
+        arm, state = arms[number], states[number]
+        own = range(arm.first, arm.first + arm.count)
+        _note_motion(arm, state, joints, world, slot, dt, lag)
+        load_torques(arm, bodies, poses, lumps, accelerations, gravity, state.payload, torques)
+        for i in own:
+            joint = joints[i]
+            joint.sag = joint.trim + min(MAX_SAG, max(-MAX_SAG, torques[i] * joint.compliance))
+            sags[i] = within_limits(bodies[i], q[i], joint.sag)
+            if state.restarts:
+                joint.offset = sags[i]
+            led = _led_between(joint, durations, slot, 0.0, window)
+            before = _led_between(joint, durations, slot, window, 2.0 * window)
+            accelerations[i] = (led - before) / window**2 if dt < MAX_DT else 0.0
+            # With this lead, a drive that is given one command a window ends each on the reference.
+            made_up = max(0.5 * lag, lag - (_SHORT if joint.compliance else _SHORT_OF_INERTIA))
+            wanted[i] = joint.sag + led / math.expm1(window / made_up)
+            at_rest = at_rest and led == 0.0 and accelerations[i] == 0.0
+        load_torques(arm, bodies, poses, lumps, accelerations, 0.0, 0.0, torques)
+        for i in own:
+            joints[i].push = torques[i] * joints[i].compliance
+            wanted[i] += joints[i].push
+        _allow(arm, joints, world, leash, wanted, dt)
+        for i in own:
+            at_rest = at_rest and wanted[i] == sags[i]
+            is_offset = is_offset or wanted[i] != 0.0
+        state.restarts = 0
+
+    if is_offset:
+        measure(pairs, capsules, solids, poses, ends)
+        for number in range(len(arms)):
+            if not go_toward(number, wanted, path, 0, world):
+                if not go_toward(number, sags, path, 0, world):
+                    turn_aside(number, sags, world)
+                    go_toward(number, sags, path, 4, world)
+                    for i in range(arms[number].first, arms[number].first + arms[number].count):
+                        lead = wanted[i] - within_limits(bodies[i], q[i], joints[i].sag)
+                        sags[i], wanted[i] = path[i], within_limits(bodies[i], q[i], path[i] + lead)
+                go_toward(number, wanted, path, 5, world)
+    for i in range(len(q)):
+        joints[i].reference, joints[i].offset, published[i] = q[i], path[i], q[i] + path[i]
+        joints[i].lead = path[i] - sags[i]
+    return at_rest

@@ -1,0 +1,138 @@
+"""Bounding the force with which a tool presses, with no force sensor.
+
+With lag and sag made up for, a joint that falls short of the reference does so by its torque over
+its stiffness. So the reference is let go only as far past the measured tool as the bound allows.
+Forces and torques are along the tool's own axes, each with a bound of its own: a tool that is blocked
+along one still slides and twists.
+"""
+
+import daqp
+import numpy as np
+
+from aim_teleop_ros.control.drives.load_kernel import GRAVITY
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry.pose import shifted, turn_between
+from aim_teleop_ros.robot.kinematics_kernel import Array
+
+LEVER = 0.075  # m at which the bound on force gives that on torque
+_SCALE = np.array([1.0] * 3 + [LEVER] * 3)
+_STIFFEST = np.diag([1e-6] * 3 + [1e-5] * 3)  # m/N and rad/(N m), along a direction that is lost
+_DELAY = 0.03  # s by which joint states may be old
+_SPEED_TIME = 0.012  # s at least over which a measured speed is taken
+_WARY, _AT_BOUND = 0.5, 0.8  # of the bound
+_SHARE = 0.5  # of what is left to the bound, taken in a tick; the axes are coupled
+_HEADWAY = np.array([0.003] * 3 + [0.03] * 3)  # m/s and rad/s, with which it is merely slow
+_LASTING = 0.08  # s for which the bound must hold the tool back, to be reported
+_OFF_CENTRE = 0.05  # m beside the tool, at which the heaviest payload may hang
+_WAYS = (("forward", "back"), ("left", "right"), ("up", "down"))
+
+
+def _unexplained(wrench: Array, causes: list[tuple[Array, float, float]]) -> Array:
+    """`wrench`, less as much as `causes` can account for. Each is a wrench, and its least and most."""
+    columns, least, most = (np.array(each) for each in zip(*causes, strict=True))
+    sizes = np.linalg.norm(columns / _SCALE, axis=1) + 1e-12
+    units = columns / _SCALE / sizes[:, None]
+    amounts, _, status, _ = daqp.solve(
+        units @ units.T + 1e-6 * np.eye(len(units)),
+        -units @ (wrench / _SCALE),
+        np.zeros((0, len(units))),
+        most * sizes + 1e-9,
+        least * sizes,
+    )
+    return wrench - amounts @ units * _SCALE if status > 0 else wrench
+
+
+class Contact:
+    """For one arm. `joints` and `state` are its part of the compensation's."""
+
+    def __init__(self, joints: Array, state: Array, lag: float) -> None:
+        self._joints, self._state, self._lag = joints, state, lag
+        self._measured = self._before = self._speeds = np.zeros(len(joints))
+        self._since = self._pressed_for = 0.0
+        self._is_wary = False
+        self._surface = np.zeros((6, len(joints)))  # the joints when each axis last kept its bound
+        self.words = ""  # how it presses, if it is being held back
+
+    def restart(self, measured: Array) -> None:
+        self._measured = self._before = measured
+        self._speeds, self._since = np.zeros(len(measured)), 0.0
+        self.let_go()
+
+    def let_go(self) -> None:
+        self._is_wary, self._pressed_for, self.words = False, 0.0, ""
+        self._state["pressed"] = 0
+
+    def hear(self, measured: Array, dt: float) -> None:
+        self._measured, self._since = measured, self._since + dt
+        if self._since >= _SPEED_TIME:
+            self._speeds = (measured - self._before) / self._since
+            self._before, self._since = measured, 0.0
+
+    def bound(self, tool: Pose, goal: Pose, force: float, unweighed: float, dt: float) -> Pose:
+        """As much of the way from the reference's `tool` to `goal` as keeps within `force` newtons.
+
+        The gripper may hold a part of up to `unweighed` kg, which it must be able to lift.
+        """
+        joints = self._joints
+        axes = np.array([quaternion.rotate(tool.wxyz, each) for each in np.eye(3).tolist()])
+        in_world = self._state["jacobian"][:, : len(joints)]
+        jacobian = np.concatenate([axes @ in_world[:3], axes @ in_world[3:]])
+        stiffness = np.linalg.inv((jacobian * joints["compliance"]) @ jacobian.T + _STIFFEST)
+
+        wrench = self._wrench(stiffness @ jacobian, axes, unweighed * GRAVITY)
+        # The three forces share the bound, but none can be starved by the others.
+        left = np.maximum(force**2 - wrench[:3] @ wrench[:3] + wrench[:3] ** 2, force**2 / 3.0)
+        bounds = np.concatenate([np.sqrt(left), [force * LEVER] * 3])
+        shares = np.abs(wrench) / bounds
+        if not self._is_wary:
+            if shares.max() < _WARY:
+                return goal
+            self._is_wary, self._surface[:] = True, self._measured
+
+        # It draws back only out of what it has pressed into. A load must not make it sink for ever.
+        self._surface[shares <= 1.0] = self._measured
+        pressed = (jacobian * (joints["reference"] - self._surface)).sum(axis=1)
+        speeds, give = jacobian @ self._speeds, _SHARE / stiffness.diagonal()
+        moving = speeds * dt
+        most = np.maximum((bounds - wrench) * give + np.maximum(moving, 0), np.minimum(-pressed, 0))
+        least = np.minimum((-bounds - wrench) * give + np.minimum(moving, 0), np.maximum(-pressed, 0))
+        wanted = np.concatenate(
+            [axes @ vector.subtract(goal.p, tool.p), axes @ turn_between(tool, goal)]
+        )
+        step = np.clip(wanted, least, most)
+
+        held_back = ((wanted - step) * wrench > 0.0) & (speeds * np.sign(wrench) < _HEADWAY)
+        self._state["pressed"] = (shares * held_back).max() > _AT_BOUND
+        self._report(wrench, shares * held_back, axes, dt)
+        if (step == wanted).all():
+            self._is_wary = shares.max() >= _WARY
+            return goal
+        return shifted(tool, tuple((step[:3] @ axes).tolist()), tuple((step[3:] @ axes).tolist()))
+
+    def _wrench(self, per_radian: Array, axes: Array, weight: float) -> Array:
+        """That of the joints' shortfall, less what late states, a wrong lag and `weight` explain."""
+        joints, slip, moving = self._joints, _DELAY + self._lag, per_radian @ self._speeds
+        if self._is_wary:  # Slow motion is not led, so the whole lag is to be explained as well.
+            asked, causes = joints["reference"], [(moving, 0.0, slip + self._lag)]
+        else:
+            starting = per_radian @ joints["expected_speed"]
+            asked, causes = joints["expected"], [(moving, -slip, slip), (starting, 0.0, _DELAY)]
+        if weight:
+            forward, left, up = axes.T
+            causes.append((np.concatenate([up, np.zeros(3)]), 0.0, weight))
+            for level in (forward, left):
+                most = weight * _OFF_CENTRE
+                causes.append((np.concatenate([np.zeros(3), level]), -most, most))
+        return _unexplained(per_radian @ (asked - self._measured), causes)
+
+    def _report(self, wrench: Array, shares: Array, axes: Array, dt: float) -> None:
+        self._pressed_for = self._pressed_for + dt if self._state["pressed"] else 0.0
+        if self._pressed_for < _LASTING:
+            self.words = ""
+        elif shares.argmax() < 3:
+            force = wrench[:3] @ axes
+            way = int(np.abs(force).argmax())
+            self.words = f"presses {_WAYS[way][int(force[way] < 0)]} with {np.linalg.norm(force):.0f} N"
+        else:
+            verb = "twists" if shares.argmax() == 5 else "tilts"
+            self.words = f"{verb} with {np.linalg.norm(wrench[3:]):.1f} N m"

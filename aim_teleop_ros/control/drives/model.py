@@ -1,0 +1,27 @@
+"""What the parameters say of a robot's position drives."""
+
+from typing import NamedTuple
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import Robot
+
+
+class DriveModel(NamedTuple):
+    lag: float  # s: damping over stiffness
+    sags: bool
+    stiffness: tuple[float, ...]  # for each of `robot.arm_joints`; empty if it is not known
+
+
+def drive_model(parameters: Parameters, robot: Robot) -> DriveModel | None:
+    """None while the drives are not known."""
+    stiffness, count = parameters.drive_stiffness, len(robot.arm_joints)
+    if len(stiffness) not in (0, 1, count):
+        raise TeleopError(
+            f"drive_stiffness has {len(stiffness)} values; expected one, or one for each of "
+            f"{robot.urdf.name}'s {count} arm joints. Was it tuned for another robot?"
+        )
+    if not parameters.drive_lag:
+        return None
+    stiffness = stiffness * count if len(stiffness) == 1 else stiffness
+    return DriveModel(parameters.drive_lag, parameters.drive_sags, stiffness if all(stiffness) else ())

@@ -1,0 +1,42 @@
+"""What each joint of an arm carries, as one rigid lump for each."""
+
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.robot.kinematics import Kinematics
+from aim_teleop_ros.robot.kinematics_kernel import Array
+from aim_teleop_ros.robot.model import Robot
+
+# In the body's frame: kg, m, and kg m^2 about the centre.
+LUMP = np.dtype([("mass", "f8"), ("centre", "f8", 3), ("inertia", "f8", (3, 3))])
+
+
+def _matrix(pose: Pose) -> Array:
+    return np.transpose([quaternion.rotate(pose.wxyz, a) for a in (vector.X, vector.Y, vector.Z)])
+
+
+def _of_point(mass: float, at: Array) -> Array:
+    return mass * (at @ at * np.eye(3) - np.outer(at, at))
+
+
+def lumps(robot: Robot, kinematics: Kinematics) -> Array:
+    """One for each body of `kinematics`. Fingers count toward the wrist, as they stand at home."""
+    urdf, result = robot.urdf, np.zeros(len(kinematics.bodies), LUMP)
+    poses = urdf.poses(robot.home)
+    for name, link in urdf.links.items():
+        carriers = [joint for joint in urdf.chains[name] if joint.name in robot.arm_joints]
+        if not carriers:
+            continue
+        lump = result[kinematics.index[carriers[-1].name]]
+        body_from_inertia = poses[carriers[-1].child].inverse() @ poses[name] @ link.link_from_inertia
+        xx, yy, zz, xy, xz, yz = link.inertia
+        turn, centre = _matrix(body_from_inertia), np.array(body_from_inertia.p)
+        lump["mass"] += link.mass
+        lump["centre"] += link.mass * centre
+        lump["inertia"] += turn @ [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]] @ turn.T
+        lump["inertia"] += _of_point(link.mass, centre)
+    for lump in result:
+        if lump["mass"] > 0.0:
+            lump["centre"] /= lump["mass"]
+            lump["inertia"] -= _of_point(lump["mass"], lump["centre"])
+    return result

@@ -206,6 +206,19 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rotate_angular_speed: Annotated[
         float, _angular("The tool's top turning speed in rotate mode")
     ] = 1.5
+    record_ticks: Annotated[
+        bool,
+        _fixed("Whether to keep /teleop/tick for a recorder that joins late; record:= sets it", IK),
+    ] = False
+    scene: Annotated[
+        str,
+        _fixed(
+            "The scene: a shipped one's name, the path of a file, or none; by default the profile's",
+            FILTER,
+            IK,
+        ),
+    ] = ""
+
     drive_lag: Annotated[
         float,
         _number(
@@ -242,18 +255,6 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             0, 100, "kg", "The heaviest part that a gripper may lift while its force is bounded", IK
         ),
     ] = 2.0
-    record_ticks: Annotated[
-        bool,
-        _fixed("Whether to keep /teleop/tick for a recorder that joins late; record:= sets it", IK),
-    ] = False
-    scene: Annotated[
-        str,
-        _fixed(
-            "The scene: a shipped one's name, the path of a file, or none; by default the profile's",
-            FILTER,
-            IK,
-        ),
-    ] = ""
 
     def changed(self, changes: Mapping[str, Any], source: str = "parameters") -> "Parameters":
         """A checked copy of these parameters.

@@ -156,7 +156,9 @@ class ArmDrive:
         """Whether the fingers stay further open than they are asked to be."""
         if self._gripper is None:
             return False
-        return self._gripper.grip(self._feed.positions[self._gripper.joints[0]]) > self.grip + SQUEEZE
+        return (
+            self._gripper.grip(self._feed.positions[self._gripper.joints[0]]) > self.grip + SQUEEZE
+        )
 
     def take_over_gripper(self, command: Mapping[str, float]) -> None:
         """Go on from another's `command`, so that what that holds is not dropped."""

@@ -56,7 +56,7 @@ class Sources:
         if feed.complete:
             self.stillness.update([feed.positions[name] for name in self._arms], now)
 
-    def hear(self, report: JointReport) -> None:
+    def hear(self, report: JointReport, has_new_publisher: bool) -> None:
         feed, now = self.feed, report.arrived
         positions = feed.usable(report.positions)
         first = next((name for name in self._scales if name in positions), None)
@@ -69,7 +69,7 @@ class Sources:
             or report.stamp < self._stamps.get(first, -math.inf) - _JUMP_BACK
         )
         travel = self._speed * min(0.1, max(silence, feed.usual_interval))
-        slack = SLACK_AFTER_BREAK if after_break else SLACK + travel
+        slack = SLACK_AFTER_BREAK if after_break else SLACK + (0.0 if has_new_publisher else travel)
         step, _ = self._furthest(positions, feed.positions)
         follows_on = step <= slack or not self.off_course(positions, slack)
 

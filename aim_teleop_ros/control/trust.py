@@ -36,6 +36,7 @@ class Trust:
         self._unsettled = True  # the arms may be anywhere, and must come to rest first
         self._origin: list[float] = []  # the arms' joints at the last start
         self._started = self._hushed_until = self._publisher_left = -math.inf
+        self._publisher_came = -math.inf
         self._followed = self._unproven = False
         self._context: TickContext | None = None
         self._before_rival: dict[str, float] | None = None
@@ -66,7 +67,7 @@ class Trust:
         sources = self._sources
         self._note_neighbours(context, now)
         for report in context.reports:
-            sources.hear(report)
+            sources.hear(report, now - self._publisher_came < QUIET)
         if sources.newcomer:
             self._judge(sources.newcomer, context.state_publishers, now)
         if context.rival:
@@ -119,7 +120,7 @@ class Trust:
         if before is None:
             hush = _HUSH_AT_START
         elif context.state_publishers > max(1, before.state_publishers):
-            hush = _HUSH_FOR_PUBLISHER
+            hush, self._publisher_came = _HUSH_FOR_PUBLISHER, now
         elif context.state_publishers < before.state_publishers:
             # It may be the one that was taken for the robot, or that is about to be.
             hush, self._publisher_left = STALE_AFTER, now

@@ -28,7 +28,9 @@ def lumps(robot: Robot, kinematics: Kinematics) -> Array:
         if not carriers:
             continue
         lump = result[kinematics.index[carriers[-1].name]]
-        body_from_inertia = poses[carriers[-1].child].inverse() @ poses[name] @ link.link_from_inertia
+        body_from_inertia = (
+            poses[carriers[-1].child].inverse() @ poses[name] @ link.link_from_inertia
+        )
         xx, yy, zz, xy, xz, yz = link.inertia
         turn, centre = _matrix(body_from_inertia), np.array(body_from_inertia.p)
         lump["mass"] += link.mass

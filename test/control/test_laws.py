@@ -4,7 +4,7 @@ import math
 import os
 
 import numpy as np
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
@@ -12,19 +12,25 @@ from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.scene.fixtures import Fixture
 from support.harness import entry, moved
-from support.rig import TOP_SPEED, Rig
+from support.rig import LAG, TOP_SPEED, Rig
 
 BRAKING = 0.25  # s; from full speed it takes 0.1
+# Compensated, with all that goes with it; with the lag alone, and half too much of it; and unknown.
+DRIVES = [
+    {"drive_lag": LAG, "drive_stiffness": 1050, "drive_sags": True},
+    {"drive_lag": 1.5 * LAG},
+    {},
+]
 seconds = st.sampled_from([0.02, 0.1, 0.3, 0.7, 1.5])
 senders = st.sampled_from(["owner", "stranger", "service"])
 
 
 class Cell(RuleBasedStateMachine):
-    @initialize(sag=st.sampled_from([0.0, 0.015]))
-    def start(self, sag):
+    @initialize(sag=st.sampled_from([0.0, 0.015]), drives=st.sampled_from(DRIVES))
+    def start(self, sag, drives):
         self.tf_lag, self.tools = 0.0, []
         ring = Fixture("ring", "ring", (0, 0, 0), (0, 0, 1))
-        self.rig = rig = Rig(sag, self.find_ring, [ring])
+        self.rig = rig = Rig(sag, self.find_ring, [ring], **drives)
         self.home = rig.tool()
         self.stop_arrived = None  # and has not been seen to act
         self.still_from = None  # after a stop, until a person engages
@@ -164,7 +170,7 @@ class Cell(RuleBasedStateMachine):
             return
         rig.stray, rig.publishers, rig.state_lag, rig.tick_time = None, 1, 0.0, 0.009
         rig.fields = {"clutch": 0}
-        rig.run(3.6)
+        rig.run(3.6 + max(0.0, rig.robot.frozen_until - rig.now))
         self.clear("service", 0.1)
         before = rig.tool()
         rig.engage({"anchor": "absolute", "arms": [entry("L", moved(before, (0, 0, 0.02)))]})
@@ -176,5 +182,7 @@ class Cell(RuleBasedStateMachine):
 
 TestCell = Cell.TestCase
 TestCell.settings = settings(
-    max_examples=int(os.environ.get("AIM_TELEOP_LAW_RUNS", "30")), stateful_step_count=20
+    max_examples=int(os.environ.get("AIM_TELEOP_LAW_RUNS", "30")),
+    stateful_step_count=20,
+    phases=[Phase.generate],  # Shrinking a failure takes many minutes.
 )

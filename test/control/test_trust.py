@@ -294,3 +294,17 @@ def test_a_plain_converter_also_waits_for_a_robot_that_stalls(stall):
         rise = 0.005 * min(step, 70)
         harness.operator.stream(0.01, entry("L", moved(home, (-0.4 * rise, 0, 0.9 * rise))))
     assert fastest < 1.1 * TOP_SPEED
+
+
+def test_a_stray_that_is_near_the_robot_is_not_taken_for_it_as_a_stall_begins():
+    rig = Rig()
+    lifted(rig)
+    rig.robot.frozen_until = rig.now + 1.5
+    rig.run(0.1)
+    near = rig.robot.positions
+    near["left_arm_joint1"] += 0.2
+    rig.stray, rig.publishers = (near, rig.robot.time), 2
+    rig.run(0.06)
+    rig.fields, began = {"clutch": 0, "reset": 1}, rig.now
+    rig.run(3.0)
+    assert np.ptp(rig.since(began - 1.0)[:, 0]) < 0.001

@@ -50,7 +50,7 @@ class Compensation:
             clearance.pairs,
             clearance.solids,
             clearance.ends,
-            limiter._leash,
+            limiter.leash_bounds,
             self._lumps,
             self.arms,
             self.joints,

@@ -33,7 +33,9 @@ _GRAZE = 0.002  # rad; a joint that is led no further than this past a limit hol
 
 
 @jit_helper
-def _note_motion(arm: Array, state: Array, joints: Array, world: Array, slot: int, dt: float, lag: float) -> None:
+def _note_motion(
+    arm: Array, state: Array, joints: Array, world: Array, slot: int, dt: float, lag: float
+) -> None:
     """Split the reference's last step into `slack` and `led`."""
     _, bodies, q, poses, _, _, _ = world
     tool, fading = tool_pose(arm, poses)[0], math.exp(-dt / lag)
@@ -54,7 +56,10 @@ def _note_motion(arm: Array, state: Array, joints: Array, world: Array, slot: in
         linear, angular = joint_twist(bodies[i], poses[i], tool)
         for r in range(3):
             state.jacobian[r, n], state.jacobian[3 + r, n] = linear[r], angular[r]
-        moved, turned = add(moved, scale(linear, joint.slack)), add(turned, scale(angular, joint.slack))
+        moved, turned = (
+            add(moved, scale(linear, joint.slack)),
+            add(turned, scale(angular, joint.slack)),
+        )
         most = max(most, abs(joint.slack))
     size = max(length(moved), _LEVER * max(length(turned), most))
     excess = max(0.0, size - SLACK / (1.0 + state.pace / PURPOSEFUL))

@@ -95,7 +95,9 @@ class Contact:
         speeds, give = jacobian @ self._speeds, _SHARE / stiffness.diagonal()
         moving = speeds * dt
         most = np.maximum((bounds - wrench) * give + np.maximum(moving, 0), np.minimum(-pressed, 0))
-        least = np.minimum((-bounds - wrench) * give + np.minimum(moving, 0), np.maximum(-pressed, 0))
+        least = np.minimum(
+            (-bounds - wrench) * give + np.minimum(moving, 0), np.maximum(-pressed, 0)
+        )
         wanted = np.concatenate(
             [axes @ vector.subtract(goal.p, tool.p), axes @ turn_between(tool, goal)]
         )
@@ -132,7 +134,9 @@ class Contact:
         elif shares.argmax() < 3:
             force = wrench[:3] @ axes
             way = int(np.abs(force).argmax())
-            self.words = f"presses {_WAYS[way][int(force[way] < 0)]} with {np.linalg.norm(force):.0f} N"
+            self.words = (
+                f"presses {_WAYS[way][int(force[way] < 0)]} with {np.linalg.norm(force):.0f} N"
+            )
         else:
             verb = "twists" if shares.argmax() == 5 else "tilts"
             self.words = f"{verb} with {np.linalg.norm(wrench[3:]):.1f} N m"

@@ -15,7 +15,10 @@ def _acceleration(
     linear = angular = (0.0, 0.0, 0.0)
     for j in range(first, last + 1):
         moved, turned = joint_twist(bodies[j], poses[j], point)
-        linear, angular = add(linear, scale(moved, joints[j])), add(angular, scale(turned, joints[j]))
+        linear, angular = (
+            add(linear, scale(moved, joints[j])),
+            add(angular, scale(turned, joints[j])),
+        )
     return linear, angular
 
 

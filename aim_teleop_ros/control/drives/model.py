@@ -24,4 +24,6 @@ def drive_model(parameters: Parameters, robot: Robot) -> DriveModel | None:
     if not parameters.drive_lag:
         return None
     stiffness = stiffness * count if len(stiffness) == 1 else stiffness
-    return DriveModel(parameters.drive_lag, parameters.drive_sags, stiffness if all(stiffness) else ())
+    return DriveModel(
+        parameters.drive_lag, parameters.drive_sags, stiffness if all(stiffness) else ()
+    )

@@ -114,7 +114,7 @@ def test_a_gear_that_is_left_turned_is_named():
 
 
 def test_with_gravity_not_cancelled_the_tool_hangs_low_and_the_tour_still_passes():
-    run = LockStep(sags=True)
+    run = LockStep(sags=True, compensated=False)
     run.run(run.context.hold(2.0))
     arm = run.converter.status().arms["L"]
     assert 0.004 < arm.commanded.p[2] - arm.measured.p[2] < 0.010  # 6.6 mm in Isaac Lab

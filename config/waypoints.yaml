@@ -8,4 +8,4 @@ waypoints:
   - {arm: L, by: [0, 0, 0.05], mode: insert, speed: 0.05, wait: 1}
   - {arm: L, by: [0, 0, -0.05], mode: insert, speed: 0.05, grip: 1}
   - {arm: L, by: [0, 0, 0.056], mode: insert, speed: 0.05}
-  - {arm: L, home: true, speed: 0.2}
+  - {arm: L, home: true}

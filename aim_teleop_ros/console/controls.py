@@ -8,7 +8,6 @@ from msgspec import Meta, Struct
 
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
 
@@ -46,7 +45,7 @@ class Drag(_Request, frozen=True):
 
 class Select(_Request, frozen=True):
     arm: _Arm
-    mode: Mode | None = None
+    mode: Literal["free", "insert", "rotate"] | None = None
 
 
 class Clear(_Request, frozen=True):

@@ -9,10 +9,11 @@ from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.link.terms import NO_ROBOT, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Mode, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
-from aim_teleop_ros.senders.readout import SIDES, Headline, in_figures
+from aim_teleop_ros.senders.hands import SIDES
+from aim_teleop_ros.senders.readout import Headline, in_figures, travels_in_words
 
 STALE = 2.0  # s
 _HOW = "Drag a handle, or hold Space and use the keys"
@@ -100,6 +101,8 @@ class Reporter:
             return Headline("warn", "Not in command", "This page can stop the robot, but not drive")
         if state in NO_ROBOT:
             return Headline("warn", "No robot", status.message)
+        if view.clutch and not view.scripted and (travels := travels_in_words(view.hands)):
+            return Headline("good", "Travelling", travels)
         if state == State.TRACKING:
             limited = any(arm.clamped for arm in status.arms)
             who, detail = "another sender", "You can drive once its clutch is released"
@@ -131,6 +134,7 @@ class Reporter:
             # One that holds has no mode at the receiver; it shows the one that it will engage in.
             "mode": arm.mode if arm.following or hand is None else hand.mode,
             "following": arm.following,
+            "travel": hand.reported if hand and arm.mode == Mode.TRAVEL else "",
             "xyz": xyz,
             "rpy": rpy,
             "grip": round(arm.grip, 2),

@@ -42,6 +42,7 @@ class Session:
         self._sent: deque[float] = deque(maxlen=1024)  # when, for the latest values of seq
         self._transmit, self._key = transmit, key
         self._nonce: str | None = None
+        self._hurried = -math.inf
         self._asked: dict[str, float] = {}
         self._frames: dict[str, tuple[Pose, float]] = {}
 
@@ -71,9 +72,14 @@ class Session:
     def ask(self, now: float, frame: str | None = None) -> None:
         """Ask for ee_state, unless that was done a moment ago. Call it as often as you like."""
         frame = frame or self.frame
-        if now - self._asked.get(frame, -math.inf) >= ASK_PERIOD:
+        period = ASK_PERIOD / 2 if now - self._hurried < ASK_PERIOD else ASK_PERIOD
+        if now - self._asked.get(frame, -math.inf) >= period:
             self._asked[frame] = now
             self._send({"type": "ee_state_request", "frame": frame, "session_id": self.id})
+
+    def hurry(self, now: float) -> None:
+        """Ask twice as often, for as long as this is called in every cycle."""
+        self._hurried = now
 
     def receive(self, datagram: bytes, now: float) -> None:
         """Anything but a well-formed ee_state, signed if it must be, is ignored."""
@@ -139,6 +145,11 @@ class Session:
         """Why the receiver does not obey this sender; empty if it does, or has not said."""
         answer = self.answer or {}
         return "" if answer.get("owner") else str(answer.get("refused") or "")
+
+    def offers(self, feature: str) -> bool:
+        """Whether the receiver names that among its `features`."""
+        features = (self.answer or {}).get("features")
+        return isinstance(features, list) and feature in features
 
     def arm(self, arm_id: str) -> dict[str, Any]:
         """That arm's entry in the latest answer."""

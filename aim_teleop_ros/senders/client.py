@@ -32,7 +32,7 @@ class ClientView(NamedTuple):
     is_stopping: bool  # A stop has been asked for that the receiver has not yet confirmed.
     precision: bool  # as it is switched
     is_precise: bool  # that, or for the moment
-    takes_tracking: bool
+    tracked: tuple[str, ...]  # the arms that a tracked hand may carry now
     arm: str  # the active one
     hands: Hands
     notice: str  # what has lately been said to the operator
@@ -74,7 +74,7 @@ class TeleopClient:
             is_stopping=clutch.phase is Phase.STOPPING,
             precision=steering.precision,
             is_precise=steering.is_precise,
-            takes_tracking=clutch.phase is Phase.ENGAGED and steering.takes_tracking,
+            tracked=steering.tracked if clutch.phase is Phase.ENGAGED else (),
             arm=steering.arm,
             hands=self._hands,
             notice=self._notice if self._now - self._said < _NOTICE else "",

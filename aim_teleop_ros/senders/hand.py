@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from aim_teleop_ros.control.status import CURES
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.terms import Cause, Mode
+from aim_teleop_ros.senders.travel import Travel
 
 
 class Span(NamedTuple):
@@ -26,6 +28,7 @@ _LOST_TOUCH = 0.12  # m; only the tool itself can open such a gap, as when a sim
 _BACKLOG = 0.15  # s of motion that may wait; more, as from a stalled ssh link, is dropped
 _EASING = 0.05  # s in which a step is spread out, so that key repeats join up
 _STILL = Span(1e-4, 1e-3)  # between two answers
+_CURES = CURES | {Cause.TOO_FAR: "engaged too far from the tool; reset"}
 
 
 def _at_most(v: Vector, length: float) -> Vector:
@@ -43,7 +46,7 @@ def _outruns(lead: Vector, step: Vector, leash: float) -> bool:
 class Hand:
     """The operator moves `goal`; `pose`, which is sent, goes after it; and `tool` after that.
 
-    A script sets `pose` itself.
+    A script sets `pose` itself. While the hand `is_away`, `pose` only trails the tool, and is not sent.
     """
 
     def __init__(self, tool: Pose, grip: float) -> None:
@@ -53,7 +56,21 @@ class Hand:
         self.mode = Mode.FREE
         self.clamped: tuple[str, ...] = ()
         self.at_rest = True
-        self.gliding = False  # on its own, to a goal such as home
+        self.why = ""  # it is clamped, in the receiver's words
+        self.reported = ""  # the receiver's word on its travel
+        self.travel: Travel | None = None
+        self.is_braking = False  # after a travel that was cut short
+        self.gliding = False  # to `goal` in a straight line, for a receiver that has no travel
+        self.progress = ""  # of the latest travel or glide, unless that was cut short
+        self.has_failed = False  # it ended short of its goal, and not at the operator's wish
+
+    @property
+    def is_away(self) -> bool:
+        return self.travel is not None or self.is_braking
+
+    @property
+    def why_clamped(self) -> str:
+        return self.why or "; ".join(_CURES.get(cause, cause) for cause in self.clamped)
 
     def observe(self, tool: Pose, grip: float, clamped: tuple[str, ...]) -> None:
         """Take in an answer from the receiver."""
@@ -75,6 +92,8 @@ class Hand:
         self.grip, self.grip_is_set = min(1.0, max(0.0, opening)), True
 
     def halt(self) -> None:
+        if self.gliding:
+            self.progress = ""
         self.goal, self.gliding = self.pose, False
 
     def speed(self, precision: bool) -> Span:

@@ -6,8 +6,10 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.link.terms import Mode, Progress
 from aim_teleop_ros.senders.hand import Hand
 
+SIDES = {"L": "Left", "R": "Right"}
 _FILTER_LAG = 0.1  # s by which an answer must follow a motion, to be sure to show it
 _APART = 0.05  # s between two answers, if comparing them is to show whether a tool moves
 _ARRIVED = 0.01  # m
@@ -17,14 +19,14 @@ class Hands(dict[str, Hand]):
     """By arm; empty until the robot is known."""
 
     def __init__(self) -> None:
-        self._known = -math.inf  # the time up to which the hands know what became of the tools
+        self.known = -math.inf  # the time up to which the hands know what became of the tools
         self.stirred = -math.inf  # when this sender last did anything that moves a tool
 
     def observe(self, session: Session) -> bool:
         """Take in any new answer. The result is whether it is of another robot than before."""
-        if not session.tools or session.answered_up_to < self._known + _APART:
+        if not session.tools or session.answered_up_to < self.known + _APART:
             return False
-        self._known, to_world = session.answered_up_to, session.frame_from_world.inverse()
+        self.known, to_world = session.answered_up_to, session.frame_from_world.inverse()
         if is_new := session.tools.keys() != self.keys():
             self.clear()
         for arm, pose in session.tools.items():
@@ -32,17 +34,19 @@ class Hands(dict[str, Hand]):
             grip = 1.0 if entry.get("grip") is None else float(entry["grip"])
             hand = self.setdefault(arm, Hand(tool, grip))
             hand.observe(tool, grip, tuple(map(str, entry.get("clamped") or ())))
+            hand.why, hand.reported = (str(entry.get(key) or "") for key in ("why", "travel"))
         return is_new
 
     @property
     def are_up_to_date(self) -> bool:
         """Whether the last answer shows all that this sender has done, however slow the link."""
-        return self._known > self.stirred + _FILTER_LAG
+        return self.known > self.stirred + _FILTER_LAG
 
     @property
     def have_settled(self) -> bool:
-        """Whether the tools are at rest, and so are where the last answer had them."""
-        return self.are_up_to_date and all(hand.at_rest for hand in self.values())
+        """Whether the tools that do not travel are at rest, and so where the last answer had them."""
+        resting = (each.travel or (each.at_rest and not each.is_braking) for each in self.values())
+        return self.are_up_to_date and all(resting)
 
     @property
     def gliding(self) -> bool:
@@ -52,10 +56,13 @@ class Hands(dict[str, Hand]):
         for hand in self.values():
             hand.halt()
 
-    def let_go(self) -> None:
+    def let_go(self, now: float) -> None:
         for hand in self.values():
+            if hand.is_away:
+                self.stirred = now
             hand.halt()
-            hand.grip_is_set = False
+            hand.travel, hand.progress = None, ""
+            hand.grip_is_set = hand.is_braking = hand.has_failed = False
 
     def take_up_tools(self) -> None:
         for hand in self.values():
@@ -65,16 +72,21 @@ class Hands(dict[str, Hand]):
         """Move each hand toward its goal. The result is False if a glide has ended short of it."""
         all_well = True
         for hand in self.values():
-            if leashed and hand.has_lost_touch():
-                all_well &= not hand.gliding
-                hand.halt()
-                hand.take_up_tool()
-            elif hand.advance(precision, dt):
+            if hand.is_away:
+                continue
+            is_lost = leashed and hand.has_lost_touch()
+            if not is_lost and hand.advance(precision, dt):
                 self.stirred = now
-            elif self.have_settled:
+            elif is_lost or self.have_settled:
                 # It has arrived, or the leash holds it: what is left must not act later, unasked.
-                all_well &= not hand.gliding or hand.goal.distance_to(hand.tool) < _ARRIVED
+                glided, is_there = hand.gliding, hand.goal.distance_to(hand.tool) < _ARRIVED
                 hand.halt()
+                if is_lost:
+                    hand.take_up_tool()
+                if glided:
+                    hand.has_failed = is_lost or not is_there
+                    hand.progress = Progress.NO_PATH if hand.has_failed else Progress.ARRIVED
+                    all_well &= not hand.has_failed
         return all_well
 
     def entries(self, frame_from_world: Pose, every_grip: bool = True) -> list[wire.Message]:
@@ -82,6 +94,8 @@ class Hands(dict[str, Hand]):
         entries = []
         for arm, hand in self.items():
             grip = hand.grip if every_grip or hand.grip_is_set else None
-            target = ArmTarget(arm, frame_from_world @ hand.pose, grip=grip, mode=hand.mode)
-            entries.append(wire.arm_entry(target))
+            pose, mode = (hand.travel.goal, Mode.TRAVEL) if hand.travel else (hand.pose, hand.mode)
+            if not hand.is_braking:
+                target = ArmTarget(arm, frame_from_world @ pose, grip=grip, mode=mode)
+                entries.append(wire.arm_entry(target))
         return entries

@@ -3,15 +3,18 @@
 import math
 from typing import NamedTuple
 
-from aim_teleop_ros.control.status import CURES, beyond_state
+from aim_teleop_ros.control.status import beyond_state
 from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import NO_ROBOT, Cause, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Mode, Progress, State
 from aim_teleop_ros.senders.client import ClientView
+from aim_teleop_ros.senders.hands import SIDES, Hands
 
-SIDES = {"L": "Left", "R": "Right"}
-_CURES = CURES | {Cause.TOO_FAR: "engaged too far from the tool; reset"}
+_DOING: dict[str, str] = {
+    Progress.PLANNING: "is planning its way",
+    Progress.MOVING: "is on its way",
+}
 
 
 class Headline(NamedTuple):
@@ -49,6 +52,15 @@ def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
     return (x, y, z), (roll, pitch, yaw)
 
 
+def travels_in_words(hands: Hands) -> str:
+    """Empty unless an arm is going somewhere by itself."""
+    return ". ".join(
+        f"{SIDES.get(arm, arm)} arm {_DOING[hand.progress]}"
+        for arm, hand in hands.items()
+        if hand.progress in _DOING
+    )
+
+
 def _headline(view: ClientView, session: Session, problem: str, engage: str) -> Headline:
     state, owner = view.state, (session.answer or {}).get("owner")
     if state == State.ESTOPPED:
@@ -66,6 +78,10 @@ def _headline(view: ClientView, session: Session, problem: str, engage: str) -> 
         return Headline("warn", "IN USE", "Another sender is driving")
     if not view.clutch:
         return Headline("calm", "HOLDING", engage)
+    if travels := travels_in_words(view.hands):
+        return Headline("good", "TRAVEL", travels)
+    if any(hand.is_braking for hand in view.hands.values()):
+        return Headline("calm", "BRAKING", "Starting from where the tool comes to rest")
     if state != State.TRACKING:
         return Headline("calm", "ENGAGING", "Starting from where the tools are")
     if any(hand.clamped for hand in view.hands.values()):
@@ -79,10 +95,10 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
         ArmReadout(
             arm,
             arm == view.arm,
-            hand.mode,
+            Mode.TRAVEL if hand.travel else hand.mode,
             *in_figures(hand.tool, convention),
             round(hand.tool_grip, 2),
-            tuple(f"{cause}: {_CURES.get(cause, '')}" for cause in hand.clamped),
+            (f"{', '.join(hand.clamped)}: {hand.why_clamped}",) if hand.clamped else (),
         )
         for arm, hand in view.hands.items()
     )

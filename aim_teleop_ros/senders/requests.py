@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from aim_teleop_ros.geometry import Vector
+from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.link.terms import Mode
 
 
@@ -104,7 +104,11 @@ class GripBy(Motion, frozen=True):
 
 
 class GoHome(Motion, frozen=True):
-    pass
+    both: bool = False  # every arm, whatever it is doing
+
+
+class GoTo(Motion, frozen=True):
+    pose: Pose  # of the tool, in the world
 
 
 class PointDown(Motion, frozen=True):

@@ -15,7 +15,6 @@ from aim_teleop_ros.senders import pacing, requests
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
 from aim_teleop_ros.senders.clutch import STALL
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.steering import STOPPED_SHORT
 
 _REMINDER = 5.0  # s
 
@@ -24,6 +23,18 @@ def _three(name: str, values: Sequence[float]) -> Vector:
     if len(values) != 3 or not all(abs(value) <= 10.0 for value in values):
         raise TeleopError(f"{name} is {values}; expected three numbers, in metres or radians")
     return (float(values[0]), float(values[1]), float(values[2]))
+
+
+def _checked(pose: Pose) -> Pose:
+    try:
+        p, wxyz = [float(each) for each in pose.p], [float(each) for each in pose.wxyz]
+    except (AttributeError, TypeError, ValueError):
+        raise TeleopError(f"pose is {pose!r}; expected a Pose, such as `tool()` gives") from None
+    if len(wxyz) != 4 or not 0.5 <= math.hypot(*wxyz) <= 2.0:
+        raise TeleopError(f"pose.wxyz is {pose.wxyz}; expected a unit quaternion, with w first")
+    if len(p) != 3 or not all(abs(each) <= 10.0 for each in p):
+        raise TeleopError(f"pose.p is {pose.p}; expected x, y and z in metres, each within 10")
+    return Pose((p[0], p[1], p[2]), quaternion.normalized(wxyz))
 
 
 class Sender:
@@ -98,9 +109,10 @@ class Sender:
         last, remind_at = time.monotonic(), time.monotonic() + 1.0
         for now in pacing.cycles(self._rate):
             before = self.view
+            going = [hand for hand in before.hands.values() if not hand.has_failed]
             self.cycle(now)
             after = self.view
-            fell_short = before.notice != after.notice == STOPPED_SHORT
+            fell_short = any(hand.has_failed for hand in going)
             said = after.notice if fell_short or (before.clutch and not after.clutch) else ""
             if now >= remind_at and not said and (said := self._session.why_not_ready(now)):
                 remind_at = now + _REMINDER
@@ -182,12 +194,28 @@ class Sender:
             self.submit(requests.SetMode(Mode(name), arm))
 
     def home(self, arm: str | None = None) -> None:
-        """Go home in a straight line, while the clutch stays engaged and nothing else moves the arm."""
-        self.submit(requests.GoHome(arm=self._arm(arm)))
+        """Go home, on the same terms as `travel`. An `arm` of "both" sends every arm."""
+        both = arm == "both"
+        self.submit(requests.GoHome(both, arm=self._arm(None if both else arm)))
 
     def point_down(self, arm: str | None = None) -> None:
-        """Turn the tool to point straight down, on the same terms as `home`."""
+        """Turn the tool to point straight down, on the same terms as `travel`."""
         self.submit(requests.PointDown(arm=self._arm(arm)))
+
+    def travel(self, pose: Pose, arm: str | None = None) -> None:
+        """Take the tool to `pose` in the world, by a path that the receiver plans. See `progress`.
+
+        It goes while the clutch stays engaged and nothing else moves the arm, and ends in "free".
+        With a receiver that cannot plan, it goes in a straight line.
+        """
+        self.submit(requests.GoTo(_checked(pose), arm=self._arm(arm)))
+
+    def progress(self, arm: str | None = None) -> str:
+        """Of the last `travel`, `home` or `point_down`: "planning", "moving", "arrived" or "no_path".
+
+        It is empty if that was cut short or never began, and after a `move` or a release.
+        """
+        return str(self.view.hands[self._arm(arm)].progress)
 
     def reset(self) -> None:
         """Have each target start again from where its tool is."""

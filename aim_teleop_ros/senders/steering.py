@@ -6,22 +6,31 @@ from collections.abc import Callable, Iterator
 
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import MODES, Anchoring, Mode
+from aim_teleop_ros.link.terms import MODES, Anchoring, Mode, Progress
 from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch
-from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.scripting.scripts import home_of
+from aim_teleop_ros.senders.travelling import Travelling
 
 _SETTLING = 0.8  # s at most to wait for the tools to come to rest
 _MAX_WAITING = 8
+_HELD = 0.25  # s; the same errand, asked again so soon, is a button that is still held
+_SAME = (0.001, 0.01)  # m and rad between two goals
 STOPPED_SHORT = "The arm cannot get there in a straight line; lead it by hand"
 
 
 def _pointing_down(tool: Pose) -> Pose:
     tilt = quaternion.between(tool.z_axis, (0.0, 0.0, -1.0))
     return Pose(tool.p, quaternion.multiply(tilt, tool.wxyz))
+
+
+def _is_same(errand: requests.Motion, other: requests.Motion) -> bool:
+    if isinstance(errand, requests.GoTo) and isinstance(other, requests.GoTo):
+        a, b = errand.pose, other.pose
+        return a.distance_to(b) < _SAME[0] and a.angle_to(b) < _SAME[1]
+    return errand == other
 
 
 class Steering:
@@ -36,20 +45,28 @@ class Steering:
         self.precision = False
         self.now = self.precise_until = self._reset_until = -math.inf
         self.waiting: deque[Iterator[Message]] = deque()  # for rest; the first makes the packets
-        self._to_glide: set[Hand] = set()  # once the tools are at rest
+        self._travelling = Travelling(session, self.hands, say)
+        self._errands: dict[
+            str, tuple[requests.Motion, float]
+        ] = {}  # the last, and when last asked
+        self._due: dict[str, object] = {}  # a token for each arm whose errand is among `waiting`
 
     @property
     def is_precise(self) -> bool:
         return self.precision or self.now < self.precise_until
 
     @property
-    def takes_tracking(self) -> bool:
-        return not (self.waiting or self.hands.gliding)
+    def tracked(self) -> tuple[str, ...]:
+        """The arms that a tracked hand may carry."""
+        if self.waiting or self.hands.gliding:
+            return ()
+        return tuple(arm for arm, hand in self.hands.items() if not hand.is_away)
 
     def let_go(self) -> None:
         self.waiting.clear()
-        self._to_glide.clear()
-        self.hands.let_go()
+        self._due.clear()
+        self._errands.clear()
+        self.hands.let_go(self.now)
 
     def move(self, request: requests.Motion) -> None:
         arm = request.arm or self.arm
@@ -57,41 +74,43 @@ class Steering:
             return
         match request:
             case requests.Nudge(by, turn):
+                self._take_over(arm)
                 hand.nudge(by, turn, self.is_precise)
             case requests.Push(by, turn):
+                self._take_over(arm)
                 hand.push(by, turn)
-            case requests.Carry(by, turn) if self.takes_tracking:
+            case requests.Carry(by, turn) if arm in self.tracked:
                 hand.carry(by, turn)
                 self.hands.stirred = self.now
             case requests.Grip(opening):
                 hand.set_grip(opening)
             case requests.GripBy(change):
                 hand.set_grip(hand.grip + change)
-            case requests.PointDown():
-                self._glide(hand, _pointing_down)
-            case requests.GoHome() if home := home_of(self._session, arm):
-                self._glide(hand, lambda _: home)
-            case requests.GoHome():
-                self._say("The receiver names no home pose")
+            case requests.GoHome(both=True):
+                for each in self.hands:
+                    self._send_on(each, requests.GoHome(both=True))
+            case requests.GoHome() | requests.GoTo() | requests.PointDown():
+                self._send_on(arm, request)
 
     def select(self, arm: str | None) -> None:
         self.arm = arm or next((each for each in self.hands if each != self.arm), self.arm)
 
     def set_mode(self, mode: Mode | None, arm: str | None) -> None:
-        if (hand := self.hands.get(arm or self.arm)) is None:
+        if (hand := self.hands.get(arm := arm or self.arm)) is None:
             return
 
         def change() -> None:
-            if hand.gliding:
-                hand.halt()
             hand.mode = mode or MODES[(MODES.index(hand.mode) + 1) % len(MODES)]
 
+        self._take_over(arm)
         if self._clutch.is_held:
             self._once_settled(change)
         else:
             change()
 
     def reset(self) -> None:
+        for arm in self.hands:
+            self._take_over(arm)
         self.hands.halt()
         self._reset_until = self.hands.stirred = self.now + PULSE
         if len(self.waiting) < _MAX_WAITING:
@@ -99,14 +118,56 @@ class Steering:
             self.waiting.append(self.settle(arms=[]))
         self._say("Reset: the target is where the tool is")
 
-    def _glide(self, hand: Hand, goal: Callable[[Pose], Pose]) -> None:
-        def start() -> None:
-            self._to_glide.discard(hand)
-            hand.mode, hand.goal, hand.gliding = Mode.FREE, goal(hand.tool), True
-            self.hands.stirred = self.now
+    def _take_over(self, arm: str) -> None:
+        """End whatever errand the arm is on, or is about to be."""
+        hand = self.hands[arm]
+        self._due.pop(arm, None)
+        self._errands.pop(arm, None)
+        self._travelling.cut_short(arm)
+        if hand.gliding:
+            hand.halt()
+        hand.progress, hand.has_failed = "", False
 
-        if not (hand.gliding or hand in self._to_glide):
-            self._to_glide.add(hand)
+    def _is_new(self, arm: str, errand: requests.Motion) -> bool:
+        """Note that it was asked for. One arm's Home or Down does not interrupt another errand."""
+        is_busy = self.hands[arm].progress in (Progress.PLANNING, Progress.MOVING)
+        last, asked = self._errands.get(arm, (None, -math.inf))
+        if last and _is_same(errand, last) and (is_busy or self.now - asked < _HELD):
+            self._errands[arm] = last, self.now
+            return False
+        if is_busy and not (isinstance(errand, requests.GoTo) or errand == requests.GoHome(True)):
+            return False
+        self._errands[arm] = errand, self.now
+        return True
+
+    def _send_on(self, arm: str, errand: requests.Motion) -> None:
+        hand, home = self.hands[arm], home_of(self._session, arm)
+        goal = errand.pose if isinstance(errand, requests.GoTo) else None
+        if isinstance(errand, requests.GoHome) and (goal := home) is None:
+            self._say("The receiver names no home pose")
+            return
+        if len(self.waiting) >= _MAX_WAITING or not self._is_new(arm, errand):
+            return
+        token = self._due[arm] = object()
+        hand.halt()
+        hand.progress, hand.has_failed = Progress.PLANNING, False
+
+        def start() -> None:
+            if self._due.get(arm) is not token:
+                return
+            self._travelling.leave_mode(arm)
+            if self._travelling.is_offered:
+                self._travelling.start(arm, goal or _pointing_down(hand.tool))
+            else:
+                hand.goal, hand.gliding = goal or _pointing_down(hand.tool), True
+                hand.progress, self.hands.stirred = Progress.MOVING, self.now
+
+        # A planner starts from wherever the arm is, and so need not be told.
+        if goal and self._travelling.is_offered and not self.waiting:
+            start()
+        else:
+            self._travelling.cut_short(arm)
+            hand.progress = Progress.PLANNING
             self._once_settled(start)
 
     def _once_settled(self, act: Callable[[], None]) -> None:
@@ -116,8 +177,6 @@ class Steering:
 
         if len(self.waiting) < _MAX_WAITING:
             self.waiting.append(task())
-        else:
-            self._to_glide.clear()
 
     def settle(self, **fields: object) -> Iterator[Message]:
         """Wait for the tools to rest and start from there: an answer is always a little old."""
@@ -132,7 +191,7 @@ class Steering:
 
     def packet(self, **fields: object) -> Message:
         return {
-            "clutch": int(self._clutch.is_held),
+            "clutch": int(self._clutch.is_held and not self._travelling.releases(self.now)),
             "precision": int(self.is_precise),
             "reset": int(self.now < self._reset_until),
             "anchor": Anchoring.ABSOLUTE if self.hands.gliding else self._anchor,
@@ -142,6 +201,13 @@ class Steering:
 
     def advance(self, dt: float) -> Message:
         """This cycle's packet, `dt` seconds after the last."""
+        if self._clutch.is_held:
+            self._travelling.step(self.now)
+        fields = self._next_fields(dt)
+        self._travelling.sent(fields, self.now)
+        return fields
+
+    def _next_fields(self, dt: float) -> Message:
         while self.waiting:
             if fields := next(self.waiting[0], None):
                 return fields

@@ -88,3 +88,9 @@ def test_a_malformed_request_moves_nothing(engaged, text):
     engaged.ask("a", "alive", 0.02)
     assert engaged.harness.state == "tracking"
     assert engaged.harness.joint_travel() < 1e-5
+
+
+def test_travel_cannot_be_chosen_as_an_arms_mode(engaged):
+    engaged.ask("a", "alive", 0)
+    engaged.ask("a", "select", 0.02, arm="L", mode="travel")
+    assert engaged.sent[-1]["arms"][0]["mode"] == "free"

@@ -3,6 +3,7 @@
 import http.client
 import json
 import math
+import re
 import socket
 import threading
 import time
@@ -124,7 +125,9 @@ class TestBesideTeleop:
         page.keyboard.up("Space")
         robot.reaches("released", "timed_out")
 
-    def test_dragging_a_handle_moves_the_tool_along_that_axis_alone(self, robot, page):
+    def test_dragging_a_handle_moves_the_tool_along_that_axis_and_a_button_takes_it_home(
+        self, robot, page
+    ):
         for handle, amount, expected in [
             ("z", -0.1, [0, 0, -100, 0, 0, 0]),
             ("y", -0.04, [0, -40, 0, 0, 0, 0]),
@@ -142,6 +145,19 @@ class TestBesideTeleop:
             page.mouse.up()
             robot.reaches("released", "timed_out")
             expect(page.locator("#title")).to_have_text("Ready")
+
+        def holds_both_home():
+            """False if the page was held up, for which the console releases by itself."""
+            page.get_by_text("Both arms home").hover()
+            page.mouse.down()
+            robot.reaches("tracking")
+            expect(page.locator("#notice")).to_contain_text(re.compile("left arm|Released"))
+            notice = page.inner_text("#notice")
+            page.mouse.up()
+            return "The left arm has arrived" in notice
+
+        wait_for(holds_both_home, 60.0)
+        robot.arrives(robot.home(), [0] * 6)
 
     def test_losing_the_focus_or_closing_the_tab_releases_the_clutch(self, robot, page):
         def released_by_blur():

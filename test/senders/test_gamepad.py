@@ -88,3 +88,19 @@ def test_a_stick_keeps_its_direction_and_never_gives_more_than_it_is_pushed(x, y
     a, b = shaped(x, y)
     assert math.hypot(a, b) <= min(1.0, math.hypot(x, y)) + 1e-12
     assert a * y == pytest.approx(b * x) and a * x + b * y >= 0
+
+
+@pytest.mark.parametrize(
+    "first, second", [("left_stick", "right_stick"), ("right_stick", "left_stick")]
+)
+def test_clicking_both_sticks_sends_both_arms_home(desk, first, second):
+    homes = {arm: desk.tool(arm) for arm in "LR"}
+    press(desk, "a")
+    for arm in "LR":
+        desk.sender.move((0, 0, -0.03), arm=arm)
+    desk.wait(0.6)
+    desk.pad.button(first, True)
+    desk.wait(0.3)
+    press(desk, second, then=2.5)
+    for arm, home in homes.items():
+        assert desk.moved(home, arm) == pytest.approx([0] * 6, abs=0.2)

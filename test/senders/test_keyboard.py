@@ -245,8 +245,8 @@ def test_the_first_answer_with_poses_makes_it_ready_however_soon_it_follows_one_
     assert client.view.clutch
 
 
-def test_home_that_is_stopped_by_the_leash_says_so():
-    desk = Desk()
+def test_a_straight_way_home_that_is_stopped_by_the_leash_says_so():
+    desk = Desk(plans=False)
     desk.tap("space")
     desk.tap("s", 40)
     desk.tap("h", then=0.3)

@@ -142,3 +142,43 @@ def test_a_waypoints_mode_may_be_in_any_case_as_on_the_wire(script):
     desk = Desk(script=script("waypoints: [{mode: INSERT, wait: 5}]"))
     desk.tap("t", then=2.0)
     assert desk.harness.converter.status().arms["L"].mode == "insert"
+
+
+BEHIND = "{xyz: [-0.25, 0.55, 1.3], rpy_deg: [0, -90, 0], mode: Travel, grip: 0.5}"
+
+
+def test_waypoints_travel_behind_the_robot_and_home_again(script):
+    desk = Desk(script=script(f"waypoints: [{BEHIND}, {{home: true}}, {{by: [0, 0, -0.02]}}]"))
+    home = desk.tool()
+    desk.tap("t")
+    desk.until(lambda: desk.harness.command["left_gripper_axis1"] < 0.03)
+    assert desk.tool()[:3, 2:].T.flatten() == pytest.approx([-1, 0, 0, -0.25, 0.55, 1.3], abs=1e-3)
+    desk.until(lambda: not desk.sender.view.scripted)
+    assert desk.sender.view.notice == "The script has finished"
+    assert desk.moved(home) == pytest.approx([0, 0, -20, 0, 0, 0], abs=0.2)
+
+
+def test_a_waypoint_with_no_path_fails_by_name_and_moves_nothing(script):
+    desk = Desk(script=script("waypoints: [{}, {xyz: [2, 0, 1], mode: travel}]"))
+    desk.tap("t")
+    desk.until(lambda: not desk.sender.view.scripted)
+    assert "waypoints[1]: there is no path for arm L: " in desk.sender.view.notice
+    desk.wait(0.3)
+    assert desk.harness.joint_travel() < 1e-4 and desk.harness.state == "released"
+
+
+def test_a_travel_is_judged_on_the_measured_tool(script):
+    desk = Desk(script=script("waypoints: [{by: [0, 0, -0.02], mode: travel}]"))
+    desk.harness.measure = lambda _: desk.harness.robot.home
+    desk.tap("t")
+    desk.until(lambda: not desk.sender.view.scripted)
+    assert "waypoints[0]: arm L is 20 mm" in desk.sender.view.notice
+
+
+def test_waypoints_go_straight_with_a_receiver_that_cannot_plan(script):
+    text = "waypoints: [{by: [0, 0, -0.05], mode: travel}, {home: true}]"
+    desk = Desk(script=script(text), plans=False)
+    desk.tap("t")
+    desk.until(lambda: not desk.sender.view.scripted)
+    assert desk.sender.view.notice == "The script has finished"
+    assert np.ptp(desk.harness.path()[:, :3, 3], axis=0) == pytest.approx([0, 0, 0.05], abs=1e-3)

@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.senders import Sender
 from support.harness import Harness
 
@@ -72,10 +73,26 @@ def test_a_bad_value_is_refused_by_name():
             (lambda: sender.move(rpy=(0, 90, 0)), "radians"),
             (lambda: sender.grip(math.inf), "opening is"),
             (lambda: sender.home("left"), "expected one of L, R"),
+            (lambda: sender.point_down("both"), "expected one of L, R"),
+            (lambda: sender.travel((0.5, 0, 1)), "expected a Pose"),
+            (lambda: sender.travel(Pose((0.5, math.nan, 1))), "pose.p is"),
+            (lambda: sender.travel(Pose((500, 0, 1000))), "in metres"),
+            (lambda: sender.travel(Pose((0.5, 0, 1), (0, 0, 0, 0))), "unit quaternion"),
+            (lambda: sender.travel(Pose((0.5, 0, 1), (1, 0, 0))), "unit quaternion"),
+            (lambda: sender.mode("travel"), "mode is 'travel'"),
             (lambda: sender.mode("insrt"), "did you mean insert"),
         ]:
             with pytest.raises(TeleopError, match=said):
                 call()
+
+
+def test_a_pose_with_no_path_is_told_to_the_program_and_once_on_stderr(capsys):
+    with linked() as (sender, _, until):
+        sender.clutch = True
+        sender.travel(Pose((2.0, 0.0, 1.0)), "R")
+        until(lambda: sender.progress("R") == "no_path")
+        until(lambda: not sender.clamped("R"))
+    assert capsys.readouterr().err.count("No path for the right arm: ") == 1
 
 
 def test_a_stop_just_before_leaving_is_repeated_while_it_is_not_confirmed():

@@ -123,6 +123,22 @@ def test_h_takes_a_tracked_arm_home_and_the_hand_carries_on_from_there():
     assert desk.moved(home) == pytest.approx([20, 0, 0, 0, 0, 0], abs=0.4)
 
 
+def test_a_wrist_neither_ends_nor_outlasts_its_arms_travel_and_the_other_wrist_still_drives():
+    desk = Worn()
+    desk.tilt(30)
+    desk.move(by=(-0.1, -0.05, -0.15))
+    desk.sender.precision, right = True, desk.tool("R")
+    desk.tap("h", then=0.3)
+    desk.move("L", by=(0, 0.1, 0))
+    desk.move("R", by=(0, 0, -0.02))
+    assert desk.sender.progress("L") == "moving"
+    assert desk.moved(right, "R") == pytest.approx([0, 0, -4, 0, 0, 0], abs=0.2)
+    desk.tap("e", then=1.0)
+    before = desk.tool()
+    desk.move("L", by=(0.02, 0, 0))
+    assert desk.moved(before) == pytest.approx([4, 0, 0, 0, 0, 0], abs=0.2)
+
+
 def test_replies_that_are_not_tracking_and_wrists_that_are_not_numbers_are_set_aside():
     assert headset.decode(NOT_TRACKING) is headset.decode(b"") is None
     wearer = Wearer()

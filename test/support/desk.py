@@ -20,13 +20,32 @@ def motion(before, after):
     return [*(1e3 * (after[:3, 3] - before[:3, 3])), *turn]
 
 
+def _as_first_released(datagram):
+    answer = json.loads(datagram)
+    for fields in (answer, *answer["arms"]):
+        for name in ("features", "epoch", "measured", "travel", "why"):
+            fields.pop(name, None)
+    return json.dumps(answer).encode()
+
+
 class Desk:
-    """`link` is a `BadLink` that the datagrams cross, in both directions."""
+    """`link` is a `BadLink` that the datagrams cross, in both directions.
+
+    Unless it `plans`, the receiver's answers lack all that those of the first release did.
+    """
 
     def __init__(
-        self, harness=None, convention="ros", frame="torso", key=None, link=None, **options
+        self,
+        harness=None,
+        convention="ros",
+        frame="torso",
+        key=None,
+        link=None,
+        plans=True,
+        **options,
     ):
         self.harness, self._link = harness or Harness(), link or BadLink()
+        self._plans = plans
         self.sent, self.connected = [], True
         self.each_cycle, self.devices = [], []  # functions of the time, and what the sender reads
         self.session = Session(self._transmit, frame, key)
@@ -47,6 +66,7 @@ class Desk:
 
     def _to_receiver(self, datagram, now):
         if answer := self.harness.receiver.handle(datagram, ("127.0.0.1", 50_000), now):
+            answer = answer if self._plans else _as_first_released(answer)
             self._link.put((self.session.receive, answer), now)
 
     def _deliver(self):
@@ -60,6 +80,13 @@ class Desk:
                 act(self.harness.now)
             self.step(self.harness.now)
             self.harness.tick()
+
+    def until(self, condition, seconds=20.0):
+        for _ in range(round(seconds / DT)):
+            if condition():
+                return
+            self.wait(DT)
+        raise AssertionError(f"not within {seconds} s: {self.session.answer}")
 
     def press(self, key):
         for request in self._keyboard.requests_of(key):

@@ -49,6 +49,9 @@ class Operated:
     def tool(self, arm="L"):
         return self._reference.pose(self._robot.arms[arm].tool, self.joints)
 
+    def home(self, arm="L"):
+        return self._reference.pose(self._robot.arms[arm].tool, self._robot.home)
+
     def moved(self, before, arm="L"):
         """Millimetres and degrees, along the world's axes."""
         return np.array(motion(before, self.tool(arm)))

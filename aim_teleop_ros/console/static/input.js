@@ -6,7 +6,7 @@ const NAMES = {
   " ": "space", arrowup: "up", arrowdown: "down", arrowleft: "left", arrowright: "right",
 };
 const REPEATING = new Set([..."wsadeqjlikuozx", "up", "down", "left", "right"]);
-const SINGLE = new Set([..."pmhvt", "tab", "backspace"]);
+const SINGLE = new Set([..."pmhbvt", "tab", "backspace"]);
 
 export class Input {
   #send;

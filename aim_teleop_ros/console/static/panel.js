@@ -1,5 +1,6 @@
 // The words and figures. Some come from senders, so all of them are set as text, never as markup.
 const byId = (id) => document.getElementById(id);
+const TRAVELS = { planning: "Planning", moving: "Still to go", arrived: "Arrived", no_path: "No path" };
 
 function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
@@ -52,6 +53,8 @@ function showArm(card, arm, angles) {
   part("pose").title = `In the world, with ${angles === "aim" ? "AIM's left" : "right"}-handed angles`;
   part("grip").value = arm.grip;
   part("grip").title = `${Math.round(100 * arm.grip)}% open`;
+  // In place of a label, since a new line would move the buttons from under the pointer.
+  write(part("gap"), TRAVELS[arm.travel] ?? "Tracking error");
   write(part("error"), arm.error);
   write(part("lock"), lockInWords(arm));
   part("lock").classList.toggle("unlocked", !arm.fixture);

@@ -24,6 +24,7 @@ SPEED, TURN_SPEED, GRIP_SPEED = 0.15, 0.9, 1.0  # m/s, rad/s and 1/s at full tra
 DEAD_ZONE, TRIGGER_DEAD_ZONE = 0.15, 0.05
 TAP = 0.3  # s; a shorter press of A leaves the clutch engaged
 _FULL = 32767.0
+_STICKS = (pygame.CONTROLLER_BUTTON_LEFTSTICK, pygame.CONTROLLER_BUTTON_RIGHTSTICK)
 _ACTIONS = {
     pygame.CONTROLLER_BUTTON_X: requests.Reset(),
     pygame.CONTROLLER_BUTTON_Y: requests.SelectArm(),
@@ -52,7 +53,7 @@ class Gamepad:
         *(("L stick", "x, y"), ("A", "clutch: hold or tap"), ("L3 R3", "home, down")),
         *(("LT RT", "down, up"), ("Y B", "other arm, precision"), ("Back X", "mode, reset")),
         *(("R stick", "yaw, pitch"), ("LB RB", "open, close"), ("Start", "STOP")),
-        *(("D-pad", "roll, pitch"), ("", ""), ("", "")),
+        *(("D-pad", "roll, pitch"), ("", ""), ("L3+R3", "both home")),
     )
 
     def __init__(self, sender: Sender, convention: Convention = "ros") -> None:
@@ -112,6 +113,8 @@ class Gamepad:
             yield requests.Engage()
         elif button == pygame.CONTROLLER_BUTTON_B:
             yield requests.Precision(not view.precision)
+        elif button in _STICKS and all(map(self._pad.get_button, _STICKS)):
+            yield requests.GoHome(both=True)
         elif button in _ACTIONS:
             yield _ACTIONS[button]
 

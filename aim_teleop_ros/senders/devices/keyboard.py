@@ -23,6 +23,7 @@ _ACTIONS = {
     "escape": requests.Stop(),
     "m": requests.SetMode(),
     "h": requests.GoHome(),
+    "b": requests.GoHome(both=True),
     "v": requests.PointDown(),
     "t": requests.SwitchScript(),
 }

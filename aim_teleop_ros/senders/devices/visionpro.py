@@ -9,7 +9,7 @@ from aim_teleop_ros.geometry.pose import turn_between
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.headset import Headset, Sighting, Update
 from aim_teleop_ros.senders.devices.keyboard import FINE
-from aim_teleop_ros.senders.readout import SIDES
+from aim_teleop_ros.senders.hands import SIDES
 from aim_teleop_ros.senders.terminal.panel import Legend
 
 PINCH_CLOSED, PINCH_OPEN = 0.015, 0.08  # m between the fingertips
@@ -104,7 +104,7 @@ class VisionPro:
         for arm in view.hands:
             track = tracks.get(arm)
             in_view = track is not None and now - track.changed <= FROZEN
-            if track and in_view and self._heading is not None and view.takes_tracking:
+            if track and in_view and self._heading is not None and arm in view.tracked:
                 yield from self._follow(arm, track, self._heading)
             else:
                 self._used.pop(arm, None)

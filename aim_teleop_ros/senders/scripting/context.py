@@ -13,9 +13,10 @@ from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import LOST_AFTER, Session
-from aim_teleop_ros.link.terms import Anchoring, Cause, Mode, State
+from aim_teleop_ros.link.terms import Anchoring, Cause, Mode, Progress, State
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
+from aim_teleop_ros.senders.travel import Travel
 
 T = TypeVar("T")
 Steps = Iterator[wire.Message | None]
@@ -155,6 +156,27 @@ class ScriptContext:
         yield from self.move(
             {arm_id: goal}, max(hand.distance_to(goal) / linear, hand.angle_to(goal) / angular, 0.1)
         )
+
+    def travel(self, arm_id: str, goal: Pose, **fields: object) -> Steps:
+        """Have the receiver, which must offer that, find the way. The hand then has the tool, in `free`."""
+        hand, travel = self.hands[arm_id], Travel(goal)
+        hand.travel, hand.mode, travel.sent = travel, Mode.FREE, self.now
+        while travel.progress != Progress.ARRIVED:
+            before = hand.tool
+            for _ in self.shares(PATIENCE):
+                self.hands.observe(self.session)
+                travel.hear(self.hands.known, hand.reported, hand.tool)
+                if travel.progress == Progress.NO_PATH or Cause.BLOCKED in hand.clamped:
+                    raise ScriptFailure(f"there is no path for arm {arm_id}: {hand.why_clamped}")
+                if travel.progress == Progress.ARRIVED:
+                    break
+                hand.pose, hand.progress = hand.tool, travel.progress
+                yield self.packet(**fields)
+            else:
+                if hand.tool.distance_to(before) < _STILL and hand.tool.angle_to(before) < 0.01:
+                    why = hand.why_clamped or f"the receiver's state is {self.state}"
+                    raise ScriptFailure(f"arm {arm_id} has not moved for {PATIENCE:.0f} s: {why}")
+        hand.travel, hand.pose, hand.progress = None, hand.tool, ""
 
     def until(
         self, condition: Callable[[], object], seconds: float = PATIENCE, silent: bool = False

@@ -21,6 +21,7 @@ from aim_teleop_ros.senders.scripting.context import FOLLOWED, ScriptContext, Sc
 Script = Callable[[ScriptContext], Steps]
 
 _ARRIVED = 0.002  # m
+_PRECISE = 0.05  # m/s; a travel has no speed of its own, but `precision` holds it to this
 _Tolerance = Annotated[float, Meta(ge=0.0001, le=1, description="metres, from 0.0001 to 1")]
 _Degrees = Annotated[float, Meta(ge=-360, le=360, description="degrees, from -360 to 360")]
 
@@ -87,10 +88,18 @@ def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> S
     return script
 
 
+def _named(name: str, steps: Steps) -> Steps:
+    try:
+        yield from steps
+    except ScriptFailure as error:
+        raise ScriptFailure(f"{name}: {error}") from None
+
+
 def _visit(
     context: ScriptContext, waypoint: Waypoint, name: str, convention: angles.Convention
 ) -> Steps:
-    arm, mode = waypoint.arm.upper(), waypoint.mode
+    arm, asks_travel = waypoint.arm.upper(), waypoint.mode == Mode.TRAVEL
+    mode = Mode.FREE if asks_travel else waypoint.mode
     if mode != context.hands[arm].mode:
         context.hands[arm].pose, context.hands[arm].mode = context.commanded(arm), mode
         yield from context.hold(0.15)
@@ -116,19 +125,21 @@ def _visit(
         causes = ", ".join(context.session.arm(arm).get("clamped") or [context.state])
         return ScriptFailure(f"{name} is {1e3 * short_of(goal):.0f} mm from the tool ({causes})")
 
-    for fields in context.move_at(arm, goal, waypoint.speed, 0.8 if mode == Mode.FREE else 0.3):
-        limits = set(context.session.arm(arm).get("clamped") or ()) - {Cause.LATE_STATE}
-        if limits and short_of(context.hands[arm].pose) > 2 * LEASH.linear:
-            raise failure()
-        yield fields
+    if (asks_travel or waypoint.home) and mode == Mode.FREE and context.session.offers(Mode.TRAVEL):
+        yield from _named(
+            name, context.travel(arm, goal, precision=int(waypoint.speed <= _PRECISE))
+        )
+    else:
+        for fields in context.move_at(arm, goal, waypoint.speed, 0.8 if mode == Mode.FREE else 0.3):
+            limits = set(context.session.arm(arm).get("clamped") or ()) - {Cause.LATE_STATE}
+            if limits and short_of(context.hands[arm].pose) > 2 * LEASH.linear:
+                raise failure()
+            yield fields
     within = waypoint.tolerance or _ARRIVED
     if not (yield from context.until(lambda: short_of(goal) < within, 5.0)):
         raise failure()
     yield from context.hold(0.4)  # for the filter's last millimetre, and the arm behind it
-    try:
-        yield from context.confirm(arm, waypoint.tolerance or FOLLOWED[0])
-    except ScriptFailure as error:
-        raise ScriptFailure(f"{name}: {error}") from None
+    yield from _named(name, context.confirm(arm, waypoint.tolerance or FOLLOWED[0]))
     if (grip := waypoint.grip) is not None:
         context.hands[arm].set_grip(grip)
         yield from context.until(lambda: abs(context.session.arm(arm)["grip"] - grip) <= 0.02, 3.0)

@@ -14,7 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from aim_teleop_ros.link.terms import Mode
-from aim_teleop_ros.senders.readout import SIDES, ArmReadout, Readout
+from aim_teleop_ros.senders.hands import SIDES
+from aim_teleop_ros.senders.readout import ArmReadout, Readout
 
 Legend = Sequence[tuple[str, str]]  # a control, and what it does
 
@@ -24,7 +25,7 @@ KEYS: Legend = (
     *(("E Q", "up, down"), ("P", "precision (or Shift)"), ("T", "script")),
     *(("J L", "yaw"), ("M", "next mode"), ("Bksp", "reset")),
     *(("I K", "pitch"), ("Z X", "open, close"), ("Esc", "STOP; C clears")),
-    *(("U O", "roll"), ("", ""), ("Ctrl-C", "quit")),
+    *(("U O", "roll"), ("B", "both arms home"), ("Ctrl-C", "quit")),
 )
 _COLOURS = {"good": "green", "calm": "blue", "warn": "yellow", "stop": "red"}
 _WIDTH = 80

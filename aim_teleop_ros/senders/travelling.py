@@ -1,0 +1,126 @@
+"""An operator's travels, from their start until each hand has its tool back.
+
+A travel is cut short by the only brake that the wire has: the clutch is released for a moment. The
+arm is then left out of the packets until it is known to rest, while the other arm carries on. Any
+pose sent sooner would be one that the tool has already passed.
+"""
+
+import math
+from collections.abc import Callable
+
+from aim_teleop_ros.control.status import AWAITS_ENGAGE
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
+from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.senders.hands import SIDES, Hands
+from aim_teleop_ros.senders.travel import TICKED, Travel
+
+_RELEASE = 0.03  # s for which the clutch is released; again, if the arm is seen to go on
+_SILENCE = 0.45  # s; just under the receiver's usual timeout, after which it would start afresh
+_BRAKING = 0.8  # s at most to wait for a tool to rest
+_SECOND_TRY = 1.6  # s in which the receiver may find a way, once the other arm has made room
+
+
+class Travelling:
+    """Call `step` in each cycle in which the operator has the clutch, and tell `sent` of its packet."""
+
+    def __init__(self, session: Session, hands: Hands, say: Callable[[str], object]) -> None:
+        self._session, self._hands, self._say = session, hands, say
+        self._released_until = self._stepped = -math.inf
+        self._must_release = False
+        self._under_way: dict[str, float] = {}  # when each arm last was
+        self._left: dict[str, str] = {}  # the words for the mode that each arm has given up
+
+    @property
+    def is_offered(self) -> bool:
+        return self._session.offers(Mode.TRAVEL)
+
+    def releases(self, now: float) -> bool:
+        """Whether this cycle's packet must have the clutch released."""
+        return now < self._released_until
+
+    def leave_mode(self, arm: str) -> None:
+        """It ends in `free`, since entering `insert` unasked could draw the tool onto a pin."""
+        hand = self._hands[arm]
+        if hand.mode != Mode.FREE:
+            self._left[arm] = f"{hand.mode.title()} is off: the {_name(arm)} is in Free"
+            self._say(self._left[arm])
+        elif not hand.is_away:
+            self._left.pop(arm, None)
+        hand.mode = Mode.FREE
+
+    def start(self, arm: str, goal: Pose) -> None:
+        hand = self._hands[arm]
+        hand.halt()
+        hand.travel, hand.is_braking, hand.progress = Travel(goal), False, Progress.PLANNING
+
+    def cut_short(self, arm: str) -> None:
+        if (hand := self._hands[arm]).travel:
+            self._must_release = True
+            hand.travel, hand.is_braking, hand.progress = None, True, ""
+
+    def step(self, now: float) -> None:
+        held_up, self._stepped = now - self._stepped > _SILENCE, now
+        words = []
+        for arm, hand in self._hands.items():
+            if hand.is_away:
+                self._session.hurry(now)
+                hand.take_up_tool()
+            if hand.travel and (said := self._follow(arm, hand.travel, now, held_up)):
+                words += [said, *filter(None, [self._left.get(arm)])]
+        if words:
+            self._say(". ".join(words))
+        self._brake(now)
+
+    def sent(self, fields: Message, now: float) -> None:
+        for hand in self._hands.values() if fields["clutch"] and fields["arms"] else ():
+            if hand.travel:
+                hand.travel.sent = min(hand.travel.sent, now)
+
+    def _follow(self, arm: str, travel: Travel, now: float, held_up: bool) -> str:
+        """What to tell the operator, if it has ended."""
+        hand, session = self._hands[arm], self._session
+        if travel.sent == math.inf:
+            return ""
+        timed_out = travel.is_accepted and session.state(now) == State.TIMED_OUT
+        if held_up or timed_out or now - max(travel.sent, session.answered_at) > _SILENCE:
+            self.cut_short(arm)
+            hand.has_failed = True
+            return f"The {_name(arm)} was stopped on its way: the link fell silent"
+        travel.hear(self._hands.known, hand.reported, hand.tool)
+        if travel.progress == Progress.ARRIVED:
+            hand.travel, hand.progress = None, Progress.ARRIVED
+            self._hands.stirred = now
+            return f"The {_name(arm)} has arrived"
+        if Cause.BLOCKED not in hand.clamped:
+            if travel.progress != Progress.NO_PATH:
+                hand.progress, self._under_way[arm] = travel.progress, now
+                return ""
+            if any(now - at < _SECOND_TRY for each, at in self._under_way.items() if each != arm):
+                hand.progress = Progress.PLANNING
+                return ""
+        self.cut_short(arm)  # Or the receiver would set off unasked, once the way was clear.
+        hand.progress, hand.has_failed = Progress.NO_PATH, True
+        return f"No path for the {_name(arm)}: {hand.why_clamped}"
+
+    def _brake(self, now: float) -> None:
+        session, hands = self._session, self._hands
+        braking = [hand for hand in hands.values() if hand.is_braking]
+        answer = session.answer or {}
+        seen = hands.known - self._released_until - TICKED  # s of answers that show the release
+        goes_on = seen > 0.0 and answer.get("owner") and any(hand.reported for hand in braking)
+        is_silent = bool(braking) and now - session.answered_at > _SILENCE
+        if self._must_release or goes_on or is_silent:
+            self._must_release = False
+            # Where the receiver waits for a person to engage, this must not pass for that.
+            if not str(answer.get("message", "")).startswith(AWAITS_ENGAGE):
+                self._released_until = now + _RELEASE
+            return
+        for hand in braking:
+            if seen > 0.0 and (hand.at_rest or seen > _BRAKING):
+                hand.is_braking, hands.stirred = False, now
+
+
+def _name(arm: str) -> str:
+    return f"{SIDES.get(arm, arm).lower()} arm"

@@ -75,6 +75,7 @@ class Converter:
         self.fixtures, self.obstacles = tuple(fixtures), tuple(obstacles)
         self._obstacle_names, self._parts = tuple(obstacle_names), tuple(parts)
         self.ik = ArmIk(self.robot, Solver(self.robot, self.obstacles, rules), rules)
+        self.ik.configure(self.parameters)
         self.ik.solver.clearance.solid_names[1 : 1 + len(obstacle_names)] = obstacle_names
         kinematics = self.ik.solver.kinematics
         self.view = View(

@@ -45,7 +45,7 @@ class Limiter:
         self.acceleration = float(robot.profile.limits.joint_acceleration)
         self.speeds = np.zeros_like(kinematics.q)
         self.displacement = np.zeros_like(kinematics.q)
-        self.leash_bounds = self._leash = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
+        self.leash_bounds = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
         self._last_dt = MAX_DT
 
     def seed(self, arm_id: str, positions: list[float]) -> None:

@@ -17,6 +17,7 @@ from aim_teleop_ros.control.ik.arm_kernel import (
     tool_twist,
 )
 from aim_teleop_ros.control.ik.goal_kernel import FAR
+from aim_teleop_ros.control.ik.restraint_kernel import allowed_speed, tire
 from aim_teleop_ros.control.ik.shortfall_kernel import judge
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.clearance_kernel import (
@@ -68,6 +69,8 @@ def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, d
     rate = min(math.hypot(rate, receding), 1.0 / dt)
     for i in range(arm.first, arm.first + arm.count):
         rate = min(rate, bodies[i].speed / max(abs(displacement[i]), 1e-12))
+    if arm.rules > 1 and arm.mode != JOINTS:
+        rate = min(rate, allowed_speed(arm, bodies[arm.first].speed, dt) / distance)
     moved, turned = tool_twist(arm, displacement)
     # A little under, as the tool moves on a curve.
     rate = min(rate, 0.99 * arm.linear_speed / max(length(moved), 1e-12))
@@ -233,6 +236,8 @@ def advance(
         joints = range(arm.first, arm.first + arm.count)
         if arm.mode != HOLD and arm.mode != JOINTS:
             judge(number, arm, bodies, q, pairs, displacement, dt)
+            if arm.rules > 1:
+                tire(arm, bodies, dt)
         rate, slowing = _rate(arm, bodies, displacement, acceleration, dt), _fastest(arm, speeds)
         for i in joints:
             braked[i] = speeds[i] * (1.0 - change / max(slowing, change))

@@ -45,6 +45,17 @@ ARM = np.dtype(
         ("last_dt", "f8"),
         ("short_for", "f8"),  # s for which the answers have made little headway
         ("causes", "i8"),
+        # The rest is restraint_kernel's.
+        ("angle", "f8"),  # rad to the goal
+        ("goal_step", "f8"),  # m that the goal has just moved, with its turn weighted in
+        ("still_at", "f8", 7),
+        ("still_for", "f8"),  # s
+        ("patience", "f8"),  # s; 0 until the goal has been seen
+        ("hindered", "i8"),  # it has met a limit since it was last at its goal
+        ("vigour", "f8"),  # falls from 1 to 0 as it gives up
+        ("bend", "f8"),  # the sine of the wrist's
+        ("roll", "f8"),  # of the wrist, as it began to straighten, and then as it began to pass
+        ("passing", "i8"),
     ]
 )
 

@@ -14,6 +14,7 @@ from aim_teleop_ros.control.ik.arm_kernel import (
     rotation_vector,
     tool_pose,
 )
+from aim_teleop_ros.control.ik.restraint_kernel import spare_the_wrist
 from aim_teleop_ros.geometry import Quaternion, Vector
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.compiled import (
@@ -48,6 +49,7 @@ FAR_TURN_WEIGHT = 0.25
 FAR = 0.2  # m
 NEAR_SINGULAR = 0.02  # singular value, as a share of the reach, at which damping sets in
 DAMPING = 60.0  # per squared error; bounds the joint step along a singular direction
+EASED, EASING = 0.15, (0.15, 0.55)  # it falls to this share, between those seconds of a still goal
 PUSH_OUT = 0.0007  # m; the most that a pair inside the clearance is pushed apart in one step
 
 
@@ -110,6 +112,8 @@ def _set_cost(arm: Array, hessian: Array, gradient: Array, scratch: Array) -> No
     # with the fourth power of the singular value, so the other directions are left alone.
     invert(scratch, n)
     size = error_cost(arm, position(arm.error), (arm.error[3], arm.error[4], arm.error[5]))
+    if arm.rules > 1:  # A goal that stands still cannot whip the arm round, and time is short.
+        size *= min(1.0, max(EASED, (EASING[1] - arm.still_for) / (EASING[1] - EASING[0])))
     lost = 0.0
     for i in range(n):
         for j in range(n):
@@ -230,6 +234,13 @@ def build_qp(
     along_error = dot(goal_moved, subtract(goal_p, p)) + turn**2 * dot(goal_turned, error)
     whole_error = arm.distance**2 + turn**2 * dot(error, error) + 1e-18
     arm.receded = max(0.0, along_error / whole_error) if was_following else 0.0
+    arm.angle = length(error)
+    arm.goal_step = length(goal_moved) + TURN_WEIGHT * arm.reach * length(goal_turned)
+    if not was_following:
+        arm.patience = arm.still_for = arm.bend = 0.0
+        arm.hindered = arm.passing = 0
+    if arm.rules > 1 and n == 6:
+        spare_the_wrist(arm, bodies, q, lower, upper)
     arm.goal[0], arm.goal[1], arm.goal[2] = goal_p
     arm.goal[3], arm.goal[4], arm.goal[5], arm.goal[6] = goal_wxyz
     _set_cost(arm, hessian, gradient, scratch)

@@ -21,7 +21,7 @@ AT_HOME = (0.0005, 0.003)  # m and rad from the home pose, which ee_state rounds
 NEAR_HOME = (0.02, 0.1)  # m and rad; the posture is then home's, if it can be
 DETOUR = 1.4  # times the least motion of the joints, which the tool's straight line may take
 SEEDS = (16, 48, 128, 256, 512)  # for IK, in rounds
-MOST_GOALS = 4  # postures that are searched for at one time
+MOST_GOALS = 8  # postures that are searched for at one time
 
 
 class NoPath(Exception):
@@ -187,7 +187,7 @@ class Planner:
         space, searches = self._space, dict[tuple[bytes, float], Search]()
         first: tuple[Hit, Array] | None = None
         for turn in itertools.count():
-            for rank, goal in enumerate(self._goals[: 1 + turn]):
+            for rank, goal in enumerate(self._goals[: 1 + 2 * turn]):
                 for margin in (MARGIN, TIGHT) if turn < 4 else (TIGHT,):
                     if first and self._is_late():
                         hit, posture = first
@@ -200,7 +200,7 @@ class Planner:
                         first = first or (found, goal.posture)
                         searches[key] = Search(space, self._postures, rule, self._random)
                     search = searches[key]
-                    if (path := (yield from search.grow(30 if rank else 60))) is not None:
+                    if (path := (yield from search.grow(20 if rank else 60))) is not None:
                         path = yield from shortened(space, path, search.rule, self._random)
                         return (yield from rounded(space, path, search.rule))
             if find_more and turn < 3:

@@ -1,0 +1,77 @@
+"""Moves that would lessen the error, but that the hand did not ask for. The first rules made them."""
+
+import math
+
+from aim_teleop_ros.control.ik.arm_kernel import rotation_vector
+from aim_teleop_ros.robot.compiled import cross, inverse, jit_helper, multiply, subtract
+from aim_teleop_ros.robot.kinematics_kernel import Array, length, orientation, position
+
+STILL_WITHIN = (0.005, 0.03)  # m and rad, in which a goal stands still
+CAUGHT_UP = (0.003, 0.03)  # m and rad from the goal
+PATIENCE = 1.2  # s for which a hindered arm works toward a still goal; longer if it is slow
+FADE = 0.4  # s in which it then comes to rest
+_USUAL_SPEED = 2.0  # rad/s; an arm with a slower joint is given more time in proportion
+
+STRAIGHTENING, STRAIGHT = 0.45, 0.3  # sines of a wrist's bend
+HEAD_ON = 0.36  # rad of roll between those; with less, it will pass within 0.24 rad of straight
+WINDING = 2.2  # rad that it would then still roll
+PAUSE = 0.5  # s of a still goal, after which the wrist rolls as it must to meet it
+MOST_MISSED = 0.45  # rad
+
+
+@jit_helper
+def tire(arm: Array, bodies: Array, dt: float) -> None:
+    """Set `vigour`. Sliding along its limits, an arm could go on for seconds after the hand."""
+    moved = length(subtract(position(arm.goal), position(arm.still_at)))
+    turn = rotation_vector(multiply(orientation(arm.goal), inverse(orientation(arm.still_at))))
+    if moved > STILL_WITHIN[0] or length(turn) > STILL_WITHIN[1] or arm.patience == 0.0:
+        slowness = max(
+            1.0, min(arm.distance, 1.0) / arm.linear_speed, arm.angle / arm.angular_speed
+        )
+        for i in range(arm.first, arm.first + arm.count):
+            slowness = max(slowness, 0.0 if bodies[i].slides else _USUAL_SPEED / bodies[i].speed)
+        arm.still_for, arm.patience = 0.0, PATIENCE * slowness
+        for i in range(7):
+            arm.still_at[i] = arm.goal[i]
+    arm.still_for += dt
+    is_behind = arm.distance > CAUGHT_UP[0] or (arm.angle > CAUGHT_UP[1] and arm.count >= 6)
+    arm.hindered = is_behind and (arm.hindered != 0 or arm.causes != 0)
+    late = (arm.still_for - arm.patience) / FADE if arm.hindered else 0.0
+    arm.vigour = min(1.0, max(0.0, 1.0 - late))
+    if arm.vigour < 1.0 and arm.causes == 0:
+        arm.causes = 1  # unreachable, from here
+
+
+@jit_helper
+def spare_the_wrist(arm: Array, bodies: Array, q: Array, lower: Array, upper: Array) -> None:
+    """Bound the first roll of a wrist that is about to pass close by straight.
+
+    Followed exactly, both rolls would wind half a turn. Where there is no room for that, the tool
+    misses its orientation for a moment, and the wrist bends through to the other side.
+    """
+    j, roll = arm.jacobian, arm.first + 3
+    axis = (j[3, 3], j[4, 3], j[5, 3])
+    bend = length(cross(axis, (j[3, 5], j[4, 5], j[5, 5])))
+    is_wrist = (
+        length(cross(axis, (j[3, 4], j[4, 4], j[5, 4]))) > 0.9 and not bodies[roll + 2].slides
+    )
+    if not is_wrist or bend > STRAIGHTENING or arm.still_for > PAUSE or arm.angle > MOST_MISSED:
+        arm.roll, arm.passing = q[roll], 0
+    elif bend > STRAIGHT:
+        arm.passing = 0
+    elif arm.bend > STRAIGHT and abs(q[roll] - arm.roll) < HEAD_ON:
+        arm.roll, arm.passing = q[roll], 1
+    arm.bend = bend
+    if arm.passing:
+        highest = max(arm.roll, bodies[roll].upper - WINDING)
+        lowest = min(arm.roll, bodies[roll].lower + WINDING)
+        upper[3] = min(upper[3], max(highest - q[roll], max(0.0, lower[3])))
+        lower[3] = max(lower[3], min(lowest - q[roll], min(0.0, upper[3])))
+
+
+@jit_helper
+def allowed_speed(arm: Array, usual: float, dt: float) -> float:
+    """Of the fastest joint. One that has tired still goes along with what the hand does."""
+    if arm.vigour >= 1.0:
+        return math.inf
+    return arm.vigour * usual + arm.goal_step / (0.15 * arm.reach * dt)

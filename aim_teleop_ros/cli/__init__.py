@@ -22,6 +22,7 @@ VERBS = {
     "clear-estop": "clear the emergency stop",
     "keygen": "write a key for signing packets",
     "profile": "draft a robot profile from a URDF",
+    "tune": "measure a running robot's drives, and write the parameters for them",
     "replay": "feed a bag's targets through the stack again",
     "review": "find robotics faults in bags and Python source",
     "doctor": "check the twin's or a simulator's set-up",

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from aim_teleop_ros.control.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.known import KnownDrives
 from aim_teleop_ros.control.drives.model import drive_model
+from aim_teleop_ros.control.drives.samples import Samples
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.solver import Goal, Solver
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
@@ -52,6 +53,7 @@ class ArmIk:
         self.drives = {
             arm_id: ArmDrive(arm_id, robot, self.limiter, self._feed) for arm_id in robot.arms
         }
+        self._samples = Samples(robot, solver.kinematics, self._feed, self.drives)
         self._known: KnownDrives | None = None
         self._parameters = Parameters()
         self.seeded = False
@@ -93,6 +95,7 @@ class ArmIk:
             for drive in self.drives.values():
                 drive.take_over_gripper(tick.sent_instead)
         self.supervisor.hear(tick)
+        self._samples.ticked(tick.time, dt, tick.time_scale)
         trust = self._trust
         self._now, self._by_topic = tick.time, tick.context is not None
         self._since_measured += dt
@@ -163,13 +166,7 @@ class ArmIk:
         return {arm_id: self._spare.pose(arm.tool) for arm_id, arm in self._robot.arms.items()}
 
     def sample(self) -> Message | None:
-        """How the drives stand, for `tune`: each arm's joints as last sent and as last measured."""
-        if not self.seeded:
-            return None
-        return {
-            arm_id: {"sent": self.limiter.positions(arm_id), "measured": drive.measured()}
-            for arm_id, drive in self.drives.items()
-        }
+        return self._samples.latest()
 
     def grip(self, arm_id: str) -> float:
         return self.drives[arm_id].grip
@@ -210,7 +207,9 @@ class ArmIk:
             drive.commanded_for += min(dt, MAX_DT)
         if known:
             known.step(dt, self._is_frozen)
-        return self._with_grippers((known.compensation if known else self.limiter).all_positions())
+        arms = (known.compensation if known else self.limiter).all_positions()
+        self._samples.sent = sent = self._with_grippers(arms)
+        return sent
 
     @property
     def _is_at_rest(self) -> bool:

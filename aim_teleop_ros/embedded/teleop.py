@@ -24,6 +24,7 @@ from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link import Receiver, Targets
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
@@ -53,7 +54,8 @@ class Teleop:
         log: A new JSON Lines file, for each step's incoming targets, filtered targets and command.
         limit_script: Hold the arms and grippers of the loop's own script to the same limits and
             clearance as an operator. Otherwise its targets are passed on as they are.
-        parameters: Those of the ROS nodes, by name.
+        params_file: A ROS 2 parameter file, such as `aim-teleop tune` writes.
+        parameters: Those of the ROS nodes, by name. They win over the file.
 
     Raises:
         TeleopError: A parameter or a file is bad, the articulation lacks a joint of the profile's,
@@ -67,10 +69,14 @@ class Teleop:
         quaternions: Literal["wxyz", "xyzw"] = "wxyz",
         log: str | Path | None = None,
         limit_script: bool = False,
+        params_file: str | Path | None = None,
         **parameters: Any,
     ) -> None:
         if quaternions not in ("wxyz", "xyzw"):
             raise TeleopError(f"quaternions is {quaternions!r}; expected wxyz or xyzw")
+        if params_file:
+            parameters = read_parameter_file(params_file) | parameters
+            parameters.pop("use_sim_time", None)  # `step` is always given the simulated time.
         settings = Parameters().changed(
             {k: str(v) if isinstance(v, Path) else v for k, v in parameters.items()}
         )

@@ -39,6 +39,7 @@ class Session:
         self.epoch = ""  # if set, packets hold only while the receiver's is the same
         self.answered_at = -math.inf
         self.answered_up_to = -math.inf  # all that was sent by then had arrived, or was lost
+        self.reports: deque[Message] = deque(maxlen=64)  # answers to `ask_about`, oldest first
         self._sent: deque[float] = deque(maxlen=1024)  # when, for the latest values of seq
         self._transmit, self._key = transmit, key
         self._nonce: str | None = None
@@ -81,13 +82,19 @@ class Session:
         """Ask twice as often, for as long as this is called in every cycle."""
         self._hurried = now
 
+    def ask_about(self, subject: str) -> None:
+        """Ask for an ee_state that has `subject` in place of the poses. It is put in `reports`."""
+        self._send({"type": "ee_state_request", "about": subject, "session_id": self.id})
+
     def receive(self, datagram: bytes, now: float) -> None:
         """Anything but a well-formed ee_state, signed if it must be, is ignored."""
         with contextlib.suppress(*_MALFORMED):
             answer = wire.decode(signing.verified(datagram, self._key), limit=4096)
             if answer["type"] != "ee_state" or not isinstance(answer["state"], str):
                 return
-            if self._is_overtaken(answer, now):
+            if "drives" in answer:
+                self.reports.append(answer)
+            if "drives" in answer or self._is_overtaken(answer, now):
                 return
             tools = {arm["id"]: pose_of(arm) for arm in answer["arms"]}
             measured = {a["id"]: pose_of(a["measured"]) for a in answer["arms"] if "measured" in a}

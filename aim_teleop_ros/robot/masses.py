@@ -1,5 +1,7 @@
 """What each joint of an arm carries, as one rigid lump for each."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
@@ -42,3 +44,18 @@ def lumps(robot: Robot, kinematics: Kinematics) -> Array:
             lump["centre"] /= lump["mass"]
             lump["inertia"] -= _of_point(lump["mass"], lump["centre"])
     return result
+
+
+def weight_moments(kinematics: Kinematics, masses: Array, joints: Sequence[str]) -> list[float]:
+    """For each of an arm's `joints`, the kg m (or kg, if it slides) that it holds against gravity."""
+    moments, mass, weighted = [], 0.0, vector.ZERO
+    for i in reversed([kinematics.index[name] for name in joints]):
+        x, y, z, *wxyz = kinematics.poses[i].tolist()
+        pose, body, lump = Pose((x, y, z), tuple(wxyz)), kinematics.bodies[i], masses[i]
+        mass += float(lump["mass"])
+        centre = pose.apply(lump["centre"].tolist())
+        weighted = vector.add(weighted, vector.scale(centre, float(lump["mass"])))
+        axis = quaternion.rotate(pose.wxyz, body["axis"].tolist())
+        lever = vector.subtract(weighted, vector.scale(pose.p, mass))
+        moments.append(mass * axis[2] if body["slides"] else vector.cross(axis, lever)[2])
+    return moments[::-1]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
 
-STEPS = ("joint states", "joint names", "limits", "rate", "clock", "QoS")
+STEPS = ("joint states", "joint names", "limits", "rate", "clock", "QoS", "drives")
 MIN_RATE = 10.0  # Hz
 _LIMIT_SLACK = 0.02  # rad, and a tenth of that in m
 
@@ -112,6 +112,13 @@ def _qos(_: Robot, seen: Observation) -> str:
     )
 
 
+def _drives(_: Robot, __: Observation) -> str:
+    return (
+        "not measured, since that moves the arms. Unless the launch built this robot, run "
+        "`aim-teleop tune -o drives.yaml` beside the stack, to make up for their lag and sag"
+    )
+
+
 def check_simulator(robot: Robot, seen: Observation) -> Generator[str | TeleopError, None, None]:
     """A finding for each of `STEPS`. A mismatch does not keep the later steps from being checked."""
     if not seen.positions:
@@ -122,7 +129,7 @@ def check_simulator(robot: Robot, seen: Observation) -> Generator[str | TeleopEr
         )
         raise TeleopError(f"the simulator sent none in {seen.seconds:g} s; {cure}")
     yield f"{len(seen.positions)} joints"
-    for check in (_names, _limits, _rate, _clock, _qos):
+    for check in (_names, _limits, _rate, _clock, _qos, _drives):
         try:
             yield check(robot, seen)
         except TeleopError as mismatch:

@@ -17,11 +17,17 @@ from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick_input import JointReport, TickContext, TickInput
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.link import Receiver
+from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.senders.scripting.context import ScriptContext
 from aim_teleop_ros.sim.drives import drive_parameters
 from aim_teleop_ros.sim.mujoco.world import World
+from aim_teleop_ros.tuning.fit import fit_drives
+from aim_teleop_ros.tuning.motions import Motions
+from aim_teleop_ros.tuning.result import parameter_file
 from support.harness import entry, moved
 from support.makers import Reference
 
@@ -214,8 +220,8 @@ def pick_up(feel, rest=1.5, **lifting):
     return over
 
 
-def press(feel, speed=0.02, over=0.0, **fields):
-    """Come down on the pin at `speed`, and go 2 cm past. The result is the force in each cycle.
+def press(feel, speed=0.02, over=0.0, depth=0.02, **fields):
+    """Come down on the pin at `speed`, and go `depth` past. The result is the force in each cycle.
 
     The hand, or what it holds, reaches about `over` further than the bare fingers.
     """
@@ -230,9 +236,48 @@ def press(feel, speed=0.02, over=0.0, **fields):
             touched.append(start[2, 3] - feel.tool()[2, 3])
 
     def hand(t):
-        return moved(start, (0, 0, -min(speed * t, touched[0] + 0.02 if touched else 0.1)))
+        return moved(start, (0, 0, -min(speed * t, touched[0] + depth if touched else 0.1)))
 
     feel.each_cycle.append(note)
-    feel.follow(hand, 0.04 / speed + 1.5, **{"mode": "insert"} | fields)
+    feel.follow(hand, (0.02 + depth) / speed + 1.5, **{"mode": "insert"} | fields)
     feel.each_cycle.pop()
+    feel.last_hand = hand(math.inf)
     return np.array(forces)
+
+
+def tune(feel, lose=lambda: False):
+    """What `aim-teleop tune` measures, through the wire."""
+
+    def transmit(datagram):
+        answer = not lose() and feel.receiver.handle(datagram, ("127.0.0.1", 40_001), feel.now)
+        if answer:
+            session.receive(answer, feel.now)
+
+    feel.fields, feel.hand = {"clutch": 0}, None
+    feel.run(0.1)
+    session = Session(transmit, "world")
+    while not session.tools:
+        session.ask(feel.now)
+        feel.run(0.1)
+    context = ScriptContext(session, feel.now, lambda _: None)
+    motions = Motions(context)
+    steps, done = context.guarded(motions.steps()), []
+
+    def cycle():
+        context.now = feel.now
+        session.ask(feel.now)
+        if (fields := next(steps, done)) is done:
+            done.append(True)
+        elif fields:
+            session.send(fields, feel.now)
+
+    feel.on_hand = cycle
+    while not done:
+        feel.run(0.1)
+    return fit_drives(motions.samples)
+
+
+def tuned(drives, folder):
+    """The parameters for those drives, by way of the file."""
+    (file := Path(folder, "drives.yaml")).write_text(parameter_file(drives))
+    return read_parameter_file(file)

@@ -9,6 +9,7 @@ from aim_teleop_ros.control.drives.state_kernel import ARM_STATE, JOINT, REMEMBE
 from aim_teleop_ros.control.limiter import Limiter
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.compiled import direct
+from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.masses import lumps
 
 _compensate = direct(compensate)
@@ -20,8 +21,8 @@ class Compensation:
     def __init__(self, robot: Robot, limiter: Limiter, model: DriveModel) -> None:
         self._limiter, self.model = limiter, model
         kinematics = limiter.kinematics
-        self.joints = np.zeros(len(kinematics.q), JOINT)
-        self.arms = np.zeros(len(robot.arms), ARM_STATE)  # in the order of `limiter.joints`
+        self.joints: Array = np.zeros(len(kinematics.q), JOINT)
+        self.arms: Array = np.zeros(len(robot.arms), ARM_STATE)  # in the order of `limiter.joints`
         first = kinematics.index[robot.arm_joints[0]]
         self._all = slice(first, first + len(robot.arm_joints))
         if model.stiffness:

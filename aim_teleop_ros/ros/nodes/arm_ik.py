@@ -17,6 +17,7 @@ from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.arm_reports import ArmReports
 from aim_teleop_ros.ros.common.command_topic import CommandTopic
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
+from aim_teleop_ros.ros.common.drives_topic import drives_publisher
 from aim_teleop_ros.ros.common.joint_inbox import JointInbox
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.scene_topics import publish_scene
@@ -84,4 +85,10 @@ def main() -> None:
     converter = Converter(server.current, robot=robot, lookup=TfLookup(node, robot))
     arm_ik = ArmIkNode(node, server, converter, loop)
     inbox = TargetsInbox(node, "teleop/filtered_targets", loop, arm_ik.claim, merge=False)
-    loop.run(lambda now: arm_ik.tick(now, inbox.latest(now), filtered=True), node)
+    tell_of_drives = drives_publisher(node, converter.view.drives)
+
+    def tick(now: float) -> None:
+        arm_ik.tick(now, inbox.latest(now), filtered=True)
+        tell_of_drives(now)
+
+    loop.run(tick, node)

@@ -21,6 +21,7 @@ from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.common import diagnostics, spinning
 from aim_teleop_ros.ros.common.claim import Claim, why_giving_way
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
+from aim_teleop_ros.ros.common.drives_topic import drives_listener
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
@@ -132,7 +133,9 @@ def main() -> None:
         state = State.ESTOPPED if heard.state == State.ESTOPPED else State.WAITING_FOR_ROBOT
         return replace(heard, state=state, message=f"Not commanding: {why_giving_way(earlier)}")
 
-    view = View(robot.frames, parameters, status, lambda: robot.service_stops)
+    view = View(
+        robot.frames, parameters, status, lambda: robot.service_stops, drives_listener(node)
+    )
     ingress = Ingress(node, parameters, view, loop)
 
     def tick(now: float) -> None:

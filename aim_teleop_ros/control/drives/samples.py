@@ -1,0 +1,47 @@
+"""How the drives stand, as ee_state tells it to `tune`. docs/drives.md gives the fields."""
+
+from collections.abc import Mapping, Sequence
+
+from aim_teleop_ros.control.arm_drive import ArmDrive
+from aim_teleop_ros.control.drives.load_kernel import GRAVITY
+from aim_teleop_ros.control.joint_feed import JointFeed
+from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.kinematics import Kinematics
+from aim_teleop_ros.robot.masses import lumps, weight_moments
+
+
+class Samples:
+    def __init__(
+        self, robot: Robot, kinematics: Kinematics, feed: JointFeed, arms: Mapping[str, ArmDrive]
+    ) -> None:
+        self._robot, self._kinematics, self._feed, self._arms = robot, kinematics, feed, arms
+        self._lumps = lumps(robot, kinematics)
+        self._clock, self._now, self._time_scale = 0.0, 0.0, 1.0
+        self.sent: Sequence[float] | None = None  # in the latest tick, for `robot.commanded_joints`
+
+    def ticked(self, now: float, dt: float, time_scale: float) -> None:
+        self._clock, self._now, self._time_scale, self.sent = (
+            self._clock + dt,
+            now,
+            time_scale,
+            None,
+        )
+
+    def latest(self) -> Message | None:
+        """By arm; None while no command is being sent."""
+        if self.sent is None:
+            return None
+        sent, answer = dict(zip(self._robot.commanded_joints, self.sent, strict=True)), {}
+        for arm_id, drive in self._arms.items():
+            names = self._robot.arms[arm_id].joints
+            age = (self._now - self._feed.times[names[0]]) * self._time_scale
+            moments = weight_moments(self._kinematics, self._lumps, names)
+            answer[arm_id] = {
+                "sent_at": round(self._clock, 5),
+                "sent": [round(sent[name], 6) for name in names],
+                "measured_at": round(self._clock - age, 5),
+                "measured": [round(each, 6) for each in drive.measured()],
+                "gravity": [round(GRAVITY * each, 4) for each in moments],
+            }
+        return answer

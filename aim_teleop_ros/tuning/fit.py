@@ -1,0 +1,105 @@
+"""A drive's lag and sag, from its command and its measured position.
+
+Each joint is fitted as a pure delay and then a first-order lag. Only the lag can be made up for:
+leading a delay would overshoot.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.signal import lfilter
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.tuning.motions import Sample
+
+MAX_LAG = 0.3  # s, as for the parameter
+_MIN_LAG = 0.005  # s; 0 would mean that the drives are unknown
+_STEP = 0.002  # s
+_MIN_SAMPLES = 60
+_MOVED = 0.03  # rad over which a joint's command must range, for its lag to be measured
+_MISFIT = 0.1  # of that range, rms
+_SAGS = 0.001  # rad
+_EXPLAINED = 0.2  # of the sag that gravity may leave unexplained, for the stiffness to be trusted
+
+
+class Drives(NamedTuple):
+    lag: float  # s
+    delay: float  # s besides, from a command to the news of it
+    sag: float  # rad, of the joint that sags most
+    stiffness: float  # N m/rad; 0 if the sag does not tell it
+
+
+class _Joint(NamedTuple):
+    lag: float
+    delay: float
+
+
+def _fit_joint(samples: Sequence[Sample], index: int, name: str) -> tuple[_Joint | None, float]:
+    """The joint's timing, if it has moved enough, and its sag."""
+    sent_at, sent, measured_at, measured = np.array(
+        [(s.sent_at, s.sent[index], s.measured_at, s.measured[index]) for s in samples]
+    ).T
+    grid = np.arange(sent_at[0], sent_at[-1], _STEP)
+    command = np.interp(grid, sent_at, sent) - sent[0]
+
+    def errors(timing: Sequence[float]) -> np.ndarray:
+        kept = np.exp(-_STEP / timing[0])
+        followed = lfilter([(1.0 - kept) / 2.0] * 2, [1.0, -kept], command)
+        return sent[0] + np.interp(measured_at - timing[1], grid, followed) - measured
+
+    fit = least_squares(
+        lambda timing: (found := errors(timing)) - found.mean(),
+        (0.05, 0.02),
+        bounds=((0.001, -0.03), (2.0, 1.0)),
+        diff_step=0.01,
+        x_scale=0.01,
+        gtol=None,
+    )
+    sag, span = float(errors(fit.x).mean()), np.ptp(sent)
+    if span < _MOVED:
+        return None, sag
+    if np.ptp(measured) < 0.2 * span or fit.fun.std() > _MISFIT * span:
+        raise TeleopError(
+            f"{name} did not follow its command as a position drive does; "
+            "see that the arm touches nothing, and that the robot takes the commands"
+        )
+    return _Joint(*map(float, fit.x)), sag
+
+
+def fit_drives(arms: Mapping[str, Sequence[Sample]]) -> Drives:
+    joints, sags, torques = [], [], []
+    for arm_id, samples in arms.items():
+        if len(samples) < _MIN_SAMPLES:
+            raise TeleopError(
+                f"only {len(samples)} answers came about arm {arm_id}; expected {_MIN_SAMPLES}. "
+                "Use a better link, or close this machine's other senders and consoles"
+            )
+        count = len(samples[0].sent)
+        fits = [_fit_joint(samples, i, f"joint {i + 1} of arm {arm_id}") for i in range(count)]
+        if not any(joint for joint, _ in fits):
+            raise TeleopError(f"arm {arm_id} hardly moved; lead it to where it has room to rise")
+        joints += [joint for joint, _ in fits if joint]
+        sags += [sag for _, sag in fits]
+        torques += np.mean([each.gravity for each in samples], axis=0).tolist()
+
+    # Inertia turns some of a heavy joint's lag into delay, so the lightest joints tell it best.
+    # But no joint may be led by more than it trails in all.
+    wholes = [joint.lag + max(0.0, joint.delay) for joint in joints]
+    lag = min(float(np.percentile([joint.lag for joint in joints], 75)), min(wholes))
+    if lag > MAX_LAG:
+        raise TeleopError(
+            f"the drives trail by {1e3 * lag:.0f} ms; expected at most {1e3 * MAX_LAG:.0f}. If the "
+            "simulator is slower than real time, launch with use_sim_time:=true"
+        )
+    delay, sag = float(np.median(wholes)) - lag, float(np.abs(sags).max())
+    return Drives(max(_MIN_LAG, lag), delay, sag, _stiffness(np.array(sags), np.array(torques)))
+
+
+def _stiffness(sags: np.ndarray, torques: np.ndarray) -> float:
+    if np.abs(sags).max() < _SAGS or sags @ torques <= 0.0:
+        return 0.0
+    stiffness = (torques @ torques) / (sags @ torques)
+    is_explained = np.linalg.norm(sags - torques / stiffness) < _EXPLAINED * np.linalg.norm(sags)
+    return float(stiffness) if is_explained else 0.0

@@ -1,0 +1,92 @@
+"""The script that shakes each arm a little, and collects what its drives did."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
+
+RISE, ASIDE, SPIN = 0.03, 0.02, 0.12  # m, m and rad
+_STROKES = ((0.25, 0.5), (0.2, 0.3), (0.3, 0.6), (0.2, 0.4))  # s of motion, and then of rest
+SECONDS_PER_ARM = 1.0 + 2 * sum(map(sum, _STROKES))
+_ASK_PERIOD = 0.03  # s; with the usual requests, that is within a host's ration of answers
+
+
+class Sample(NamedTuple):
+    """One arm's joints. Times are the robot's own, in seconds."""
+
+    sent_at: float
+    sent: list[float]
+    measured_at: float
+    measured: list[float]
+    gravity: list[float]  # N m with which each would hold the arm, by its URDF
+
+
+class Motions:
+    def __init__(self, context: ScriptContext) -> None:
+        self._context, self._asked = context, 0.0
+        self.samples: dict[str, list[Sample]] = {}
+
+    def check_receiver(self) -> Steps:
+        """Before anything is asked of the operator. It sends no packet."""
+        context = self._context
+        if not (yield from self._sampling(context.until(self._has_answer, 3.0, silent=True), "")):
+            raise ScriptFailure("the receiver does not tell of its drives; update it")
+
+    def _has_answer(self) -> bool:
+        return any(each.get("drives") for each in self._context.session.reports)
+
+    def steps(self) -> Steps:
+        context = self._context
+        yield from context.engage()
+        if context.state != State.TRACKING or context.session.refusal:
+            why = context.session.refusal or context.state
+            raise ScriptFailure(
+                f"the arms do not follow ({why}); release any other sender's clutch"
+            )
+        for arm_id in sorted(context.hands):
+            context.say(f"Moving arm {arm_id}")
+            yield from self._sampling(self._shake(arm_id), arm_id)
+
+    def _shake(self, arm_id: str) -> Steps:
+        context = self._context
+        start = context.hands[arm_id].pose
+        yield from context.hold(0.5)
+        for number, (seconds, rest) in enumerate(_STROKES):
+            for goal in (self._away(start, number), start):
+                yield from context.move({arm_id: goal}, seconds)
+                yield from context.hold(rest)
+        yield from context.hold(0.5)
+
+    @staticmethod
+    def _away(start: Pose, number: int) -> Pose:
+        """Never down, where the table and the parts are."""
+        side = 1.0 if number % 2 else -1.0
+        by = (ASIDE * side * (number < 2), ASIDE * side * (number >= 2), RISE)
+        return shifted(start, by, vector.scale(start.z_axis, SPIN * side))
+
+    def _sampling(self, steps: Steps | StepsTo[bool], arm_id: str) -> StepsTo[bool]:
+        session, found = self._context.session, {}
+        session.reports.clear()
+        for fields in steps:
+            while arm_id and session.reports:
+                if sample := _sample_of(session.reports.popleft(), arm_id):
+                    found[sample.sent_at] = sample
+            if self._context.now - self._asked >= _ASK_PERIOD:
+                self._asked = self._context.now
+                session.ask_about("drives")
+            yield fields
+        if arm_id:
+            self.samples[arm_id] = sorted(found.values())
+        return self._has_answer()
+
+
+def _sample_of(answer: dict[str, object], arm_id: str) -> Sample | None:
+    try:
+        drives = msgspec.convert(answer.get("drives"), dict[str, dict[str, object]])
+        return msgspec.convert([drives[arm_id][name] for name in Sample._fields], Sample)
+    except (msgspec.ValidationError, KeyError):
+        return None

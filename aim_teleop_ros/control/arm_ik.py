@@ -59,7 +59,7 @@ class ArmIk:
         self.seeded = False
         self.reset_count = 0
         self._spare = Kinematics(robot)  # for joints other than those commanded
-        self._by_topic = self._leashed = False
+        self._by_topic = self._leashed = self._was_silent = False
         self._now = self._since_measured = 0.0
         self._reset_since: float | None = None
         self.following: dict[str, ToolTarget] = {}  # in the last step
@@ -95,6 +95,7 @@ class ArmIk:
             for drive in self.drives.values():
                 drive.take_over_gripper(tick.sent_instead)
         self.supervisor.hear(tick)
+        self._was_silent = self._samples.sent is None
         self._samples.ticked(tick.time, dt, tick.time_scale)
         trust = self._trust
         self._now, self._by_topic = tick.time, tick.context is not None
@@ -134,7 +135,7 @@ class ArmIk:
             if fingers_moved and not (self._first_rules and self.seeded):
                 drive.seed_gripper()
         if self._known and has_news:
-            self._known.watch(dt, self._parameters, self._is_frozen)
+            self._known.watch(dt, self._parameters, self._is_frozen or self._was_silent)
         self.seeded = True
 
     def _restart(self, arm_id: str) -> None:

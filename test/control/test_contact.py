@@ -78,8 +78,11 @@ def test_a_steady_push_does_not_carry_the_arm_away():
     feel = Feel()
     feel.follow(lambda t: feel.start, 0.3, mode="insert")
     feel.world.data.body("link:left_arm_link6").xfrc_applied[2] = -30.0
-    feel.run(4.0)
-    assert feel.arm.commanded.p == pytest.approx(feel.start[:3, 3], abs=0.01)
+    times, points = feel.follow(lambda t: feel.start, 4.0, mode="insert")
+    heights = points[:, 2] - feel.start[2, 3]
+    assert heights.min() > -0.02
+    later = heights[times > 1.0]
+    assert (np.maximum.accumulate(later) - later).max() < 0.001, "nor does it rise and sink"
 
 
 @pytest.mark.parametrize("simulator", [*SIMULATORS[1:], {"robot": "so101"}])
@@ -99,3 +102,17 @@ def test_motion_in_free_air_is_not_taken_for_contact(simulator):
         errors.append(np.linalg.norm(points - [hand(t)[:3, 3] for t in times], axis=1).mean())
     assert "contact" not in causes
     assert errors[1] < errors[0] + 0.0005
+
+
+def test_a_soft_thing_is_pressed_no_harder_although_it_gives_way():
+    feel, forces = Feel(), []
+    start = pointing_down(PIN_TOP, (0, 0, 0.1))
+    feel.go(start)
+
+    def spring():
+        forces.append(1000.0 * max(0.0, start[2, 3] - 0.005 - feel.tool()[2, 3]))
+        feel.world.data.body("link:left_arm_link6").xfrc_applied[2] = forces[-1]
+
+    feel.each_cycle.append(spring)
+    feel.follow(lambda t: moved(start, (0, 0, -min(0.04, 0.01 * t))), 7.0, mode="insert")
+    assert 5.0 < forces[-1] <= max(forces) < 10.0

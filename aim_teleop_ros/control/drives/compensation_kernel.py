@@ -63,6 +63,11 @@ def _note_motion(
         most = max(most, abs(joint.slack))
     size = max(length(moved), _LEVER * max(length(turned), most))
     excess = max(0.0, size - SLACK / (1.0 + state.pace / PURPOSEFUL))
+    # Taking up the slack must not take the tool over its top speed.
+    spare = min(
+        arm.linear_speed / (length(moved) + 1e-12), arm.angular_speed / (length(turned) + 1e-12)
+    )
+    excess = min(excess, size * max(0.0, spare * dt - (1.0 / max(fading, 1e-9) - 1.0)))
     state.pace = state.pace * math.exp(-dt / _PACE_TIME) + excess / _PACE_TIME
     for i in range(arm.first, arm.first + arm.count):
         led = joints[i].slack * excess / size if excess > 0.0 else 0.0

@@ -22,6 +22,7 @@ _SPEED_TIME = 0.012  # s at least over which a measured speed is taken
 _WARY, _AT_BOUND = 0.5, 0.8  # of the bound
 _SHARE = 0.5  # of what is left to the bound, taken in a tick; the axes are coupled
 _HEADWAY = np.array([0.003] * 3 + [0.03] * 3)  # m/s and rad/s, with which it is merely slow
+_DRAWN_BACK = 0.0001  # m
 _LASTING = 0.08  # s for which the bound must hold the tool back, to be reported
 _OFF_CENTRE = 0.05  # m beside the tool, at which the heaviest payload may hang
 _WAYS = (("forward", "back"), ("left", "right"), ("up", "down"))
@@ -49,8 +50,11 @@ class Contact:
         self._joints, self._state, self._lag = joints, state, lag
         self._measured = self._before = self._speeds = np.zeros(len(joints))
         self._since = self._pressed_for = 0.0
-        self._is_wary = False
-        self._surface = np.zeros((6, len(joints)))  # the joints when each axis last kept its bound
+        self.is_wary = self._has_touched = False
+        # It has drawn right back, and still bears more than the bound. Were it to take its own next
+        # motion for free air, it would rise and sink in turn.
+        self._bears_load = False
+        self._surface = np.zeros((6, len(joints)))  # for each axis, the joints at their furthest
         self.words = ""  # how it presses, if it is being held back
 
     def restart(self, measured: Array) -> None:
@@ -59,7 +63,8 @@ class Contact:
         self.let_go()
 
     def let_go(self) -> None:
-        self._is_wary, self._pressed_for, self.words = False, 0.0, ""
+        self.is_wary = self._has_touched = self._bears_load = False
+        self._pressed_for, self.words = 0.0, ""
         self._state["pressed"] = 0
 
     def hear(self, measured: Array, dt: float) -> None:
@@ -84,14 +89,17 @@ class Contact:
         left = np.maximum(force**2 - wrench[:3] @ wrench[:3] + wrench[:3] ** 2, force**2 / 3.0)
         bounds = np.concatenate([np.sqrt(left), [force * LEVER] * 3])
         shares = np.abs(wrench) / bounds
-        if not self._is_wary:
+        if not self.is_wary:
             if shares.max() < _WARY:
                 return goal
-            self._is_wary, self._surface[:] = True, self._measured
+            self.is_wary, self._surface[:] = True, self._measured
 
         # It draws back only out of what it has pressed into. A load must not make it sink for ever.
-        self._surface[shares <= 1.0] = self._measured
+        headway = (jacobian * (self._measured - self._surface)).sum(axis=1)
+        self._surface[headway * wrench > 0.0] = self._measured
         pressed = (jacobian * (joints["reference"] - self._surface)).sum(axis=1)
+        has_drawn_back = self._has_touched & (pressed * np.sign(wrench) < _DRAWN_BACK)
+        self._bears_load = bool(((shares > 1.0) & (has_drawn_back | self._bears_load))[:3].any())
         speeds, give = jacobian @ self._speeds, _SHARE / stiffness.diagonal()
         moving = speeds * dt
         most = np.maximum((bounds - wrench) * give + np.maximum(moving, 0), np.minimum(-pressed, 0))
@@ -106,19 +114,26 @@ class Contact:
         held_back = ((wanted - step) * wrench > 0.0) & (speeds * np.sign(wrench) < _HEADWAY)
         self._state["pressed"] = (shares * held_back).max() > _AT_BOUND
         self._report(wrench, shares * held_back, axes, dt)
-        if (step == wanted).all():
-            self._is_wary = shares.max() >= _WARY
+        # Once a real contact gives way, the tool goes on gently until it has caught up.
+        self._has_touched |= self._pressed_for > _LASTING / 2
+        if (step == wanted).all() or (shares.max() < _WARY and not self._has_touched):
+            self.is_wary = shares.max() >= _WARY
+            self._has_touched &= self.is_wary
             return goal
         return shifted(tool, tuple((step[:3] @ axes).tolist()), tuple((step[3:] @ axes).tolist()))
 
     def _wrench(self, per_radian: Array, axes: Array, weight: float) -> Array:
         """That of the joints' shortfall, less what late states, a wrong lag and `weight` explain."""
-        joints, slip, moving = self._joints, _DELAY + self._lag, per_radian @ self._speeds
-        if self._is_wary:  # Slow motion is not led, so the whole lag is to be explained as well.
-            asked, causes = joints["reference"], [(moving, 0.0, slip + self._lag)]
-        else:
-            starting = per_radian @ joints["expected_speed"]
-            asked, causes = joints["expected"], [(moving, -slip, slip), (starting, 0.0, _DELAY)]
+        # In free air, expected - measured = true lag * measured speed - known lag * expected speed.
+        # The true lag may be twice the known one.
+        joints, lag = self._joints, self._lag
+        asked, head_start = (
+            (joints["reference"], 0.0) if self.is_wary else (joints["expected"], _DELAY)
+        )
+        causes = [
+            (per_radian @ self._speeds, 0.0, 0.0 if self._bears_load else 2.0 * lag + _DELAY),
+            (per_radian @ joints["expected_speed"], -lag, head_start),
+        ]
         if weight:
             forward, left, up = axes.T
             causes.append((np.concatenate([up, np.zeros(3)]), 0.0, weight))

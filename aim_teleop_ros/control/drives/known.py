@@ -49,7 +49,8 @@ class KnownDrives:
         """Take in joints that were measured `dt` seconds after the last."""
         for arm_id, arm in self._arms.items():
             measured, trim = np.array(arm.last_measured), self._trims[arm_id]
-            self._contacts[arm_id].hear(measured, dt)
+            contact = self._contacts[arm_id]
+            contact.hear(measured, dt)
             if frozen:
                 continue
             holds, is_due = arm.holds_something, trim.is_due(dt)
@@ -57,7 +58,7 @@ class KnownDrives:
                 tool = self._limiter.kinematics.pose(self._robot.arms[arm_id].tool)
                 trim.grip(holds, tool.p[2])
                 if is_due:
-                    trim.look(measured, tool.p[2], parameters.max_payload)
+                    trim.look(measured, tool.p[2], parameters.max_payload, contact.is_wary)
 
     def bound(self, arm_id: str, goal: Pose, parameters: Parameters, dt: float) -> Pose:
         """`goal`, or as near to it as the tool may press."""

@@ -78,29 +78,33 @@ class Trim:
         self._since_look += dt
         return self._since_look >= self._period
 
-    def look(self, measured: Array, height: float, max_payload: float) -> None:
+    def look(self, measured: Array, height: float, max_payload: float, touches: bool) -> None:
+        """While the tool `touches` something, it may only be lifted: a soft thing would give way."""
         expected = self._joints["expected"].copy()
         error, last, seconds = expected - measured, self._last, self._since_look
         self._last, self._since_look = (expected, error), 0.0
         moved = _length(expected - last[0]) if last else math.inf
         size = _length(error)
         if last is None or moved > _CALM * seconds:
-            self._is_trusted = False
-            if self._trial:
-                self._trial = None
-                self._apply()
+            self._trial, self._refused, self._is_trusted = None, None, False
+            self._apply()
         elif self._trial:
             self._judge(self._trial, error, measured, max_payload)
         elif size <= _CLOSE_ENOUGH + 0.5 * moved:
             self._is_trusted = False
             self._is_weighed |= self._gripped_at is not None and height > self._gripped_at + _LIFTED
-        elif _length(error - last[1]) < 0.2 * size and not self._was_refused(error):
+        elif not self._was_refused(error) and (not touches or self._lifts(error)):
             share, most = (1.0, _LATER_TRIAL) if self._is_trusted else (_FIRST_SHARE, _FIRST_TRIAL)
             trim = self._own + self._held
             step = np.clip(trim + error * min(share, most / size), -MAX_TRIM, MAX_TRIM) - trim
-            if _length(step) > _CLOSE_ENOUGH * _FIRST_SHARE:
+            # What the arm does by itself must not be taken for its answer.
+            if _length(step) > max(_CLOSE_ENOUGH * _FIRST_SHARE, 4.0 * _length(error - last[1])):
                 self._trial = _Trial(step, error, measured)
                 self._apply()
+
+    def _lifts(self, step: Array) -> bool:
+        moved = self._state["jacobian"][:3, : len(step)] @ step
+        return bool(moved[2] > 0.8 * _length(moved))
 
     def _was_refused(self, error: Array) -> bool:
         refused = self._refused

@@ -150,7 +150,9 @@ def test_a_takeover_whose_release_is_lost_is_tried_again():
     desk.connected = False
     desk.tap("e", then=0.1)
     desk.connected = True
+    before = desk.tool()
     desk.wait(1.2)
+    assert np.linalg.norm(desk.moved(before)[:3]) < 15  # 0.3 s at precision's speed
     assert stays(desk) and desk.sent[-1]["arms"][0]["mode"] == "free"
 
 

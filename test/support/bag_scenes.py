@@ -394,3 +394,14 @@ def a_few_stray_commands_or_ticks_that_begin_late(fault):
         strays = times(2, 4, 1.004)
         return stack(times(4)) + topic("/joint_command", strays, lambda t: joints(t, shoulder=0.0))
     return [r for r in stack(times(4)) if r[1] == "/joint_command" or r[0] > 1.5]
+
+
+@scene("unreported-miss", "critical", "/teleop/status")
+def a_travel_that_the_tool_does_not_keep_up_with_or_that_waits_to_set_off(fault):
+    return statuses(
+        tracking,
+        mode=lambda t: "travel",
+        position_error=lambda t: 0.5,
+        target=lambda t: bags.pose(0.5),
+        commanded=lambda t: bags.pose(0.1 * fault),
+    )

@@ -29,8 +29,11 @@ def _record(time, topic, message):
     return time, topic, bags.message(kind, **_fields(message))
 
 
-def driven(offset, seconds, spoil=lambda time, command: command, **parameters):
-    """The left hand is `offset(time)` from home. `spoil` may change what is published."""
+def driven(offset, seconds, sag=lambda time: 0.0, **parameters):
+    """The left hand is `offset(time)` from home, or released while that is None.
+
+    A load puts that arm's second joint `sag(time)` radians off.
+    """
     converter = Converter(Parameters().changed(parameters))
     receiver, robot = Receiver(converter.view, converter.parameters), converter.robot
     home, measured, records = robot.home_pose("L"), dict(robot.home), []
@@ -38,15 +41,16 @@ def driven(offset, seconds, spoil=lambda time, command: command, **parameters):
         now = number * TICK
         stamp = Time(**bags.header(now)["stamp"])
         if number % 2:
-            arm = {"id": "L", "p": list(np.add(home.p, offset(now))), "q": home.wxyz}
+            by = offset(now)
+            arm = {"id": "L", "p": list(np.add(home.p, 0.0 if by is None else by)), "q": home.wxyz}
             packet = {"v": 1, "type": "ee_targets", "seq": number // 2, "frame": "world"}
-            datagram = json.dumps(packet | {"clutch": 1, "arms": [arm]}).encode()
+            datagram = json.dumps(packet | {"clutch": by is not None, "arms": [arm]}).encode()
             receiver.handle(datagram, ("127.0.0.1", 1), now)
             accepted = conversions.targets_message(receiver.latest(now), now, stamp, "")
             records.append(_record(now, "/teleop/targets", accepted))
         given = TickInput(now, receiver.latest(now), measured)
         output = converter.step(given)
-        command = spoil(now, dict(zip(robot.commanded_joints, output.positions, strict=True)))
+        command = dict(zip(robot.commanded_joints, output.positions, strict=True))
         tick = conversions.tick_message(given, output, False, stamp)
         tick.number, tick.parameters = number, "" if number else converter.setup.to_json()
         for topic, positions in (("/joint_states", measured), ("/joint_command", command)):
@@ -57,6 +61,7 @@ def driven(offset, seconds, spoil=lambda time, command: command, **parameters):
         if number % 5 == 0:
             status = conversions.status_message(converter.status(), 0.0, stamp, "")
             records.append(_record(now, "/teleop/status", status))
+        command["left_arm_joint2"] += sag(now)
         share = -math.expm1(-TICK / DRIVE_LAG)
         measured = {n: at + share * (command.get(n, at) - at) for n, at in measured.items()}
     return records

@@ -57,6 +57,7 @@ class Teleop:
     lags: LagMeter
     limits: Limits = field(default_factory=Limits)
     timeout: float = TIMEOUT
+    drive_lag: float = 0.0  # s that its command makes up for, along with sag; 0 if it does not
     grippers: frozenset[str] = frozenset()
     needed: tuple[str, ...] = ()  # joints that it waits for
     spells: deque[Spell] = field(default_factory=lambda: deque(maxlen=256))

@@ -16,6 +16,7 @@ from aim_teleop_ros.review.bag.context import (
 from aim_teleop_ros.review.rules import WARNING
 
 _MOVED = 0.002  # rad
+_TRIMMED = 0.04  # rad by which a command may shift, so that a loaded arm stays where it is
 _FAR = 0.1  # rad between a command and its joint
 _BRAKING = 0.3  # s that an arm may take to stop
 _SETTLING = 2.0  # s that a joint may take to reach a steady command
@@ -123,11 +124,12 @@ class Following:
             self._held = positions
         elif positions != self._held:
             moved, index = self._farthest(positions, self._held)
+            trims = teleop and teleop.drive_lag and spell.state != State.ESTOPPED
             # A re-seed is one jump from rest; a robot that follows a creeping command is near it too.
             jumped = last == self._held and moved > 5 * _MOVED
             if (jumped or self._is_announced()) and self.is_reseed(index):
                 self._held = positions
-            elif moved > _MOVED:
+            elif moved > (_TRIMMED if trims else _MOVED):
                 failure = (
                     f"{self._names[index]} is moved {moved:.3g} rad while the state is "
                     f"{spell.state}, after the time to brake: the arm moves with nobody driving it."

@@ -20,7 +20,11 @@ _REVERSALS, _CHATTER_SPAN = 10, 1.0  # so many in so many seconds is 5 Hz
 
 
 class Motion:
-    """Faults in measured positions rank lower, and must be larger: sensors are noisy."""
+    """Faults in measured positions rank lower, and must be larger: sensors are noisy.
+
+    A command that makes up for the drives' lag is rough by design. So its speed, acceleration and
+    chatter are those of a drive that follows it with that lag. Limits and steps are its own.
+    """
 
     def __init__(self, context: Context, topic: str, names: Sequence[str], commands: bool) -> None:
         self._context, self._topic, self._names, self._commands = context, topic, names, commands
@@ -29,6 +33,7 @@ class Motion:
         self._slack = 0.001 if commands else 0.05  # rad past a limit
         self._stamp = math.nan
         self._last: Sequence[float] = ()
+        self._followed: Sequence[float] = ()  # the same, or where they have taken such a drive
         # Windows overlap by half. These are their starts, and the latest ones' middles and speeds.
         self._marks: deque[tuple[float, Sequence[float]]] = deque(maxlen=2)
         self._speeds: deque[tuple[float, list[float]]] = deque(maxlen=2)
@@ -44,6 +49,7 @@ class Motion:
         namespace = namespace_of(self._topic)
         urdf = nearest(namespace, self._context.urdfs)
         teleop = self._context.teleops.get(namespace) if self._commands else None
+        self._lag = teleop.drive_lag if teleop and self._topic.endswith("/joint_command") else 0.0
         if self._sources == (sources := (id(urdf), teleop and teleop.limits)):
             return
         self._sources = sources
@@ -74,15 +80,19 @@ class Motion:
     ) -> None:
         """`is_reseed(index)` says whether that joint was sent to where it already stood."""
         last, dt = self._last, stamp - self._stamp
+        was, self._followed = self._followed, self._follow(positions, dt)
         self._last, self._stamp = positions, stamp
         if not last:
             self._extremes = list(positions)
             last = [math.nan] * len(positions)
         unbroken = dt >= 0.0
-        if positions != last:
+        if positions != last or self._lag:
             for index, (before, now) in enumerate(zip(last, positions, strict=True)):
-                if now != before:
+                if now != before or self._lag:
                     unbroken &= self._check_move(time, index, before, now, dt, is_reseed)
+        if not unbroken:
+            self._followed = positions
+        positions, last = self._followed, was
         # A controller clamps its time step, so across a stall a steady joint seems to slow down.
         stalled = dt > max(0.025, 2.5 * self._usual)
         if dt > 0.0:
@@ -102,6 +112,12 @@ class Motion:
             self._check_window(time, starts[-1], stamp, positions)
         self._marks.append((stamp, positions))
 
+    def _follow(self, positions: Sequence[float], dt: float) -> Sequence[float]:
+        if not (self._lag and dt >= 0.0):
+            return positions
+        left = math.exp(-dt / self._lag)
+        return [to + left * (at - to) for at, to in zip(self._followed, self._last, strict=True)]
+
     def _check_move(
         self,
         time: float,
@@ -115,12 +131,12 @@ class Motion:
         low, high = self._ranges[index]
         if not low - self._slack <= now <= high + self._slack:
             self._check_limit(time, index, before, now, is_reseed)
-        extreme, rising = self._extremes[index], self._rising[index]
-        if (now > extreme) == rising or math.isnan(extreme):
-            self._extremes[index] = now
-        elif abs(now - extreme) > self._swing:
-            self._extremes[index], self._rising[index] = now, not rising
-            self._check_reversal(time, index, abs(now - extreme))
+        at, extreme, rising = self._followed[index], self._extremes[index], self._rising[index]
+        if (at > extreme) == rising or math.isnan(extreme):
+            self._extremes[index] = at
+        elif abs(at - extreme) > self._swing:
+            self._extremes[index], self._rising[index] = at, not rising
+            self._check_reversal(time, index, abs(at - extreme))
         jump = abs(now - before)
         if jump < 0.015:
             return True

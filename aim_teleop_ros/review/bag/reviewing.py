@@ -123,6 +123,7 @@ class _Pass:
                 parameters, robot, *_ = Setup.from_json(text, channel.topic)
                 teleop = context.teleop(channel.topic)
                 teleop.limits, teleop.timeout = robot.profile.limits, parameters.timeout
+                teleop.drive_lag = parameters.drive_lag
                 teleop.grippers = frozenset(robot.gripper_joints)
                 teleop.needed, teleop.lags.robot = robot.needed_joints, robot
                 if self._trusts_description:

@@ -7,7 +7,7 @@ from typing import Any
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.geometry.messages import from_pose_message, stamp_of
-from aim_teleop_ros.link.terms import NO_ROBOT, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Mode, State
 from aim_teleop_ros.review.bag.context import Context, Spell, namespace_of
 from aim_teleop_ros.review.rules import WARNING
 
@@ -104,6 +104,15 @@ class _Arm:
     error: float = 0.0  # as a multiple of what counts as a miss
 
 
+def _aim(status: Any) -> tuple[Any, float, float]:
+    """Where the tool is meant to be by now, and the metres and radians by which it is not."""
+    if status.mode != Mode.TRAVEL:
+        return status.target, status.position_error, status.orientation_error
+    # Its target is the far end of a path, which may wait for the other arm or first lead away.
+    commanded, measured = from_pose_message(status.commanded), from_pose_message(status.measured)
+    return status.commanded, measured.distance_to(commanded), measured.angle_to(commanded)
+
+
 class StatusTopic:
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic = context, topic
@@ -141,22 +150,22 @@ class StatusTopic:
             collector.add("long-clamping", self._topic, arm.unclamped, failure, length, status.id)
 
     def _check_miss(self, time: float, status: Any, arm: _Arm, tracking: bool) -> None:
-        error = max(status.position_error / _MISS[0], status.orientation_error / _MISS[1])
+        target, distance, angle = _aim(status)
+        error = max(distance / _MISS[0], angle / _MISS[1])
         if not (tracking and status.following and not status.clamped and error > 1.0):
             arm.settled, arm.error = time, math.inf
             return
-        target = from_pose_message(status.target)
+        aim = from_pose_message(target)
         if (
             error < arm.error - 0.1
-            or target.distance_to(arm.target) > 0.01
-            or target.angle_to(arm.target) > 0.1
+            or aim.distance_to(arm.target) > 0.01
+            or aim.angle_to(arm.target) > 0.1
         ):
-            arm.settled, arm.error, arm.target = time, error, target
+            arm.settled, arm.error, arm.target = time, error, aim
         elif time - arm.settled > _SETTLING:
             failure = (
-                f"Arm {status.id} rests {status.position_error * 1e3:.0f} mm and "
-                f"{status.orientation_error:.2f} rad from its target with `clamped` empty, so the "
-                "operator believes that it is there."
+                f"Arm {status.id} rests {distance * 1e3:.0f} mm and {angle:.2f} rad from its "
+                "target with `clamped` empty, so the operator believes that it is there."
             )
             self._context.collector.add(
                 "unreported-miss", self._topic, time, failure, error, status.id
@@ -168,12 +177,13 @@ class StatusTopic:
             "Target against actual", f"Tool {name}, from where it began", "mm"
         )
         origin = self._origins.setdefault(status.id[:1], status.measured.position)
+        target, distance, _ = _aim(status)
         for axis in "xyz":
-            for pose, wanted in ((status.measured, False), (status.target, True)):
+            for pose, wanted in ((status.measured, False), (target, True)):
                 shift = getattr(pose.position, axis) - getattr(origin, axis)
                 chart.add(axis, time, shift * 1e3, wanted)
         chart = self._context.chart("Target against actual", "From tool to target", "mm")
-        chart.add(name, time, status.position_error * 1e3)
+        chart.add(name, time, distance * 1e3)
         chart = self._context.chart("State", "Clamping")
         chart.levels = chart.levels or ["not clamped"]
         cause = status.clamped[0][:20] if status.clamped else "not clamped"

@@ -13,7 +13,7 @@ from aim_teleop_ros.link.terms import NO_ROBOT, Mode, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
 from aim_teleop_ros.senders.hands import SIDES
-from aim_teleop_ros.senders.readout import Headline, in_figures, travels_in_words
+from aim_teleop_ros.senders.readout import Headline, in_figures, travel_headline
 
 STALE = 2.0  # s
 _HOW = "Drag a handle, or hold Space and use the keys"
@@ -101,8 +101,8 @@ class Reporter:
             return Headline("warn", "Not in command", "This page can stop the robot, but not drive")
         if state in NO_ROBOT:
             return Headline("warn", "No robot", status.message)
-        if view.clutch and not view.scripted and (travels := travels_in_words(view.hands)):
-            return Headline("good", "Travelling", travels)
+        if view.clutch and not view.scripted and (travel := travel_headline(view.hands)):
+            return travel
         if state == State.TRACKING:
             limited = any(arm.clamped for arm in status.arms)
             who, detail = "another sender", "You can drive once its clutch is released"

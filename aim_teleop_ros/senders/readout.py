@@ -9,11 +9,13 @@ from aim_teleop_ros.geometry.angles import Convention, to_rpy
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import NO_ROBOT, Mode, Progress, State
 from aim_teleop_ros.senders.client import ClientView
+from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import SIDES, Hands
 
 _DOING: dict[str, str] = {
     Progress.PLANNING: "is planning its way",
     Progress.MOVING: "is on its way",
+    Progress.NO_PATH: "has found no way, and holds",
 }
 
 
@@ -52,13 +54,13 @@ def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
     return (x, y, z), (roll, pitch, yaw)
 
 
-def travels_in_words(hands: Hands) -> str:
-    """Empty unless an arm is going somewhere by itself."""
-    return ". ".join(
-        f"{SIDES.get(arm, arm)} arm {_DOING[hand.progress]}"
-        for arm, hand in hands.items()
-        if hand.progress in _DOING
-    )
+def travel_headline(hands: Hands) -> Headline | None:
+    """While an arm goes somewhere by itself, or has found no way there and not been moved since."""
+    told = {arm: hand.progress for arm, hand in hands.items() if hand.progress in _DOING}
+    detail = ". ".join(f"{SIDES.get(arm, arm)} arm {_DOING[each]}" for arm, each in told.items())
+    if Progress.NO_PATH in told.values():
+        return Headline("warn", "No path", detail)
+    return Headline("good", "Travel", detail) if told else None
 
 
 def _headline(view: ClientView, session: Session, problem: str, engage: str) -> Headline:
@@ -78,8 +80,8 @@ def _headline(view: ClientView, session: Session, problem: str, engage: str) -> 
         return Headline("warn", "IN USE", "Another sender is driving")
     if not view.clutch:
         return Headline("calm", "HOLDING", engage)
-    if travels := travels_in_words(view.hands):
-        return Headline("good", "TRAVEL", travels)
+    if travel := travel_headline(view.hands):
+        return travel._replace(title=travel.title.upper())
     if any(hand.is_braking for hand in view.hands.values()):
         return Headline("calm", "BRAKING", "Starting from where the tool comes to rest")
     if state != State.TRACKING:
@@ -87,6 +89,12 @@ def _headline(view: ClientView, session: Session, problem: str, engage: str) -> 
     if any(hand.clamped for hand in view.hands.values()):
         return Headline("warn", "LIMITED", "Following as far as the arm can")
     return Headline("good", "DRIVING", "The arms follow you")
+
+
+def _limits(hand: Hand) -> tuple[str, ...]:
+    if hand.is_braking and hand.has_failed:
+        return ()  # The notice says it, and for longer.
+    return (f"{', '.join(hand.clamped)}: {hand.why_clamped}",) if hand.clamped else ()
 
 
 def read_out(view: ClientView, session: Session, convention: Convention, engage: str) -> Readout:
@@ -98,7 +106,7 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
             Mode.TRAVEL if hand.travel else hand.mode,
             *in_figures(hand.tool, convention),
             round(hand.tool_grip, 2),
-            (f"{', '.join(hand.clamped)}: {hand.why_clamped}",) if hand.clamped else (),
+            _limits(hand),
         )
         for arm, hand in view.hands.items()
     )

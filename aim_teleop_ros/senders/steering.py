@@ -46,9 +46,7 @@ class Steering:
         self.now = self.precise_until = self._reset_until = -math.inf
         self.waiting: deque[Iterator[Message]] = deque()  # for rest; the first makes the packets
         self._travelling = Travelling(session, self.hands, say)
-        self._errands: dict[
-            str, tuple[requests.Motion, float]
-        ] = {}  # the last, and when last asked
+        self._errands: dict[str, tuple[requests.Motion, float]] = {}  # with when it was last asked
         self._due: dict[str, object] = {}  # a token for each arm whose errand is among `waiting`
 
     @property

@@ -36,6 +36,10 @@ class Travelling:
     def is_offered(self) -> bool:
         return self._session.offers(Mode.TRAVEL)
 
+    @property
+    def _awaits_engage(self) -> bool:
+        return str((self._session.answer or {}).get("message", "")).startswith(AWAITS_ENGAGE)
+
     def releases(self, now: float) -> bool:
         """Whether this cycle's packet must have the clutch released."""
         return now < self._released_until
@@ -84,10 +88,13 @@ class Travelling:
         if travel.sent == math.inf:
             return ""
         timed_out = travel.is_accepted and session.state(now) == State.TIMED_OUT
-        if held_up or timed_out or now - max(travel.sent, session.answered_at) > _SILENCE:
+        is_refused = self._awaits_engage and self._hands.known > travel.sent + _SILENCE
+        is_silent = now - max(travel.sent, session.answered_at) > _SILENCE
+        if held_up or timed_out or is_silent or is_refused:
             self.cut_short(arm)
             hand.has_failed = True
-            return f"The {_name(arm)} was stopped on its way: the link fell silent"
+            why = "release the clutch and engage again" if is_refused else "the link fell silent"
+            return f"The {_name(arm)} was stopped on its way: {why}"
         travel.hear(self._hands.known, hand.reported, hand.tool)
         if travel.progress == Progress.ARRIVED:
             hand.travel, hand.progress = None, Progress.ARRIVED
@@ -113,8 +120,7 @@ class Travelling:
         is_silent = bool(braking) and now - session.answered_at > _SILENCE
         if self._must_release or goes_on or is_silent:
             self._must_release = False
-            # Where the receiver waits for a person to engage, this must not pass for that.
-            if not str(answer.get("message", "")).startswith(AWAITS_ENGAGE):
+            if not self._awaits_engage:  # This must not pass for a person's engaging.
                 self._released_until = now + _RELEASE
             return
         for hand in braking:

@@ -30,8 +30,8 @@ def lively(t):
 
 @pytest.fixture(scope="module")
 def records():
-    """A load comes on while the clutch is released, and the command makes up for it."""
-    return driven(lively, END, lambda t: 0.015 * (t > 6), drive_lag=DRIVE_LAG, filter="adaptive")
+    """A load comes on in the last dash, and the command makes up for it after the release."""
+    return driven(lively, END, lambda t: 0.015 * (t > 5), drive_lag=DRIVE_LAG, filter="adaptive")
 
 
 def printed(tmp_path, capsys, verb, records, *options):

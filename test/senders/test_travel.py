@@ -1,5 +1,7 @@
 """Home, Down and travel, from a sender through the wire to the real planner."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -175,7 +177,7 @@ def test_no_path_moves_nothing_says_why_and_does_not_end_the_next_travel(link):
     assert ends(desk) == "no_path"
     assert "No path for the left arm: " in readout(desk).notice and "reach" in readout(desk).notice
     desk.wait(1.5)
-    assert desk.harness.joint_travel() < 1e-4
+    assert desk.harness.joint_travel() < 1e-4 and readout(desk).headline.title == "NO PATH"
     desk.sender.travel(NOWHERE)
     desk.until(lambda: desk.session.arm("L").get("travel") == "no_path")
     desk.sender.home()
@@ -272,6 +274,15 @@ def test_a_travel_that_was_interrupted_never_resumes(interruption):
     assert desk.moved(before) == pytest.approx([0, 0, 1, 0, 0, 0], abs=0.1)
 
 
+def test_ending_a_travel_never_passes_for_the_engage_that_a_receiver_waits_for():
+    desk = engaged()
+    under_way(desk)
+    desk.harness.converter.ik.supervisor.stop.awaits_engage = True  # as after a rival has gone
+    assert ends(desk) == "" and "engage again" in desk.sender.view.notice
+    desk.tap("e")
+    assert desk.harness.state == "released"
+
+
 ERRANDS = [requests.GoHome(), requests.GoHome(both=True), requests.GoTo(NOWHERE)]
 OTHERS = [requests.Release(), requests.Engage(), requests.Reset(), requests.SetMode()]
 OTHERS += [requests.SelectArm(), requests.Nudge((0, 0, 0.005), (0, 0, 0)), requests.PointDown()]
@@ -325,6 +336,20 @@ def test_the_panel_tells_each_stage_and_names_the_joint_at_its_limit():
     desk.tap("i", 60, then=0)
     (limit,) = readout(desk).arms[0].limits
     assert "joint_limit" in limit and "left_arm_joint" in limit
+
+
+def test_the_panel_gives_the_receivers_words_for_any_cause_and_its_own_if_there_are_none():
+    desk = engaged({})
+    desk.connected = False
+    for fields, said in [({"why": "presses down with 6 N"}, "6 N"), ({}, "presses as hard")]:
+        answer = json.loads(json.dumps(desk.session.answer)) | {"owner": False}
+        answer["arms"][0].pop("why", None)
+        answer["arms"][0] |= {"clamped": ["contact"], **fields}
+        desk.wait(0.2)
+        desk.session.receive(json.dumps(answer).encode(), desk.harness.now)
+        desk.wait(DT)
+        (limit,) = readout(desk).arms[0].limits
+        assert limit.startswith("contact: ") and said in limit
 
 
 def test_with_a_receiver_that_cannot_plan_each_errand_is_a_straight_line():

@@ -52,6 +52,7 @@ ARM = np.dtype(
         ("still_for", "f8"),  # s
         ("patience", "f8"),  # s; 0 until the goal has been seen
         ("hindered", "i8"),  # it has met a limit since it was last at its goal
+        ("left", "f8"),  # of the way to its goal, in the step before
         ("vigour", "f8"),  # falls from 1 to 0 as it gives up
         ("bend", "f8"),  # the sine of the wrist's
         ("roll", "f8"),  # of the wrist, as it began to straighten, and then as it began to pass

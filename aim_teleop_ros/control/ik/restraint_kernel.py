@@ -8,6 +8,8 @@ from aim_teleop_ros.robot.kinematics_kernel import Array, length, orientation, p
 
 STILL_WITHIN = (0.005, 0.03)  # m and rad, in which a goal stands still
 CAUGHT_UP = (0.003, 0.03)  # m and rad from the goal
+NEARLY = (0.01, 0.15)  # m and rad; from there it may finish, for as long as it closes
+CLOSING = 0.25  # this share of what is left in a second
 PATIENCE = 1.2  # s for which a hindered arm works toward a still goal; longer if it is slow
 FADE = 0.4  # s in which it then comes to rest
 _USUAL_SPEED = 2.0  # rad/s; an arm with a slower joint is given more time in proportion
@@ -34,11 +36,16 @@ def tire(arm: Array, bodies: Array, dt: float) -> None:
         for i in range(7):
             arm.still_at[i] = arm.goal[i]
     arm.still_for += dt
-    is_behind = arm.distance > CAUGHT_UP[0] or (arm.angle > CAUGHT_UP[1] and arm.count >= 6)
-    arm.hindered = is_behind and (arm.hindered != 0 or arm.causes != 0)
-    late = (arm.still_for - arm.patience) / FADE if arm.hindered else 0.0
+    is_off, is_turned = arm.distance > CAUGHT_UP[0], arm.angle > CAUGHT_UP[1]
+    # With fewer than six joints, missing the orientation is the rule, and is given no cause.
+    is_short = arm.count < 6
+    meets_limit = arm.causes != 0 or (is_short and arm.angle > NEARLY[1])
+    arm.hindered = (is_off or is_turned) and (arm.hindered != 0 or meets_limit)
+    left = arm.distance / NEARLY[0] + arm.angle / NEARLY[1]
+    is_closing, arm.left = left < min(1.0, arm.left * (1.0 - CLOSING * dt)), left
+    late = (arm.still_for - arm.patience) / FADE if arm.hindered and not is_closing else 0.0
     arm.vigour = min(1.0, max(0.0, 1.0 - late))
-    if arm.vigour < 1.0 and arm.causes == 0:
+    if arm.vigour < 1.0 and arm.causes == 0 and (is_off or not is_short):
         arm.causes = 1  # unreachable, from here
 
 

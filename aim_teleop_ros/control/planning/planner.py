@@ -20,7 +20,8 @@ MARGIN = 0.015  # m beyond the clearance, where there is room: the real arm cuts
 AT_HOME = (0.0005, 0.003)  # m and rad from the home pose, which ee_state rounds
 NEAR_HOME = (0.02, 0.1)  # m and rad; the posture is then home's, if it can be
 DETOUR = 1.4  # times the least motion of the joints, which the tool's straight line may take
-SEEDS = (16, 48, 128, 256, 512)  # for IK, in rounds
+SEEDS = (16, *[64] * 14)  # for IK, in rounds
+ROUNDS_IF_BARRED = 3  # more seeds would only find the same postures, if those end in the other arm
 MOST_GOALS = 8  # postures that are searched for at one time
 
 
@@ -80,8 +81,11 @@ class Planner:
         yield from self._find_postures(goal, next(rounds, 0), [] if is_settled else [start, home])
         if may_give:
             goal = yield from self._give_way(goal)
-        while not self._goals and not self._is_late() and (count := next(rounds, 0)):
+        for done, count in enumerate(() if self._goals else rounds, start=2):
             yield from self._find_postures(goal, count, [])
+            is_barred = any(hit.column in space.other_arm for _, _, hit, _ in self._barred)
+            if self._goals or self._is_late() or (is_barred and done >= ROUNDS_IF_BARRED):
+                break
         if not self._goals:
             raise self._no_posture()
 
@@ -188,7 +192,7 @@ class Planner:
         first: tuple[Hit, Array] | None = None
         for turn in itertools.count():
             for rank, goal in enumerate(self._goals[: 1 + 2 * turn]):
-                for margin in (MARGIN, TIGHT) if turn < 4 else (TIGHT,):
+                for margin in (MARGIN, TIGHT) if turn < 2 else (TIGHT,):
                     if first and self._is_late():
                         hit, posture = first
                         why = f"no way was found past {space.names(hit)[1]}"
@@ -200,7 +204,9 @@ class Planner:
                         first = first or (found, goal.posture)
                         searches[key] = Search(space, self._postures, rule, self._random)
                     search = searches[key]
-                    if (path := (yield from search.grow(20 if rank else 60))) is not None:
+                    if (
+                        path := (yield from search.grow(8 if rank else 60, self._is_late))
+                    ) is not None:
                         path = yield from shortened(space, path, search.rule, self._random)
                         return (yield from rounded(space, path, search.rule))
             if find_more and turn < 3:

@@ -1,6 +1,7 @@
 """A path through joint space where the straight one is barred: found, shortened and rounded."""
 
 import math
+from collections.abc import Callable
 from random import Random
 
 import numpy as np
@@ -10,7 +11,7 @@ from aim_teleop_ros.control.planning.space import Rule, Space
 from aim_teleop_ros.control.planning.work import CALL, Work
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
-STRIDE = 0.4  # of the arm's reach, by which a tree grows toward a sample
+STRIDE = 0.7  # of the arm's reach, by which a tree grows toward a sample
 _WORTH = 0.004  # m in joint space; a shorter branch is not kept
 _SHORTCUTS = 70
 _CURVE = np.array([((1 - t) ** 2, 2 * t * (1 - t), t**2) for t in np.linspace(0.0, 1.0, 13)])
@@ -49,9 +50,11 @@ class Search:
         self._trees = [_Tree(end, space.weights) for end in rule.ends]
         self._rounds = 0
 
-    def grow(self, rounds: int) -> Work[Array | None]:
+    def grow(self, rounds: int, is_late: Callable[[], bool]) -> Work[Array | None]:
         """The path, if it is found within that many more samples."""
         for _ in range(rounds):
+            if is_late():
+                break
             self._rounds += 1
             sizes = [len(tree.nodes) for tree in self._trees]
             # The smaller tree is the one that is hemmed in.
@@ -70,7 +73,7 @@ class Search:
         """Near the straight way at first, so that a small detour is found before a wide one."""
         random, reach, (start, goal) = self._random, self._space.reach, self.rule.ends
         if random.random() < 0.4:
-            around, spread = random.choice(tree.nodes), random.uniform(0.02, 0.4)
+            around, spread = random.choice(tree.nodes), random.uniform(0.02, 0.25)
         else:
             around, spread = start + (goal - start) * random.random(), 0.1 + 0.02 * self._rounds
         return self._postures.random(around, spread * reach, random)

@@ -213,3 +213,10 @@ def test_until_the_drives_are_known_the_command_is_the_reference():
 def test_stiffnesses_for_another_robot_are_refused():
     with pytest.raises(TeleopError, match=r"has 5 values; expected one, or one for each of .* 12"):
         Converter(Parameters().changed({"drive_lag": 0.1, "drive_stiffness": [20] * 5}))
+
+
+def test_on_a_busy_machine_it_still_helps_and_overshoots_little():
+    feel, chance = Feel(filter="adaptive"), np.random.default_rng(0)
+    feel.tick_time = lambda: min(0.12, chance.exponential(0.025))
+    assert measures.lag(feel) < 0.07
+    assert max(measures.stop_overshoot(feel, UP) for _ in range(5)) < 0.01

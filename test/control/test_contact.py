@@ -116,3 +116,10 @@ def test_a_soft_thing_is_pressed_no_harder_although_it_gives_way():
     feel.each_cycle.append(spring)
     feel.follow(lambda t: moved(start, (0, 0, -min(0.04, 0.01 * t))), 7.0, mode="insert")
     assert 5.0 < forces[-1] <= max(forces) < 10.0
+
+
+def test_on_a_busy_machine_it_still_gets_there_and_presses_gently():
+    feel, chance = Feel(scene=PRESSING, sags=True), np.random.default_rng(0)
+    feel.tick_time = lambda: min(0.12, chance.exponential(0.025))
+    held = press(feel)[-80:]
+    assert 3.0 < held.min() <= held.max() < 12.0

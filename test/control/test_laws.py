@@ -84,11 +84,18 @@ class Cell(RuleBasedStateMachine):
             pose = moved(self.home, (-0.3 * rise, 0, rise), turn)
             return {"arms": [entry("L", pose, mode=mode, grip=grip)]}
 
+        self._engage(hand, time)
+
+    def _engage(self, hand, time):
         self.rig.engage(hand)
         self.rig.run(0.017)
         if not self.was_stopped or "clear" in self.rig.asks:
             self.still_from = None
         self.rig.run(time)
+
+    @rule(by=st.sampled_from([(0, 0, 0), (-0.2, 0.2, 0.3), (-0.1, -0.4, -0.1)]), time=seconds)
+    def travel(self, by, time):
+        self._engage({"arms": [entry("L", moved(self.home, by), mode="travel")]}, time)
 
     @rule(time=seconds)
     def wait(self, time):

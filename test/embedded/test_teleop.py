@@ -8,10 +8,12 @@ import pytest
 
 from aim_teleop_ros.embedded import Teleop
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.requests import SwitchScript
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
+from aim_teleop_ros.sim.mujoco.world import World
 from support import lab
 from support.isolation import free_port
 from support.outside import R1_HOME, RawSender
@@ -165,3 +167,20 @@ def test_an_articulation_that_lacks_a_joint_or_has_two_environments_is_refused(r
         Teleop([name.replace("joint", "joint_") for name in NAMES])
     with pytest.raises(TeleopError, match="one environment"):
         running[0].teleop.step(np.zeros((2, len(NAMES))), 0.0)
+
+
+def test_with_a_tuned_file_the_loops_robot_does_not_sag(tmp_path):
+    (file := tmp_path / "drives.yaml").write_text(
+        "/**: {ros__parameters: {drive_lag: 0.095, drive_sags: true, drive_stiffness: 1050}}"
+    )
+    sags = []
+    for options in ({}, {"params_file": file}):
+        world, port = World(load_robot("r1"), sags=True), free_port()
+        with Teleop(world.joint_names, port=port, state_port=port, **options) as teleop:
+            for _ in range(100):
+                targets = teleop.step(list(world.positions().values()), world.time)
+                world.command(dict(zip(world.joint_names, targets, strict=True)))
+                world.step(0.01)
+        sags.append(abs(world.positions()["left_arm_joint1"] - R1_HOME["left_arm_joint1"]))
+    assert sags[0] > 0.005
+    assert sags[1] < 0.0002

@@ -61,6 +61,7 @@ class Feel:
         self.fields, self.hand = {"clutch": 0}, None  # `hand` gives the arms' entries for a time
         self.commands, self.states = [], []  # each with its time
         self.each_cycle, self.on_hand = [], self._send
+        self.tick_time, self._busy_until = lambda: 0.0, 0.0  # s until the next tick can begin
         self.run(1.3)
         self.start = self.pose_of(self.converter.status().arms["L"].commanded)
         self.fields = {"clutch": 1, "anchor": "absolute"}
@@ -103,6 +104,10 @@ class Feel:
             act()
 
     def _tick(self):
+        if self.now < self._busy_until:
+            self._next["tick"] = self._busy_until
+            return
+        self._busy_until = self.now + self.tick_time()
         self._next["tick"], reports = self.now + PERIOD, []
         while self._reports and self._reports[0].arrived <= self.now:
             reports.append(self._reports.popleft())

@@ -28,7 +28,7 @@ _LEVER = 0.1  # m that a radian of the tool's turn, or of a joint's, counts as
 MAX_SAG = 0.1  # rad that masses may explain
 # The lead falls short by this much, so that the tool does not overshoot a dead stop: for the robot's
 # own cycle, and for the arm's inertia as well where that cannot be worked out.
-_SHORT, _SHORT_OF_INERTIA = 0.0035, 0.010  # s
+_SHORT, _SHORT_OF_INERTIA = 0.004, 0.010  # s
 _GRAZE = 0.002  # rad; a joint that is led no further than this past a limit holds back no other
 
 

@@ -25,7 +25,7 @@ def test_it_says_what_it_will_move_and_writes_the_simulators_own_figures(tmp_pat
     assert values["drive_stiffness"] == pytest.approx([1050], rel=0.2)
     assert values["drive_sags"]
 
-    with Process("aim-teleop", "tune", "-o", file) as again:
+    with Process("aim-teleop", "tune", "--port", stack.arguments["port"], "-o", file) as again:
         assert again.wait() == 2
     assert "name a new file" in again.output
     assert read_parameter_file(file) == values

@@ -5,7 +5,6 @@ times depend on the machine. AIM_TELEOP_REACH_SEEDS sets the number of trials, w
 """
 
 import gc
-import itertools
 import math
 import os
 import time
@@ -164,14 +163,15 @@ def ideal_travel(robot, obstacles, goals, ticks):
     converter = Converter(robot=robot, obstacles=obstacles, lookup=parts.get)
     converter.step, joints = timed(converter.step, ticks), robot.home
     arms = tuple(ArmTarget(arm, goal, mode="travel") for arm, goal in goals.items())
-    for step in itertools.count():
+    for step in range(round(30 / PERIOD)):
         now = step * PERIOD
         converter.update_joints(joints)
         targets = Targets(now, "bench", seq=step, frame="world", clutch=True, arms=arms)
         joints = joints | converter.by_joint(converter.convert_targets(targets, now))
         told = {converter.status().arms[arm].travel for arm in goals}
-        if "no_path" in told or told == {"arrived"} or now > 30:
-            return told, now, joints != robot.home
+        if "no_path" in told or told == {"arrived"}:
+            break
+    return told, now, joints != robot.home
 
 
 def hopeless(robot):

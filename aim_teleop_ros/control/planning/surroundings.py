@@ -8,7 +8,7 @@ import numpy as np
 
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.planning.work import Work
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.robot.clearance import Clearance, fill_solid
@@ -17,8 +17,8 @@ from aim_teleop_ros.scene.model import Outline
 
 _NOWHERE = 1e6  # m; the place of a part that cannot be found
 _LOOKUP, _PLACING = 150.0, 10.0  # the costs of finding a part, and of moving one of its solids
-_FACINGS = np.array([each for each in itertools.product((-1.0, 0.0, 1.0), repeat=3) if any(each)])
-_FACINGS /= np.linalg.norm(_FACINGS, axis=1, keepdims=True)
+_SIDES = itertools.product((-1.0, 0.0, 1.0), repeat=3)
+_FACINGS = np.array([vector.unit((x, y, z)) for x, y, z in _SIDES if x or y or z])
 
 
 class Surroundings:

@@ -31,6 +31,7 @@ Those marked live can also be changed while running, and the arms do not jump:
 
 
 def code(value):
+    value = list(value) if value and isinstance(value, tuple) else value
     return (
         f"`{str(value).lower() if isinstance(value, bool) else value}`"
         if value not in ("", ())

@@ -90,7 +90,7 @@ class Converter:
         self._lookup = lookup
         frames = Frames(self.robot, kinematics, self._look_up_once)
         self._filter = PoseFilter(frames, self.fixtures, rules)
-        travel = Travel(self.ik, self._parts, frames)
+        travel = Travel(self.ik, self._parts, self.fixtures, frames)
         self.ik.solver.guide, self._journeys = travel.guide, travel.journeys
         self._measured: dict[str, float] = {}
         self._time: float | None = None

@@ -12,7 +12,7 @@ from support.makers import profile_of, separation
 SEEDS = range(int(os.environ.get("AIM_TELEOP_STREAM_SEEDS", "2")))
 
 
-def stream(harness, chance, seconds):
+def stream(harness, chance, seconds, choices=("free",) * 4 + ("insert", "rotate")):
     """Yields after each tick."""
     arms = list(harness.robot.arms)
     homes = {arm: harness.tool(arm) for arm in arms}
@@ -35,7 +35,9 @@ def stream(harness, chance, seconds):
                 aims[arm][:3, 3] = harness.tool(other)[:3, 3]
             elif kind == "jump":
                 hands[arm] = aims[arm]
-            modes[arm] = chance.choice(["free"] * 4 + ["insert", "rotate"])
+            modes[arm] = chance.choice(choices)
+            if modes[arm] == "travel":
+                hands[arm] = aims[arm] = homes[arm] if kind in ("far", "down") else aims[arm]
         fields = {"precision": int(chance.random() < 0.1), "clutch": int(chance.random() < 0.9)}
         fields["anchor"] = "on_engage" if chance.random() < 0.5 else "absolute"
         pace = chance.uniform(1, 6)
@@ -91,4 +93,22 @@ def test_random_streams_keep_every_limit_and_end_on_target(robot, seed, tmp_path
     )
     for arm, goal in goals.items():
         assert separation(harness.tool(arm), goal)[0] < 0.001
+    harness.assert_within_joint_limits()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("robot", ["r1", "so101", "g1"])
+def test_travel_among_other_modes_keeps_every_limit_and_then_gets_home(robot, seed, tmp_path):
+    harness, chance = Harness(robot=profile_of(robot, tmp_path)), np.random.default_rng(seed)
+    homes = [entry(arm, harness.tool(arm), mode="travel") for arm in harness.robot.arms]
+    solver = harness.converter.ik.solver
+    for _ in stream(harness, chance, 12.0, ("free", "travel")):
+        solver.clearance.update(solver.kinematics)
+        assert solver.clearance.least >= 0.009
+    for _ in range(40):
+        harness.operator.stream(0.5, *homes)
+        if all(arm.travel == "arrived" for arm in harness.converter.status().arms.values()):
+            break
+    for name in harness.robot.arm_joints:
+        assert harness.command[name] == pytest.approx(harness.robot.home[name], abs=1e-4)
     harness.assert_within_joint_limits()

@@ -24,7 +24,7 @@ def thin_things():
     wire = Shape("cylinder", (0.001, 2.0), Pose((0.45, 0.6, 1.2)))
     limiter = Limiter(robot, [wire, Shape("box", (0.5, 0.5, 0.001), Pose((0.3, 0.3, 1.8)))])
     frames = Frames(robot, limiter.kinematics, None)
-    return limiter, Space(0, limiter, Surroundings(limiter.clearance, (), frames))
+    return limiter, Space(0, limiter, Surroundings(limiter.clearance, (), (), frames))
 
 
 def finish(work):

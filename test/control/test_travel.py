@@ -9,6 +9,7 @@ from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.tick_input import RULES, TickInput
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.scene.fixtures import Fixture
 from support.harness import DT, Harness, entry, moved
 from support.makers import matrix, profile_of, separation
 
@@ -278,6 +279,28 @@ def test_a_part_is_gone_round_wherever_the_lookup_finds_it(when, tmp_path):
     places["puck"] = (0.6, 0.12, 1.025)
     assert travel(harness, L=goal) == ["arrived"]
     assert from_puck(tool_points(harness)) > 0.02
+
+
+def test_a_shut_gripper_on_a_fixture_leaves_along_it_though_no_part_is_known():
+    pin = Fixture("pin", "world", (0.58, 0.2, 0.97), (0.0, 0.0, -1.0))
+    harness, seated = Harness(fixtures=[pin]), matrix((0.58, 0.2, 0.95), DOWN["L"])
+    assert travel(harness, L=seated) == ["arrived"]
+    harness.operator.stream(0.5, entry("L", seated, grip=0.5))
+    harness.mark()
+    assert travel(harness, L=homes(harness)["L"]) == ["arrived"]
+    points = tool_points(harness)
+    assert np.abs(points[points[:, 2] < 1.015, :2] - (0.58, 0.2)).max() < 5e-4
+
+
+@pytest.mark.parametrize("frame", ["world", "torso"])
+def test_an_arm_stays_arrived_though_the_torso_trembles(frame):
+    harness, chance = Harness(), np.random.default_rng(0)
+    goal = entry("L", moved(harness.tool(frame=frame), (0, 0, 0.05)), mode="travel")
+    harness.measure = lambda joints: joints | {"torso_joint1": chance.normal(0.5, 0.0005)}
+    harness.operator.stream(1.0, goal, frame=frame)
+    for _ in range(30):
+        harness.operator.stream(DT, goal, frame=frame)
+        assert progress(harness) == "arrived"
 
 
 def test_a_hand_led_arm_that_takes_the_goal_is_named_and_travel_goes_on_once_it_has_left():

@@ -1,5 +1,7 @@
 """The hand among parts: which one it holds, and the straight way out from between them."""
 
+import math
+
 import numpy as np
 
 from aim_teleop_ros.control.fixtures import CARRIED_GRIP
@@ -21,6 +23,7 @@ from aim_teleop_ros.robot.kinematics_kernel import Array
 HELD_WITHIN = 0.008  # m from the tool point to a loose part
 FURTHEST = 0.25  # m
 CLEAR = CLEARANCE + 0.015  # m from what it backs out of
+OFF_FIXTURE = 0.05  # m from its point
 _STEP = 0.005  # m
 
 
@@ -51,18 +54,45 @@ def _ways_out(space: Space, tool: Pose, gaps: Array) -> list[Vector]:
     return [vector.scale(axis, 1.0 if (lean if abs(lean) > 0.5 else axis[2]) > 0.0 else -1.0)]
 
 
+def _backed(tool: Pose, way: Vector, distance: float, goal: Pose) -> Pose:
+    """That far along `way`, but not past a goal that lies on it."""
+    to_goal = vector.subtract(goal.p, tool.p)
+    if vector.norm(vector.across(to_goal, way)) < 0.005 < vector.dot(to_goal, way):
+        distance = min(distance, vector.dot(to_goal, way))
+    return shifted(tool, vector.scale(way, distance))
+
+
+def _off_fixture(
+    space: Space, postures: Postures, start: Array, grip: float, goal: Pose, gaps: Array
+) -> Work[Array]:
+    """A shut gripper at a fixture may have something on it, though no shape there is known."""
+    tool = space.tool(start)
+    if grip >= CARRIED_GRIP or not (
+        axis := (yield from space.surroundings.bare_fixture(tool, grip))
+    ):
+        return start[None]
+    way = vector.scale(axis.z_axis, -math.copysign(1.0, vector.dot(axis.z_axis, tool.z_axis)))
+    if (distance := OFF_FIXTURE - vector.dot(vector.subtract(tool.p, axis.p), way)) < _STEP:
+        return start[None]
+    path, _ = yield from postures.line(start, _backed(tool, way, distance, goal), _STEP)
+    room = np.where(space.watched, np.minimum(eased(gaps), CLEARANCE), -np.inf)
+    yield space.table_cost
+    clear, _ = yield from space.sweep(path, space.rule(room))
+    return path[: int(clear) + 1]
+
+
 def back_out(
-    space: Space, postures: Postures, start: Array, goal: Pose
+    space: Space, postures: Postures, start: Array, grip: float, goal: Pose
 ) -> Work[tuple[Array, Hit | None]]:
     """The path by which the hand gets clear, and what it is still caught on at the end of that.
 
-    It is `start` alone unless the hand is at a part, or what it holds is at anything.
+    It is `start` alone unless the hand is at a part, or a fixture, or what it holds is at anything.
     """
     gaps, unknown = (yield from space.gaps(start)), np.zeros(space.watched.shape, bool)
     unknown[:, space.parts] = unknown[space.held_rows, space.first_solid :] = True  # to the limiter
     near = unknown & (gaps < CLEARANCE)
     if not near.any():
-        return start[None], None
+        return (yield from _off_fixture(space, postures, start, grip, goal, gaps)), None
     # Capsules are too coarse to say how fingers may leave a part that they overlap.
     room = np.minimum(eased(gaps) - 0.001 * unknown, CLEARANCE - 0.0002)
     room[~space.watched] = -np.inf
@@ -70,10 +100,7 @@ def back_out(
     rule, tool, best = space.rule(room), space.tool(start), (start[None], gaps)
     yield 2 * space.table_cost
     for way in _ways_out(space, tool, gaps):
-        to_goal, furthest = vector.subtract(goal.p, tool.p), FURTHEST
-        if vector.norm(vector.across(to_goal, way)) < 0.005 < vector.dot(to_goal, way):
-            furthest = min(furthest, vector.dot(to_goal, way))
-        path, _ = yield from postures.line(start, shifted(tool, vector.scale(way, furthest)), _STEP)
+        path, _ = yield from postures.line(start, _backed(tool, way, FURTHEST, goal), _STEP)
         clear, _ = yield from space.sweep(path, rule)
         for row in range(1, int(clear) + 1):
             there = yield from space.gaps(path[row])

@@ -7,8 +7,8 @@ import numpy as np
 
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.planning.backing import find_held
-from aim_teleop_ros.control.planning.planner import NoPath, Planner
-from aim_teleop_ros.control.planning.postures import Postures
+from aim_teleop_ros.control.planning.planner import NoPath, Planner, is_near
+from aim_teleop_ros.control.planning.postures import MET, Postures
 from aim_teleop_ros.control.planning.route import Route
 from aim_teleop_ros.control.planning.space import Rule, Space
 from aim_teleop_ros.control.planning.work import Work
@@ -17,6 +17,7 @@ from aim_teleop_ros.link.terms import Progress
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
+CHANGED = (0.01, 0.05)  # m and rad; a goal that moves less is made up for on arrival
 PATIENCE = 1.4  # s of planning, after which there is taken to be no way
 PASSING_ROOM = 0.03  # m beyond the clearance, from where the other arm has yet to go
 LOOKAHEAD = 0.4  # rad beyond where it could stop, that are watched for what has moved
@@ -33,7 +34,8 @@ class Journey:
         self, space: Space, postures: Postures, home: Array, goal: Pose, grip: Callable[[], float]
     ) -> None:
         self.space, self._postures, self._home, self._grip = space, postures, home, grip
-        self.goal, self.may_give = goal, False
+        self._goal, self._aimed = goal, (goal, self._from_base(goal))
+        self.may_give = False  # see `Planner.to_pose`
         self.route: Route | None = None
         self.failure: NoPath | None = None
         self.why = ""  # there is no path; it stands while another try is made
@@ -75,9 +77,29 @@ class Journey:
         else:
             self.route, self.has_arrived = None, False
 
-    def redirect(self, goal: Pose) -> None:
-        self.goal, self.why, self.asides, self._setbacks = goal, "", 0, 0
+    def _drop_route(self) -> None:
+        self.route, self.is_stopping = None, False
         self.start_again()
+
+    def _from_base(self, pose: Pose) -> Pose:
+        limiter = self.space.limiter
+        base = limiter.kinematics.bodies[self.space.joints.start]["parent"]
+        x, y, z, *wxyz = limiter.kinematics.poses[base].tolist()
+        return Pose((x, y, z), tuple(wxyz)).inverse() @ pose
+
+    def aim(self, goal: Pose) -> bool:
+        """Take this tick's goal. The result is whether it is a new one.
+
+        A torso's noise moves a goal either in the world or from the arm's base, but not both.
+        """
+        self._goal, from_base = goal, self._from_base(goal)
+        is_same = is_near(from_base, self._aimed[1], CHANGED)
+        if is_same and self.has_arrived:
+            is_same = is_near(goal, self._aimed[0], MET) or is_near(from_base, self._aimed[1], MET)
+        if not is_same:
+            self._aimed, self.why, self.asides, self._setbacks = (goal, from_base), "", 0, 0
+            self.start_again()
+        return not is_same
 
     def step_aside(self, joints: slice, wanted: Array) -> None:
         """First make room for the arm that has those joints to be at `wanted`."""
@@ -104,15 +126,18 @@ class Journey:
         yield from space.surroundings.look()
         space.look()
         start = space.q[space.joints].copy()
+        self._aimed = self._goal, self._from_base(self._goal)
         yield from find_held(space, start, self._grip())
         if other and leader:
             space.suppose(other.space.joints, leader.path[-1])
         self._plans += 1
-        planner = Planner(space, self._postures, start, self._plans, lambda: self.waited > PATIENCE)
+        planner = Planner(
+            space, self._postures, start, self._grip(), self._plans, lambda: self.waited > PATIENCE
+        )
         if self._make_way_for:
             plan = yield from planner.aside(*self._make_way_for)
         else:
-            plan = yield from planner.to_pose(self.goal, self._home, self.may_give)
+            plan = yield from planner.to_pose(self._aimed[0], self._home, self.may_give)
         route = Route(plan, space.limiter.acceleration)
         yield from route.measure(space)
 
@@ -159,7 +184,7 @@ class Journey:
         limiter, joints = self.space.limiter, self.space.joints
         q, speeds = limiter.kinematics.q[joints], limiter.speeds[joints]
         if np.abs(q - route.at(route.place)).max() > _ASTRAY + route.speed * dt:
-            self.route, self.has_arrived = None, False
+            self._drop_route()
             return None
         gate = self._gate()
         goal = route.follow(q, speeds, min(gate, self._until), limits, dt)
@@ -167,8 +192,7 @@ class Journey:
         self._waits = is_slow and gate - route.place < _HEADWAY
         is_there = route.place == route.length and np.abs(q - route.path[-1]).max() < 1e-4
         if is_slow and (self.is_stopping or (is_there and self.is_aside)):
-            self.route, self.is_stopping = None, False
-            self.start_again()
+            self._drop_route()
             return None
         self.has_arrived |= bool(is_there and is_slow)
         place, seconds = self._headway
@@ -207,5 +231,5 @@ class Journey:
         self._setbacks = 1 if route.place > 0.1 else self._setbacks + 1
         self.start_again()
         if self._setbacks > SETBACKS:
-            self.route, self.is_stopping, self._setbacks = None, False, 0
-            self.failure = NoPath(why)
+            self._drop_route()
+            self.failure, self._setbacks = NoPath(why), 0

@@ -50,10 +50,16 @@ class Planner:
     """Makes one plan, or raises `NoPath`. It gives up searching once `is_late`."""
 
     def __init__(
-        self, space: Space, postures: Postures, start: Array, seed: int, is_late: Callable[[], bool]
+        self,
+        space: Space,
+        postures: Postures,
+        start: Array,
+        grip: float,
+        seed: int,
+        is_late: Callable[[], bool],
     ) -> None:
         self._space, self._postures, self._start, self._is_late = space, postures, start, is_late
-        self._random = Random(seed)
+        self._grip, self._random = grip, Random(seed)
         self._lead = start[None]
         self._start_gaps = np.zeros(0)
         self._known: list[Array] = []
@@ -129,7 +135,9 @@ class Planner:
         return Plan(np.concatenate([self._lead, path[1:]]), len(self._lead) - 1)
 
     def _leave(self, goal: Pose) -> Work[None]:
-        self._lead, caught = yield from back_out(self._space, self._postures, self._start, goal)
+        self._lead, caught = yield from back_out(
+            self._space, self._postures, self._start, self._grip, goal
+        )
         if caught:
             raise NoPath("{} cannot back away from {}".format(*self._space.names(caught)))
         self._start = self._lead[-1]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from aim_teleop_ros.control.fixtures import capture
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.planning.work import Work
 from aim_teleop_ros.geometry import Pose, vector
@@ -13,6 +14,7 @@ from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.robot.clearance import Clearance, fill_solid
 from aim_teleop_ros.robot.clearance_kernel import SOLID
+from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.model import Outline
 
 _NOWHERE = 1e6  # m; the place of a part that cannot be found
@@ -22,8 +24,16 @@ _FACINGS = np.array([vector.unit((x, y, z)) for x, y, z in _SIDES if x or y or z
 
 
 class Surroundings:
-    def __init__(self, clearance: Clearance, parts: Sequence[Outline], frames: Frames) -> None:
+    def __init__(
+        self,
+        clearance: Clearance,
+        parts: Sequence[Outline],
+        fixtures: Sequence[Fixture],
+        frames: Frames,
+    ) -> None:
         self.parts, self._frames = tuple(parts), frames
+        names = {part.name for part in parts}
+        self._bare_fixtures = [each for each in fixtures if each.frame not in names]
         self.first_of_parts = len(clearance.solids)
         shapes = [shape for part in parts for shape in part.solids]
         self.solids = np.concatenate([clearance.solids, np.zeros(len(shapes), SOLID)])
@@ -53,6 +63,15 @@ class Surroundings:
     def glance(self) -> float:
         """Find the part whose turn it is, and return the cost."""
         return self._find(next(self._turns)) if self.parts else 0.0
+
+    def bare_fixture(self, tool: Pose, grip: float) -> Work[Pose | None]:
+        """The one that `insert` would lock to, of those that are not on a part whose shape is known."""
+        near = []
+        for fixture in self._bare_fixtures:
+            if lock := capture([fixture], self._frames, tool, grip):
+                near.append(lock.world_from_fixture)
+            yield _LOOKUP
+        return min(near, key=tool.distance_to, default=None)
 
     def _find(self, index: int) -> float:
         part, solids = self.parts[index], self.solids[self.spans[index]]

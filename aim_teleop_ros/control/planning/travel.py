@@ -8,29 +8,31 @@ import numpy as np
 from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.ik.solver import Goal, Goals
-from aim_teleop_ros.control.planning.journey import PATIENCE, Journey
+from aim_teleop_ros.control.planning.journey import CHANGED, PATIENCE, Journey
 from aim_teleop_ros.control.planning.planner import is_near
-from aim_teleop_ros.control.planning.postures import MET, Postures
+from aim_teleop_ros.control.planning.postures import Postures
 from aim_teleop_ros.control.planning.space import Space
 from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.planning.work import SLICE
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.robot.kinematics_kernel import Array
+from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.model import Outline
 
-CHANGED = (0.01, 0.05)  # m and rad; a goal that moves less is made up for on arrival
 IN_PLACE = 0.02  # m from the tool; a goal there that points straight down may give way
-MOST_ASIDES = 2
+MOST_ASIDES = 3  # for both arms together
 _TRAVEL = Mode.TRAVEL.value
 
 
 class Travel:
     """`guide` stands between `ik` and its solver. `frames` must record what it looks up."""
 
-    def __init__(self, ik: ArmIk, parts: Sequence[Outline], frames: Frames) -> None:
+    def __init__(
+        self, ik: ArmIk, parts: Sequence[Outline], fixtures: Sequence[Fixture], frames: Frames
+    ) -> None:
         self._ik, self._limiter, robot = ik, ik.limiter, frames.robot
-        self._surroundings = Surroundings(ik.limiter.clearance, parts, frames)
+        self._surroundings = Surroundings(ik.limiter.clearance, parts, fixtures, frames)
         self._arms: dict[str, tuple[Space, Postures, Array]] = {}
         for number, (arm_id, arm) in enumerate(robot.arms.items()):
             space = Space(number, ik.limiter, self._surroundings)
@@ -79,18 +81,14 @@ class Travel:
             grip = partial(self._ik.grip, arm_id)
             journey = self.journeys[arm_id] = Journey(*self._arms[arm_id], goal, grip)
             self._seed_counts[arm_id] = self._ik.seed_count(arm_id)
-        elif is_near(goal, journey.goal, MET if journey.has_arrived else CHANGED):
+        elif not journey.aim(goal):
             return
-        else:
-            journey.redirect(goal)
-        is_down = goal.z_axis[2] < -0.9999
-        # It may have been left half way, by when the point has already given some.
-        again = arm_id in self._turns and is_near(goal, self._turns[arm_id], CHANGED)
-        journey.may_give = is_down and (again or self._ik.tool(arm_id).distance_to(goal) < IN_PLACE)
+        # A turn may have been left half way, by when the point has already given some.
+        again = arm_id in self._turns and is_near(goal, self._turns.pop(arm_id), CHANGED)
+        in_place = again or self._ik.tool(arm_id).distance_to(goal) < IN_PLACE
+        journey.may_give = in_place and goal.z_axis[2] < -0.9999
         if journey.may_give:
             self._turns[arm_id] = goal
-        else:
-            self._turns.pop(arm_id, None)
 
     def _other(self, arm_id: str) -> Journey | None:
         return next((each for key, each in self.journeys.items() if key != arm_id), None)
@@ -132,15 +130,12 @@ class Travel:
     def _after_failure(self, arm_id: str, journey: Journey, other: Journey | None) -> None:
         failure, space = journey.failure, journey.space
         if failure and failure.wanted is not None and other:
-            if other.is_planning or other.is_stopping:
-                return
-            if other.is_under_way and other.is_aside:
+            if other.is_planning or other.is_stopping or (other.is_under_way and other.is_aside):
                 return
             theirs = other.failure.wanted if other.failure else None
-            if theirs is not None and journey.asides <= other.asides < MOST_ASIDES:
-                journey.step_aside(other.space.joints, theirs)
-                return
-            if theirs is not None and other.asides < journey.asides <= MOST_ASIDES:
+            if theirs is not None and journey.asides + other.asides < MOST_ASIDES:
+                if journey.asides <= other.asides:
+                    journey.step_aside(other.space.joints, theirs)
                 return
         journey.why = str(failure)
         # It tries again once something has moved.

@@ -188,6 +188,8 @@ def hopeless(robot):
 
 
 def share(name, results, **bound):
+    if bound and not all(results):
+        print("  missed the seeds", *(seed for seed, met in enumerate(results) if not met))
     return Figure(name, 100 * np.mean(results), "%", **bound)
 
 

@@ -8,7 +8,9 @@ import gc
 import math
 import os
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 import mujoco
 import numpy as np
@@ -41,6 +43,12 @@ WANDERS = {
     "beside the table": (((0.2, 0.68, 1.0), (0.5, 0.8, 1.2)), ((0.2, 0.4, 0.6), (0.6, 0.8, 0.85))),
 }
 
+WAYS = (
+    ("free, compensation off", False, False),
+    ("travel, compensation off", True, False),
+    ("travel", True, True),
+)
+
 
 @dataclass
 class Log:
@@ -49,10 +57,14 @@ class Log:
     ticks: list = field(default_factory=list)  # ms of this thread's time, in `travel`
     nudges: list = field(default_factory=list)  # m by which a part was moved
 
+    def add(self, other):
+        for name, values in vars(other).items():
+            getattr(self, name).extend(values)
+
 
 class Trial:
-    def __init__(self, seed):
-        self.run = LockStep(seed=seed)
+    def __init__(self, seed, compensated):
+        self.run = LockStep(seed=seed, compensated=compensated)
         self.robot, self.context = self.run.world.robot, self.run.context
         self.run.run(self.context.engage())
 
@@ -193,19 +205,32 @@ def share(name, results, **bound):
     return Figure(name, 100 * np.mean(results), "%", **bound)
 
 
+def attempt(seed, wanders, travels, compensated):
+    """Both arms home after a wander, or else one from its home to a pose."""
+    trial, log = Trial(seed, compensated), Log()
+    robot = trial.robot
+    if wanders:
+        trial.wander(seed)
+        goals = {arm: robot.home_pose(arm) for arm in robot.arms}
+    else:
+        goals = reachable(robot, seed, world=World(robot))
+    return trial.travel(goals, log) if travels else trial.lead(goals), log
+
+
 def run():
     robot, log = load_robot("r1"), Log()
-    homes = {arm: robot.home_pose(arm) for arm in robot.arms}
-    title = f"both arms home after {len(SEEDS)} wanders"
-    yield share(f"{title}, free", [Trial(s).wander(s).lead(homes) for s in SEEDS])
-    by_travel = [Trial(s).wander(s).travel(homes, log) for s in SEEDS]
-    yield share(f"{title}, travel", by_travel, at_least=99)
-
-    world = World(robot)
-    poses = [reachable(robot, seed, world=world) for seed in SEEDS]
-    title = f"{len(SEEDS)} reachable poses met within 1 mm and 1 degree"
-    yield share(f"{title}, free", [Trial(s).lead(poses[s]) for s in SEEDS])
-    yield share(f"{title}, travel", [Trial(s).travel(poses[s], log) for s in SEEDS], at_least=99)
+    titles = {
+        True: f"both arms home after {len(SEEDS)} wanders",
+        False: f"{len(SEEDS)} reachable poses met within 1 mm and 1 degree",
+    }
+    with ProcessPoolExecutor() as pool:
+        for wanders, title in titles.items():
+            for way, travels, compensated in WAYS:
+                each = partial(attempt, wanders=wanders, travels=travels, compensated=compensated)
+                results, logs = zip(*pool.map(each, SEEDS), strict=True)
+                yield share(f"{title}, {way}", results, **({"at_least": 99} if compensated else {}))
+                for one in logs if compensated else ():
+                    log.add(one)
     yield Figure("wait before travel moves, median", np.median(log.waits), "s", at_most=0.2)
     yield Figure("the same, longest", max(log.waits), "s")
     yield Figure("time to arrive, median", np.median(log.durations), "s")

@@ -9,6 +9,8 @@ from aim_teleop_ros.geometry import quaternion, vector
 from aim_teleop_ros.geometry.quaternion import Quaternion
 from aim_teleop_ros.geometry.vector import Vector
 
+_new = tuple.__new__  # A named tuple's own constructor costs as much as the sum that it is given.
+
 
 class Pose(NamedTuple):
     """A position in metres and an orientation. Chains read `a_from_c = a_from_b @ b_from_c`."""
@@ -17,7 +19,9 @@ class Pose(NamedTuple):
     wxyz: Quaternion = quaternion.NO_TURN
 
     def __matmul__(self, other: Pose) -> Pose:
-        return Pose(self.apply(other.p), quaternion.multiply(self.wxyz, other.wxyz))
+        (x, y, z), turn = self
+        dx, dy, dz = quaternion.rotate(turn, other[0])
+        return _new(Pose, ((x + dx, y + dy, z + dz), quaternion.multiply(turn, other[1])))
 
     def inverse(self) -> Pose:
         back = quaternion.inverse(self.wxyz)

@@ -64,6 +64,7 @@ class Clearance:
         self.solids = np.zeros(1, kernel.SOLID)
         if table:
             fill_solid(self.solids[0], Shape("box", table.size, Pose(table.centre)))
+        self.measured_at = b""  # the poses, if another kernel has just done the next update's work
         self.has_table = table is not None
         self.links = [capsule.link for capsule in capsules]
         self.solid_names = ["the table", *["an obstacle"] * len(obstacles)]
@@ -110,7 +111,9 @@ class Clearance:
         return self.pairs[: self._own_count][["first", "second"]].tolist()
 
     def update(self, kinematics: Kinematics) -> None:
-        _measure(self.pairs, self.capsules, self.solids, kinematics.poses, self.ends)
+        measured_at, self.measured_at = self.measured_at, b""
+        if not measured_at or measured_at != kinematics.poses.tobytes():
+            _measure(self.pairs, self.capsules, self.solids, kinematics.poses, self.ends)
 
     @property
     def least(self) -> float:

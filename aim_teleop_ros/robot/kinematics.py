@@ -80,5 +80,5 @@ class Kinematics:
     def pose(self, link: str) -> Pose:
         """`world_from_link`."""
         body, offset = self.mount(link)
-        x, y, z, *wxyz = self.poses[body].tolist()
-        return Pose((x, y, z), tuple(wxyz)) @ offset
+        row = tuple(self.poses[body].tolist())
+        return Pose(row[:3], row[3:]) @ offset

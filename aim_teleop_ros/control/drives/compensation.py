@@ -42,7 +42,7 @@ class Compensation:
         limiter, kinematics = self._limiter, self._limiter.kinematics
         clearance = limiter.clearance
         self._slot = (self._slot + 1) % REMEMBERED
-        self.at_rest = _compensate(
+        self.at_rest, has_measured = _compensate(
             limiter.arms,
             kinematics.bodies,
             kinematics.q,
@@ -62,6 +62,8 @@ class Compensation:
             self.model.lag,
             self._gravity,
         )
+        if has_measured:
+            clearance.measured_at = kinematics.poses.tobytes()
 
     def all_positions(self) -> list[float]:
         """What to publish, in the order of `robot.arm_joints`."""

@@ -135,8 +135,11 @@ def compensate(
     dt: float,
     lag: float,
     gravity: float,
-) -> bool:
-    """Fill `published` for the reference `q`, `dt` seconds on. The result is whether it is at rest."""
+) -> tuple[bool, bool]:
+    """Fill `published` for the reference `q`, `dt` seconds on.
+
+    The result is whether it is at rest, and whether `pairs` have been measured at `poses`.
+    """
     world = (arms, bodies, q, poses, capsules, pairs, solids)
     durations[slot], window = dt, max(WINDOW, dt)
     wanted, sags, path = np.zeros(len(q)), np.zeros(len(q)), np.zeros(len(q))
@@ -184,4 +187,4 @@ def compensate(
     for i in range(len(q)):
         joints[i].reference, joints[i].offset, published[i] = q[i], path[i], q[i] + path[i]
         joints[i].lead = path[i] - sags[i]
-    return at_rest
+    return at_rest, is_offset

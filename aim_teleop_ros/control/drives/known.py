@@ -30,6 +30,7 @@ class KnownDrives:
             self._trims[arm_id], self._contacts[arm_id] = Trim(*own), Contact(*own)
             self.restart(arm_id)
         self._bounded: set[str] = set()  # in this tick
+        self._were_bounded: set[str] = set()  # in the one before
 
     def restart(self, arm_id: str) -> None:
         """That arm's reference has been seeded."""
@@ -74,10 +75,10 @@ class KnownDrives:
 
     def step(self, dt: float, frozen: bool) -> None:
         """After the limiter's. While `frozen`, a command that has come to rest stays as it is."""
-        for arm_id, arm in self._arms.items():
-            if arm_id not in self._bounded:
+        if self._bounded or self._were_bounded:
+            for arm_id in self._were_bounded - self._bounded:
                 self._contacts[arm_id].let_go()
-                arm.contact = ""
-        self._bounded.clear()
+                self._arms[arm_id].contact = ""
+            self._were_bounded, self._bounded = self._bounded, set()
         if not (frozen and self.compensation.at_rest and self._limiter.at_rest):
             self.compensation.step(dt)

@@ -21,18 +21,19 @@ class CommandTopic:
     def __init__(self, node: Node, joints: Sequence[str]) -> None:
         self._node, self._joints = node, frozenset(joints)
         self.message = JointState(name=list(joints))
+        self.stamp = self.message.header.stamp
         self._publisher = node.create_publisher(JointState, "joint_command", 10)
         self._topic = self._publisher.topic_name
         self.claim = claim.Claim(node, "teleop/_claim")
         self._subscription: Any = None
-        self._own: deque[tuple[int, int, bytes]] = deque(maxlen=500)
+        self._own: deque[tuple[int, array.array[float]]] = deque(maxlen=500)
         self._rival_heard = -math.inf
         self.others = ""  # in words; empty if there is no other publisher
         spinning.steady_timer(node, claim.PERIOD / 2, self._look)
 
-    def publish(self, positions: list[float]) -> None:
-        self.message.position = array.array("d", positions)
-        self._own.append(_identity(self.message))
+    def publish(self, positions: list[float], nanoseconds: int) -> None:
+        self.message.position = values = array.array("d", positions)
+        self._own.append((nanoseconds, values))
         self._publisher.publish(self.message)
 
     def listeners(self) -> int:
@@ -66,5 +67,5 @@ class CommandTopic:
             self._rival_heard = time.monotonic()
 
 
-def _identity(command: JointState) -> tuple[int, int, bytes]:
-    return command.header.stamp.sec, command.header.stamp.nanosec, command.position.tobytes()
+def _identity(command: JointState) -> tuple[int, "array.array[float]"]:
+    return command.header.stamp.sec * 1_000_000_000 + command.header.stamp.nanosec, command.position

@@ -49,15 +49,15 @@ class ArmIkNode:
 
     def tick(self, now: float, targets: Targets | None, filtered: bool) -> TickOutput:
         converter, command, requests = self._converter, self._command, self._services.requests
-        stamp = command.message.header.stamp
-        stamp.sec, stamp.nanosec = divmod(self._sim_time.nanoseconds(), 1_000_000_000)
+        stamp, nanoseconds = command.stamp, self._sim_time.nanoseconds()
+        stamp.sec, stamp.nanosec = divmod(nanoseconds, 1_000_000_000)
         converter.parameters = self._server.current
         context = self._context(now)
         scale, (stop, clear) = self._sim_time.scale(now), requests.take()
         tick = TickInput(now, targets, {}, scale, stop, clear, False, filtered, context)
         output = converter.step(tick)
         if (positions := output.positions) is not None:
-            command.publish(positions)
+            command.publish(positions, nanoseconds)
         done = time.monotonic()
         requests.answer(output.state == State.ESTOPPED)
         others = "" if context.rival else command.others

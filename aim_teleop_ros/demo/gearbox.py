@@ -8,6 +8,7 @@ from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.scene.goals import OnAxis, Seating, Verdict
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.task import judge
 
 SCENE = "gearbox"
 CARRIER, GEARS = "carrier", ("gear_1", "gear_2", "gear_3")
@@ -25,7 +26,7 @@ def pin_point(pin: str) -> Vector:
 
 
 def verdict(parts: Mapping[str, Pose], gear: str) -> Verdict:
-    return next(goal for goal in _scene().goals if goal.part == gear).judge(parts)
+    return next(each.verdict for each in judge(_scene(), parts) if each.part == gear)
 
 
 def seating(parts: Mapping[str, Pose], gear: str) -> Seating:

@@ -37,7 +37,7 @@ def build_body(
         pieces.insert(0, (key, entry, IDENTITY))
     visuals, colliders, fixtures = list[Shape](), list[Collider](), []
     for name, piece, pose in pieces:
-        geometry = _geometry(name, piece, folder, (*(piece.colour or colour), 1.0))
+        geometry = _geometry(name, piece, folder, (*(piece.colour or colour), 1.0)[:4])
         visuals += [convex.placed(pose, shape) for shape in geometry.visuals]
         colliders += [Collider(convex.placed(pose, shape), c) for shape, c in geometry.colliders]
         if piece.fixture:

@@ -9,11 +9,18 @@ from aim_teleop_ros.robot.profile import Placement
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.generators import Generated
 from aim_teleop_ros.scene.model import Scatter
+from aim_teleop_ros.scene.score import Score
 
 _NAME = r"^[A-Za-z][A-Za-z0-9_]{0,63}\Z"
 Name = Annotated[str, Meta(pattern=_NAME, description="a name of letters, digits and _")]
 Length = Annotated[float, Meta(ge=0.0005, le=10, description="metres, from 0.0005 to 10")]
 _Share = Annotated[float, Meta(ge=0, le=1, description="0 to 1")]
+_Colour = Annotated[
+    tuple[_Share, ...],
+    Meta(min_length=3, max_length=4, description="red, green and blue, and perhaps opacity"),
+]
+_Angle = Annotated[float, Meta(gt=0, le=3.1416, description="radians, to 3.14")]
+_Alike = Annotated[tuple[str, ...], Meta(max_length=6, description="a list of up to 6 parts")]
 
 
 class ShapeEntry(Placement, frozen=True, kw_only=True):
@@ -23,7 +30,7 @@ class ShapeEntry(Placement, frozen=True, kw_only=True):
     mesh: Annotated[str, Meta(description="a file's path, from the scene's folder")] | None = None
     generate: Generated | None = None
     scale: Annotated[float, Meta(gt=0, le=1000, description="a factor, such as 0.001")] = 1.0
-    colour: tuple[_Share, _Share, _Share] | None = None
+    colour: _Colour | None = None
     fixture: Name | None = None
 
 
@@ -39,6 +46,13 @@ class PartEntry(ObstacleEntry, frozen=True, kw_only=True):
     scatter: Scatter | None = None
 
 
+class MatesEntry(Format, frozen=True):
+    parts: Annotated[tuple[str, ...], Meta(min_length=1, description="a list of parts")]
+    steps: Annotated[int, Meta(ge=1, le=200, description="steps in a turn, from 1 to 200")]
+    within: _Angle
+    ratio: Annotated[float, Meta(ge=-100, le=100, description="a number, such as -1")] = 1.0
+
+
 class GoalEntry(Format, frozen=True):
     part: Annotated[str, Meta(description="the name of a part")]
     name: str = ""
@@ -49,7 +63,9 @@ class GoalEntry(Format, frozen=True):
     frame: str = "world"
     within: Length | None = None
     depth: tuple[Metres, Metres] = (0.0, 10.0)
-    angle: Annotated[float, Meta(gt=0, le=3.1416, description="radians, to 3.14")] | None = None
+    angle: _Angle | None = None
+    tilt: _Angle | None = None
+    mates: MatesEntry | None = None
 
 
 class SceneFile(Format, frozen=True):
@@ -59,3 +75,5 @@ class SceneFile(Format, frozen=True):
     parts: tuple[PartEntry, ...] = ()
     fixtures: tuple[Fixture, ...] = ()
     goals: tuple[GoalEntry, ...] = ()
+    alike: tuple[_Alike, ...] = ()
+    score: Score | None = None

@@ -7,12 +7,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from aim_teleop_ros.geometry import IDENTITY, Pose, Vector
+from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene.fixtures import Fixture
 
 Frames = Mapping[str, Pose]  # `world_from_frame`, by name
+_OVER = 0.02  # m from an axis, beyond which a part's depth along it says nothing
 
 
 class Verdict(NamedTuple):
@@ -20,6 +21,12 @@ class Verdict(NamedTuple):
     words: str  # that it is met, or why not
     distance: float  # m from the place asked for
     angle: float = 0.0  # rad from the orientation asked for, if one is
+    place: str = ""  # the fixture or the body that it is to go to, if any
+    # What is yet to be done; each is zero unless it is why the goal is not met.
+    across: Vector = vector.ZERO  # m in the world, to be over its place
+    along: Vector = vector.ZERO  # and from there
+    tilt: float = 0.0  # rad
+    spin: float = 0.0  # rad, clockwise as seen along the way in
 
 
 class Condition(Protocol):
@@ -28,22 +35,64 @@ class Condition(Protocol):
 
 
 @dataclass(frozen=True)
+class Mates:
+    """About the axis, the part's turn is `ratio` times that of each of `parts`, but for whole steps."""
+
+    parts: tuple[str, ...]
+    ratio: float
+    step: float  # rad
+    within: float  # rad
+    axis: Fixture
+
+    def spin(self, part: Pose, frames: Frames) -> float:
+        """The least turn that puts the part in step with the mate from which it is furthest."""
+        back, axis = frames[self.axis.frame].inverse(), vector.unit(self.axis.direction)
+        own, *theirs = (
+            quaternion.twist((back @ pose).wxyz, axis)
+            for pose in (part, *(frames[name] for name in self.parts))
+        )
+        return max((math.remainder(self.ratio * each - own, self.step) for each in theirs), key=abs)
+
+
+@dataclass(frozen=True)
 class Goal:
-    name: str
+    name: str  # the file's, or else empty
     part: str
     condition: Condition
+    summary: str  # of the condition, to follow the part's name
+    mates: Mates | None = None
 
-    def judge(self, frames: Frames) -> Verdict:
-        verdict = self.condition.judge(frames[self.part], frames)
-        return verdict._replace(words=f"{self.part} is {verdict.words}")
+    def title(self, part: str) -> str:
+        return self.name or f"{part} {self.summary}"
+
+    def with_mates(self, verdict: Verdict, frames: Frames) -> Verdict:
+        """The condition's `verdict`, unless the part is over its place and out of step."""
+        if self.mates is None or verdict.across != vector.ZERO:
+            return verdict
+        spin = self.mates.spin(frames[self.part], frames)
+        if abs(spin) <= self.mates.within:
+            return verdict
+        fault = f"{math.degrees(abs(spin)):.0f} degrees out of step"
+        words = fault if verdict.met else f"{verdict.words}, {fault}"
+        return verdict._replace(met=False, words=words, angle=abs(spin), spin=spin)
 
 
-def _mm(metres: float) -> str:
+def mm(metres: float) -> str:
     return f"{1e3 * abs(metres):.{int(abs(metres) < 0.01)}f} mm"
 
 
 def _turn_fault(angle: float, most: float | None) -> str:
     return f"turned {math.degrees(angle):.0f} degrees" if most is not None and angle > most else ""
+
+
+def _tilt(pose: Pose, axis: Vector) -> float:
+    return math.acos(min(1.0, max(-1.0, vector.dot(axis, quaternion.rotate(pose.wxyz, axis)))))
+
+
+def _to_turn(pose: Pose, axis: Vector, most: float | None) -> tuple[float, float]:
+    """The tilt, if that alone is too much; and the spin about `axis` that undoes the rest."""
+    tilt = _tilt(pose, axis)
+    return (tilt if most and tilt > most else 0.0), -quaternion.twist(pose.wxyz, axis)
 
 
 def _verdict(met: str, faults: list[str], distance: float, angle: float = 0.0) -> Verdict:
@@ -54,6 +103,12 @@ def _verdict(met: str, faults: list[str], distance: float, angle: float = 0.0) -
 def _outside(point: Vector, box: np.ndarray) -> np.ndarray:
     """How far, along each axis."""
     return np.maximum(0.0, np.maximum(box[0] - point, point - box[1]))
+
+
+def _to_middle(frame: Pose, point: Vector, box: np.ndarray) -> Vector:
+    """The way in the world from `point` to over the middle of `box`, both of which are in `frame`."""
+    x, y, _ = (box.mean(axis=0) - point).tolist()
+    return quaternion.rotate(frame.wxyz, (x, y, 0.0))
 
 
 @dataclass(frozen=True)
@@ -67,8 +122,12 @@ class At:
         pose = frames[self.frame].inverse() @ part
         distance = math.dist(pose.p, self.point)
         angle = 0.0 if self.angle is None else pose.angle_to(IDENTITY)
-        far = f"{_mm(distance)} from its place" if distance > self.within else ""
-        return _verdict("in its place", [far, _turn_fault(angle, self.angle)], distance, angle)
+        far = f"{mm(distance)} from its place" if distance > self.within else ""
+        turned = _turn_fault(angle, self.angle)
+        x, y, z = vector.subtract(frames[self.frame].apply(self.point), part.p) if far else (0, 0, 0)
+        tilt, spin = _to_turn(pose, (0.0, 0.0, -1.0), self.angle) if turned else (0.0, 0.0)
+        verdict = _verdict("in its place", [far, turned], distance, angle)
+        return verdict._replace(across=(x, y, 0.0), along=(0.0, 0.0, z), tilt=tilt, spin=spin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +143,13 @@ class Inside:
         x, y, z = _outside(centre, self.outline)
         side = "above" if centre[2] > self.outline[1, 2] else "below"
         faults = [
-            f"{_mm(math.hypot(x, y))} beside {self.container}" if x or y else "",
-            f"{_mm(z)} {side} {self.container}" if z else "",
+            f"{mm(math.hypot(x, y))} beside {self.container}" if x or y else "",
+            f"{mm(z)} {side} {self.container}" if z else "",
         ]
-        return _verdict(f"inside {self.container}", faults, math.hypot(x, y, z))
+        verdict = _verdict(f"inside {self.container}", faults, math.hypot(x, y, z))
+        across = _to_middle(frames[self.container], centre, self.outline) if x or y else vector.ZERO
+        along = (0.0, 0.0, float(-z if side == "above" else z))
+        return verdict._replace(place=self.container, across=across, along=along)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +169,17 @@ class RestsOn:
     def _on(self, shape: Shape, part: Pose, support: Pose) -> Verdict:
         support_from_part = support.inverse() @ part
         box = convex.bounds([shape])
-        aside = math.hypot(*_outside(support_from_part.apply(self.centre), box)[:2])
+        aside = math.hypot(*_outside(centre := support_from_part.apply(self.centre), box)[:2])
         top = convex.bounds([convex.placed(support, shape)])[1, 2]
         gap = convex.moved(part, self.corners)[:, 2].min() - top
         level = f"{'above' if gap > 0 else 'below'} the top of {self.support}"
         faults = [
-            f"{_mm(aside)} beside {self.support}" if aside else "",
-            f"{_mm(gap)} {level}" if abs(gap) > self.within else "",
+            f"{mm(aside)} beside {self.support}" if aside else "",
+            f"{mm(gap)} {level}" if abs(gap) > self.within else "",
         ]
-        return _verdict(f"on {self.support}", faults, math.hypot(aside, gap))
+        verdict = _verdict(f"on {self.support}", faults, math.hypot(aside, gap))
+        across = _to_middle(support, centre, box) if aside else vector.ZERO
+        return verdict._replace(place=self.support, across=across, along=(0.0, 0.0, float(-gap)))
 
 
 class Seating(NamedTuple):
@@ -135,6 +199,7 @@ class OnAxis:
     within: float
     depth: tuple[float, float]
     angle: float | None
+    tilt: float | None = None  # the most, from the fixture's axis
 
     def nearest(self, part: Pose, frames: Frames) -> Seating:
         seatings = []
@@ -147,9 +212,24 @@ class OnAxis:
     def judge(self, part: Pose, frames: Frames) -> Verdict:
         fixture, offset, depth, angle = self.nearest(part, frames)
         short = max(0.0, min(self.depth) - depth) - max(0.0, depth - max(self.depth))
+        over = offset < max(self.within, _OVER)
+        frame, axis = frames[fixture.frame], vector.unit(fixture.direction)
+        pose, turned = frame.inverse() @ part, _turn_fault(angle, self.angle)
+        tilt, spin = _to_turn(pose, axis, self.angle) if turned else (0.0, 0.0)
+        leans = self.tilt is not None and _tilt(pose, axis) > self.tilt
+        tilt = _tilt(pose, axis) if leans else tilt
         faults = [
-            f"{_mm(offset)} off the axis of {fixture.name}" if offset > self.within else "",
-            f"{_mm(short)} {'short of' if short > 0 else 'past'} its seat" if short else "",
-            _turn_fault(angle, self.angle),
+            f"{mm(offset)} off the axis of {fixture.name}" if offset > self.within else "",
+            f"{mm(short)} {'short of' if short > 0 else 'past'} its seat" if short and over else "",
+            turned,
+            f"tilted {math.degrees(tilt):.0f} degrees" if leans else "",
         ]
-        return _verdict(f"seated on {fixture.name}", faults, math.hypot(offset, short), angle)
+        aside = vector.across(vector.subtract(fixture.point, pose.p), axis)
+        verdict = _verdict(f"seated on {fixture.name}", faults, math.hypot(offset, short), angle)
+        return verdict._replace(
+            place=fixture.name,
+            across=quaternion.rotate(frame.wxyz, aside) if faults[0] else vector.ZERO,
+            along=quaternion.rotate(frame.wxyz, vector.scale(axis, short)),
+            tilt=tilt,
+            spin=spin,
+        )

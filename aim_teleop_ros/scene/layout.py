@@ -22,7 +22,8 @@ def layout(scene: Scene, seed: int = 0) -> dict[str, Pose]:
     for part in scene.parts:
         for _ in range(_TRIES if seed and part.scatter else 0):
             pose = _scattered(part.pose, part.scatter or Scatter(), chance)
-            if not first_overlap(scene, part, poses | {part.name: pose}):
+            moved = poses | {part.name: pose}
+            if _has_room(scene, part, moved) and not first_overlap(scene, part, moved):
                 poses[part.name] = pose
                 break
     return poses
@@ -32,8 +33,16 @@ def _scattered(pose: Pose, scatter: Scatter, chance: random.Random) -> Pose:
     share, heading = math.sqrt(chance.random()), chance.uniform(0.0, math.tau)
     x = median([pose.p[0] + scatter.x * share * math.cos(heading), *scatter.x_within])
     y = median([pose.p[1] + scatter.y * share * math.sin(heading), *scatter.y_within])
+    if scatter.anywhere:
+        x, y = chance.uniform(*scatter.x_within), chance.uniform(*scatter.y_within)
     yaw = chance.uniform(-scatter.yaw, scatter.yaw) if scatter.yaw else 0.0
     return Pose((x, y, pose.p[2]), quaternion.multiply(quaternion.about(vector.Z, yaw), pose.wxyz))
+
+
+def _has_room(scene: Scene, part: Body, poses: dict[str, Pose]) -> bool:
+    rooms = {each.name: each.scatter.room for each in scene.parts if each.scatter}
+    own, here = rooms.pop(part.name), poses[part.name].p[:2]
+    return all(math.dist(here, poses[name].p[:2]) >= own + room for name, room in rooms.items())
 
 
 def first_overlap(scene: Scene, part: Body, poses: dict[str, Pose]) -> Body | None:

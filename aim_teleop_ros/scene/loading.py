@@ -1,34 +1,28 @@
 """From a scene's name or path to a checked `Scene`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs, to_builtins
+from msgspec import structs
 
 from aim_teleop_ros import files
-from aim_teleop_ros.errors import TeleopError, expected
-from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import Robot, convex
-from aim_teleop_ros.scene import fixtures, goals
+from aim_teleop_ros.scene import fixtures
 from aim_teleop_ros.scene.bodies import build_body, table_body
-from aim_teleop_ros.scene.file import GoalEntry, SceneFile
+from aim_teleop_ros.scene.file import SceneFile
 from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.goal_loading import with_goals
 from aim_teleop_ros.scene.layout import first_overlap, layout
 from aim_teleop_ros.scene.model import TABLE, Body, Scene
 
 NONE = "none"
 MAX_OBSTACLES, MAX_PARTS = 1000, 50
 MAX_SHAPES = 2000  # convex ones, in all
-# The kinds of goal, and the further keys that each takes.
-_CONDITIONS = {
-    "at": ("frame", "within", "angle"),
-    "rests_on": ("within",),
-    "inside": (),
-    "on_axis": ("within", "depth", "angle"),
-}
 
 
 def load_scene(name_or_path: str | Path = "", robot: Robot | None = None) -> Scene:
@@ -93,8 +87,7 @@ def _filled(scene: Scene, file: SceneFile, path: Path, lift: float) -> Scene:
     for index, part in enumerate(scene.parts):
         if inside := first_overlap(scene, part, layout(scene)):
             raise ValueError(_how_to_free(f"parts[{index}]", part, inside, lift))
-    wanted = [_goal(f"goals[{i}]", each, scene, lift) for i, each in enumerate(file.goals)]
-    return replace(scene, goals=tuple(wanted))
+    return with_goals(scene, file, lift)
 
 
 def _in_world(fixture: Fixture, scene: Scene, lift: float) -> Fixture:
@@ -115,57 +108,3 @@ def _how_to_free(key: str, part: Body, other: Body, lift: float) -> str:
         f"{key}: {part.name} is inside {other.name}; move it aside, or raise its z to "
         f"{part.pose.p[2] - lift + top - lowest:.4g} to stand it on top"
     )
-
-
-def _one_of(key: str, name: str, valid: Sequence[Body]) -> Body:
-    by_name = {body.name: body for body in valid}
-    if name not in by_name:
-        raise ValueError(f"{key}: {name} is not known; {expected(name, by_name)}")
-    return by_name[name]
-
-
-def _centre(body: Body) -> Vector:
-    x, y, z = convex.bounds(body.solids).mean(axis=0).tolist()
-    return x, y, z
-
-
-def _goal(key: str, entry: GoalEntry, scene: Scene, lift: float) -> goals.Goal:
-    part = _one_of(f"{key}.part", entry.part, scene.parts)
-    others = [body for body in (*scene.furniture, *scene.parts) if body is not part]
-    given = to_builtins(entry).keys() - {"part", "name"}
-    if len(kinds := given & _CONDITIONS.keys()) != 1:
-        raise ValueError(f"{key} needs exactly one of {', '.join(_CONDITIONS)}")
-    if idle := given - {kind := kinds.pop(), *_CONDITIONS[kind]}:
-        raise ValueError(f"{key}.{min(idle)} has no meaning with {kind}; remove it")
-    condition: goals.Condition
-    if entry.at is not None:
-        point = entry.at
-        if entry.frame == "world":
-            point = vector.add(point, (0.0, 0.0, lift))
-        else:
-            _one_of(f"{key}.frame", entry.frame, others)
-        condition = goals.At(entry.frame, point, entry.within or 0.01, entry.angle)
-        words = "in its place"
-    elif entry.inside is not None:
-        container = _one_of(f"{key}.inside", entry.inside, others)
-        condition = goals.Inside(container.name, convex.bounds(container.solids), _centre(part))
-        words = f"inside {container.name}"
-    elif entry.rests_on is not None:
-        support = _one_of(f"{key}.rests_on", entry.rests_on, others)
-        outline, within = convex.corners(part.solids), entry.within or 0.002
-        condition = goals.RestsOn(support.name, support.solids, outline, _centre(part), within)
-        words = f"on {support.name}"
-    else:
-        axes = _axes(f"{key}.on_axis", entry.on_axis or ("",), scene)
-        condition = goals.OnAxis(axes, entry.within or 0.002, entry.depth, entry.angle)
-        words = "seated"
-    return goals.Goal(entry.name or f"{part.name} {words}", part.name, condition)
-
-
-def _axes(key: str, names: Sequence[str], scene: Scene) -> tuple[Fixture, ...]:
-    frames = scene.frames(layout(scene))
-    known = {each.name: each for each in scene.fixtures if each.frame in frames}
-    for name in names:
-        if name not in known:
-            raise ValueError(f"{key}: {name} is no fixture of this scene; {expected(name, known)}")
-    return tuple(known[name] for name in names)

@@ -14,24 +14,37 @@ from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.goals import Goal
+from aim_teleop_ros.scene.score import Score
 
 TABLE = "table"
 
 
 class Contact(StrEnum):
-    """What a collider meets. A part with a hole is many wedges to a peg, and one piece to all else,
-    which is quicker and grips far better."""
+    """What a collider meets. A part with a hole is many wedges to a peg, a gear is many teeth to
+    another, and each is one piece to all else, which is quicker and grips far better."""
 
-    SOLID = "solid"  # everything but a bore
-    PEG = "peg"  # bores, solids and pegs
-    BORE = "bore"  # only pegs
-    ENVELOPE = "envelope"  # solids and envelopes
+    SOLID = "solid"
+    PEG = "peg"
+    BORE = "bore"
+    ENVELOPE = "envelope"  # of a part with a bore
+    TOOTH = "tooth"
+    TIPS = "tips"  # the envelope of a part with teeth
 
     def meets(self, other: "Contact") -> bool:
-        pair = {self, other}
-        if Contact.BORE in pair:
-            return Contact.PEG in pair
-        return pair != {Contact.PEG, Contact.ENVELOPE}
+        return other in _MEETS.get(self, ()) or self in _MEETS.get(other, ())
+
+    @property
+    def is_bulk(self) -> bool:
+        """Whether it counts for the part's size and mass, and meets an arm."""
+        return self not in (Contact.BORE, Contact.TOOTH)
+
+
+_MEETS = {
+    Contact.SOLID: (Contact.SOLID, Contact.PEG, Contact.ENVELOPE, Contact.TIPS),
+    Contact.PEG: (Contact.PEG, Contact.BORE),
+    Contact.ENVELOPE: (Contact.ENVELOPE, Contact.TIPS),
+    Contact.TOOTH: (Contact.TOOTH,),
+}
 
 
 class Collider(NamedTuple):
@@ -55,6 +68,8 @@ class Scatter(Format, frozen=True):
     yaw: Annotated[float, Meta(ge=0, le=3.1416, description="radians, from 0 to 3.14")] = 0.0
     x_within: tuple[Metres, Metres] = (-10.0, 10.0)
     y_within: tuple[Metres, Metres] = (-10.0, 10.0)
+    anywhere: bool = False  # within those two, evenly, in place of the ellipse
+    room: _Reach = 0.0  # the radius of a circle about it, which no other part's may overlap
 
 
 @dataclass(frozen=True)
@@ -70,7 +85,7 @@ class Body:
     @cached_property
     def solids(self) -> tuple[Shape, ...]:
         """The convex shapes that make up its bulk."""
-        return tuple(each.shape for each in self.colliders if each.contact != Contact.BORE)
+        return tuple(each.shape for each in self.colliders if each.contact.is_bulk)
 
     def solids_at(self, pose: Pose) -> list[Shape]:
         return [convex.placed(pose, shape) for shape in self.solids]
@@ -102,6 +117,8 @@ class Scene:
     parts: tuple[Body, ...] = ()
     fixtures: tuple[Fixture, ...] = ()
     goals: tuple[Goal, ...] = ()
+    alike: tuple[tuple[str, ...], ...] = ()  # groups of parts that may stand in for each other
+    score: Score | None = None
 
     @property
     def furniture(self) -> tuple[Body, ...]:

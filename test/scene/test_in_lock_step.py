@@ -15,6 +15,7 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.task import judge
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from aim_teleop_ros.sim.mujoco.world import World
 
@@ -24,7 +25,7 @@ R1 = load_robot("r1")
 
 def verdict(run):
     scene = run.world.scene
-    return scene.goals[0].judge(scene.frames(run.world.parts()))
+    return judge(scene, run.world.parts())[0].verdict
 
 
 def arm_to(world, body):

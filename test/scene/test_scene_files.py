@@ -16,6 +16,7 @@ from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.scene.fixtures import read_fixtures
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.task import judge
 
 R1 = load_robot("r1")
 SHELF = "{name: shelf, box: [0.3, 0.3, 0.02], xyz: [0.7, 0.4, 1.1]}"
@@ -81,7 +82,7 @@ def test_a_fault_gets_one_line_that_names_the_file_and_the_cure(read, text, said
 
 
 def test_an_unknown_scene_lists_the_shipped_ones():
-    with pytest.raises(TeleopError, match="expected block_in_bin, gearbox, none or a file's path"):
+    with pytest.raises(TeleopError, match="expected block_in_bin, gearbox, .*none or a file's path"):
         load_scene("gearbx", R1)
 
 
@@ -91,7 +92,7 @@ def test_a_mesh_is_placed_by_its_centre_and_one_in_millimetres_is_told_its_scale
     with pytest.raises(TeleopError, match=r"cad.stl is 40 m long; .* add scale: 0.001"):
         read(part % "")
     scene = read(part % ", scale: 0.001" + "\ngoals: [{part: a, rests_on: table}]")
-    assert scene.goals[0].judge(scene.frames(layout(scene))).met
+    assert judge(scene, layout(scene))[0].verdict.met
 
 
 def test_a_profile_names_its_scene_from_its_own_folder(tmp_path):
@@ -154,7 +155,5 @@ def test_no_seed_puts_a_part_inside_anything_or_past_its_scatter(read, seed):
 )
 def test_a_goal_is_met_or_says_why_not_in_figures(read, goal, at, words):
     scene = read(f"obstacles: [{SHELF}]\nparts: [{PUCK}]\ngoals: [{{part: puck, {goal}}}]")
-    verdict = scene.goals[0].judge(
-        scene.frames({"puck": Pose(at, quaternion.about(vector.Z, 0.5))})
-    )
+    verdict = judge(scene, {"puck": Pose(at, quaternion.about(vector.Z, 0.5))})[0].verdict
     assert (verdict.words, verdict.met) == (f"puck is {words}", "mm" not in words)

@@ -12,6 +12,7 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.scene.goals import OnAxis
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.task import judge, score
 
 _PERIOD = 0.1  # s between two judgements
 
@@ -22,11 +23,11 @@ class TaskTopics:
     def __init__(self, node: Node, scene: Scene) -> None:
         self._scene, self._log = scene, node.get_logger()
         self._task = node.create_publisher(Task, "sim/task", spinning.LATCHED)
-        self._seats = [goal for goal in scene.goals if isinstance(goal.condition, OnAxis)]
+        self._seats = [i for i, each in enumerate(scene.goals) if isinstance(each.condition, OnAxis)]
         if self._seats:
             self._seated = node.create_publisher(String, "sim/seated", spinning.LATCHED)
         self._told: object = None
-        self._met: list[Any] | None = None
+        self._met: list[str] | None = None
         self._due = -math.inf
 
     def update(
@@ -34,23 +35,22 @@ class TaskTopics:
     ) -> None:
         if now < self._due:
             return
-        self._due, frames = now + _PERIOD, self._scene.frames(parts)
-        verdicts = [(goal, goal.judge(frames)) for goal in self._scene.goals]
-        if (summary := (resets, [verdict.words for _, verdict in verdicts])) == self._told:
+        self._due, standings = now + _PERIOD, judge(self._scene, parts)
+        points = score(self._scene, parts)
+        if (summary := (resets, points, [each.verdict.words for each in standings])) == self._told:
             return
         self._told, task = summary, Task(scene=self._scene.name, seed=seed, resets=resets)
-        task.header.stamp = stamp
+        task.header.stamp, task.score = stamp, points
         task.goals = [
-            TaskGoal(
-                name=goal.name, part=goal.part, met=met, message=words, distance=far, angle=angle
-            )
-            for goal, (met, words, far, angle) in verdicts
+            TaskGoal(name=name, part=part, met=met, message=words, distance=far, angle=angle)
+            for name, part, (met, words, far, angle, *_), _ in standings
         ]
         self._task.publish(task)
-        if (done := [goal for goal, verdict in verdicts if verdict.met]) != self._met:
+        if (done := [each.name for each in standings if each.verdict.met]) != self._met:
             self._met = done
             if done:
-                self._log.info(f"goals met: {', '.join(goal.name for goal in done)}")
+                self._log.info(f"goals met: {', '.join(done)}")
             if self._seats:
-                seated = [goal.part for goal in done if goal in self._seats]
+                seats = (standings[index] for index in self._seats)
+                seated = [each.part for each in seats if each.verdict.met]
                 self._seated.publish(String(data=json.dumps(seated)))

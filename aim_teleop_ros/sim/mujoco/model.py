@@ -22,14 +22,14 @@ LINK = "link:"  # before a link's name, in that of its body
 _SOLREF, _SOLIMP = (0.005, 1.0), (0.95, 0.99, 0.001, 0.5, 2.0)
 _ARMATURE = 0.05  # kg m^2 or kg
 
-# Two geoms touch if one's bit is among the other's affinities. An arm meets all but bores.
+# Two geoms touch if one's bit is among the other's affinities.
 _BITS = {contact: 1 << number for number, contact in enumerate(Contact)}
 _ARM = 1 << len(Contact)
 
 
 def _affinity(contact: Contact) -> int:
     others = sum(bit for other, bit in _BITS.items() if contact.meets(other))
-    return others | (0 if contact == Contact.BORE else _ARM)
+    return others | (_ARM if contact.is_bulk else 0)
 
 
 def build_model(
@@ -90,7 +90,7 @@ def _add_body(spec: Any, body: Body, is_part: bool) -> None:
             body.friction,
             contype=_BITS[contact],
             conaffinity=_affinity(contact),
-            density=0.0 if contact == Contact.BORE else density,
+            density=density if contact.is_bulk else 0.0,
         )
 
 

@@ -1,0 +1,42 @@
+"""A score that someone else has defined, to be shown beside a scene's goals."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta
+
+from aim_teleop_ros.formats import Format, Metres, Point, Radians
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.scene.goals import Frames
+
+_Parts = Annotated[tuple[str, ...], Meta(min_length=1, description="a list of parts")]
+
+
+class Pair(Format, frozen=True):
+    """One point, if any of `parts` stands so to the point `at` of any of `of`."""
+
+    parts: _Parts
+    of: _Parts
+    within: Metres  # across
+    above: Metres  # the most; it may be below by any amount
+    angle: Radians
+    at: Point = (0.0, 0.0, 0.0)
+
+    def holds(self, part: Pose, other: Pose) -> bool:
+        x, y, z = other.apply(self.at)
+        is_near = math.dist(part.p[:2], (x, y)) < self.within and part.p[2] - z < self.above
+        return is_near and part.angle_to(other) < self.angle
+
+
+class Score(Format, frozen=True):
+    name: str
+    points: tuple[Pair, ...]
+
+    def count(self, parts: Frames) -> int:
+        return sum(
+            any(pair.holds(parts[a], parts[b]) for a in pair.parts for b in pair.of)
+            for pair in self.points
+        )
+
+    def words(self, parts: Frames) -> str:
+        return f"{self.name}: {self.count(parts)} of {len(self.points)}"

@@ -1,7 +1,7 @@
 """Start the stack, drive it with a scripted operator over UDP, and judge it on the robot's joint states.
 
 The tour goes through one arm, both arms, ordering, clutch, precision, reset, timeout, each mode and
-the grip deadband. `assembly` seats the three gears. The exit code is 0 only on success.
+the grip deadband. `assembly` builds the scene's gearbox. The exit code is 0 only on success.
 """
 
 import argparse
@@ -13,7 +13,8 @@ from aim_teleop_ros.errors import TeleopError
 
 EXAMPLES = """\
   aim-teleop demo                     the tour, in the built-in simulator
-  aim-teleop demo assembly seed:=3    assemble the gearbox, with the parts shifted
+  aim-teleop demo assembly seed:=3    seat three gears, with the parts shifted
+  aim-teleop demo assembly scene:=gearbox_full    all six parts, and then crank it
   aim-teleop demo sim:=none           validate whatever serves the joint topics, such as your Isaac scene
   aim-teleop demo record:=run1        keep a bag of it"""
 

@@ -8,8 +8,8 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 
-from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.demo.assembly import Assembly
+from aim_teleop_ros.demo.assembly.gearbox import SCENES, Gearbox, recognise
 from aim_teleop_ros.demo.ground_truth import JointGroundTruth, tour_report
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.errors import TeleopError
@@ -57,10 +57,10 @@ def run_demo(name: str, launch_command: Sequence[str], given: dict[str, str]) ->
     ports = {"port": _port(socket.SOCK_DGRAM, 0), "console_port": _port(socket.SOCK_STREAM, 8080)}
     arguments = ports | {"state_port": given.get("port", ports["port"])} | given
     robot = load_robot(arguments.get("robot", "r1"))
-    parts = gearbox.PARTS if name == "assembly" else ()
-    if not {*parts} <= {*load_scene(arguments.get("scene", ""), robot).part_names}:
-        raise TeleopError(f"the assembly demo needs scene:={gearbox.SCENE}, and a robot such as r1")
-    watcher = DemoWatcher(arguments.get("namespace", "").strip("/"), parts)
+    gearbox = _gearbox_in(arguments.get("scene", ""), robot) if name == "assembly" else None
+    watcher = DemoWatcher(
+        arguments.get("namespace", "").strip("/"), gearbox.names if gearbox else ()
+    )
     time.sleep(0.5)  # for discovery
     if watcher.count_publishers("joint_command"):
         raise TeleopError(
@@ -77,19 +77,29 @@ def run_demo(name: str, launch_command: Sequence[str], given: dict[str, str]) ->
                 context = ScriptContext(
                     connection, time.monotonic(), lambda text: print(text, flush=True)
                 )
-                drive = _assembly if name == "assembly" else _tour
-                run_script(
-                    _watching(launch, drive(context, robot, watcher, lines)),
-                    context,
-                    connection,
-                    RATE,
+                steps = (
+                    _assembly(context, gearbox, watcher, lines)
+                    if gearbox
+                    else _tour(context, robot, watcher, lines)
                 )
+                run_script(_watching(launch, steps), context, connection, RATE)
             succeeded = True
         except ScriptFailure as failure:
             lines.append(f"FAILED: {failure}")
             succeeded = False
     print("", *lines, *(["passed"] if succeeded else []), sep="\n", flush=True)
     return succeeded
+
+
+def _gearbox_in(scene: str, robot: Robot) -> Gearbox:
+    names = load_scene(scene, robot).part_names
+    gearbox = recognise(names)
+    if gearbox is None or not {*gearbox.names} <= {*names} or len(robot.arms) < 2:
+        scenes = ", ".join(sorted(SCENES.values()))
+        raise TeleopError(
+            f"the assembly demo needs a robot such as r1, and one of the scenes {scenes}"
+        )
+    return gearbox
 
 
 def _connect(
@@ -126,13 +136,16 @@ def _tour(context: ScriptContext, robot: Robot, watcher: DemoWatcher, lines: lis
 
 
 def _assembly(
-    context: ScriptContext, robot: Robot, watcher: DemoWatcher, lines: list[str]
+    context: ScriptContext, gearbox: Gearbox, watcher: DemoWatcher, lines: list[str]
 ) -> Steps:
-    began = context.now
+    began, assembly = context.now, Assembly(context, gearbox)
     try:
-        yield from Assembly(context).steps()
+        yield from assembly.assemble()
     finally:
-        if is_seen := len(parts := watcher.parts()) == len(gearbox.PARTS):
+        if is_seen := len(parts := watcher.parts()) == len(gearbox.names):
             lines += [*gearbox.report(parts), f"time taken: {context.now - began:.1f} s"]
     if not is_seen:
-        raise ScriptFailure("the simulator does not publish the carrier and the three gears on tf")
+        raise ScriptFailure(f"the simulator does not publish {', '.join(gearbox.names)} on tf")
+    if gearbox.is_whole:
+        yield from assembly.crank()
+        lines.append(f"cranked: the ring turns at {assembly.ratio:.4f} of the sun")

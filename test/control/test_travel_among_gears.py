@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.scene.task import judge
 
 DOWN = quaternion.normalized((0.0, 0.879, -0.477, 0.0))
 GEAR = "gear_2"
@@ -40,12 +40,12 @@ def go_home(run):
 @pytest.mark.parametrize("tilt", [0.0, -0.1])
 def test_home_while_gripping_a_gear_on_its_pin_backs_out_along_the_axis_first(tilt):
     run = LockStep()
-    x, y, top = run.world.parts()[gearbox.CARRIER].apply(gearbox.pin_point("pin_2"))
+    x, y, top = run.world.parts()["carrier"].apply((-0.046765, 0.027, 0.03))
     run.world.data.joint(f"part:{GEAR}").qpos = (x, y, 0.9115, *quaternion.NO_TURN)
     hand_around(run, x, y, 0.9115, tilt)
     run.context.hands["L"].set_grip(0.5)
     run.run(run.context.hold(0.8))
-    assert gearbox.verdict(run.world.parts(), GEAR).met
+    assert judge(run.world.scene, run.world.parts())[1].verdict.met
 
     path = np.array([pose.p for pose in go_home(run)])
     on_the_pin = path[path[:, 2] < top + 0.005]

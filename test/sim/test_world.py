@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from aim_teleop_ros.demo import gearbox
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.resources import CONFIG
@@ -14,6 +13,7 @@ from aim_teleop_ros.robot.profile import Arm, Gripper, Profile
 from aim_teleop_ros.robot.urdf import parse_urdf, read_urdf
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.task import judge
 from aim_teleop_ros.sim.mujoco.world import World
 
 SCENE = load_scene("gearbox")
@@ -46,7 +46,7 @@ def test_one_bad_entry_refuses_the_whole_command(world, bad):
 def test_a_gear_let_go_over_a_flat_topped_pin_seats_only_within_its_lead_in(world, offset, seats):
     world.data.joint("part:gear_1").qpos = (0.6 + offset, -0.054, 0.931, 1, 0, 0, 0)
     world.step(0.6)
-    assert gearbox.verdict(world.parts(), "gear_1").met == seats
+    assert judge(world.scene, world.parts())[0].verdict.met == seats
 
 
 @pytest.mark.parametrize(
@@ -58,9 +58,12 @@ def test_a_gear_let_go_over_a_flat_topped_pin_seats_only_within_its_lead_in(worl
         ((0, 0, 0), 0.21, False),
     ],
 )
-def test_seated_means_within_2_mm_12_mm_up_and_0_2_rad(shift, yaw, seated):
+def test_seated_means_within_2_mm_12_mm_up_and_0_2_rad(world, shift, yaw, seated):
     gear = Pose(vector.add((0.046765, 0.027, 0.01035), shift), quaternion.about(vector.Z, yaw))
-    assert gearbox.verdict({"carrier": Pose(), "gear_1": gear}, "gear_1").met == seated
+    assert (
+        judge(world.scene, world.parts() | {"carrier": Pose(), "gear_1": gear})[0].verdict.met
+        == seated
+    )
 
 
 def test_a_seed_shifts_every_part_by_up_to_20_mm_and_the_same_each_time():

@@ -82,7 +82,9 @@ class Contact:
         axes = np.array([quaternion.rotate(tool.wxyz, each) for each in np.eye(3).tolist()])
         in_world = self._state["jacobian"][:, : len(joints)]
         jacobian = np.concatenate([axes @ in_world[:3], axes @ in_world[3:]])
-        stiffness = np.linalg.inv((jacobian * joints["compliance"]) @ jacobian.T + _STIFFEST)
+        # Not `inv`, which wakes OpenBLAS's threads, and on a busy machine waits a millisecond for them.
+        gives, ways = np.linalg.eigh((jacobian * joints["compliance"]) @ jacobian.T + _STIFFEST)
+        stiffness = (ways / gives) @ ways.T
 
         wrench = self._wrench(stiffness @ jacobian, axes, unweighed * GRAVITY)
         # The three forces share the bound, but none can be starved by the others.

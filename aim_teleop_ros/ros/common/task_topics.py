@@ -23,7 +23,9 @@ class TaskTopics:
     def __init__(self, node: Node, scene: Scene) -> None:
         self._scene, self._log = scene, node.get_logger()
         self._task = node.create_publisher(Task, "sim/task", spinning.LATCHED)
-        self._seats = [i for i, each in enumerate(scene.goals) if isinstance(each.condition, OnAxis)]
+        self._seats = [
+            i for i, each in enumerate(scene.goals) if isinstance(each.condition, OnAxis)
+        ]
         if self._seats:
             self._seated = node.create_publisher(String, "sim/seated", spinning.LATCHED)
         self._told: object = None

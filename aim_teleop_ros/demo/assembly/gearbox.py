@@ -1,0 +1,89 @@
+"""What the operator knows beforehand of the shipped gearbox scenes."""
+
+import functools
+import math
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.robot import convex
+from aim_teleop_ros.scene import task
+from aim_teleop_ros.scene.goals import Goal, OnAxis
+from aim_teleop_ros.scene.loading import load_scene
+
+Parts = Mapping[str, Pose]
+# Each scene, by a part that those after it lack.
+SCENES = {"ring_gear": "roco", "ring": "gearbox_full", "carrier": "gearbox"}
+
+
+class Role(NamedTuple):
+    """Heights are of the part's underside over the carrier's, in metres."""
+
+    stage: int  # parts of a later one go on afterwards
+    held_at: float  # the tool point, over the part's underside
+    grip: float
+    meets: float  # where it may first touch
+    engaged: float  # where it is surely past the ends of the teeth, or the lead-in
+    let_go: float
+    twist: float  # rad either way, at most, while it is blocked
+    is_flat: bool = False  # the fingers must close along its x
+
+
+PLANET = Role(0, 0.017, 0.5, 0.030, 0.024, 0.0112, 0.0)
+# No finger fits between the planets, so the sun drops the rest of the way.
+SUN = Role(1, 0.024, 0.45, 0.0345, 0.032, 0.022, math.radians(30))
+RING = Role(2, 0.038, 0.3, 0.0345, 0.032, 0.0108, math.radians(10))
+REDUCER = Role(3, 0.078, 0.45, 0.033, 0.028, 0.0015, math.radians(20), is_flat=True)
+_ROLES = (PLANET, PLANET, PLANET, SUN, RING, REDUCER)  # in the order of the goals
+
+
+def tilt_of(pose: Pose) -> float:
+    return math.acos(max(-1.0, min(1.0, pose.z_axis[2])))
+
+
+def yaw_of(pose: Pose) -> float:
+    return quaternion.twist(pose.wxyz, vector.Z)
+
+
+class Gearbox:
+    def __init__(self, name: str) -> None:
+        self.scene = load_scene(name)
+        self.names, self.carrier = self.scene.part_names, self.scene.parts[0].name
+        self.goals: list[tuple[Goal, Role]] = list(zip(self.scene.goals, _ROLES, strict=False))
+        self._corners = {part.name: convex.corners(part.solids) for part in self.scene.parts}
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.goals) == len(_ROLES)
+
+    def radius(self, name: str) -> float:
+        return float(np.hypot(*self._corners[name][:, :2].T).max())
+
+    def span(self, name: str, pose: Pose) -> tuple[float, float]:
+        """The heights of the part's lowest point and of its highest."""
+        heights = convex.moved(pose, self._corners[name])[:, 2]
+        return float(heights.min()), float(heights.max())
+
+    def report(self, parts: Parts) -> list[str]:
+        """A line for each goal, and one for them all."""
+        lines, standings = [], task.judge(self.scene, parts)
+        for (goal, _), (_, name, verdict, _) in zip(self.goals, standings, strict=True):
+            assert isinstance(goal.condition, OnAxis)
+            axis, offset, depth, _ = goal.condition.nearest(parts[name], parts)
+            lines.append(
+                f"{name}: {'seated' if verdict.met else 'NOT seated'} on {axis.name}:"
+                f" {1e3 * offset:.2f} mm off its axis, {1e3 * (axis.point[2] - depth):.1f} mm up,"
+                f" tilted {math.degrees(tilt_of(parts[name])):.1f} degrees"
+            )
+        count, score = sum(each.verdict.met for each in standings), task.score(self.scene, parts)
+        return [*lines, f"seated {count} of {len(standings)}", *([score] if score else [])]
+
+
+_gearbox = functools.cache(Gearbox)
+
+
+def recognise(frames: Collection[str]) -> Gearbox | None:
+    """The gearbox that a scene with these frames holds, if any."""
+    return next((_gearbox(name) for part, name in SCENES.items() if part in frames), None)

@@ -1,0 +1,189 @@
+"""One hand of the operator: moves with the tool pointing down, that keep clear of parts and the other arm."""
+
+import math
+
+from aim_teleop_ros.control.targeting.virtual_fixture import SIDEWAYS_SHARE
+from aim_teleop_ros.demo.assembly.eyes import Eyes
+from aim_teleop_ros.demo.assembly.gearbox import Gearbox
+from aim_teleop_ros.demo.assembly.lanes import SIDES, Lanes
+from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.terms import Mode, State
+from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
+
+EASY_HEADING = math.radians(-70)  # of the left tool's x, with the wrist in the middle of its range
+FINGERTIPS = 0.008  # m beyond the tool point
+_HALF_WIDTH = 0.075  # m, of the hand with its camera
+_OVER = 0.015  # m by which it passes over parts
+_LOWEST = 0.06  # m over the table, at which it goes sideways
+_REST = (0.56, 0.3)  # x and y, on the left
+_SPEED, _TURN_SPEED, _LIFT_SPEED = 0.28, 1.2, 0.075  # m/s, rad/s and m/s, on average
+_UPRIGHT = math.cos(math.radians(25))
+_FOLLOWED = 0.02  # m from its command; the parts themselves are what is judged
+
+
+def heading_of(tool: Pose) -> float:
+    x, y, _ = quaternion.rotate(tool.wxyz, vector.X)
+    return math.atan2(y, x)
+
+
+def down(point: Vector, heading: float) -> Pose:
+    turn = quaternion.about(vector.Z, heading)
+    return Pose(point, quaternion.multiply(turn, quaternion.about(vector.X, math.pi)))
+
+
+def _passes(start: Vector, end: Vector, point: Vector) -> float:
+    """How near the way from `start` to `end` comes to `point`, seen from above."""
+    way, to = ((a[0] - start[0], a[1] - start[1], 0.0) for a in (end, point))
+    share = min(1.0, max(0.0, vector.dot(way, to) / (vector.dot(way, way) + 1e-12)))
+    return math.dist(vector.scale(way, share), to)
+
+
+class Hand:
+    """`load` is the name of the part that it holds, or empty."""
+
+    def __init__(
+        self, arm: str, context: ScriptContext, gearbox: Gearbox, eyes: Eyes, lanes: Lanes
+    ) -> None:
+        self.arm, self.context, self.gearbox, self.eyes = arm, context, gearbox, eyes
+        self._lanes, self._hand, self._side = lanes, context.hands[arm], SIDES[arm]
+        self.easy_heading, self.load = self._side * EASY_HEADING, ""
+        self.aim = self._hand.pose  # where the tool is meant to be
+        self._entered = self.aim.p  # the mode
+
+    @property
+    def tool(self) -> Pose:
+        return self.context.measured(self.arm)
+
+    @property
+    def table(self) -> float:
+        return self.eyes.parts[self.gearbox.carrier].p[2]
+
+    @property
+    def grip(self) -> float:
+        return float(self.context.session.arm(self.arm)["grip"])
+
+    @property
+    def points_down(self) -> bool:
+        return -self.tool.z_axis[2] > _UPRIGHT
+
+    def put(self, aim: Pose) -> None:
+        """`insert` follows only a share of sideways motion, so the hand makes up for that."""
+        x, y, _ = vector.subtract(aim.p, self._entered)
+        more = 1.0 / SIDEWAYS_SHARE - 1.0 if self._hand.mode == Mode.INSERT else 0.0
+        self.aim, self._hand.pose = aim, shifted(aim, (more * x, more * y, 0.0))
+
+    def enter(self, mode: Mode) -> Steps:
+        if mode != self._hand.mode:
+            self._hand.mode, self._entered = mode, self.aim.p
+            self.put(self.aim)
+            yield from self.context.hold(0.1)
+
+    def move(self, goal: Pose, speed: float = _SPEED, turn_speed: float = _TURN_SPEED) -> Steps:
+        start, context = self.aim, self.context
+        seconds = max(start.distance_to(goal) / speed, start.angle_to(goal) / turn_speed)
+        for share in context.shares(math.hypot(seconds, 0.25) if seconds > 0.01 else 0.0):
+            eased = (1.0 - math.cos(math.pi * share)) / 2.0
+            turned = quaternion.slerp(start.wxyz, goal.wxyz, eased)
+            self.put(Pose(vector.lerp(start.p, goal.p, eased), turned))
+            yield None
+        self.put(goal)
+
+    def move_to_height(self, z: float, speed: float = _LIFT_SPEED) -> Steps:
+        yield from self.move(self.aim._replace(p=(*self.aim.p[:2], z)), speed)
+
+    def settle(self) -> Steps:
+        """Wait until an answer shows where the tool has come to."""
+        context, moved = self.context, self.context.now + 0.2
+        is_heard = yield from context.until(
+            lambda: context.session.answered_up_to > moved and context.state == State.TRACKING
+        )
+        if not is_heard:
+            raise ScriptFailure(f"the arms are not following (state {context.state})")
+        yield from context.confirm(self.arm, _FOLLOWED)
+
+    def set_grip(self, grip: float) -> Steps:
+        self._hand.set_grip(grip)
+        if abs(self.grip - grip) > 0.04:
+            yield from self.context.until(lambda: abs(self.grip - grip) <= 0.04)
+            yield from self.context.hold(0.15)
+
+    def clear_height(self, to: Vector) -> float:
+        """The least at which the tool can go there, with the fingers and their load over every part."""
+        gearbox, parts = self.gearbox, self.eyes.parts
+        reach, hangs = self._half_width, FINGERTIPS
+        if self.load:
+            hangs = max(hangs, self._hangs)
+        tops = [
+            gearbox.span(name, pose)[1]
+            for name, pose in parts.items()
+            if name != self.load
+            and pose.p[2] < self.table + 0.04  # or else the other hand has it
+            and _passes(self.aim.p, to, pose.p) < reach + gearbox.radius(name)
+        ]
+        return max(self.table + _LOWEST, max(tops, default=self.table) + hangs + _OVER)
+
+    def take(self, name: str, hangs: float = 0.0) -> None:
+        """Note that it holds that part, which `hangs` so far below the tool point; or nothing."""
+        self.load, self._hangs = name, hangs
+
+    @property
+    def _half_width(self) -> float:
+        return max(_HALF_WIDTH, self.gearbox.radius(self.load) if self.load else 0.0)
+
+    def _edge(self, y: float) -> float:
+        return self._side * y - self._half_width
+
+    def rise(self, to: Vector | None = None) -> Steps:
+        if (z := self.clear_height(to or self.aim.p)) > self.aim.p[2] + 0.002:
+            yield from self.move_to_height(z)
+
+    def _cross(self, x: float, y: float, heading: float) -> Steps:
+        yield from self.enter(Mode.FREE)
+        z = self.clear_height((x, y, 0.0))
+        if z > self.aim.p[2] + 0.002:
+            yield from self.move_to_height(z, 0.15)
+        # Half way is by the middle of the wrist's range, as the shorter way round may not be.
+        now, then = (
+            math.remainder(each - self.easy_heading, math.tau)
+            for each in (heading_of(self.aim), heading)
+        )
+        if abs(then - now) > 0.9 * math.pi:
+            yield from self.move(down(self.aim.p, self.easy_heading + (now + then) / 2))
+        yield from self.move(down((x, y, z), heading))
+        self._lanes.held[self.arm] = max(self._lanes.held[self.arm], self._edge(y))
+
+    def give_way(self) -> Steps:
+        """Wait for a cycle, or step aside if the other arm needs the room."""
+        if (lacking := self._lanes.must_keep(self.arm) - self._lanes.held[self.arm]) > 0.0:
+            x, y, _ = self.aim.p
+            outside = self._lanes.held[self.arm] + lacking + self._half_width + 0.005
+            y = self._side * max(self._side * y, outside)
+            yield from self._cross(min(x, 0.66), y, heading_of(self.aim))
+        yield None
+
+    def wait_for_room(self, y: float) -> Steps:
+        while not self._lanes.take(self.arm, min(self._edge(y), self._edge(self.aim.p[1]))):
+            yield from self.give_way()
+
+    def go_over(self, point: Vector, heading: float) -> Steps:
+        yield from self.wait_for_room(point[1])
+        yield from self._cross(point[0], point[1], heading)
+
+    def stand_back(self) -> Steps:
+        """Out of the middle, where the other arm may be wanted."""
+        if self._side * self.aim.p[1] < 0.2:
+            yield from self.go_over((_REST[0], self._side * 0.22, 0.0), heading_of(self.aim))
+
+    def get_ready(self) -> Steps:
+        """From wherever it is, to pointing down over the table."""
+        if self.points_down and self.aim.p[2] > self.table and 0.45 < self.aim.p[0] < 0.75:
+            yield from self.rise()
+            yield from self.move(down(self.aim.p, heading_of(self.aim)))
+        else:
+            rest = down((_REST[0], self._side * _REST[1], self.table + 0.16), self.easy_heading)
+            if self.context.session.offers(Mode.TRAVEL):
+                yield from self.context.travel(self.arm, rest)
+                self.put(rest)
+            yield from self.move(rest)
+        self._lanes.held[self.arm] = self._edge(self.aim.p[1])

@@ -1,0 +1,85 @@
+"""What is to be done next, from nothing but where the parts are. So it takes up any state."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from aim_teleop_ros.demo.assembly.gearbox import PLANET, Gearbox, Parts, Role, yaw_of
+from aim_teleop_ros.demo.assembly.lanes import SIDES
+from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.scene import task
+from aim_teleop_ros.scene.goals import Goal, OnAxis
+
+_TAKEN = 0.03  # m; a pin with a part this near has no room for another
+_TOOTH, _IN_STEP = math.radians(30), math.radians(1.5)
+_ROOM = 0.025  # m between a part that is set aside and any other, for a finger
+# Where a part may be set down, on the left: those near the middle of the arm's reach are first.
+_SPOTS = sorted(
+    ((x / 100, y / 100) for x in range(50, 71, 2) for y in range(14, 49, 2)),
+    key=lambda spot: math.dist(spot, (0.58, 0.22)),
+)
+
+
+class Job(NamedTuple):
+    part: str
+    goal: Goal
+    role: Role
+    why: str  # it is not done
+    is_in_the_way: bool  # it is on the carrier before its turn, and must come off
+    is_due: bool  # all that goes before it is done
+
+
+def jobs(gearbox: Gearbox, parts: Parts, fussy: bool = False) -> list[Job]:
+    """The most pressing is first. If `fussy`, a planet that is out of step is to be done again."""
+    carrier, standings = parts[gearbox.carrier], task.judge(gearbox.scene, parts)
+    left = []
+    for (goal, role), (_, name, verdict, _) in zip(gearbox.goals, standings, strict=True):
+        turned = abs(math.remainder(yaw_of(parts[name]) - yaw_of(carrier), _TOOTH)) > _IN_STEP
+        is_done = verdict.met and not (fussy and role is PLANET and turned)
+        is_on = math.dist(parts[name].p[:2], carrier.p[:2]) < gearbox.radius(gearbox.carrier)
+        left.append((Job(name, goal, role, verdict.words, is_on, True), is_done))
+    stage = min((job.role.stage for job, is_done in left if not is_done), default=math.inf)
+    later = [job._replace(is_due=False) for job, _ in left if job.role.stage > stage]
+    blocking = [job for job in reversed(later) if job.is_in_the_way]
+    due = [
+        job._replace(is_in_the_way=False, is_due=not blocking)
+        for job, is_done in left
+        if job.role.stage == stage and not is_done
+    ]
+    return blocking[:1] or [*due, *later]
+
+
+def seat(gearbox: Gearbox, job: Job, parts: Parts, arm: str) -> Pose:
+    """Where the part's axis is to be, at the carrier's underside, and the turn that puts it in step."""
+    carrier, axes, mates = parts[gearbox.carrier], job.goal.condition, job.goal.mates
+    assert isinstance(axes, OnAxis)
+    points = [carrier.apply((*each.point[:2], 0.0)) for each in axes.fixtures]
+    others = [pose.p[:2] for name, pose in parts.items() if name != job.part]
+    point = max(
+        points,
+        key=lambda p: (all(math.dist(p[:2], at) > _TAKEN for at in others), SIDES[arm] * p[1]),
+    )
+    if mates is None:
+        return Pose(point, carrier.wxyz)
+    cast = {
+        goal.part: standing.part
+        for (goal, _), standing in zip(gearbox.goals, task.judge(gearbox.scene, parts), strict=True)
+    }
+    theirs = [parts[cast[name]] for name in mates.parts]
+    if job.role.is_flat:  # It goes into its mate, which is loose.
+        point = (*theirs[0].p[:2], point[2])
+    yaws = [mates.ratio * (yaw_of(each) - yaw_of(carrier)) for each in theirs]
+    near = [yaws[0] + math.remainder(each - yaws[0], mates.step) for each in yaws]
+    yaw = math.remainder(sum(near) / len(near), mates.step)
+    return Pose(point, carrier.wxyz) @ Pose(wxyz=(math.cos(yaw / 2), 0.0, 0.0, math.sin(yaw / 2)))
+
+
+def free_spots(gearbox: Gearbox, name: str, parts: Parts, arm: str) -> Iterator[vector.Vector]:
+    """On the table, on that arm's side."""
+    radii = {each: gearbox.radius(each) for each in parts}
+    radii[gearbox.carrier] = max(radii.values())  # for all that is to go on it
+    for x, y in _SPOTS:
+        at = (x, SIDES[arm] * y)
+        gaps = (math.dist(at, pose.p[:2]) - radii[n] for n, pose in parts.items() if n != name)
+        if min(gaps) > radii[name] + _ROOM:
+            yield (*at, parts[gearbox.carrier].p[2])

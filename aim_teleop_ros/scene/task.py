@@ -58,7 +58,7 @@ def score(scene: Scene, parts: Mapping[str, Pose]) -> str:
 
 def _cast(scene: Scene, frames: Frames) -> dict[str, str]:
     """For each part that a goal names, the one like it that stands in for it, if any does."""
-    cast = {}
+    cast: dict[str, str] = {}
     for group in scene.alike:
         there = {
             (goal.part, part)

@@ -4,10 +4,9 @@ import math
 
 from aim_teleop_ros.control.fixtures import Lock
 from aim_teleop_ros.geometry import IDENTITY, Pose, Quaternion, quaternion, vector
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.terms import SIDEWAYS_SHARE, Mode
 from aim_teleop_ros.parameters import Parameters
 
-SIDEWAYS_SHARE = 0.1
 MAX_SPIN_LEAD = 1.0  # rad; half a turn ahead of the tool, a goal would send it the other way round
 ON_AXIS = 0.001  # m; travel starts once the tool has been drawn this near,
 ALIGNED = 0.02  # rad; and is this well aligned,

@@ -2,13 +2,12 @@
 
 import math
 
-from aim_teleop_ros.control.targeting.virtual_fixture import SIDEWAYS_SHARE
 from aim_teleop_ros.demo.assembly.eyes import Eyes
 from aim_teleop_ros.demo.assembly.gearbox import Gearbox
 from aim_teleop_ros.demo.assembly.lanes import SIDES, Lanes
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.link.terms import Mode, State
+from aim_teleop_ros.link.terms import SIDEWAYS_SHARE, Mode, State
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
 EASY_HEADING = math.radians(-70)  # of the left tool's x, with the wrist in the middle of its range

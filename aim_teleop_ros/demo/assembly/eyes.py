@@ -20,7 +20,7 @@ def find_gearbox(context: ScriptContext) -> StepsTo[Gearbox | None]:
                 session.ask(context.now, name)
         return [name for name in SCENES if session.world_from(name, since=asked)]
 
-    if (yield from context.until(seen, 3.0)):
+    if (yield from context.until(seen, 1.5)):
         yield from context.until(lambda: seen()[:1] != ["carrier"], 0.5)
     return recognise(seen())
 

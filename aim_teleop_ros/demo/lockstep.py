@@ -38,9 +38,10 @@ class LockStep:
         parameters = parameters or Parameters()
         robot = load_robot(parameters.robot)
         parameters = parameters.changed({"scene": parameters.scene or robot.profile.scene})
+        scene = load_scene(parameters.scene, robot)
         if compensated and not parameters.drive_lag:
-            parameters = parameters.changed(drive_parameters(robot, sags))
-        self.world = World(robot, load_scene(parameters.scene, robot), sags)
+            parameters = parameters.changed(drive_parameters(robot, sags, scene.drives))
+        self.world = World(robot, scene, sags)
         self.world.reset(seed)
         self.converter = Converter(parameters, robot=robot, lookup=self._find_part)
         self._receiver = Receiver(self.converter.view, parameters)

@@ -8,7 +8,7 @@ from aim_teleop_ros.formats import Format, Metres, Point, Version
 from aim_teleop_ros.robot.profile import Placement
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.generators import Generated
-from aim_teleop_ros.scene.model import Scatter
+from aim_teleop_ros.scene.model import Drives, Scatter
 from aim_teleop_ros.scene.score import Score
 
 _NAME = r"^[A-Za-z][A-Za-z0-9_]{0,63}\Z"
@@ -77,3 +77,4 @@ class SceneFile(Format, frozen=True):
     goals: tuple[GoalEntry, ...] = ()
     alike: tuple[_Alike, ...] = ()
     score: Score | None = None
+    drives: Drives = Drives()

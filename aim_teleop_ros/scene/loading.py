@@ -83,7 +83,7 @@ def _filled(scene: Scene, file: SceneFile, path: Path, lift: float) -> Scene:
                 raise ValueError(f"it has more than the limit of {MAX_SHAPES} convex shapes")
     scene = replace(scene, obstacles=tuple(bodies["obstacles"]), parts=tuple(bodies["parts"]))
     typed = (_in_world(each, scene, lift) for each in (*file.fixtures, *named))
-    scene = replace(scene, fixtures=fixtures.checked(list(typed), path))
+    scene = replace(scene, fixtures=fixtures.checked(list(typed), path), drives=file.drives)
     for index, part in enumerate(scene.parts):
         if inside := first_overlap(scene, part, layout(scene)):
             raise ValueError(_how_to_free(f"parts[{index}]", part, inside, lift))

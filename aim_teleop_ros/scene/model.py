@@ -1,6 +1,6 @@
 """A scene, ready for use. Lengths are in metres, and poses in the world."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, NamedTuple
@@ -72,6 +72,18 @@ class Scatter(Format, frozen=True):
     room: _Reach = 0.0  # the radius of a circle about it, which no other part's may overlap
 
 
+_Gain = Annotated[float, Meta(gt=0, le=1e7, description="a number above 0")]
+_Gains = Annotated[tuple[_Gain, _Gain], Meta(description="a stiffness and a damping")]
+
+
+class Drives(Format, frozen=True):
+    """The robot's in this scene, where they are not our own."""
+
+    arm: _Gains | None = None
+    fingers: _Gains | None = None
+    sags: bool = False  # gravity on the robot is not cancelled
+
+
 @dataclass(frozen=True)
 class Body:
     name: str
@@ -119,6 +131,7 @@ class Scene:
     goals: tuple[Goal, ...] = ()
     alike: tuple[tuple[str, ...], ...] = ()  # groups of parts that may stand in for each other
     score: Score | None = None
+    drives: Drives = field(default_factory=Drives)
 
     @property
     def furniture(self) -> tuple[Body, ...]:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.urdf import Joint
+from aim_teleop_ros.scene.model import Drives
 
 
 class Gains(NamedTuple):
@@ -21,6 +22,7 @@ _MOST_INERTIA = ARM.damping**2 / (4.0 * ARM.stiffness)  # kg m^2; with more, tha
 SLIDING_FINGER = Gains(1000.0, 100.0)
 TURNING_FINGER = Gains(20.0, 1.0)
 HELD = Gains(100_000.0, 10_000.0)  # Joints that are never commanded stay at home.
+_OURS = Drives()
 FINGER_FRICTION = 1.0  # It counts in place of that of whatever an arm touches.
 
 
@@ -35,11 +37,15 @@ def _inertia(robot: Robot, joint: Joint) -> float:
     return total
 
 
-def drive_gains(robot: Robot) -> dict[str, Gains]:
+def drive_gains(robot: Robot, given: Drives = _OURS) -> dict[str, Gains]:
     """For each joint that has a drive: all that move, but for those that only mimic another."""
     gains, mimics = {}, [joint.mimic for joint in robot.urdf.joints.values() if joint.mimic]
     for name, joint in robot.urdf.joints.items():
-        if name in robot.arm_joints:
+        if name in robot.arm_joints and given.arm:
+            gains[name] = Gains(*given.arm)
+        elif name in robot.gripper_joints and given.fingers:
+            gains[name] = Gains(*given.fingers)
+        elif name in robot.arm_joints:
             gains[name] = ARM.times(max(1.0, _inertia(robot, joint) / _MOST_INERTIA))
         elif name in robot.gripper_joints and joint.kind == "prismatic":
             gains[name] = SLIDING_FINGER
@@ -52,12 +58,12 @@ def drive_gains(robot: Robot) -> dict[str, Gains]:
     return gains
 
 
-def drive_parameters(robot: Robot, sags: bool) -> dict[str, Any]:
+def drive_parameters(robot: Robot, sags: bool, given: Drives = _OURS) -> dict[str, Any]:
     """What the teleop nodes are to be told of these drives."""
-    gains = drive_gains(robot)
+    gains, arm = drive_gains(robot, given), Gains(*given.arm or ARM)
     stiffness = [round(gains[name].stiffness, 1) for name in robot.arm_joints]
     return {
-        "drive_lag": round(ARM.damping / ARM.stiffness, 4),
-        "drive_sags": sags,
+        "drive_lag": round(arm.damping / arm.stiffness, 4),
+        "drive_sags": sags or given.sags,
         "drive_stiffness": stiffness[:1] if len(set(stiffness)) == 1 else stiffness,
     }

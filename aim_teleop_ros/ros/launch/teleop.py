@@ -111,13 +111,15 @@ ARGUMENTS = (
 )
 
 
-def _built_drives(values: Mapping[str, str], robot: Robot, use_sim_time: bool) -> dict[str, Any]:
+def _built_drives(
+    values: Mapping[str, str], robot: Robot, scene: Scene, use_sim_time: bool
+) -> dict[str, Any]:
     """The drives of a robot that we build. Their lag is known only on the simulator's own clock."""
     behaviour = BEHAVIOURS[values["sim_behaviour"]]
     if values["sim"] == "mujoco" and (use_sim_time or behaviour.real_time_factor == 1.0):
-        return drive_parameters(robot, behaviour.sags)
+        return drive_parameters(robot, behaviour.sags, scene.drives)
     if values["sim"] == "isaac" and use_sim_time and not values["usd"]:
-        return drive_parameters(robot, sags=False)
+        return drive_parameters(robot, False, scene.drives)
     return {}
 
 
@@ -136,14 +138,14 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
         merged["scene"] = robot.profile.scene
     if values["drive_lag"]:
         merged["drive_lag"] = values["drive_lag"]
-    merged = _built_drives(values, robot, use_sim_time) | merged
     if merged.get("key_file") == "none":
         merged["key_file"] = ""
-    parameters = Parameters().changed(
-        merged | {"record_ticks": values["record"].lower() not in ("", "none")}, "launch arguments"
-    )
-    drive_model(parameters, robot)
+    merged["record_ticks"] = values["record"].lower() not in ("", "none")
+    parameters = Parameters().changed(merged, "launch arguments")
     scene = load_scene(parameters.scene, robot)
+    built = _built_drives(values, robot, scene, use_sim_time)
+    parameters = parameters.changed({k: v for k, v in built.items() if k not in merged})
+    drive_model(parameters, robot)
     fixtures_of(parameters, scene)
     read_key(parameters.key_file)
     return parameters, robot, scene, use_sim_time

@@ -15,7 +15,7 @@ from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, convex
 from aim_teleop_ros.robot.urdf import Joint, Link
 from aim_teleop_ros.scene.model import Body, Contact, Scene
-from aim_teleop_ros.sim.drives import FINGER_FRICTION, drive_gains
+from aim_teleop_ros.sim.drives import FINGER_FRICTION, Gains, drive_gains
 
 TIMESTEP = 0.002  # s; at 10 ms no part stays in the fingers
 LINK = "link:"  # before a link's name, in that of its body
@@ -50,7 +50,7 @@ def build_model(
         contype=0,
         conaffinity=_affinity(Contact.SOLID) & ~_ARM,
     )
-    _add_robot(spec, robot, sags)
+    _add_robot(spec, robot, sags or scene.drives.sags, drive_gains(robot, scene.drives))
     for body in scene.furniture:
         _add_body(spec, body, is_part=False)
     for body in scene.parts:
@@ -94,8 +94,8 @@ def _add_body(spec: Any, body: Body, is_part: bool) -> None:
         )
 
 
-def _add_robot(spec: Any, robot: Robot, sags: bool) -> None:
-    bodies, gains = {robot.urdf.root: spec.worldbody}, drive_gains(robot)
+def _add_robot(spec: Any, robot: Robot, sags: bool, gains: dict[str, Gains]) -> None:
+    bodies = {robot.urdf.root: spec.worldbody}
     for name, joint in robot.urdf.joints.items():
         body = bodies[joint.child] = bodies[joint.parent].add_body(
             name=LINK + joint.child, pos=joint.origin.p, quat=joint.origin.wxyz, gravcomp=not sags

@@ -19,7 +19,8 @@ from aim_teleop_ros.scene.model import Outline
 
 def rules_of(text: str) -> int:
     """The version of the control rules in a text that `Setup.from_json` has read."""
-    return 1 if json.loads(text).get("rules", 1) == 1 else RULES
+    rules = json.loads(text).get("rules", 1)
+    return int(rules) if rules in range(1, RULES) else RULES
 
 
 class Setup(NamedTuple):

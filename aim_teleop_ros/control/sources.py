@@ -112,6 +112,9 @@ class Sources:
                     found.add(name)
         return found
 
+    def is_near(self, name: str, position: float, other: float) -> bool:
+        return abs(position - other) * self._scales[name] <= SLACK
+
     def moved_from(self, before: Mapping[str, float], slack: float) -> set[str]:
         """The joints that were last seen further than `slack` from `before`."""
         last = self.feed.positions

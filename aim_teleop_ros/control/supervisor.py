@@ -26,7 +26,7 @@ class Supervisor:
     def __init__(
         self, robot: Robot, commanded: Callable[[], Mapping[str, float]], rules: int = RULES
     ) -> None:
-        self.trust, self.stop = Trust(robot, commanded), StopLatch()
+        self.trust, self.stop = Trust(robot, commanded, rules), StopLatch()
         self.feed = self.trust.feed
         self.state = State.WAITING_FOR_ROBOT
         self.targets: Targets | None = None  # that it last judged

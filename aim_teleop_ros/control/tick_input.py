@@ -8,7 +8,8 @@ from aim_teleop_ros.link.targets import Targets
 
 # A recording is recomputed by the rules that it was made under. Under the first, the command never
 # waited for a late state and started again after every gap, and a lock went wherever its part did.
-RULES = 2
+# Under the second, a reset left closed a gripper whose fingers it had moved by little.
+RULES = 3
 
 
 class JointReport(Struct, frozen=True):

@@ -1,11 +1,12 @@
 """The robot as a sender sees it: which names it may use, and what ee_state tells it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.status import IN_WORDS, Status
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.checklist import cut
 from aim_teleop_ros.link.terms import FEATURES, State
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
@@ -23,6 +24,9 @@ class View:
         drives: Callable[[], Message | None] = lambda: None,
     ) -> None:
         self.drives = drives
+        # These two are set by whoever hears of the scene, from any thread.
+        self.checklist: Sequence[Message] = ()
+        self.scene_resets = 0
         self._frames, self._status, self.other_stops = frames, status, other_stops
         self._aliases = parameters.aliases
         self._arms = frames.robot.arms
@@ -41,6 +45,15 @@ class View:
 
     def is_stopped(self) -> bool:
         return self._status().state == State.ESTOPPED
+
+    def scene(self, page: int) -> Message:
+        locks = {
+            arm.id: {"fixture": cut(arm.fixture, 40), "offset": round(arm.fixture_offset, 5)}
+            for arm in self._status().arms.values()
+            if arm.fixture
+        }
+        pages = self.checklist
+        return {"locks": locks, **({"task": pages[page % len(pages)]} if pages else {})}
 
     def frame(self, name: str) -> str:
         name = self._aliases.get(name, name)
@@ -69,6 +82,8 @@ class View:
         }
         if status.message != IN_WORDS[status.state]:
             answer["message"] = status.message
+        if self.scene_resets:
+            answer["resets"] = self.scene_resets
         if frame is None:
             return answer
         frame_from_world = self._frames.world_from(self.frame(frame)).inverse()

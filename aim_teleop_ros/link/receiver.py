@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answering import AnswerBudget
+from aim_teleop_ros.link.fresh_scene import SceneResets
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import LastSecond, Recent
@@ -39,6 +40,11 @@ class RobotView(Protocol):
 
     def drives(self) -> Message | None:
         """Each arm's joints as last sent and as last measured; None until they are known."""
+
+    def scene(self, page: int) -> Message:
+        """Each arm's lock, and that page of the checklist."""
+
+    def is_stopped(self) -> bool: ...
 
     def other_stops(self) -> int:
         """How many stops have been asked for by other means than a packet."""
@@ -106,6 +112,7 @@ class Receiver:
         self._resets_taken = 0
         self._lock = threading.RLock()
         self.last_refusal = ""
+        self.scene_resets = SceneResets()
 
     def latest(self, now: float) -> Targets | None:
         """The owner's last accepted packet, with the edges counted; None before the first."""
@@ -137,8 +144,7 @@ class Receiver:
     def epoch(self, address: str) -> str:
         """A word that changes when this receiver restarts, or anyone but `address` asks for a stop."""
         with self._lock:
-            stops = self._estop_count - self._stops_by[address] + self._robot.other_stops()
-            return f"{self._run}-{stops}"
+            return f"{self._run}-{self._stops() - self._stops_by[address]}"
 
     def handle(
         self, datagram: bytes, source: tuple[str, int], now: float, state_port: bool = False
@@ -328,6 +334,8 @@ class Receiver:
             name = wire.session_of(request) or name
             if request.get("about") == "drives":
                 robot = self._robot.describe(None) | {"drives": self._robot.drives()}
+            elif request.get("about") == "scene":
+                robot = self._robot.describe(None) | {"scene": self._scene(request, address, now)}
             else:
                 robot = self._robot.describe(wire.name(request, "frame", "world"))
         except Refusal as refusal:
@@ -345,13 +353,40 @@ class Receiver:
             answer["nonce"] = self._nonces.current(now)
         return answer
 
+    def _scene(self, request: Message, address: str, now: float) -> Message:
+        if (fields := request.get("fresh_scene")) is None or wire.asks_stop(request):
+            return self._robot.scene(wire.page_of(request))
+        name, stops = wire.session_of(request) or address, self._stops()
+
+        def why_not() -> str:
+            if self._stopping or self._robot.is_stopped():
+                return "the emergency stop is latched; clear it first"
+            driver = self._other_driver(name, now)
+            return driver and f"{driver[:40]} is driving; ask once its clutch is released"
+
+        def is_still_allowed() -> bool:
+            with self._lock:
+                return stops == self._stops() and not self._other_driver(name, now)
+
+        told = self.scene_resets.answer(
+            fields, name, self.epoch(address), now, why_not, is_still_allowed
+        )
+        return {"fresh_scene": told}
+
+    def _stops(self) -> int:
+        return self._estop_count + self._robot.other_stops()
+
+    def _other_driver(self, name: str, now: float) -> str:
+        owner = self._ownership.owner(now)
+        return owner if owner != name and self._latest and self._latest.clutch else ""
+
     def _fitted(self, answer: Message) -> bytes:
         """The signed datagram, with its words cut short where they would pass the size limit."""
         datagram = signing.sign(wire.encode(answer), self._key)
         if len(datagram) > wire.MAX_BYTES:
             _shorten_reasons(answer.get("arms", ()), len(datagram) - wire.MAX_BYTES)
             datagram = signing.sign(wire.encode(answer), self._key)
-        for field, least in (("message", 60), ("refused", 60), ("message", 0)):
+        for field, least in (("message", 60), ("refused", 60), ("message", 0), ("refused", 0)):
             if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := answer.get(field)):
                 answer[field] = text[: max(least, len(text) - excess)]
                 datagram = signing.sign(wire.encode(answer), self._key)

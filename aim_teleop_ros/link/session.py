@@ -9,6 +9,7 @@ from typing import Any
 
 from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
 from aim_teleop_ros.link import signing, wire
+from aim_teleop_ros.link.fresh_scene import MAX_SEED, SceneRequest
 from aim_teleop_ros.link.wire import Message
 
 ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
@@ -40,6 +41,8 @@ class Session:
         self.answered_at = -math.inf
         self.answered_up_to = -math.inf  # all that was sent by then had arrived, or was lost
         self.reports: deque[Message] = deque(maxlen=64)  # answers to `ask_about`, oldest first
+        self.scene: Message = {}  # the latest answer to `ask_about("scene")`
+        self.scene_request = SceneRequest(lambda fields: self.ask_about("scene", **fields))
         self._sent: deque[float] = deque(maxlen=1024)  # when, for the latest values of seq
         self._transmit, self._key = transmit, key
         self._nonce: str | None = None
@@ -82,15 +85,44 @@ class Session:
         """Ask twice as often, for as long as this is called in every cycle."""
         self._hurried = now
 
-    def ask_about(self, subject: str) -> None:
-        """Ask for an ee_state that has `subject` in place of the poses. It is put in `reports`."""
-        self._send({"type": "ee_state_request", "about": subject, "session_id": self.id})
+    def ask_about(self, subject: str, **fields: object) -> None:
+        """Ask for an ee_state that has `subject` in place of the poses: see `reports` and `scene`."""
+        self._send({"type": "ee_state_request", "about": subject, "session_id": self.id, **fields})
+
+    def fresh_scene(self, now: float, seed: int | None = None) -> None:
+        """Ask for the robot at home and the parts at their start; by default in the same layout.
+
+        `poll` repeats it until it is answered, and meanwhile further calls do nothing.
+        `scene_notice` tells how it goes.
+        """
+        request = self.scene_request
+        if request.is_pending:
+            return
+        if seed is not None and not (type(seed) is int and 0 <= seed <= MAX_SEED):
+            request.fail(f"the seed must be a whole number from 0 to {MAX_SEED}", now)
+        elif self.answer is None or not self.is_connected(now):
+            request.fail(f"{self.address} does not answer", now)
+        elif not (self.offers("scene") and {"t", "epoch"} <= self.answer.keys()):
+            request.fail("the receiver is of an older release; reset the simulator itself", now)
+        else:
+            request.make(self.answer, seed, now)
+
+    @property
+    def scene_notice(self) -> str:
+        """How the latest `fresh_scene` stands, in words; empty before the first."""
+        return self.scene_request.notice
 
     def receive(self, datagram: bytes, now: float) -> None:
         """Anything but a well-formed ee_state, signed if it must be, is ignored."""
         with contextlib.suppress(*_MALFORMED):
             answer = wire.decode(signing.verified(datagram, self._key), limit=4096)
             if answer["type"] != "ee_state" or not isinstance(answer["state"], str):
+                return
+            if "scene" in answer:
+                if "fresh_scene" in answer["scene"]:
+                    self.scene_request.hear(answer["scene"]["fresh_scene"], now)
+                else:
+                    self.scene = answer["scene"]
                 return
             if "drives" in answer:
                 self.reports.append(answer)
@@ -130,6 +162,7 @@ class Session:
     def poll(self, now: float) -> None:
         """Keep `answer` fresh. Call it in every cycle."""
         self.ask(now)
+        self.scene_request.repeat(now)
 
     def why_not_ready(self, now: float) -> str:
         """What stands in the way of driving; empty if nothing does."""

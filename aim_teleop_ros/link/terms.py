@@ -66,4 +66,5 @@ class Cause(StrEnum):
 
 MODES = (Mode.FREE, Mode.INSERT, Mode.ROTATE)  # those that a hand leads
 ANCHORINGS = tuple(Anchoring)
-FEATURES = ("travel",)  # what ee_state says that this receiver can do, and an earlier one cannot
+# What ee_state says that this receiver can do, and an earlier one cannot.
+FEATURES = ("travel", "scene")

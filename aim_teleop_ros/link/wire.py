@@ -134,6 +134,13 @@ def session_of(message: Message) -> str:
     return name(message, "session_id", "") if number is None else str(number)
 
 
+def page_of(message: Message) -> int:
+    page = 0 if message.get("page") is None else _whole(message["page"])
+    if page is None or page < 0:
+        raise _wrong("page", message["page"], "an integer from 0")
+    return page
+
+
 def _reals(field: str, value: Any, count: int, bound: float, wanted: str) -> list[float]:
     if type(value) is not list or len(value) != count:
         raise _wrong(field, value, wanted)

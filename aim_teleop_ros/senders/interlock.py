@@ -19,15 +19,18 @@ class Interlock:
 
     def __init__(self, session: Session, patience: float) -> None:
         self._session, self._patience = session, patience
-        self._cycled = math.inf
+        self._began = self._cycled = math.inf
         self._engaged_at: float | None = None
         self._has_stopped = False  # the robot, by a packet of its own
+        self._resets: object = None  # of the scene, as it began
         self.clears_first = False  # it was written to clear a stop that is latched as it begins
 
     def begin(self, now: float) -> None:
         """A person has set this sender going."""
         self._session.epoch = str((self._session.answer or {}).get("epoch", ""))
-        self._cycled, self._engaged_at, self._has_stopped = now, None, self.clears_first
+        self._resets = (self._session.answer or {}).get("resets")
+        self._began = self._cycled = now
+        self._engaged_at, self._has_stopped = None, self.clears_first
 
     def end(self) -> None:
         self._session.epoch, self._engaged_at = "", None
@@ -53,6 +56,11 @@ class Interlock:
             return "the link was lost: the receiver has restarted"
         if then != since or (answer["state"] == State.ESTOPPED and not self._has_stopped):
             return "emergency stop"
+        # Or its old pose and grip would act on the fresh scene.
+        if session.scene_request.is_pending or session.scene_request.made_at >= self._began:
+            return "a fresh scene was asked for"
+        if answer.get("resets") != self._resets:
+            return "the scene was reset"
         if self._engaged_at is None or session.answered_at < self._engaged_at + _VERDICT:
             return ""
         return self.why_refused()

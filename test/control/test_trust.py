@@ -308,3 +308,14 @@ def test_a_stray_that_is_near_the_robot_is_not_taken_for_it_as_a_stall_begins():
     rig.fields, began = {"clutch": 0, "reset": 1}, rig.now
     rig.run(3.0)
     assert np.ptp(rig.since(began - 1.0)[:, 0]) < 0.001
+
+
+@pytest.mark.parametrize(("width", "pause"), [(0.038, 1.0), (0.0315, 0.05)])
+def test_a_scene_reset_opens_a_gripper_however_wide_its_part_and_short_the_pause(width, pause):
+    rig = Rig()
+    rig.robot.stuck = {"left_gripper_axis1": width}
+    lifted(rig)
+    rig.fields, rig.robot.stuck = {"clutch": 0}, {}
+    rig.robot.reset(rig.now, pause, rewinds=False)
+    rig.run(2.5)
+    assert rig.robot.positions["left_gripper_axis1"] == pytest.approx(0.04, abs=1e-3)

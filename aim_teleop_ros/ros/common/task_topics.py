@@ -39,13 +39,23 @@ class TaskTopics:
             return
         self._due, standings = now + _PERIOD, judge(self._scene, parts)
         points = score(self._scene, parts)
-        if (summary := (resets, points, [each.verdict.words for each in standings])) == self._told:
+        if (
+            summary := (resets, points, [(each.verdict.words, each.advice) for each in standings])
+        ) == self._told:
             return
         self._told, task = summary, Task(scene=self._scene.name, seed=seed, resets=resets)
         task.header.stamp, task.score = stamp, points
         task.goals = [
-            TaskGoal(name=name, part=part, met=met, message=words, distance=far, angle=angle)
-            for name, part, (met, words, far, angle, *_), _ in standings
+            TaskGoal(
+                name=name,
+                part=part,
+                met=met,
+                message=words,
+                distance=far,
+                angle=angle,
+                advice=advice,
+            )
+            for name, part, (met, words, far, angle, *_), advice in standings
         ]
         self._task.publish(task)
         if (done := [each.name for each in standings if each.verdict.met]) != self._met:

@@ -6,13 +6,16 @@ from functools import partial
 
 from msgspec.structs import replace
 from rclpy.node import Node
+from std_msgs.msg import UInt32
 from std_srvs.srv import Trigger
 
-from aim_teleop.msg import EeTargets
+from aim_teleop.msg import EeTargets, Task
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.ticks import targets_from_message
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link import Receiver, Targets
+from aim_teleop_ros.link.checklist import Item, paged
+from aim_teleop_ros.link.fresh_scene import Reset
 from aim_teleop_ros.link.ports import Ports
 from aim_teleop_ros.link.replayed import REPLAY_ENDED, ReplayedSender
 from aim_teleop_ros.link.terms import State
@@ -25,6 +28,7 @@ from aim_teleop_ros.ros.common.drives_topic import drives_listener
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
+from aim_teleop_ros.ros.common.scene_resetter import RESETS_TOPIC, SceneResetter
 from aim_teleop_ros.ros.conversions import targets_message
 
 _HANDOVER = 1.0  # s
@@ -50,6 +54,11 @@ class Ingress:
         self._all_stacks = node.create_client(Trigger, "teleop/estop")
         log = node.get_logger()
         self.receiver = Receiver(view, parameters, lambda text: log.warning(text), self._on_targets)
+        self._seed = 0
+        self._resetter = SceneResetter(node, lambda: self._seed)
+        self.receiver.scene_resets.start = self._reset_scene
+        node.create_subscription(Task, "sim/task", self._on_task, spinning.LATCHED)
+        node.create_subscription(UInt32, RESETS_TOPIC, self._on_scene_reset, 10)
         loop.watch(Ports(parameters, self.receiver, lambda text: log.warning(text)))
         self._replayed, self._player = ReplayedSender(self.receiver), None
         if parameters.replay:
@@ -66,6 +75,20 @@ class Ingress:
     def _on_targets(self, targets: Targets) -> None:
         self._accepted.append(targets)
         self._loop.trigger()
+
+    def _reset_scene(self, reset: Reset) -> None:
+        if earlier := self.claim.earlier(time.monotonic()):
+            reset.fail(why_giving_way(earlier))
+        else:
+            self._resetter.start(reset)
+
+    def _on_task(self, task: Task) -> None:
+        goals = [Item(each.name, each.met, each.message, each.advice) for each in task.goals]
+        self._seed, self._view.checklist = task.seed, paged(goals, task.score)
+
+    def _on_scene_reset(self, seed: UInt32) -> None:
+        self._seed = seed.data
+        self._view.scene_resets += 1
 
     def publish(self, now: float) -> None:
         """Put what has been accepted since the last call on the topic.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from geometry_msgs.msg import Vector3
+from geometry_msgs.msg import Point, Vector3
 from rclpy.node import Node
 from std_msgs.msg import ColorRGBA
 from tf2_ros import StaticTransformBroadcaster
@@ -10,6 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot.convex import placed
+from aim_teleop_ros.robot.meshes import triangles
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.conversions import fill_pose, transform_message
@@ -19,6 +20,7 @@ _KINDS = {
     "box": Marker.CUBE,
     "cylinder": Marker.CYLINDER,
     "sphere": Marker.SPHERE,
+    "hull": Marker.TRIANGLE_LIST,
     "mesh": Marker.MESH_RESOURCE,
 }
 
@@ -54,6 +56,9 @@ def _marker(body: str, frame: str, number: int, shape: Shape) -> Marker:
             2.0 * size[0],
             size[1] if shape.kind == "cylinder" else 2.0 * size[0],
         )
+    elif shape.kind == "hull":
+        (vertices, faces), size = triangles(shape), (1.0, 1.0, 1.0)
+        marker.points = [Point(x=x, y=y, z=z) for x, y, z in vertices[faces.ravel()].tolist()]
     marker.scale = Vector3(**dict(zip("xyz", map(float, size), strict=True)))
     marker.color = ColorRGBA(**dict(zip("rgba", map(float, shape.rgba), strict=True)))
     marker.mesh_resource = Path(shape.file).as_uri() if shape.file else ""

@@ -12,6 +12,7 @@ from aim_teleop_ros.senders.client import ClientView
 from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import SIDES, Hands
 
+_NOTICE = 6.0  # s
 _DOING: dict[str, str] = {
     Progress.PLANNING: "is planning its way",
     Progress.MOVING: "is on its way",
@@ -27,6 +28,7 @@ class Headline(NamedTuple):
 
 class ArmReadout(NamedTuple):
     id: str
+    name: str
     active: bool
     mode: str
     xyz: Vector  # mm, in the world
@@ -57,7 +59,8 @@ def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
 def travel_headline(hands: Hands) -> Headline | None:
     """While an arm goes somewhere by itself, or has found no way there and not been moved since."""
     told = {arm: hand.progress for arm, hand in hands.items() if hand.progress in _DOING}
-    detail = ". ".join(f"{SIDES.get(arm, arm)} arm {_DOING[each]}" for arm, each in told.items())
+    sides = SIDES if len(hands) > 1 else {}
+    detail = ". ".join(f"{sides.get(arm, 'The')} arm {_DOING[each]}" for arm, each in told.items())
     if Progress.NO_PATH in told.values():
         return Headline("warn", "No path", detail)
     return Headline("good", "Travel", detail) if told else None
@@ -94,7 +97,7 @@ def _headline(view: ClientView, session: Session, problem: str, engage: str) -> 
 def _limits(hand: Hand) -> tuple[str, ...]:
     if hand.is_braking and hand.has_failed:
         return ()  # The notice says it, and for longer.
-    return (f"{', '.join(hand.clamped)}: {hand.why_clamped}",) if hand.clamped else ()
+    return (hand.why_clamped,) if hand.clamped else ()
 
 
 def read_out(view: ClientView, session: Session, convention: Convention, engage: str) -> Readout:
@@ -102,6 +105,7 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
     arms = tuple(
         ArmReadout(
             arm,
+            SIDES.get(arm, arm) if len(view.hands) > 1 else "Arm",
             arm == view.arm,
             Mode.TRAVEL if hand.travel else hand.mode,
             *in_figures(hand.tool, convention),
@@ -114,6 +118,7 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
     refusal = session.refusal if view.ready else ""
     if refusal.startswith(("not_owner", "release_clutch")):
         refusal = ""  # The headline says it better.
+    is_news = view.now - session.scene_request.noticed_at < _NOTICE and not view.clutch
     return Readout(
         _headline(view, session, session.why_not_ready(view.now), engage),
         f"{session.address} {'connected' if view.state else 'silent'}",
@@ -122,6 +127,6 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
         view.is_precise,
         view.scripted,
         arms,
-        view.notice or (refusal and f"Refused: {refusal}"),
+        (session.scene_notice if is_news else view.notice) or (refusal and f"Refused: {refusal}"),
         beyond_state(view.state, str(answer.get("message", ""))) if view.state else "",
     )

@@ -75,7 +75,9 @@ def test_keys_move_the_tool_axis_by_axis_and_10_cm_down_stays_vertical(robot):
             terminal.type(keys)
             robot.arrives(before, expected, within=0.3)
             robot.rest()
-        terminal.type("H")
+        terminal.shows(f"known as {robot.status.owner}")
+        terminal.shows("Task: 0 of 3 done")
+        terminal.type("\u0420")  # H, on a Russian layout
         robot.arrives(start, [0] * 6)
         assert robot.moved(right, "R") == STILL
 

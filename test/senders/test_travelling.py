@@ -335,7 +335,7 @@ def test_the_panel_tells_each_stage_and_names_the_joint_at_its_limit():
     ]
     desk.tap("i", 60, then=0)
     (limit,) = readout(desk).arms[0].limits
-    assert "joint_limit" in limit and "left_arm_joint" in limit
+    assert limit.startswith("left_arm_joint") and "limit" in limit
 
 
 def test_the_panel_gives_the_receivers_words_for_any_cause_and_its_own_if_there_are_none():
@@ -349,7 +349,7 @@ def test_the_panel_gives_the_receivers_words_for_any_cause_and_its_own_if_there_
         desk.session.receive(json.dumps(answer).encode(), desk.harness.now)
         desk.wait(DT)
         (limit,) = readout(desk).arms[0].limits
-        assert limit.startswith("contact: ") and said in limit
+        assert said in limit
 
 
 def test_with_a_receiver_that_cannot_plan_each_errand_is_a_straight_line():

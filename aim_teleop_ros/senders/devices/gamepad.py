@@ -10,7 +10,7 @@ from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.keyboard import FINE, turn_of
-from aim_teleop_ros.senders.terminal.panel import Legend
+from aim_teleop_ros.senders.terminal.drawing import Legend
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Events need a video driver, but no window.

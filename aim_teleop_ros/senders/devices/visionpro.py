@@ -10,7 +10,7 @@ from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.headset import Headset, Sighting, Update
 from aim_teleop_ros.senders.devices.keyboard import FINE
 from aim_teleop_ros.senders.hands import SIDES
-from aim_teleop_ros.senders.terminal.panel import Legend
+from aim_teleop_ros.senders.terminal.drawing import Legend
 
 PINCH_CLOSED, PINCH_OPEN = 0.015, 0.08  # m between the fingertips
 FROZEN = 0.25  # s for which a wrist has not changed at all; a real one trembles

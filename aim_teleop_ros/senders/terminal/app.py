@@ -9,16 +9,19 @@ from typing import Protocol
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.devices.keyboard import Keyboard
 from aim_teleop_ros.senders.pacing import cycles
 from aim_teleop_ros.senders.readout import read_out
+from aim_teleop_ros.senders.terminal.drawing import Controls, Legend, Picture
 from aim_teleop_ros.senders.terminal.input import Terminal
-from aim_teleop_ros.senders.terminal.panel import KEYS, Legend, Panel, Picture
+from aim_teleop_ros.senders.terminal.keys import TerminalKeys
+from aim_teleop_ros.senders.terminal.panel import Panel
+from aim_teleop_ros.senders.terminal.scene_watch import SceneWatch
 
-_QUESTION = " Clear the emergency stop? Y if the cell is safe; any other key keeps it "
 _PICTURE_PERIOD = 0.05  # s
+_HALT_SHOWS = 10.0  # s after its cause has gone
 
 
 class PanelDevice(requests.Device, Protocol):
@@ -48,11 +51,15 @@ class TerminalApp:
         self._connection, self._sender, self._device = connection, sender, device
         self._convention, self._rate = convention, rate
         self._terminal = Terminal() if has_keys else None
-        self._keyboard = Keyboard(sender, convention)
-        title = f"aim-teleop {device.name if device else 'keyboard'}"
+        self._keys, self._scene = (
+            TerminalKeys(sender, connection, convention),
+            SceneWatch(connection),
+        )
+        self._halt, self._halted_at = "", 0.0
+        title = f"aim-teleop {device.name if device else 'keyboard'}, known as {connection.id}"
         self._panel = Panel(
             title + (" (AIM angles)" if convention == "aim" else ""),
-            [*(device.legend if device else ()), *(KEYS if has_keys else ())],
+            Controls(device.legend if device else (), has_keys),
         )
         self._signal = 0
 
@@ -81,21 +88,34 @@ class TerminalApp:
     def read(self, now: float, dt: float) -> Iterator[requests.Request]:
         """The keys, and then the other device."""
         for key in self._terminal.keys(now) if self._terminal else ():
-            yield from self._keyboard.requests_of(key)
+            yield from self._keys.requests_of(key, now)
         if self._device:
             yield from self._device.read(now, dt)
 
     def _drive(self) -> None:
-        sender, device, pictured = self._sender, self._device, 0.0
-        engage = device.how_to_engage if device else "Press Space to engage the clutch"
+        sender, pictured = self._sender, 0.0
         for now in cycles(self._rate):
             if self._signal:
                 return
             sender.cycle(now, self)
+            inserting = any(hand.mode == Mode.INSERT for hand in sender.view.hands.values())
+            self._scene.update(now, inserting)
             if now - pictured >= _PICTURE_PERIOD:
-                pictured = now
-                self._panel.picture = Picture(
-                    read_out(sender.view, self._connection, self._convention, engage),
-                    device.status if device else "",
-                    _QUESTION if self._keyboard.asks_to_clear else "",
-                )
+                pictured, self._panel.picture = now, self._picture(now)
+
+    def _picture(self, now: float) -> Picture:
+        device = self._device
+        engage = device.how_to_engage if device else "Press Space to engage the clutch"
+        readout = read_out(self._sender.view, self._connection, self._convention, engage)
+        limits = [limit for arm in readout.arms for limit in arm.limits]
+        if limits:
+            self._halt, self._halted_at = f"Last limit: {limits[0]}", now
+        halt = self._halt if not limits and now - self._halted_at < _HALT_SHOWS else ""
+        return Picture(
+            readout,
+            device.status if device else "",
+            self._keys.question(now),
+            self._scene.checklist,
+            self._scene.locks,
+            (halt, self._terminal.remark if self._terminal else ""),
+        )

@@ -1,5 +1,6 @@
 """Reading keys from a terminal as they are typed, and leaving it as it was found."""
 
+import codecs
 import contextlib
 import os
 import sys
@@ -37,6 +38,7 @@ else:
         def __init__(self) -> None:
             self._fd = sys.stdin.fileno()
             self._found = termios.tcgetattr(self._fd)
+            self._letters = codecs.getincrementaldecoder("utf-8")("ignore")
 
         def open(self) -> None:
             tty.setcbreak(self._fd, termios.TCSANOW)
@@ -61,7 +63,7 @@ else:
                 return ""
             with contextlib.suppress(OSError):
                 if data := os.read(self._fd, 4096):
-                    return data.decode("ascii", "ignore")
+                    return self._letters.decode(data)
             raise EOFError
 
 
@@ -74,6 +76,11 @@ class Terminal:
     def keys(self, now: float) -> list[Key]:
         """Those typed since the last call. Raises EOFError once the terminal is gone."""
         return self._decoder.feed(self._input.read(), now)
+
+    @property
+    def remark(self) -> str:
+        """On the keyboard's layout, if that is not Latin."""
+        return self._decoder.layout.remark
 
     def __enter__(self) -> "Terminal":
         self._input.open()

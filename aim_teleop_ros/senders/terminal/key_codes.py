@@ -3,6 +3,7 @@
 import re
 
 from aim_teleop_ros.senders.devices.keyboard import Key
+from aim_teleop_ros.senders.terminal.layouts import Layout
 
 ESCAPE_WAIT = 0.05  # s after which an Esc with nothing behind it is the key itself
 _PASTE_WAIT = 0.3  # s of silence that ends a paste whose closing mark never came
@@ -18,6 +19,7 @@ class KeyDecoder:
     def __init__(self) -> None:
         self._pending, self._heard = "", 0.0
         self._pasting = False
+        self.layout = Layout()
 
     def feed(self, text: str, now: float) -> list[Key]:
         """Call it in every cycle, with what has come since the last."""
@@ -38,7 +40,7 @@ class KeyDecoder:
                     break
                 keys.append(Key("escape"))
             elif not self._pasting:
-                keys.append(Key(_NAMED.get(letter, letter.lower()), letter.isupper()))
+                keys.append(Key(_NAMED.get(letter) or self.layout.key_of(letter), letter.isupper()))
             at += length
         self._pending = text[at:]
         return keys

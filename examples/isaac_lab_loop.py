@@ -1,4 +1,8 @@
-"""Teleoperation in an Isaac Lab loop. `scene` holds the articulation "robot" and the rigid `parts`."""
+"""Teleoperation in an Isaac Lab loop; by default in the RoCo challenge's gearbox scene.
+
+run(simulation_app, sim, scene)                          # in its teleoperation demo
+run(simulation_app, env.sim, env.scene, env.obj_dict)    # in a gym task: unwrapped, and reset
+"""
 
 from aim_teleop_ros.embedded import Teleop
 
@@ -8,17 +12,25 @@ def tensor(field):
     return getattr(field, "torch", field)
 
 
-def run(app, sim, scene, parts=("carrier", "gear_1", "gear_2", "gear_3"), **options):
-    robot, dt, steps = scene["robot"], sim.get_physics_dt(), 0
+def run(app, sim, lab_scene, parts=None, scene="roco", **options):
+    """`lab_scene` holds the articulation "robot". `parts` are rigid objects by name; by default its own.
+
+    `scene` is ours, and gives the parts' fixtures and the robot's drives.
+    """
+    robot, dt, steps = lab_scene["robot"], sim.get_physics_dt(), 0
+    parts = lab_scene.rigid_objects if parts is None else parts
+    # An object that is not in the scene keeps its first pose unless it is updated.
+    outside = [part for name, part in parts.items() if name not in lab_scene.rigid_objects]
     # The release that brought ProxyArrays also put a quaternion's w last.
     options.setdefault("quaternions", "xyzw" if hasattr(robot.data.joint_pos, "torch") else "wxyz")
-    with Teleop(robot.joint_names, **options) as teleop:
+    with Teleop(robot.joint_names, scene=scene, **options) as teleop:
         while app.is_running():
             joints = tensor(robot.data.joint_pos)
-            poses = {name: tensor(scene[name].data.root_pose_w) for name in parts}
+            poses = {name: tensor(part.data.root_pose_w) for name, part in parts.items()}
             targets = teleop.step(joints, steps * dt, poses)
             robot.set_joint_position_target(joints.new_tensor([targets]))
-            scene.write_data_to_sim()
+            lab_scene.write_data_to_sim()
             sim.step()
-            scene.update(dt)
+            for each in (lab_scene, *outside):
+                each.update(dt)
             steps += 1

@@ -22,15 +22,20 @@ from aim_teleop_ros.embedded.listener import Listener
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link import Receiver, Targets
+from aim_teleop_ros.link.checklist import Item, paged
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.task import judge, score
+from aim_teleop_ros.sim.drives import drive_parameters
 
 HANDOVER_SPEED = 0.5  # rad/s at which the gap to the loop's own script closes
+_JUDGING = 0.2  # s between two judgements of the goals
 _log = logging.getLogger("aim_teleop")
 
 
@@ -55,7 +60,8 @@ class Teleop:
         limit_script: Hold the arms and grippers of the loop's own script to the same limits and
             clearance as an operator. Otherwise its targets are passed on as they are.
         params_file: A ROS 2 parameter file, such as `aim-teleop tune` writes.
-        parameters: Those of the ROS nodes, by name. They win over the file.
+        parameters: Those of the ROS nodes, by name. They win over the file. Unless either gives
+            `drive_lag`, drives that the `scene` states are compensated for.
 
     Raises:
         TeleopError: A parameter or a file is bad, the articulation lacks a joint of the profile's,
@@ -89,8 +95,12 @@ class Teleop:
                 )
         if "fixtures" not in parameters:
             settings = settings.changed({"scene": settings.scene or robot.profile.scene})
-        obstacles = load_scene(settings.scene, robot).obstacles
-        self._obstacles = {each.name: Attachment(WORLD, each.pose) for each in obstacles}
+        scene = load_scene(settings.scene, robot)
+        if scene.drives.arm and "drive_lag" not in parameters:
+            known = drive_parameters(robot, False, scene.drives)
+            settings = settings.changed({k: v for k, v in known.items() if k not in parameters})
+        self._scene, self._judged_at = scene, -math.inf
+        self._obstacles = {each.name: Attachment(WORLD, each.pose) for each in scene.obstacles}
         self._parts = dict(self._obstacles)  # and, from each step, the parts
         self._converter = Converter(settings, robot=robot, lookup=self._parts.get)
         self._receiver = Receiver(self._converter.view, settings, _log.warning)
@@ -124,7 +134,8 @@ class Teleop:
         Args:
             joint_positions: The measured joints, in the order of `joint_names`.
             sim_time: Seconds, which pace the motion. If they go back, the simulator was reset.
-            parts: Frames' poses in the robot's `world`, each as position and quaternion.
+            parts: Frames' poses in the robot's `world`, each as position and quaternion. With
+                all of the scene's parts among them, senders are told how its goals stand.
             script: The loop's own joint targets, which are followed while `scripted`. Without them
                 the arms then hold.
 
@@ -143,6 +154,8 @@ class Teleop:
             then_simulated, then = self._times or (sim_time, now)
             self._times, dt = (sim_time, now), max(0.0, sim_time - then_simulated)
             self._place_parts(parts or {}, now)
+            if self._scene.goals and now - self._judged_at >= _JUDGING:
+                self._judged_at, self._converter.view.checklist = now, self._checklist()
             targets = self._receiver.latest(now)
             self._heed_the_t_key(targets)
             restart = sim_time < then_simulated
@@ -173,6 +186,17 @@ class Teleop:
             if all(map(math.isfinite, numbers)) and math.hypot(*q) > 0.5:
                 wxyz = quaternion.normalized(q if self._w_first else [q[3], *q[:3]])
                 self._parts[name] = Attachment(WORLD, Pose((x, y, z), wxyz), now)
+
+    def _checklist(self) -> list[Message]:
+        """Empty unless every part of the scene has a pose."""
+        if not self._parts.keys() >= {*self._scene.part_names}:
+            return []
+        parts = {name: self._parts[name].link_from_frame for name in self._scene.part_names}
+        goals = [
+            Item(name, verdict.met, verdict.words, advice)
+            for name, _, verdict, advice in judge(self._scene, parts)
+        ]
+        return paged(goals, score(self._scene, parts))
 
     def _heed_the_t_key(self, targets: Targets | None) -> None:
         """Act when a sender's switch changes. One that drives, or runs its own script, has the arms."""

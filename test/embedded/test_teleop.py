@@ -97,6 +97,21 @@ def test_a_scenes_obstacles_are_frames_as_they_are_on_tf(tmp_path):
         assert wait_for(lambda: sender.ask(frame="post"))["world"]["p"] == [-1, -1, -1]
 
 
+def test_senders_get_the_checklist_while_every_part_is_given(running):
+    loop, sender = running
+    parts = {f"gear_{n}": [0.6, 0.1 + n / 10, 0.9, 0, 0, 0, 1] for n in (1, 2, 3)}
+
+    def task():
+        loop.step(parts=parts)
+        return sender.ask(about="scene").get("scene", {}).get("task")
+
+    parts["carrier"] = [0.6, 0, 0.9, 0, 0, 0, 1]
+    # The nearest pin is at (46.8, 27) mm from the carrier's centre, or its mirror image.
+    assert "173 mm right" in wait_for(task)["goals"][0]["advice"]
+    del parts["gear_2"]
+    wait_for(lambda: task() is None)
+
+
 def test_t_hands_over_to_the_loops_script_and_back_with_no_jump_and_no_drop(running):
     loop, sender = running
     wanted = HOME | {"left_arm_joint1": 0.2, "left_gripper_axis1": 0.01, "left_gripper_axis2": 0.01}

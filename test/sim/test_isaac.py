@@ -280,3 +280,38 @@ def test_the_plans_folder_holds_the_robots_meshes_even_two_of_one_name(tmp_path)
     names = [mesh.get("filename") for mesh in ET.parse(folder / "robot.urdf").iter("mesh")]
     assert [(folder / name).read_text() for name in names] == ["a", "b", "a"]
     assert not any(name.startswith(("/", "file:")) for name in names)
+
+
+@pytest.mark.parametrize(("scene", "fingers"), [("gearbox_full", 1000.0), ("roco", 25000.0)])
+def test_a_scenes_drives_gravity_free_carrier_and_clear_lid_reach_the_stage(
+    scene, fingers, tmp_path
+):
+    plan = as_read(r1_plan(scene), tmp_path)
+    stage = imported(plan)
+    shaping.build_scene(stage, plan)
+    drive = UsdPhysics.DriveAPI(stage.GetPrimAtPath("/Robot/joints/left_gripper_axis1"), "linear")
+    assert drive.GetStiffnessAttr().Get() == fingers
+    floats = stage.GetAttributeAtPath("/Robot/base_link.physxRigidBody:disableGravity").Get()
+    carrier, *_, ring, _ = (stage.GetPrimAtPath(f"/AimTeleop/{name}") for name in plan["parts"])
+    assert carrier.HasAPI(UsdPhysics.RigidBodyAPI) == (not floats) == (scene == "roco")
+    opacities = [UsdGeom.Gprim(p).GetDisplayOpacityAttr().Get() for p in ring.GetChildren()]
+    assert [each[0] for each in opacities if each] == pytest.approx([0.3])
+
+
+def test_in_the_challenges_stage_the_body_that_moves_is_published_under_the_parts_name(tmp_path):
+    plan = as_read(r1_plan("roco", usd="roco.usd"), tmp_path)
+    stage = imported(plan)
+    UsdGeom.Xform.Define(stage, "/World/envs/env_0/ring_gear").AddScaleOp().Set(Gf.Vec3f(0.001))
+    stage.DefinePrim("/World/envs/env_0/ring_gear/Looks", "Scope")
+    body = UsdGeom.Xform.Define(stage, "/World/envs/env_0/ring_gear/node_")
+    UsdPhysics.RigidBodyAPI.Apply(body.GetPrim())
+    found = shaping.survey(stage, plan)
+    values = dict(shaping.resolve_graph(plan["graphs"]["5"], found, plan["parts"], str)["values"])
+    body.AddTranslateOp().Set(Gf.Vec3d(600, 0, 900))
+    body.AddRotateZOp().Set(60.0)
+    (read,) = map(stage.GetPrimAtPath, values["Pose_ring_gear.inputs:prim"])
+    pose = UsdGeom.XformCache().GetLocalToWorldTransform(read)
+    # As NVIDIA's node takes them, with no regard to scale.
+    assert pose.ExtractTranslation() == pytest.approx([0.6, 0, 0.9])
+    assert pose.ExtractRotationMatrix().ExtractRotation().GetAngle() == pytest.approx(60, abs=0.01)
+    assert values["Tf_ring_gear.inputs:childFrameId"] == "ring_gear"

@@ -13,8 +13,9 @@ from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, meshes
 from aim_teleop_ros.robot.urdf import FILE
 from aim_teleop_ros.scene.layout import layout
-from aim_teleop_ros.scene.model import Body, Contact, Scene
+from aim_teleop_ros.scene.model import Body, Scene
 from aim_teleop_ros.sim.drives import FINGER_FRICTION, drive_gains
+from aim_teleop_ros.sim.isaac.colliders import true_shapes
 from aim_teleop_ros.sim.isaac.graph import following_graph, teleop_graph
 
 Plan = dict[str, Any]
@@ -35,13 +36,14 @@ def _shape(shape: Shape, collides: bool) -> Plan:
         vertices, faces = meshes.triangles(shape)
         plan |= {"points": vertices.round(6).tolist(), "faces": faces.ravel().tolist()}
     elif shape.kind == "hull":
-        plan["points"] = shape.points
-    return plan if collides else plan | {"rgb": shape.rgba[:3]}
+        vertices, faces = meshes.triangles(shape)
+        plan |= {"points": vertices.round(9).tolist(), "faces": faces.ravel().tolist()}
+    return plan if collides else plan | {"rgb": shape.rgba[:3], "opacity": shape.rgba[3]}
 
 
 def _body(body: Body, pose: Pose) -> Plan:
-    """One with no mass is fixed. PhysX does well with a hole's wedges, and needs no envelope."""
-    solid = [shape for shape, contact in body.colliders if contact != Contact.ENVELOPE]
+    """One with no mass is fixed."""
+    solid = true_shapes(body)
     shapes = [_shape(each, False) for each in body.visuals] + [_shape(each, True) for each in solid]
     return {
         "p": pose.p,
@@ -69,7 +71,7 @@ def teleop_plan(
     """With `usd`, that stage is opened as it is. Otherwise the robot and its scene are built."""
     parts = scene.part_names
     poses = scene.frames(layout(scene, seed))
-    gains = drive_gains(robot)
+    gains = drive_gains(robot, scene.drives)
     # A joint that mimics a driven one keeps the importer's coupling, and gets no drive.
     drives = {
         name: {"position": q, "gains": gains.get(name, (0.0, 0.0))}
@@ -78,6 +80,8 @@ def teleop_plan(
     return _common(robot, robot.urdf.text, usd) | {
         "joints": robot.commanded_joints,
         "drives": drives,
+        "sags": scene.drives.sags,
+        "serves_reset": True,
         "shifts": {},
         "bodies": {b.name: _body(b, poses[b.name]) for b in (*scene.furniture, *scene.parts)},
         "parts": parts,
@@ -99,6 +103,8 @@ def twin_plan(
             name: {"position": shift, "gains": gains[own]} for own, (name, shift) in joints.items()
         },
         "shifts": {name: shift for name, shift in joints.values() if shift},
+        "sags": False,
+        "serves_reset": False,
         "bodies": {},
         "parts": [],
         "graphs": {major: asdict(following_graph(topic)) for major in MAJORS},

@@ -16,6 +16,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 _LONGEST_STEP = 0.1  # s; a longer one is the timeline being dragged, not simulated
+_STOPPED_FOR = 0.5  # s in which the nodes fall silent, so that no old command meets a reset robot
 
 
 def _enable(*extensions: str) -> None:
@@ -90,7 +91,7 @@ def _set_up(app: Any, plan: dict[str, Any], shaping: Any) -> None:
     if plan["usd"]:
         shaping.shift_joints(stage, plan)
     if lacking := [part for part in plan["parts"] if part not in found]:
-        print(f"aim_teleop: no prim is named {', '.join(lacking)}, so insert cannot lock to those")
+        print(f"aim_teleop: no prim is named {', '.join(lacking)}, so those are not on tf")
 
     graph = shaping.resolve_graph(
         plan["graphs"][str(min(major, 6))], found, plan["parts"], usdrt.Sdf.Path
@@ -104,6 +105,8 @@ def _set_up(app: Any, plan: dict[str, Any], shaping: Any) -> None:
             keys.SET_VALUES: graph["values"],
         },
     )
+    if plan["serves_reset"]:
+        _enable("isaacsim.ros2.sim_control")
     app.update()
 
 
@@ -111,8 +114,10 @@ def _run_in_real_time(app: Any, timeline: Any, goes_on: Callable[[], bool]) -> N
     """Each update is a fixed step, and nothing limits their rate, so a fast GPU would outrun us."""
     due = time.monotonic()
     while goes_on():
-        before = timeline.get_current_time()
+        before, was_stopped = timeline.get_current_time(), timeline.is_stopped()
         app.update()
+        if timeline.is_stopped() and not was_stopped:
+            time.sleep(_STOPPED_FOR)
         step = min(max(0.0, timeline.get_current_time() - before), _LONGEST_STEP)
         now = time.monotonic()
         due = max(due + step, now)  # Time lost in a stall is not made up in a rush.

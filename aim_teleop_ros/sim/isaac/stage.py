@@ -58,12 +58,22 @@ def _bind(prim: Any, material: Any) -> None:
     )
 
 
+def _see_through(stage: Any, geometry: Any, shape: Plan) -> None:
+    """Some renderers heed only a material's opacity."""
+    geometry.CreateDisplayOpacityAttr([shape["opacity"]])
+    material = UsdShade.Material.Define(stage, f"{geometry.GetPath()}_look")
+    shader = UsdShade.Shader.Define(stage, f"{material.GetPath()}/surface")
+    shader.CreateIdAttr("UsdPreviewSurface")
+    shader.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(Gf.Vec3f(*shape["rgb"]))
+    shader.CreateInput("opacity", Sdf.ValueTypeNames.Float).Set(shape["opacity"])
+    material.CreateSurfaceOutput().ConnectToSource(shader.ConnectableAPI(), "surface")
+    UsdShade.MaterialBindingAPI.Apply(geometry.GetPrim()).Bind(material)
+
+
 def _add_shape(stage: Any, path: str, shape: Plan) -> None:
     if "points" in shape:
-        geometry, count = UsdGeom.Mesh.Define(stage, path), len(shape["points"])
+        geometry, faces = UsdGeom.Mesh.Define(stage, path), shape["faces"]
         geometry.CreatePointsAttr([Gf.Vec3f(*point) for point in shape["points"]])
-        # Only the points matter to a convex hull, but a mesh must have faces.
-        faces = shape.get("faces") or [i + corner for i in range(count - 2) for corner in range(3)]
         geometry.CreateFaceVertexCountsAttr([3] * (len(faces) // 3))
         geometry.CreateFaceVertexIndicesAttr(faces)
         geometry.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
@@ -85,6 +95,8 @@ def _add_shape(stage: Any, path: str, shape: Plan) -> None:
         geometry.AddScaleOp().Set(Gf.Vec3f(*shape["size"]))
     if "rgb" in shape:
         geometry.CreateDisplayColorAttr([Gf.Vec3f(*shape["rgb"])])
+        if shape["opacity"] < 1.0:
+            _see_through(stage, geometry, shape)
     if shape["collides"]:
         geometry.CreatePurposeAttr(UsdGeom.Tokens.guide)
         UsdPhysics.CollisionAPI.Apply(geometry.GetPrim())
@@ -132,13 +144,13 @@ def build_scene(stage: Any, plan: Plan) -> None:
     UsdGeom.Xform.Define(stage, SCENE)
     grippy = _material(stage, "_robot", plan["friction"])
     for prim in list(stage.Traverse()):
-        if prim.HasAPI(UsdPhysics.RigidBodyAPI):  # It stands in for gravity compensation.
+        if prim.HasAPI(UsdPhysics.RigidBodyAPI):
             _physx(
                 prim,
                 "PhysxRigidBodyAPI",
                 "physxRigidBody:disableGravity",
                 Sdf.ValueTypeNames.Bool,
-                True,
+                not plan["sags"],  # It stands in for gravity compensation.
             )
             _bind(prim, grippy)
     for name, joint in _joints(stage).items():
@@ -186,6 +198,25 @@ def shift_joints(stage: Any, plan: Plan) -> None:
         _start_at(joints[name], shift)
 
 
+def _moving_frame(part: Any) -> str:
+    """The path of a prim that moves with the part's rigid body, which may be below the part's prim.
+
+    IsaacReadWorldPose gives a scaled prim a wrong orientation, so such a body gets an unscaled child.
+    """
+    below = Usd.PrimRange(part, Usd.TraverseInstanceProxies())
+    body = next((prim for prim in below if prim.HasAPI(UsdPhysics.RigidBodyAPI)), part)
+    axes = UsdGeom.XformCache().GetLocalToWorldTransform(body).ExtractRotationMatrix()
+    scales = [axes.GetRow(row).GetLength() for row in range(3)]
+    if all(abs(scale - 1.0) < 1e-4 for scale in scales):
+        return str(body.GetPath())
+    if body.IsInstance() or body.IsInstanceProxy():
+        raise PlanError(f"{body.GetPath()} is both scaled and instanced; turn its instancing off")
+    frame = UsdGeom.Xform.Define(body.GetStage(), body.GetPath().AppendChild("aim_teleop_frame"))
+    frame.ClearXformOpOrder()
+    frame.AddScaleOp().Set(Gf.Vec3f(*(1.0 / scale for scale in scales)))
+    return str(frame.GetPath())
+
+
 def survey(stage: Any, plan: Plan) -> dict[str, Any]:
     """The values that the graph leaves to be found. A part that is not on the stage is left out."""
     joints, prims = _joints(stage), _prims(stage)
@@ -219,7 +250,7 @@ def survey(stage: Any, plan: Plan) -> dict[str, Any]:
         "robot": str(robot),
         "translation": list(world_from_stage.ExtractTranslation()),
         "rotation": [*turn.GetImaginary(), turn.GetReal()],
-        **{part: str(by_name[part].GetPath()) for part in plan["parts"] if part in by_name},
+        **{part: _moving_frame(by_name[part]) for part in plan["parts"] if part in by_name},
     }
 
 

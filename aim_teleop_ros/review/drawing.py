@@ -8,10 +8,9 @@ from aim_teleop_ros.review.findings import Finding
 from aim_teleop_ros.review.series import Chart, Series
 
 _WIDTH, _HEIGHT, _RIGHT, _TOP, _BOTTOM = 560, 210, 12, 12, 24
-_COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a63d2", "#7f7f7f"),
-    *("#8c564b", "#a6a61c", "#17becf", "#e7298a", "#5254a3", "#66a61e"),
-)
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a63d2", "#8c564b")
+_FEW = 3  # lines, which are drawn even if they are flat
+_FLAT = 0.01  # of a chart's height
 Scale = Callable[[float], float]
 
 
@@ -36,29 +35,70 @@ def _path(series: Series, x: Scale, y: Scale, stepped: bool) -> str:
     return "".join(parts)
 
 
-def _worth_drawing(chart: Chart) -> list[str]:
-    """In a crowded chart, lines that never move, such as a parked robot's wheels, are left out."""
-    names = list({**chart.lines, **chart.wanted})
-
-    def moves(series: Series | None) -> bool:
-        values = [value for _, value in series.points()] if series else []
-        return bool(values) and max(values) - min(values) > 1e-3
-
-    moving = [
-        name for name in names if moves(chart.lines.get(name)) or moves(chart.wanted.get(name))
-    ]
-    return moving if moving and len(names) > 8 else names
+def _values(chart: Chart, name: str) -> list[float]:
+    both = (lines[name] for lines in (chart.lines, chart.wanted) if name in lines)
+    return [value for series in both for _, value in series.points()]
 
 
-def figure(
-    chart: Chart, duration: float, findings: Sequence[Finding], colours: dict[str, str]
+def _flat(chart: Chart, names: list[str]) -> dict[str, float]:
+    """Of many lines, the level of each that would be drawn flat, such as a parked arm's joints."""
+    if len(names) <= _FEW or chart.levels:
+        return {}
+    ends = {name: (min(each), max(each)) for name in names if (each := _values(chart, name))}
+    every = [end for pair in ends.values() for end in pair] or [0.0]
+    least = max(1e-3, _FLAT * (max(every) - min(every)))
+    return {name: (low + high) / 2 for name, (low, high) in ends.items() if high - low <= least}
+
+
+def _groups(names: list[str]) -> list[list[str]]:
+    """Each has no more lines than there are colours. Names that begin alike stay together."""
+    families: dict[str, list[str]] = {}
+    for name in sorted(names):
+        families.setdefault(name.partition("_")[0], []).append(name)
+    groups: list[list[str]] = []
+    for family in families.values():
+        for at in range(0, len(family), len(_COLOURS)):
+            some = family[at : at + len(_COLOURS)]
+            if groups and len(groups[-1]) + len(some) <= len(_COLOURS):
+                groups[-1] += some
+            else:
+                groups.append(some)
+    return groups
+
+
+def _coloured(names: list[str], usual: dict[str, str]) -> dict[str, str]:
+    """No two alike. A name keeps its `usual` colour where it can, and a new name gets one."""
+    owners = {usual[name]: name for name in names if name in usual}
+    kept = {name: colour for colour, name in owners.items()}
+    free = (colour for colour in _COLOURS if colour not in owners)
+    colours = {name: kept.get(name) or next(free) for name in names}
+    usual |= colours | usual
+    return colours
+
+
+def figures(
+    chart: Chart, duration: float, findings: Sequence[Finding], usual: dict[str, str]
 ) -> str:
-    """`findings` are marked at their times. `colours` grows, so that a joint keeps its colour."""
-    names = _worth_drawing(chart)
-    drawn = [
-        lines[name] for lines in (chart.lines, chart.wanted) for name in names if name in lines
-    ]
-    values = [value for series in drawn for _, value in series.points()]
+    """One or more. `findings` are marked at their times. `usual` keeps each name's colour."""
+    names = list({**chart.lines, **chart.wanted})
+    flat = _flat(chart, names)
+    title = escape(chart.title + (f" ({chart.unit})" if chart.unit else ""))
+    bodies = [
+        _plot(chart, title, _coloured(group, usual), duration, findings)
+        for group in _groups([name for name in names if name not in flat])
+    ] or [""]
+    if flat:
+        levels = (f"{escape(name)} at {round(flat[name], 2) + 0.0:g}" for name in sorted(flat))
+        summary = f"<summary>Flat, and so not drawn: {len(flat)} of {len(names)}</summary>"
+        bodies[-1] += f'<details class="legend">{summary}{", ".join(levels)}</details>'
+    return "".join(f"<figure><figcaption>{title}</figcaption>{body}</figure>" for body in bodies)
+
+
+def _plot(
+    chart: Chart, title: str, colours: dict[str, str], duration: float, findings: Sequence[Finding]
+) -> str:
+    values = [value for name in colours for value in _values(chart, name)]
+    values += [value for series in chart.bounds.values() for _, value in series.points()]
     values += range(len(chart.levels))
     low, high = max(min(values, default=0.0), -1e12), min(max(values, default=0.0), 1e12)
     margin = 0.5 if chart.levels else max(0.05 * (high - low), 1e-3 * max(1.0, abs(high)))
@@ -84,22 +124,22 @@ def figure(
         for time in _ticks(0.0, duration)
     ]
     legend = []
-    colours = colours if len(names) > 3 else {}
-    for name in names:
-        colour = colours.setdefault(name, _COLOURS[len(colours) % len(_COLOURS)])
+    for name, colour in colours.items():
         legend.append(f'<span><i style="background:{colour}"></i>{escape(name)}</span>')
         for kind, lines in (("line", chart.lines), ("line wanted", chart.wanted)):
             if name in lines:
                 path = _path(lines[name], x, y, bool(chart.levels))
                 title = f"<title>{escape(name)}</title>"
                 parts.append(f'<path class="{kind}" stroke="{colour}" d="{path}">{title}</path>')
+    for name, series in chart.bounds.items():
+        legend.append(f'<span><i class="bound"></i>{escape(name)}</span>')
+        parts.append(f'<path class="line bound" d="{_path(series, x, y, False)}"/>')
     parts += [
         f'<path class="mark {each.severity}" d="M{x(each.time or 0.0):.1f} {_TOP}l-5 -9h10z">'
         f"<title>{each.rule.name}: {escape(each.failure)}</title></path>"
         for each in findings
     ]
-    title = escape(chart.title + (f" ({chart.unit})" if chart.unit else ""))
     return (
-        f'<figure><figcaption>{title}</figcaption><svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
-        f'aria-label="{title}">{"".join(parts)}</svg><p class="legend">{" ".join(legend)}</p></figure>'
+        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{title}">'
+        f'{"".join(parts)}</svg><p class="legend">{" ".join(legend)}</p>'
     )

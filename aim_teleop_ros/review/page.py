@@ -2,16 +2,16 @@
 
 from html import escape
 
-from aim_teleop_ros.review.drawing import figure
+from aim_teleop_ros.review.drawing import figures
 from aim_teleop_ros.review.findings import Finding, Report
-from aim_teleop_ros.review.rules import SUGGESTION, Severity
+from aim_teleop_ros.review.rules import Severity
 
 SECTIONS = ("Target against actual", "Joint speeds", "Timing", "State")
 _STYLE = """
 :root { color-scheme: light dark; --faint: #8884; --tone: #888 }
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1180px; margin: 2em auto; padding: 0 1em }
 .critical { --tone: #d92d20 } .warning { --tone: #c77700 } .suggestion { --tone: #2e7dd1 }
-h2[class] { color: var(--tone) }
+h2[class], b[class] { color: var(--tone) }
 article { border-left: 4px solid var(--tone); background: #8881; padding: .6em 1em; margin: .7em 0 }
 article, li, figcaption, h2 { overflow-wrap: anywhere }
 article b + code { color: var(--tone); margin-left: 1em }
@@ -23,6 +23,8 @@ svg text { font-size: 11px; fill: currentColor; opacity: .75 }
 .grid { stroke: var(--faint) } .mark { fill: var(--tone) }
 .line { fill: none; stroke-width: 1.3; stroke-linejoin: round; stroke-linecap: round }
 .line:hover { stroke-width: 3 } .wanted { stroke-dasharray: 2 5; stroke-width: 2.4 }
+path.bound { stroke: currentColor; stroke-dasharray: 8 4; stroke-linecap: butt }
+i.bound { background: linear-gradient(90deg, currentColor 40%, #0000 0 60%, currentColor 0) }
 table { border-collapse: collapse } th, td { text-align: left; padding: .25em 2em .25em 0 }
 tr + tr { border-top: 1px solid var(--faint) } td:first-child { overflow-wrap: anywhere }
 .legend { font-size: 12px; margin: 0 } .legend span { white-space: nowrap; margin-right: .7em }
@@ -61,19 +63,15 @@ def _plots(report: Report, bag: str) -> list[str]:
     lines = (line for each in charts for line in (*each.lines.values(), *each.wanted.values()))
     duration = max([0.1, *(time for line in lines for time, _ in line.points()[-1:])])
     colours: dict[str, str] = {}
-    marks = [
-        each
-        for each in report.findings
-        if each.path == bag and not each.reason and each.severity != SUGGESTION
-    ]
+    # The gravest are drawn last, so that no other hides them.
+    marks = [f for each in reversed(Severity) for f in report.standing(each) if f.path == bag]
+    key = ", ".join(f'<b class="{each}">&#9660;</b> {each.title()}' for each in Severity)
     parts = [f"<h2>Plots of {escape(bag)}</h2>"]
-    parts.append("<p>Targets and commands are dotted. Triangles mark the findings.</p>")
+    parts.append(f"<p>Targets and commands are dotted. Findings are marked: {key}.</p>")
     for section in SECTIONS:
-        figures = [
-            figure(each, duration, marks, colours) for each in charts if each.section == section
-        ]
+        drawn = [figures(c, duration, marks, colours) for c in charts if c.section == section]
         empty = "<p>The bag holds nothing to plot here.</p>"
-        parts.append(f"<h3>{section}</h3><section>{''.join(figures) or empty}</section>")
+        parts.append(f"<h3>{section}</h3><section>{''.join(drawn) or empty}</section>")
     return parts
 
 

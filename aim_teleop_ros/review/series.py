@@ -42,8 +42,12 @@ class Chart:
     unit: str = ""
     lines: dict[str, Series] = field(default_factory=dict)
     wanted: dict[str, Series] = field(default_factory=dict)  # dashed, beside the line of that name
+    bounds: dict[str, Series] = field(default_factory=dict)  # that the lines should stay under
     levels: list[str] = field(default_factory=list)  # if any, values are indexes into these
 
     def add(self, name: str, time: float, value: float, wanted: bool = False) -> None:
         lines = self.wanted if wanted else self.lines
         (lines.get(name) or lines.setdefault(name, Series())).add(time, value)
+
+    def add_bound(self, name: str, time: float, value: float) -> None:
+        (self.bounds.get(name) or self.bounds.setdefault(name, Series())).add(time, value)

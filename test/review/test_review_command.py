@@ -1,6 +1,7 @@
 """`aim-teleop review`, as a user runs it."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -17,6 +18,7 @@ from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.review.rules import BAG_RULES, SOURCE_RULES
 from aim_teleop_ros.review.series import Series
 from support import bags
+from support.browser import chromium
 
 CHECKOUT = Path(__file__).parents[2]
 FAULTY = """\
@@ -250,6 +252,35 @@ def test_the_page_draws_every_kind_of_plot_and_loads_nothing(review):
             line = page.locator(f"h3:text-is('{heading}') + section path.line").first
             assert line.bounding_box()["width"] > 300
     assert requests == [url]
+
+
+def test_in_each_plot_the_lines_can_be_told_apart_and_every_finding_is_marked(review):
+    swinging = [f"{side}_joint{n}" for n in range(6) for side in ("left", "right")]
+    parked = {f"wheel{n}": n / 4 for n in range(14)}
+
+    def state(t):
+        return bags.joints(t, **parked, **{j: math.sin(t + n) for n, j in enumerate(swinging)})
+
+    def tick(t):
+        return bags.tick(t, round(t * 100), budget=0.01, duration=0.009 if t == 1 else 0.001)
+
+    records = bags.topic("/joint_states", bags.times(2), state)
+    bags.write_bag("run", records + bags.topic("/teleop/tick", bags.times(2), tick))
+    _, data = review("run", "--html", "page.html")
+    assert [each["severity"] for each in data["findings"]] == ["suggestion"]
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(Path("page.html").resolve().as_uri())
+        plots = page.locator("figure:has(svg)").all()
+        for plot in plots:
+            lines = plot.locator("path.line:not(.wanted)")
+            colours = lines.evaluate_all("all => all.map(each => getComputedStyle(each).stroke)")
+            assert len({*colours} - {"none"}) == plot.locator(".legend span").count()
+            assert plot.locator(".mark.suggestion").is_visible()
+        legends = [plot.locator("p.legend").inner_text().split() for plot in plots]
+        assert legends[:2] == [swinging[0::2], swinging[1::2]]
+        assert "wheel13 at 3.25" in plots[1].locator("details").text_content()
+        assert page.locator("figure:has(path.bound) .legend").inner_text().count("budget") == 1
 
 
 @given(st.integers(0, 19_999))

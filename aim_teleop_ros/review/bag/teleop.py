@@ -120,9 +120,9 @@ class TickTopic:
             self._overruns += 1
             self._worst = max(self._worst, (tick.duration / tick.budget, tick.duration, time))
         if self._context.plots:
-            chart = self._context.chart("Timing", "Duration of a tick, and 80% of its budget", "ms")
+            chart = self._context.chart("Timing", "Duration of a tick", "ms")
             chart.add(self._topic, time, tick.duration * 1e3)
-            chart.add(self._topic, time, _BUSY * tick.budget * 1e3, wanted=True)
+            chart.add_bound(f"80% of the budget of {self._topic}", time, _BUSY * tick.budget * 1e3)
 
     def finish(self) -> None:
         self._recording.finish()

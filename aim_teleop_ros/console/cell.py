@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from aim_teleop_ros.console.fingers import links_after
 from aim_teleop_ros.console.mesh_table import name_of
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.shapes import Shape
@@ -63,6 +64,16 @@ def _table_shapes(table: Table, floor: float) -> list[Shape]:
         for at in corners
     ]
     return [Shape("box", table.size, Pose(table.centre), _WOOD), *(legs if height > 0.02 else ())]
+
+
+def _links(robot: Robot, arm_id: str) -> dict[str, list[str]]:
+    """Those of the whole arm, of its hand, and of its fingers."""
+    arm = robot.arms[arm_id]
+    return {
+        "arm": links_after(robot, arm.joints),
+        "hand": links_after(robot, arm.joints[-1:]),
+        "fingers": links_after(robot, arm.gripper.joints if arm.gripper else ()),
+    }
 
 
 @dataclass
@@ -136,7 +147,9 @@ class Cell:
             "bounds": [(*low[:2], floor), high],
             "floor": floor,
             "work": work,
-            "arms": list(robot.arms) if robot else [],
+            "arms": {arm: _links(robot, arm) for arm in robot.arms} if robot else {},
+            "links": list(robot.urdf.links) if robot else [],
+            "parts": [part.pose.p for part in self.scene.parts],
             "twin": self._twin_base().p if self.has_twin else None,
         }
 

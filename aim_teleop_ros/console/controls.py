@@ -54,7 +54,13 @@ class Clear(_Request, frozen=True):
     stop: str | None = None  # the `stop_name` of the one that it asked about
 
 
-_decode = msgspec.json.Decoder(Alive | Clutch | Leave | Press | Drag | Select | Clear).decode
+class Fresh(_Request, frozen=True):
+    """The robot at home, and the parts at their start."""
+
+
+_decode = msgspec.json.Decoder(
+    Alive | Clutch | Leave | Press | Drag | Select | Clear | Fresh
+).decode
 
 
 class Controls:
@@ -64,6 +70,7 @@ class Controls:
         self._sender, self._session = sender, session
         self._keyboard = Keyboard(sender, convention)
         self._page: object = None  # that drives, or last did
+        self._asker: object = None  # the page that last asked for anything
         self._heard = -math.inf
         self._own_stops = 0
 
@@ -80,6 +87,10 @@ class Controls:
     def is_locked_for(self, page: object) -> bool:
         return self.in_use and page is not self._page
 
+    def notices_are_for(self, page: object) -> bool:
+        """They answer what one page did, and would puzzle the others."""
+        return page is self._asker
+
     def hear(self, page: object, text: str | bytes, now: float) -> None:
         """Anything but a well-formed request is ignored."""
         try:
@@ -93,6 +104,8 @@ class Controls:
         if self.is_locked_for(page):
             return
         self._page, self._heard = page, now
+        if not isinstance(request, Alive | Leave):
+            self._asker = page
         match request:
             case Clutch(held=True):
                 sender.submit(requests.Engage())
@@ -111,6 +124,11 @@ class Controls:
                     sender.mode(mode, arm)
             case Clear(stop) if stop in (None, self.stop_name):
                 sender.clear_estop()
+            case Fresh():
+                self._release("")
+                for arm in sender.arms:
+                    sender.mode("free", arm)
+                self._session.fresh_scene(now)
 
     def _release(self, why: str | None) -> None:
         if self.in_use:

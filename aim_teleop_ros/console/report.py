@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
+from aim_teleop_ros.console.progress import Progress
+from aim_teleop_ros.console.wording import Halts, arm_name, on_the_page
 from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS, beyond_state
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
@@ -12,11 +14,11 @@ from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.terms import NO_ROBOT, Mode, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
-from aim_teleop_ros.senders.hands import SIDES
 from aim_teleop_ros.senders.readout import Headline, in_figures, travel_headline
 
 STALE = 2.0  # s
-_HOW = "Drag a handle, or hold Space and use the keys"
+_NOTICE = 6.0  # s
+_HOW = "Drag an arrow or an arc on the tool"
 _LINK = (
     ("Packet rate", "packet_rate_hz", "{:.0f} Hz"),
     ("Loss", "loss_percent", "{:.1f} %"),
@@ -40,11 +42,33 @@ def _why_giving_way(client: TeleopClient) -> str:
     return found.capitalize() + rest
 
 
+def _notice(client: TeleopClient, now: float) -> str:
+    session = client.session
+    is_recent = now - session.scene_request.noticed_at < _NOTICE
+    return "\n".join(filter(None, (client.view.notice, is_recent and session.scene_notice)))
+
+
+def _mode(view: ClientView, arm: Any) -> str:
+    """One that holds has no mode at the receiver; it shows the one that it will engage in."""
+    hand = view.hands.get(arm.id)
+    return str(arm.mode if arm.following or hand is None else hand.mode)
+
+
+def _twin_headline(twin: Mapping[str, Any] | None) -> Headline:
+    if not (twin and twin["live"]):
+        return Headline("warn", "Waiting for the arm", "The twin is view only")
+    if warnings := twin["warnings"]:
+        return Headline("warn", "Mirroring the arm", ". ".join(warnings))
+    return Headline("good", "Mirroring the arm", "The twin is view only")
+
+
 class Reporter:
     def __init__(self, cell: Cell, client: TeleopClient | None, convention: Convention) -> None:
         self._cell, self._client, self._convention = cell, client, convention
         self._was_driven = False  # when the last sender fell silent
         self._reported = -math.inf
+        self._halts = Halts()
+        self._progress = Progress(cell, cell.robot, convention) if cell.robot else None
 
     def report(self, poses: Mapping[str, Pose], now: float) -> dict[str, Any]:
         cell, client = self._cell, self._client
@@ -52,25 +76,28 @@ class Reporter:
         self._reported = now
         fresh = {name: each for name, each in cell.diagnoses.items() if now - each.heard < STALE}
         twin = self._twin(fresh) if cell.has_twin else None
-        if client is None:
-            live = bool(twin and twin["live"])
-            title = "Mirroring the arm" if live else "Waiting for the arm"
-            headline = Headline("good" if live else "warn", title, "The twin is view only")
-            return {"headline": headline._asdict(), "arms": [], "twin": twin}
+        if client is None or (progress := self._progress) is None:
+            return {"headline": _twin_headline(twin)._asdict(), "arms": [], "twin": twin}
         view = client.view
         status = cell.status if now - cell.status_heard < STALE else None
+        arms = [each for each in status.arms if each.id in progress.arm_ids] if status else []
+        modes = {arm.id: _mode(view, arm) for arm in arms}
+        progress.look(poses, sorted(arms, key=lambda arm: arm.id != view.arm), modes, now)
+        tone, title, detail = self._headline(client, status)
         return {
-            "headline": self._headline(client, status)._asdict(),
+            "headline": Headline(tone, title, on_the_page(detail, len(arms)))._asdict(),
             "state": status.state if status else view.state,
-            "notice": view.notice,
-            "warning": self._warning(client, status),
+            "notice": on_the_page(_notice(client, now), len(arms)),
+            "halts": self._halts.words(arms),
+            "task": progress.task,
+            "warning": on_the_page(self._warning(client, status), len(arms)),
             "clutch": view.clutch,
             "precision": view.is_precise
             if self._drives(status)
             else bool(view.precision or (status and status.precision)),
             "scripted": view.scripted,
             "angles": self._convention,
-            "arms": [self._arm(view, arm, poses) for arm in status.arms] if status else [],
+            "arms": [self._arm(view, arm, poses) | progress.arms.get(arm.id, {}) for arm in arms],
             "link": self._link(status, fresh.get(INGRESS)),
             "twin": twin,
         }
@@ -105,7 +132,7 @@ class Reporter:
             return travel
         if state == State.TRACKING:
             limited = any(arm.clamped for arm in status.arms)
-            who, detail = "another sender", "You can drive once its clutch is released"
+            who, detail = "another sender", "You can drive once it lets go"
             if view.scripted:
                 who, detail = "the script", "It ends if this page loses the focus"
             elif self._drives(status):
@@ -120,7 +147,8 @@ class Reporter:
         awaits = status.message.startswith(AWAITS_ENGAGE)
         if state == State.RELEASED and (awaits or not self._drives(status)):
             words = AWAITS_ENGAGE if awaits else IN_WORDS[state]
-            return Headline("calm", "Holding", words.removeprefix("Holding; ").capitalize())
+            words = on_the_page(words, len(status.arms)).removeprefix("Holding; ")
+            return Headline("calm", "Holding", words.capitalize())
         return Headline("calm", "Ready", _HOW)
 
     def _arm(self, view: ClientView, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
@@ -129,17 +157,16 @@ class Reporter:
         axis = self._cell.axis_of(arm.fixture, poses)
         return {
             "id": arm.id,
-            "name": f"{SIDES.get(arm.id, arm.id)} arm",
+            "name": arm_name(arm.id, len(self._cell.status.arms)),
             "active": arm.id == view.arm,
-            # One that holds has no mode at the receiver; it shows the one that it will engage in.
-            "mode": arm.mode if arm.following or hand is None else hand.mode,
+            "mode": _mode(view, arm),
             "following": arm.following,
             "travel": hand.reported if hand and arm.mode == Mode.TRAVEL else "",
             "xyz": xyz,
             "rpy": rpy,
             "grip": round(arm.grip, 2),
             "error": f"{1e3 * arm.position_error:.1f} mm, {math.degrees(arm.orientation_error):.1f}°",
-            "limit": f"{', '.join(arm.clamped)}: {arm.message}" if arm.clamped else arm.message,
+            "limited": bool(arm.message),
             "fixture": arm.fixture,
             "offset": f"{1e3 * arm.fixture_offset:.1f} mm" if arm.fixture else "",
             "axis": numbers(axis) if axis else None,

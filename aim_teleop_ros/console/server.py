@@ -184,8 +184,10 @@ class Console:
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # It has just been closed.
             while await fresh.wait():
                 fresh.clear()
-                locked = bool(self._controls and self._controls.is_locked_for(page))
-                frame = {"scene": self._scene, **self._frame, "locked": locked}
+                frame = {"scene": self._scene, **self._frame, "locked": False}
+                if controls := self._controls:
+                    frame["locked"] = controls.is_locked_for(page)
+                    frame["notice"] = frame["notice"] if controls.notices_are_for(page) else ""
                 news = {key: new for key, new in frame.items() if shown.get(key, ...) != new}
                 if news or time.monotonic() - told > 0.5:  # so that it can tell a dead link
                     shown, told = frame, time.monotonic()

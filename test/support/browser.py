@@ -49,9 +49,11 @@ def chromium():
 
 
 @contextlib.contextmanager
-def console_page(browser, port, size=(1280, 800)):
+def console_page(browser, port, size=(1280, 800), touch=False):
     """A page on which the console shows live data. It notes its `requests_made` and `errors`."""
-    page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+    page = browser.new_page(
+        viewport={"width": size[0], "height": size[1]}, has_touch=touch, is_mobile=touch
+    )
     page.set_default_timeout(60_000)
     page.requests_made, page.errors = [], []
     page.on("request", lambda request: page.requests_made.append(request.url))

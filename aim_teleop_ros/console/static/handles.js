@@ -1,13 +1,17 @@
 // Arrows and rings on the active tool, along the world's axes. Holding one is holding the clutch.
 import { THREE } from "./three/index.js";
+import { Drag } from "./drag.js";
+import { byId } from "./text.js";
 import { overlay } from "./view.js";
 
 const AXES = { x: [1, 0, 0], y: [0, 1, 0], z: [0, 0, 1] };
 const COLOURS = { x: 0xff6b61, y: 0x58d68a, z: 0x5aa9ff };
-const PIXELS = 92; // of an arrow, however near the camera is
+const BY_TOUCH = matchMedia("(pointer: coarse)").matches;
+const PIXELS = BY_TOUCH ? 150 : 104; // of an arrow, however near the camera is
+const GRASP = BY_TOUCH ? 0.15 : 0.1; // half the width within which a handle is taken, in arrows
 const RING = 0.56; // its radius, in arrows
 const EDGE_ON = 0.12; // Nearer than this to the line of sight, a pixel would mean a long way.
-const FINE = 0.2; // of the pointer's motion, with Shift
+const FINE = 0.2; // of the pointer's motion, with Shift or Precision
 
 function along(geometry) {
   return geometry.rotateX(Math.PI / 2);
@@ -16,28 +20,29 @@ function along(geometry) {
 function arrow(colour) {
   const shaft = along(new THREE.CylinderGeometry(0.016, 0.016, 0.56, 8)).translate(0, 0, 0.52);
   const tip = along(new THREE.ConeGeometry(0.07, 0.22, 16)).translate(0, 0, 0.9);
-  const grasp = along(new THREE.CylinderGeometry(0.12, 0.08, 0.8, 8)).translate(0, 0, 0.65);
+  const grasp = along(new THREE.CylinderGeometry(1.2 * GRASP, GRASP, 0.8, 8)).translate(0, 0, 0.7);
   return [[overlay(shaft, colour), overlay(tip, colour)], grasp];
 }
 
 function ring(colour) {
   const quarter = (tube) => new THREE.TorusGeometry(RING, tube, 6, 20, 0.3 * Math.PI).rotateZ(0.1 * Math.PI);
-  return [[overlay(quarter(0.018), colour)], quarter(0.08)];
+  return [[overlay(quarter(0.018), colour)], quarter(GRASP)];
 }
 
 export class Handles {
   #view;
   #input;
-  #send;
+  #drag;
   #root = new THREE.Group();
   #handles = [];
   #ray = new THREE.Raycaster();
   #tool = new THREE.Vector3();
   #hovered = null;
-  #drag = null;
+  #held = null; // the handle that a pointer has, and where
+  #state = { arms: [] };
 
   constructor(view, input, send) {
-    [this.#view, this.#input, this.#send] = [view, input, send];
+    [this.#view, this.#input, this.#drag] = [view, input, new Drag(view, input, send)];
     const order = Object.values(AXES).map((axis) => new THREE.Vector3(...axis));
     Object.keys(AXES).forEach((name, index) => {
       const basis = new THREE.Matrix4().makeBasis(order[(index + 1) % 3], order[(index + 2) % 3], order[index]);
@@ -58,18 +63,33 @@ export class Handles {
     view.element.parentElement.addEventListener("pointerdown", (event) => this.#take(event), true);
     view.element.addEventListener("pointermove", (event) => this.#move(event));
     for (const name of ["pointerup", "lostpointercapture"]) {
-      view.element.addEventListener(name, () => this.#letGo());
+      view.element.addEventListener(name, (event) => event.pointerId === this.#held?.pointer && this.#letGo());
     }
     addEventListener("blur", () => this.#letGo());
   }
 
+  get #arm() {
+    return this.#state.arms.find((each) => each.active);
+  }
+
   show(state) {
-    const arm = state.arms.find((each) => each.active);
-    const others = state.state === "tracking" && !state.clutch;
+    this.#state = state;
+    const arm = this.#arm;
+    const others = state.state === "tracking" && !state.clutch && state.link.owner !== "this console";
     this.#root.visible = Boolean(arm) && !(state.locked || state.scripted || others || state.state === "estopped");
     if (arm) this.#tool.fromArray(arm.target);
-    if (this.#drag && arm?.id !== this.#drag.arm) this.#letGo();
-    this.arm = arm?.id;
+    this.#drag.show(state, this.#root.visible ? arm : null);
+    if (!this.#drag.isOn) this.#letGo();
+  }
+
+  /** What the handle does to the tool in this mode: the way for a unit of it, or null for nothing. */
+  #effect({ axis, turns }) {
+    const { mode, tool: [, , , w, ...xyz] } = this.#arm;
+    if (mode !== "insert" && mode !== "rotate") return axis;
+    const own = new THREE.Vector3(0, 0, 1).applyQuaternion(new THREE.Quaternion(...xyz, w).normalize());
+    const share = own.dot(axis);
+    if (Math.abs(share) < 0.5 || (mode === "rotate" && !turns)) return null;
+    return own.multiplyScalar(Math.sign(share));
   }
 
   #fit() {
@@ -77,17 +97,27 @@ export class Handles {
     this.#root.position.copy(this.#tool);
     const height = 2 * camera.position.distanceTo(this.#tool) * Math.tan(THREE.MathUtils.degToRad(camera.fov / 2));
     this.#root.scale.setScalar((PIXELS * height) / element.clientHeight);
+    this.#root.updateMatrixWorld();
     const sight = this.#tool.clone().sub(camera.position).normalize();
     for (const handle of this.#handles) {
       const facing = Math.abs(sight.dot(handle.axis));
-      handle.group.visible = (handle.turns ? facing : Math.sqrt(1 - facing ** 2)) > 2 * EDGE_ON;
-      const lit = handle === (this.#drag?.handle ?? this.#hovered);
+      const isSeen = (handle.turns ? facing : Math.sqrt(1 - facing ** 2)) > 2 * EDGE_ON;
+      handle.group.visible = this.#root.visible && isSeen && Boolean(this.#effect(handle));
+      const lit = handle === (this.#held?.handle ?? this.#hovered);
       for (const { material } of handle.shown) {
         material.color.set(lit ? 0xffffff : handle.colour);
-        material.opacity = this.#drag && !lit ? 0.25 : 1;
+        material.opacity = this.#held && !lit ? 0.25 : 1;
       }
+      if (!handle.turns) this.#label(handle);
     }
-    this.#root.updateMatrixWorld();
+  }
+
+  /** Each arrow says which way it is, since that depends on the view. */
+  #label({ name, group }) {
+    const label = byId("labels").querySelector(`[data-tip=${name}]`);
+    const [x, y] = this.#view.pixel(group.localToWorld(new THREE.Vector3(0, 0, 1.22)));
+    label.hidden = !group.visible || Boolean(this.#held);
+    label.style.translate = `calc(${x.toFixed()}px - 50%) calc(${y.toFixed()}px - 50%)`;
   }
 
   #aim(event) {
@@ -118,29 +148,29 @@ export class Handles {
   }
 
   #take(event) {
-    const handle = event.button === 0 && !this.#drag && this.#under(event);
+    if (this.#held) return; // The camera's controls are off, so a second finger does nothing.
+    const handle = event.button === 0 && this.#under(event);
     if (!handle) return;
     event.stopPropagation();
     this.#view.element.setPointerCapture(event.pointerId);
-    this.#view.orbit.enabled = false; // A camera that moved would move the tool.
-    this.#drag = { handle, arm: this.arm, pointer: event.pointerId, origin: this.#tool.clone() };
-    this.#drag.last = this.#reach(event, this.#drag);
+    this.#view.freeze(true);
+    this.#held = { handle, pointer: event.pointerId, origin: this.#tool.clone() };
+    this.#held.last = this.#reach(event, this.#held);
     this.#input.hold(this);
-    this.#view.redraw();
+    this.#drag.begin(handle, this.#effect(handle), event);
   }
 
   #move(event) {
-    const drag = this.#drag;
-    if (!drag) return this.#hover(event.buttons ? null : this.#under(event));
-    const now = event.pointerId === drag.pointer && this.#reach(event, drag);
+    const held = this.#held;
+    if (!held) return this.#hover(event.buttons ? null : this.#under(event));
+    const now = event.pointerId === held.pointer && this.#reach(event, held);
     if (!now) return;
-    const [last, { axis, turns }] = [drag.last ?? now, drag.handle];
+    const [last, { axis, turns }] = [held.last ?? now, held.handle];
     const amount = turns
       ? Math.atan2(last.clone().cross(now).dot(axis), last.dot(now))
       : now.dot(axis) - last.dot(axis);
-    const [step, none] = [axis.clone().multiplyScalar(amount * (event.shiftKey ? FINE : 1)).toArray(), [0, 0, 0]];
-    this.#send({ type: "drag", by: turns ? none : step, turn: turns ? step : none });
-    drag.last = now;
+    this.#drag.add(amount * (event.shiftKey || this.#state.precision ? FINE : 1), event);
+    held.last = now;
   }
 
   #hover(handle) {
@@ -151,25 +181,25 @@ export class Handles {
   }
 
   #letGo() {
-    if (!this.#drag) return;
-    this.#drag = null;
-    this.#view.orbit.enabled = true;
+    if (!this.#held) return;
+    this.#held = null;
+    this.#view.freeze(false);
     this.#input.drop(this);
+    this.#drag.end();
     this.#view.redraw();
   }
 
   /** The pixel of a handle ("x", or "rx" for its ring), moved on by metres or radians. */
   screenPoint(name, amount = 0) {
-    if (!this.#root.visible) return null;
     this.#fit();
     const { group, axis, turns } = this.#handles.find((each) => each.name === name);
+    if (!group.visible) return null;
     const angle = Math.PI / 4 + amount;
     const point = turns
       ? group.localToWorld(new THREE.Vector3(RING * Math.cos(angle), RING * Math.sin(angle), 0))
       : group.localToWorld(new THREE.Vector3(0, 0, 0.88)).addScaledVector(axis, amount);
-    this.#view.camera.updateMatrixWorld();
-    const { x, y } = point.project(this.#view.camera);
+    const [x, y] = this.#view.pixel(point);
     const box = this.#view.element.getBoundingClientRect();
-    return [box.left + ((x + 1) / 2) * box.width, box.top + ((1 - y) / 2) * box.height];
+    return [box.left + x, box.top + y];
   }
 }

@@ -1,20 +1,32 @@
 // Keys and buttons. The clutch is engaged only while Space, a handle or a button is held.
+import { byId, hint } from "./text.js";
+
 const ALIVE = 100; // ms between signs of life; the console releases the clutch when they stop
 const REPEAT = 33; // ms between the steps of a held key
 const REPEAT_AFTER = 220; // ms
+const CLICK = 450; // ms; a button that runs while it is held has done little or nothing by then
 const NAMES = {
   " ": "space", arrowup: "up", arrowdown: "down", arrowleft: "left", arrowright: "right",
 };
 const REPEATING = new Set([..."wsadeqjlikuozx", "up", "down", "left", "right"]);
 const SINGLE = new Set([..."pmhbvt", "tab", "backspace"]);
 
+/** By its letter; or on a layout with other letters, by its place. */
+function nameOf({ key, code }) {
+  const isForeign = /^Key[A-Z]$/.test(code) && !/^[ -~]$/.test(key);
+  const name = (isForeign ? code.at(-1) : key).toLowerCase();
+  return NAMES[name] ?? name;
+}
+
 export class Input {
+  onHold = () => {};
   #send;
   #state;
   #holders = new Set(); // of the clutch
   #repeating = new Map(); // what is held, to its key and when it went down
   #shift = false;
-  #dialog = document.getElementById("confirm");
+  #arm = null; // the active one
+  #dialog = byId("confirm");
   #askedAbout = null; // the stop that the open question is for
 
   constructor(send, state) {
@@ -22,15 +34,20 @@ export class Input {
     this.#state = state;
     addEventListener("keydown", (event) => this.#keyDown(event));
     addEventListener("keyup", (event) => this.#keyUp(event));
-    for (const name of ["blur", "pagehide", "contextmenu"]) {
-      addEventListener(name, () => this.letGo());
-    }
+    for (const name of ["blur", "pagehide"]) addEventListener(name, () => this.letGo());
+    // A menu would swallow the release of whatever is held. A right-drag and a long press ask for one.
+    addEventListener("contextmenu", (event) => {
+      const isHolding = this.#holders.size || this.#repeating.size;
+      if (isHolding || event.target.closest("main, button")) event.preventDefault();
+    });
     setInterval(() => send({ type: "alive" }), ALIVE);
     setInterval(() => this.#repeat(), REPEAT);
     this.#bindButtons();
   }
 
   hold(holder) {
+    this.onHold(holder);
+    hint("");
     this.#holders.add(holder);
     this.#send({ type: "clutch", held: true });
   }
@@ -64,7 +81,7 @@ export class Input {
   }
 
   #keyDown(event) {
-    const key = NAMES[event.key.toLowerCase()] ?? event.key.toLowerCase();
+    const key = nameOf(event);
     this.#shift = event.shiftKey;
     if (key === "escape") return this.#press(key);
     if (this.#dialog.open) return key === "y" && this.#dialog.close("clear");
@@ -76,6 +93,7 @@ export class Input {
     if (key !== "space" && !REPEATING.has(key) && !SINGLE.has(key)) return;
     event.preventDefault();
     if (event.repeat) return;
+    if (key === "tab") this.#repeating.clear();
     if (key === "space") this.hold(event.code);
     else this.#start(event.code, key);
   }
@@ -93,20 +111,56 @@ export class Input {
     this.#dialog.show();
   }
 
-  // The question goes with its stop: when that is cleared, another is made, or the link is lost.
-  withdrawQuestion() {
-    const { state, stop } = this.#state();
+  /** Call it whenever the state has changed. */
+  update() {
+    const { state, stop, arms } = this.#state();
+    // The question goes with its stop: when that is cleared, another is made, or the link is lost.
     if (state !== "estopped" || stop !== this.#askedAbout) this.#dialog.close("keep");
+    // What was held for one arm must not move the next.
+    const arm = arms?.find((each) => each.active)?.id;
+    if (arm !== this.#arm) this.#repeating.clear();
+    this.#arm = arm;
+  }
+
+  /** It runs while a pointer or Enter holds it down, and a mere click says so. `tell` learns whether it is held. */
+  bindHeld(button, start, tell = () => {}) {
+    let since = null;
+    const explain = () => hint(`Keep holding ${button.firstChild.textContent.trim()}: the arm moves only while you do`);
+    const down = () => {
+      since = performance.now();
+      this.hold(button);
+      tell(true);
+      start();
+    };
+    const up = () => {
+      if (since !== null && performance.now() - since < CLICK) explain();
+      since = null;
+      this.drop(button);
+      tell(false);
+    };
+    button.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      button.setPointerCapture(event.pointerId);
+      down();
+    };
+    button.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      if (!event.repeat) down();
+    };
+    button.onkeyup = (event) => event.key === "Enter" && up();
+    button.onpointerup = button.onlostpointercapture = button.onblur = up;
+    button.onclick = (event) => event.detail || explain(); // as from a screen reader
   }
 
   #bindButtons() {
     // A button that kept the focus after a click would show it at the next key.
     addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-    const stop = document.getElementById("stop");
+    const stop = byId("stop");
     for (const name of ["pointerdown", "click"]) {
       stop.addEventListener(name, () => this.#press("escape"));
     }
-    document.getElementById("clear").onclick = () => this.#askToClear();
+    byId("clear").onclick = () => this.#askToClear();
     this.#dialog.onclose = () => {
       if (this.#dialog.returnValue === "clear") this.#send({ type: "clear", stop: this.#askedAbout });
     };
@@ -114,13 +168,7 @@ export class Input {
       button.onclick = () => this.#press(button.dataset.key);
     }
     for (const button of document.querySelectorAll("[data-hold]")) {
-      button.onpointerdown = (event) => {
-        if (event.button !== 0) return;
-        button.setPointerCapture(event.pointerId);
-        this.hold(button);
-        this.#start(button, button.dataset.hold);
-      };
-      button.onpointerup = button.onlostpointercapture = () => this.drop(button);
+      this.bindHeld(button, () => this.#start(button, button.dataset.hold));
     }
   }
 }

@@ -1,7 +1,9 @@
 // Joins the page's parts to the console's WebSocket.
 import { Handles } from "./handles.js";
 import { Input } from "./input.js";
+import { Marks } from "./marks.js";
 import { showPanel, showOffline } from "./panel.js";
+import { Task } from "./task.js";
 import { View } from "./view.js";
 
 const SILENCE = 3000; // ms without a frame, after which what is shown is not to be trusted
@@ -16,10 +18,13 @@ function send(request) {
 }
 
 const input = new Input(send, () => state);
+const task = new Task(send);
 let view = null;
+let marks = null;
 let handles = null;
 try {
   view = new View(document.getElementById("view"));
+  marks = new Marks(view);
   handles = new Handles(view, input, send);
 } catch (error) {
   console.warn(error);
@@ -30,12 +35,14 @@ function hear(news) {
   state = { ...state, ...news };
   if (news.scene) view?.build(news.scene);
   if (news.scene || news.poses) view?.place(state.poses);
-  if (news.scene || news.arms || "locked" in news || "scripted" in news || "state" in news) {
-    view?.mark(state.arms);
-    handles?.show(state);
+  if (["scene", "arms", "task", "locked", "scripted", "state", "stop"].some((key) => key in news)) {
+    view?.follow(state.arms.find((arm) => arm.active));
+    marks?.show(state);
   }
+  handles?.show(state);
   showPanel(state, send);
-  input.withdrawQuestion();
+  task.show(state);
+  input.update();
 }
 
 function disconnect() {
@@ -47,7 +54,8 @@ function disconnect() {
   }
   socket = null;
   state = {}; // Whatever answers next may be another robot, or a twin.
-  input.withdrawQuestion();
+  input.update();
+  handles?.show({ arms: [] });
   showOffline();
 }
 

@@ -1,10 +1,12 @@
-// The words and figures. Some come from senders, so all of them are set as text, never as markup.
-const byId = (id) => document.getElementById(id);
-const TRAVELS = { planning: "Planning", moving: "Still to go", arrived: "Arrived", no_path: "No path" };
+// The state, the arms, the link and the twin, in words and figures.
+import { byId, write } from "./text.js";
 
-function write(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
+const TRAVELS = { planning: "Planning", moving: "Still to go", arrived: "Arrived", no_path: "No path" };
+const WATCHING = {
+  tone: "calm",
+  title: "Following another page",
+  detail: "This page can watch and stop. It can drive once the other lets go",
+};
 
 function setPressed(button, pressed) {
   if (button.ariaPressed !== String(pressed)) button.ariaPressed = String(pressed);
@@ -35,7 +37,7 @@ function cardOf(arm, send) {
 function lockInWords(arm) {
   if (arm.fixture) return `Locked to ${arm.fixture}, ${arm.offset} off its axis`;
   if (arm.mode !== "insert") return "";
-  return arm.following ? "No pin is near: moving along the tool's axis" : "Locks to a near pin on engaging";
+  return arm.following ? "No axis is near: moving along the tool's own" : "Locks to a near axis when you move";
 }
 
 function showArm(card, arm, angles) {
@@ -58,7 +60,9 @@ function showArm(card, arm, angles) {
   write(part("error"), arm.error);
   write(part("lock"), lockInWords(arm));
   part("lock").classList.toggle("unlocked", !arm.fixture);
-  write(part("limit"), arm.limit);
+  card.classList.toggle("holds", Boolean(arm.held));
+  write(part("held"), arm.held ? `Holding ${arm.held}` : "Holding nothing");
+  write(part("height"), arm.height ?? "");
 }
 
 function showHeadline({ tone, title, detail }) {
@@ -67,8 +71,8 @@ function showHeadline({ tone, title, detail }) {
   write(byId("detail"), detail);
 }
 
-function showLink(link) {
-  write(byId("owner"), link.owner);
+function showLink(link, locked) {
+  write(byId("owner"), locked ? "another page" : link.owner);
   showFigures(byId("figures"), link.figures);
   write(byId("reasons"), link.reasons && `Refused: ${link.reasons}`);
   write(byId("refusal"), link.refusal && `Last: ${link.refusal}`);
@@ -89,7 +93,9 @@ export function showPanel(state, send) {
   classes.toggle("locked", state.locked);
   classes.toggle("engaged", Boolean(state.clutch || state.scripted) && !state.locked);
   classes.toggle("clutched", Boolean(state.clutch) && !state.locked);
-  showHeadline(state.locked ? { ...state.headline, title: "Following another page" } : state.headline);
+  classes.toggle("one-arm", Object.keys(state.scene.arms).length < 2);
+  showHeadline(state.locked && state.state === "tracking" ? WATCHING : state.headline);
+  write(byId("halts"), (state.halts ?? []).join("\n"));
   write(byId("notice"), state.notice ?? "");
   write(byId("warning"), state.warning ?? "");
   byId("clear").hidden = state.state !== "estopped";
@@ -97,7 +103,7 @@ export function showPanel(state, send) {
   setPressed(byId("script"), Boolean(state.scripted));
   if (!state.arms.length) byId("arms").replaceChildren();
   for (const arm of state.arms) showArm(cardOf(arm, send), arm, state.angles);
-  if (state.link) showLink(state.link);
+  if (state.link) showLink(state.link, state.locked);
   byId("twin").hidden = !state.twin;
   if (state.twin) showTwin(state.twin);
 }
@@ -106,8 +112,7 @@ export function showOffline() {
   document.body.classList.add("offline");
   document.body.classList.remove("engaged", "clutched");
   byId("clear").hidden = true;
-  write(byId("notice"), "");
-  write(byId("warning"), "");
+  for (const id of ["halts", "notice", "warning"]) write(byId(id), "");
   showHeadline({
     tone: "warn",
     title: "Not connected",

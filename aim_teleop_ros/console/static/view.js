@@ -3,11 +3,12 @@ import { OrbitControls, THREE } from "./three/index.js";
 import { Painter } from "./painter.js";
 
 const BACKGROUND = 0x323c4e;
-const TARGET = 0x38e1ff, LIMITED = 0xf5b544, LOCKED = 0x45d08c;
-// From what is looked at toward the camera.
+// From what is looked at toward the camera. From all but the front, the robot's left is on the left.
 const DIRECTIONS = {
-  front: [1, -0.36, 0.4], behind: [-0.62, -0.42, 0.85], top: [-0.02, 0, 1], tool: [1, -0.35, 0.6],
+  front: [1, -0.36, 0.4], behind: [-0.8, -0.42, 0.8], top: [-0.02, 0, 1], tool: [-0.8, -0.45, 0.62],
 };
+const CLOSE = 0.15; // m from the middle of the close view to its edge
+const FAINT = 0.16; // the opacity of a link that would hide the work
 const ASKEW = [0.8, -1, 0.55];
 
 const vector = (numbers) => new THREE.Vector3(...numbers);
@@ -22,7 +23,7 @@ export function overlay(geometry, color, opacity = 1) {
   return Object.assign(new THREE.Mesh(geometry, material), { renderOrder: 1 });
 }
 
-function rod(radius, length, sides = 12) {
+export function rod(radius, length, sides = 12) {
   return new THREE.CylinderGeometry(radius, radius, length, sides).rotateX(Math.PI / 2);
 }
 
@@ -47,6 +48,13 @@ async function fetchGeometry(name) {
   return geometry;
 }
 
+function setOpacity(mesh, share) {
+  const opacity = share * mesh.userData.opacity;
+  const transparent = opacity < 1;
+  Object.assign(mesh.material, { opacity, transparent, depthWrite: !transparent, needsUpdate: true });
+  mesh.castShadow = !transparent;
+}
+
 /** A shape of the kind `mesh` is hidden until `geometryOf` its name has come. */
 function meshOf({ kind, size, pose, rgba, name }, geometryOf) {
   const geometry = {
@@ -57,7 +65,9 @@ function meshOf({ kind, size, pose, rgba, name }, geometryOf) {
   }[kind]();
   const color = new THREE.Color().setRGB(rgba[0], rgba[1], rgba[2], THREE.SRGBColorSpace);
   const mesh = new THREE.Mesh(geometry, new THREE.MeshLambertMaterial({ color }));
-  mesh.castShadow = mesh.receiveShadow = true;
+  mesh.receiveShadow = true;
+  mesh.userData.opacity = rgba[3] ?? 1;
+  setOpacity(mesh, 1);
   setPose(mesh, pose);
   if (kind === "mesh") {
     mesh.visible = false;
@@ -72,22 +82,6 @@ function meshOf({ kind, size, pose, rgba, name }, geometryOf) {
   return mesh;
 }
 
-function marksOfArm() {
-  const target = new THREE.Group().add(
-    overlay(new THREE.TorusGeometry(0.014, 0.0016, 6, 28), TARGET),
-    overlay(rod(0.0012, 0.045).translate(0, 0, -0.0225), TARGET),
-    overlay(new THREE.BoxGeometry(0.014, 0.0024, 0.0024).translate(0.021, 0, 0), TARGET),
-  );
-  const tool = overlay(new THREE.SphereGeometry(0.004, 12, 8), 0xffffff);
-  const gap = overlay(rod(0.0008, 1).translate(0, 0, 0.5), TARGET, 0.8);
-  const axis = new THREE.Group().add(
-    overlay(rod(0.0012, 0.3), LOCKED, 0.9),
-    overlay(new THREE.TorusGeometry(0.012, 0.0012, 6, 28), LOCKED),
-  );
-  axis.children[0].material.depthTest = true; // so that it ends at the table
-  return { target, tool, gap, axis };
-}
-
 export class View {
   scene = new THREE.Scene();
   camera = new THREE.PerspectiveCamera(32, 1, 0.02, 60);
@@ -95,10 +89,10 @@ export class View {
   #painter;
   #world = new THREE.Group();
   #bodies = new Map();
-  #marks = new Map();
   #layout = null;
-  #tool = null;
-  #preset = "front"; // until the user moves the camera
+  #arm = null; // the active one
+  #preset = null; // the latest that was chosen
+  #isMoved = false; // by the user, since then
 
   constructor(element) {
     this.element = element;
@@ -107,9 +101,9 @@ export class View {
     this.scene.add(this.#world);
     this.camera.up.set(0, 0, 1);
     this.orbit = new OrbitControls(this.camera, element);
-    Object.assign(this.orbit, { minDistance: 0.12, maxDistance: 20, zoomToCursor: true });
+    Object.assign(this.orbit, { minDistance: 0.12, maxDistance: 20 });
     this.orbit.addEventListener("change", () => this.redraw());
-    this.orbit.addEventListener("start", () => this.#choose(null));
+    this.orbit.addEventListener("start", () => this.#leavePreset());
     for (const button of document.querySelectorAll("[data-view]")) {
       button.onclick = () => this.#choose(button.dataset.view);
     }
@@ -128,7 +122,21 @@ export class View {
     }
     Promise.allSettled(fetched.values()).then(() => this.redraw());
     this.#world.add(...this.#bodies.values(), ...this.#room());
-    this.#choose(this.#preset);
+    if (!this.#isMoved) this.#choose(this.#preset ?? (layout.parts.length ? "behind" : "front"));
+    this.#fade();
+  }
+
+  /** The bodies of those names that are drawn. */
+  bodies(names) {
+    return names.map((name) => this.#bodies.get(name)).filter(Boolean);
+  }
+
+  /** Parts that are held are lit from within. */
+  glow(names) {
+    for (const [name, body] of this.#bodies) {
+      for (const { material } of body.children) material.emissive.setScalar(names.includes(name) ? 0.12 : 0);
+    }
+    this.redraw();
   }
 
   #sphere() {
@@ -164,52 +172,88 @@ export class View {
     this.redraw();
   }
 
-  /** Each arm's target beside its tool, and the axis that it is locked to. */
-  mark(arms) {
-    for (const marks of this.#marks.values()) {
-      for (const each of Object.values(marks)) each.visible = false;
-    }
-    for (const arm of arms) {
-      if (!this.#marks.has(arm.id)) {
-        this.#marks.set(arm.id, marksOfArm());
-        this.scene.add(...Object.values(this.#marks.get(arm.id)));
-      }
-      const { target, tool, gap, axis } = this.#marks.get(arm.id);
-      setPose(target, arm.target);
-      setPose(tool, arm.tool);
-      gap.position.copy(tool.position);
-      gap.lookAt(target.position);
-      gap.scale.z = Math.max(1e-6, tool.position.distanceTo(target.position));
-      for (const each of [...target.children, gap]) each.material.color.set(arm.limit ? LIMITED : TARGET);
-      target.visible = tool.visible = gap.visible = true;
-      axis.visible = Boolean(arm.axis);
-      if (arm.axis) setPose(axis, arm.axis);
-      if (arm.active) this.#tool = tool.position;
-    }
+  /** The close view stays on this arm's tool; but not during a drag, which it would add to. */
+  follow(arm) {
+    this.#arm = arm;
+    if (this.#preset !== "tool" || !arm || !this.orbit.enabled) return;
+    const shift = this.#closeFocus().sub(this.orbit.target);
+    if (shift.length() < 1e-4) return;
+    this.orbit.target.add(shift);
+    this.camera.position.add(shift);
     this.redraw();
   }
 
-  #choose(preset) {
-    this.#preset = preset;
+  /** While a handle is held, the camera is still. */
+  freeze(isFrozen) {
+    this.orbit.enabled = !isFrozen;
+    this.follow(this.#arm);
+  }
+
+  #closeFocus() {
+    return this.#arm ? vector(this.#arm.tool).add(vector([0, 0, -0.02])) : vector(this.#layout.work);
+  }
+
+  /** Links that would be between the camera and the work are faint, or not drawn. Fingers never are. */
+  #fade() {
+    if (!this.#layout) return;
+    const { arms, links } = this.#layout;
+    const of = (kind) => Object.values(arms).flatMap((arm) => arm[kind]);
+    const solid = { behind: of("arm"), top: of("fingers"), tool: of("fingers") }[this.#preset] ?? links;
+    for (const link of links) {
+      const isDrawn = this.#preset !== "tool" || of("arm").includes(link);
+      for (const mesh of this.#bodies.get(link)?.children ?? []) {
+        setOpacity(mesh, solid.includes(link) ? 1 : FAINT);
+        mesh.material.visible = isDrawn;
+      }
+    }
+  }
+
+  #showPreset(preset) {
     for (const button of document.querySelectorAll("[data-view]")) {
       button.ariaPressed = String(button.dataset.view === preset);
     }
+  }
+
+  /** The close view goes on following, from wherever it is turned to. */
+  #leavePreset() {
+    this.#isMoved = true;
+    if (this.#preset !== "tool") this.#showPreset(null);
+  }
+
+  #choose(preset) {
     if (!preset || !this.#layout) return;
+    [this.#preset, this.#isMoved] = [preset, false];
+    this.#showPreset(preset);
+    this.#fade();
     const { center, radius } = this.#sphere();
     const work = vector(this.#layout.work);
+    const hasOneArm = Object.keys(this.#layout.arms).length < 2;
+    const parts = new THREE.Box3().setFromPoints([work, ...this.#layout.parts.map(vector)]);
+    const bench = this.#layout.parts.length
+      ? [parts.getCenter(vector([0, 0, 0])), 0.5 * parts.getSize(vector([0, 0, 0])).length() + 0.08]
+      : [center.clone().lerp(work, 0.8), 0.7 * radius];
     const [focus, span] = {
-      front: [center.clone().lerp(work, 0.6), (this.#layout.arms.length < 2 ? 0.95 : 0.72) * radius],
-      behind: [center.clone().lerp(work, 0.8), 0.7 * radius],
-      top: [center.clone().lerp(work, 0.8), 0.7 * radius],
-      tool: [this.#tool ?? work, 0.2],
+      front: [center.clone().lerp(work, 0.6), (hasOneArm ? 0.95 : 0.72) * radius],
+      behind: bench,
+      top: bench,
+      tool: [this.#closeFocus(), CLOSE],
     }[preset];
     const halfAngle = Math.tan(THREE.MathUtils.degToRad(this.camera.fov / 2));
     const distance = span / (halfAngle * Math.min(1, this.camera.aspect / 1.15));
     // A single arm, seen from straight ahead, hides itself.
-    const direction = preset === "front" && this.#layout.arms.length < 2 ? ASKEW : DIRECTIONS[preset];
+    const direction = preset === "front" && hasOneArm ? ASKEW : DIRECTIONS[preset];
+    Object.assign(this.orbit, { enablePan: preset !== "tool", zoomToCursor: preset !== "tool" });
     this.orbit.target.copy(focus);
     this.camera.position.copy(focus).add(vector(direction).setLength(distance));
     this.orbit.update();
+    this.redraw();
+  }
+
+  /** Where a point is drawn, in pixels from the picture's top left. */
+  pixel(point) {
+    this.camera.updateMatrixWorld();
+    const { x, y } = point.clone().project(this.camera);
+    return [((x + 1) / 2) * this.element.clientWidth, ((1 - y) / 2) * this.element.clientHeight];
   }
 
   #resize() {
@@ -217,7 +261,7 @@ export class View {
     this.#painter.resize(clientWidth, clientHeight);
     this.camera.aspect = clientWidth / Math.max(1, clientHeight);
     this.camera.updateProjectionMatrix();
-    this.#choose(this.#preset);
+    if (!this.#isMoved) this.#choose(this.#preset);
     this.redraw();
   }
 

@@ -1,0 +1,293 @@
+"""What a newcomer should do next to meet a scene's goals, for parts that are gripped from above.
+
+It goes by how things stand and remembers nothing, so it takes up after any mishap.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from aim_teleop_ros.console.fingers import Fingers
+from aim_teleop_ros.console.steps import Step
+from aim_teleop_ros.console.surfaces import Surfaces
+from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.scene.goals import Goal, OnAxis
+from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.task import Standing
+
+_UPRIGHT, _LEANS, _FALLEN = (math.radians(each) for each in (3, 6, 45))
+_LOCKS_WITHIN = 0.012  # m from an axis, which is well within what `insert` captures
+_CENTRED = 0.0025  # m
+_DEEP, _SHALLOW = 0.014, 0.008  # m of a part's top that the fingers take
+_AT_HEIGHT = 0.002  # m
+_SPARE = 0.003  # m between the open fingers and a part, both sides together
+_CLEAR, _LIFT_TO = 0.008, 0.03  # m over what is in the way: the least, and what is asked for
+_HALF_HAND = 0.06  # m
+_ELBOW_ROOM = 0.22  # m between two tools, seen from above
+_EITHER_ARM = 0.12  # m by which the active arm's home may be the further from a part
+_ROUND = 1.1  # the most that a round part's greatest width is of its least
+_LINED_UP = math.radians(3)
+_IN_STEP, _MOST_OUT_OF_STEP = 1 / 40, math.radians(1)  # of a tooth's pitch; and in any case
+_WRIST_SPARE = math.radians(25)  # for the turn that the wrist takes up as the arm swings
+_DIRECTIONS = np.array([(math.cos(a), math.sin(a)) for a in np.linspace(0.0, math.pi, 12)])
+
+_WIDE = 0.97  # of a gripper's opening
+_OPEN = Step("Hold Open, until the fingers are wide apart", "z")
+
+
+class Hand(NamedTuple):
+    """How an arm stands."""
+
+    id: str
+    name: str  # such as "left arm"
+    tool: Pose
+    home: Vector
+    mode: str
+    fingers: Fingers
+    opening: float  # measured, from 0 to 1
+    held: str  # a part's name, or empty
+    wrist: tuple[float, float]  # rad, the least and most by which it can turn the tool anticlockwise
+    presses: bool
+
+    @property
+    def tips(self) -> Vector:
+        return self.tool.apply((0.0, 0.0, self.fingers.tips))
+
+    @property
+    def points_down(self) -> bool:
+        return -self.tool.z_axis[2] > math.cos(_UPRIGHT)
+
+    @property
+    def is_open(self) -> bool:
+        return self.opening > _WIDE
+
+    def can_turn(self, angle: float) -> bool:
+        return self.wrist[0] + _WRIST_SPARE < angle < self.wrist[1] - _WRIST_SPARE
+
+
+def _level(way: Vector) -> Vector:
+    return way[0], way[1], 0.0
+
+
+def _in_mode(hand: Hand, mode: Mode, why: str) -> Step | None:
+    return None if hand.mode == mode else Step(f"Choose {mode.title()}, {why}", mode.value)
+
+
+def _heading(way: Vector) -> float:
+    return math.atan2(way[1], way[0])
+
+
+class Guide:
+    """For one moment. `standings` are those of the scene's goals, and `hands` has the active first."""
+
+    def __init__(
+        self, scene: Scene, surfaces: Surfaces, standings: Sequence[Standing], hands: Sequence[Hand]
+    ) -> None:
+        self._scene, self._surfaces, self._standings, self._hands = (
+            scene,
+            surfaces,
+            standings,
+            hands,
+        )
+        self._cast = {goal.part: s.part for goal, s in zip(scene.goals, standings, strict=True)}
+        self._seated = {each.part for each in standings if each.verdict.met}
+
+    def next(self) -> tuple[int | None, Step]:
+        """The index of the goal that is being worked on, and the step."""
+        active, goals, standings = self._hands[0], self._scene.goals, self._standings
+        for hand in self._hands:
+            for index, standing in enumerate(standings):
+                if standing.part == hand.held:
+                    why = f"which holds {hand.held}"
+                    return index, self._choose(hand, why) or self._carry(
+                        hand, goals[index], standing
+                    )
+        due = [i for i, s in enumerate(standings) if not (s.verdict.met or self._awaited(goals[i]))]
+        if not due:
+            return None, Step("Every goal is met")
+
+        def is_under_tool(index: int) -> bool:
+            at = self._surfaces.poses[standings[index].part].p
+            return math.dist(at[:2], active.tool.p[:2]) < 2 * _LOCKS_WITHIN
+
+        index = next(filter(is_under_tool, due), due[0])
+        return index, self._fetch(goals[index], standings[index])
+
+    def _mates(self, goal: Goal) -> list[str]:
+        return [self._cast.get(each, each) for each in goal.mates.parts] if goal.mates else []
+
+    def _awaited(self, goal: Goal) -> list[str]:
+        return [each for each in self._mates(goal) if each not in self._seated]
+
+    def _choose(self, hand: Hand, why: str) -> Step | None:
+        return None if hand is self._hands[0] else Step(f"Choose the {hand.name}, {why}", hand.id)
+
+    def _lift(self, hand: Hand, way: Vector) -> Step | None:
+        """If the fingers, or what they hold, would strike a part on that way."""
+        surfaces, low, half_width = self._surfaces, hand.tips[2], _HALF_HAND
+        if hand.held:
+            low = min(low, surfaces.span(hand.held)[0])
+            half_width = max(half_width, surfaces.half_width(hand.held))
+        end, carried = vector.add(hand.tool.p, way), {each.held for each in self._hands}
+        top = surfaces.highest(hand.tool.p, end, half_width, carried)
+        if below := surfaces.below((*hand.tool.p[:2], low), hand.held):
+            top = max(top, low - below.gap)
+        if low > top + _CLEAR:
+            return None
+        if not (hand.held or hand.is_open):
+            return _OPEN
+        step = Step(f"Lift {hand.held or 'the tool'} clear", by=(0.0, 0.0, top + _LIFT_TO - low))
+        return _in_mode(hand, Mode.FREE, "to lift it") or step if hand.mode == Mode.ROTATE else step
+
+    def _go(self, hand: Hand, words: str, way: Vector) -> Step:
+        return (
+            self._lift(hand, way)
+            or _in_mode(hand, Mode.FREE, "to move sideways")
+            or Step(words, by=way)
+        )
+
+    def _make_room(self, hand: Hand, *places: Vector) -> Step | None:
+        for other in self._hands:
+            is_near = any(math.dist(other.tool.p[:2], at[:2]) < _ELBOW_ROOM for at in places)
+            if other is not hand and is_near and math.dist(other.tool.p, other.home) > _HALF_HAND:
+                return (
+                    self._choose(other, "which is in the way")
+                    or self._lift(other, vector.ZERO)
+                    or Step(f"Hold Home, to take the {other.name} out of the way", "h")
+                )
+        return None
+
+    def _fetch(self, goal: Goal, standing: Standing) -> Step:
+        name, verdict, active = standing.part, standing.verdict, self._hands[0]
+        pose = self._surfaces.poses[name]
+        if verdict.tilt > _FALLEN:
+            return Step(f"{name} has fallen over. Stand it up, or take a fresh scene", "fresh")
+        hand = min(
+            self._hands, key=lambda h: math.dist(h.home, pose.p) - _EITHER_ARM * (h is active)
+        )
+        return (
+            self._make_room(hand, pose.p, vector.add(pose.p, verdict.across))
+            or self._choose(hand, f"which is nearer to {name}")
+            or self._pick(hand, goal, standing)
+        )
+
+    def _grip_height(self, goal: Goal, standing: Standing) -> float:
+        """Of the fingertips. A part that is to sit down among its mates is taken by its very top."""
+        low, top = self._surfaces.span(standing.part)
+        seated_top = top + standing.verdict.along[2]
+        is_sunk = any(self._surfaces.span(m)[1] > seated_top - _DEEP for m in self._mates(goal))
+        return top - min(_SHALLOW if is_sunk else _DEEP, 0.6 * (top - low))
+
+    def _pick(self, hand: Hand, goal: Goal, standing: Standing) -> Step:
+        name, height = standing.part, self._grip_height(goal, standing)
+        outline = self._surfaces.corners(name, over=height)[:, :2]
+        x, y = ((outline.min(axis=0) + outline.max(axis=0)) / 2).tolist()
+        way, drop = _level(vector.subtract((x, y, 0.0), hand.tool.p)), hand.tips[2] - height
+        has_axis = standing.verdict.tilt < _UPRIGHT and any(
+            each.frame == name for each in self._scene.fixtures
+        )
+        if not hand.points_down:
+            return self._lift(hand, vector.ZERO) or Step("Hold Down, to point the tool down", "v")
+        turn, width = self._across(hand, name, outline)
+        if width > hand.fingers.span:
+            return Step(f"{name} is too wide to be gripped from above")
+        is_around = drop < _AT_HEIGHT and vector.norm(way) < _LOCKS_WITHIN
+        if hand.opening * hand.fingers.span < 0.5 * width if is_around else not hand.is_open:
+            return _OPEN
+        if not is_around and vector.norm(way) > (_LOCKS_WITHIN if has_axis else _CENTRED):
+            return self._go(hand, f"Move the tool over {name}", way)
+        if abs(turn) > _LINED_UP:
+            words = f"Turn the tool, so that the fingers close on the ends of {name}"
+            return self._lift(hand, vector.ZERO) or Step(words, turn=turn)
+        if drop < -3 * _AT_HEIGHT and height > self._surfaces.span(name)[0] + _DEEP:
+            return Step(f"Raise the tool, to grip {name} higher up", by=(0.0, 0.0, -drop))
+        if is_around:
+            return Step(f"Hold Close, until the fingers have {name}", "x")
+        mode = Mode.INSERT if has_axis else Mode.FREE
+        why = f"which centres the tool on {name}" if has_axis else "to go down"
+        words = f"Lower the fingers around {name}"
+        return _in_mode(hand, mode, why) or Step(words, by=(0.0, 0.0, -drop))
+
+    def _across(self, hand: Hand, name: str, outline: np.ndarray) -> tuple[float, float]:
+        """The turn that squares the fingers to the part's widest way that fits, and that width."""
+        widths = np.ptp(outline @ _DIRECTIONS.T, axis=0)
+        axes = (
+            quaternion.rotate(self._surfaces.poses[name].wxyz, each)
+            for each in (vector.X, vector.Y, vector.Z)
+        )
+        sides = [(float(np.ptp(outline @ a[:2])), _heading(a)) for a in axes if abs(a[2]) < 0.7]
+        if widths.max() < _ROUND * widths.min():
+            return 0.0, float(widths.max())
+        fitting = [side for side in sides if side[0] + _SPARE < hand.fingers.span] or [min(sides)]
+        widest = max(fitting)[0]
+        closing = _heading(quaternion.rotate(hand.tool.wxyz, hand.fingers.closing))
+        turns = [
+            math.remainder(heading - closing, math.pi) + half_turns * math.pi
+            for width, heading in fitting
+            if _ROUND * width > widest
+            for half_turns in (-1, 0, 1)
+        ]
+        return min(turns, key=lambda turn: (not hand.can_turn(turn), abs(turn))), widest
+
+    def _carry(self, hand: Hand, goal: Goal, standing: Standing) -> Step:
+        name, verdict, surfaces = standing.part, standing.verdict, self._surfaces
+        if verdict.met:
+            return Step(f"Hold Open, to let go of {name}", "z")
+        if awaited := self._awaited(goal):
+            return Step(f"Set {name} down and let go: first seat {', '.join(awaited)}")
+        if verdict.tilt > _UPRIGHT and not hand.points_down:
+            return self._lift(hand, vector.ZERO) or Step(f"Hold Down, to set {name} upright", "v")
+        if verdict.tilt > _LEANS:
+            return Step(f"{name} leans in the fingers. Set it on the table, and let go of it", "z")
+        axes = goal.condition.fixtures if isinstance(goal.condition, OnAxis) else ()
+        if any(abs(vector.unit(each.direction)[2]) < math.cos(_LEANS) for each in axes):
+            return Step(f"{name}: {standing.advice}")
+        # Insert would put the tool on the axis, and with it a part that is held off centre beside it.
+        locks = bool(axes) and math.dist(surfaces.poses[name].p[:2], hand.tool.p[:2]) < _CENTRED
+        words, off = f"Carry {name} over {verdict.place or 'its place'}", vector.norm(verdict.across)
+        if off > _LOCKS_WITHIN:
+            return self._go(hand, words, verdict.across)
+        if off and not locks:
+            return _in_mode(hand, Mode.FREE, "to move sideways") or Step(words, by=verdict.across)
+        why = f"which centres {name} on {verdict.place} and presses gently"
+        mode = _in_mode(hand, Mode.INSERT, why) if locks else _in_mode(hand, Mode.FREE, "to go on")
+        return mode or self._seat(hand, goal, standing)
+
+    def _seat(self, hand: Hand, goal: Goal, standing: Standing) -> Step:
+        name, verdict, surfaces = standing.part, standing.verdict, self._surfaces
+        tops = [surfaces.span(each)[1] for each in self._mates(goal)]
+        is_engaged = bool(tops) and surfaces.span(name)[0] < min(tops) - _AT_HEIGHT
+        if not is_engaged and (turn := self._turn(hand, goal, standing)):
+            return Step(f"Turn {name}, as seen from above", turn=turn)
+        drop, room = -verdict.along[2], hand.tips[2] - max(tops, default=-math.inf)
+        if is_engaged and room < min(drop, 2.5 * _AT_HEIGHT):
+            return Step(f"Hold Open: no finger fits further, and {name} will drop into place", "z")
+        # What is left is to the edge of the goal's range, so it aims a little past that.
+        drop = min(drop + math.copysign(0.001, drop), room - _AT_HEIGHT)
+        words = f"{'Lower' if drop > 0.0 else 'Raise'} {name}"
+        if hand.presses and drop > 0.0:
+            words = f"{name} is blocked. Turn it a little either way as you lower it"
+        return Step(words, by=(0.0, 0.0, -drop))
+
+    def _turn(self, hand: Hand, goal: Goal, standing: Standing) -> float:
+        """Anticlockwise. Teeth with flat ends must be far better in step than a goal asks."""
+        pose, frames = self._surfaces.poses[standing.part], self._scene.frames(self._surfaces.poses)
+        later = (each.mates for each in self._scene.goals if each.mates)
+        shared = next((m for m in later if goal.part in m.parts and len(m.parts) > 1), None)
+        if (mates := goal.mates or shared) is None:
+            return -standing.verdict.spin
+        # From its fixture's own turn: parts that all have that are in step with each other.
+        home = -quaternion.twist((frames[mates.axis.frame].inverse() @ pose).wxyz, vector.Z)
+        turn, pitch = home, mates.step / abs(mates.ratio or 1.0)
+        if goal.mates:
+            way, pitch = vector.unit(mates.axis.direction)[2], mates.step
+            turns = [way * replace(mates, parts=(m,)).spin(pose, frames) for m in self._mates(goal)]
+            turn = turns[0] + float(np.mean([math.remainder(t - turns[0], pitch) for t in turns]))
+        steps = round(math.tau / pitch)
+        turns = [turn + pitch * each for each in range(-steps, steps + 1)]
+        turn = min(turns, key=lambda each: (not hand.can_turn(each), abs(each - home)))
+        return turn if abs(turn) > min(_IN_STEP * pitch, _MOST_OUT_OF_STEP) else 0.0

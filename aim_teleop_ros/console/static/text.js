@@ -1,0 +1,17 @@
+// Some of the page's words come from senders and files, so all are set as text, never as markup.
+const HINT_LASTS = 6000; // ms
+
+export const byId = (id) => document.getElementById(id);
+
+export function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+let hintEnds = 0;
+
+/** The page's own word to the operator, for a few seconds. */
+export function hint(text) {
+  write(byId("hint"), text);
+  clearTimeout(hintEnds);
+  hintEnds = setTimeout(() => write(byId("hint"), ""), HINT_LASTS);
+}

@@ -1,0 +1,39 @@
+"""One thing for the operator to do next, in the words that the page's keys and handles have."""
+
+import math
+from typing import NamedTuple
+
+from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.scene.goals import mm
+
+_WAYS = (
+    (("forward", "W"), ("back", "S")),
+    (("left", "A"), ("right", "D")),
+    (("up", "E"), ("down", "Q")),
+)
+_WORTH_SAYING = 0.0008  # m
+
+
+class Step(NamedTuple):
+    words: str
+    control: str = ""  # the button to use: a key that it stands for, a mode, or an arm's id
+    by: Vector = vector.ZERO  # m in the world
+    turn: float = 0.0  # rad, anticlockwise as seen from above
+
+    def moves(self, convention: Convention) -> list[dict[str, str]]:
+        """For each axis: how far and which way, its key, and the name of its handle."""
+        moves = [
+            {"words": f"{mm(by)} {ways[by < 0][0]}", "key": ways[by < 0][1], "handle": handle}
+            for by, ways, handle in zip(self.by, _WAYS, "xyz", strict=True)
+            if abs(by) > _WORTH_SAYING
+        ]
+        if self.turn:
+            degrees, clockwise = abs(math.degrees(self.turn)), self.turn < 0.0
+            words = f"{degrees:.{int(degrees < 5)}f} degrees {'' if clockwise else 'anti'}clockwise"
+            key = "JL"[clockwise != (convention == "aim")]
+            moves.append({"words": words, "key": key, "handle": "rz"})
+        return moves
+
+    def leads_to(self, tool: Pose) -> Vector | None:
+        return vector.add(tool.p, self.by) if any(self.by) else None

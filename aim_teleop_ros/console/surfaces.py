@@ -1,0 +1,105 @@
+"""Where the solids of a scene are: what lies below a point, and how high things stand."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.robot import convex
+from aim_teleop_ros.scene.model import Body, Scene
+
+_SUNK = 0.002  # m by which a point may be within a solid, and still be said to be on it
+_DOWN = (0.0, 0.0, -1.0)
+
+
+class Below(NamedTuple):
+    name: str
+    gap: float  # m
+
+
+class _Solids:
+    """A body's, in its own frame."""
+
+    def __init__(self, body: Body) -> None:
+        self.radius = body.radius
+        self.corners = [convex.corners([each]) for each in body.solids]
+        self.all_corners = np.concatenate(self.corners)
+        faces = [convex.hull(each).equations for each in self.corners]
+        self._faces = np.concatenate(faces)
+        self._firsts = np.cumsum([0, *map(len, faces[:-1])])
+
+    def first_hit(self, start: Vector, way: Vector) -> float:
+        """How far along a ray it first enters a solid; infinite if it enters none."""
+        normals, offsets = self._faces[:, :3], self._faces[:, 3]
+        slopes = normals @ way
+        slopes[np.abs(slopes) < 1e-12] = 1e-12
+        at = -(normals @ start + offsets) / slopes
+        enters = np.maximum.reduceat(np.where(slopes < 0.0, at, -np.inf), self._firsts)
+        leaves = np.minimum.reduceat(np.where(slopes > 0.0, at, np.inf), self._firsts)
+        return float(enters[(enters <= leaves) & (enters > -_SUNK)].min(initial=np.inf))
+
+
+def _passes(start: Vector, end: Vector, point: Vector) -> float:
+    """How near the way from `start` to `end` comes to `point`, seen from above."""
+    way, to = (vector.across(vector.subtract(each, start), vector.Z) for each in (end, point))
+    along = vector.dot(way, to) / max(1e-12, vector.dot(way, way))
+    return math.dist(vector.scale(way, min(1.0, max(0.0, along))), to)
+
+
+class Surfaces:
+    """A part is left out until it has been placed."""
+
+    def __init__(self, scene: Scene) -> None:
+        bodies = (*scene.furniture, *scene.parts)
+        self._solids = {body.name: _Solids(body) for body in bodies if body.solids}
+        self._furniture = {body.name: body.pose for body in scene.furniture if body.solids}
+        self.poses = dict(self._furniture)
+
+    def place(self, parts: Mapping[str, Pose]) -> None:
+        self.poses = self._furniture | dict(parts)
+
+    def corners(self, name: str, over: float = -math.inf) -> np.ndarray:
+        """In the world, of those of the body's solids that reach above the height `over`."""
+        solids = (convex.moved(self.poses[name], each) for each in self._solids[name].corners)
+        return np.concatenate([each for each in solids if each[:, 2].max() > over])
+
+    def span(self, name: str) -> tuple[float, float]:
+        """The heights of the body's lowest point and of its highest."""
+        heights = convex.moved(self.poses[name], self._solids[name].all_corners)[:, 2]
+        return float(heights.min()), float(heights.max())
+
+    def distance(self, name: str, point: Vector) -> float:
+        """From the point to the nearest of the boxes that bound the body's solids."""
+        at = np.array(self.poses[name].inverse().apply(point))
+        return min(
+            float(np.linalg.norm(at - np.clip(at, each.min(axis=0), each.max(axis=0))))
+            for each in self._solids[name].corners
+        )
+
+    def below(self, point: Vector, but: str = "") -> Below | None:
+        hits = []
+        for name, pose in self.poses.items():
+            solids = self._solids[name]
+            if name != but and math.dist(pose.p[:2], point[:2]) < solids.radius:
+                back = pose.inverse()
+                gap = solids.first_hit(back.apply(point), quaternion.rotate(back.wxyz, _DOWN))
+                hits += [Below(name, max(0.0, gap))] if gap < math.inf else []
+        return min(hits, key=lambda hit: hit.gap, default=None)
+
+    def highest(self, start: Vector, end: Vector, half_width: float, but: set[str]) -> float:
+        """The top of the parts that something so wide would pass over, from `start` to `end`."""
+        tops = [
+            self.span(name)[1]
+            for name, pose in self.poses.items()
+            if name not in but
+            and name not in self._furniture
+            and _passes(start, end, pose.p) < half_width + self.half_width(name)
+        ]
+        return max(tops, default=-math.inf)
+
+    def half_width(self, name: str) -> float:
+        """Seen from above, about the body's origin."""
+        pose = Pose(wxyz=self.poses[name].wxyz)
+        return float(np.hypot(*convex.moved(pose, self._solids[name].all_corners)[:, :2].T).max())

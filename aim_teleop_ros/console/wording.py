@@ -1,0 +1,56 @@
+"""The senders' and the receiver's messages, in terms of the controls that the page has."""
+
+import re
+from typing import Any, NamedTuple
+
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.senders.hands import SIDES
+
+_GONE_ON = (0.003, 0.03)  # m and rad from where an arm was held up, after which that is old news
+_ON_THE_PAGE = (
+    (r"Engage the clutch to move", "The keys move the arm only while Space is held"),
+    (r"engage the clutch to move", "take hold of a handle or a button to move"),
+    (r"release the clutch and engage( it)? again( \(.*?\))?", "let go, then take hold again"),
+    (r"engage the clutch again", "take hold again"),
+    (r"\bor reset\b", "or press Reset target"),
+)
+
+
+def arm_name(arm_id: str, arms: int) -> str:
+    """On a robot with that many."""
+    return f"{SIDES.get(arm_id, arm_id)} arm" if arms > 1 else "Arm"
+
+
+def on_the_page(text: str, arms: int) -> str:
+    for pattern, words in _ON_THE_PAGE:
+        text = re.sub(pattern, words, text)
+    if arms == 1:
+        text = re.sub(r"\b(left|right) arm", "arm", re.sub(r"\b(Left|Right) arm", "The arm", text))
+    return text
+
+
+class _Halt(NamedTuple):
+    why: str
+    tool: Pose
+
+
+class Halts:
+    """Why each arm last fell short. That is kept after the operator lets go, until it moves on."""
+
+    def __init__(self) -> None:
+        self._halts: dict[str, _Halt] = {}
+
+    def words(self, arms: list[Any]) -> list[str]:
+        """A line for each of the status's `arms` that has a reason."""
+        lines = []
+        for arm in arms:
+            tool, halt = from_pose_message(arm.measured), self._halts.pop(arm.id, None)
+            if arm.message:
+                halt = _Halt(arm.message, tool)
+            if halt is None:
+                continue
+            if tool.distance_to(halt.tool) < _GONE_ON[0] and tool.angle_to(halt.tool) < _GONE_ON[1]:
+                self._halts[arm.id], tense = halt, "is" if arm.message else "was"
+                lines.append(f"{arm_name(arm.id, len(arms))} {tense} held up: {halt.why}")
+        return [on_the_page(line, len(arms)) for line in lines]

@@ -126,8 +126,8 @@ class Controls:
                 sender.clear_estop()
             case Fresh():
                 self._release("")
-                for arm in sender.arms:
-                    sender.mode("free", arm)
+                for side in sender.arms:
+                    sender.mode("free", side)
                 self._session.fresh_scene(now)
 
     def _release(self, why: str | None) -> None:

@@ -50,7 +50,9 @@ class Hand(NamedTuple):
     fingers: Fingers
     opening: float  # measured, from 0 to 1
     held: str  # a part's name, or empty
-    wrist: tuple[float, float]  # rad, the least and most by which it can turn the tool anticlockwise
+    wrist: tuple[
+        float, float
+    ]  # rad, the least and most by which it can turn the tool anticlockwise
     presses: bool
 
     @property
@@ -248,7 +250,10 @@ class Guide:
             return Step(f"{name}: {standing.advice}")
         # Insert would put the tool on the axis, and with it a part that is held off centre beside it.
         locks = bool(axes) and math.dist(surfaces.poses[name].p[:2], hand.tool.p[:2]) < _CENTRED
-        words, off = f"Carry {name} over {verdict.place or 'its place'}", vector.norm(verdict.across)
+        words, off = (
+            f"Carry {name} over {verdict.place or 'its place'}",
+            vector.norm(verdict.across),
+        )
         if off > _LOCKS_WITHIN:
             return self._go(hand, words, verdict.across)
         if off and not locks:

@@ -15,13 +15,17 @@ from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
-from aim_teleop_ros.scene.goals import mm
+from aim_teleop_ros.scene.goals import Goal, mm
 
 _PERIOD = 0.12  # s between two looks
 _MOVED = (5e-5, 5e-4)  # m and rad, by which a part must move to be judged again
 _SQUEEZED = 0.05  # of its opening, by which a gripper that holds something is short of its command
 _STALLED = 0.01  # of its opening, the most by which it then moves between two looks
 _IN_HAND = 0.015  # m from the fingertips to a part that they may hold
+
+
+def _to_do(goal: Goal, part: str) -> str:
+    return goal.name or f"{part} to be {goal.summary}"
 
 
 class Progress:
@@ -96,7 +100,9 @@ class Progress:
         return {
             "held": held,
             "height": f"{mm(below.gap)} over {below.name}" if below else "",
-            "plumb": [round(each, 4) for each in (x, y, z - below.gap, below.gap)] if below else None,
+            "plumb": [round(each, 4) for each in (x, y, z - below.gap, below.gap)]
+            if below
+            else None,
         }
 
     def _has_moved(self, parts: Mapping[str, Pose]) -> bool:
@@ -108,7 +114,7 @@ class Progress:
     def _task(self, parts: dict[str, Pose], hands: list[Hand]) -> dict[str, Any]:
         scene = self._cell.scene
         if unseen := [name for name in scene.part_names if name not in parts]:
-            goals = [{"name": g.title(g.part), "state": "later", "why": ""} for g in scene.goals]
+            goals = [{"name": _to_do(g, g.part), "state": "later", "why": ""} for g in scene.goals]
             step = Step(f"Waiting for {unseen[0]} to appear on tf")
             return {"goals": goals, "score": "", **self._shown(step, None)}
         if self._has_moved(parts):
@@ -123,7 +129,7 @@ class Progress:
         held = {hand.held for hand in hands}
         goals = [
             {
-                "name": name,
+                "name": name if verdict.met else _to_do(scene.goals[i], part),
                 "state": "next" if i == index else "met" if verdict.met else "later",
                 "why": verdict.words + (", but still held" if verdict.met and part in held else ""),
             }

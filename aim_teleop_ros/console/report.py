@@ -45,7 +45,7 @@ def _why_giving_way(client: TeleopClient) -> str:
 def _notice(client: TeleopClient, now: float) -> str:
     session = client.session
     is_recent = now - session.scene_request.noticed_at < _NOTICE
-    return "\n".join(filter(None, (client.view.notice, is_recent and session.scene_notice)))
+    return "\n".join(filter(None, (client.view.notice, session.scene_notice if is_recent else "")))
 
 
 def _mode(view: ClientView, arm: Any) -> str:

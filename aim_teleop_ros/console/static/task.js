@@ -54,7 +54,7 @@ export class Task {
     )));
     write(byId("step"), task.step);
     byId("moves").replaceChildren(...task.moves.map(({ words, key, handle }) => (
-      element("span", handle, words, element("kbd", "", key))
+      element("span", handle, `${words} `, element("kbd", "", key))
     )));
   }
 }

@@ -147,6 +147,7 @@ class Cell:
             "bounds": [(*low[:2], floor), high],
             "floor": floor,
             "work": work,
+            "tools": tools,
             "arms": {arm: _links(robot, arm) for arm in robot.arms} if robot else {},
             "links": list(robot.urdf.links) if robot else [],
             "parts": [part.pose.p for part in self.scene.parts],

@@ -1,18 +1,23 @@
 """What a page may ask of the console's one sender, and which of several pages drives."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
+from aim_teleop_ros.senders.readout import Headline
 
 DEADMAN = 0.5  # s without a word from the page that drives, after which the clutch is released
 
+_WATCHING = Headline(
+    "calm", "Following another page", "This page can watch and stop, and drive once the other lets go"
+)
 _Step = Annotated[float, Meta(ge=-4.0, le=4.0)]
 _Arm = Literal["L", "R"]
 
@@ -87,9 +92,13 @@ class Controls:
     def is_locked_for(self, page: object) -> bool:
         return self.in_use and page is not self._page
 
-    def notices_are_for(self, page: object) -> bool:
-        """They answer what one page did, and would puzzle the others."""
-        return page is self._asker
+    def shown_to(self, page: object, report: dict[str, Any]) -> dict[str, Any]:
+        """A notice answers what one page did, and "you" is the one that drives."""
+        locked = self.is_locked_for(page)
+        shown = report | {"locked": locked, "stop": self.stop_name}
+        if locked and report["state"] != State.ESTOPPED:
+            shown["headline"] = _WATCHING._asdict()
+        return shown if page is self._asker else shown | {"notice": ""}
 
     def hear(self, page: object, text: str | bytes, now: float) -> None:
         """Anything but a well-formed request is ignored."""

@@ -166,6 +166,8 @@ class Guide:
     def _fetch(self, goal: Goal, standing: Standing) -> Step:
         name, verdict, active = standing.part, standing.verdict, self._hands[0]
         pose = self._surfaces.poses[name]
+        if self._surfaces.has_fallen_off(name):
+            return Step(f"{name} has fallen off the table. Take a fresh scene", "fresh")
         if verdict.tilt > _FALLEN:
             return Step(f"{name} has fallen over. Stand it up, or take a fresh scene", "fresh")
         hand = min(

@@ -116,7 +116,7 @@ class Progress:
         if unseen := [name for name in scene.part_names if name not in parts]:
             goals = [{"name": _to_do(g, g.part), "state": "later", "why": ""} for g in scene.goals]
             step = Step(f"Waiting for {unseen[0]} to appear on tf")
-            return {"goals": goals, "score": "", **self._shown(step, None)}
+            return {"goals": goals, "score": "", "part": "", **self._shown(step, None)}
         if self._has_moved(parts):
             self._judged, self._standings = parts, task.judge(scene, parts)
             self._score = task.score(scene, parts)
@@ -131,12 +131,13 @@ class Progress:
             {
                 "name": name if verdict.met else _to_do(scene.goals[i], part),
                 "state": "next" if i == index else "met" if verdict.met else "later",
-                "why": verdict.words + (", but still held" if verdict.met and part in held else ""),
+                "why": verdict.words + (f"; {advice}" if advice else ", but still held" * (part in held)),
             }
-            for i, (name, part, verdict, _) in enumerate(standings)
+            for i, (name, part, verdict, advice) in enumerate(standings)
         ]
         aim = step.leads_to(hands[0].tool) if hands else None
-        return {"goals": goals, "score": self._score, **self._shown(step, aim)}
+        part = "" if index is None else standings[index].part
+        return {"goals": goals, "score": self._score, "part": part, **self._shown(step, aim)}
 
     def _shown(self, step: Step, aim: Sequence[float] | None) -> dict[str, Any]:
         return {

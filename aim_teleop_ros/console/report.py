@@ -166,7 +166,7 @@ class Reporter:
             "rpy": rpy,
             "grip": round(arm.grip, 2),
             "error": f"{1e3 * arm.position_error:.1f} mm, {math.degrees(arm.orientation_error):.1f}°",
-            "limited": bool(arm.message),
+            "limited": bool(arm.clamped),
             "fixture": arm.fixture,
             "offset": f"{1e3 * arm.fixture_offset:.1f} mm" if arm.fixture else "",
             "axis": numbers(axis) if axis else None,

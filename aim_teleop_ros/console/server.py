@@ -149,8 +149,6 @@ class Console:
             self._scene, self._twin_drawn = cell.drawing(), cell.twin
         poses = cell.poses()
         self._frame = self._reporter.report(poses, now)
-        if self._controls:
-            self._frame["stop"] = self._controls.stop_name
         self._frame["poses"] = {
             name: numbers(poses[name]) for name in self._scene["bodies"] if name in poses
         }
@@ -185,9 +183,8 @@ class Console:
             while await fresh.wait():
                 fresh.clear()
                 frame = {"scene": self._scene, **self._frame, "locked": False}
-                if controls := self._controls:
-                    frame["locked"] = controls.is_locked_for(page)
-                    frame["notice"] = frame["notice"] if controls.notices_are_for(page) else ""
+                if self._controls:
+                    frame = self._controls.shown_to(page, frame)
                 news = {key: new for key, new in frame.items() if shown.get(key, ...) != new}
                 if news or time.monotonic() - told > 0.5:  # so that it can tell a dead link
                     shown, told = frame, time.monotonic()

@@ -88,6 +88,11 @@ class Surfaces:
                 hits += [Below(name, max(0.0, gap))] if gap < math.inf else []
         return min(hits, key=lambda hit: hit.gap, default=None)
 
+    def has_fallen_off(self, name: str) -> bool:
+        """Whether it is lower than all of the furniture."""
+        lowest = min((self.span(each)[0] for each in self._furniture), default=-math.inf)
+        return self.span(name)[1] < lowest
+
     def highest(self, start: Vector, end: Vector, half_width: float, but: set[str]) -> float:
         """The top of the parts that something so wide would pass over, from `start` to `end`."""
         tops = [

@@ -13,6 +13,7 @@ _ON_THE_PAGE = (
     (r"engage the clutch to move", "take hold of a handle or a button to move"),
     (r"release the clutch and engage( it)? again( \(.*?\))?", "let go, then take hold again"),
     (r"engage the clutch again", "take hold again"),
+    (r"(engage|ask) once its clutch is released", "try again once it lets go"),
     (r"\bor reset\b", "or press Reset target"),
 )
 
@@ -46,11 +47,11 @@ class Halts:
         lines = []
         for arm in arms:
             tool, halt = from_pose_message(arm.measured), self._halts.pop(arm.id, None)
-            if arm.message:
+            if arm.clamped:  # An arm that is only planning has a message too.
                 halt = _Halt(arm.message, tool)
             if halt is None:
                 continue
             if tool.distance_to(halt.tool) < _GONE_ON[0] and tool.angle_to(halt.tool) < _GONE_ON[1]:
-                self._halts[arm.id], tense = halt, "is" if arm.message else "was"
+                self._halts[arm.id], tense = halt, "is" if arm.clamped else "was"
                 lines.append(f"{arm_name(arm.id, len(arms))} {tense} held up: {halt.why}")
         return [on_the_page(line, len(arms)) for line in lines]

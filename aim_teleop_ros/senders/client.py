@@ -100,7 +100,7 @@ class TeleopClient:
             case requests.ClearStop() if self.view.state == State.ESTOPPED:
                 self._clutch.unstop()
                 self._release("")
-                self._task = self._clear_stop()
+                self._task = self._clear_stop((self.session.answer or {}).get("epoch", ""))
             case requests.SwitchScript():
                 self._switch_script()
             case requests.Reset():
@@ -147,10 +147,12 @@ class TeleopClient:
         for arm, hand in self._hands.items():
             hand.mode = self._modes_after_script.pop(arm, hand.mode)
 
-    def _clear_stop(self) -> Steps:
+    def _clear_stop(self, epoch: str) -> Steps:
+        """Its packets name the `epoch`, so that they cannot clear a stop that is made meanwhile."""
         began = self._now
         while self.view.state == State.ESTOPPED and self._now - began < _CLEARING:
-            yield self._steering.packet(clear_estop=int((self._now - began) / PULSE) % 2)
+            edge = int((self._now - began) / PULSE) % 2
+            yield self._steering.packet(clear_estop=edge, **({"epoch": epoch} if epoch else {}))
         still = self.view.state == State.ESTOPPED
         self._say("Still stopped: another sender asserts it" if still else "The stop is cleared")
 

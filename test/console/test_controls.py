@@ -1,28 +1,11 @@
 """What pages may ask of the console's sender."""
 
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aim_teleop_ros.console.controls import Controls
-from support.desk import Desk
-
-
-class Pages(Desk):
-    def __init__(self):
-        super().__init__(frame="world", quiet=True)
-        self.controls = Controls(self.sender, self.session)
-        self.step = self.controls.step
-
-    def ask(self, page, kind, then=0.3, **fields):
-        self.controls.hear(page, json.dumps({"type": kind, **fields}), self.harness.now)
-        self.wait(then)
-
-    def stay(self, page, seconds):
-        for _ in range(round(seconds / 0.1)):
-            self.ask(page, "alive", 0.1)
+from support.bad_link import BadLink
+from support.pages import Pages
 
 
 def test_an_idle_console_sends_no_targets_and_gives_the_arms_up_after_driving():
@@ -94,3 +77,16 @@ def test_travel_cannot_be_chosen_as_an_arms_mode(engaged):
     engaged.ask("a", "alive", 0)
     engaged.ask("a", "select", 0.02, arm="L", mode="travel")
     assert engaged.sent[-1]["arms"][0]["mode"] == "free"
+
+
+def test_a_clear_that_is_not_yet_confirmed_cannot_clear_a_later_stop():
+    pages = Pages(link=BadLink(delay=0.25))
+    pages.wait(1.0)
+    pages.ask("a", "press", 1.5, key="escape")
+    pages.ask("a", "clear", 0)
+    pages.until(lambda: pages.harness.state != "estopped")
+    other = pages.harness.another(clutch=0)
+    for estop in (1, 0):
+        other.stream(0.02, estop=estop)
+    pages.wait(3.0)
+    assert pages.harness.state == "estopped"

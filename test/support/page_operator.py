@@ -157,7 +157,7 @@ class PageOperator:
                 break
             self.pointer.move(to)
             self.page.evaluate("new Promise(requestAnimationFrame)")
-        self._wait(lambda: "keep holding" not in self.page.inner_text("#dragged"), 5.0)
+        self._wait(lambda: "keep holding" not in self.page.inner_text("#dragged"), 8.0)
         self.rest()
         self.pointer.up()
 

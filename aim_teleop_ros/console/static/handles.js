@@ -58,7 +58,7 @@ export class Handles {
     });
     this.#root.visible = false;
     view.scene.add(this.#root);
-    view.beforeDrawing = () => this.#fit();
+    view.beforeDrawing.push(() => this.#fit());
     // On the way down, so that the camera's controls do not also get it.
     view.element.parentElement.addEventListener("pointerdown", (event) => this.#take(event), true);
     view.element.addEventListener("pointermove", (event) => this.#move(event));

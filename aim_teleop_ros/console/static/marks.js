@@ -1,5 +1,6 @@
 // What is drawn over the picture: each arm's target and axis, the height below, and where to go next.
 import { THREE } from "./three/index.js";
+import { byId, write } from "./text.js";
 import { overlay, rod, setPose } from "./view.js";
 
 const TARGET = 0x38e1ff, LIMITED = 0xf5b544, LOCKED = 0x5aa9ff, NEXT = 0xff9de2, WHITE = 0xffffff;
@@ -30,14 +31,28 @@ export class Marks {
   #arms = new Map();
   #aim = hoop(0.018, 0.002, NEXT);
   #way = line(NEXT, 0.8);
+  #part = null; // where the one is that the next step is about
 
   constructor(view) {
     this.#view = view;
     this.#aim.visible = this.#way.visible = false;
     view.scene.add(this.#aim, this.#way);
+    view.beforeDrawing.push(() => this.#labelPart());
   }
 
-  show({ arms, task, locked, scripted }) {
+  /** The picture alone would not say which of several gears is gear_2. */
+  #labelPart() {
+    const label = byId("part");
+    label.hidden = !this.#part;
+    if (!this.#part) return;
+    const [x, y] = this.#view.pixel(this.#part);
+    label.style.translate = `calc(${x.toFixed()}px - 50%) ${(y + 22).toFixed()}px`;
+  }
+
+  show({ arms, task, poses, locked, scripted }) {
+    const isLying = task?.part in poses && !scripted && arms.every((arm) => arm.held !== task.part);
+    this.#part = isLying ? new THREE.Vector3().fromArray(poses[task.part]) : null;
+    write(byId("part"), task?.part ?? "");
     for (const marks of this.#arms.values()) {
       for (const each of Object.values(marks)) each.visible = false;
     }

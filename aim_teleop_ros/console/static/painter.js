@@ -5,6 +5,9 @@ import { THREE } from "./three/index.js";
 const WATCHED_SHARE = 0.2, WORKED_SHARE = 0.5; // of the time, for drawing
 const WORKED_FOR = 2000; // ms after a key or a drag
 const LONGEST_REST = 1000; // ms
+const SLOW = 300; // ms for a frame, beyond which things that move are drawn with fewer pixels
+const COARSE = 0.5; // of the pixels, each way
+const STILL_FOR = 1200; // ms, after which they are drawn in full
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -12,7 +15,10 @@ export class Painter {
   #renderer = new THREE.WebGLRenderer({ antialias: true, preserveDrawingBuffer: true });
   #copy = null; // The page would wait for a WebGL canvas to be drawn, so it is shown a finished copy.
   #draw;
-  #size = null; // to be taken on
+  #size = [1, 1];
+  #sizeTaken = "";
+  #isSlow = false;
+  #sharpening = 0; // a timer
   #changed = false;
   #busy = false;
   #worked = -Infinity;
@@ -32,9 +38,10 @@ export class Painter {
         if (name !== "pointermove" || event.buttons) this.#worked = performance.now();
       }, true);
     }
-    this.#draw = () => {
-      if (this.#size) this.#renderer.setSize(...this.#size, false);
-      this.#size = null;
+    this.#draw = (share) => {
+      const size = this.#size.map((each) => Math.ceil(share * each));
+      if (String(size) !== this.#sizeTaken) this.#renderer.setSize(...size, false);
+      this.#sizeTaken = String(size);
       beforeDrawing();
       this.#renderer.render(scene, camera);
     };
@@ -44,7 +51,8 @@ export class Painter {
     this.#size = [Math.max(1, width), Math.max(1, height)];
   }
 
-  async ask() {
+  async ask(inFull = false) {
+    clearTimeout(this.#sharpening);
     this.#changed = true;
     if (this.#busy) return;
     this.#busy = true;
@@ -53,10 +61,14 @@ export class Painter {
         await new Promise(requestAnimationFrame);
         this.#changed = false;
         const began = performance.now();
-        this.#draw();
+        const isCoarse = this.#isSlow && !inFull;
+        inFull = false;
+        this.#draw(isCoarse ? COARSE : 1);
         if (!this.software) continue;
         await this.#showWhenDrawn();
         const now = performance.now();
+        if (!isCoarse) this.#isSlow = now - began > SLOW;
+        else if (!this.#changed) this.#sharpening = setTimeout(() => this.ask(true), STILL_FOR);
         const share = now - this.#worked < WORKED_FOR ? WORKED_SHARE : WATCHED_SHARE;
         await pause(Math.min(LONGEST_REST, (now - began) * (1 / share - 1)));
       }

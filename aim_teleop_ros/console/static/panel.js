@@ -2,11 +2,6 @@
 import { byId, write } from "./text.js";
 
 const TRAVELS = { planning: "Planning", moving: "Still to go", arrived: "Arrived", no_path: "No path" };
-const WATCHING = {
-  tone: "calm",
-  title: "Following another page",
-  detail: "This page can watch and stop. It can drive once the other lets go",
-};
 
 function setPressed(button, pressed) {
   if (button.ariaPressed !== String(pressed)) button.ariaPressed = String(pressed);
@@ -94,7 +89,7 @@ export function showPanel(state, send) {
   classes.toggle("engaged", Boolean(state.clutch || state.scripted) && !state.locked);
   classes.toggle("clutched", Boolean(state.clutch) && !state.locked);
   classes.toggle("one-arm", Object.keys(state.scene.arms).length < 2);
-  showHeadline(state.locked && state.state === "tracking" ? WATCHING : state.headline);
+  showHeadline(state.headline);
   write(byId("halts"), (state.halts ?? []).join("\n"));
   write(byId("notice"), state.notice ?? "");
   write(byId("warning"), state.warning ?? "");

@@ -2,6 +2,7 @@
 import { byId, write } from "./text.js";
 
 const ASKS_FOR = 4000; // ms
+const DOUBLE_CLICK = 600; // ms; a second press so soon is no answer
 
 function element(tag, className, text, ...children) {
   const made = Object.assign(document.createElement(tag), { className, textContent: text });
@@ -27,7 +28,11 @@ export class Task {
       this.#asking = null;
       write(button, label);
     };
-    button.onclick = () => {
+    let pressed = -Infinity;
+    button.onclick = ({ timeStamp }) => {
+      const since = timeStamp - pressed;
+      pressed = timeStamp;
+      if (since < DOUBLE_CLICK) return;
       if (this.#met && !this.#asking) {
         this.#asking = setTimeout(stopAsking, ASKS_FOR);
         return write(button, "Start over? Press again");

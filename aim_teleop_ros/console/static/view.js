@@ -5,7 +5,7 @@ import { Painter } from "./painter.js";
 const BACKGROUND = 0x323c4e;
 // From what is looked at toward the camera. From all but the front, the robot's left is on the left.
 const DIRECTIONS = {
-  front: [1, -0.36, 0.4], behind: [-0.8, -0.42, 0.8], top: [-0.02, 0, 1], tool: [-0.8, -0.45, 0.62],
+  front: [1, -0.36, 0.4], behind: [-0.8, -0.3, 0.7], top: [-0.02, 0, 1], tool: [-0.8, -0.45, 0.62],
 };
 const CLOSE = 0.15; // m from the middle of the close view to its edge
 const FAINT = 0.16; // the opacity of a link that would hide the work
@@ -85,7 +85,7 @@ function meshOf({ kind, size, pose, rgba, name }, geometryOf) {
 export class View {
   scene = new THREE.Scene();
   camera = new THREE.PerspectiveCamera(32, 1, 0.02, 60);
-  beforeDrawing = () => {};
+  beforeDrawing = []; // functions
   #painter;
   #world = new THREE.Group();
   #bodies = new Map();
@@ -96,7 +96,7 @@ export class View {
 
   constructor(element) {
     this.element = element;
-    this.#painter = new Painter(element, this.scene, this.camera, () => this.beforeDrawing());
+    this.#painter = new Painter(element, this.scene, this.camera, () => this.beforeDrawing.forEach((act) => act()));
     this.scene.background = new THREE.Color(BACKGROUND);
     this.scene.add(this.#world);
     this.camera.up.set(0, 0, 1);
@@ -198,11 +198,13 @@ export class View {
     if (!this.#layout) return;
     const { arms, links } = this.#layout;
     const of = (kind) => Object.values(arms).flatMap((arm) => arm[kind]);
-    const solid = { behind: of("arm"), top: of("fingers"), tool: of("fingers") }[this.#preset] ?? links;
+    const solid = { behind: of("hand"), top: of("fingers"), tool: of("fingers") }[this.#preset] ?? links;
     for (const link of links) {
-      const isDrawn = this.#preset !== "tool" || of("arm").includes(link);
+      const isOfArm = of("arm").includes(link);
+      const isDrawn = isOfArm || !["tool", "behind"].includes(this.#preset);
+      const faint = this.#preset === "behind" ? 2 * FAINT : FAINT;
       for (const mesh of this.#bodies.get(link)?.children ?? []) {
-        setOpacity(mesh, solid.includes(link) ? 1 : FAINT);
+        setOpacity(mesh, solid.includes(link) ? 1 : faint);
         mesh.material.visible = isDrawn;
       }
     }
@@ -228,9 +230,9 @@ export class View {
     const { center, radius } = this.#sphere();
     const work = vector(this.#layout.work);
     const hasOneArm = Object.keys(this.#layout.arms).length < 2;
-    const parts = new THREE.Box3().setFromPoints([work, ...this.#layout.parts.map(vector)]);
+    const parts = new THREE.Box3().setFromPoints([...this.#layout.tools, ...this.#layout.parts].map(vector));
     const bench = this.#layout.parts.length
-      ? [parts.getCenter(vector([0, 0, 0])), 0.5 * parts.getSize(vector([0, 0, 0])).length() + 0.08]
+      ? [parts.getCenter(vector([0, 0, 0])), 0.5 * parts.getSize(vector([0, 0, 0])).length() + 0.06]
       : [center.clone().lerp(work, 0.8), 0.7 * radius];
     const [focus, span] = {
       front: [center.clone().lerp(work, 0.6), (hasOneArm ? 0.95 : 0.72) * radius],

@@ -1,0 +1,104 @@
+"""The checklist and the next step, for parts placed by the gearbox's own figures."""
+
+import math
+import re
+
+import pytest
+
+from aim_teleop_ros.geometry import Pose
+from support.gearbox import PINS, SEATS, posed
+from support.harness import Harness
+from support.pages import Pages, SimulatedPages
+
+WAYS = {"forward": 0, "back": 0, "left": 1, "right": 1, "up": 2, "down": 2}
+
+
+def shown_with(scene, **placed):
+    """Each is a place in the carrier in mm, with any degrees turned and tipped."""
+    pages = Pages(Harness(scene=scene), scene)
+    parts = pages.parts()
+    parts |= {name: posed(parts["carrier"], *how) for name, how in placed.items()}
+    pages.parts = parts.copy
+    return pages.shown()
+
+
+def test_a_gear_that_is_fully_down_but_turned_is_not_done_and_the_checklist_says_how_to_turn_it():
+    task = shown_with("gearbox", gear_1=((*PINS[0], 10.3), 28.0))["task"]
+    assert [goal["state"] for goal in task["goals"]] == ["next", "later", "later"]
+    assert "turn it 28 degrees clockwise" in task["goals"][0]["why"]
+    task = shown_with("gearbox", gear_1=((*PINS[0], 10.3),))["task"]
+    assert [goal["state"] for goal in task["goals"]] == ["met", "next", "later"]
+
+
+def test_the_whole_gearbox_meets_every_goal_and_has_the_challenges_score_beside_it():
+    task = shown_with("gearbox_full", **{name: (at,) for name, at in SEATS.items()})["task"]
+    assert {goal["state"] for goal in task["goals"]} == {"met"}
+    assert (task["step"], task["score"]) == ("Every goal is met", "RoCo score: 5 of 6")
+
+
+def test_a_part_that_has_fallen_over_or_off_the_table_points_to_a_fresh_scene():
+    for how in [((0, -200, 30), 0.0, 90.0), ((0, -900, -900),)]:
+        assert shown_with("gearbox", gear_1=how)["task"]["control"] == "fresh"
+
+
+def test_the_height_is_over_whatever_lies_below_the_fingers():
+    pages = Pages(Harness(robot="so101", scene="block_in_bin"), "block_in_bin")
+    parts = pages.parts()
+    pages.parts = parts.copy
+
+    def height():
+        pages.wait(0.2)
+        arm = pages.shown()["arms"][0]
+        millimetres, _, _, name = arm["height"].split()
+        return int(millimetres), name, arm["plumb"][:2]
+
+    parts["block"] = Pose((0.0, 0.3, 0.0125))
+    over_table, name, at = height()
+    assert name == "table"
+    parts["block"] = Pose((*at, 0.0125))
+    assert height()[:2] == (pytest.approx(over_table - 25, abs=1), "block")
+
+
+def follow(pages, until, most_steps=30, say=lambda line: None):
+    """Do as the page says, by the requests that its buttons and handles make."""
+    said = []
+    while not until(shown := pages.shown()):
+        task, arm = shown["task"], next(arm["id"] for arm in shown["arms"] if arm["active"])
+        step, control, moves = task["step"], task["control"], [m["words"] for m in task["moves"]]
+        said.append(f"{step} {moves} {shown['halts']}")
+        say(said[-1])
+        assert len(said) < most_steps and (control or moves), "\n".join(said)
+        if step.startswith("Choose"):
+            choice = {"arm": control} if control in "LR" else {"arm": arm, "mode": control}
+            pages.ask("a", "select", 0.2, **choice)
+            continue
+        pages.ask("a", "clutch", 0, held=True)
+        for _ in range(80 if control else 0):
+            pages.ask("a", "press", 0.07, key=control)
+            if pages.shown()["task"]["step"] != step:
+                break
+        for size, unit, way in map(str.split, moves):
+            by, turn = [0.0] * 3, [0.0] * 3
+            if unit == "mm":
+                by[WAYS[way]] = float(size) * (1e-3 if way in ("forward", "left", "up") else -1e-3)
+            else:
+                turn[2] = math.radians(float(size)) * (-1 if way == "clockwise" else 1)
+            pages.drag("a", 0.5, by, turn)
+            while not pages.sender.view.hands.have_settled:
+                pages.stay("a", 0.1)
+        pages.ask("a", "clutch", 0.2, held=False)
+        pages.shown()
+        pages.wait(0.2)
+
+
+def test_its_steps_lead_another_robot_through_another_scene_and_show_the_grasp():
+    pages, held = SimulatedPages("block_in_bin", "so101"), []
+
+    def is_done(shown):
+        held.append(shown["arms"][0]["held"])
+        return shown["task"]["step"] == "Every goal is met"
+
+    follow(pages, is_done)
+    assert re.fullmatch("_+(block)+_+", "".join(each or "_" for each in held))
+    block, bin_ = (pages.world.parts()[name].p for name in ("block", "bin"))
+    assert block == pytest.approx(bin_, abs=0.035)

@@ -29,7 +29,14 @@ def probe():
 
 
 # Each of these needs a whole core in real time, so no two of them run at once.
-HEAVY = ("test_console", "test_console_stop", "test_meshes_launched", "test_devices", "test_demos")
+HEAVY = (
+    "test_console",
+    "test_console_stop",
+    "test_console_newcomer",
+    "test_meshes_launched",
+    "test_devices",
+    "test_demos",
+)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -16,7 +16,9 @@ from aim_teleop_ros.senders.readout import Headline
 DEADMAN = 0.5  # s without a word from the page that drives, after which the clutch is released
 
 _WATCHING = Headline(
-    "calm", "Following another page", "This page can watch and stop, and drive once the other lets go"
+    "calm",
+    "Following another page",
+    "This page can watch and stop, and drive once the other lets go",
 )
 _Step = Annotated[float, Meta(ge=-4.0, le=4.0)]
 _Arm = Literal["L", "R"]

@@ -14,6 +14,7 @@ class Fingers(NamedTuple):
     tips: float  # m beyond the tool point
     closing: Vector  # the line along which they close, in the tool
     span: float  # m between them, when they are open
+    is_one_sided: bool  # One stays at the tool point, and the other opens along `closing`.
 
 
 def links_after(robot: Robot, joints: tuple[str, ...]) -> list[str]:
@@ -50,4 +51,5 @@ def fingers_of(robot: Robot, arm_id: str) -> Fingers | None:
     x, y, _ = (ajar[tip] - closed[tip]).tolist()
     closing = vector.unit((x, y, 0.0))
     spread = (opened - closed) @ closing
-    return Fingers(float(closed[tip, 2]), closing, float(spread[tip] - min(0.0, spread.min())))
+    ours, theirs = float(spread[tip]), -min(0.0, float(spread.min()))
+    return Fingers(float(closed[tip, 2]), closing, ours + theirs, theirs < 0.25 * ours)

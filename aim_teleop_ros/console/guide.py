@@ -143,7 +143,7 @@ class Guide:
         if not (hand.held or hand.is_open):
             return _OPEN
         step = Step(f"Lift {hand.held or 'the tool'} clear", by=(0.0, 0.0, top + _LIFT_TO - low))
-        return _in_mode(hand, Mode.FREE, "to lift it") or step if hand.mode == Mode.ROTATE else step
+        return _in_mode(hand, Mode.FREE, "to move on") or step
 
     def _go(self, hand: Hand, words: str, way: Vector) -> Step:
         return (
@@ -190,15 +190,16 @@ class Guide:
         name, height = standing.part, self._grip_height(goal, standing)
         outline = self._surfaces.corners(name, over=height)[:, :2]
         x, y = ((outline.min(axis=0) + outline.max(axis=0)) / 2).tolist()
-        way, drop = _level(vector.subtract((x, y, 0.0), hand.tool.p)), hand.tips[2] - height
-        has_axis = standing.verdict.tilt < _UPRIGHT and any(
-            each.frame == name for each in self._scene.fixtures
-        )
+        has_axis = any(each.frame == name for each in self._scene.fixtures)
+        has_axis &= standing.verdict.tilt < _UPRIGHT and not hand.fingers.is_one_sided
         if not hand.points_down:
             return self._lift(hand, vector.ZERO) or Step("Hold Down, to point the tool down", "v")
         turn, width = self._across(hand, name, outline)
         if width > hand.fingers.span:
             return Step(f"{name} is too wide to be gripped from above")
+        aside = (width / 2 + _SPARE + _CENTRED) * hand.fingers.is_one_sided
+        middle = hand.tool.apply(vector.scale(hand.fingers.closing, aside))
+        way, drop = _level(vector.subtract((x, y, 0.0), middle)), hand.tips[2] - height
         is_around = drop < _AT_HEIGHT and vector.norm(way) < _LOCKS_WITHIN
         if hand.opening * hand.fingers.span < 0.5 * width if is_around else not hand.is_open:
             return _OPEN
@@ -211,6 +212,9 @@ class Guide:
             return Step(f"Raise the tool, to grip {name} higher up", by=(0.0, 0.0, -drop))
         if is_around:
             return Step(f"Hold Close, until the fingers have {name}", "x")
+        above = hand.tips[2] - self._surfaces.span(name)[1]
+        if above > 2 * _LIFT_TO and hand.mode == Mode.FREE:  # Insert is slow.
+            return Step(f"Lower the tool toward {name}", by=(0.0, 0.0, _LIFT_TO / 2 - above))
         mode = Mode.INSERT if has_axis else Mode.FREE
         why = f"which centres the tool on {name}" if has_axis else "to go down"
         words = f"Lower the fingers around {name}"

@@ -131,7 +131,8 @@ class Progress:
             {
                 "name": name if verdict.met else _to_do(scene.goals[i], part),
                 "state": "next" if i == index else "met" if verdict.met else "later",
-                "why": verdict.words + (f"; {advice}" if advice else ", but still held" * (part in held)),
+                "why": verdict.words
+                + (f"; {advice}" if advice else ", but still held" * (part in held)),
             }
             for i, (name, part, verdict, advice) in enumerate(standings)
         ]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.senders.hands import SIDES
 
 _GONE_ON = (0.003, 0.03)  # m and rad from where an arm was held up, after which that is old news
@@ -52,6 +53,8 @@ class Halts:
             if halt is None:
                 continue
             if tool.distance_to(halt.tool) < _GONE_ON[0] and tool.angle_to(halt.tool) < _GONE_ON[1]:
-                self._halts[arm.id], tense = halt, "is" if arm.clamped else "was"
+                if Cause.LATE_STATE not in arm.clamped:  # That passes by itself.
+                    self._halts[arm.id] = halt
+                tense = "is" if arm.clamped else "was"
                 lines.append(f"{arm_name(arm.id, len(arms))} {tense} held up: {halt.why}")
         return [on_the_page(line, len(arms)) for line in lines]

@@ -41,7 +41,8 @@ def test_an_arm_that_plans_its_way_is_not_said_to_be_held_up():
 def test_no_message_speaks_of_a_clutch():
     pages = Pages()
     pages.ask("a", "press", key="w")
-    assert "only while Space is held" in (said := words(pages.shown()))
+    said = words(pages.shown())
+    assert "only while Space is held" in said
     other = pages.harness.another()
     other.stream(0.1, clutch=0)
     said += words(pages.shown())

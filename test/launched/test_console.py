@@ -176,6 +176,8 @@ class TestBesideTeleop:
         robot.reaches("released", "timed_out")
 
     def test_the_script_locks_to_a_pin_and_the_stop_button_ends_it(self, robot, page):
+        card = page.locator("#twin").bounding_box()
+        assert card["y"] + card["height"] <= SIZE[1]
         page.click("#script")
         expect(page.locator("#arm-L .lock")).to_contain_text("Locked to pin_3, 0.")
         page.click("#stop")

@@ -1,7 +1,9 @@
 """Headless Chromium, kept off the network."""
 
 import contextlib
+import os
 
+import psutil
 from playwright.sync_api import sync_playwright
 
 from support.programs import program
@@ -48,6 +50,15 @@ def chromium():
             browser.close()
 
 
+def _draw_last():
+    """Run as root, Chromium puts its drawing ahead of the stack; in software that starves control."""
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error, OSError):
+            if "--type=gpu-process" in " ".join(child.cmdline()):
+                for thread in child.threads():
+                    os.setpriority(os.PRIO_PROCESS, thread.id, 5)
+
+
 @contextlib.contextmanager
 def console_page(browser, port, size=(1280, 800), touch=False):
     """A page on which the console shows live data. It notes its `requests_made` and `errors`."""
@@ -64,6 +75,7 @@ def console_page(browser, port, size=(1280, 800), touch=False):
         page.locator(".arm, #twin-joints dd").first.wait_for()
         wait_for(lambda: page.evaluate(_HAS_A_PICTURE), what="the robot to be drawn")
         page.evaluate(_UNTIL_RESPONSIVE)
+        _draw_last()
         yield page
     finally:
         page.close()

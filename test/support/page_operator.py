@@ -91,18 +91,18 @@ class PageOperator:
     def done(self):
         return int(self.page.inner_text("#count").split()[0])
 
-    def _button(self, name):
-        choices = self.page.locator("nav, #actions, .arm.active, .arm .name")
+    def button(self, name):
+        choices = self.page.locator("header, nav, #actions, .arm.active, .arm .name")
         buttons = choices.locator("xpath=descendant-or-self::button")
         return buttons.filter(has_text=re.compile(f"^{name}", re.IGNORECASE)).first
 
     def press(self, name):
-        self.pointer.down(middle(self._button(name)))
+        self.pointer.down(middle(self.button(name)))
         self.pointer.up()
 
     def hold(self, name, until):
         """It also lets go if the console has, as it does when the page is held up."""
-        self.pointer.down(middle(self._button(name)))
+        self.pointer.down(middle(self.button(name)))
         self._wait(until, 30.0)
         self.pointer.up()
 

@@ -57,6 +57,7 @@ export class Task {
     byId("goals").replaceChildren(...task.goals.map(({ name, state, why }) => (
       element("li", state, name, element("small", "", why))
     )));
+    byId("goals").classList.toggle("long", byId("goals").scrollHeight > byId("goals").clientHeight);
     write(byId("step"), task.step);
     byId("moves").replaceChildren(...task.moves.map(({ words, key, handle }) => (
       element("span", handle, `${words} `, element("kbd", "", key))

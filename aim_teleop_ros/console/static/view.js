@@ -236,7 +236,8 @@ export class View {
       : [center.clone().lerp(work, 0.8), 0.7 * radius];
     const [focus, span] = {
       front: [center.clone().lerp(work, 0.6), (hasOneArm ? 0.95 : 0.72) * radius],
-      behind: bench,
+      // Higher, so that the tools are clear of the words at the top.
+      behind: [bench[0].clone().add(vector([0, 0, 0.2 * bench[1]])), 1.08 * bench[1]],
       top: bench,
       tool: [this.#closeFocus(), CLOSE],
     }[preset];

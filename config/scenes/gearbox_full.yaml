@@ -7,7 +7,7 @@ parts:
   - name: carrier
     fixed: true
     xyz: [0.60, 0, 0.9]
-    scatter: {x: 0.05, y: 0.05, yaw: 0.6, x_within: [0.56, 0.62], room: 0.08}  # Further in x, a pin is out of reach.
+    scatter: {x: 0.05, y: 0.05, yaw: 0.6, x_within: [0.555, 0.6], room: 0.08}  # Further in x, a pin is out of reach.
     friction: 0.2
     colour: [0.62, 0.65, 0.7]
     shapes:

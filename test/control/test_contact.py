@@ -68,10 +68,21 @@ def test_a_tool_that_is_blocked_along_its_axis_still_twists():
     feel = Feel(scene=PRESSING)
     press(feel)
     before, deep = feel.tool(), feel.last_hand
-    feel.follow(lambda t: moved(deep, turn=(0, 0, min(0.2, 0.3 * t))), 2.0, mode="insert")
+    feel.follow(lambda t: moved(deep, turn=(0, 0, min(0.2, 0.3 * t))), 3.0, mode="insert")
     turned = feel.tool()[:3, :3] @ before[:3, :3].T
     assert np.arctan2(turned[1, 0], turned[0, 0]) == pytest.approx(0.2, abs=0.01)
     assert 2.0 < feel.force_on("pin") < 8.0
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS[:2])
+def test_when_what_blocks_it_gives_way_the_tool_does_not_lunge_at_the_next_thing(simulator):
+    feel, forces = Feel(scene=PRESSING, **simulator), []
+    press(feel)
+    feel.world.data.mocap_pos[0, 2] -= 0.012
+    feel.each_cycle.append(lambda: forces.append(feel.force_on("pin")))
+    feel.run(2.0)
+    assert max(forces) < 30.0
+    assert 4.0 < forces[-1] < 8.0
 
 
 def test_a_steady_push_does_not_carry_the_arm_away():

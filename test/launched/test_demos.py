@@ -1,6 +1,8 @@
 import json
+import re
 
 import pytest
+import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
@@ -8,6 +10,8 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from aim_teleop.srv import ResetScene
+from aim_teleop_ros.resources import CONFIG
+from support.gearbox import PINS, SEATS
 from support.outside import EchoRobot, RawSender, launch_stack
 from support.processes import Process
 from support.waiting import wait_for
@@ -49,12 +53,27 @@ def test_the_demo_fails_if_the_arms_do_not_follow(probe):
 
 
 @pytest.mark.timeout(300)
-def test_the_assembly_demo_seats_three_gears(probe):
+def test_the_assembly_demo_seats_six_parts_and_the_ring_turns_at_minus_a_third(probe):
     seated = probe.collect(String, "/sim/seated", LATCHED)
-    code, output = demo("assembly")
+    code, output = demo("assembly", "scene:=gearbox_full")
     assert code == 0
-    assert "seated 3 of 3" in output
-    assert json.loads(seated[-1].data) == ["gear_1", "gear_2", "gear_3"]
+    assert "seated 6 of 6" in output
+    ratio = float(re.search(r"the ring turns at (\S+) of the sun", output)[1])
+    assert ratio == pytest.approx(-1 / 3, rel=0.02)
+    assert sorted(json.loads(seated[-1].data)) == sorted(SEATS)
+
+
+@pytest.mark.timeout(300)
+def test_the_assembly_demo_fails_if_a_part_is_left_wedged(tmp_path):
+    scene = yaml.safe_load((CONFIG / "scenes/gearbox_full.yaml").read_text())
+    for planet, (x, y) in zip(scene["parts"][1:], PINS, strict=False):
+        planet["xyz"] = [0.6 + x / 1e3, y / 1e3, 0.9105]
+    scene["parts"][4] |= {"xyz": [0.6, 0.0, 0.945], "rpy": [0.35, 0, 0], "fixed": True}
+    (tmp_path / "wedged.yaml").write_text(yaml.safe_dump(scene))
+    code, output = demo("assembly", f"scene:={tmp_path}/wedged.yaml")
+    assert code == 1
+    assert "seated 3 of 6" in output
+    assert "FAILED: after 5 tries, sun is" in output
 
 
 def test_resetting_the_scene_shifts_the_parts_and_control_starts_again_from_home(probe):

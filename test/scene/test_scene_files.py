@@ -68,6 +68,18 @@ def read(tmp_path):
             f"parts: [{PUCK}]\ngoals: [{{part: puck, rests_on: table, angle: 0.1}}]",
             r"goals\[0\].angle has no meaning with rests_on",
         ),
+        ("parts: [{name: a, generate: {}}]", "generate needs one of gear, pin, washer, spur"),
+        (
+            "parts: [{name: a, generate: {ring: {teeth: 36, module: 0.01, height: 0.02, radius: 0.1}}}]",
+            "radius must be more than 0.1925",
+        ),
+        (
+            "parts: [{name: a, generate: {spur: {teeth: 8, module: 0.001, height: 0.02,"
+            " bore_radius: 0.01, lead_in: 0.001}}}]",
+            "the bore and its lead_in do not fit",
+        ),
+        (f"parts: [{PUCK}]\nalike: [[puck, puk]]", "alike: puk is not known; did you mean puck"),
+        ("drives: {arm: 1050}", "drives.arm .* a stiffness and a damping"),
         (
             "obstacles: [" + ",".join(f"{{name: o{i}, sphere: 0.1}}" for i in range(1001)) + "]",
             "1001 entries; the limit is 1000",

@@ -22,6 +22,7 @@ _SPEED_TIME = 0.012  # s at least over which a measured speed is taken
 _WARY, _AT_BOUND = 0.5, 0.8  # of the bound
 _SHARE = 0.5  # of what is left to the bound, taken in a tick; the axes are coupled
 _HEADWAY = np.array([0.003] * 3 + [0.03] * 3)  # m/s and rad/s, with which it is merely slow
+_CATCHING_UP = 0.015  # m/s once a contact has given way, as the next may be just beyond
 _DRAWN_BACK = 0.0001  # m
 _LASTING = 0.08  # s for which the bound must hold the tool back, to be reported
 _OFF_CENTRE = 0.05  # m beside the tool, at which the heaviest payload may hang
@@ -54,6 +55,7 @@ class Contact:
         # It has drawn right back, and still bears more than the bound. Were it to take its own next
         # motion for free air, it would rise and sink in turn.
         self._bears_load = False
+        self._way = np.zeros(3)  # +1 or -1 along each axis on which it has been held back
         self._surface = np.zeros((6, len(joints)))  # for each axis, the joints at their furthest
         self.words = ""  # how it presses, if it is being held back
 
@@ -112,12 +114,18 @@ class Contact:
             [axes @ vector.subtract(goal.p, tool.p), axes @ turn_between(tool, goal)]
         )
         step = np.clip(wanted, least, most)
+        self._way *= self._has_touched
+        step[:3] -= self._way * np.maximum(0.0, self._way * step[:3] - _CATCHING_UP * dt)
 
         held_back = ((wanted - step) * wrench > 0.0) & (speeds * np.sign(wrench) < _HEADWAY)
         self._state["pressed"] = (shares * held_back).max() > _AT_BOUND
         self._report(wrench, shares * held_back, axes, dt)
         # Once a real contact gives way, the tool goes on gently until it has caught up.
-        self._has_touched |= self._pressed_for > _LASTING / 2
+        if self._pressed_for > _LASTING / 2:
+            self._has_touched = True
+            self._way = np.where(
+                (shares * held_back > _AT_BOUND)[:3], np.sign(wrench[:3]), self._way
+            )
         if (step == wanted).all() or (shares.max() < _WARY and not self._has_touched):
             self.is_wary = shares.max() >= _WARY
             self._has_touched &= self.is_wary

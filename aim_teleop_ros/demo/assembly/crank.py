@@ -8,7 +8,7 @@ from aim_teleop_ros.demo.assembly.handling import Handling
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.senders.scripting.context import StepsTo
 
-_SLACK, _SWEEP = math.radians(15), math.radians(120)  # The sweep is a whole number of teeth.
+_SLACK, _SWEEP = math.radians(25), math.radians(120)  # The sweep is a whole number of teeth.
 _SPEED = 0.3  # rad/s
 
 

@@ -32,9 +32,9 @@ class Role(NamedTuple):
 
 
 PLANET = Role(0, 0.017, 0.5, 0.030, 0.024, 0.0112, 0.0)
-# No finger fits between the planets, so the sun drops the rest of the way.
-SUN = Role(1, 0.024, 0.45, 0.0345, 0.032, 0.022, math.radians(30))
-RING = Role(2, 0.038, 0.3, 0.0345, 0.032, 0.0108, math.radians(10))
+# Held low, so that it cannot tip. No finger fits between the planets, so it drops the rest of the way.
+SUN = Role(1, 0.018, 0.0, 0.0345, 0.033, 0.030, math.radians(30))
+RING = Role(2, 0.038, 0.0, 0.0345, 0.032, 0.0108, math.radians(10))
 REDUCER = Role(3, 0.078, 0.45, 0.033, 0.028, 0.0015, math.radians(20), is_flat=True)
 _ROLES = (PLANET, PLANET, PLANET, SUN, RING, REDUCER)  # in the order of the goals
 

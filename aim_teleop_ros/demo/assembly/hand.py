@@ -72,11 +72,11 @@ class Hand:
         more = 1.0 / SIDEWAYS_SHARE - 1.0 if self._hand.mode == Mode.INSERT else 0.0
         self.aim, self._hand.pose = aim, shifted(aim, (more * x, more * y, 0.0))
 
-    def enter(self, mode: Mode) -> Steps:
+    def enter(self, mode: Mode, wait: float = 0.1) -> Steps:
         if mode != self._hand.mode:
             self._hand.mode, self._entered = mode, self.aim.p
             self.put(self.aim)
-            yield from self.context.hold(0.1)
+            yield from self.context.hold(wait)
 
     def move(self, goal: Pose, speed: float = _SPEED, turn_speed: float = _TURN_SPEED) -> Steps:
         start, context = self.aim, self.context

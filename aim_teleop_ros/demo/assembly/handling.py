@@ -112,18 +112,22 @@ class Handling:
             raise Mishap(f"{job.part} was dropped")
 
     def let_go(self) -> Steps:
+        if self._mode == Mode.INSERT:  # `rotate` follows none of the hand's tremor.
+            yield from self.hand.enter(Mode.ROTATE, wait=0.0)
         yield from self.hand.set_grip(1.0)
+        yield from self.hand.enter(self._mode)
         self.hand.take("")
         yield from self.hand.rise()
 
     def _spin(self, job: Job, parts: Parts, yaw: float) -> float:
         """To that `yaw` if the wrist can, as the challenge's score asks; or else to one as good."""
-        step = job.goal.mates.step if job.goal.mates else math.tau / 12
         spin, heading = (
             math.remainder(yaw - yaw_of(parts[job.part]), math.tau),
             heading_of(self.hand.aim),
         )
-        spins = sorted((spin + step * i for i in range(-18, 19)), key=lambda each: abs(each - spin))
+        spins = sorted(
+            (spin + job.step * i for i in range(-18, 19)), key=lambda each: abs(each - spin)
+        )
         return next((s for s in spins if self._off_easy(heading + s) < _WRIST), spin)
 
     def _carry_to_seat(self, job: Job) -> Steps:
@@ -146,13 +150,12 @@ class Handling:
         ):  # The other arm has taken that pin.
             yield from self._carry_to_seat(job)
             yield from self.check(job)
-        step = job.goal.mates.step if job.goal.mates else math.tau / 12
-        spin = math.remainder(yaw_of(seat) - yaw_of(self._eyes.parts[job.part]), step)
+        spin = math.remainder(yaw_of(seat) - yaw_of(self._eyes.parts[job.part]), job.step)
         if abs(spin) > 0.01:
             yield from hand.enter(Mode.ROTATE)
             yield from hand.move(shifted(hand.aim, turn=(0.0, 0.0, spin)))
         yield from hand.enter(self._mode)
-        yield from Insertion(hand, job, parts[gearbox.carrier].inverse().apply(seat.p)).steps()
+        yield from Insertion(hand, job).steps()
         yield from self.let_go()
 
     def set_aside(self, name: str) -> Steps:

@@ -2,18 +2,20 @@
 
 import math
 
-from aim_teleop_ros.demo.assembly.gearbox import tilt_of
+from aim_teleop_ros.demo.assembly.gearbox import Parts, tilt_of, yaw_of
 from aim_teleop_ros.demo.assembly.hand import Hand, down, heading_of
-from aim_teleop_ros.demo.assembly.jobs import Job
-from aim_teleop_ros.geometry import Pose, Vector
-from aim_teleop_ros.senders.scripting.context import Steps
+from aim_teleop_ros.demo.assembly.jobs import Job, seat
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.senders.scripting.context import Steps, StepsTo
 
 _HOVER = 0.006  # m over where the part may first touch
-_ON_AXIS = 0.0003  # m
+_ON_AXIS, _IN_STEP = 0.0003, math.radians(0.5)  # m and rad
 _MOST_ASIDE = 0.005  # m by which the tool is moved, to bring the part onto the axis
 _TOUCH_SPEED, _SLIDE_SPEED = 0.012, 0.025  # m/s
 _LEAD = 0.007  # m by which the hand may be below where the part was last seen
-_HEADWAY, _BLOCKED_AFTER = 0.0005, 0.5  # m in s
+_HEADWAY, _BLOCKED_AFTER = 0.0005, 0.3  # m in s
+_STEERING = 3.0  # of the way to its place, that a part is taken in a second
+_TIPPED, _PECKS = math.radians(0.6), 5  # If a part tips on a tooth's end, it is lifted so often.
 _TWIST_SPEED, _FIRST_TWIST = math.radians(20), math.radians(2)  # Each is twice the last.
 _WEDGED = math.radians(5)
 _PATIENCE = 14.0  # s
@@ -24,15 +26,24 @@ class Mishap(Exception):
 
 
 class Insertion:
-    """The part hangs over `axis`, which is a point in the carrier."""
+    """The part hangs over its seat."""
 
-    def __init__(self, hand: Hand, job: Job, axis: Vector) -> None:
-        self._hand, self._job, self._axis, self._context = hand, job, axis, hand.context
-        self._over = hand.aim.p
+    def __init__(self, hand: Hand, job: Job) -> None:
+        self._hand, self._job, self._context = hand, job, hand.context
+        self._over, self._seat = hand.aim.p, self._seat_in(hand.eyes.parts)
+
+    def _seat_in(self, parts: Parts) -> Pose:
+        """In the carrier."""
+        gearbox = self._hand.gearbox
+        return parts[gearbox.carrier].inverse() @ seat(gearbox, self._job, parts, self._hand.arm)
 
     @property
     def _part(self) -> Pose:
         return self._hand.eyes.parts[self._job.part]
+
+    @property
+    def _place(self) -> Pose:
+        return self._hand.eyes.parts[self._hand.gearbox.carrier] @ self._seat
 
     @property
     def _height(self) -> float:
@@ -40,7 +51,7 @@ class Insertion:
 
     def _aside(self) -> tuple[float, float]:
         """From the part to the axis."""
-        x, y, _ = self._hand.eyes.parts[self._hand.gearbox.carrier].apply(self._axis)
+        x, y, _ = self._place.p
         return x - self._part.p[0], y - self._part.p[1]
 
     def _centred(self, share: float) -> tuple[float, float]:
@@ -51,39 +62,53 @@ class Insertion:
         )
         return x, y
 
+    def _spin(self) -> float:
+        """The least turn that puts the part in step."""
+        return math.remainder(yaw_of(self._place) - yaw_of(self._part), self._job.step)
+
     def steps(self) -> Steps:
-        self._hand.eyes.watched.add(self._job.part)
+        hand = self._hand
+        hand.eyes.watched.add(self._job.part)
         try:
-            yield from self._hover()
-            yield from self._press()
+            for pecks_left in reversed(range(_PECKS + 1)):
+                yield from self._hover()
+                if (yield from self._press(may_peck=pecks_left > 0 and self._job.role.twist > 0.0)):
+                    return
+                parts = yield from hand.eyes.look(*hand.gearbox.names)  # Its mates may have turned.
+                self._seat = self._seat_in(parts)
         finally:
-            self._hand.eyes.watched.discard(self._job.part)
+            hand.eyes.watched.discard(self._job.part)
 
     def _hover(self) -> Steps:
         hand, share = self._hand, 0.0
         for _ in range(3):
             z = hand.aim.p[2] + self._job.role.meets + _HOVER - self._height
-            yield from hand.move(hand.aim._replace(p=(*self._centred(share), z)), 0.06)
+            heading = heading_of(hand.aim) + share * self._spin()
+            yield from hand.move(down((*self._centred(share), z), heading), 0.06)
             yield from hand.settle()
             share = 0.9
-            if (
-                math.hypot(*self._aside()) < _ON_AXIS
-                and self._height < self._job.role.meets + 2 * _HOVER
-            ):
+            is_low = self._height < self._job.role.meets + 2 * _HOVER
+            if is_low and math.hypot(*self._aside()) < _ON_AXIS and abs(self._spin()) < _IN_STEP:
                 return
 
-    def _press(self) -> Steps:
+    def _press(self, may_peck: bool) -> StepsTo[bool]:
+        """The result is whether the part is in, rather than to be lifted and let down again."""
         hand, role, context = self._hand, self._job.role, self._context
         heading, above = heading_of(hand.aim), hand.aim.p[2] - self._height
         asked = lowest = self._height
+        hung = hand.tool.inverse() @ self._part
         twist, swing, gone, headway_at = 0.0, _FIRST_TWIST, 0.0, 0.0
         for share in context.shares(_PATIENCE):
             dt, gone, height = share * _PATIENCE - gone, share * _PATIENCE, self._height
             if height < role.let_go + _HEADWAY:
-                return
+                return True
             if (tilt := tilt_of(self._part)) > _WEDGED:
                 raise Mishap(f"{self._job.part} is wedged at {math.degrees(tilt):.0f} degrees")
-            if height < lowest - _HEADWAY:
+            tipped = math.dist((hand.tool @ hung).z_axis, self._part.z_axis)
+            if may_peck and height > role.engaged and tipped > _TIPPED:
+                hand.put(down((*hand.aim.p[:2], above + role.meets + _HOVER), heading))
+                return False
+            if height < lowest - _HEADWAY or height > role.meets + 0.001:
                 lowest, headway_at = height, gone
             is_blocked = gone - headway_at > _BLOCKED_AFTER and asked < height - 0.002
             if is_blocked:
@@ -93,7 +118,9 @@ class Insertion:
             slides = height < role.engaged and asked > role.let_go + 0.004
             speed = _SLIDE_SPEED if slides else _TOUCH_SPEED if asked > role.let_go else 0.004
             asked = min(asked, max(asked - speed * dt, height - _LEAD))
-            x, y = self._centred(dt if is_blocked or height > role.meets + 0.001 else 0.0)
+            steering = _STEERING * dt if height > role.meets + 0.0005 else 0.0
+            heading += steering * self._spin()
+            x, y = self._centred(dt if is_blocked else steering)
             hand.put(down((x, y, above + asked), heading + twist))
             yield None
         raise Mishap(f"{self._job.part} is stuck {1e3 * (self._height - role.let_go):.0f} mm short")

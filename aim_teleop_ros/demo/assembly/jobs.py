@@ -28,11 +28,18 @@ class Job(NamedTuple):
     is_in_the_way: bool  # it is on the carrier before its turn, and must come off
     is_due: bool  # all that goes before it is done
 
+    @property
+    def step(self) -> float:
+        """The turn after which the part fits again."""
+        return self.goal.mates.step if self.goal.mates else _TOOTH
+
 
 def jobs(gearbox: Gearbox, parts: Parts, fussy: bool = False) -> list[Job]:
-    """The most pressing is first. If `fussy`, a planet that is out of step is to be done again."""
+    """The most pressing is first. If `fussy`, a planet that is out of step with the carrier is to be done
+    again, unless the sun is in.
+    """
     carrier, standings = parts[gearbox.carrier], task.judge(gearbox.scene, parts)
-    left = []
+    left, fussy = [], fussy and not standings[3].verdict.met
     for (goal, role), (_, name, verdict, _) in zip(gearbox.goals, standings, strict=True):
         turned = abs(math.remainder(yaw_of(parts[name]) - yaw_of(carrier), _TOOTH)) > _IN_STEP
         is_done = verdict.met and not (fussy and role is PLANET and turned)

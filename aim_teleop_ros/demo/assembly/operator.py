@@ -31,6 +31,7 @@ class Assembly:
             arm: Handling(Hand(arm, context, gearbox, self._eyes, lanes), mode) for arm in SIDES
         }
         self._busy_with = dict.fromkeys(SIDES, "")
+        self._seats = dict.fromkeys(SIDES, 0)  # the stage of the part that each arm is seating
         self._is_fussy = False
         self.tries = Counter[str]()
         self.ratio: float | None = None  # once it has cranked
@@ -100,12 +101,16 @@ class Assembly:
         yield from hand.get_ready()
 
     def _next(self, arm: str) -> Job | None:
-        """The part in hand, unless one that must go before it is at this side."""
+        """The part in hand, unless one that must go before it is at this side.
+
+        Seated parts stir while another is twisted into them, so they are judged afterwards.
+        """
         hand, parts = self._arms[arm].hand, self._eyes.parts
         own = [
             job
             for job in self._jobs()
             if job.part != self._busy_with[OTHER[arm]]
+            and job.role.stage >= self._seats[OTHER[arm]]
             and (job.part == hand.load or (parts[job.part].p[1] > 0.0) == (arm == "L"))
         ]
         return min(own, key=lambda job: (job.role.stage, job.part != hand.load), default=None)
@@ -126,8 +131,10 @@ class Assembly:
         yield from hand.stand_back() if self._busy_with[OTHER[arm]] else ()
 
     def _be_done(self, arm: str) -> Steps:
-        yield from self._eyes.look(self._busy_with[arm])
-        self._busy_with[arm] = ""
+        yield from self._eyes.look(
+            *self._gearbox.names if self._seats[arm] else [self._busy_with[arm]]
+        )
+        self._busy_with[arm], self._seats[arm] = "", 0
 
     def _attempt(self, arm: str, job: Job) -> Steps:
         """Pick the part up, or else do with it what is due."""
@@ -136,12 +143,13 @@ class Assembly:
             if not hand.load:
                 if self.tries[name] == TRIES:
                     raise ScriptFailure(f"after {TRIES} tries, {job.why}")
-                self.tries[name] += 1
+                self.tries[name] += job.is_due or job.is_in_the_way
                 self._context.say(f"arm {arm} takes {name}" + " off" * job.is_in_the_way)
                 self._busy_with[arm] = name
                 yield from handling.pick(job)
                 if not job.is_in_the_way:
                     return
+            self._seats[arm] = job.role.stage
             yield from handling.set_aside(name) if job.is_in_the_way else handling.seat(job)
         except Mishap as mishap:
             self._context.say(f"{mishap}; trying again")

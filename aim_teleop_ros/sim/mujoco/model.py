@@ -61,8 +61,13 @@ def build_model(
 
 
 def _add_geom(spec: Any, body: Any, shape: Shape, friction: float, **more: Any) -> None:
+    add_shape(spec, body, shape, friction=(friction, 0.005, 0.0001), **more)
+
+
+def add_shape(spec: Any, body: Any, shape: Shape, **more: Any) -> None:
+    """A convex one, as a geom of that body of `spec`."""
     p, wxyz = shape.link_from_shape
-    geom = body.add_geom(pos=p, quat=wxyz, friction=(friction, 0.005, 0.0001), **more)
+    geom = body.add_geom(pos=p, quat=wxyz, **more)
     if shape.kind == "hull":
         mesh = spec.add_mesh(name=f"hull_{len(spec.meshes)}", uservert=np.ravel(shape.points))
         geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, mesh.name

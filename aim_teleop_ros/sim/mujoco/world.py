@@ -31,7 +31,7 @@ class World:
     def __init__(self, robot: Robot, scene: Scene | None = None, sags: bool = False) -> None:
         """The `scene` is by default the robot's own.
 
-        Unless it `sags`, or the scene says so, gravity on the robot is cancelled, as a real arm's controller does.
+        Unless it `sags`, or the scene says so, gravity on the robot is cancelled, as on a real arm.
         """
         self.robot, self.scene = robot, scene or load_scene("", robot)
         self._build(sags, set())

@@ -2,9 +2,11 @@
 
 import time
 
+from geometry_msgs.msg import TransformStamped
 from simulation_interfaces.msg import Result
 from simulation_interfaces.srv import ResetSimulation
 from std_msgs.msg import UInt32
+from tf2_ros import TransformBroadcaster
 
 from aim_teleop_ros.bags.cues import cues
 from aim_teleop_ros.bags.reading import Bag
@@ -62,7 +64,7 @@ def test_the_built_in_simulator_is_reset_with_its_gripper_open_and_the_bag_has_t
     assert [cue.data for cue in cues(Bag(tmp_path / "bag")) if cue.kind == "reset"] == [3, 8]
 
 
-def test_a_simulator_is_reset_through_simulation_interfaces_where_it_serves_that(probe):
+def test_another_simulator_is_judged_on_tf_and_reset_through_simulation_interfaces(probe):
     EchoRobot(probe, "/cell")
     scopes, results = [], [Result(result=1), Result(result=4, error_message="no stage")]
     recorded = probe.collect(UInt32, "/cell/sim/scene_resets")
@@ -72,9 +74,23 @@ def test_a_simulator_is_reset_through_simulation_interfaces_where_it_serves_that
         response.result = results.pop(0)
         return response
 
-    stack = launch_stack(composed="false", namespace="cell")
+    parts = [TransformStamped(child_frame_id=f"cell/{name}") for name in ("block", "bin")]
+    parts[0].transform.translation.y = 0.3
+    broadcaster, on_tf = TransformBroadcaster(probe), parts[:1]
+
+    def publish_parts():
+        for part in parts:
+            part.header.frame_id = "cell/base_link"
+            part.header.stamp = probe.get_clock().now().to_msg()
+        broadcaster.sendTransform(on_tf)
+
+    probe.create_timer(0.1, publish_parts)
+    stack = launch_stack(composed="false", namespace="cell", scene="block_in_bin")
     with stack, Connection(port=stack.arguments["port"]) as connection:
         operator = Operator(connection)
+        operator.until(lambda: "not judged until tf has bin," in stack.output)
+        on_tf.append(parts[1])
+        assert " mm right" in operator.task()["goals"][0]["advice"]
         assert "no simulator here serves a reset" in operator.fresh_scene()
         probe.create_service(ResetSimulation, "/reset_simulation", reset)
         assert operator.fresh_scene(5).endswith("at its start; it cannot take another seed")

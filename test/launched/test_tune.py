@@ -43,6 +43,10 @@ def test_it_says_what_it_will_move_and_writes_the_simulators_own_figures(tmp_pat
         ({"sim": "none"}, 0.0, False),
         ({"sim": "none", "drive_lag": "0.06"}, 0.06, False),
         ({"drive_lag": "0"}, 0.0, False),
+        ({"sim": "none", "scene": "gearbox_full"}, 0.0, False),
+        ({"sim": "none", "scene": "roco"}, 0.095, True),
+        ({"sim": "none", "scene": "roco", "drive_lag": "0.06"}, 0.06, False),
+        ({"sim": "isaac", "scene": "roco", "usd": "roco.usd"}, 0.095, True),
     ],
 )
 def test_the_drives_are_known_only_for_a_robot_that_we_build(given, lag, sags):

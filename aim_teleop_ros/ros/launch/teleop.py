@@ -59,7 +59,7 @@ ARGUMENTS = (
         "drive_lag",
         "",
         "The seconds by which the drives trail their command, or 0 for no compensation; by default "
-        "that of a robot that we build, and otherwise 0",
+        "that of a robot that we build or of the scene's drives, and otherwise 0",
     ),
     *VIEWERS,
     *DRIVING,
@@ -111,14 +111,17 @@ ARGUMENTS = (
 )
 
 
-def _built_drives(
-    values: Mapping[str, str], robot: Robot, scene: Scene, use_sim_time: bool
+def _known_drives(
+    values: Mapping[str, str], robot: Robot, scene: Scene, use_sim_time: bool, has_lag: bool
 ) -> dict[str, Any]:
-    """The drives of a robot that we build. Their lag is known only on the simulator's own clock."""
+    """Those of a robot that we build, whose lag is known only on its own clock; or the scene's."""
     behaviour = BEHAVIOURS[values["sim_behaviour"]]
     if values["sim"] == "mujoco" and (use_sim_time or behaviour.real_time_factor == 1.0):
         return drive_parameters(robot, behaviour.sags, scene.drives)
     if values["sim"] == "isaac" and use_sim_time and not values["usd"]:
+        return drive_parameters(robot, False, scene.drives)
+    is_theirs = values["sim"] == "none" or (values["sim"] == "isaac" and use_sim_time)
+    if is_theirs and scene.drives.arm and not has_lag:
         return drive_parameters(robot, False, scene.drives)
     return {}
 
@@ -143,8 +146,8 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
     merged["record_ticks"] = values["record"].lower() not in ("", "none")
     parameters = Parameters().changed(merged, "launch arguments")
     scene = load_scene(parameters.scene, robot)
-    built = _built_drives(values, robot, scene, use_sim_time)
-    parameters = parameters.changed({k: v for k, v in built.items() if k not in merged})
+    known = _known_drives(values, robot, scene, use_sim_time, "drive_lag" in merged)
+    parameters = parameters.changed({k: v for k, v in known.items() if k not in merged})
     drive_model(parameters, robot)
     fixtures_of(parameters, scene)
     read_key(parameters.key_file)
@@ -169,14 +172,12 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     actions = [process(stage, namespace, changed, remappings=clock) for stage in stages]
     actions.append(state_publisher(robot.urdf.text, namespace, use_sim_time, remappings=clock))
     actions += warnings(robot.mesh_warnings)
+    cell = {"robot": parameters.robot, "scene": parameters.scene, "seed": int(values["seed"])}
+    if values["sim"] != "mujoco" and scene.goals:
+        judge = cell | {"use_sim_time": use_sim_time}
+        actions.append(process("task_judge", namespace, judge, essential=False, remappings=clock))
     if values["sim"] == "mujoco":
-        simulator = {
-            "robot": parameters.robot,
-            "scene": parameters.scene,
-            "seed": int(values["seed"]),
-            "behaviour": values["sim_behaviour"],
-            "stamp_sim_time": use_sim_time,
-        }
+        simulator = cell | {"behaviour": values["sim_behaviour"], "stamp_sim_time": use_sim_time}
         actions.append(process("mujoco_sim", namespace, simulator))
     elif values["sim"] == "isaac":
         plan = teleop_plan(robot, scene, stage_of(values), namespace, int(values["seed"]))

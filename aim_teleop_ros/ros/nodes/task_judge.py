@@ -1,0 +1,74 @@
+"""`sim/task` for a simulator that is not ours: the scene's goals, judged on the parts' tf."""
+
+import os
+import time
+from contextlib import suppress
+from functools import partial
+
+from rclpy.node import Node
+from std_msgs.msg import UInt32
+
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.scene_resetter import RESETS_TOPIC
+from aim_teleop_ros.ros.common.task_topics import TaskTopics
+from aim_teleop_ros.ros.common.tf_lookup import TfLookup
+from aim_teleop_ros.scene.loading import load_scene
+
+_PERIOD = 0.125  # s
+_PATIENCE = 5.0  # s with only some of the parts on tf, before the others are named
+
+
+class TaskJudge(Node):
+    def __init__(self) -> None:
+        super().__init__("task_judge")
+        setting = partial(spinning.setting, self)
+        robot = load_robot(setting("robot", "r1", "The robot: a profile's name or path"))
+        self._scene = load_scene(setting("scene", "", "The scene's name or path"), robot)
+        self._seed, self._resets = setting("seed", 0, "The seed of the scene's layout"), 0
+        self._lookup = TfLookup(self, robot)
+        self._fixed_links = {
+            link: pose
+            for link, pose in robot.urdf.poses(robot.home).items()
+            if not any(joint.moves for joint in robot.urdf.chains[link])
+        }
+        self._topics: TaskTopics | None = None
+        self._all_or_none_at = time.monotonic()
+        self.create_subscription(UInt32, RESETS_TOPIC, self._count_reset, 10)
+        spinning.steady_timer(self, _PERIOD, self._judge)
+
+    def _count_reset(self, seed: UInt32) -> None:
+        self._seed, self._resets = seed.data, self._resets + 1
+
+    def _parts_on_tf(self) -> dict[str, Pose]:
+        parts = {}
+        for name in self._scene.part_names:
+            with suppress(Refusal):
+                if (found := self._lookup(name)) and found.link in self._fixed_links:
+                    parts[name] = self._fixed_links[found.link] @ found.link_from_frame
+        return parts
+
+    def _judge(self) -> None:
+        """It is silent while a part's pose is unknown, or while the simulator judges for itself."""
+        if self.count_publishers(self.resolve_topic_name("sim/task")) > bool(self._topics):
+            return
+        now, parts = time.monotonic(), self._parts_on_tf()
+        lacking = [name for name in self._scene.part_names if name not in parts]
+        if not (parts and lacking):
+            self._all_or_none_at = now
+        elif now - self._all_or_none_at > _PATIENCE:
+            words = f"the goals are not judged until tf has {', '.join(lacking)}, under world"
+            self.get_logger().warning(words, once=True)
+        if not lacking:
+            self._topics = self._topics or TaskTopics(self, self._scene)
+            stamp = self.get_clock().now().to_msg()
+            self._topics.update(parts, self._seed, self._resets, now, stamp)
+
+
+def main() -> None:
+    spinning.init()
+    judge = TaskJudge()
+    os.nice(5)  # Control comes first.
+    spinning.spin(judge)

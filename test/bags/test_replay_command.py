@@ -1,6 +1,7 @@
 """`aim-teleop replay`: what it refuses, and offline replay of ticks that are not whole."""
 
 import json
+import math
 
 import pytest
 
@@ -8,8 +9,11 @@ from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.bags.recorded import motion_parameters
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.parameters import Parameters
 from support import bags
+from support.driven_bag import DRIVE_LAG, driven
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +60,33 @@ def test_a_late_start_and_lost_ticks_are_named(converter, tmp_path, capsys):
     folder = bags.write_bag(tmp_path / "run", idle_ticks(converter, [40, 41, 45]), "sqlite3")
     late, lost = offline(capsys, folder)["notes"]
     assert "begins at tick 40" in late and "3 tick(s) are missing" in lost
+
+
+def test_travel_round_a_part_that_drifts_is_replayed_exactly(tmp_path, capsys):
+    (scene := tmp_path / "s.yaml").write_text(
+        "parts: [{name: post, box: [0.04, 0.04, 0.3], mass: 1, xyz: [0.69, 0.2, 1.2]}]"
+    )
+    clock = [0.0]
+
+    def goal(now):
+        """It is given up half way, asked for again, changed for one out of reach, and then for home."""
+        clock[0] = now
+        return [(0, -0.3, 0), None, (0, -0.3, 0), (2, 0, 0), (0, 0, 0)][int(now / 0.8)]
+
+    def post(name):
+        pose = Pose((0.69 + 0.002 * math.sin(clock[0]), 0.2, 1.2))
+        return Attachment("world", pose, 1.0 + clock[0]) if name == "post" else None
+
+    records = driven(goal, 4.0, mode="travel", lookup=post, scene=str(scene), drive_lag=DRIVE_LAG)
+    scene.unlink()
+    result = offline(capsys, bags.write_bag(tmp_path / "run", records))
+    assert (result["max_difference"], result["notes"]) == (0, [])
+    assert result["recorded_rms_acceleration"] > 0.1
+    for _, topic, tick in records:
+        if topic == "/teleop/tick":
+            tick.frames.clear()
+    blind = offline(capsys, bags.write_bag(tmp_path / "without_the_part", records))
+    assert blind["max_difference"] > 0.01
 
 
 def test_an_argument_wins_over_the_parameter_file(converter, tmp_path, capsys):

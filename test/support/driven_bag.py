@@ -29,12 +29,12 @@ def _record(time, topic, message):
     return time, topic, bags.message(kind, **_fields(message))
 
 
-def driven(offset, seconds, sag=lambda time: 0.0, **parameters):
+def driven(offset, seconds, sag=lambda time: 0.0, mode="free", lookup=None, **parameters):
     """The left hand is `offset(time)` from home, or released while that is None.
 
     A load puts that arm's second joint `sag(time)` radians off.
     """
-    converter = Converter(Parameters().changed(parameters))
+    converter = Converter(Parameters().changed(parameters), lookup=lookup)
     receiver, robot = Receiver(converter.view, converter.parameters), converter.robot
     home, measured, records = robot.home_pose("L"), dict(robot.home), []
     for number in range(round(seconds / TICK)):
@@ -44,7 +44,9 @@ def driven(offset, seconds, sag=lambda time: 0.0, **parameters):
             by = offset(now)
             arm = {"id": "L", "p": list(np.add(home.p, 0.0 if by is None else by)), "q": home.wxyz}
             packet = {"v": 1, "type": "ee_targets", "seq": number // 2, "frame": "world"}
-            datagram = json.dumps(packet | {"clutch": by is not None, "arms": [arm]}).encode()
+            datagram = json.dumps(
+                packet | {"clutch": by is not None, "arms": [arm | {"mode": mode}]}
+            ).encode()
             receiver.handle(datagram, ("127.0.0.1", 1), now)
             accepted = conversions.targets_message(receiver.latest(now), now, stamp, "")
             records.append(_record(now, "/teleop/targets", accepted))

@@ -5,11 +5,11 @@ It goes by how things stand and remembers nothing, so it takes up after any mish
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from aim_teleop_ros.console import meshing
 from aim_teleop_ros.console.fingers import Fingers
 from aim_teleop_ros.console.steps import Step
 from aim_teleop_ros.console.surfaces import Surfaces
@@ -19,9 +19,9 @@ from aim_teleop_ros.scene.goals import Goal, OnAxis
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.task import Standing
 
-_UPRIGHT, _LEANS, _FALLEN = (math.radians(each) for each in (3, 6, 45))
+_UPRIGHT, _LEANS, _FALLEN = (math.radians(each) for each in (3, 6, 30))
 _LOCKS_WITHIN = 0.012  # m from an axis, which is well within what `insert` captures
-_CENTRED = 0.0025  # m
+_CENTRED, _DEAD_ON = 0.0025, 0.001  # m
 _DEEP, _SHALLOW = 0.014, 0.008  # m of a part's top that the fingers take
 _AT_HEIGHT = 0.002  # m
 _SPARE = 0.003  # m between the open fingers and a part, both sides together
@@ -31,7 +31,6 @@ _ELBOW_ROOM = 0.22  # m between two tools, seen from above
 _EITHER_ARM = 0.12  # m by which the active arm's home may be the further from a part
 _ROUND = 1.1  # the most that a round part's greatest width is of its least
 _LINED_UP = math.radians(3)
-_IN_STEP, _MOST_OUT_OF_STEP = 1 / 40, math.radians(1)  # of a tooth's pitch; and in any case
 _WRIST_SPARE = math.radians(25)  # for the turn that the wrist takes up as the arm swings
 _DIRECTIONS = np.array([(math.cos(a), math.sin(a)) for a in np.linspace(0.0, math.pi, 12)])
 
@@ -96,7 +95,8 @@ class Guide:
             hands,
         )
         self._cast = {goal.part: s.part for goal, s in zip(scene.goals, standings, strict=True)}
-        self._seated = {each.part for each in standings if each.verdict.met}
+        self._met = [i for i, each in enumerate(standings) if each.verdict.met]
+        self._seated = {standings[i].part for i in self._met}
 
     def next(self) -> tuple[int | None, Step]:
         """The index of the goal that is being worked on, and the step."""
@@ -117,10 +117,43 @@ class Guide:
             return math.dist(at[:2], active.tool.p[:2]) < 2 * _LOCKS_WITHIN
 
         index = next(filter(is_under_tool, due), due[0])
+        is_aside = vector.norm(standings[index].verdict.across) > 2 * _HALF_HAND
+        if is_aside and (name := self._astray(goals[index])):
+            index = [each.part for each in standings].index(name)
+            step = self._fetch(goals[index], standings[index])
+            return index, step._replace(words=f"{step.words} ({name} is out of step)")
         return index, self._fetch(goals[index], standings[index])
 
     def _mates(self, goal: Goal) -> list[str]:
         return [self._cast.get(each, each) for each in goal.mates.parts] if goal.mates else []
+
+    def _is_meshed(self, name: str) -> bool:
+        return any(name in self._mates(self._scene.goals[i]) for i in self._met)
+
+    def _astray(self, goal: Goal, leeway: float = 1.0) -> str | None:
+        name = meshing.astray(self._scene, goal, self._surfaces.poses, self._mates(goal), leeway)
+        return None if name is None or self._is_meshed(name) else name
+
+    def _foot(self, standing: Standing) -> float:
+        """The height of the higher edge of its underside, which may rest on a mate's teeth."""
+        rise = 2 * self._surfaces.half_width(standing.part) * math.sin(standing.verdict.tilt)
+        return self._surfaces.span(standing.part)[0] + rise
+
+    def _is_engaged(self, goal: Goal, standing: Standing) -> bool:
+        tops = [self._surfaces.span(each)[1] for each in self._mates(goal)]
+        is_over = vector.norm(standing.verdict.across) < _LOCKS_WITHIN
+        return bool(tops) and is_over and self._foot(standing) < min(tops) - _AT_HEIGHT
+
+    def _why_not_seat(self, hand: Hand, goal: Goal, standing: Standing) -> str:
+        if awaited := self._awaited(goal):
+            return f"first seat {', '.join(awaited)}"
+        if standing.verdict.tilt > _LEANS and hand.points_down:
+            return "it leans in the fingers"
+        if not goal.mates or self._is_engaged(goal, standing):
+            return ""
+        if name := self._astray(goal, leeway=2.0):
+            return f"{name} is out of step"
+        return "it is gripped too low to go in" * (hand.tips[2] - self._foot(standing) < _SHALLOW)
 
     def _awaited(self, goal: Goal) -> list[str]:
         return [each for each in self._mates(goal) if each not in self._seated]
@@ -182,8 +215,10 @@ class Guide:
     def _grip_height(self, goal: Goal, standing: Standing) -> float:
         """Of the fingertips. A part that is to sit down among its mates is taken by its very top."""
         low, top = self._surfaces.span(standing.part)
-        seated_top = top + standing.verdict.along[2]
-        is_sunk = any(self._surfaces.span(m)[1] > seated_top - _DEEP for m in self._mates(goal))
+        among = max((self._surfaces.span(m)[1] for m in self._mates(goal)), default=-math.inf)
+        is_sunk = among > top + standing.verdict.along[2] - _DEEP
+        if is_sunk and standing.verdict.tilt > _UPRIGHT:  # By its top edge, it would tip out.
+            return min(top - _SHALLOW, max(top - 0.65 * (top - low), among + _AT_HEIGHT))
         return top - min(_SHALLOW if is_sunk else _DEEP, 0.6 * (top - low))
 
     def _pick(self, hand: Hand, goal: Goal, standing: Standing) -> Step:
@@ -213,10 +248,11 @@ class Guide:
         if is_around:
             return Step(f"Hold Close, until the fingers have {name}", "x")
         above = hand.tips[2] - self._surfaces.span(name)[1]
-        if above > 2 * _LIFT_TO and hand.mode == Mode.FREE:  # Insert is slow.
+        locks = has_axis and (hand.mode == Mode.INSERT or vector.norm(way) > _DEAD_ON)
+        if locks and above > 2 * _LIFT_TO and hand.mode == Mode.FREE:  # Insert is slow.
             return Step(f"Lower the tool toward {name}", by=(0.0, 0.0, _LIFT_TO / 2 - above))
-        mode = Mode.INSERT if has_axis else Mode.FREE
-        why = f"which centres the tool on {name}" if has_axis else "to go down"
+        mode = Mode.INSERT if locks else Mode.FREE
+        why = f"which centres the tool on {name}" if locks else "to go down"
         words = f"Lower the fingers around {name}"
         return _in_mode(hand, mode, why) or Step(words, by=(0.0, 0.0, -drop))
 
@@ -244,13 +280,13 @@ class Guide:
     def _carry(self, hand: Hand, goal: Goal, standing: Standing) -> Step:
         name, verdict, surfaces = standing.part, standing.verdict, self._surfaces
         if verdict.met:
-            return Step(f"Hold Open, to let go of {name}", "z")
-        if awaited := self._awaited(goal):
-            return Step(f"Set {name} down and let go: first seat {', '.join(awaited)}")
+            is_meshed = goal.mates or self._is_meshed(name)
+            turn = None if is_meshed else self._turn(hand, goal, standing)
+            return turn or Step(f"Hold Open, to let go of {name}", "z")
+        if why := self._why_not_seat(hand, goal, standing):
+            return self._put_aside(hand, why)
         if verdict.tilt > _UPRIGHT and not hand.points_down:
             return self._lift(hand, vector.ZERO) or Step(f"Hold Down, to set {name} upright", "v")
-        if verdict.tilt > _LEANS:
-            return Step(f"{name} leans in the fingers. Set it on the table, and let go of it", "z")
         axes = goal.condition.fixtures if isinstance(goal.condition, OnAxis) else ()
         if any(abs(vector.unit(each.direction)[2]) < math.cos(_LEANS) for each in axes):
             return Step(f"{name}: {standing.advice}")
@@ -268,12 +304,29 @@ class Guide:
         mode = _in_mode(hand, Mode.INSERT, why) if locks else _in_mode(hand, Mode.FREE, "to go on")
         return mode or self._seat(hand, goal, standing)
 
+    def _put_aside(self, hand: Hand, why: str) -> Step:
+        """On the table, where it is, or else where a part began and there is now room."""
+        name, surfaces = hand.held, self._surfaces
+        at, room = surfaces.poses[name].p, max(_HALF_HAND, surfaces.half_width(name))
+        places = [part.pose.p for part in self._scene.parts if part.mass]
+        places.sort(key=lambda each: math.dist(each, hand.home) + math.dist(each, at))
+        free = (p for p in (at, *places) if surfaces.highest(p, p, room, {name}) == -math.inf)
+        place = next(free, None)
+        if place is None:
+            return Step(f"Set {name} down where there is room, and let go: {why}")
+        if place is not at:
+            return self._go(hand, f"Carry {name} aside: {why}", _level(vector.subtract(place, at)))
+        below = surfaces.below((*at[:2], surfaces.span(name)[0]), name)
+        if below and below.gap > 2 * _AT_HEIGHT:
+            return Step(f"Set {name} down: {why}", by=(0.0, 0.0, _AT_HEIGHT - below.gap))
+        return Step(f"Hold Open, to let go of {name}: {why}", "z")
+
     def _seat(self, hand: Hand, goal: Goal, standing: Standing) -> Step:
         name, verdict, surfaces = standing.part, standing.verdict, self._surfaces
         tops = [surfaces.span(each)[1] for each in self._mates(goal)]
-        is_engaged = bool(tops) and surfaces.span(name)[0] < min(tops) - _AT_HEIGHT
+        is_engaged = self._is_engaged(goal, standing)
         if not is_engaged and (turn := self._turn(hand, goal, standing)):
-            return Step(f"Turn {name}, as seen from above", turn=turn)
+            return turn
         drop, room = -verdict.along[2], hand.tips[2] - max(tops, default=-math.inf)
         if is_engaged and room < min(drop, 2.5 * _AT_HEIGHT):
             return Step(f"Hold Open: no finger fits further, and {name} will drop into place", "z")
@@ -284,21 +337,7 @@ class Guide:
             words = f"{name} is blocked. Turn it a little either way as you lower it"
         return Step(words, by=(0.0, 0.0, -drop))
 
-    def _turn(self, hand: Hand, goal: Goal, standing: Standing) -> float:
-        """Anticlockwise. Teeth with flat ends must be far better in step than a goal asks."""
-        pose, frames = self._surfaces.poses[standing.part], self._scene.frames(self._surfaces.poses)
-        later = (each.mates for each in self._scene.goals if each.mates)
-        shared = next((m for m in later if goal.part in m.parts and len(m.parts) > 1), None)
-        if (mates := goal.mates or shared) is None:
-            return -standing.verdict.spin
-        # From its fixture's own turn: parts that all have that are in step with each other.
-        home = -quaternion.twist((frames[mates.axis.frame].inverse() @ pose).wxyz, vector.Z)
-        turn, pitch = home, mates.step / abs(mates.ratio or 1.0)
-        if goal.mates:
-            way, pitch = vector.unit(mates.axis.direction)[2], mates.step
-            turns = [way * replace(mates, parts=(m,)).spin(pose, frames) for m in self._mates(goal)]
-            turn = turns[0] + float(np.mean([math.remainder(t - turns[0], pitch) for t in turns]))
-        steps = round(math.tau / pitch)
-        turns = [turn + pitch * each for each in range(-steps, steps + 1)]
-        turn = min(turns, key=lambda each: (not hand.can_turn(each), abs(each - home)))
-        return turn if abs(turn) > min(_IN_STEP * pitch, _MOST_OUT_OF_STEP) else 0.0
+    def _turn(self, hand: Hand, goal: Goal, standing: Standing) -> Step | None:
+        poses = self._surfaces.poses
+        turn = meshing.turn(self._scene, goal, poses, standing, self._mates(goal), hand.can_turn)
+        return Step(f"Turn {standing.part}, as seen from above", turn=turn) if turn else None

@@ -5,7 +5,13 @@ import re
 
 import pytest
 
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.console.fingers import fingers_of
+from aim_teleop_ros.console.guide import Guide, Hand
+from aim_teleop_ros.console.surfaces import Surfaces
+from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.task import judge
 from support.gearbox import PINS, SEATS, posed
 from support.harness import Harness
 from support.pages import Pages, SimulatedPages
@@ -39,6 +45,34 @@ def test_the_whole_gearbox_meets_every_goal_and_has_the_challenges_score_beside_
 def test_a_part_that_has_fallen_over_or_off_the_table_points_to_a_fresh_scene():
     for how in [((0, -200, 30), 0.0, 90.0), ((0, -900, -900),)]:
         assert shown_with("gearbox", gear_1=how)["task"]["control"] == "fresh"
+
+
+def test_a_planet_that_is_out_of_step_is_put_right_before_the_sun_is_fetched():
+    planets = {f"gear_{n}": (SEATS[f"gear_{n}"], 30.0 * n) for n in (1, 2, 3)}
+    assert shown_with("gearbox_full", **planets)["task"]["part"] == "sun"
+    task = shown_with("gearbox_full", **planets | {"gear_3": (SEATS["gear_3"], 6.0)})["task"]
+    assert task["part"] == "gear_3" and task["step"].endswith("(gear_3 is out of step)")
+
+
+@pytest.mark.parametrize(
+    ("name", "tipped", "why"),
+    [
+        ("gear_1", 12.0, "it leans in the fingers"),
+        ("sun", 0.0, "first seat gear_1, gear_2, gear_3"),
+    ],
+)
+def test_a_held_part_that_cannot_go_in_is_put_aside_by_steps_that_say_how_far(name, tipped, why):
+    scene = load_scene("gearbox_full", robot := load_robot("r1"))
+    parts = {part.name: part.pose for part in scene.parts}
+    parts[name] = posed(parts["carrier"], (0, 0, 80), tipped=tipped)
+    tool = Pose(parts[name].apply((0.0, 0.0, 0.02)), (0.0, 1.0, 0.0, 0.0))
+    home, fingers = robot.home_pose("L").p, fingers_of(robot, "L")
+    hand = Hand("L", "left arm", tool, home, "free", fingers, 0.7, name, (-2.0, 2.0), False)
+    (surfaces := Surfaces(scene)).place(parts)
+    _, step = Guide(scene, surfaces, judge(scene, parts), [hand]).next()
+    assert step.words == f"Carry {name} aside: {why}"
+    there = vector.add(parts[name].p, step.by)
+    assert min(math.dist(there[:2], pose.p[:2]) for pose in parts.values()) > 0.07
 
 
 def test_the_height_is_over_whatever_lies_below_the_fingers():

@@ -302,7 +302,8 @@ class Guide:
             return _in_mode(hand, Mode.FREE, "to move sideways") or Step(words, by=verdict.across)
         why = f"which centres {name} on {verdict.place} and presses gently"
         mode = _in_mode(hand, Mode.INSERT, why) if locks else _in_mode(hand, Mode.FREE, "to go on")
-        return mode or self._seat(hand, goal, standing)
+        turn = None if self._is_engaged(goal, standing) else self._turn(hand, goal, standing)
+        return turn or mode or self._seat(hand, goal, standing)
 
     def _put_aside(self, hand: Hand, why: str) -> Step:
         """On the table, where it is, or else where a part began and there is now room."""
@@ -325,15 +326,14 @@ class Guide:
         name, verdict, surfaces = standing.part, standing.verdict, self._surfaces
         tops = [surfaces.span(each)[1] for each in self._mates(goal)]
         is_engaged = self._is_engaged(goal, standing)
-        if not is_engaged and (turn := self._turn(hand, goal, standing)):
-            return turn
         drop, room = -verdict.along[2], hand.tips[2] - max(tops, default=-math.inf)
         if is_engaged and room < min(drop, 2.5 * _AT_HEIGHT):
             return Step(f"Hold Open: no finger fits further, and {name} will drop into place", "z")
         # What is left is to the edge of the goal's range, so it aims a little past that.
         drop = min(drop + math.copysign(0.001, drop), room - _AT_HEIGHT)
         words = f"{'Lower' if drop > 0.0 else 'Raise'} {name}"
-        if hand.presses and drop > 0.0:
+        may_touch = self._foot(standing) < max(tops, default=math.inf) + 2 * _AT_HEIGHT
+        if hand.presses and may_touch and drop > 0.0:
             words = f"{name} is blocked. Turn it a little either way as you lower it"
         return Step(words, by=(0.0, 0.0, -drop))
 

@@ -28,6 +28,14 @@ def _to_do(goal: Goal, part: str) -> str:
     return goal.name or f"{part} to be {goal.summary}"
 
 
+def _why(standing: task.Standing, is_held: bool) -> str:
+    """How far to move it is left to the step, which knows what is in the way."""
+    words, advice = standing.verdict.words, standing.advice
+    if standing.verdict.met:
+        return words + ", but still held" * is_held
+    return words if advice.startswith("move it") else f"{words}; {advice}"
+
+
 class Progress:
     def __init__(self, cell: Cell, robot: Robot, convention: Convention) -> None:
         self._cell, self._robot, self._convention = cell, robot, convention
@@ -131,10 +139,9 @@ class Progress:
             {
                 "name": name if verdict.met else _to_do(scene.goals[i], part),
                 "state": "next" if i == index else "met" if verdict.met else "later",
-                "why": verdict.words
-                + (f"; {advice}" if advice else ", but still held" * (part in held)),
+                "why": _why(standings[i], part in held),
             }
-            for i, (name, part, verdict, advice) in enumerate(standings)
+            for i, (name, part, verdict, _) in enumerate(standings)
         ]
         aim = step.leads_to(hands[0].tool) if hands else None
         part = "" if index is None else standings[index].part

@@ -29,6 +29,13 @@ GREEN_AT = """([x, y]) => {
   const { data } = small.getImageData(0, 0, 8, 8);
   return data.filter((red, at) => at % 4 === 0 && data[at + 1] > red + 40).length / 64;
 }"""
+CARDS_FOR_ONE_ARM = """async () => {
+  const socket = new WebSocket(`ws://${location.host}/live`);
+  const state = JSON.parse((await new Promise((done) => (socket.onmessage = done))).data);
+  socket.close();
+  (await import("./panel.js")).showPanel({ ...state, arms: state.arms.slice(0, 1) });
+  return [...document.querySelectorAll(".arm")].map((card) => card.id);
+}"""
 expect.set_options(timeout=30_000)
 
 
@@ -80,9 +87,16 @@ class TestWithMouseAndKeys:
             yield page
             assert not page.errors
 
-    def test_in_the_first_view_left_is_to_the_left(self, page):
-        (x0, y0), (x1, y1) = (handle(page, "y", each) for each in (0.0, 0.1))
-        assert x0 - x1 > 2 * abs(y0 - y1)
+    def test_in_the_first_view_left_is_to_the_left_and_no_arrow_lies_on_another(self, page):
+        for side in ("Right", "Left"):
+            PageOperator(page).press(side)
+            expect(page.locator(".active .name")).to_have_text(f"{side} arm")
+            across, down = np.subtract(handle(page, "y", 0.1), handle(page, "y"))
+            assert -across > abs(down)
+            assert np.hypot(*np.subtract(handle(page, "x"), handle(page, "z"))) > 24
+
+    def test_a_robot_with_one_arm_that_takes_the_port_leaves_no_card_for_a_second(self, page):
+        assert page.evaluate(CARDS_FOR_ONE_ARM) == ["arm-L"]
 
     def test_a_gear_is_seated_by_reading_the_page_another_dropped_and_the_scene_made_fresh(
         self, page, robot

@@ -125,10 +125,11 @@ class PageOperator:
 
         self._wait(is_still, 3.0)
 
-    def _dragged(self, handle):
-        """Millimetres or degrees, by the label at the pointer."""
+    def _dragged(self):
+        """The handle, and millimetres or degrees, by the label at the pointer."""
         size, _, way = _MOVE.search(self.page.inner_text("#dragged")).groups()
-        return float(size) * _WAYS[way][1] if _WAYS[way][0] == handle else 0.0
+        handle, sign = _WAYS.get(way, (way, 1))
+        return handle, sign * float(size)
 
     def drag(self, size, way):
         """Until the label at the pointer says so much, or the picture ends."""
@@ -143,8 +144,9 @@ class PageOperator:
         # The handle goes with the tool, so the pointer's path is sighted before it is taken.
         arc = {n: at(n) for n in range(-180, 181, 15)} if handle == "rz" and size > 10 else None
         self.pointer.down(start)
-        for _ in range(20 if self.page.is_visible("#dragged") else 0):
-            if abs(left := wanted - self._dragged(handle)) < max(0.1, 0.006 * size):
+        is_taken = self.page.is_visible("#dragged") and self._dragged()[0] == handle
+        for _ in range(20 * is_taken):
+            if abs(left := wanted - self._dragged()[1]) < max(0.1, 0.006 * size):
                 break
             pulled += min(15.0, max(-15.0, left)) if handle == "rz" else min(60, max(-60, left))
             if arc:

@@ -12,6 +12,7 @@ const GRASP = BY_TOUCH ? 0.15 : 0.1; // half the width within which a handle is 
 const RING = 0.56; // its radius, in arrows
 const EDGE_ON = 0.12; // Nearer than this to the line of sight, a pixel would mean a long way.
 const FINE = 0.2; // of the pointer's motion, with Shift or Precision
+const SHARES = Array.from({ length: 21 }, (_, index) => index / 20);
 
 function along(geometry) {
   return geometry.rotateX(Math.PI / 2);
@@ -27,6 +28,12 @@ function arrow(colour) {
 function ring(colour) {
   const quarter = (tube) => new THREE.TorusGeometry(RING, tube, 6, 20, 0.3 * Math.PI).rotateZ(0.1 * Math.PI);
   return [[overlay(quarter(0.018), colour)], quarter(GRASP)];
+}
+
+/** That share of the way along the middle of an arrow, or of a ring. */
+function pointOn(turns, share) {
+  const angle = (0.1 + 0.3 * share) * Math.PI;
+  return new THREE.Vector3(...(turns ? [RING * Math.cos(angle), RING * Math.sin(angle), 0] : [0, 0, 0.28 + 0.75 * share]));
 }
 
 export class Handles {
@@ -132,8 +139,12 @@ export class Handles {
     this.#fit();
     this.#aim(event);
     const shown = this.#handles.filter((each) => each.group.visible);
-    const [hit] = this.#ray.intersectObjects(shown.map((each) => each.grasp), false);
-    return shown.find((each) => each.grasp === hit?.object) ?? null;
+    // Where two overlap, the one that is pointed at, and not the one in front.
+    const miss = ({ group, turns }) => Math.min(...SHARES.map((share) => (
+      this.#ray.ray.distanceSqToPoint(group.localToWorld(pointOn(turns, share)))
+    )));
+    const hit = shown.filter((each) => this.#ray.intersectObject(each.grasp, false).length);
+    return hit.sort((a, b) => miss(a) - miss(b))[0] ?? null;
   }
 
   /** From the drag's origin to where the pointer is, on the handle's line or in its ring's plane. */

@@ -96,7 +96,9 @@ export function showPanel(state, send) {
   byId("clear").hidden = state.state !== "estopped";
   setPressed(byId("precision"), Boolean(state.precision));
   setPressed(byId("script"), Boolean(state.scripted));
-  if (!state.arms.length) byId("arms").replaceChildren();
+  for (const card of [...byId("arms").children]) {
+    if (!state.arms.some((arm) => card.id === `arm-${arm.id}`)) card.remove(); // of an earlier robot
+  }
   for (const arm of state.arms) showArm(cardOf(arm, send), arm, state.angles);
   if (state.link) showLink(state.link, state.locked);
   byId("twin").hidden = !state.twin;

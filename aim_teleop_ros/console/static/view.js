@@ -4,8 +4,9 @@ import { Painter } from "./painter.js";
 
 const BACKGROUND = 0x323c4e;
 // From what is looked at toward the camera. From all but the front, the robot's left is on the left.
+// From straight behind, the arrows for forward and up would lie on one another.
 const DIRECTIONS = {
-  front: [1, -0.36, 0.4], behind: [-0.8, -0.3, 0.7], top: [-0.02, 0, 1], tool: [-0.8, -0.45, 0.62],
+  front: [1, -0.36, 0.4], behind: [-0.8, -0.56, 0.75], top: [-0.02, 0, 1], tool: [-0.8, -0.45, 0.62],
 };
 const CLOSE = 0.15; // m from the middle of the close view to its edge
 const FAINT = 0.16; // the opacity of a link that would hide the work

@@ -10,7 +10,10 @@ from aim_teleop_ros.senders.hands import SIDES
 
 _GONE_ON = (0.003, 0.03)  # m and rad from where an arm was held up, after which that is old news
 _ON_THE_PAGE = (
-    (r"Engage the clutch to move", "The keys move the arm only while Space is held; press it afresh"),
+    (
+        r"Engage the clutch to move",
+        "The keys move the arm only while Space is held; press it afresh",
+    ),
     (r"engage the clutch to move", "take hold of a handle or a button to move"),
     (r"release the clutch and engage( it)? again( \(.*?\))?", "let go, then take hold again"),
     (r"engage the clutch again", "take hold again"),

@@ -180,7 +180,7 @@ class PageOperator:
             self.rest()
         else:
             assert moves, f"the page says only: {step}"
-            if self.log[-2:-1] == [line] or "either way" in step:
+            if "either way" in step or (self.log[-2:-1] == [line] and step.startswith("Lower")):
                 self.drag(abs(self._twist), "clockwise" if self._twist > 0 else "anticlockwise")
                 self._twist = -math.copysign(abs(self._twist) % 12 + 1.5, self._twist)
             for size, _, way in moves:

@@ -9,6 +9,8 @@ const WAYS = {
   rx: ["rolled right", "rolled left"], ry: ["pitched down", "pitched up"], rz: ["anticlockwise", "clockwise"],
 };
 const WORTH_GOING_ON = { move: 0.004, turn: 0.04 }; // m and rad
+const THERE = { move: 0.0005, turn: 0.004 }; // m and rad
+const SMALL_STEP = 1500; // ms within which a step between those two is done, if it can be
 const LONGEST_TURN = 2.8; // rad ahead of the tool; past half a turn, it would go the other way round
 const GHOST = new THREE.MeshBasicMaterial({ color: 0x38e1ff, opacity: 0.3, transparent: true, depthWrite: false });
 
@@ -33,6 +35,7 @@ export class Drag {
   #drag = null; // with `left`, the metres or radians that the target has yet to go
   #isHeld = false;
   #isGoingOn = false;
+  #stepping = null; // a timer, from the pointer's last move
   #button = byId("go-on");
   #label = byId("dragged");
 
@@ -73,6 +76,11 @@ export class Drag {
     drag.total += amount;
     drag.left += amount;
     if (amount) this.#push(amount);
+    clearTimeout(this.#stepping);
+    this.#stepping = setTimeout(() => {
+      this.#stepping = null;
+      this.#draw();
+    }, SMALL_STEP);
     const x = THREE.MathUtils.clamp(clientX, 110, this.#view.element.clientWidth - 110);
     this.#label.style.translate = `calc(${x}px - 50%) ${Math.max(0, clientY - 72)}px`; // clear of a finger
     this.#draw();
@@ -122,7 +130,8 @@ export class Drag {
     if (!drag) return;
     const { handle, way, start, total, left } = drag;
     if (!this.#isHeld && !this.#isGoingOn && !isShort) this.#drag = null;
-    write(this.#label, inWords(handle, total) + (isShort ? ", keep holding" : ""));
+    const isOnItsWay = isShort || (this.#stepping && Math.abs(left) > THERE[handle.turns ? "turn" : "move"]);
+    write(this.#label, inWords(handle, total) + (isOnItsWay ? ", keep holding" : ""));
     write(this.#button.lastChild, isShort ? `: hold for the last ${inWords(handle, left)}` : ": it is there");
     this.#ghost.position.copy(start.position).addScaledVector(way, handle.turns ? 0 : total);
     this.#ghost.quaternion.setFromAxisAngle(way, handle.turns ? total : 0).multiply(start.quaternion);

@@ -53,6 +53,7 @@ class Hand(NamedTuple):
         float, float
     ]  # rad, the least and most by which it can turn the tool anticlockwise
     presses: bool
+    is_firm: bool = True  # It squeezes what it holds as hard as it can.
 
     @property
     def tips(self) -> Vector:
@@ -162,7 +163,9 @@ class Guide:
         return None if hand is self._hands[0] else Step(f"Choose the {hand.name}, {why}", hand.id)
 
     def _lift(self, hand: Hand, way: Vector) -> Step | None:
-        """If the fingers, or what they hold, would strike a part on that way."""
+        """If the fingers, or what they hold, would strike a part on that way, or lose it."""
+        if hand.held and not hand.is_firm:
+            return Step(f"Hold Close, until the grip on {hand.held} is firm", "x")
         surfaces, low, half_width = self._surfaces, hand.tips[2], _HALF_HAND
         if hand.held:
             low = min(low, surfaces.span(hand.held)[0])

@@ -20,8 +20,10 @@ from aim_teleop_ros.scene.goals import Goal, mm
 _PERIOD = 0.12  # s between two looks
 _MOVED = (5e-5, 5e-4)  # m and rad, by which a part must move to be judged again
 _SQUEEZED = 0.05  # of its opening, by which a gripper that holds something is short of its command
+_FIRM = 0.4  # the same, for one that will not let it slip
 _STALLED = 0.01  # of its opening, the most by which it then moves between two looks
 _IN_HAND = 0.015  # m from the fingertips to a part that they may hold
+_SLACK = 0.003  # m, the most by which they are then wider apart than it
 
 
 def _to_do(goal: Goal, part: str) -> str:
@@ -88,6 +90,7 @@ class Progress:
             held="",
             wrist=(least, most),
             presses=Cause.CONTACT in arm.clamped,
+            is_firm=arm.grip < max(_SQUEEZED, opening - _FIRM),
         )
         before, self._openings[arm.id] = self._openings.get(arm.id, opening), opening
         is_stalled = opening > arm.grip + _SQUEEZED and abs(opening - before) < _STALLED
@@ -99,7 +102,11 @@ class Progress:
         gap, name = min(
             ((self._surfaces.distance(name, hand.tips), name) for name in loose), default=(1.0, "")
         )
-        return name if gap < _IN_HAND else ""
+        if gap >= _IN_HAND:
+            return ""
+        # Fingers also seem to have stalled when their joint states are late.
+        slack = hand.opening * hand.fingers.span - 2 * self._surfaces.half_width(name)
+        return name if slack < _SLACK else ""
 
     def _height(self, tips: Sequence[float], held: str) -> dict[str, Any]:
         x, y, z = tips

@@ -75,6 +75,19 @@ def test_a_held_part_that_cannot_go_in_is_put_aside_by_steps_that_say_how_far(na
     assert min(math.dist(there[:2], pose.p[:2]) for pose in parts.values()) > 0.07
 
 
+def test_a_part_is_not_to_be_lifted_until_the_grip_is_firm():
+    scene = load_scene("gearbox", robot := load_robot("r1"))
+    parts = {part.name: part.pose for part in scene.parts}
+    tool = Pose(parts["gear_1"].apply((0.0, 0.0, 0.02)), (0.0, 1.0, 0.0, 0.0))
+    hand = Hand(
+        "L", "", tool, tool.p, "free", fingers_of(robot, "L"), 0.7, "gear_1", (-2, 2), False
+    )
+    (surfaces := Surfaces(scene)).place(parts)
+    for is_firm, words in ((False, "Hold Close"), (True, "Lift gear_1")):
+        guide = Guide(scene, surfaces, judge(scene, parts), [hand._replace(is_firm=is_firm)])
+        assert guide.next()[1].words.startswith(words)
+
+
 def test_the_height_is_over_whatever_lies_below_the_fingers():
     pages = Pages(Harness(robot="so101", scene="block_in_bin"), "block_in_bin")
     parts = pages.parts()
@@ -91,6 +104,18 @@ def test_the_height_is_over_whatever_lies_below_the_fingers():
     assert name == "table"
     parts["block"] = Pose((*at, 0.0125))
     assert height()[:2] == (pytest.approx(over_table - 25, abs=1), "block")
+
+
+@pytest.mark.parametrize(("apart", "held"), [(0.062, "gear_1"), (0.076, "")])
+def test_fingers_that_stall_hold_a_gear_only_if_they_are_as_close_as_its_63_mm(apart, held):
+    pages = Pages(Harness(scene="gearbox"), "gearbox")
+    parts = pages.parts() | {"gear_1": Pose(tuple((pages.tool()[:3, 3] - (0, 0, 0.012)).tolist()))}
+    pages.parts = parts.copy
+    pages.joints = lambda: pages.harness.command | {"left_gripper_axis1": apart / 2}
+    pages.ask("a", "clutch", 0.2, held=True)
+    for _ in range(8):
+        pages.ask("a", "press", 0.1, key="x")
+    assert pages.shown()["arms"][0]["held"] == held
 
 
 def follow(pages, until, most_steps=30, say=lambda line: None):

@@ -21,7 +21,7 @@ _WAYS = {
     "clockwise": ("rz", -1),
 }
 _MOVE = re.compile(r"([\d.]+) (mm|degrees) (\w+)")
-_READ = """() => Object.fromEntries(["#step", "#moves", "#title", "#notice", ".active .pose"].map(
+_READ = """() => Object.fromEntries(["#step", "#moves", "#title", "#notice", "#warning", ".active .pose"].map(
   (part) => [part, document.querySelector(part).innerText]))"""
 _MARGIN = 20  # pixels from the picture's edge, within which a drag stays
 
@@ -83,6 +83,10 @@ class PageOperator:
     def _read(self):
         return self.page.evaluate(_READ)
 
+    def _figures(self):
+        shown = self._read()
+        return {"is_slow": bool(shown.pop("#warning")), **shown}
+
     @property
     def step(self):
         return self.page.inner_text("#step")
@@ -116,14 +120,15 @@ class PageOperator:
 
     def rest(self):
         """Until the figures on the page stand still."""
-        seen = [self._read()]
+        seen = [self._figures()]
 
         def is_still():
             self.page.wait_for_timeout(140)
-            seen.append(self._read())
-            return seen[-1] == seen[-2]
+            seen.append(self._figures())
+            looks = 5 if seen[-1]["is_slow"] else 2  # On a slow machine, figures come by fits.
+            return seen[-looks:] == seen[-1:] * looks
 
-        self._wait(is_still, 3.0)
+        self._wait(is_still, 4.0)
 
     def _dragged(self):
         """The handle, and millimetres or degrees, by the label at the pointer."""

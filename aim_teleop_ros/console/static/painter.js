@@ -67,8 +67,8 @@ export class Painter {
         if (!this.software) continue;
         await this.#showWhenDrawn();
         const now = performance.now();
-        if (!isCoarse) this.#isSlow = now - began > SLOW;
-        else if (!this.#changed) this.#sharpening = setTimeout(() => this.ask(true), STILL_FOR);
+        this.#isSlow = now - began > (isCoarse ? COARSE ** 2 : 1) * SLOW;
+        if (isCoarse && !this.#changed) this.#sharpening = setTimeout(() => this.ask(true), STILL_FOR);
         const share = now - this.#worked < WORKED_FOR ? WORKED_SHARE : WATCHED_SHARE;
         await pause(Math.min(LONGEST_REST, (now - began) * (1 / share - 1)));
       }

@@ -98,6 +98,7 @@ class TestWithMouseAndKeys:
     def test_a_robot_with_one_arm_that_takes_the_port_leaves_no_card_for_a_second(self, page):
         assert page.evaluate(CARDS_FOR_ONE_ARM) == ["arm-L"]
 
+    @pytest.mark.timeout(600)  # It is some 20 steps, each at the pace of the machine.
     def test_a_gear_is_seated_by_reading_the_page_another_dropped_and_the_scene_made_fresh(
         self, page, robot
     ):

@@ -13,7 +13,7 @@ _FLATS = 5  # on each side, between the keyways
 
 def keyed_bore(radius: float, length: float, width: float) -> list[Flat]:
     """Anticlockwise. The keyways are `length` from end to end."""
-    begins = math.asin(width / 2 / radius)
+    begins = math.asin(max(-1.0, min(1.0, width / 2 / radius)))
     step = (math.pi - 2 * begins) / _FLATS
     corner = radius / math.cos(step / 2)  # so that flats, not corners, are on the bore
     arc = [polar(corner, begins + step * i) for i in range(1, _FLATS)]

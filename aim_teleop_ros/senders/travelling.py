@@ -48,7 +48,7 @@ class Travelling:
         """It ends in `free`, since entering `insert` unasked could draw the tool onto a pin."""
         hand = self._hands[arm]
         if hand.mode != Mode.FREE:
-            self._left[arm] = f"{hand.mode.title()} is off: the {_name(arm)} is in Free"
+            self._left[arm] = f"{hand.mode.title()} is off: the {self._name(arm)} is in Free"
             self._say(self._left[arm])
         elif not hand.is_away:
             self._left.pop(arm, None)
@@ -94,12 +94,12 @@ class Travelling:
             self.cut_short(arm)
             hand.has_failed = True
             why = "release the clutch and engage again" if is_refused else "the link fell silent"
-            return f"The {_name(arm)} was stopped on its way: {why}"
+            return f"The {self._name(arm)} was stopped on its way: {why}"
         travel.hear(self._hands.known, hand.reported, hand.tool)
         if travel.progress == Progress.ARRIVED:
             hand.travel, hand.progress = None, Progress.ARRIVED
             self._hands.stirred = now
-            return f"The {_name(arm)} has arrived"
+            return f"The {self._name(arm)} has arrived"
         if Cause.BLOCKED not in hand.clamped:
             if travel.progress != Progress.NO_PATH:
                 hand.progress, self._under_way[arm] = travel.progress, now
@@ -109,7 +109,7 @@ class Travelling:
                 return ""
         self.cut_short(arm)  # Or the receiver would set off unasked, once the way was clear.
         hand.progress, hand.has_failed = Progress.NO_PATH, True
-        return f"No path for the {_name(arm)}: {hand.why_clamped}"
+        return f"No path for the {self._name(arm)}: {hand.why_clamped}"
 
     def _brake(self, now: float) -> None:
         session, hands = self._session, self._hands
@@ -127,6 +127,5 @@ class Travelling:
             if seen > 0.0 and (hand.at_rest or seen > _BRAKING):
                 hand.is_braking, hands.stirred = False, now
 
-
-def _name(arm: str) -> str:
-    return f"{SIDES.get(arm, arm).lower()} arm"
+    def _name(self, arm: str) -> str:
+        return f"{SIDES.get(arm, arm).lower()} arm" if len(self._hands) > 1 else "arm"

@@ -52,7 +52,9 @@ class Spur(_Toothed, frozen=True, kw_only=True):
         pitch, half = self._pitch()
         base, widest = pitch * math.cos(_PRESSURE), half + _involute(_PRESSURE)
         radii = np.linspace(max(base, root), tip, 5).tolist()
-        flank = [polar(r, widest - _involute(math.atan(math.sqrt((r / base) ** 2 - 1)))) for r in radii]
+        flank = [
+            polar(r, widest - _involute(math.atan(math.sqrt((r / base) ** 2 - 1)))) for r in radii
+        ]
         return _mirrored([polar(0.98 * root, _UNDERCUT * widest), *flank])
 
     def _bore(self, wider: float) -> list[Flat]:

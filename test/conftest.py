@@ -36,6 +36,8 @@ HEAVY = (
     "test_meshes_launched",
     "test_devices",
     "test_demos",
+    "test_slow_loop",
+    "test_replay_cues",
 )
 
 

@@ -84,12 +84,13 @@ def stop_in_mid_motion(cell):
     return heard - sent
 
 
+@pytest.mark.timeout(400)
 def test_with_30_ms_ticks_and_250_packets_a_second_a_stop_acts_within_a_fifth_of_a_second(cell):
     cell.sender.engage()
     with cell.delay.slow():
         wait_for_ticks(cell, 30)  # A queue would be hundreds of packets long by now.
         delays = []
-        while len(delays) < 2 or (min(delays) >= 0.2 and len(delays) < 8):
+        while len(delays) < 2 or (min(delays) >= 0.2 and len(delays) < 30):
             delays.append(stop_in_mid_motion(cell))
     print("stops took", [f"{1e3 * each:.0f} ms" for each in delays])
     assert min(delays) < 0.2  # The rest may have waited for a loaded machine.

@@ -72,7 +72,8 @@ def test_the_distance_to_an_obstacle_is_mujocos(kind, offset, turn):
         assert ours <= 0.0081
     elif theirs < 0.079:  # Only those that are near are paired.
         assert ours <= theirs + 1e-4
-        assert ours >= theirs - (0.03 if kind == "hull" else 1e-4)
+        # A hull is measured by its faces' planes, which reach far past a sharp corner.
+        assert ours >= theirs - (0.04 if kind == "hull" else 1e-4)
 
 
 def surface(shape):

@@ -6,10 +6,11 @@ from aim_teleop_ros.demo.assembly.gearbox import REDUCER, yaw_of
 from aim_teleop_ros.demo.assembly.hand import heading_of
 from aim_teleop_ros.demo.assembly.handling import Handling
 from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.senders.scripting.context import StepsTo
 
 _SLACK, _SWEEP = math.radians(25), math.radians(120)  # The sweep is a whole number of teeth.
-_SPEED = 0.3  # rad/s
+_SPEED, _THERE = 0.3, 0.05  # rad/s and rad
 
 
 def crank(handling: Handling, sun: str, ring: str, reducer: str) -> StepsTo[float]:
@@ -18,8 +19,10 @@ def crank(handling: Handling, sun: str, ring: str, reducer: str) -> StepsTo[floa
     yield from handling.close_on(reducer, REDUCER._replace(held_at=REDUCER.held_at + 0.001))
     way = -math.copysign(1.0, math.remainder(heading_of(hand.aim) - hand.easy_heading, math.tau))
     yaws = []
+    yield from hand.enter(Mode.ROTATE)  # `insert` would take the gears' drag for a contact.
     for turn in (_SLACK, _SWEEP):
         yield from hand.move(shifted(hand.aim, turn=(0.0, 0.0, way * turn)), turn_speed=_SPEED)
+        yield from hand.context.until(lambda: hand.tool.angle_to(hand.aim) < _THERE)
         yield from hand.settle()
         parts = yield from eyes.look(sun, ring, hand.gearbox.carrier)
         yaws.append(

@@ -58,6 +58,9 @@ class Gearbox:
     def is_whole(self) -> bool:
         return len(self.goals) == len(_ROLES)
 
+    def mass(self, name: str) -> float:
+        return self.scene.parts[self.names.index(name)].mass
+
     def radius(self, name: str) -> float:
         return float(np.hypot(*self._corners[name][:, :2].T).max())
 

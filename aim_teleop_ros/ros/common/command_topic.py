@@ -16,7 +16,10 @@ _RIVAL_LAPSES_AFTER = 1.0  # s
 
 
 class CommandTopic:
-    """It listens to itself only while the graph shows another publisher, as that costs CPU."""
+    """It listens to itself only once the graph has shown another publisher, as that costs CPU.
+
+    It then goes on listening: a subscription that is made afresh now and then hears nothing.
+    """
 
     def __init__(self, node: Node, joints: Sequence[str]) -> None:
         self._node, self._joints = node, frozenset(joints)
@@ -37,7 +40,7 @@ class CommandTopic:
         self._publisher.publish(self.message)
 
     def listeners(self) -> int:
-        return int(self._publisher.get_subscription_count())
+        return max(0, int(self._publisher.get_subscription_count()) - bool(self._subscription))
 
     def rival(self, now: float) -> str:
         """Why the robot is not ours alone to command; empty if it is."""
@@ -57,9 +60,8 @@ class CommandTopic:
             self._subscription = self._subscription or node.create_subscription(
                 JointState, self._topic, self._hear, spinning.any_reliability(10)
             )
-        elif self._subscription:
-            node.destroy_subscription(self._subscription)
-            self._subscription, self.others = None, ""
+        else:
+            self.others = ""
 
     def _hear(self, command: JointState) -> None:
         # A node may well command the joints that we leave alone, such as the torso's.

@@ -112,3 +112,14 @@ def test_the_challenges_scene_is_assembled_on_its_free_carrier():
     run, assembly, _ = start("roco", seed=1)
     run.run(assembly.assemble())
     assert_assembled(run.world.parts())
+
+
+def test_a_finished_gearbox_is_cranked_and_the_ring_turns_at_minus_a_third():
+    run, assembly, _ = start("gearbox_full")
+    build(run.world, "gear_1", "gear_2", "gear_3", "sun", "ring", "reducer")
+    run.world.step(0.3)
+    run.run(assembly.steps())
+    sun, ring = (yaw(run.world.parts(), name) for name in ("sun", "ring"))
+    assert abs(sun) > 120
+    assert ring == pytest.approx(-sun / 3, abs=2)
+    assert assembly.ratio == pytest.approx(-1 / 3, rel=0.02)

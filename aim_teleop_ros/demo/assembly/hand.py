@@ -17,10 +17,8 @@ _OVER = 0.015  # m by which it passes over parts
 _LOWEST = 0.06  # m over the table, at which it goes sideways
 _REST = (0.56, 0.3)  # x and y, on the left
 _SPEED, _TURN_SPEED, _LIFT_SPEED = 0.28, 1.2, 0.075  # m/s, rad/s and m/s, on average
-_HEAVY, _HEAVY_SPEED = (
-    0.5,
-    0.12,
-)  # kg and m/s; any faster, a late tick's jolt tips it in the fingers
+# Carried any faster, a heavy part is tipped in the fingers by a late tick's jolt.
+_HEAVY, _HEAVY_SPEED = 0.5, 0.12  # kg and m/s
 _BEHIND, _CATCHING_UP = 0.006, 10.0  # m and s
 _UPRIGHT = math.cos(math.radians(25))
 _FOLLOWED = 0.02  # m from its command; the parts themselves are what is judged

@@ -201,6 +201,8 @@ class ArmIk:
                     goals[arm.id] = Goal(pose, arm.mode, *limits)
                     if arm.grip is not None:
                         self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
+                elif known and not arm.too_far and _is_gentle(arm.mode, targets.precision):
+                    known.keep_contact(arm.id)
         if tick.joint_goals and supervisor.overdue <= 0.0:
             goals |= self._joint_goals(tick.joint_goals, parameters, min(dt, MAX_DT))
         self.solver.step(goals, dt)

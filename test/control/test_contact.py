@@ -134,3 +134,16 @@ def test_on_a_busy_machine_it_still_gets_there_and_presses_gently():
     feel.tick_time = lambda: min(0.12, chance.exponential(0.025))
     held = press(feel)[-80:]
     assert 3.0 < held.min() <= held.max() < 12.0
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_on_a_busy_machine_late_joint_states_are_not_taken_for_contact(seed):
+    feel, chance, causes = Feel(), np.random.default_rng(seed), set()
+    feel.tick_time = feel.robot_stall = lambda: min(0.09, chance.exponential(0.04))
+    feel.state_delay = 0.02
+    feel.each_cycle.append(lambda: causes.update(feel.arm.clamped))
+    for depth in (0.06, 0.0) * 3:
+        goal = moved(feel.start, -depth * feel.start[:3, 2])
+        _, points = feel.go(goal, 0.8, 0.7, mode="insert")
+        assert np.linalg.norm(points[-1] - goal[:3, 3]) < 0.003
+    assert "contact" not in causes

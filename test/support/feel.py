@@ -62,6 +62,8 @@ class Feel:
         self.commands, self.states = [], []  # each with its time
         self.each_cycle, self.on_hand = [], self._send
         self.tick_time, self._busy_until = lambda: 0.0, 0.0  # s until the next tick can begin
+        self.robot_stall = lambda: 0.0  # s by which the simulator's next cycle is late
+        self._cycled = self.now - self.cycle
         self.run(1.3)
         self.start = self.pose_of(self.converter.status().arms["L"].commanded)
         self.fields = {"clutch": 1, "anchor": "absolute"}
@@ -95,9 +97,10 @@ class Feel:
         self.receiver.handle(json.dumps(packet).encode(), ("127.0.0.1", 40_000), self.now)
 
     def _cycle(self):
-        self._next["robot"] += self.cycle
+        self._next["robot"] += self.cycle + self.robot_stall()
         self.world.command(self._command or {})
-        self.world.step(self.cycle)
+        self.world.step(self.now - self._cycled)
+        self._cycled = self.now
         self.states.append((self.now, positions := self.world.positions()))
         self._reports.append(JointReport(self.now + self.state_delay, positions, self.world.time))
         for act in self.each_cycle:

@@ -25,6 +25,7 @@ _HEADWAY = np.array([0.003] * 3 + [0.03] * 3)  # m/s and rad/s, with which it is
 _CATCHING_UP = 0.015  # m/s once a contact has given way, as the next may be just beyond
 _DRAWN_BACK = 0.0001  # m
 _LASTING = 0.08  # s for which the bound must hold the tool back, to be reported
+_ONE_REPORT = 0.017  # s of that, at most, which one report of the joints can vouch for
 _OFF_CENTRE = 0.05  # m beside the tool, at which the heaviest payload may hang
 _WAYS = (("forward", "back"), ("left", "right"), ("up", "down"))
 
@@ -51,6 +52,7 @@ class Contact:
         self._joints, self._state, self._lag = joints, state, lag
         self._measured = self._before = self._speeds = np.zeros(len(joints))
         self._since = self._pressed_for = 0.0
+        self._news = 0.0  # s of the robot's motion that have been heard of since the last `bound`
         self.is_wary = self._has_touched = False
         # It has drawn right back, and still bears more than the bound. Were it to take its own next
         # motion for free air, it would rise and sink in turn.
@@ -70,7 +72,7 @@ class Contact:
         self._state["pressed"] = 0
 
     def hear(self, measured: Array, dt: float) -> None:
-        self._measured, self._since = measured, self._since + dt
+        self._measured, self._since, self._news = measured, self._since + dt, min(dt, _ONE_REPORT)
         if self._since >= _SPEED_TIME:
             self._speeds = (measured - self._before) / self._since
             self._before, self._since = measured, 0.0
@@ -119,7 +121,7 @@ class Contact:
 
         held_back = ((wanted - step) * wrench > 0.0) & (speeds * np.sign(wrench) < _HEADWAY)
         self._state["pressed"] = (shares * held_back).max() > _AT_BOUND
-        self._report(wrench, shares * held_back, axes, dt)
+        self._report(wrench, shares * held_back, axes)
         # Once a real contact gives way, the tool goes on gently until it has caught up.
         if self._pressed_for > _LASTING / 2:
             self._has_touched = True
@@ -152,8 +154,10 @@ class Contact:
                 causes.append((np.concatenate([np.zeros(3), level]), -most, most))
         return _unexplained(per_radian @ (asked - self._measured), causes)
 
-    def _report(self, wrench: Array, shares: Array, axes: Array, dt: float) -> None:
-        self._pressed_for = self._pressed_for + dt if self._state["pressed"] else 0.0
+    def _report(self, wrench: Array, shares: Array, axes: Array) -> None:
+        """An arm of which there is no news also seems to stand, so only news counts as pressing."""
+        self._pressed_for = self._pressed_for + self._news if self._state["pressed"] else 0.0
+        self._news = 0.0
         if self._pressed_for < _LASTING:
             self.words = ""
         elif shares.argmax() < 3:

@@ -73,6 +73,10 @@ class KnownDrives:
         self._bounded.add(arm_id)
         return goal
 
+    def keep_contact(self, arm_id: str) -> None:
+        """In place of `bound`, while that arm waits for its joint states."""
+        self._bounded.add(arm_id)
+
     def step(self, dt: float, frozen: bool) -> None:
         """After the limiter's. While `frozen`, a command that has come to rest stays as it is."""
         if self._bounded or self._were_bounded:

@@ -37,6 +37,7 @@ SUN = Role(1, 0.018, 0.0, 0.0345, 0.033, 0.030, math.radians(30))
 RING = Role(2, 0.038, 0.0, 0.0345, 0.032, 0.0108, math.radians(10))
 REDUCER = Role(3, 0.078, 0.45, 0.033, 0.028, 0.0015, math.radians(20), is_flat=True)
 _ROLES = (PLANET, PLANET, PLANET, SUN, RING, REDUCER)  # in the order of the goals
+_HEAVY = 0.5  # kg
 
 
 def tilt_of(pose: Pose) -> float:
@@ -58,8 +59,9 @@ class Gearbox:
     def is_whole(self) -> bool:
         return len(self.goals) == len(_ROLES)
 
-    def mass(self, name: str) -> float:
-        return self.scene.parts[self.names.index(name)].mass
+    def is_heavy(self, name: str) -> bool:
+        """Whether a late tick's jolt can tip it in the fingers."""
+        return self.scene.parts[self.names.index(name)].mass > _HEAVY
 
     def radius(self, name: str) -> float:
         return float(np.hypot(*self._corners[name][:, :2].T).max())

@@ -17,9 +17,8 @@ _OVER = 0.015  # m by which it passes over parts
 _LOWEST = 0.06  # m over the table, at which it goes sideways
 _REST = (0.56, 0.3)  # x and y, on the left
 _SPEED, _TURN_SPEED, _LIFT_SPEED = 0.28, 1.2, 0.075  # m/s, rad/s and m/s, on average
-# Carried any faster, a heavy part is tipped in the fingers by a late tick's jolt.
-_HEAVY, _HEAVY_SPEED = 0.5, 0.12  # kg and m/s
-_BEHIND, _CATCHING_UP = 0.006, 10.0  # m and s
+_HEAVY_SPEED = 0.12  # m/s
+_BEHIND, _CATCHING_UP = 0.006, 1.5  # m and s; a tool is waited for, unless it is blocked
 _UPRIGHT = math.cos(math.radians(25))
 _FOLLOWED = 0.02  # m from its command; the parts themselves are what is judged
 
@@ -93,7 +92,6 @@ class Hand:
 
     def move_to_height(self, z: float, speed: float = _LIFT_SPEED) -> Steps:
         yield from self.move(self.aim._replace(p=(*self.aim.p[:2], z)), speed)
-        # On a busy machine `insert` takes late joint states for a contact, and falls behind.
         yield from self.context.until(lambda: abs(self.tool.p[2] - z) < _BEHIND, _CATCHING_UP)
 
     def settle(self) -> Steps:
@@ -154,7 +152,7 @@ class Hand:
         )
         if abs(then - now) > 0.9 * math.pi:
             yield from self.move(down(self.aim.p, self.easy_heading + (now + then) / 2))
-        is_heavy = self.load and self.gearbox.mass(self.load) > _HEAVY
+        is_heavy = self.load and self.gearbox.is_heavy(self.load)
         yield from self.move(down((x, y, z), heading), _HEAVY_SPEED if is_heavy else _SPEED)
         self._lanes.held[self.arm] = max(self._lanes.held[self.arm], self._edge(y))
 

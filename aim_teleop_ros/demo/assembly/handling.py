@@ -7,7 +7,7 @@ from aim_teleop_ros.demo.assembly.gearbox import Parts, Role, tilt_of, yaw_of
 from aim_teleop_ros.demo.assembly.hand import FINGERTIPS, Hand, down, heading_of
 from aim_teleop_ros.demo.assembly.insertion import Insertion, Mishap
 from aim_teleop_ros.demo.assembly.jobs import Job
-from aim_teleop_ros.geometry import Vector
+from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
@@ -35,7 +35,10 @@ class Handling:
         return abs(math.remainder(heading - self.hand.easy_heading, math.tau))
 
     def _heading(self, name: str, role: Role, point: Vector, parts: Parts) -> float:
-        """With room for the fingers, and for the wrist to turn the part as the carrier is."""
+        """With room for the fingers, and for the wrist to turn the part as the carrier is.
+
+        A jolt tips a heavy part about the line between the fingers, so that lies along its way.
+        """
         part, gearbox = parts[name], self._gearbox
         spin = math.remainder(yaw_of(parts[gearbox.carrier]) - yaw_of(part), math.tau)
         first, steps = self.hand.easy_heading, 36
@@ -50,6 +53,8 @@ class Handling:
             and gearbox.span(other, pose)[1] > point[2] - FINGERTIPS
         ]
 
+        way_x, way_y, _ = vector.subtract(parts[gearbox.carrier].p, part.p)
+
         def dislike(heading: float) -> float:
             x, y = -math.sin(heading), math.cos(heading)
             fingers = [
@@ -58,7 +63,9 @@ class Handling:
             gaps = [math.dist(finger, at) - radius for finger in fingers for at, radius in in_reach]
             cramped = max(0.0, _FINGER_ROOM - min(gaps, default=1.0))
             too_far = self._off_easy(heading) > _WRIST
-            return 100 * too_far + 500 * cramped + self._off_easy(heading + spin / 2)
+            carried = heading + spin / 2
+            tips = gearbox.is_heavy(name) * abs(math.cos(carried - math.atan2(way_y, way_x)))
+            return 100 * too_far + 500 * cramped + 2 * tips + self._off_easy(carried)
 
         return min((first + math.tau * i / steps for i in range(steps)), key=dislike)
 

@@ -78,9 +78,12 @@ def test_a_tool_that_is_blocked_along_its_axis_still_twists():
 def test_when_what_blocks_it_gives_way_the_tool_does_not_lunge_at_the_next_thing(simulator):
     feel, forces = Feel(scene=PRESSING, **simulator), []
     press(feel)
-    feel.world.data.mocap_pos[0, 2] -= 0.012
+    blocked_at, model = feel.tool()[2, 3], feel.world.model
+    model.opt.enableflags = 0  # With sleep on, MuJoCo does not look at a fixed body again.
+    model.body("pin").pos[2] -= 0.012
     feel.each_cycle.append(lambda: forces.append(feel.force_on("pin")))
     feel.run(2.0)
+    assert feel.tool()[2, 3] == pytest.approx(blocked_at - 0.012, abs=0.001)
     assert max(forces) < 30.0
     assert 4.0 < forces[-1] < 8.0
 

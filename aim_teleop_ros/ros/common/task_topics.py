@@ -28,6 +28,7 @@ class TaskTopics:
         ]
         if self._seats:
             self._seated = node.create_publisher(String, "sim/seated", spinning.LATCHED)
+        self._judged: object = None
         self._told: object = None
         self._met: list[str] | None = None
         self._due = -math.inf
@@ -35,8 +36,9 @@ class TaskTopics:
     def update(
         self, parts: dict[str, Pose], seed: int, resets: int, now: float, stamp: Any
     ) -> None:
-        if now < self._due:
+        if now < self._due or (resets, parts) == self._judged:
             return
+        self._judged = resets, dict(parts)
         self._due, standings = now + _PERIOD, judge(self._scene, parts)
         points = score(self._scene, parts)
         if (

@@ -40,6 +40,7 @@ def build_model(
     spec.modelname, spec.compiler.degree, spec.compiler.balanceinertia = robot.urdf.name, 0, 1
     spec.option.timestep, spec.option.impratio = TIMESTEP, 10.0
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)  # Parts at rest cost nothing.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.default.geom.solref, spec.default.geom.solimp = _SOLREF, _SOLIMP
     lowest = min([0.0, *(convex.bounds(each.solids_at(each.pose))[0, 2] for each in scene.parts)])
@@ -51,10 +52,8 @@ def build_model(
         conaffinity=_affinity(Contact.SOLID) & ~_ARM,
     )
     _add_robot(spec, robot, sags or scene.drives.sags, drive_gains(robot, scene.drives))
-    for body in scene.furniture:
-        _add_body(spec, body, is_part=False)
-    for body in scene.parts:
-        _add_body(spec, body, is_part=True)
+    for body in (*scene.furniture, *scene.parts):
+        _add_body(spec, body)
     for first, second in apart:
         spec.add_exclude(bodyname1=first, bodyname2=second)
     return spec.compile()
@@ -78,11 +77,9 @@ def add_shape(spec: Any, body: Any, shape: Shape, **more: Any) -> None:
             geom.size[0] = shape.size[0]
 
 
-def _add_body(spec: Any, body: Body, is_part: bool) -> None:
-    """A fixed part is bolted down wherever the layout puts it."""
-    added = spec.worldbody.add_body(
-        name=body.name, pos=body.pose.p, quat=body.pose.wxyz, mocap=is_part and not body.mass
-    )
+def _add_body(spec: Any, body: Body) -> None:
+    """A fixed part is not a mocap body, as what rests on one is never spared its collisions."""
+    added = spec.worldbody.add_body(name=body.name, pos=body.pose.p, quat=body.pose.wxyz)
     density = 0.0
     if body.mass:
         added.add_freejoint(name=f"part:{body.name}")

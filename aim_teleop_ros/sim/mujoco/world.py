@@ -71,14 +71,14 @@ class World:
 
     def reset(self, seed: int = 0) -> None:
         """Time goes back to 0, the robot home, and the parts to the layout for `seed`."""
+        poses = layout(self.scene, seed)
+        for name in [part.name for part in self.scene.parts if not part.mass]:
+            self.model.body(name).pos, self.model.body(name).quat = poses.pop(name)
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[self._qpos] = list(self.robot.home.values())
         self.command(self.robot.home)
-        for name, pose in layout(self.scene, seed).items():
-            if (bolted := self.model.body(name).mocapid[0]) >= 0:
-                self.data.mocap_pos[bolted], self.data.mocap_quat[bolted] = pose
-            else:
-                self.data.joint(f"part:{name}").qpos = pose.p + pose.wxyz
+        for name, pose in poses.items():
+            self.data.joint(f"part:{name}").qpos = pose.p + pose.wxyz
         mujoco.mj_forward(self.model, self.data)
 
     def command(self, positions: Mapping[str, float]) -> None:

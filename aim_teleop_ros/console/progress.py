@@ -9,7 +9,7 @@ from aim_teleop_ros.console.fingers import fingers_of
 from aim_teleop_ros.console.guide import Guide, Hand
 from aim_teleop_ros.console.steps import Step
 from aim_teleop_ros.console.surfaces import Surfaces
-from aim_teleop_ros.console.wording import arm_name
+from aim_teleop_ros.senders.hands import arm_name
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.terms import Cause

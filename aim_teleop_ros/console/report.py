@@ -6,7 +6,8 @@ from typing import Any
 
 from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
 from aim_teleop_ros.console.progress import Progress
-from aim_teleop_ros.console.wording import Halts, arm_name, on_the_page
+from aim_teleop_ros.console.wording import Halts, on_the_page
+from aim_teleop_ros.senders.hands import arm_name
 from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS, beyond_state
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.terms import Cause
-from aim_teleop_ros.senders.hands import SIDES
+from aim_teleop_ros.senders.hands import arm_name
 
 _GONE_ON = (0.003, 0.03)  # m and rad from where an arm was held up, after which that is old news
 _ON_THE_PAGE = (
@@ -20,11 +20,6 @@ _ON_THE_PAGE = (
     (r"(engage|ask) once its clutch is released", "try again once it lets go"),
     (r"\bor reset\b", "or press Reset target"),
 )
-
-
-def arm_name(arm_id: str, arms: int) -> str:
-    """On a robot with that many."""
-    return f"{SIDES.get(arm_id, arm_id)} arm" if arms > 1 else "Arm"
 
 
 def on_the_page(text: str, arms: int) -> str:

@@ -15,6 +15,11 @@ _APART = 0.05  # s between two answers, if comparing them is to show whether a t
 _ARRIVED = 0.01  # m
 
 
+def arm_name(arm_id: str, arms: int) -> str:
+    """On a robot with that many."""
+    return f"{SIDES.get(arm_id, arm_id)} arm" if arms > 1 else "Arm"
+
+
 class Hands(dict[str, Hand]):
     """By arm; empty until the robot is known."""
 

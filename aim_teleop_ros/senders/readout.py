@@ -10,7 +10,7 @@ from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import NO_ROBOT, Mode, Progress, State
 from aim_teleop_ros.senders.client import ClientView
 from aim_teleop_ros.senders.hand import Hand
-from aim_teleop_ros.senders.hands import SIDES, Hands
+from aim_teleop_ros.senders.hands import SIDES, Hands, arm_name
 
 _NOTICE = 6.0  # s
 _DOING: dict[str, str] = {
@@ -105,7 +105,7 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
     arms = tuple(
         ArmReadout(
             arm,
-            SIDES.get(arm, arm) if len(view.hands) > 1 else "Arm",
+            arm_name(arm, len(view.hands)).removesuffix(" arm"),
             arm == view.arm,
             Mode.TRAVEL if hand.travel else hand.mode,
             *in_figures(hand.tool, convention),

@@ -13,7 +13,7 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
 from aim_teleop_ros.link.wire import Message
-from aim_teleop_ros.senders.hands import SIDES, Hands
+from aim_teleop_ros.senders.hands import Hands, arm_name
 from aim_teleop_ros.senders.travel import TICKED, Travel
 
 _RELEASE = 0.03  # s for which the clutch is released; again, if the arm is seen to go on
@@ -128,4 +128,4 @@ class Travelling:
                 hand.is_braking, hands.stirred = False, now
 
     def _name(self, arm: str) -> str:
-        return f"{SIDES.get(arm, arm).lower()} arm" if len(self._hands) > 1 else "arm"
+        return arm_name(arm, len(self._hands)).lower()

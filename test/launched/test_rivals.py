@@ -150,11 +150,12 @@ class TestBesideTheSimulator:
     def test_another_publisher_of_the_command_is_named_and_one_that_commands_is_given_way(
         self, sender, commands
     ):
+        ours = by_name(commands[-1])  # Later, the last may be the stray's.
         with stray("/joint_command", {"torso_joint4": 0.0}):
             sender.wait_for_message("/joint_command has another publisher (probe_")
             sender.lift(0.06)
             sender.lift(0.08)
-        with stray("/joint_command", by_name(commands[-1])) as sent:
+        with stray("/joint_command", ours) as sent:
             sender.wait_for_message("another node commands these joints")
             told = time.time()
             wait_for_more(sent, 50)

@@ -14,7 +14,7 @@ from aim_teleop_ros.scene.goals import OnAxis
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.task import judge, score
 
-_PERIOD = 0.1  # s between two judgements
+_PERIOD = 0.2  # s between two judgements
 
 
 class TaskTopics:

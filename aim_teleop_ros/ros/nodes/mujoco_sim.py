@@ -1,5 +1,6 @@
 """The built-in simulator. Like Isaac Sim's bridge: `joint_command` in; states, clock and tf out."""
 
+import array
 import random
 import time
 from functools import partial
@@ -59,6 +60,7 @@ class Simulator(Node):
         self._order = list(range(len(self._world.joint_names)))
         if self._behaviour.like_bridge:
             random.Random(0).shuffle(self._order)
+        self._state = JointState(name=[self._world.joint_names[i] for i in self._order])
         self._prefix = spinning.frame_prefix(self)
         self._command: JointState | None = None
         self._started = self._last = self._next_parts = time.monotonic()
@@ -117,16 +119,11 @@ class Simulator(Node):
         simulated = Time(seconds=self._earlier_runs + world.time).to_msg()
         self._sim_clock.offer(now, lambda: Clock(clock=simulated))
         stamp = simulated if self._stamps_sim_time else self.get_clock().now().to_msg()
-        state = JointState()
+        state = self._state
         state.header.stamp = stamp
-        columns = (
-            world.joint_names,
-            list(world.positions().values()),
-            world.velocities(),
-            world.efforts(),
-        )
-        state.name, state.position, state.velocity, state.effort = (
-            [column[i] for i in self._order] for column in columns
+        state.position, state.velocity, state.effort = (
+            array.array("d", [column[i] for i in self._order])  # A list would be checked, slowly.
+            for column in (list(world.positions().values()), world.velocities(), world.efforts())
         )
         self._states.publish(state)
         if now >= self._next_parts:

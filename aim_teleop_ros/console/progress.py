@@ -9,13 +9,13 @@ from aim_teleop_ros.console.fingers import fingers_of
 from aim_teleop_ros.console.guide import Guide, Hand
 from aim_teleop_ros.console.steps import Step
 from aim_teleop_ros.console.surfaces import Surfaces
-from aim_teleop_ros.senders.hands import arm_name
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.goals import Goal, mm
+from aim_teleop_ros.senders.hands import arm_name
 
 _PERIOD = 0.12  # s between two looks
 _MOVED = (5e-5, 5e-4)  # m and rad, by which a part must move to be judged again

@@ -7,7 +7,6 @@ from typing import Any
 from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
 from aim_teleop_ros.console.progress import Progress
 from aim_teleop_ros.console.wording import Halts, on_the_page
-from aim_teleop_ros.senders.hands import arm_name
 from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS, beyond_state
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
@@ -15,6 +14,7 @@ from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.terms import NO_ROBOT, Mode, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
+from aim_teleop_ros.senders.hands import arm_name
 from aim_teleop_ros.senders.readout import Headline, in_figures, travel_headline
 
 STALE = 2.0  # s

@@ -256,6 +256,36 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         ),
     ] = 2.0
 
+    controllers: Annotated[
+        str,
+        _fixed(
+            "The ros2_control controllers to feed, with commas between them; or none",
+            IK,
+            pattern=r"^\s*([A-Za-z_]\w*\s*(,\s*|$))*$",
+            description="names, such as arm_controller,gripper_controller",
+        ),
+    ] = ""
+    controller_manager: Annotated[
+        str,
+        _fixed(
+            "The node that has those controllers, which are in its namespace",
+            IK,
+            pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$",
+            description="a node's name",
+        ),
+    ] = "controller_manager"
+    trajectory_time: Annotated[
+        float,
+        _number(
+            0.005,
+            0.5,
+            "s",
+            "The time in which a joint trajectory controller is to reach each command",
+            IK,
+            live=False,
+        ),
+    ] = 0.03
+
     def changed(self, changes: Mapping[str, Any], source: str = "parameters") -> "Parameters":
         """A checked copy of these parameters.
 
@@ -272,6 +302,11 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if isinstance(values["drive_stiffness"], int | float | str):
             values["drive_stiffness"] = (values["drive_stiffness"],)
         return files.convert(values, Parameters, source)
+
+    @property
+    def controller_names(self) -> list[str]:
+        names = dict.fromkeys(self.controllers.replace(",", " ").split())
+        return [name for name in names if name != "none"]
 
     @property
     def aliases(self) -> dict[str, str]:

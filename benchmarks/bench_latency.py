@@ -1,4 +1,4 @@
-"""Datagram to /joint_command beside a bare relay; with the console open; under junk; CPU; start and stop.
+"""Datagram to /joint_command beside a bare relay: under junk, with the console, and by other ways in.
 
 The whole default stack runs, simulator included. Ours and the relay each get 60 packets a second,
 turn about. Latency runs from sendto() until DDS has the command at a subscriber in another process.
@@ -16,7 +16,7 @@ import psutil
 from sensor_msgs.msg import JointState
 
 from benchmarks import junk, udp_relay
-from benchmarks.circling import CirclingOperator
+from benchmarks.circling import CirclingOperator, CirclingTopic, circling_page
 from benchmarks.figures import Figure
 from support.browser import chromium, console_page
 from support.isolation import free_port
@@ -86,6 +86,36 @@ def run():
         stack.wait()
         psutil.wait_procs(children)
         yield Figure("stop: Ctrl-C to every process gone", time.monotonic() - began, "s", at_most=2)
+    yield from _other_ways_in()
+
+
+def _other_ways_in():
+    """Three rounds of each, since one sender has the arms at a time."""
+    page_port, latencies = free_port(), {}
+    with (
+        launch_stack(
+            sim="mujoco", headset="true", headset_port=page_port, filter="lowpass"
+        ) as stack,
+        RawSender(port := stack.arguments["port"]) as asker,
+        Probe() as probe,
+    ):
+        asker.wait_for_state("idle")
+        route, arms = Route(probe, port, "/joint_command"), asker.ask(frame="torso")["arms"]
+        ways = {
+            "a datagram": lambda: contextlib.nullcontext(CirclingOperator(arms[:1])),
+            "a pose topic": lambda: contextlib.nullcontext(CirclingTopic(probe, arms[0])),
+            "the headset's socket": lambda: circling_page(stack, page_port),
+        }
+        for name, way in 3 * [*ways.items()]:
+            with way() as operator:
+                measure(operator, [route], 2)
+                latencies.setdefault(name, []).extend(measure(operator, [route], 4)[0])
+                assert asker.ask()["state"] == "tracking"
+            time.sleep(1.2)
+    plain = np.median(latencies.pop("a datagram"))
+    yield Figure("a datagram for one arm, median", plain, "ms")
+    for name, values in latencies.items():
+        yield Figure(f"what {name} adds to that", np.median(values) - plain, "ms", at_most=2)
 
 
 def _figures(stack, operator, routes, console_port):

@@ -35,6 +35,7 @@ HEAVY = (
     "test_console_newcomer",
     "test_meshes_launched",
     "test_devices",
+    "test_headset",
     "test_demos",
     "test_slow_loop",
     "test_replay_cues",

@@ -1,12 +1,14 @@
 """Drive the robot from a script or an input device. Senders need no ROS."""
 
 import argparse
+import contextlib
 import signal
 import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aim_teleop_ros.cli import leaders
 from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.demo.tour import Tour
@@ -26,6 +28,9 @@ EXAMPLES = """\
   aim-teleop send keyboard                Space engages; W A S D E Q move; Esc stops
   aim-teleop send gamepad --ip 192.0.2.7 --key-file teleop.key
   aim-teleop send visionpro 192.0.2.9 --scale 0.5
+  aim-teleop send spacemouse
+  aim-teleop send leader /dev/ttyACM0     an SO-101 leader; give two ports for two arms
+  aim-teleop send leader --twin source:=mqtt calibration:=leader.json
   aim-teleop send script waypoints.yaml   the waypoints in a file
   aim-teleop send script                  a tour of the protocol, saying what should be seen
   aim-teleop send script packets.jsonl    the packets in a file, one a line"""
@@ -76,6 +81,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--scale", type=_scale, default=1.0, help="tool travel for each of the hand's (default: 1)"
     )
     visionpro.set_defaults(send=_send_visionpro)
+    spacemouse = devices.add_parser("spacemouse", parents=[live], help="a SpaceMouse, and the keys")
+    spacemouse.set_defaults(send=_send_spacemouse)
+    leader = devices.add_parser("leader", parents=[live], help="SO-101 leader arms, and the keys")
+    leaders.add_options(leader)
+    leader.add_argument(
+        "--scale",
+        type=_scale,
+        default=1.0,
+        help="tool travel for each of the leader's (default: 1)",
+    )
+    leader.set_defaults(send=_send_leader)
     script = devices.add_parser("script", parents=[shared], help="a canned tour, or a file")
     script.add_argument(
         "file", nargs="?", help="waypoints (.yaml), or ee_targets packets (JSON Lines)"
@@ -120,6 +136,23 @@ def _send_visionpro(args: argparse.Namespace) -> int:
         device = VisionPro(sender, args.scale)
         with Headset(args.headset, device.see) as device.headset:
             return _operate(args, connection, sender, device)
+
+
+def _send_spacemouse(args: argparse.Namespace) -> int:
+    from aim_teleop_ros.senders.devices.spacemouse import SpaceMouse
+
+    with (
+        _sender(args, connection := connect(args)) as sender,
+        contextlib.closing(SpaceMouse(sender)) as device,
+    ):
+        return _operate(args, connection, sender, device)
+
+
+def _send_leader(args: argparse.Namespace) -> int:
+    from aim_teleop_ros.senders.devices.leader import Leader
+
+    with leaders.opened(args) as sources, _sender(args, connection := connect(args)) as sender:
+        return _operate(args, connection, sender, Leader(sender, connection, sources, args.scale))
 
 
 def _script_in(args: argparse.Namespace) -> Script:

@@ -21,6 +21,7 @@ from aim_teleop_ros.scene.model import Scene
 _TWIN = "twin:"  # before the names of its links, which may be the robot's too
 _WOOD, _STEEL = (0.74, 0.65, 0.53, 1.0), (0.56, 0.6, 0.66, 1.0)
 _TWIN_STAND = 0.18  # m, half its width
+_HEAD_ROOM = 0.25  # m over the tools
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,12 +148,22 @@ class Cell:
             "bounds": [(*low[:2], floor), high],
             "floor": floor,
             "work": work,
+            "eye": self._eye(work),
             "tools": tools,
             "arms": {arm: _links(robot, arm) for arm in robot.arms} if robot else {},
             "links": list(robot.urdf.links) if robot else [],
             "parts": [part.pose.p for part in self.scene.parts],
             "twin": self._twin_base().p if self.has_twin else None,
         }
+
+    def _eye(self, work: Vector) -> Vector:
+        """At the robot's head; if it has none, where a person who did this work would have theirs."""
+        places = []
+        if robot := self.robot:
+            arms = {link for arm in robot.arms for link in _links(robot, arm)["arm"]}
+            places = [at.p for name, at in robot.urdf.poses(robot.home).items() if name not in arms]
+        top = max(places, key=lambda place: place[2], default=work)
+        return top if top[2] > work[2] + _HEAD_ROOM else vector.add(work, (-0.45, 0.0, 0.35))
 
     def poses(self) -> dict[str, Pose]:
         """Of each body whose place is known. Until it reports, the robot is shown at home."""

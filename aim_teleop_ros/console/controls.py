@@ -1,25 +1,18 @@
-"""What a page may ask of the console's one sender, and which of several pages drives."""
+"""What a page may ask of the console's one sender."""
 
-import math
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
+from aim_teleop_ros.console.turns import Turns
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
-from aim_teleop_ros.senders.readout import Headline
 
 DEADMAN = 0.5  # s without a word from the page that drives, after which the clutch is released
 
-_WATCHING = Headline(
-    "calm",
-    "Following another page",
-    "This page can watch and stop, and drive once the other lets go",
-)
 _Step = Annotated[float, Meta(ge=-4.0, le=4.0)]
 _Arm = Literal["L", "R"]
 
@@ -76,9 +69,7 @@ class Controls:
     def __init__(self, sender: Sender, session: Session, convention: Convention = "ros") -> None:
         self._sender, self._session = sender, session
         self._keyboard = Keyboard(sender, convention)
-        self._page: object = None  # that drives, or last did
-        self._asker: object = None  # the page that last asked for anything
-        self._heard = -math.inf
+        self._turns = Turns(sender)
         self._own_stops = 0
 
     @property
@@ -88,19 +79,10 @@ class Controls:
 
     @property
     def in_use(self) -> bool:
-        view = self._sender.view
-        return view.clutch or view.runs_script
-
-    def is_locked_for(self, page: object) -> bool:
-        return self.in_use and page is not self._page
+        return self._turns.in_use
 
     def shown_to(self, page: object, report: dict[str, Any]) -> dict[str, Any]:
-        """A notice answers what one page did, and "you" is the one that drives."""
-        locked = self.is_locked_for(page)
-        shown = report | {"locked": locked, "stop": self.stop_name}
-        if locked and report["state"] != State.ESTOPPED:
-            shown["headline"] = _WATCHING._asdict()
-        return shown if page is self._asker else shown | {"notice": ""}
+        return self._turns.shown_to(page, report) | {"stop": self.stop_name}
 
     def hear(self, page: object, text: str | bytes, now: float) -> None:
         """Anything but a well-formed request is ignored."""
@@ -112,18 +94,15 @@ class Controls:
         if isinstance(request, Press) and request.key == "escape":
             self._own_stops += 1
             sender.estop()
-        if self.is_locked_for(page):
+        if not self._turns.take(page, now, asks=not isinstance(request, Alive | Leave)):
             return
-        self._page, self._heard = page, now
-        if not isinstance(request, Alive | Leave):
-            self._asker = page
         match request:
             case Clutch(held=True):
                 sender.submit(requests.Engage())
             case Clutch(held=False):
-                self._release(None)
+                self._turns.release(None)
             case Leave():
-                self._release("Released: the page lost the focus")
+                self._turns.release("Released: the page lost the focus")
             case Press(key, shift) if key not in ("space", "escape", "c", "y"):
                 for each in self._keyboard.requests_of(Key(key, shift)):
                     sender.submit(each)
@@ -136,20 +115,14 @@ class Controls:
             case Clear(stop) if stop in (None, self.stop_name):
                 sender.clear_estop()
             case Fresh():
-                self._release("")
+                self._turns.release("")
                 for side in sender.arms:
                     sender.mode("free", side)
                 self._session.fresh_scene(now)
 
-    def _release(self, why: str | None) -> None:
-        if self.in_use:
-            self._sender.submit(requests.Release(why))
-
     def forget(self, page: object) -> None:
-        if page is self._page:
-            self._release("Released: the page that was driving was closed")
+        self._turns.forget(page)
 
     def step(self, now: float) -> None:
-        if now - self._heard > DEADMAN:
-            self._release("Released: the page stopped answering")
+        self._turns.check_silence(now, DEADMAN)
         self._sender.cycle(now)

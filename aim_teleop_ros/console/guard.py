@@ -10,9 +10,21 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 _LOCAL = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.IGNORECASE)
 _POLICY = {
     "content-security-policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "cross-origin-resource-policy": "same-origin",
     "x-content-type-options": "nosniff",
     "cache-control": "no-cache",
 }
+
+
+def with_policy(send: Send) -> Send:
+    """It adds the headers that keep other sites from framing a page, or loading its files."""
+
+    async def sent(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).update(_POLICY)
+        await send(message)
+
+    return sent
 
 
 class Guard:
@@ -22,11 +34,6 @@ class Guard:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_policy(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_POLICY)
-            await send(message)
-
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if scope["type"] == "websocket":
@@ -35,7 +42,7 @@ class Guard:
             else:
                 await send({"type": "websocket.close"})
         elif _LOCAL.fullmatch(host):
-            await self._app(scope, receive, send_with_policy)
+            await self._app(scope, receive, with_policy(send))
         else:
             refusal = "The console answers only as localhost; from elsewhere, use ssh -L.\n"
             await PlainTextResponse(refusal, 403)(scope, receive, send)

@@ -6,12 +6,12 @@ from typing import Any
 
 from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
 from aim_teleop_ros.console.progress import Progress
-from aim_teleop_ros.console.wording import Halts, on_the_page
+from aim_teleop_ros.console.wording import ON_THE_PAGE, Halts, Wording
 from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS, beyond_state
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.link.terms import NO_ROBOT, Mode, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Cause, Mode, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
 from aim_teleop_ros.senders.hands import arm_name
@@ -19,7 +19,6 @@ from aim_teleop_ros.senders.readout import Headline, in_figures, travel_headline
 
 STALE = 2.0  # s
 _NOTICE = 6.0  # s
-_HOW = "Drag an arrow or an arc on the tool"
 _LINK = (
     ("Packet rate", "packet_rate_hz", "{:.0f} Hz"),
     ("Loss", "loss_percent", "{:.1f} %"),
@@ -64,7 +63,14 @@ def _twin_headline(twin: Mapping[str, Any] | None) -> Headline:
 
 
 class Reporter:
-    def __init__(self, cell: Cell, client: TeleopClient | None, convention: Convention) -> None:
+    def __init__(
+        self,
+        cell: Cell,
+        client: TeleopClient | None,
+        convention: Convention,
+        wording: Wording = ON_THE_PAGE,
+    ) -> None:
+        self._worded = wording
         self._cell, self._client, self._convention = cell, client, convention
         self._was_driven = False  # when the last sender fell silent
         self._reported = -math.inf
@@ -86,12 +92,12 @@ class Reporter:
         progress.look(poses, sorted(arms, key=lambda arm: arm.id != view.arm), modes, now)
         tone, title, detail = self._headline(client, status)
         return {
-            "headline": Headline(tone, title, on_the_page(detail, len(arms)))._asdict(),
+            "headline": Headline(tone, title, self._worded(detail, len(arms)))._asdict(),
             "state": status.state if status else view.state,
-            "notice": on_the_page(_notice(client, now), len(arms)),
-            "halts": self._halts.words(arms),
+            "notice": self._worded(_notice(client, now), len(arms)),
+            "halts": [self._worded(line, len(arms)) for line in self._halts.words(arms)],
             "task": progress.task,
-            "warning": on_the_page(self._warning(client, status), len(arms)),
+            "warning": self._worded(self._warning(client, status), len(arms)),
             "clutch": view.clutch,
             "precision": view.is_precise
             if self._drives(status)
@@ -148,9 +154,9 @@ class Reporter:
         awaits = status.message.startswith(AWAITS_ENGAGE)
         if state == State.RELEASED and (awaits or not self._drives(status)):
             words = AWAITS_ENGAGE if awaits else IN_WORDS[state]
-            words = on_the_page(words, len(status.arms)).removeprefix("Holding; ")
+            words = self._worded(words, len(status.arms)).removeprefix("Holding; ")
             return Headline("calm", "Holding", words.capitalize())
-        return Headline("calm", "Ready", _HOW)
+        return Headline("calm", "Ready", self._worded.how)
 
     def _arm(self, view: ClientView, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
         measured, hand = from_pose_message(arm.measured), view.hands.get(arm.id)
@@ -168,6 +174,7 @@ class Reporter:
             "grip": round(arm.grip, 2),
             "error": f"{1e3 * arm.position_error:.1f} mm, {math.degrees(arm.orientation_error):.1f}°",
             "limited": bool(arm.clamped),
+            "presses": Cause.CONTACT in arm.clamped,
             "fixture": arm.fixture,
             "offset": f"{1e3 * arm.fixture_offset:.1f} mm" if arm.fixture else "",
             "axis": numbers(axis) if axis else None,

@@ -7,9 +7,9 @@ import importlib.util
 import math
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import uvicorn
@@ -18,20 +18,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from aim_teleop_ros.console.cell import Cell, numbers
-from aim_teleop_ros.console.controls import Controls
 from aim_teleop_ros.console.guard import Guard
 from aim_teleop_ros.console.mesh_table import MeshTable
 from aim_teleop_ros.console.report import Reporter
-from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry.angles import Convention
-from aim_teleop_ros.senders import Sender
-from aim_teleop_ros.senders.client import TeleopClient
-from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.scripting.scripts import Script
 
 SEND_RATE, FRAME_RATE = 60.0, 25.0  # Hz
 _LINGER = 2.0  # s of work after the last page has gone: for the release, a stop, or a reload
@@ -47,20 +41,41 @@ class Feed(Protocol):
     def close(self) -> None: ...
 
 
-def listen(port: int) -> socket.socket:
+class PageControls(Protocol):
+    """What is made of the messages that pages send."""
+
+    @property
+    def in_use(self) -> bool: ...
+
+    def hear(self, page: object, text: str | bytes, now: float) -> None: ...
+
+    def forget(self, page: object) -> None: ...
+
+    def step(self, now: float) -> None: ...
+
+    def shown_to(self, page: object, report: dict[str, Any]) -> dict[str, Any]: ...
+
+
+class Site(NamedTuple):
+    """Who is let in, and what they are served."""
+
+    guard: Callable[[ASGIApp], ASGIApp] = Guard
+    packages: tuple[str, ...] = ()  # whose folders named static come before the console's own
+    certificate: Path | None = None  # with its key, for TLS
+
+
+def listen(port: int, host: str = "127.0.0.1", argument: str = "console_port") -> socket.socket:
     listener = socket.socket()
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
-        listener.bind(("127.0.0.1", port))
+        listener.bind((host, port))
         listener.listen()
     except OSError as error:
         listener.close()
         problem = (
             "is in use" if error.errno == errno.EADDRINUSE else f"is refused ({error.strerror})"
         )
-        raise TeleopError(
-            f"TCP port {port} {problem}; choose another with console_port:="
-        ) from None
+        raise TeleopError(f"TCP port {port} {problem}; choose another with {argument}:=") from None
     return listener
 
 
@@ -81,35 +96,26 @@ class _Server(uvicorn.Server):
 
 
 class Console:
-    """With no `connection` it is view only."""
+    """With no `controls` it is view only."""
 
     def __init__(
-        self,
-        cell: Cell,
-        feed: Feed,
-        connection: Connection | None,
-        script: Script = scene_script,
-        convention: Convention = "ros",
+        self, cell: Cell, feed: Feed, reporter: Reporter, controls: PageControls | None, site: Site
     ) -> None:
-        self._cell, self._feed = cell, feed
-        client = TeleopClient(connection, script, quiet=True) if connection else None
-        self._controls = None
-        if client:
-            self._controls = Controls(Sender(client=client), client.session, convention)
-        self._reporter = Reporter(cell, client, convention)
+        self._cell, self._feed, self._reporter, self._controls = cell, feed, reporter, controls
         self._pages: dict[WebSocket, asyncio.Event] = {}  # set when there is a new frame for it
         self._watched = asyncio.Event()
         self._scene, self._twin_drawn = cell.drawing(), cell.twin
         self._frame: dict[str, Any] = {}
         self._meshes = MeshTable(shape for shapes in cell.bodies.values() for shape in shapes)
+        folders: list[Any] = [(each, "static") for each in (*site.packages, __package__)]
         routes = [
             WebSocketRoute("/live", self._serve_page),
             WebSocketRoute("/{other:path}", WebSocket.close),
             Route("/meshes/{name}", self._serve_mesh),
             Mount("/three", StaticFiles(directory=_three_js())),
-            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+            Mount("/", StaticFiles(packages=folders, html=True)),
         ]
-        self._app = Guard(Starlette(routes=routes))
+        self._app, self._certificate = site.guard(Starlette(routes=routes)), site.certificate
 
     async def serve(self, listener: socket.socket) -> None:
         """For ever."""
@@ -118,6 +124,7 @@ class Console:
             lifespan="off",
             log_level="error",
             proxy_headers=False,
+            ssl_certfile=self._certificate,
             ws_max_size=4096,
             ws_per_message_deflate=False,
         )

@@ -9,25 +9,49 @@ from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.senders.hands import arm_name
 
 _GONE_ON = (0.003, 0.03)  # m and rad from where an arm was held up, after which that is old news
-_ON_THE_PAGE = (
+
+
+class Wording(NamedTuple):
+    how: str  # to drive
+    phrases: tuple[tuple[str, str], ...]  # a pattern, and the words in its place
+
+    def __call__(self, text: str, arms: int) -> str:
+        for pattern, words in self.phrases:
+            text = re.sub(pattern, words, text)
+        if arms == 1:
+            text = re.sub(r"\b(Left|Right) arm", "The arm", text)
+            text = re.sub(r"\b(left|right) arm", "arm", text)
+        return text
+
+
+_ENGAGE_AGAIN = r"release the clutch and engage( it)? again( \(.*?\))?"
+_ONCE_RELEASED = (r"(engage|ask) once its clutch is released", "try again once it lets go")
+ON_THE_PAGE = Wording(
+    "Drag an arrow or an arc on the tool",
     (
-        r"Engage the clutch to move",
-        "The keys move the arm only while Space is held; press it afresh",
+        (
+            r"Engage the clutch to move",
+            "The keys move the arm only while Space is held; press it afresh",
+        ),
+        (r"engage the clutch to move", "take hold of a handle or a button to move"),
+        (_ENGAGE_AGAIN, "let go, then take hold again"),
+        (r"engage the clutch again", "take hold again"),
+        _ONCE_RELEASED,
+        (r"\bor reset\b", "or press Reset target"),
     ),
-    (r"engage the clutch to move", "take hold of a handle or a button to move"),
-    (r"release the clutch and engage( it)? again( \(.*?\))?", "let go, then take hold again"),
-    (r"engage the clutch again", "take hold again"),
-    (r"(engage|ask) once its clutch is released", "try again once it lets go"),
-    (r"\bor reset\b", "or press Reset target"),
 )
-
-
-def on_the_page(text: str, arms: int) -> str:
-    for pattern, words in _ON_THE_PAGE:
-        text = re.sub(pattern, words, text)
-    if arms == 1:
-        text = re.sub(r"\b(left|right) arm", "arm", re.sub(r"\b(Left|Right) arm", "The arm", text))
-    return text
+IN_THE_HEADSET = Wording(
+    "Squeeze, or curl three fingers, and that arm follows your hand",
+    (
+        (r"Engage the clutch to move", "An arm moves only while you squeeze"),
+        (r"engage the clutch to move", "squeeze to move"),
+        (_ENGAGE_AGAIN, "let go, then squeeze again"),
+        (r"engage the clutch again", "squeeze again"),
+        _ONCE_RELEASED,
+        (r"\bor reset\b", "or let go"),
+        (r"until it is cleared", "until it is cleared: hold A, or Mode, for 2 s"),
+    ),
+)
 
 
 class _Halt(NamedTuple):
@@ -55,4 +79,4 @@ class Halts:
                     self._halts[arm.id] = halt
                 tense = "is" if arm.clamped else "was"
                 lines.append(f"{arm_name(arm.id, len(arms))} {tense} held up: {halt.why}")
-        return [on_the_page(line, len(arms)) for line in lines]
+        return lines

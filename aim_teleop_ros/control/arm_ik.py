@@ -7,6 +7,7 @@ from aim_teleop_ros.control.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.known import KnownDrives
 from aim_teleop_ros.control.drives.model import drive_model
 from aim_teleop_ros.control.drives.samples import Samples
+from aim_teleop_ros.control.ik.joint_following import JointFollowing
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.solver import Goal, Solver
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
@@ -14,7 +15,7 @@ from aim_teleop_ros.control.supervisor import Supervisor
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.tick_input import RULES, TickInput
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.terms import Mode, State
+from aim_teleop_ros.link.terms import JOINTS, Mode, State
 from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
@@ -39,7 +40,7 @@ def speed_limits(mode: str, precision: bool, parameters: Parameters) -> tuple[fl
 
 def _is_gentle(mode: str, precision: bool) -> bool:
     """Whether the force is bounded. A planned path touches nothing, and its goal must stand still."""
-    return mode == Mode.INSERT or (precision and mode != Mode.TRAVEL)
+    return mode == Mode.INSERT or (precision and mode not in (Mode.TRAVEL, JOINTS))
 
 
 class ArmIk:
@@ -63,6 +64,7 @@ class ArmIk:
         self._now = self._since_measured = 0.0
         self._reset_since: float | None = None
         self.following: dict[str, ToolTarget] = {}  # in the last step
+        self._led: dict[str, JointFollowing] = {}  # those of them that follow joints
 
     def configure(self, parameters: Parameters) -> None:
         """Take up what `parameters` say of the drives. Raises `TeleopError` if that does not fit."""
@@ -187,22 +189,33 @@ class ArmIk:
         if state == State.TIMED_OUT and before == State.TRACKING:
             for drive in self.drives.values():
                 drive.seed_count += 1  # A filter that was only late must not carry on as before.
-        self.following = {}
+        self.following, led_before, self._led = {}, self._led, {}
         goals: dict[str, Goal | JointGoal] = {}
         if supervisor.wants_silence and self._is_at_rest:
             return None
         for arm in tools if state == State.TRACKING else ():
-            if targets and self.may_follow(arm.id):
-                self.following[arm.id] = arm
-                if not arm.too_far and supervisor.overdue <= 0.0:
-                    pose, limits = arm.pose, speed_limits(arm.mode, targets.precision, parameters)
-                    if known and _is_gentle(arm.mode, targets.precision):
-                        pose = known.bound(arm.id, pose, parameters, min(dt, MAX_DT))
-                    goals[arm.id] = Goal(pose, arm.mode, *limits)
-                    if arm.grip is not None:
-                        self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
-                elif known and not arm.too_far and _is_gentle(arm.mode, targets.precision):
+            if not (targets and self.may_follow(arm.id)):
+                continue
+            self.following[arm.id] = arm
+            if arm.too_far:
+                continue
+            is_gentle = _is_gentle(arm.mode, targets.precision)
+            if arm.joints:
+                self._led[arm.id] = led_before.get(arm.id) or JointFollowing()
+            if supervisor.overdue > 0.0:
+                if known and is_gentle:
                     known.keep_contact(arm.id)
+                continue
+            pose, limits = arm.pose, speed_limits(arm.mode, targets.precision, parameters)
+            if arm.joints:
+                at = self.limiter.positions(arm.id)
+                goals[arm.id] = self._led[arm.id].goal(arm.joints, at, limits, parameters)
+            else:
+                if known and is_gentle:
+                    pose = known.bound(arm.id, pose, parameters, min(dt, MAX_DT))
+                goals[arm.id] = Goal(pose, arm.mode, *limits)
+            if arm.grip is not None:
+                self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
         if tick.joint_goals and supervisor.overdue <= 0.0:
             goals |= self._joint_goals(tick.joint_goals, parameters, min(dt, MAX_DT))
         self.solver.step(goals, dt)

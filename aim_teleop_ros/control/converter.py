@@ -178,6 +178,11 @@ class Converter:
             last_not_finite=feed.last_not_finite,
         )
 
+    @property
+    def measured(self) -> Mapping[str, float]:
+        """The robot's joints, as they were last taken to be."""
+        return self.ik.supervisor.feed.positions
+
     def is_state_overdue(self, now: float) -> bool:
         """Whether the robot's next joint states should have been given to a tick by `now`."""
         return self.ik.supervisor.feed.overdue(now) > 0.0
@@ -185,7 +190,7 @@ class Converter:
     def tools_at(self, positions: Sequence[float]) -> dict[str, Pose]:
         """Where a command would put each tool in the world, with the body as it was measured."""
         commanded = dict(zip(self.robot.commanded_joints, positions, strict=True))
-        return self.ik.tools_at(self.ik.supervisor.feed.positions | commanded)
+        return self.ik.tools_at({**self.measured, **commanded})
 
     @property
     def setup(self) -> Setup:

@@ -5,7 +5,7 @@ from typing import Any
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.tick_input import JointReport, TickContext, TickInput
 from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_message, stamp_of
-from aim_teleop_ros.link.targets import ArmTarget, Targets
+from aim_teleop_ros.link.targets import ArmTarget, Targets, from_mode_text
 
 # Fields that `Targets` and msg/EeTargets have in common.
 PLAIN_FIELDS = tuple(
@@ -13,20 +13,23 @@ PLAIN_FIELDS = tuple(
 )
 
 
-def targets_from_message(message: Any, received: float, frame_prefix: str = "") -> Targets:
-    arms = tuple(
-        ArmTarget(
-            arm.id,
-            from_pose_message(arm.pose),
-            arm.ee_frame,
-            arm.grip if arm.has_grip else None,
-            arm.mode,
-            arm.too_far,
-            arm.fixture,
-            from_pose_message(arm.fixture_pose),
-        )
-        for arm in message.arms
+def _arm_from_message(arm: Any) -> ArmTarget:
+    mode, joints = from_mode_text(arm.mode)
+    return ArmTarget(
+        arm.id,
+        from_pose_message(arm.pose),
+        arm.ee_frame,
+        arm.grip if arm.has_grip else None,
+        mode,
+        arm.too_far,
+        arm.fixture,
+        from_pose_message(arm.fixture_pose),
+        joints,
     )
+
+
+def targets_from_message(message: Any, received: float, frame_prefix: str = "") -> Targets:
+    arms = tuple(map(_arm_from_message, message.arms))
     return Targets(
         received,
         t=message.t if message.has_t else None,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.status import IN_WORDS, Status
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.checklist import cut
 from aim_teleop_ros.link.terms import FEATURES, State
@@ -45,6 +46,13 @@ class View:
 
     def is_stopped(self) -> bool:
         return self._status().state == State.ESTOPPED
+
+    def joints(self) -> dict[str, Sequence[str]]:
+        return {arm_id: arm.joints for arm_id, arm in self._arms.items()}
+
+    def world_from(self, name: str) -> Pose:
+        """Any frame, even one that the arms move. Raises `Refusal`."""
+        return self._frames.world_from(self._aliases.get(name, name))
 
     def scene(self, page: int) -> Message:
         locks = {

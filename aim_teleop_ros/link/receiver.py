@@ -4,7 +4,7 @@ import math
 import secrets
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -40,6 +40,9 @@ class RobotView(Protocol):
 
     def drives(self) -> Message | None:
         """Each arm's joints as last sent and as last measured; None until they are known."""
+
+    def joints(self) -> Mapping[str, Sequence[str]]:
+        """The names of each arm's joints, from base to tool."""
 
     def scene(self, page: int) -> Message:
         """Each arm's lock, and that page of the checklist."""
@@ -193,6 +196,11 @@ class Receiver:
         with self._lock:
             return self._take(message, name, now, signed=False, state_port=False)
 
+    def refuse_local(self, refusal: Refusal, name: str, now: float) -> None:
+        """Count and log a fault of that sender's, which was found before it had made a packet."""
+        with self._lock:
+            self._refuse(refusal, name, now)
+
     def clear_local(self, name: str, now: float) -> None:
         """Withdraw that sender's stop, and clear it unless another asserts it. This claims nothing."""
         with self._lock:
@@ -263,6 +271,10 @@ class Receiver:
                 for arm in packet.arms
             ]
         )
+        for arm in arms:
+            if arm.joints and len(arm.joints) != len(names := self._robot.joints()[arm.id]):
+                problem = f"arms[].joints has {len(arm.joints)} values; expected {len(names)}"
+                raise Refusal("bad_field", problem)
         peer, ownership = self._peers[address], self._ownership
         peer.name = name = packet.session_id or address
         if self._stopping:
@@ -334,6 +346,8 @@ class Receiver:
             name = wire.session_of(request) or name
             if request.get("about") == "drives":
                 robot = self._robot.describe(None) | {"drives": self._robot.drives()}
+            elif request.get("about") == "joints":
+                robot = self._robot.describe(None) | {"joints": self._robot.joints()}
             elif request.get("about") == "scene":
                 robot = self._robot.describe(None) | {"scene": self._scene(request, address, now)}
             else:

@@ -42,6 +42,7 @@ class Session:
         self.answered_up_to = -math.inf  # all that was sent by then had arrived, or was lost
         self.reports: deque[Message] = deque(maxlen=64)  # answers to `ask_about`, oldest first
         self.scene: Message = {}  # the latest answer to `ask_about("scene")`
+        self.joints: Message = {}  # and to `ask_about("joints")`: their names, by arm
         self.scene_request = SceneRequest(lambda fields: self.ask_about("scene", **fields))
         self._sent: deque[float] = deque(maxlen=1024)  # when, for the latest values of seq
         self._transmit, self._key = transmit, key
@@ -123,6 +124,9 @@ class Session:
                     self.scene_request.hear(answer["scene"]["fresh_scene"], now)
                 else:
                     self.scene = answer["scene"]
+                return
+            if "joints" in answer:
+                self.joints = dict(answer["joints"])
                 return
             if "drives" in answer:
                 self.reports.append(answer)

@@ -1,10 +1,12 @@
 """The operator's wishes, as the receiver hands them to control. They mirror msg/EeTargets."""
 
+import contextlib
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
-from aim_teleop_ros.link.terms import Anchoring, Mode
+from aim_teleop_ros.link.terms import JOINTS, Anchoring, Mode
 
 
 class ArmTarget(Struct, frozen=True):
@@ -19,6 +21,7 @@ class ArmTarget(Struct, frozen=True):
     too_far: float = 0.0  # m; above 0 the arm holds
     fixture: str = ""
     fixture_pose: Pose = IDENTITY
+    joints: tuple[float, ...] = ()  # from base to tool; with the mode "joints", in place of `pose`
 
 
 class Targets(Struct, frozen=True):
@@ -51,6 +54,19 @@ class Targets(Struct, frozen=True):
     def owner(self) -> str:
         """The name under which the sender is known."""
         return self.session_id or self.sender
+
+
+def mode_text(arm: ArmTarget) -> str:
+    """msg/ArmTarget has no field for `joints`, so they follow the name of their mode."""
+    return " ".join([arm.mode, *map(repr, arm.joints)]) if arm.joints else arm.mode
+
+
+def from_mode_text(text: str) -> tuple[str, tuple[float, ...]]:
+    """The mode and the joints. Text that is not of that form is left to be refused as a mode."""
+    if text.startswith(f"{JOINTS} "):
+        with contextlib.suppress(ValueError):
+            return JOINTS, tuple(map(float, text.split()[1:]))
+    return text, ()
 
 
 def superseding(unread: Targets, new: Targets) -> Targets:

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import ANCHORINGS, Mode
+from aim_teleop_ros.link.terms import ANCHORINGS, JOINTS, Mode
 
 MAX_BYTES = 1200
 MAX_COORDINATE = 100.0  # m
 Message = dict[str, Any]
 
 _MANY_CONTAINERS = 32
-_FREE, _MODES = Mode.FREE.value, tuple(Mode)
+_FREE, _MODES = Mode.FREE.value, (*Mode, JOINTS)
 
 _decode = msgspec.json.Decoder().decode
 _brief = reprlib.Repr()
@@ -152,27 +152,34 @@ def _reals(field: str, value: Any, count: int, bound: float, wanted: str) -> lis
     return value
 
 
-def _arm(entry: Any) -> ArmTarget:
+def parse_arm(entry: Any) -> ArmTarget:
     if type(entry) is not dict:
         raise _wrong("arms[]", entry, "an object with id, p and q")
     arm_id, mode = entry.get("id"), entry.get("mode")
     if arm_id not in ("L", "R", "l", "r"):
         raise _wrong("arms[].id", arm_id, "L or R", "unknown_arm")
     if mode is not None and (type(mode) is not str or mode.lower() not in _MODES):
-        raise _wrong("arms[].mode", mode, "free, insert, rotate or travel", "unknown_mode")
+        raise _wrong("arms[].mode", mode, "free, insert, rotate, travel or joints", "unknown_mode")
+    if (grip := _real("arms[].grip", entry.get("grip"))) is not None:
+        grip = min(1.0, max(0.0, grip))
+    mode = _FREE if mode is None else mode.lower()
+    if mode == JOINTS:
+        given, wanted = entry.get(JOINTS), "a position for each joint, from base to tool"
+        count = len(given) if type(given) is list and given else 1
+        joints = tuple(map(float, _reals("arms[].joints", given, count, MAX_COORDINATE, wanted)))
+        return ArmTarget(arm_id.upper(), IDENTITY, grip=grip, mode=mode, joints=joints)
     x, y, z = _reals("arms[].p", entry.get("p"), 3, MAX_COORDINATE, "[x,y,z] in metres, within 100")
     wanted = "[w,x,y,z] with a norm from 0.5 to 2"
     q = _reals("arms[].q", entry.get("q"), 4, 2.0, wanted)
     norm = math.hypot(*q)
     if not 0.5 <= norm <= 2.0:
         raise _wrong("arms[].q", q, wanted, "out_of_range")
-    grip = _real("arms[].grip", entry.get("grip"))
     return ArmTarget(
         arm_id.upper(),
         Pose((float(x), float(y), float(z)), (q[0] / norm, q[1] / norm, q[2] / norm, q[3] / norm)),
         name(entry, "ee_frame", ""),
-        None if grip is None else min(1.0, max(0.0, grip)),
-        _FREE if mode is None else mode.lower(),
+        grip,
+        mode,
     )
 
 
@@ -198,7 +205,7 @@ def parse(message: Message) -> Packet:
         raise _wrong("anchor", anchor, "absolute, on_reset or on_engage")
     if entries is not None and type(entries) is not list:
         raise _wrong("arms", entries, "a list")
-    arms = tuple([_arm(entry) for entry in entries or ()])
+    arms = tuple([parse_arm(entry) for entry in entries or ()])
     if len({arm.id for arm in arms}) < len(arms):
         raise Refusal("repeated_arm", "an arm is listed twice; expected each at most once")
     _flag(message, "estop")
@@ -224,7 +231,8 @@ def pose_fields(pose: Pose, digits: int = 9) -> Message:
 
 
 def arm_entry(arm: ArmTarget) -> Message:
-    entry = {"id": arm.id, **pose_fields(arm.pose), "mode": arm.mode}
+    place = {JOINTS: [round(x, 9) for x in arm.joints]} if arm.joints else pose_fields(arm.pose)
+    entry = {"id": arm.id, **place, "mode": arm.mode}
     if arm.ee_frame:
         entry["ee_frame"] = arm.ee_frame
     if arm.grip is not None:

@@ -15,7 +15,7 @@ from aim_teleop_ros.control.tick_output import TickOutput
 from aim_teleop_ros.control.ticks import PLAIN_FIELDS
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.link.targets import Targets, mode_text
 from aim_teleop_ros.link.terms import Cause, Mode, Progress
 from aim_teleop_ros.robot.model import WORLD
 
@@ -71,7 +71,7 @@ def _fill_targets(message: Any, targets: Targets, now: float, stamp: Time, prefi
             ee_frame=arm.ee_frame,
             has_grip=arm.grip is not None,
             grip=arm.grip or 0.0,
-            mode=arm.mode,
+            mode=mode_text(arm),
             too_far=arm.too_far,
             fixture=arm.fixture,
         )

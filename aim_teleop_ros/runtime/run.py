@@ -36,12 +36,15 @@ def _dispatch(arguments: list[str]) -> None:
         execute(arguments)
     elif verb == "test":
         toolchain.install_test_programs()
+        toolchain.install_xr_emulator()
         os.chdir(SHARE)
         execute(
             ["python", "-m", "pytest", *(rest or ["--numprocesses=2", "--dist=loadgroup"])],
             extras=["test"],
         )
     elif verb == "bench":
+        toolchain.install_test_programs()
+        toolchain.install_xr_emulator()
         os.chdir(SHARE)
         execute(["python", "-m", "benchmarks", *rest], extras=["test", "bench"])
     else:

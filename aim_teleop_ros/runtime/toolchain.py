@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +18,12 @@ from aim_teleop_ros.runtime import cache
 _TEST_PROGRAMS = {
     "mosquitto": ("mosquitto",),
     "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "npm": ("npm",),
 }
+_IWER = (
+    "iwer@2.5.0",
+    "grq7iMyWo4s2DYnATKLPPoAByhcNuwLjMHHOILrFU9q8EGHIEzHyUuq1mz+9Xqy6+xrYPn3Ho8Z9eymZCE+D6w==",
+)
 _PROBE = """
 import ensurepip, os, sys, sysconfig
 assert sys.version_info[:2] == (3, 12)
@@ -68,7 +76,7 @@ def find_test_program(package: str) -> str | None:
 
 
 def install_test_programs() -> None:
-    """Install Mosquitto and Chromium where that needs no password, or else say how to."""
+    """Install Mosquitto, Chromium and npm where that needs no password, or else say how to."""
     missing = [package for package in _TEST_PROGRAMS if not find_test_program(package)]
     if not missing:
         return
@@ -86,7 +94,31 @@ def install_test_programs() -> None:
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y"]
     cache.run_step("Updating the package lists", [*apt, "update"], os.environ)
     cache.run_step(
-        f"Installing {' and '.join(missing)} for the tests",
+        f"Installing {', '.join(missing)} for the tests",
         [*apt, "install", "--no-install-recommends", *missing],
         os.environ,
     )
+
+
+def xr_emulator() -> Path:
+    """Where the tests find iwer, Meta's emulator of a WebXR headset, once it is installed."""
+    return cache.entry("iwer", *_IWER) / "iwer.js"
+
+
+def install_xr_emulator() -> None:
+    """From npm's registry, or else say how. The package's one bundle is taken, and nothing is run."""
+
+    def build(folder: Path) -> None:
+        name, integrity = _IWER
+        cache.run_step(f"Fetching {name} for the tests", ["npm", "pack", name], os.environ, folder)
+        archive = next(folder.glob("*.tgz"))
+        if base64.b64encode(hashlib.sha512(archive.read_bytes()).digest()).decode() != integrity:
+            raise TeleopError(
+                f"npm's {name} is not the package that was locked; check its registry"
+            )
+        with tarfile.open(archive) as files:
+            bundle = files.extractfile("package/build/iwer.min.js")
+            xr_emulator().write_bytes(bundle.read() if bundle else b"")
+
+    if find_test_program("npm"):
+        cache.build_once(xr_emulator().parent, build)

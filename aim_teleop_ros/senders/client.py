@@ -89,6 +89,8 @@ class TeleopClient:
 
     def submit(self, request: requests.Request) -> None:
         phase, steering = self._clutch.phase, self._steering
+        if isinstance(request, requests.Track):
+            steering.anchor_on_engage()
         match request:
             case requests.Engage():
                 self._engage()
@@ -117,6 +119,8 @@ class TeleopClient:
                 steering.set_mode(mode, arm)
             case requests.Motion() if phase is Phase.ENGAGED:
                 steering.move(request)
+            case requests.Track() | requests.Mirror():
+                pass  # They come all the time, and ask for nothing.
             case requests.Motion() if phase is not Phase.SCRIPT and not self.view.notice:
                 self._say("Engage the clutch to move")
 

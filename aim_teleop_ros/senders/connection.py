@@ -13,6 +13,11 @@ from aim_teleop_ros.link.session import Session
 _REMINDER = 5.0  # s
 
 
+def address_of(bind: str) -> str:
+    """At which to reach a receiver on this machine, that listens on `bind`."""
+    return "127.0.0.1" if bind in ("0.0.0.0", "") else bind
+
+
 class Connection(Session):
     """As a context manager, it releases the clutch on every way out."""
 

@@ -54,6 +54,7 @@ class Hand:
         self.tool_grip = self.grip = grip
         self.grip_is_set = False  # by the operator or a script, since engaging
         self.mode = Mode.FREE
+        self.joints: tuple[float, ...] = ()  # a leader's, which are then sent in place of `pose`
         self.clamped: tuple[str, ...] = ()
         self.at_rest = True
         self.why = ""  # it is clamped, in the receiver's words

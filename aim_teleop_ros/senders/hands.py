@@ -2,11 +2,13 @@
 
 import math
 
+from msgspec.structs import replace
+
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import Mode, Progress
+from aim_teleop_ros.link.terms import JOINTS, Mode, Progress
 from aim_teleop_ros.senders.hand import Hand
 
 SIDES = {"L": "Left", "R": "Right"}
@@ -66,7 +68,7 @@ class Hands(dict[str, Hand]):
             if hand.is_away:
                 self.stirred = now
             hand.halt()
-            hand.travel, hand.progress = None, ""
+            hand.travel, hand.progress, hand.joints = None, "", ()
             hand.grip_is_set = hand.is_braking = hand.has_failed = False
 
     def take_up_tools(self) -> None:
@@ -102,5 +104,7 @@ class Hands(dict[str, Hand]):
             pose, mode = (hand.travel.goal, Mode.TRAVEL) if hand.travel else (hand.pose, hand.mode)
             if not hand.is_braking:
                 target = ArmTarget(arm, frame_from_world @ pose, grip=grip, mode=mode)
+                if hand.joints:
+                    target = replace(target, mode=JOINTS, joints=hand.joints)
                 entries.append(wire.arm_entry(target))
         return entries

@@ -88,11 +88,23 @@ class Push(Motion, frozen=True):
     turn: Vector
 
 
-class Carry(Motion, frozen=True):
-    """The motion of a tracked hand since its last report."""
+class Track(Motion, frozen=True):
+    """Where a tracked hand is. Only its motion counts, so its origin may be anywhere."""
 
-    by: Vector
-    turn: Vector
+    pose: Pose | None  # None while it is lost
+    grip: float | None = None  # of its fingers
+    scale: float = 1.0
+
+
+class Hold(Motion, frozen=True):
+    """That arm stops where it is, while the other goes on."""
+
+
+class Mirror(Motion, frozen=True):
+    """A leader's joints. They have the arm from then on, until the clutch is released."""
+
+    joints: tuple[float, ...]
+    grip: float | None = None
 
 
 class Grip(Motion, frozen=True):

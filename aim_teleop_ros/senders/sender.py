@@ -180,6 +180,34 @@ class Sender:
         if any(by) or any(angles):
             self.submit(requests.Nudge(by, turn, arm=arm))
 
+    def track(
+        self,
+        pose: Pose | None,
+        arm: str | None = None,
+        *,
+        scale: float = 1.0,
+        grip: float | None = None,
+    ) -> None:
+        """Have the tool move as a tracker does, from wherever each is when the clutch is engaged.
+
+        Call it in every cycle, with a pose along level axes from any origin, or with None while
+        the tracker is lost. The arm then holds, as it does when the pose jumps or does not come for
+        0.25 s, and it carries on from wherever the tracker comes back.
+
+        Args:
+            pose: Of the tracker.
+            arm: The one that follows it.
+            scale: The tool's travel for each of the tracker's, from 0.05 to 10. Turns are not scaled.
+            grip: Of the user's fingers, 0 to 1. It acts once it matches the gripper, or clearly
+                moves the way that the gripper would go, so that engaging drops nothing.
+        """
+        if not 0.05 <= scale <= 10.0:
+            raise TeleopError(f"scale is {scale}; expected 0.05 to 10")
+        if grip is not None and not math.isfinite(grip):
+            raise TeleopError(f"grip is {grip}; expected 0 (closed) to 1 (open)")
+        checked = None if pose is None else _checked(pose)
+        self.submit(requests.Track(checked, grip, scale, arm=self._arm(arm)))
+
     def grip(self, opening: float, arm: str | None = None) -> None:
         """0 is closed and 1 is open."""
         if not math.isfinite(opening):

@@ -12,6 +12,7 @@ from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.scripting.scripts import home_of
+from aim_teleop_ros.senders.tracking import Tracker
 from aim_teleop_ros.senders.travelling import Travelling
 
 _SETTLING = 0.8  # s at most to wait for the tools to come to rest
@@ -47,6 +48,7 @@ class Steering:
         self.waiting: deque[Iterator[Message]] = deque()  # for rest; the first makes the packets
         self._travelling = Travelling(session, self.hands, say)
         self._errands: dict[str, tuple[requests.Motion, float]] = {}  # with when it was last asked
+        self._trackers: dict[str, Tracker] = {}
         self._due: dict[str, object] = {}  # a token for each arm whose errand is among `waiting`
 
     @property
@@ -64,11 +66,15 @@ class Steering:
         self.waiting.clear()
         self._due.clear()
         self._errands.clear()
+        self._trackers.clear()
         self.hands.let_go(self.now)
 
     def move(self, request: requests.Motion) -> None:
         arm = request.arm or self.arm
         if (hand := self.hands.get(arm)) is None:
+            return
+        if hand.joints and not isinstance(request, requests.Mirror):
+            self._say("The leader has this arm; move that")
             return
         match request:
             case requests.Nudge(by, turn):
@@ -77,18 +83,41 @@ class Steering:
             case requests.Push(by, turn):
                 self._take_over(arm)
                 hand.push(by, turn)
-            case requests.Carry(by, turn) if arm in self.tracked:
-                hand.carry(by, turn)
-                self.hands.stirred = self.now
+            case requests.Track():
+                self._track(arm, request)
+            case requests.Hold():
+                self._take_over(arm)
+                self._track(arm, requests.Track(None))
+            case requests.Mirror(joints, grip) if arm in self.tracked:
+                hand.joints, self.hands.stirred = joints, self.now
+                if grip is not None:
+                    hand.set_grip(grip)
             case requests.Grip(opening):
                 hand.set_grip(opening)
             case requests.GripBy(change):
                 hand.set_grip(hand.grip + change)
             case requests.GoHome(both=True):
-                for each in self.hands:
+                for each in [each for each in self.hands if not self.hands[each].joints]:
                     self._send_on(each, requests.GoHome(both=True))
             case requests.GoHome() | requests.GoTo() | requests.PointDown():
                 self._send_on(arm, request)
+
+    def anchor_on_engage(self) -> None:
+        """A tracked hand is on no leash, and must never leave the tool a gap to close."""
+        self._anchor = Anchoring.ON_ENGAGE
+
+    def _track(self, arm: str, request: requests.Track) -> None:
+        tracker, pose, hand = self._trackers.pop(arm, None), request.pose, self.hands[arm]
+        if pose is None and tracker:  # The tool may be far behind the hand, or held at a limit.
+            self._travelling.brake()
+        if pose is None or arm not in self.tracked:
+            return
+        if not (tracker and tracker.goes_on_to(pose, self.now)):
+            tracker = Tracker(pose, self.now)
+        self._trackers[arm], before = tracker, hand.pose
+        tracker.lead(hand, pose, request, self.is_precise, self.now)
+        if hand.pose is not before:
+            self.hands.stirred = self.now
 
     def select(self, arm: str | None) -> None:
         self.arm = arm or next((each for each in self.hands if each != self.arm), self.arm)

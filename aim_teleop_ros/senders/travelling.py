@@ -64,6 +64,10 @@ class Travelling:
             self._must_release = True
             hand.travel, hand.is_braking, hand.progress = None, True, ""
 
+    def brake(self) -> None:
+        """Release the clutch for a moment."""
+        self._must_release = True
+
     def step(self, now: float) -> None:
         held_up, self._stepped = now - self._stepped > _SILENCE, now
         words = []

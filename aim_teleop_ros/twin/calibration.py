@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -71,10 +72,19 @@ _LeRobotFile = msgspec.defstruct(
 
 def load_calibration(calibration: str | Path = "raw", joint_names: str = "") -> Calibration:
     """`calibration` is "raw", "centered" or a LeRobot file; `joint_names` is as in `Settings`."""
-    model = load_robot("so101").urdf.joints
-    names = _published_names(joint_names, {name for name in model if name not in JOINTS})
     kind = str(calibration).lower()
     servos = None if kind in ("raw", "centered") else _read_servos(calibration)
+    return _calibration(kind, servos, joint_names)
+
+
+def from_ranges(ranges: Mapping[str, tuple[int, int]]) -> Calibration:
+    """From each joint's least and most ticks, as LeRobot stores them in the servos."""
+    return _calibration("lerobot", {joint: _Servo(*each) for joint, each in ranges.items()}, "")
+
+
+def _calibration(kind: str, servos: dict[str, _Servo] | None, joint_names: str) -> Calibration:
+    model = load_robot("so101").urdf.joints
+    names = _published_names(joint_names, {name for name in model if name not in JOINTS})
     scales = {}
     for joint, name in names.items():
         limits = lower, upper = model[joint].lower, model[joint].upper

@@ -1,7 +1,6 @@
 """The launched robot, driven as an operator does: from a terminal, a gamepad and a headset."""
 
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -13,12 +12,14 @@ import psutil
 import pytest
 from tf2_msgs.msg import TFMessage
 
-from aim_teleop_ros.resources import CONFIG, SHARE
+from aim_teleop_ros.resources import CONFIG
 from support import virtual_pad
 from support.isolation import free_port
+from support.manual import documented
 from support.operated import operated
 from support.processes import Process
 from support.pseudo_terminal import PseudoTerminal
+from support.servo_bus import ServoBus
 from support.tracking_streamer import TrackingStreamer, Wearer
 from support.waiting import wait_for
 
@@ -224,8 +225,36 @@ def test_tracked_hands_drive_both_arms_and_a_lost_one_holds_and_anchors_anew(rob
         terminal.shows("No headset")
 
 
+def test_a_leader_on_a_serial_port_moves_the_tool_and_unplugging_it_releases(robot, tmp_path):
+    with (
+        ServoBus(tmp_path / "ttyACM0") as bus,
+        send(robot, "leader", bus.path, "--arm", "R") as terminal,
+    ):
+        terminal.shows("Leader: scale 1")
+        engage(robot, terminal)
+        before = robot.tool("R")
+
+        def pans():
+            bus.ticks[0] += 2
+            time.sleep(0.02)
+            return robot.moved(before, "R")[1] < -15  # The pan's axis points down.
+
+        wait_for(pans)
+        bus.is_plugged = False
+        robot.reaches("released")
+        terminal.shows("Released. Leader:")
+
+
+def test_a_leader_is_heard_in_the_twins_telemetry_and_a_spacemouse_is_waited_for(robot):
+    with send(robot, "leader", "--twin", "source:=synthetic") as terminal:
+        terminal.shows("Leader: scale 1")
+    with send(robot, "spacemouse") as terminal:
+        terminal.shows("SpaceMouse")
+        terminal.shows("Press the left button")
+
+
 def test_the_documented_device_drives_the_robot(robot, tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", (SHARE / "docs/devices.md").read_text(), re.S)
+    example = documented("devices.md", "python")
     (tmp_path / "device.py").write_text(example.replace("5005", str(robot.port)))
     os.mkfifo(fifo := tmp_path / "joystick")
     before = robot.tool()
@@ -287,6 +316,9 @@ def test_senders_import_no_ros_simulator_or_compiler():
         "cli.send",
         "senders.terminal.app",
         "senders.devices.gamepad",
+        "senders.devices.leader",
+        "senders.devices.servos",
+        "senders.devices.spacemouse",
         "senders.devices.visionpro",
     )
     code = "".join(f"import aim_teleop_ros.{name}\n" for name in modules)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aim_teleop_ros.senders.devices.gamepad import Gamepad, shaped
+from aim_teleop_ros.senders.devices.gamepad import Gamepad
+from aim_teleop_ros.senders.devices.pad import shaped
 from support.desk import Desk
 from support.virtual_pad import VirtualPad
 

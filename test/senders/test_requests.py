@@ -3,6 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.senders import requests
 from support.desk import Desk
@@ -12,7 +13,7 @@ STARTS = [requests.Engage(), requests.SwitchScript()]
 OTHERS = [
     *(requests.Release(), requests.Stop(), requests.ClearStop(), requests.Reset()),
     *(requests.SelectArm(), requests.SetMode(), requests.GoHome(), requests.PointDown()),
-    *(requests.Nudge(UP, STILL), requests.Push(UP, STILL), requests.Carry(UP, STILL)),
+    *(requests.Nudge(UP, STILL), requests.Push(UP, STILL), requests.Track(Pose(UP))),
     requests.Grip(0.0),
 ]
 

@@ -22,13 +22,9 @@ R1_HOME = {
 
 
 def stack_arguments(**arguments):
-    return {
-        "sim": "none",
-        "console": "false",
-        "port": free_port(),
-        "state_port": free_port(),
-        **arguments,
-    }
+    """One that is None is left to its default."""
+    ours = {"sim": "none", "console": "false", "port": free_port(), "state_port": free_port()}
+    return {name: value for name, value in (ours | arguments).items() if value is not None}
 
 
 def launch_stack(env=None, **arguments):

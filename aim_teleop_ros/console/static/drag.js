@@ -2,7 +2,7 @@
 // Letting go stops the arm, so what the tool had yet to go is kept, for a button to go on with.
 import { THREE } from "./three/index.js";
 import { byId, write } from "./text.js";
-import { setPose } from "./view.js";
+import { setPose } from "./bodies.js";
 
 const WAYS = {
   x: ["forward", "back"], y: ["left", "right"], z: ["up", "down"],
@@ -61,7 +61,7 @@ export class Drag {
     this.#isHeld = true;
     const back = posed(tool).matrix.invert();
     this.#ghost.clear();
-    for (const body of this.#view.bodies([...this.#state.scene.arms[id].hand, held])) {
+    for (const body of this.#view.bodies.named([...this.#state.scene.arms[id].hand, held])) {
       const copy = body.clone();
       copy.applyMatrix4(back);
       for (const mesh of copy.children) Object.assign(mesh, { material: GHOST, castShadow: false });

@@ -2,7 +2,7 @@
 import { THREE } from "./three/index.js";
 import { Drag } from "./drag.js";
 import { byId } from "./text.js";
-import { overlay } from "./view.js";
+import { overlay } from "./bodies.js";
 
 const AXES = { x: [1, 0, 0], y: [0, 1, 0], z: [0, 0, 1] };
 const COLOURS = { x: 0xff6b61, y: 0x58d68a, z: 0x5aa9ff };

@@ -1,7 +1,6 @@
 // What is drawn over the picture: each arm's target and axis, the height below, and where to go next.
 import { THREE } from "./three/index.js";
-import { byId, write } from "./text.js";
-import { overlay, rod, setPose } from "./view.js";
+import { overlay, rod, setPose } from "./bodies.js";
 
 const TARGET = 0x38e1ff, LIMITED = 0xf5b544, LOCKED = 0x5aa9ff, NEXT = 0xff9de2, WHITE = 0xffffff;
 
@@ -26,33 +25,18 @@ function marksOfArm() {
   return { target, tool, axis, foot, gap: line(TARGET, 0.8), plumb: line(WHITE, 0.6) };
 }
 
-export class Marks {
-  #view;
+export class Marks extends THREE.Group {
   #arms = new Map();
   #aim = hoop(0.018, 0.002, NEXT);
   #way = line(NEXT, 0.8);
-  #part = null; // where the one is that the next step is about
 
-  constructor(view) {
-    this.#view = view;
+  constructor() {
+    super();
     this.#aim.visible = this.#way.visible = false;
-    view.scene.add(this.#aim, this.#way);
-    view.beforeDrawing.push(() => this.#labelPart());
+    this.add(this.#aim, this.#way);
   }
 
-  /** The picture alone would not say which of several gears is gear_2. */
-  #labelPart() {
-    const label = byId("part");
-    label.hidden = !this.#part;
-    if (!this.#part) return;
-    const [x, y] = this.#view.pixel(this.#part);
-    label.style.translate = `calc(${x.toFixed()}px - 50%) ${(y + 22).toFixed()}px`;
-  }
-
-  show({ arms, task, poses, locked, scripted }) {
-    const isLying = task?.part in poses && !scripted && arms.every((arm) => arm.held !== task.part);
-    this.#part = isLying ? new THREE.Vector3().fromArray(poses[task.part]) : null;
-    write(byId("part"), task?.part ?? "");
+  show({ arms, task, locked, scripted }) {
     for (const marks of this.#arms.values()) {
       for (const each of Object.values(marks)) each.visible = false;
     }
@@ -62,13 +46,12 @@ export class Marks {
     if (this.#aim.visible) {
       stretch(this.#way, new THREE.Vector3(...active.tool), this.#aim.position.fromArray(task.aim));
     }
-    this.#view.glow(arms.map((arm) => arm.held));
   }
 
   #showArm(arm) {
     if (!this.#arms.has(arm.id)) {
       this.#arms.set(arm.id, marksOfArm());
-      this.#view.scene.add(...Object.values(this.#arms.get(arm.id)));
+      this.add(...Object.values(this.#arms.get(arm.id)));
     }
     const { target, tool, gap, axis, foot, plumb } = this.#arms.get(arm.id);
     setPose(target, arm.target);

@@ -1,5 +1,6 @@
 // The picture. z is up and lengths are metres.
 import { OrbitControls, THREE } from "./three/index.js";
+import { Bodies } from "./bodies.js";
 import { Painter } from "./painter.js";
 
 const BACKGROUND = 0x323c4e;
@@ -14,82 +15,13 @@ const ASKEW = [0.8, -1, 0.55];
 
 const vector = (numbers) => new THREE.Vector3(...numbers);
 
-export function setPose(object, [x, y, z, w, ...xyz]) {
-  object.position.set(x, y, z);
-  object.quaternion.set(...xyz, w).normalize();
-}
-
-export function overlay(geometry, color, opacity = 1) {
-  const material = new THREE.MeshBasicMaterial({ color, opacity, transparent: true, depthTest: false });
-  return Object.assign(new THREE.Mesh(geometry, material), { renderOrder: 1 });
-}
-
-export function rod(radius, length, sides = 12) {
-  return new THREE.CylinderGeometry(radius, radius, length, sides).rotateX(Math.PI / 2);
-}
-
-const LINEAR = Float32Array.from({ length: 256 }, (_, byte) => (
-  new THREE.Color().setRGB(byte / 255, 0, 0, THREE.SRGBColorSpace).r
-));
-
-/** The layout is that of `MeshTable.packed`. */
-async function fetchGeometry(name) {
-  const response = await fetch(`meshes/${name}`);
-  if (!response.ok) throw new Error(`mesh ${name}: ${response.status}`);
-  const buffer = await response.arrayBuffer();
-  const [corners] = new Uint32Array(buffer, 0, 1);
-  const geometry = new THREE.BufferGeometry();
-  geometry.setAttribute("position", new THREE.BufferAttribute(new Float32Array(buffer, 4, 3 * corners), 3));
-  const bytes = new Uint8Array(buffer, 4 + 12 * corners);
-  if (bytes.length) {
-    const colors = new Float32Array(bytes).map((byte) => LINEAR[byte]);
-    geometry.setAttribute("color", new THREE.BufferAttribute(colors, 3));
-  }
-  geometry.computeVertexNormals();
-  return geometry;
-}
-
-function setOpacity(mesh, share) {
-  const opacity = share * mesh.userData.opacity;
-  const transparent = opacity < 1;
-  Object.assign(mesh.material, { opacity, transparent, depthWrite: !transparent, needsUpdate: true });
-  mesh.castShadow = !transparent;
-}
-
-/** A shape of the kind `mesh` is hidden until `geometryOf` its name has come. */
-function meshOf({ kind, size, pose, rgba, name }, geometryOf) {
-  const geometry = {
-    box: () => new THREE.BoxGeometry(...size),
-    cylinder: () => rod(...size, 28),
-    sphere: () => new THREE.SphereGeometry(size[0], 24, 14),
-    mesh: () => undefined,
-  }[kind]();
-  const color = new THREE.Color().setRGB(rgba[0], rgba[1], rgba[2], THREE.SRGBColorSpace);
-  const mesh = new THREE.Mesh(geometry, new THREE.MeshLambertMaterial({ color }));
-  mesh.receiveShadow = true;
-  mesh.userData.opacity = rgba[3] ?? 1;
-  setOpacity(mesh, 1);
-  setPose(mesh, pose);
-  if (kind === "mesh") {
-    mesh.visible = false;
-    geometryOf(name).then((fetched) => {
-      Object.assign(mesh, { geometry: fetched, visible: true });
-      // Makers' meshes are often open, or inside out.
-      Object.assign(mesh.material, { side: THREE.DoubleSide, shadowSide: THREE.BackSide });
-      mesh.material.vertexColors = fetched.hasAttribute("color");
-      if (mesh.material.vertexColors) mesh.material.color.set(0xffffff);
-    }, console.warn);
-  }
-  return mesh;
-}
-
 export class View {
   scene = new THREE.Scene();
   camera = new THREE.PerspectiveCamera(32, 1, 0.02, 60);
+  bodies = new Bodies();
   beforeDrawing = []; // functions
   #painter;
-  #world = new THREE.Group();
-  #bodies = new Map();
+  #lightsAndFloor = new THREE.Group();
   #layout = null;
   #arm = null; // the active one
   #preset = null; // the latest that was chosen
@@ -99,7 +31,7 @@ export class View {
     this.element = element;
     this.#painter = new Painter(element, this.scene, this.camera, () => this.beforeDrawing.forEach((act) => act()));
     this.scene.background = new THREE.Color(BACKGROUND);
-    this.scene.add(this.#world);
+    this.scene.add(this.bodies, this.#lightsAndFloor);
     this.camera.up.set(0, 0, 1);
     this.orbit = new OrbitControls(this.camera, element);
     Object.assign(this.orbit, { minDistance: 0.12, maxDistance: 20 });
@@ -112,32 +44,12 @@ export class View {
   }
 
   build(layout) {
-    this.#world.traverse((each) => each.isLight ? each.dispose() : each.geometry?.dispose());
-    this.#world.clear();
-    this.#bodies.clear();
+    this.#lightsAndFloor.traverse((each) => each.isLight ? each.dispose() : each.geometry?.dispose());
     this.#layout = layout;
-    const fetched = new Map();
-    const geometryOf = (name) => fetched.get(name) ?? fetched.set(name, fetchGeometry(name)).get(name);
-    for (const [name, shapes] of Object.entries(layout.bodies)) {
-      this.#bodies.set(name, new THREE.Group().add(...shapes.map((each) => meshOf(each, geometryOf))));
-    }
-    Promise.allSettled(fetched.values()).then(() => this.redraw());
-    this.#world.add(...this.#bodies.values(), ...this.#room());
+    this.bodies.build(layout.bodies).then(() => this.redraw());
+    this.#lightsAndFloor.clear().add(...this.#room());
     if (!this.#isMoved) this.#choose(this.#preset ?? (layout.parts.length ? "behind" : "front"));
     this.#fade();
-  }
-
-  /** The bodies of those names that are drawn. */
-  bodies(names) {
-    return names.map((name) => this.#bodies.get(name)).filter(Boolean);
-  }
-
-  /** Parts that are held are lit from within. */
-  glow(names) {
-    for (const [name, body] of this.#bodies) {
-      for (const { material } of body.children) material.emissive.setScalar(names.includes(name) ? 0.12 : 0);
-    }
-    this.redraw();
   }
 
   #sphere() {
@@ -166,10 +78,7 @@ export class View {
   }
 
   place(poses) {
-    for (const [name, body] of this.#bodies) {
-      body.visible = name in poses;
-      if (body.visible) setPose(body, poses[name]);
-    }
+    this.bodies.place(poses);
     this.redraw();
   }
 
@@ -204,10 +113,7 @@ export class View {
       const isOfArm = of("arm").includes(link);
       const isDrawn = isOfArm || !["tool", "behind"].includes(this.#preset);
       const faint = this.#preset === "behind" ? 2 * FAINT : FAINT;
-      for (const mesh of this.#bodies.get(link)?.children ?? []) {
-        setOpacity(mesh, solid.includes(link) ? 1 : faint);
-        mesh.material.visible = isDrawn;
-      }
+      this.bodies.fade(link, isDrawn * (solid.includes(link) ? 1 : faint));
     }
   }
 

@@ -12,7 +12,7 @@ from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.targets import ArmTarget, Targets
-from aim_teleop_ros.link.terms import Anchoring, Mode
+from aim_teleop_ros.link.terms import JOINTS, Anchoring, Mode
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.scene.fixtures import Fixture
@@ -21,7 +21,7 @@ JUMP = (0.10, 0.5)  # m and rad; a pose that moves further than this,
 JUMP_SPEED = (3.0, 15.0)  # m/s and rad/s; and faster than this, has jumped
 TOO_FAR = 0.75  # m from the tool, on engaging
 ABSENCE = 0.5  # s without an entry, after which an arm engages afresh
-_TRAVEL = Mode.TRAVEL.value
+_UNANCHORED = (Mode.TRAVEL.value, JOINTS)
 
 
 def anchor_at_tool(
@@ -65,7 +65,7 @@ class Follower:
         old, before = self._entry, self._packet
         self._entry, self._packet, self._wanted_grip = entry, packet, entry.grip
         interval = packet.received - before.received
-        self._engaging |= interval > ABSENCE or old.mode == _TRAVEL
+        self._engaging |= interval > ABSENCE or old.mode in _UNANCHORED
         self._restart |= (
             self._engaging
             or entry.mode != old.mode
@@ -94,7 +94,7 @@ class Follower:
         """The filtered target. `found` has frames' poses in this tick, which the arms share."""
         entry, catch_up = self._entry, self._catch_up
         held = feedback.grip(self._id)
-        if entry.mode == _TRAVEL:
+        if entry.mode in _UNANCHORED:
             return self._destination(feedback, parameters, now, dt)
         grips = bool(self._known) and held < fixtures.CARRIED_GRIP
         tool = feedback.tool(self._id) if catch_up or grips or self._constraint else IDENTITY
@@ -127,13 +127,16 @@ class Follower:
     def _destination(
         self, feedback: Feedback, parameters: Parameters, now: float, dt: float
     ) -> ToolTarget:
-        """The pose as it was sent. Whatever mode comes next engages afresh."""
+        """The pose or the joints as they were sent. Whatever mode comes next engages afresh."""
         if self._grasp:
             self._grasp.update(feedback.tool(self._id), feedback.grip(self._id), now, urgent=False)
-        ee = self._frames.world_from(self._packet.frame) @ self._entry.pose
-        pose = ee @ self._frames.ee_from_tool(self._id, self._entry.ee_frame)
+        entry = self._entry
+        ee = self._frames.world_from(self._packet.frame) @ entry.pose
+        pose = ee @ self._frames.ee_from_tool(self._id, entry.ee_frame)
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
-        return ToolTarget(self._id, pose, _TRAVEL, grip)
+        if entry.joints:
+            return ToolTarget(self._id, feedback.tool(self._id), JOINTS, grip, joints=entry.joints)
+        return ToolTarget(self._id, pose, entry.mode, grip)
 
     def _hand(self, found: dict[str, Pose]) -> Pose:
         """Where the sender's pose puts the tool, in the world."""

@@ -14,7 +14,7 @@ from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets
-from aim_teleop_ros.link.terms import Anchoring, Mode
+from aim_teleop_ros.link.terms import JOINTS, Anchoring, Mode
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.scene.fixtures import Fixture
@@ -99,7 +99,7 @@ class PoseFilter:
         parameters: Parameters,
     ) -> None:
         """What an entry does even while the clutch is released."""
-        if anchor.due and entry.mode != Mode.TRAVEL:  # That pose is not where the hand is.
+        if anchor.due and entry.mode not in (Mode.TRAVEL, JOINTS):  # Those tell of no hand.
             if targets.anchor != Anchoring.ABSOLUTE:
                 anchor_at_tool(anchor, entry, targets.frame, self._frames, feedback.tool(entry.id))
             anchor.due = False

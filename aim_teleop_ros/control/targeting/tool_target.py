@@ -19,6 +19,7 @@ class ToolTarget(Struct, frozen=True):
     too_far: float = 0.0  # m from the sender's pose; above 0 the arm holds
     fixture: str = ""  # that `insert` has locked to
     fixture_pose: Pose = IDENTITY
+    joints: tuple[float, ...] = ()  # If there are any, they are followed, and not `pose`.
 
 
 def as_targets(accepted: Targets, tools: tuple[ToolTarget, ...]) -> Targets:

@@ -36,6 +36,7 @@ class ArmReports:
         self._number = self._listeners = self._tell_again = 0
         self._told: Parameters | None = None  # the parameters that the ticks' listeners know
         self._summary: object = None
+        self._rival_told = ""
         self._logged = ("", 0.0)
         self._packet: tuple[str, int] | None = None
         self._latency = self._longest = 0.0
@@ -69,8 +70,11 @@ class ArmReports:
         ):
             self._logged = (output.state, now)
             self._log.info(f"{output.state}: {self._converter.status().message}")
-        if health.disputes != self._disputes_told and health.doubt:
-            self._disputes_told = health.disputes
+        rival = tick.context.rival if tick.context else ""  # Its words may change in one dispute.
+        if health.doubt and (
+            health.disputes != self._disputes_told or rival not in ("", self._rival_told)
+        ):
+            self._disputes_told, self._rival_told = health.disputes, rival
             self._log.warning(f"not commanding: {health.doubt}")
         if now - self._window[0] >= diagnostics.PERIOD:
             self._diagnose(now)

@@ -16,10 +16,7 @@ _RIVAL_LAPSES_AFTER = 1.0  # s
 
 
 class CommandTopic:
-    """It listens to itself only once the graph has shown another publisher, as that costs CPU.
-
-    It then goes on listening: a subscription that is made afresh now and then hears nothing.
-    """
+    """It listens to itself only from when the graph shows another publisher, as that costs CPU."""
 
     def __init__(self, node: Node, joints: Sequence[str]) -> None:
         self._node, self._joints = node, frozenset(joints)

@@ -17,7 +17,7 @@ from aim_teleop_ros.ros.launch.arguments import BOOLEAN, NAMESPACE, Argument, wi
 from aim_teleop_ros.ros.launch.common import process, state_publisher, warnings
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.ros.launch.recording import recorder_actions
-from aim_teleop_ros.ros.launch.viewers import DRIVING, VIEWERS, viewer_actions
+from aim_teleop_ros.ros.launch.viewers import DRIVING, HEADSET, VIEWERS, viewer_actions
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
@@ -38,6 +38,8 @@ _PARAMETERS = (
     "filter",
     "fixtures",
     "replay",
+    "controllers",
+    "controller_manager",
 )
 
 
@@ -51,7 +53,7 @@ ARGUMENTS = (
     Argument(
         "sim",
         "mujoco",
-        "The simulator to start; none if something else serves the joint topics",
+        "The simulator to start; none if something else serves the joint topics, or with controllers",
         ("mujoco", "isaac", "none"),
     ),
     *map(_parameter_argument, _PARAMETERS),
@@ -63,6 +65,8 @@ ARGUMENTS = (
     ),
     *VIEWERS,
     *DRIVING,
+    *HEADSET,
+    Argument("joy", "false", "Whether a gamepad on /joy drives", BOOLEAN),
     Argument("record", "", "The folder of a new bag in which to record the run"),
     Argument(
         "twin",
@@ -126,6 +130,18 @@ def _known_drives(
     return {}
 
 
+def _with_simulator(given: Mapping[str, str]) -> Mapping[str, str]:
+    """A robot under ros2_control has joint states of its own."""
+    values = with_defaults(ARGUMENTS, given)
+    file = values["params_file"]
+    merged = {**(read_parameter_file(file, values["namespace"]) if file else {}), **given}
+    if not Parameters(controllers=str(merged.get("controllers", ""))).controller_names:
+        return given
+    if given.get("sim") == "mujoco":
+        raise TeleopError("the built-in simulator has no controllers; leave out sim:=mujoco")
+    return {"sim": "none", **given}
+
+
 def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]:
     """Every file is read here too, so that a fault in one is a single line and starts nothing."""
     values = with_defaults(ARGUMENTS, given)
@@ -139,6 +155,8 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
     if not merged.get("scene") and "fixtures" not in merged and values["sim"] != "none":
         # A scene that is named brings its fixtures with it.
         merged["scene"] = robot.profile.scene
+    if values["headset"] == "true":
+        merged.setdefault("filter", "adaptive")
     if values["drive_lag"]:
         merged["drive_lag"] = values["drive_lag"]
     if merged.get("key_file") == "none":
@@ -155,6 +173,7 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
 
 
 def launch_actions(given: Mapping[str, str]) -> list[Any]:
+    given = _with_simulator(given)
     values = with_defaults(ARGUMENTS, given)
     parameters, robot, scene, use_sim_time = _settings(given)
     namespace, clock = values["namespace"], [("/clock", "clock")]
@@ -182,6 +201,10 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     elif values["sim"] == "isaac":
         plan = teleop_plan(robot, scene, stage_of(values), namespace, int(values["seed"]))
         actions += isaac_actions(values, plan)
+    if values["joy"] == "true":
+        link = {name: getattr(parameters, name) for name in ("bind", "port", "key_file")}
+        link["angles"] = values["angles"]
+        actions.append(process("joy_sender", namespace, link, essential=False))
     topic = ""
     if values["twin"] != "none":
         from aim_teleop_ros.ros.launch.twin import twin_actions, twin_topic

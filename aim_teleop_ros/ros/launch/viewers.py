@@ -1,4 +1,4 @@
-"""`console:=` and `rviz:=`, for every launch file that has them. The rest outlives both."""
+"""`console:=`, `headset:=` and `rviz:=`, for the launch files that have them. The rest outlives all."""
 
 import atexit
 import os
@@ -35,6 +35,15 @@ DRIVING = (
         ("ros", "aim"),
     ),
 )
+HEADSET = (
+    Argument(
+        "headset",
+        "false",
+        "Whether to serve the WebXR page, over TLS; filter then defaults to adaptive",
+        BOOLEAN,
+    ),
+    Argument("headset_port", "8443", "That page's TCP port, on the address bind"),
+)
 
 
 def viewer_actions(
@@ -52,26 +61,33 @@ def viewer_actions(
     if values.get("console") == "true":
         parameters = _console_parameters(values, teleop) | {"twin_topic": twin_topic}
         actions.append(process("console", namespace, parameters, essential=False))
+    if teleop and values.get("headset") == "true":
+        parameters = _of_the_stack(teleop) | _port(values, "headset_port")
+        actions.append(process("headset", namespace, parameters, essential=False))
     if values.get("rviz") == "true":
         actions.append(_rviz("teleop" if teleop else "twin", namespace, use_sim_time))
     return actions
 
 
+def _port(values: Mapping[str, str], name: str) -> dict[str, Any]:
+    if not (values[name].isdecimal() and 0 < int(values[name]) < 65536):
+        raise TeleopError(f"{name}:={values[name]} is not valid; expected 1 to 65535")
+    return {name: int(values[name])}
+
+
+def _of_the_stack(teleop: Parameters) -> dict[str, Any]:
+    names = ("robot", "scene", "bind", "port", "key_file", "fixtures")
+    return {name: getattr(teleop, name) for name in names}
+
+
 def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) -> dict[str, Any]:
-    port = values["console_port"]
-    if not (port.isdecimal() and 0 < int(port) < 65536):
-        raise TeleopError(f"console_port:={port} is not valid; expected 1 to 65535")
+    port = _port(values, "console_port")
     if teleop is None:
-        return {"console_port": int(port), "robot": ""}
+        return port | {"robot": ""}
     if script := values.get("console_script", ""):
         read_waypoints(script)  # so that a faulty file stops the launch before it starts
-    names = ("robot", "scene", "bind", "port", "key_file", "fixtures")
-    return {name: getattr(teleop, name) for name in names} | {
-        "console_port": int(port),
-        "script": script,
-        "angles": values.get("angles", "ros"),
-        "twin_namespace": "twin",
-    }
+    driving = {"script": script, "angles": values.get("angles", "ros"), "twin_namespace": "twin"}
+    return _of_the_stack(teleop) | port | driving
 
 
 def layout_for(name: str, namespace: str) -> Path:

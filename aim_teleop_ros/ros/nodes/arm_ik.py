@@ -42,6 +42,11 @@ class ArmIkNode:
         self._joints = JointInbox(node, converter.robot)
         self._command = CommandTopic(node, converter.robot.commanded_joints)
         self.claim = self._command.claim
+        self._controllers = None
+        if server.current.controller_names:
+            from aim_teleop_ros.ros.controllers.manager import Controllers  # It needs ros2_control.
+
+            self._controllers = Controllers(node, converter.robot, server.current)
         self._services = StopServices(node, loop)
         self._reports = ArmReports(node, converter)
         publish_scene(node, load_scene(server.current.scene, converter.robot))
@@ -57,6 +62,9 @@ class ArmIkNode:
         tick = TickInput(now, targets, {}, scale, stop, clear, False, filtered, context)
         output = converter.step(tick)
         if (positions := output.positions) is not None:
+            if self._controllers:
+                by_name = dict(zip(converter.robot.commanded_joints, positions, strict=True))
+                self._controllers.send(by_name, converter.measured)
             command.publish(positions, nanoseconds)
         done = time.monotonic()
         requests.answer(output.state == State.ESTOPPED)
@@ -71,7 +79,10 @@ class ArmIkNode:
         can_wait = self._loop.schedule.was_triggered and now - self._measured_at < 2 * PERIOD
         if can_wait and not self._converter.is_state_overdue(now):
             return self._no_news
-        graph = self._joints.publishers(), self._command.listeners(), self._command.rival(now)
+        # A controller that is off leaves the robot to others, and so is given way to as they are.
+        problem = self._controllers and self._controllers.problem(self._converter.measured)
+        rival = problem or self._command.rival(now)
+        graph = self._joints.publishers(), self._command.listeners(), rival
         self._measured_at, self._no_news = now, TickContext((), *graph)
         return TickContext(self._joints.take(), *graph)
 

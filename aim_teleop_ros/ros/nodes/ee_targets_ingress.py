@@ -11,6 +11,7 @@ from std_srvs.srv import Trigger
 
 from aim_teleop.msg import EeTargets, Task
 from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.streams import Streams
 from aim_teleop_ros.control.ticks import targets_from_message
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.link import Receiver, Targets
@@ -23,6 +24,7 @@ from aim_teleop_ros.parameters import INGRESS, Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.common import diagnostics, spinning
 from aim_teleop_ros.ros.common.claim import Claim, why_giving_way
+from aim_teleop_ros.ros.common.command_streams import CommandStreams
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
 from aim_teleop_ros.ros.common.drives_topic import drives_listener
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
@@ -60,6 +62,7 @@ class Ingress:
         node.create_subscription(Task, "sim/task", self._on_task, spinning.LATCHED)
         node.create_subscription(UInt32, RESETS_TOPIC, self._on_scene_reset, 10)
         loop.watch(Ports(parameters, self.receiver, lambda text: log.warning(text)))
+        self._streams = CommandStreams(node, Streams(self.receiver, view, parameters.timeout), loop)
         self._replayed, self._player = ReplayedSender(self.receiver), None
         if parameters.replay:
             self._player = node.create_subscription(
@@ -71,6 +74,11 @@ class Ingress:
         spinning.steady_timer(node, diagnostics.PERIOD, self._report)
         signed = ", signed" if parameters.key_file else ""
         log.info(f"listening for ee_targets on udp://{parameters.bind}:{parameters.port}{signed}")
+
+    def latest(self, now: float) -> Targets | None:
+        """For this tick."""
+        self._streams.step(now)
+        return self.receiver.latest(now)
 
     def _on_targets(self, targets: Targets) -> None:
         self._accepted.append(targets)
@@ -162,7 +170,7 @@ def main() -> None:
     ingress = Ingress(node, parameters, view, loop)
 
     def tick(now: float) -> None:
-        ingress.receiver.latest(now)
+        ingress.latest(now)
         ingress.publish(now)
         robot.update(now)
 

@@ -15,6 +15,7 @@ from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.claim import Claim
+from aim_teleop_ros.ros.common.command_streams import SIDES
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
@@ -24,7 +25,6 @@ from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
 from aim_teleop_ros.ros.conversions import pose_message, targets_message
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 
-_SIDES = {"L": "left", "R": "right"}
 _RVIZ_PERIOD = 1 / 30  # s
 
 
@@ -35,7 +35,7 @@ class FilteredTopics:
         self.claim = Claim(node, "teleop/_filter_claim")
         self._poses = {
             arm_id: LazyPublisher(node, PoseStamped, f"teleop/{side}/target", period=_RVIZ_PERIOD)
-            for arm_id, side in _SIDES.items()
+            for arm_id, side in SIDES.items()
         }
 
     def publish(self, accepted: Targets, tools: tuple[ToolTarget, ...], now: float) -> None:

@@ -30,7 +30,7 @@ def main() -> None:
     arm_ik = ArmIkNode(nodes[IK], server, converter, loop)
 
     def tick(now: float) -> None:
-        targets = ingress.receiver.latest(now)
+        targets = ingress.latest(now)
         output = arm_ik.tick(now, targets, filtered=False)
         ingress.publish(now)
         if targets:

@@ -8,9 +8,9 @@ from aim_teleop_ros.geometry import Vector, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention, from_rpy
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.tracking import FINE
 
 STEP, TURN, GRIP_STEP = 0.005, math.radians(2), 0.1  # of a tap
-FINE = 0.2  # the share of those, in precision
 _SHIFT_LASTS = 0.7  # s; longer than the delay before a held key repeats
 _ASKS_FOR = 5.0  # s
 

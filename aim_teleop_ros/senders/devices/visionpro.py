@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
-from aim_teleop_ros.geometry.pose import turn_between
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.headset import Headset, Sighting, Update
-from aim_teleop_ros.senders.devices.keyboard import FINE
 from aim_teleop_ros.senders.hands import SIDES
 from aim_teleop_ros.senders.terminal.drawing import Legend
 
@@ -17,9 +15,7 @@ FROZEN = 0.25  # s for which a wrist has not changed at all; a real one trembles
 SILENT = 0.5  # s without tracking data, after which the clutch is released
 TILT, UPRIGHT = math.radians(20), math.radians(10)
 ENGAGE_AFTER, RELEASE_AFTER = 0.4, 0.1  # s of tilting
-_JUMP, _JUMP_SPEED = (0.05, 0.5), (3.0, 15.0)  # m and rad; m/s and rad/s
 _GIVE_UP = 3.0  # s of silence, after which the connection is made anew
-_GRIP_NEAR, _GRIP_MEANT = 0.05, 0.15
 
 
 class _Track(NamedTuple):
@@ -41,13 +37,7 @@ def _followed(track: _Track | None, seen: Sighting, now: float) -> _Track | None
         grip = min(1.0, max(0.0, (seen.pinch - PINCH_CLOSED) / (PINCH_OPEN - PINCH_CLOSED)))
     if track is None:
         return _Track(seen.wrist, grip, now, 0)
-    gap = now - track.changed
-    broken = (
-        gap > FROZEN
-        or seen.wrist.distance_to(track.wrist) > max(_JUMP[0], _JUMP_SPEED[0] * min(gap, 0.03))
-        or seen.wrist.angle_to(track.wrist) > max(_JUMP[1], _JUMP_SPEED[1] * gap)
-    )
-    return _Track(seen.wrist, grip, now, track.run + broken)
+    return _Track(seen.wrist, grip, now, track.run + (now - track.changed > FROZEN))
 
 
 def heading_of(head: Pose) -> float:
@@ -77,8 +67,7 @@ class VisionPro:
         self._sender, self._scale = sender, scale
         self.headset: Headset | None = None  # whatever calls `see`
         self._seen: tuple[Pose | None, dict[str, _Track | None], float] = (None, {}, -math.inf)
-        self._used: dict[str, _Track] = {}  # what the arms have followed up to
-        self._first_grip: dict[str, float | None] = {}  # None once the fingers have the gripper
+        self._runs: dict[str, int] = {}  # that the arms have followed
         self._heading: float | None = None
         self._upright_at: float | None = None  # None once a tilt has acted
         self._retried = -math.inf
@@ -104,16 +93,17 @@ class VisionPro:
         for arm in view.hands:
             track = tracks.get(arm)
             in_view = track is not None and now - track.changed <= FROZEN
-            if track and in_view and self._heading is not None and arm in view.tracked:
-                yield from self._follow(arm, track, self._heading)
-            else:
-                self._used.pop(arm, None)
+            if not (track and in_view and track.run == self._runs.get(arm)):
+                yield requests.Track(None, arm=arm)
+            if track and in_view and self._heading is not None:
+                level = Pose(wxyz=quaternion.about(vector.Z, -self._heading))
+                self._runs[arm] = track.run
+                yield requests.Track(level @ track.wrist, track.grip, self._scale, arm=arm)
             words.append(f"{SIDES[arm]} hand {'tracked' if in_view else 'LOST, its arm holds'}")
         self.status = "   ".join([*words, f"scale {self._scale:g}"])
 
     def _go_without(self, now: float, heard: float) -> Iterator[requests.Request]:
         self.status, self._upright_at = self.headset.problem if self.headset else "", None
-        self._used.clear()
         if self._heading is not None:
             self._heading = None
             yield requests.Release("Released: the headset has stopped sending")
@@ -130,27 +120,3 @@ class VisionPro:
         if self._upright_at is not None and now - self._upright_at >= after:
             self._upright_at = None
             yield requests.Release() if tilt < 0.0 else requests.Engage()
-
-    def _follow(self, arm: str, track: _Track, heading: float) -> Iterator[requests.Request]:
-        last = self._used.get(arm)
-        self._used[arm] = track
-        if last is None or last.run != track.run:
-            self._first_grip[arm] = math.nan
-        else:
-            level = Pose(wxyz=quaternion.about(vector.Z, -heading))
-            before, after = level @ last.wrist, level @ track.wrist
-            share = FINE if self._sender.precision else 1.0
-            by = vector.scale(vector.subtract(after.p, before.p), self._scale * share)
-            yield requests.Carry(by, vector.scale(turn_between(before, after), share), arm=arm)
-        if track.grip is not None and self._has_gripper(arm, track.grip):
-            yield requests.Grip(track.grip, arm=arm)
-
-    def _has_gripper(self, arm: str, grip: float) -> bool:
-        """An open hand that engages must not drop a part. So fingers take over only once they
-        match the gripper, or clearly move the way that it would go."""
-        if (first := self._first_grip[arm]) is not None:
-            first = grip if math.isnan(first) else first
-            change = grip - self._sender.view.hands[arm].grip
-            meant = math.copysign(1.0, change) * (grip - first) > _GRIP_MEANT
-            self._first_grip[arm] = None if abs(change) < _GRIP_NEAR or meant else first
-        return self._first_grip[arm] is None

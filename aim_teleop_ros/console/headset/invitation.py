@@ -1,0 +1,43 @@
+"""What the launch prints for a headset's user: where to go, and the code, in words and as a QR code."""
+
+import io
+import socket
+from collections.abc import Sequence
+
+import psutil
+import segno
+
+_VIRTUAL = ("docker", "br-", "veth", "virbr")  # interfaces that no headset is on
+
+
+def addresses_of(bind: str) -> list[str]:
+    """The IP addresses at which others reach a server that listens on `bind`; none for loopback."""
+    if bind not in ("0.0.0.0", ""):
+        found = [socket.gethostbyname(bind)]
+    else:
+        interfaces = psutil.net_if_addrs()
+        found = [
+            each.address
+            for name in interfaces
+            for each in interfaces[name]
+            if each.family == socket.AF_INET and not name.startswith(_VIRTUAL)
+        ]
+    return [each for each in found if each != "127.0.0.1"]
+
+
+def invitation(addresses: Sequence[str], port: int, code: str) -> str:
+    """The code is in the link's fragment, so that an app that only previews it does not use it up."""
+    links = [f"https://{host}:{port}" for host in addresses or ["localhost"]]
+    picture = io.StringIO()
+    segno.make_qr(f"{links[0]}/#{code}", error="L").terminal(picture, border=2, compact=True)
+    # White on black, whatever the terminal's own colours are.
+    lines = [f"\x1b[97;40m{line}\x1b[0m" for line in picture.getvalue().splitlines()]
+    lines.append(
+        f"in the headset, open {' or '.join(links)} and give the code {code[:4]} {code[4:]}"
+    )
+    if not addresses:
+        lines.append(
+            f"for that, join it by USB and run `adb reverse tcp:{port} tcp:{port}`; for Wi-Fi, "
+            "launch with bind:=0.0.0.0 and a key_file"
+        )
+    return "\n".join(lines)

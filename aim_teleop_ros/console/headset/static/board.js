@@ -1,0 +1,102 @@
+// The panel that floats before the user: the state, the arms, the checklist, and buttons for bare hands.
+import { THREE } from "./three/index.js";
+
+const WIDTH = 1100, HEIGHT = 640, MARGIN = 28; // pixels
+const PIXEL = 0.0004; // m
+const BAR = 110; // pixels, the height of the buttons
+const REACH = 0.025; // m before or behind the panel, within which a fingertip presses
+const PERIOD = 200; // ms between two paintings
+const MAX_GOALS = 6;
+const INK = { good: "#45d08c", calm: "#5aa9ff", warn: "#f5b544", stop: "#f0453d", text: "#e8ecf2", dim: "#94a0b2", next: "#ff9de2" };
+const BUTTONS = ["stop", "mode", "precision", "home"];
+const LEGEND = "Squeeze: move    Trigger: grip    B, Y: stop    A: mode    X: precision    Stick click: home";
+
+/** Each is a text, the name of its ink, and its height in pixels. */
+export function linesOf({ headline, notice, warning, halts = [], arms = [], clutched = [], precision, task }) {
+  const ofArm = (arm) => [arm.mode, precision && "precision", arm.held && `holding ${arm.held}`, arm.height];
+  const goals = task?.goals ?? [];
+  const next = Math.max(0, goals.findIndex(({ state }) => state === "next"));
+  const first = Math.max(0, Math.min(next - 1, goals.length - MAX_GOALS));
+  return [
+    [headline.title, headline.tone, 54],
+    [headline.detail, "text", 30],
+    ...[notice, warning, ...halts].filter(Boolean).map((words) => [words, "warn", 28]),
+    ...arms.map((arm) => [
+      `${arm.name}: ${ofArm(arm).filter(Boolean).join(", ")}`, clutched.includes(arm.id) ? "good" : "dim", 30,
+    ]),
+    ...goals.slice(first, first + MAX_GOALS).map(({ name, state, why }) => (
+      state === "next" ? [`> ${name}: ${why}`, "next", 28]
+        : [`${state === "met" ? "✓" : "·"} ${name}`, state === "met" ? "good" : "dim", 26]
+    )),
+  ];
+}
+
+function* wrapped(pen, text) {
+  let line = "";
+  for (const word of text.split(/\s/)) {
+    if (line && pen.measureText(`${line} ${word}`).width > WIDTH - 2 * MARGIN) {
+      yield line;
+      line = word;
+    } else line = line ? `${line} ${word}` : word;
+  }
+  yield line;
+}
+
+export class Board extends THREE.Mesh {
+  #pen;
+  #shown = "";
+  #painted = -Infinity;
+
+  constructor() {
+    const canvas = Object.assign(document.createElement("canvas"), { width: WIDTH, height: HEIGHT });
+    const map = Object.assign(new THREE.CanvasTexture(canvas), { colorSpace: THREE.SRGBColorSpace, anisotropy: 4 });
+    super(
+      new THREE.PlaneGeometry(WIDTH * PIXEL, HEIGHT * PIXEL),
+      new THREE.MeshBasicMaterial({ map, transparent: true, depthTest: false }),
+    );
+    this.renderOrder = 2;
+    this.#pen = canvas.getContext("2d", { willReadFrequently: true });
+  }
+
+  /** The button that a fingertip at that point in the world presses, if any. */
+  buttonAt(point) {
+    const { x, y, z } = this.worldToLocal(point.clone());
+    const fromBottom = y / PIXEL + HEIGHT / 2;
+    const isOnBar = Math.abs(z) < REACH && fromBottom > 0 && fromBottom < BAR;
+    return isOnBar ? BUTTONS[Math.floor((x / PIXEL / WIDTH + 0.5) * BUTTONS.length)] : undefined;
+  }
+
+  /** `pressed` is null while there is no bare hand. */
+  show(lines, pressed) {
+    const wanted = JSON.stringify([lines, pressed]);
+    if (wanted === this.#shown || performance.now() - this.#painted < PERIOD) return;
+    [this.#shown, this.#painted] = [wanted, performance.now()];
+    const pen = this.#pen;
+    pen.clearRect(0, 0, WIDTH, HEIGHT);
+    Object.assign(pen, { fillStyle: "#11151ce6", textAlign: "left", textBaseline: "top" });
+    pen.fillRect(0, 0, WIDTH, HEIGHT);
+    let y = MARGIN / 2;
+    for (const [text, ink, size] of lines) {
+      Object.assign(pen, { fillStyle: INK[ink], font: `${size}px system-ui, sans-serif` });
+      for (const line of wrapped(pen, text)) {
+        if (y + size < HEIGHT - (pressed ? BAR : BAR / 2)) pen.fillText(line, MARGIN, y);
+        y += 1.3 * size;
+      }
+    }
+    Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
+    if (pressed) this.#paintButtons(pressed);
+    else Object.assign(pen, { fillStyle: INK.dim, font: "24px system-ui, sans-serif" }).fillText(LEGEND, WIDTH / 2, HEIGHT - BAR / 4);
+    this.material.map.needsUpdate = true;
+  }
+
+  #paintButtons(pressed) {
+    const [pen, width] = [this.#pen, WIDTH / BUTTONS.length];
+    pen.font = "40px system-ui, sans-serif";
+    BUTTONS.forEach((name, n) => {
+      pen.fillStyle = pressed.includes(name) ? INK.calm : name === "stop" ? INK.stop : "#39455a";
+      pen.fillRect(n * width + 6, HEIGHT - BAR, width - 12, BAR - 6);
+      pen.fillStyle = INK.text;
+      pen.fillText(name[0].toUpperCase() + name.slice(1), (n + 0.5) * width, HEIGHT - BAR / 2);
+    });
+  }
+}

@@ -1,0 +1,58 @@
+"""Which of several pages has the one sender."""
+
+import math
+from typing import Any
+
+from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.readout import Headline
+
+_WATCHING = Headline(
+    "calm",
+    "Following another page",
+    "This page can watch and stop, and drive once the other lets go",
+)
+
+
+class Turns:
+    def __init__(self, sender: Sender) -> None:
+        self._sender = sender
+        self._page: object = None  # that drives, or last did
+        self._asker: object = None  # the page that last asked for anything
+        self._heard = -math.inf
+
+    @property
+    def in_use(self) -> bool:
+        view = self._sender.view
+        return view.clutch or view.runs_script
+
+    def is_locked_for(self, page: object) -> bool:
+        return self.in_use and page is not self._page
+
+    def take(self, page: object, now: float, asks: bool) -> bool:
+        """That page has been heard. The result is False if another drives."""
+        if self.is_locked_for(page):
+            return False
+        self._page, self._heard = page, now
+        self._asker = page if asks else self._asker
+        return True
+
+    def shown_to(self, page: object, report: dict[str, Any]) -> dict[str, Any]:
+        """A notice answers what one page did, and "you" is the one that drives."""
+        locked = self.is_locked_for(page)
+        shown = report | {"locked": locked}
+        if locked and report["state"] != State.ESTOPPED:
+            shown["headline"] = _WATCHING._asdict()
+        return shown if page is self._asker else shown | {"notice": ""}
+
+    def release(self, why: str | None) -> None:
+        if self.in_use:
+            self._sender.submit(requests.Release(why))
+
+    def forget(self, page: object) -> None:
+        if page is self._page:
+            self.release("Released: the page that was driving was closed")
+
+    def check_silence(self, now: float, patience: float) -> None:
+        if now - self._heard > patience:
+            self.release("Released: the page stopped answering")

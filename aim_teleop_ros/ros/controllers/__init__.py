@@ -1,0 +1,1 @@
+"""Feeding ros2_control's controllers with the commands that `/joint_command` has."""

@@ -1,0 +1,71 @@
+"""One or two SO-101 leader arms. An SO-101 copies their joints; any other robot follows their tools."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from aim_teleop_ros.link.session import ASK_PERIOD, Session
+from aim_teleop_ros.link.terms import JOINTS
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.hands import SIDES
+from aim_teleop_ros.senders.terminal.drawing import Legend
+from aim_teleop_ros.twin import ArmState, LatestBuffer
+
+SILENT = 0.5  # s, after which the clutch is released
+
+
+class Source(NamedTuple):
+    buffer: LatestBuffer[ArmState]  # in the angles of the maker's model
+    problem: Callable[[], str]
+
+
+class Leader:
+    """`sources` are by the arm that each leads."""
+
+    name = "leader"
+    how_to_engage = "Press Space, or a pedal that types it, to engage the clutch"
+    legend: Legend = ()
+
+    def __init__(
+        self, sender: Sender, session: Session, sources: Mapping[str, Source], scale: float = 1.0
+    ) -> None:
+        self._sender, self._session, self._sources, self._scale = sender, session, sources, scale
+        self._model = load_robot("so101")
+        self._arm = self._model.arms["L"]
+        self._asked = -math.inf
+        self._whole: dict[str, tuple[Mapping[str, float], float]] = {}  # last samples, and when
+        self.status = ""
+
+    def read(self, now: float, dt: float) -> Iterator[requests.Request]:
+        session, view, words = self._session, self._sender.view, []
+        # The robot may be another after any break, and each break releases the clutch.
+        is_asked = session.offers(JOINTS) and not (view.clutch and session.joints)
+        if is_asked and now - self._asked >= (5 if session.joints else 1) * ASK_PERIOD:
+            self._asked = now
+            session.ask_about(JOINTS)
+        for arm, source in self._sources.items():
+            who = f"{SIDES[arm]} leader" if len(self._sources) > 1 else "Leader"
+            state = source.buffer.get_latest()
+            if state and state.positions.keys() >= {*self._model.commanded_joints}:
+                self._whole[arm] = state.positions, source.buffer.last_timestamp or now
+            positions, heard = self._whole.get(arm, ({}, -math.inf))
+            if (view.hands and arm not in view.hands) or now - heard > SILENT:
+                why = source.problem() or "its six joints are not heard"
+                why = why if now - heard > SILENT else "this robot has no such arm"
+                words.append(f"{who}: {why}")
+                if view.clutch:
+                    yield requests.Release(f"Released. {words[-1]}")
+            elif session.joints or not session.offers(JOINTS):
+                copies = session.joints.get(arm) == list(self._arm.joints)
+                words.append(f"{who}: {'joint for joint' if copies else f'scale {self._scale:g}'}")
+                yield self._request(arm, positions, copies)
+        self.status = "   ".join(words)
+
+    def _request(self, arm: str, positions: Mapping[str, float], copies: bool) -> requests.Request:
+        gripper = self._arm.gripper
+        grip = gripper.grip(positions[gripper.joints[0]]) if gripper else None
+        if copies:
+            return requests.Mirror(tuple(positions[n] for n in self._arm.joints), grip, arm=arm)
+        tool = self._model.urdf.pose_of(self._arm.tool, positions)
+        return requests.Track(tool, grip, self._scale, arm=arm)

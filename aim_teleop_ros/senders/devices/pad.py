@@ -1,0 +1,99 @@
+"""What a gamepad's controls mean. They are numbered as SDL does, wherever they are read from."""
+
+import math
+from collections.abc import Iterator, Sequence
+from collections.abc import Set as AbstractSet
+from enum import IntEnum
+
+from aim_teleop_ros.geometry import vector
+from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.devices.keyboard import turn_of
+from aim_teleop_ros.senders.tracking import FINE
+
+SPEED, TURN_SPEED, GRIP_SPEED = 0.15, 0.9, 1.0  # m/s, rad/s and 1/s at full travel
+DEAD_ZONE, TRIGGER_DEAD_ZONE = 0.15, 0.05
+TAP = 0.3  # s; a shorter press of A leaves the clutch engaged
+AXES = 6  # the left stick's x and y, the right's, and the left and right triggers
+
+
+class Button(IntEnum):
+    A, B, X, Y, BACK, GUIDE, START, LEFT_STICK, RIGHT_STICK = range(9)
+    LEFT_SHOULDER, RIGHT_SHOULDER, UP, DOWN, LEFT, RIGHT = range(9, 15)
+
+
+_STICKS = {Button.LEFT_STICK, Button.RIGHT_STICK}
+_ACTIONS: dict[int, requests.Request] = {
+    Button.X: requests.Reset(),
+    Button.Y: requests.SelectArm(),
+    Button.BACK: requests.SetMode(),
+    Button.START: requests.Stop(),
+    Button.LEFT_STICK: requests.GoHome(),
+    Button.RIGHT_STICK: requests.PointDown(),
+}
+
+
+def shaped(x: float, y: float = 0.0, dead_zone: float = DEAD_ZONE) -> tuple[float, float]:
+    """A stick's deflection with a round dead zone, rising from 0 at its edge, and finest near it."""
+    length = math.hypot(x, y)
+    if length <= dead_zone:
+        return (0.0, 0.0)
+    gain = min(1.0, (length - dead_zone) / (1.0 - dead_zone)) ** 2 / length
+    return (x * gain, y * gain)
+
+
+class Pad:
+    """For as long as one pad is there. `held` are the buttons that are down."""
+
+    def __init__(self, sender: Sender, convention: Convention) -> None:
+        self._sender, self._convention = sender, convention
+        self._touched: set[int] = set()  # triggers
+        self._pressed_at: float | None = None  # of A, if that engaged the clutch
+        self._moved = False  # since then
+
+    def press(self, button: int, held: AbstractSet[int], now: float) -> Iterator[requests.Request]:
+        view = self._sender.view
+        if button == Button.A and (view.clutch or view.runs_script):
+            yield requests.Release()
+        elif button == Button.A:
+            self._pressed_at, self._moved = now, False
+            yield requests.Engage()
+        elif button == Button.B:
+            yield requests.Precision(not view.precision)
+        elif button in _STICKS and held >= _STICKS:
+            yield requests.GoHome(both=True)
+        elif button in _ACTIONS:
+            yield _ACTIONS[button]
+
+    def let_go(self, button: int, now: float) -> Iterator[requests.Request]:
+        if button == Button.A and self._pressed_at is not None:
+            if self._moved or now - self._pressed_at > TAP:
+                yield requests.Release()
+            self._pressed_at = None
+
+    def _trigger(self, axis: int, value: float) -> float:
+        # Until its first report, some drivers give the middle of a trigger's range.
+        if value > TRIGGER_DEAD_ZONE and abs(value - 0.5) > 0.04:
+            self._touched.add(axis)
+        return shaped(value, 0.0, TRIGGER_DEAD_ZONE)[0] if axis in self._touched else 0.0
+
+    def move(
+        self, axes: Sequence[float], held: AbstractSet[int], dt: float
+    ) -> Iterator[requests.Request]:
+        """A stick is 1 to the right and toward the user, and a trigger is 1 when it is pulled."""
+
+        def rocker(plus: int, minus: int) -> float:
+            return float((plus in held) - (minus in held))
+
+        left, forward = shaped(-axes[0], -axes[1])
+        yaw, pitch = shaped(-axes[2], -axes[3])
+        up = self._trigger(5, axes[5]) - self._trigger(4, axes[4])
+        roll = rocker(Button.RIGHT, Button.LEFT) / 2
+        pitch += rocker(Button.UP, Button.DOWN) / 2
+        seconds = dt * (FINE if self._sender.precision else 1.0)
+        if any((forward, left, up, roll, pitch, yaw)):
+            self._moved = True
+            turn = turn_of(vector.scale((roll, pitch, yaw), TURN_SPEED * seconds), self._convention)
+            yield requests.Nudge(vector.scale((forward, left, up), SPEED * seconds), turn)
+        if grip := rocker(Button.LEFT_SHOULDER, Button.RIGHT_SHOULDER):
+            yield requests.GripBy(grip * GRIP_SPEED * seconds)

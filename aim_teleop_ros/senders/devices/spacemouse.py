@@ -1,0 +1,160 @@
+"""A 3Dconnexion SpaceMouse, read from Linux's hidraw nodes."""
+
+import math
+import os
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import vector
+from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.devices.pad import SPEED, TURN_SPEED, shaped
+from aim_teleop_ros.senders.terminal.drawing import Legend
+from aim_teleop_ros.senders.tracking import FINE
+
+FULL = 350.0  # counts
+DEAD_ZONE = 0.1
+SILENT = 0.2  # s; a cap that is pushed is reported all the time
+LONG_PRESS = 0.5  # s
+_LOOK_PERIOD = 1.0  # s
+_OWN, _LOGITECH = 0x256F, 0x046D  # vendors; the second made the early models
+_EARLY_MODELS = (0xC625, 0xC626, 0xC627, 0xC628, 0xC629, 0xC62B)
+_LEFT, _RIGHT = 1, 2
+_ABSENT = "No SpaceMouse; plug one in"
+
+
+def _ids(entry: Path) -> tuple[int, int] | None:
+    """The vendor and the product, if it is a SpaceMouse."""
+    try:
+        found = re.search(rb"HID_ID=\w+:(\w+):(\w+)", (entry / "device/uevent").read_bytes())
+    except OSError:  # It has just been unplugged.
+        return None
+    vendor, product = (int(each, 16) for each in found.groups()) if found else (0, 0)
+    is_one = (vendor == _OWN and product >> 8 == 0xC6) or (
+        vendor == _LOGITECH and product in _EARLY_MODELS
+    )
+    return (vendor, product) if is_one else None
+
+
+def _forbidden(node: Path, vendor: int, product: int) -> str:
+    rule = (
+        f'SUBSYSTEM=="hidraw", ATTRS{{idVendor}}=="{vendor:04x}", '
+        f'ATTRS{{idProduct}}=="{product:04x}", TAG+="uaccess"'
+    )
+    return (
+        f"you may not read the SpaceMouse at {node}; run this, and plug it in again:\n"
+        f"  echo '{rule}' | sudo tee /etc/udev/rules.d/70-spacemouse.rules"
+    )
+
+
+class SpaceMouse:
+    """Uses the first that is plugged in. A wireless receiver has several nodes, and all are read."""
+
+    name = "spacemouse"
+    how_to_engage = "Press the left button to engage the clutch"
+    legend: Legend = (
+        *(("Cap", "move and turn"), ("Left", "clutch"), ("Right", "open, close")),
+        *(("", ""), ("", ""), ("hold it", "other arm")),
+    )
+
+    def __init__(self, sender: Sender, root: Path = Path("/")) -> None:
+        """Raises `TeleopError` if one is there, and forbidden."""
+        self._sender, self._root = sender, root
+        self._nodes: list[int] = []
+        self._looked = -math.inf
+        self._forget()
+        if problem := self._look():
+            raise TeleopError(problem)
+
+    def _forget(self) -> None:
+        self.close()
+        self._counts, self._moved_at = [0] * 6, -math.inf
+        self._buttons = 0
+        self._right_since: float | None = None
+        self.status = _ABSENT
+
+    def close(self) -> None:
+        while self._nodes:
+            os.close(self._nodes.pop())
+
+    def _look(self) -> str:
+        """The result is why one that is there cannot be used."""
+        entries = sorted((self._root / "sys/class/hidraw").glob("hidraw*"))
+        found = [(entry.name, ids) for entry in entries if (ids := _ids(entry))]
+        problem = ""
+        for name, ids in found:
+            node = self._root / "dev" / name
+            try:
+                if ids == found[0][1]:
+                    self._nodes.append(os.open(node, os.O_RDONLY | os.O_NONBLOCK))
+            except PermissionError:
+                problem = _forbidden(node, *ids)
+            except OSError as error:
+                problem = f"{node} cannot be opened ({error.strerror}); give it to the container"
+        if self._nodes:
+            self.status, problem = "SpaceMouse: {:04x}:{:04x}".format(*found[0][1]), ""
+        else:
+            self.status = " ".join(problem.split()) or _ABSENT
+        return problem
+
+    def _reports(self) -> list[bytes]:
+        """Raises `OSError` once it is unplugged."""
+        reports = []
+        for node in self._nodes:
+            try:
+                for _ in range(256):
+                    reports.append(report := os.read(node, 64))
+                    if not report:
+                        raise OSError
+            except BlockingIOError:
+                continue
+        return reports
+
+    def read(self, now: float, dt: float) -> Iterator[requests.Request]:
+        if not self._nodes and now - self._looked >= _LOOK_PERIOD:
+            self._looked = now
+            self._look()
+        try:
+            reports = self._reports()
+        except OSError:
+            self._forget()
+            yield requests.Release("Released: the SpaceMouse was unplugged")
+            return
+        if now - self._moved_at > SILENT:
+            self._counts = [0] * 6
+        for report in reports:
+            yield from self._take(report, now)
+        if self._right_since is not None and now - self._right_since >= LONG_PRESS:
+            self._right_since = None
+            yield requests.SelectArm()
+        yield from self._move(dt)
+
+    def _take(self, report: bytes, now: float) -> Iterator[requests.Request]:
+        """Some models give all six axes in report 1, and the others give the turns in report 2."""
+        if report[0] in (1, 2) and len(report) >= 7:
+            first, count = (3, 3) if report[0] == 2 else (0, 6 if len(report) >= 13 else 3)
+            self._counts[first : first + count] = struct.unpack_from(f"<{count}h", report, 1)
+            self._moved_at = now
+        elif report[0] == 3 and len(report) >= 2:
+            pressed, self._buttons = report[1] & ~self._buttons, report[1]
+            view = self._sender.view
+            if pressed & _LEFT:
+                yield requests.Release() if view.clutch or view.runs_script else requests.Engage()
+            if pressed & _RIGHT:
+                self._right_since = now
+            elif self._right_since is not None and not self._buttons & _RIGHT:
+                self._right_since = None
+                if hand := view.hands.get(view.arm):
+                    yield requests.Grip(float(hand.grip < 0.5))
+
+    def _move(self, dt: float) -> Iterator[requests.Request]:
+        """Its own axes are right, toward the user, and down."""
+        x, y, z, rx, ry, rz = (-shaped(each / FULL, 0.0, DEAD_ZONE)[0] for each in self._counts)
+        seconds = dt * (FINE if self._sender.precision else 1.0)
+        if any((x, y, z, rx, ry, rz)):
+            by, turn = (y, x, z), (ry, rx, rz)
+            yield requests.Nudge(
+                vector.scale(by, SPEED * seconds), vector.scale(turn, TURN_SPEED * seconds)
+            )

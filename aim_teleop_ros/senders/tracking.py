@@ -1,0 +1,51 @@
+"""From a tracker's absolute poses to a hand's motion. No break in them moves anything."""
+
+import math
+
+from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry.pose import turn_between
+from aim_teleop_ros.senders.hand import Hand
+from aim_teleop_ros.senders.requests import Track
+
+FINE = 0.2  # the share of a device's motion that counts, in precision
+LOST_AFTER = 0.25  # s between two poses
+_JUMP, _JUMP_SPEED = (0.05, 0.5), (3.0, 15.0)  # m and rad; m/s and rad/s
+_SLOW_TRACKER = 0.03  # s; a pose that has stood for longer earns no further leap
+_BRISK = (1.0, 5.0)  # m/s and rad/s, which a hand may keep up through a long cycle
+_GRIP_NEAR, _GRIP_MEANT = 0.05, 0.15
+
+
+class Tracker:
+    """One unbroken run of poses, for one hand. The first only anchors."""
+
+    def __init__(self, first: Pose, now: float) -> None:
+        self._pose, self._heard, self._changed = first, now, now
+        self._first_grip: float | None = None
+        self._has_gripper = False
+
+    def goes_on_to(self, pose: Pose, now: float) -> bool:
+        gap, stood = now - self._heard, min(now - self._changed, _SLOW_TRACKER)
+        linear, angular = (
+            max(least, top * stood, brisk * gap)
+            for least, top, brisk in zip(_JUMP, _JUMP_SPEED, _BRISK, strict=True)
+        )
+        is_near = pose.distance_to(self._pose) <= linear and pose.angle_to(self._pose) <= angular
+        return gap <= LOST_AFTER and is_near
+
+    def lead(self, hand: Hand, pose: Pose, request: Track, precision: bool, now: float) -> None:
+        share, self._heard = FINE if precision else 1.0, now
+        if pose != self._pose:
+            by = vector.scale(vector.subtract(pose.p, self._pose.p), request.scale * share)
+            hand.carry(by, vector.scale(turn_between(self._pose, pose), share))
+            self._pose, self._changed = pose, now
+        if request.grip is not None and self._takes_gripper(request.grip, hand.grip):
+            hand.set_grip(request.grip)
+
+    def _takes_gripper(self, grip: float, gripper: float) -> bool:
+        """An open hand that engages must not drop a part. So fingers take over only once they
+        match the gripper, or clearly move the way that it would go."""
+        if self._first_grip is None:
+            self._first_grip = grip
+        meant = math.copysign(1.0, grip - gripper) * (grip - self._first_grip) > _GRIP_MEANT
+        self._has_gripper |= meant or abs(grip - gripper) < _GRIP_NEAR
+        return self._has_gripper

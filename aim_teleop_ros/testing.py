@@ -1,0 +1,119 @@
+"""The stack in a launch_testing test of yours: start it, and wait for a state or a pose."""
+
+import socket
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from launch.actions import IncludeLaunchDescription
+from launch.substitutions import PathJoinSubstitution
+from launch_ros.substitutions import FindPackageShare
+
+from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.senders import Sender
+from aim_teleop_ros.senders.connection import Connection, address_of
+
+__all__ = ["Stack"]
+
+
+def _free_port() -> int:
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        return int(udp.getsockname()[1])
+
+
+def _nothing() -> None:
+    pass
+
+
+class Stack:
+    """Put its `action` in the test's launch description, and hand it to the tests.
+
+    While it waits, it calls any `meanwhile` 50 times a second.
+
+    Args:
+        arguments: Those of teleop.launch.py. By default it has no console, and a free `port`.
+
+    Raises:
+        AssertionError: A wait is in vain. It says how things stood at the end.
+    """
+
+    def __init__(self, **arguments: Any) -> None:
+        port = int(arguments.get("port") or _free_port())
+        values = {"console": False, "state_port": port, **arguments, "port": port}
+        words = {n: str(v).lower() if isinstance(v, bool) else str(v) for n, v in values.items()}
+        self.port = port
+        self._ip, self._key_file = address_of(words.get("bind", "")), words.get("key_file")
+        file = PathJoinSubstitution([FindPackageShare("aim_teleop"), "launch", "teleop.launch.py"])
+        self.action = IncludeLaunchDescription(file, launch_arguments=list(words.items()))
+
+    def sender(self) -> Sender:
+        """One that is joined to this stack."""
+        return Sender(self._ip, self.port, key_file=self._key_file)
+
+    def wait_for_state(
+        self, state: str, timeout: float = 60.0, *, meanwhile: Callable[[], object] = _nothing
+    ) -> None:
+        """Such as "idle", which it is in once it is ready, or "tracking"."""
+        if state not in tuple(State):
+            raise TeleopError(f"state is {state!r}; {expected(state, tuple(State))}")
+        self._wait(
+            lambda link: link.state(time.monotonic()) == state,
+            f"the state {state}",
+            timeout,
+            meanwhile,
+        )
+
+    def tool(self, arm: str = "L", timeout: float = 60.0) -> Pose:
+        """Where the robot's joint states put that tool, in `world`."""
+        return self._wait(lambda link: arm in link.measured, f"arm {arm}", timeout).measured[arm]
+
+    def wait_for_pose(
+        self,
+        pose: Pose | Sequence[float],
+        arm: str = "L",
+        *,
+        distance: float = 0.002,
+        angle: float = 0.02,
+        timeout: float = 30.0,
+        meanwhile: Callable[[], object] = _nothing,
+    ) -> None:
+        """Until `tool` is within that many metres and radians of a `Pose`, or of x, y and z alone."""
+
+        def is_there(link: Connection) -> bool:
+            if (tool := link.measured.get(arm)) is None:
+                return False
+            goal = pose if isinstance(pose, Pose) else tool._replace(p=(pose[0], pose[1], pose[2]))
+            return tool.distance_to(goal) <= distance and tool.angle_to(goal) <= angle
+
+        self._wait(is_there, f"arm {arm} to be at {pose}", timeout, meanwhile)
+
+    def _wait(
+        self,
+        holds: Callable[[Connection], bool],
+        what: str,
+        timeout: float,
+        meanwhile: Callable[[], object] = _nothing,
+    ) -> Connection:
+        deadline = time.monotonic() + timeout
+        with Connection(self._ip, self.port, "world", self._key_file) as link:
+            while not holds(link):
+                if (now := time.monotonic()) > deadline:
+                    raise AssertionError(f"waited {timeout:g} s for {what}: {_standing(link, now)}")
+                meanwhile()
+                time.sleep(0.02)
+                link.poll(time.monotonic())
+        return link
+
+
+def _standing(link: Connection, now: float) -> str:
+    if why := link.why_not_ready(now):
+        return why
+    arms = (
+        f"arm {arm} is at {tuple(round(each, 4) for each in tool.p)} {link.arm(arm).get('why', '')}"
+        for arm, tool in link.measured.items()
+    )
+    said = f"the state is {link.state(now)} {(link.answer or {}).get('message', '')}"
+    return "; ".join(map(str.strip, (said, *arms)))

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -49,6 +50,10 @@ def pytest_collection_modifyitems(items):
         item.add_marker(
             pytest.mark.xdist_group("heavy" if item.path.stem in HEAVY else item.path.stem)
         )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk every module that any test imports.
 
 
 @pytest.hookimpl(wrapper=True)

@@ -54,10 +54,12 @@ class Streams:
         self._epoch, self._seq = receiver.epoch(NAME), 0
         self._is_engaged, self._sent = False, -math.inf
 
-    def resume(self) -> bool:
-        """The result is False while the stop is latched."""
+    def resume(self, now: float) -> bool:
+        """The next message engages afresh. The result is False while the stop is latched."""
         if self._view.is_stopped():
             return False
+        self._arms.clear()
+        self._send(now)
         self._epoch = self._receiver.epoch(NAME)
         return True
 

@@ -4,10 +4,9 @@ import os
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 
 from support.harness import Harness, entry, moved
-from support.makers import profile_of, separation
+from support.makers import profile_of, rotation_vector, separation
 
 SEEDS = range(int(os.environ.get("AIM_TELEOP_STREAM_SEEDS", "2")))
 
@@ -46,7 +45,7 @@ def stream(harness, chance, seconds, choices=("free",) * 4 + ("insert", "rotate"
                 [0.0005, 0.004, 0.009, 0.017, 0.04, 0.08], p=[0.1, 0.2, 0.4, 0.25, 0.04, 0.01]
             )
             for arm in arms:
-                turn = Rotation.from_matrix(aims[arm][:3, :3] @ hands[arm][:3, :3].T).as_rotvec()
+                turn = rotation_vector(aims[arm][:3, :3] @ hands[arm][:3, :3].T)
                 by = aims[arm][:3, 3] - hands[arm][:3, 3]
                 hands[arm] = moved(hands[arm], by * pace * dt, turn * pace * dt)
             harness.operator.send(

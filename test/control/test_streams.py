@@ -104,14 +104,15 @@ def test_a_grip_alone_works_that_gripper_and_moves_no_arm():
     assert run.moved("R") == STILL
 
 
-def test_a_stream_neither_takes_the_arms_from_a_sender_nor_inherits_them():
+@pytest.mark.parametrize("by_service", [False, True])
+def test_a_stream_neither_takes_the_arms_from_a_sender_nor_inherits_them(by_service):
     run = Topics()
     down = run.twist((0, 0, -0.05))
     run.operator.stream(0.1, entry("L", run.tool()))
     run.run(1.0, lambda: run.operator.send(entry("L", run.start["L"])), down)
     run.run(1.5, down)
     assert run.moved() == STILL and run.receiver.refusals()["not_owner"]
-    run.run(0.3)
+    run.streams.resume(run.now) if by_service else run.run(0.3)
     run.run(0.5, down)
     assert run.moved()[2] < -10
 
@@ -124,14 +125,14 @@ def test_after_a_stop_nothing_moves_until_it_is_cleared_and_the_input_resumed(st
     run.operator.send(estop=1, clutch=0)
     run.run(0.7, *[down] * streams_meanwhile)
     then = run.tool()
-    assert not run.streams.resume()
+    assert not run.streams.resume(run.now)
     for edge in (0, 1):
         run.operator.stream(0.03, clutch=0, clear_estop=edge)
     run.run(1.0)
     run.run(1.0, down)
     assert run.state != "estopped" and run.moved(since=then) == STILL
     assert "resume_ros_input" in run.receiver.last_refusal
-    assert run.streams.resume()
+    assert run.streams.resume(run.now)
     run.run(0.5, down)
     assert run.moved(since=then)[2] < -10
 

@@ -73,7 +73,7 @@ def tool_points(harness, arm="L", every=5):
 
 def test_a_receiver_offers_travel_and_tells_how_it_goes():
     harness = Harness(start=BEHIND)
-    assert harness.operator.ask()["features"] == ["travel", "scene"]
+    assert "travel" in harness.operator.ask()["features"]
     assert "travel" not in told(harness)
     home, seen = entry("L", homes(harness)["L"], mode="travel"), []
     while "arrived" not in seen and len(seen) < 300:

@@ -82,7 +82,7 @@ def without(key):
         (with_arm(q=[2, 1, 0, 0]), "out_of_range", "0.5 to 2"),
         (with_arm(q=None), "missing_field", "arms[].q"),
         (with_arm(id="left"), "unknown_arm", "L or R"),
-        (with_arm(mode="screw"), "unknown_mode", "rotate or travel"),
+        (with_arm(mode="screw"), "unknown_mode", "travel or joints"),
         (with_arm(grip="1"), "bad_field", "grip"),
         (GOOD | {"arms": [ARM, ARM | {"id": "l"}]}, "repeated_arm", "twice"),
         (GOOD | {"arms": ARM}, "bad_field", "list"),

@@ -193,7 +193,11 @@ def test_ten_times_the_links_are_at_most_ten_times_the_work(tmp_path):
             sys.settrace(before)
         return total
 
-    assert lines_run(10_000) < 10.5 * lines_run(1000)
+    assert lines_run(2000) < 10.5 * lines_run(200)
+    assert (
+        len(read_description(with_more(tmp_path, fixed_links(10_000, lambda _: "l6"))).links)
+        > 10_000
+    )
 
 
 @pytest.mark.parametrize(

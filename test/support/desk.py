@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.link.session import Session
@@ -12,11 +11,12 @@ from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
 from support.bad_link import BadLink
 from support.harness import DT, Harness
+from support.makers import rotation_vector
 
 
 def motion(before, after):
     """Millimetres, and degrees about the world's axes, from one 4 x 4 pose to another."""
-    turn = Rotation.from_matrix(after[:3, :3] @ before[:3, :3].T).as_rotvec(degrees=True)
+    turn = np.degrees(rotation_vector(after[:3, :3] @ before[:3, :3].T))
     return [*(1e3 * (after[:3, 3] - before[:3, 3])), *turn]
 
 

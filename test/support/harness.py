@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.link import Receiver
 from aim_teleop_ros.parameters import Parameters
-from support.makers import Reference, p_and_q
+from support.makers import Reference, p_and_q, rotation
 
 DT = 0.01
 
@@ -18,7 +18,7 @@ def moved(pose, by=(0, 0, 0), turn=(0, 0, 0)):
     """A 4 x 4 `pose`, shifted and turned along the axes of the frame that it is in."""
     result = pose.copy()
     result[:3, 3] += by
-    result[:3, :3] = Rotation.from_rotvec(turn).as_matrix() @ pose[:3, :3]
+    result[:3, :3] = rotation(turn) @ pose[:3, :3]
     return result
 
 

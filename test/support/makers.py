@@ -4,6 +4,7 @@ import os
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
+import mujoco
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -20,21 +21,38 @@ def maker_urdf(name):
 
 
 def matrix(p, wxyz=(1, 0, 0, 0)):
+    mujoco.mju_quat2Mat(turn := np.empty(9), np.divide(wxyz, np.linalg.norm(wxyz)))
     result = np.eye(4)
-    result[:3, :3], result[:3, 3] = Rotation.from_quat(wxyz, scalar_first=True).as_matrix(), p
+    result[:3, :3], result[:3, 3] = turn.reshape(3, 3), p
     return result
+
+
+def rotation(vector):
+    """The 3 x 3 matrix of a rotation vector. MuJoCo's functions are many times as quick as scipy's."""
+    mujoco.mju_quatIntegrate(wxyz := np.array([1.0, 0, 0, 0]), np.asarray(vector, float), 1.0)
+    mujoco.mju_quat2Mat(turn := np.empty(9), wxyz)
+    return turn.reshape(3, 3)
+
+
+def _quaternion(turn):
+    mujoco.mju_mat2Quat(wxyz := np.empty(4), turn.ravel())
+    return wxyz
+
+
+def rotation_vector(turn):
+    mujoco.mju_quat2Vel(vector := np.empty(3), _quaternion(turn), 1.0)
+    return vector
 
 
 def p_and_q(pose):
     """A 4 x 4 pose as the wire's `p` and `q`."""
-    wxyz = Rotation.from_matrix(pose[:3, :3]).as_quat(scalar_first=True)
-    return {"p": pose[:3, 3].tolist(), "q": wxyz.tolist()}
+    return {"p": pose[:3, 3].tolist(), "q": _quaternion(pose[:3, :3]).tolist()}
 
 
 def separation(a, b):
     """Metres and radians between two 4 x 4 poses."""
-    turn = Rotation.from_matrix(a[:3, :3].T @ b[:3, :3]).magnitude()
-    return float(np.linalg.norm(a[:3, 3] - b[:3, 3])), float(turn)
+    turn = rotation_vector(a[:3, :3].T @ b[:3, :3])
+    return float(np.linalg.norm(a[:3, 3] - b[:3, 3])), float(np.linalg.norm(turn))
 
 
 def _numbers(element, key, default):
@@ -62,15 +80,15 @@ class Reference:
         """`link` in `frame`, by default the root, as a 4 x 4 matrix."""
         if frame:
             return np.linalg.inv(self.pose(frame, positions)) @ self.pose(link, positions)
-        if link not in self.joints:
-            return np.eye(4)
-        name, kind, parent, origin, axis = self.joints[link]
-        motion = np.eye(4)
-        if kind == "prismatic":
-            motion[:3, 3] = axis * positions.get(name, 0.0)
-        elif kind != "fixed":
-            motion[:3, :3] = Rotation.from_rotvec(axis * positions.get(name, 0.0)).as_matrix()
-        return self.pose(parent, positions) @ origin @ motion
+        pose = np.eye(4)
+        while link in self.joints:
+            name, kind, link, origin, axis = self.joints[link]
+            if kind == "prismatic":
+                pose[:3, 3] += axis * positions.get(name, 0.0)
+            elif kind != "fixed":
+                pose[:3] = rotation(axis * positions.get(name, 0.0)) @ pose[:3]
+            pose = origin @ pose
+        return pose
 
 
 def profile_of(name, folder):

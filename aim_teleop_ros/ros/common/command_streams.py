@@ -79,7 +79,7 @@ class CommandStreams:
 
         def resume() -> None:
             if future.set_running_or_notify_cancel():
-                future.set_result(self._streams.resume())
+                future.set_result(self._streams.resume(time.monotonic()))
 
         self._loop.post(resume)
         concurrent.futures.wait([future], _PATIENCE)

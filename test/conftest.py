@@ -1,5 +1,7 @@
 import gc
 import os
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -45,8 +47,13 @@ HEAVY = (
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Any other file goes, whole, to the worker that is free."""
+    """Any file that is not heavy goes, whole, to the worker that is free."""
+    lines = Path(__file__).with_name("thorough.txt").read_text().splitlines()
+    patterns = [line for line in lines if line and not line.startswith("#")]
     for item in items:
+        name = f"{item.path.stem}::{item.name}".replace("[", "(").replace("]", ")")
+        if any(fnmatchcase(name, pattern) for pattern in patterns):
+            item.add_marker(pytest.mark.thorough)
         item.add_marker(
             pytest.mark.xdist_group("heavy" if item.path.stem in HEAVY else item.path.stem)
         )

@@ -10,6 +10,9 @@ from typing import NamedTuple
 _SO_TIMESTAMPNS = 35  # Linux's; Python does not name it.
 _TIMESPEC = struct.Struct("ll")
 _MOST = 20_000  # datagrams in one go, so that no flood keeps the caller for ever
+# Of those that seem to have come meanwhile. All seem so where there are no stamps, as in the first
+# moments after they are asked for, or when the wall clock has been set back.
+_MOST_LATER = 2_500
 
 
 class Arrival(NamedTuple):
@@ -30,7 +33,8 @@ class ArrivalReader:
     def take(self) -> list[Arrival]:
         """All that had come when this was called, oldest first."""
         began, taken = time.monotonic(), list[Arrival]()
-        while len(taken) < _MOST and self._last <= began:
+        later = 0
+        while len(taken) < _MOST and (later := later + (self._last > began)) < _MOST_LATER:
             try:
                 taken.append(self._next())
             except BlockingIOError:

@@ -51,13 +51,18 @@ def test_the_demo_fails_if_the_arms_do_not_follow(probe):
     assert "FAILED: waited in vain for the tools" in output
 
 
-def test_the_assembly_demo_fails_and_names_a_part_that_it_cannot_seat(tmp_path):
+def with_a_stuck_sun(folder, height, tilt):
+    """The whole gearbox, with its planets seated."""
     scene = yaml.safe_load((CONFIG / "scenes/gearbox_full.yaml").read_text())
     for planet, (x, y) in zip(scene["parts"][1:], PINS, strict=False):
         planet["xyz"] = [0.6 + x / 1e3, y / 1e3, 0.9106]
-    scene["parts"][4] |= {"xyz": [0.6, 0.0, 0.97], "rpy": [1.2, 0, 0], "fixed": True}
-    (tmp_path / "fallen.yaml").write_text(yaml.safe_dump(scene))
-    code, output = demo("assembly", f"scene:={tmp_path}/fallen.yaml")
+    scene["parts"][4] |= {"xyz": [0.6, 0.0, height], "rpy": [tilt, 0, 0], "fixed": True}
+    (folder / "stuck.yaml").write_text(yaml.safe_dump(scene))
+    return folder / "stuck.yaml"
+
+
+def test_the_assembly_demo_fails_and_names_a_part_that_it_cannot_seat(tmp_path):
+    code, output = demo("assembly", f"scene:={with_a_stuck_sun(tmp_path, 0.97, 1.2)}")
     assert code == 1
     assert "seated 3 of 6" in output
     assert "FAILED: sun has fallen over" in output
@@ -103,3 +108,18 @@ def test_the_assembly_demo_seats_three_gears(probe):
     assert code == 0
     assert "seated 3 of 3" in output
     assert json.loads(seated[-1].data) == ["gear_1", "gear_2", "gear_3"]
+
+
+@pytest.mark.timeout(300)
+def test_the_assembly_demo_seats_all_six_parts_and_cranks_them():
+    code, output = demo("assembly", "scene:=gearbox_full")
+    assert code == 0 and "seated 6 of 6" in output
+    assert float(output.partition("the ring turns at ")[2].split()[0]) == pytest.approx(
+        -1 / 3, rel=0.02
+    )
+
+
+@pytest.mark.timeout(300)
+def test_the_assembly_demo_fails_if_a_part_stays_wedged(tmp_path):
+    code, output = demo("assembly", f"scene:={with_a_stuck_sun(tmp_path, 0.945, 0.35)}")
+    assert code == 1 and "seated 3 of 6" in output and "FAILED: after 5 tries, sun" in output

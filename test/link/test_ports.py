@@ -49,6 +49,14 @@ def test_one_tick_sees_the_newest_packet_and_a_stop_behind_a_backlog(wired, port
     assert (targets.seq, targets.estop_count) == (120, 1)
 
 
+def test_so_it_does_when_the_wall_clock_has_been_set_back_meanwhile(wired, monkeypatch):
+    for seq in range(1, 121):
+        wired.send(wired.owner, seq=seq, clutch=1)
+    real = time.time_ns
+    monkeypatch.setattr(time, "time_ns", lambda: real() - 60 * 10**9)
+    assert wired.read().seq == 120
+
+
 def test_a_packet_is_as_old_as_its_arrival(wired):
     time.sleep(0.05)  # The kernel starts to stamp a moment after it is first asked to.
     before = time.monotonic()

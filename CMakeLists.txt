@@ -19,7 +19,7 @@ ament_python_install_package(aim_teleop_ros)
 file(GLOB executables CONFIGURE_DEPENDS scripts/*)
 install(PROGRAMS ${executables} DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/aim-teleop DESTINATION bin)
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(FILES config.json requirements.txt DESTINATION share/${PROJECT_NAME})
 
 if(BUILD_TESTING)

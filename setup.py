@@ -16,9 +16,14 @@ class BuildWithShare(build_py):
         runpy.run_path("aim_teleop_ros/resources.py")["copy_ros_files"](share)
 
 
-def requirements():
-    text = Path("requirements.txt").read_text().partition("# For the ROS stack only")[0]
+def requirements(text):
     return [name for line in text.splitlines() if (name := line.partition("#")[0].strip())]
 
 
-setup(cmdclass={"build_py": BuildWithShare}, install_requires=requirements())
+plain, _, more = Path("requirements.txt").read_text().partition("# For demonstrations")
+learning = "#" + more.partition("# For the ROS stack only")[0]
+setup(
+    cmdclass={"build_py": BuildWithShare},
+    install_requires=requirements(plain),
+    extras_require={"learn": requirements(learning)},
+)

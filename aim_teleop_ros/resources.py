@@ -19,7 +19,7 @@ CONFIG = SHARE / "config"
 
 def copy_ros_files(to: Path) -> None:
     """Put all of the ROS package but its Python module in the new folder `to`."""
-    for name in ("config", "launch", "msg", "scripts", "srv"):
+    for name in ("config", "examples", "launch", "msg", "scripts", "srv"):
         shutil.copytree(SHARE / name, to / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("package.xml", "CMakeLists.txt", "config.json", "requirements.txt"):
         shutil.copy(SHARE / name, to)

@@ -39,6 +39,7 @@ HEAVY = (
     "test_meshes_launched",
     "test_devices",
     "test_headset",
+    "test_learning",
     "test_demos",
     "test_slow_loop",
     "test_replay_cues",

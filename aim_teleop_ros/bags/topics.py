@@ -1,5 +1,7 @@
 """The topics that a recording holds. Names with no leading slash move with the namespace."""
 
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -10,6 +12,8 @@ STATUS = "aim_teleop/msg/TeleopStatus"
 TICK = "aim_teleop/msg/Tick"
 TICK_CONTEXT = "aim_teleop/msg/TickContext"
 TASK = "aim_teleop/msg/Task"
+REFERENCE = "aim_teleop/msg/Reference"
+JPEG = "sensor_msgs/msg/CompressedImage"
 SEED = "std_msgs/msg/UInt32"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 
@@ -38,3 +42,31 @@ TELEOP = (
     Topic("sim/task", TASK, latched=True),
 )
 TWIN_BESIDE_TELEOP = tuple(each._replace(name=f"twin/{each.name}") for each in ROBOT)
+
+
+def compressed(camera: str) -> str:
+    return f"cameras/{camera}/image_raw/compressed"
+
+
+def camera_of(topic: str) -> str:
+    """Whose pictures are on that topic; empty for any other."""
+    found = re.fullmatch(compressed(r"(\w+)").join((".*/", "")), topic)
+    return found[1] if found else ""
+
+
+def of_cameras(names: Iterable[str]) -> list[Topic]:
+    info = "sensor_msgs/msg/CameraInfo"
+    return [
+        topic
+        for name in names
+        for topic in (
+            Topic(compressed(name), JPEG),
+            Topic(f"cameras/{name}/camera_info", info, False),
+        )
+    ]
+
+
+def of_episodes(cameras: Iterable[str]) -> list[Topic]:
+    """Ticks are left out: they can be recomputed only from the start of a run."""
+    teleop = [each for each in TELEOP if "tick" not in each.name and "filtered" not in each.name]
+    return [*ROBOT, *FRAMES, *teleop, Topic("teleop/reference", REFERENCE), *of_cameras(cameras)]

@@ -39,11 +39,16 @@ class _Pending(io.BytesIO):
 
 
 class BagWriter:
-    """Makes `folder`, which must be new or empty. `details` are kept as its custom data."""
+    """Makes `folder`, which must be new or empty. `details` are kept as its custom data.
 
-    def __init__(self, folder: str | Path, details: Mapping[str, str] | None = None) -> None:
+    Its file has that `name`, or the folder's.
+    """
+
+    def __init__(
+        self, folder: str | Path, details: Mapping[str, str] | None = None, name: str = ""
+    ) -> None:
         self.folder = check_new(folder)
-        self._name = f"{self.folder.name}_0.mcap"
+        self._name = f"{name or self.folder.name}_0.mcap"
         self._details = dict(details or {})
         self._channels: dict[Topic, int] = {}
         self._schemas: dict[str, int] = {}

@@ -25,6 +25,8 @@ VERBS = {
     "tune": "measure a running robot's drives, and write the parameters for them",
     "replay": "feed a bag's targets through the stack again",
     "review": "find robotics faults in bags and Python source",
+    "episodes": "list, export or multiply a collection of demonstrations",
+    "evaluate": "measure how often a policy succeeds",
     "doctor": "check the twin's or a simulator's set-up",
 }
 
@@ -45,7 +47,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.set_defaults(run=module.run)
     module.configure(parser)
     # Intermixed, words may follow an option. argparse cannot do that beside sub-verbs or a `--`.
-    plain = verb == "send" or "--" in arguments
+    plain = verb in ("send", "episodes") or "--" in arguments
     return (parser.parse_args if plain else parser.parse_intermixed_args)(arguments[1:])
 
 

@@ -10,11 +10,13 @@ import sys
 
 from aim_teleop_ros.cli import ros
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.runtime import libraries
 
 EXAMPLES = """\
   aim-teleop demo                     the tour, in the built-in simulator
   aim-teleop demo assembly seed:=3    seat three gears, with the parts shifted
   aim-teleop demo assembly scene:=gearbox_full    all six parts, and then crank it
+  aim-teleop demo learn               from one demonstration to a policy; episodes:=FOLDER keeps it all
   aim-teleop demo sim:=none           validate whatever serves the joint topics, such as your Isaac scene
   aim-teleop demo record:=run1        keep a bag of it"""
 
@@ -23,23 +25,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "words",
         nargs="*",
-        metavar="[tour|assembly] name:=value",
+        metavar="[tour|assembly|learn] name:=value",
         help="the demo, and launch arguments",
     )
 
 
+def _learn(given: dict[str, str]) -> int:
+    if others := given.keys() - {"episodes"}:
+        raise TeleopError(f"demo learn takes no {min(others)}:=; expected only episodes:=FOLDER")
+    with libraries.for_learning():
+        from aim_teleop_ros.cli.learn import learn
+    return 0 if learn(given.get("episodes", "")) else 1
+
+
 def run(args: argparse.Namespace) -> int:
     names = [word for word in args.words if ":=" not in word] or ["tour"]
+    given = dict(word.split(":=", 1) for word in args.words if ":=" in word)
+    if names == ["learn"]:
+        return _learn(given)
     if names not in (["tour"], ["assembly"]):
         raise TeleopError(
-            f"{' '.join(names)} is not a demo; expected tour, assembly, or name:=value"
+            f"{' '.join(names)} is not a demo; expected tour, assembly, learn, or name:=value"
         )
     ros.require_ros()
     from aim_teleop_ros.ros.live_demo import run_demo
     from aim_teleop_ros.ros.process import leave
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    given = dict(word.split(":=", 1) for word in args.words if ":=" in word)
     try:
         leave(0 if run_demo(names[0], ros.launch_command("teleop.launch.py", []), given) else 1)
     except TeleopError as error:

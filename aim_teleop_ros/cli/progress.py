@@ -1,4 +1,4 @@
-"""Showing how far a long read has come, on stderr."""
+"""Showing how far long work has come, on stderr."""
 
 import sys
 import time
@@ -13,7 +13,9 @@ LINE_EVERY = 5.0  # s, where stderr is a file
 
 
 @contextmanager
-def progress(clock: Callable[[], float] = time.monotonic) -> Iterator[Callable[[str, float], None]]:
+def progress(
+    clock: Callable[[], float] = time.monotonic, doing: str = "reading"
+) -> Iterator[Callable[[str, float], None]]:
     """Gives a function to call with a name and the share of it that is done."""
     console = Console(stderr=True)
     bar = Progress(console=console, transient=True, redirect_stdout=False)
@@ -28,7 +30,7 @@ def progress(clock: Callable[[], float] = time.monotonic) -> Iterator[Callable[[
             bar.update(task, description=name.replace("[", r"\["), completed=share)
             bar.start()
         else:
-            print(f"reading {name}: {share:.0%}", file=sys.stderr, flush=True)
+            print(f"{doing} {name}: {share:.0%}", file=sys.stderr, flush=True)
             due = clock() + LINE_EVERY
 
     try:

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import importlib.util
 import signal
 import sys
 import time
@@ -13,6 +14,7 @@ from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.link.terms import Anchoring
+from aim_teleop_ros.runtime import libraries
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection
@@ -31,6 +33,7 @@ EXAMPLES = """\
   aim-teleop send spacemouse
   aim-teleop send leader /dev/ttyACM0     an SO-101 leader; give two ports for two arms
   aim-teleop send leader --twin source:=mqtt calibration:=leader.json
+  aim-teleop send policy ws://localhost:8000 --task "put it in the bin"
   aim-teleop send script waypoints.yaml   the waypoints in a file
   aim-teleop send script                  a tour of the protocol, saying what should be seen
   aim-teleop send script packets.jsonl    the packets in a file, one a line"""
@@ -65,9 +68,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     live.add_argument(
         "--script",
         metavar="FILE",
-        help="the waypoints that T switches to (default: the scene's script); or `loop`, with "
-        "which T only releases the clutch and flips inputs.scripted",
+        help="the waypoints, or the policy's ws:// address, that T switches to (default: the "
+        "scene's script); or `loop`, with which T only releases the clutch and flips inputs.scripted",
     )
+    live.add_argument("--task", default="", help="the prompt for a policy")
     devices = parser.add_subparsers(metavar="DEVICE", required=True)
     keyboard = devices.add_parser("keyboard", parents=[live], help="this terminal's keys")
     keyboard.set_defaults(send=_send_keyboard)
@@ -92,6 +96,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="tool travel for each of the leader's (default: 1)",
     )
     leader.set_defaults(send=_send_leader)
+    policy = devices.add_parser("policy", parents=[live], help="a policy's server, and the keys")
+    policy.add_argument("server", help="its address, ws://HOST:PORT")
+    policy.set_defaults(send=_send_policy)
     script = devices.add_parser("script", parents=[shared], help="a canned tour, or a file")
     script.add_argument(
         "file", nargs="?", help="waypoints (.yaml), or ee_targets packets (JSON Lines)"
@@ -99,21 +106,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
     script.set_defaults(send=_send_script)
 
 
+def _policy(url: str, task: str) -> Script:
+    with libraries.for_learning():
+        import websockets  # noqa: F401
+
+        from aim_teleop_ros.senders.policy.playing import no_pictures, policy_script
+    if importlib.util.find_spec("rclpy") is None:
+        return policy_script(url, task, no_pictures)
+    from aim_teleop_ros.ros.common.pictures import Pictures
+
+    return policy_script(url, task, Pictures())
+
+
 def _sender(
     args: argparse.Namespace, connection: Connection, anchor: Anchoring = Anchoring.ABSOLUTE
 ) -> Sender:
     script: Script | None = None
-    if args.script != "loop":
+    if (args.script or "").startswith(("ws://", "wss://")):
+        script = _policy(args.script, args.task)
+    elif args.script != "loop":
         script = read_waypoints(args.script, args.angles) if args.script else scene_script
     return Sender(rate=args.rate, client=TeleopClient(connection, script, anchor))
 
 
 def _operate(
-    args: argparse.Namespace, connection: Connection, sender: Sender, device: "PanelDevice | None"
+    args: argparse.Namespace,
+    connection: Connection,
+    sender: Sender,
+    device: "PanelDevice | None",
+    how: str = "",
 ) -> int:
     from aim_teleop_ros.senders.terminal.app import TerminalApp
 
-    return TerminalApp(connection, sender, device, args.angles, args.rate).run()
+    return TerminalApp(connection, sender, device, args.angles, args.rate, how).run()
 
 
 def _send_keyboard(args: argparse.Namespace) -> int:
@@ -155,6 +180,17 @@ def _send_leader(args: argparse.Namespace) -> int:
         return _operate(args, connection, sender, Leader(sender, connection, sources, args.scale))
 
 
+def _send_policy(args: argparse.Namespace) -> int:
+    """In a terminal it waits for T, and a person can take over. With none, it runs at once."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return _run_alone(args, _policy(args.server, args.task))
+    script = _policy(args.server, args.task)
+    with Sender(rate=args.rate, client=TeleopClient(connection := connect(args), script)) as sender:
+        return _operate(
+            args, connection, sender, None, "Press T to run the policy, or Space to drive"
+        )
+
+
 def _script_in(args: argparse.Namespace) -> Script:
     if not args.file:
         return lambda context: Tour(context).steps()
@@ -165,7 +201,10 @@ def _script_in(args: argparse.Namespace) -> Script:
 
 
 def _send_script(args: argparse.Namespace) -> int:
-    script = _script_in(args)
+    return _run_alone(args, _script_in(args))
+
+
+def _run_alone(args: argparse.Namespace, script: Script) -> int:
     with connect(args) as connection:
         connection.wait_until_ready(lambda text: print(text, file=sys.stderr, flush=True))
         context = ScriptContext(connection, time.monotonic(), lambda text: print(text, flush=True))

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from aim_teleop_ros.bags.jpeg import Shot
 from aim_teleop_ros.console.fingers import links_after
 from aim_teleop_ros.console.mesh_table import name_of
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.convex import moved, placed
 from aim_teleop_ros.robot.meshes import triangles
@@ -92,6 +96,12 @@ class Cell:
     status: Any = None  # the latest aim_teleop/TeleopStatus
     status_heard: float = -math.inf
     diagnoses: dict[str, Diagnosis] = field(default_factory=dict)
+    cameras: dict[str, Shot | None] = field(default_factory=dict)  # each one's latest
+    episodes: Episodes | None = None
+
+    def picture(self, camera: str) -> np.ndarray | None:
+        shot = self.cameras.get(camera)
+        return shot.picture() if shot else None
 
     def _twin_stand(self) -> Table:
         """Its frames are not joined to the world, so it gets a table of its own, beside the robot's."""

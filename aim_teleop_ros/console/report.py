@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import asdict
+
 from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
 from aim_teleop_ros.console.progress import Progress
 from aim_teleop_ros.console.wording import ON_THE_PAGE, Halts, Wording
@@ -44,7 +46,7 @@ def _why_giving_way(client: TeleopClient) -> str:
 
 def _notice(client: TeleopClient, now: float) -> str:
     session = client.session
-    is_recent = now - session.scene_request.noticed_at < _NOTICE
+    is_recent = now - session.last_request.noticed_at < _NOTICE
     return "\n".join(filter(None, (client.view.notice, session.scene_notice if is_recent else "")))
 
 
@@ -97,6 +99,8 @@ class Reporter:
             "notice": self._worded(_notice(client, now), len(arms)),
             "halts": [self._worded(line, len(arms)) for line in self._halts.words(arms)],
             "task": progress.task,
+            "cameras": list(cell.cameras),
+            "episodes": cell.episodes and {**asdict(cell.episodes), "words": cell.episodes.words},
             "warning": self._worded(self._warning(client, status), len(arms)),
             "clutch": view.clutch,
             "precision": view.is_precise

@@ -24,7 +24,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from aim_teleop_ros.console.cell import Cell, numbers
 from aim_teleop_ros.console.guard import Guard
 from aim_teleop_ros.console.mesh_table import MeshTable
-from aim_teleop_ros.console.report import Reporter
+from aim_teleop_ros.console.report import STALE, Reporter
 from aim_teleop_ros.errors import TeleopError
 
 SEND_RATE, FRAME_RATE = 60.0, 25.0  # Hz
@@ -112,6 +112,7 @@ class Console:
             WebSocketRoute("/live", self._serve_page),
             WebSocketRoute("/{other:path}", WebSocket.close),
             Route("/meshes/{name}", self._serve_mesh),
+            Route("/cameras/{name}", self._serve_picture),
             Mount("/three", StaticFiles(directory=_three_js())),
             Mount("/", StaticFiles(packages=folders, html=True)),
         ]
@@ -166,6 +167,15 @@ class Console:
         """Starlette runs this in a thread, so that thinning a mesh does not hold up a stop."""
         packed = self._meshes.packed(request.path_params["name"])
         return Response(packed, 200 if packed else 404, media_type="application/octet-stream")
+
+    async def _serve_picture(self, request: Request) -> Response:
+        shot = self._cell.cameras.get(request.path_params["name"])
+        is_fresh = shot and time.monotonic() - shot.heard < STALE
+        return (
+            Response(shot.data, media_type="image/jpeg")
+            if shot and is_fresh
+            else Response(None, 204)
+        )
 
     async def _serve_page(self, page: WebSocket) -> None:
         await page.accept()

@@ -11,6 +11,7 @@ from aim_teleop_ros.control.ik.joint_following import JointFollowing
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.solver import Goal, Solver
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
+from aim_teleop_ros.control.reference import Reference, driver_of
 from aim_teleop_ros.control.supervisor import Supervisor
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.tick_input import RULES, TickInput
@@ -226,6 +227,21 @@ class ArmIk:
         arms = (known.compensation if known else self.limiter).all_positions()
         self._samples.sent = sent = self._with_grippers(arms)
         return sent
+
+    def reference(self) -> Reference | None:
+        """After the last step; None if that had nothing to send."""
+        if self._samples.sent is None:
+            return None
+        positions, targets = (
+            self._with_grippers(self.limiter.all_positions()),
+            self.supervisor.targets,
+        )
+        following = self.following
+        return Reference(
+            dict(zip(self._robot.commanded_joints, positions, strict=True)),
+            [str(following[arm].mode) if arm in following else "" for arm in self.drives],
+            driver_of(targets.inputs) if targets and following else "",
+        )
 
     @property
     def _is_at_rest(self) -> bool:

@@ -9,6 +9,7 @@ from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.planning.travel import Travel
+from aim_teleop_ros.control.reference import Reference
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
@@ -166,6 +167,9 @@ class Converter:
     def status(self) -> Status:
         """The state after the last tick, and each arm's poses and `clamped` causes."""
         return reporting.status(self.ik, self._journeys, self.remarks)
+
+    def reference(self) -> Reference | None:
+        return self.ik.reference()
 
     def health(self) -> RobotHealth:
         trust, feed = self.ik.supervisor.trust, self.ik.supervisor.feed

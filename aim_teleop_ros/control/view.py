@@ -25,9 +25,10 @@ class View:
         drives: Callable[[], Message | None] = lambda: None,
     ) -> None:
         self.drives = drives
-        # These two are set by whoever hears of the scene, from any thread.
+        # These three are set by whoever hears of the scene, from any thread.
         self.checklist: Sequence[Message] = ()
         self.scene_resets = 0
+        self.episodes: Message | None = None
         self._frames, self._status, self.other_stops = frames, status, other_stops
         self._aliases = parameters.aliases
         self._arms = frames.robot.arms
@@ -61,7 +62,8 @@ class View:
             if arm.fixture
         }
         pages = self.checklist
-        return {"locks": locks, **({"task": pages[page % len(pages)]} if pages else {})}
+        task = {"task": pages[page % len(pages)]} if pages else {}
+        return {"locks": locks, **task, **({"episodes": self.episodes} if self.episodes else {})}
 
     def frame(self, name: str) -> str:
         name = self._aliases.get(name, name)

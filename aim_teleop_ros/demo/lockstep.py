@@ -16,7 +16,7 @@ from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
 from aim_teleop_ros.sim.drives import drive_parameters
 from aim_teleop_ros.sim.mujoco.world import World
 
-CYCLE = 1 / 60  # s between packets; there are two ticks in each
+CYCLE = 1 / 60  # s between packets
 _ADDRESS = ("127.0.0.1", 0)
 
 
@@ -24,6 +24,7 @@ class LockStep:
     """`lose` says of each datagram whether it is lost, and `delay` is the seconds that it takes.
 
     Unless `parameters` give a `drive_lag`, or it is not `compensated`, it knows its own drives.
+    There are so many `ticks` for each packet.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class LockStep:
         delay: float = 0.0,
         sags: bool = False,
         compensated: bool = True,
+        ticks: int = 2,
     ) -> None:
         parameters = parameters or Parameters()
         robot = load_robot(parameters.robot)
@@ -45,9 +47,10 @@ class LockStep:
         self.world.reset(seed)
         self.converter = Converter(parameters, robot=robot, lookup=self._find_part)
         self._receiver = Receiver(self.converter.view, parameters)
-        self._lose, self._delay = lose, delay
+        self._lose, self._delay, self._ticks = lose, delay, ticks
         self._on_the_way: deque[tuple[float, bytes]] = deque(maxlen=1000)
         self.now = 1.0
+        self.after_cycle: Callable[[], object] = lambda: None
         self._session = Session(self._transmit)
         while not self._session.tools:
             self._cycle()
@@ -73,7 +76,7 @@ class LockStep:
 
     def _cycle(self) -> None:
         self._session.ask(self.now)
-        for _ in range(2):
+        for _ in range(self._ticks):
             while self._on_the_way and self._on_the_way[0][0] <= self.now:
                 if answer := self._receiver.handle(
                     self._on_the_way.popleft()[1], _ADDRESS, self.now
@@ -82,5 +85,6 @@ class LockStep:
             self.converter.update_joints(self.world.positions())
             arms = self.converter.convert_targets(self._receiver.latest(self.now), self.now)
             self.world.command(self.converter.by_joint(arms))
-            self.world.step(CYCLE / 2)
-            self.now += CYCLE / 2
+            self.world.step(CYCLE / self._ticks)
+            self.now += CYCLE / self._ticks
+        self.after_cycle()

@@ -52,6 +52,11 @@ def shifted(pose: Pose, by: Vector = vector.ZERO, turn: Vector = vector.ZERO) ->
     return Pose(vector.add(pose.p, by), wxyz)
 
 
+def blended(start: Pose, end: Pose, share: float) -> Pose:
+    """That share of the way from `start` to `end`."""
+    return Pose(vector.lerp(start.p, end.p, share), quaternion.slerp(start.wxyz, end.wxyz, share))
+
+
 def turn_between(start: Pose, end: Pose) -> Vector:
     """The rotation vector, about the axes of their frame, that takes `start` to `end`."""
     turn = quaternion.multiply(end.wxyz, quaternion.inverse(start.wxyz))

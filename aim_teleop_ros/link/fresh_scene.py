@@ -1,4 +1,4 @@
-"""A sender's request for a fresh scene, at both ends of the link: one request, one reset.
+"""A sender's request for a fresh scene, or about an episode, at both ends: each acts once.
 
 A request names the `t` and the `epoch` of the ee_state that its sender had when it was made. So
 the receiver knows a repeat, a replay and a late arrival by its own clock.
@@ -8,19 +8,48 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 
 from aim_teleop_ros.link.recent import Recent
+from aim_teleop_ros.link.terms import EpisodeAction
 from aim_teleop_ros.link.wire import Message, Refusal
 
 LIFE = 3.0  # s after its `t`, within which a request may act
 MAX_SEED = (1 << 32) - 1
-NOT_SERVED = "nothing here can reset the scene; use the simulator's own reset"
 _REPEAT = 0.2  # s
 _PATIENCE = LIFE + 1.0  # s with no word of a request
 _STAMP_ERROR = 0.05  # s by which a datagram may seem to arrive before the answer that it quotes
+
+
+class Subject(NamedTuple):
+    """A kind of request: its key on the wire, and the words for how one stands."""
+
+    key: str
+    asking: str
+    done: str
+    failed: str
+    unanswered: str
+    not_served: str
+
+
+FRESH_SCENE = Subject(
+    "fresh_scene",
+    "Asking for a fresh scene",
+    "Fresh scene: ",
+    "No fresh scene: ",
+    "No answer came, so the scene may not be fresh; look, and ask again",
+    "nothing here can reset the scene; use the simulator's own reset",
+)
+EPISODE = Subject(
+    "episode",
+    "",
+    "",
+    "Episode: ",
+    "No answer came about the episode; look, and ask again",
+    "none are being kept; launch with episodes:=FOLDER",
+)
 
 
 class Outcome(StrEnum):
@@ -33,6 +62,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     t: float
     epoch: str
     seed: Annotated[int, msgspec.Meta(ge=0, le=MAX_SEED)] | None = None
+    action: EpisodeAction | None = None
 
 
 @dataclass(slots=True)
@@ -42,6 +72,7 @@ class Reset:
     seed: int | None = None  # None for the layout that the scene has
     is_still_allowed: Callable[[], bool] = lambda: True
     told: tuple[Outcome, str] | None = None
+    action: EpisodeAction | None = None
 
     def finish(self, words: str) -> None:
         self.told = Outcome.DONE, words
@@ -53,8 +84,9 @@ class Reset:
 class SceneResets:
     """The receiver's end. `start` is handed each reset that is to be made, and must not block."""
 
-    def __init__(self) -> None:
-        self.start: Callable[[Reset], object] = lambda reset: reset.fail(NOT_SERVED)
+    def __init__(self, subject: Subject = FRESH_SCENE) -> None:
+        self.subject = subject
+        self.start: Callable[[Reset], object] = lambda reset: reset.fail(subject.not_served)
         self._resets = Recent(Reset)
         self._last, self._last_at = Reset(), -math.inf
 
@@ -64,22 +96,25 @@ class SceneResets:
         sender: str,
         epoch: str,
         now: float,
-        why_not: Callable[[], str],
-        is_still_allowed: Callable[[], bool],
+        why_not: Callable[[], str] = lambda: "",
+        is_still_allowed: Callable[[], bool] = lambda: True,
     ) -> Message:
         """Judge a request when it first comes, and tell each repeat how it stands."""
         try:
             request = msgspec.convert(fields, Request)
+            if self.subject is EPISODE and request.action is None:
+                raise msgspec.ValidationError
         except msgspec.ValidationError:
-            wanted = f"the t and epoch of an ee_state, and any seed from 0 to {MAX_SEED}"
-            raise Refusal("bad_field", f"fresh_scene is not valid; expected {wanted}") from None
+            more = "an action" if self.subject is EPISODE else f"any seed from 0 to {MAX_SEED}"
+            problem = f"{self.subject.key} is not valid; expected the t and epoch of an ee_state"
+            raise Refusal("bad_field", f"{problem}, and {more}") from None
         reset = self._resets[f"{request.t} {sender}"]
         if reset.told is None:
             if why := why_not() or self._why_stale(request, epoch, now):
                 reset.fail(why)
             else:
                 reset.seed, reset.is_still_allowed = request.seed, is_still_allowed
-                reset.told = Outcome.WORKING, ""
+                reset.told, reset.action = (Outcome.WORKING, ""), request.action
                 self._last, self._last_at = reset, max(now, request.t)
                 self.start(reset)
         outcome, words = reset.told or (Outcome.WORKING, "")
@@ -98,8 +133,8 @@ class SceneResets:
 class SceneRequest:
     """The sender's end. `notice` is how the latest request stands, in words."""
 
-    def __init__(self, send: Callable[[Message], object]) -> None:
-        self._send = send
+    def __init__(self, send: Callable[[Message], object], subject: Subject) -> None:
+        self._send, self._subject = send, subject
         self._request: Request | None = None
         self.made_at = self._sent = self._heard = -math.inf
         self.notice, self.noticed_at = "", -math.inf
@@ -108,33 +143,39 @@ class SceneRequest:
     def is_pending(self) -> bool:
         return self._request is not None
 
-    def make(self, answer: Message, seed: int | None, now: float) -> None:
+    def make(
+        self,
+        answer: Message,
+        now: float,
+        seed: int | None = None,
+        action: EpisodeAction | None = None,
+    ) -> None:
         """`answer` is the latest ee_state."""
-        self._request = Request(answer["t"], answer["epoch"], seed)
+        self._request = Request(answer["t"], answer["epoch"], seed, action)
         self.made_at, self._sent, self._heard = now, -math.inf, now
-        self.notice, self.noticed_at = "Asking for a fresh scene", now
+        self.notice, self.noticed_at = self._subject.asking, now
         self.repeat(now)
 
     def repeat(self, now: float) -> None:
         if self._request is None:
             return
         if now - self._heard > _PATIENCE:
-            self._end("No answer came, so the scene may not be fresh; look, and ask again", now)
+            self._end(self._subject.unanswered, now)
         elif now - self._sent >= _REPEAT:
             self._sent = now
-            self._send({"fresh_scene": msgspec.to_builtins(self._request)})
+            self._send({self._subject.key: msgspec.to_builtins(self._request)})
 
     def hear(self, told: Message, now: float) -> None:
         if self._request is None or told["t"] != self._request.t:
             return
         self._heard = self.noticed_at = now
         if told["outcome"] == Outcome.DONE:
-            self._end(f"Fresh scene: {told['message']}", now)
+            self._end(self._subject.done + str(told["message"]), now)
         elif told["outcome"] == Outcome.FAILED:
             self.fail(told["message"], now)
 
     def fail(self, why: str, now: float) -> None:
-        self._end(f"No fresh scene: {why}", now)
+        self._end(f"{self._subject.failed}{why}", now)
 
     def _end(self, notice: str, now: float) -> None:
         self._request, self.notice, self.noticed_at = None, notice, now

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answering import AnswerBudget
-from aim_teleop_ros.link.fresh_scene import SceneResets
+from aim_teleop_ros.link.fresh_scene import EPISODE, SceneResets
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import LastSecond, Recent
@@ -115,7 +115,7 @@ class Receiver:
         self._resets_taken = 0
         self._lock = threading.RLock()
         self.last_refusal = ""
-        self.scene_resets = SceneResets()
+        self.scene_resets, self.episode_requests = SceneResets(), SceneResets(EPISODE)
 
     def latest(self, now: float) -> Targets | None:
         """The owner's last accepted packet, with the edges counted; None before the first."""
@@ -368,9 +368,13 @@ class Receiver:
         return answer
 
     def _scene(self, request: Message, address: str, now: float) -> Message:
-        if (fields := request.get("fresh_scene")) is None or wire.asks_stop(request):
+        fields, episode = request.get("fresh_scene"), request.get("episode")
+        if (fields is None and episode is None) or wire.asks_stop(request):
             return self._robot.scene(wire.page_of(request))
         name, stops = wire.session_of(request) or address, self._stops()
+        if fields is None:  # One person may keep episodes while another drives.
+            epoch = self.epoch(address)
+            return {"episode": self.episode_requests.answer(episode, name, epoch, now)}
 
         def why_not() -> str:
             if self._stopping or self._robot.is_stopped():

@@ -9,7 +9,8 @@ from typing import Any
 
 from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
 from aim_teleop_ros.link import signing, wire
-from aim_teleop_ros.link.fresh_scene import MAX_SEED, SceneRequest
+from aim_teleop_ros.link.fresh_scene import EPISODE, FRESH_SCENE, MAX_SEED, SceneRequest
+from aim_teleop_ros.link.terms import EpisodeAction
 from aim_teleop_ros.link.wire import Message
 
 ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
@@ -43,7 +44,10 @@ class Session:
         self.reports: deque[Message] = deque(maxlen=64)  # answers to `ask_about`, oldest first
         self.scene: Message = {}  # the latest answer to `ask_about("scene")`
         self.joints: Message = {}  # and to `ask_about("joints")`: their names, by arm
-        self.scene_request = SceneRequest(lambda fields: self.ask_about("scene", **fields))
+        self.scene_request, self.episode_request = (
+            SceneRequest(lambda fields: self.ask_about("scene", **fields), subject)
+            for subject in (FRESH_SCENE, EPISODE)
+        )
         self._sent: deque[float] = deque(maxlen=1024)  # when, for the latest values of seq
         self._transmit, self._key = transmit, key
         self._nonce: str | None = None
@@ -74,11 +78,11 @@ class Session:
         """Latch the emergency stop. This needs no nonce, and claims nothing."""
         self._send({"v": 1, "type": "ee_targets", "estop": 1, "frame": self.frame})
 
-    def ask(self, now: float, frame: str | None = None) -> None:
+    def ask(self, now: float, frame: str | None = None, at_once: bool = False) -> None:
         """Ask for ee_state, unless that was done a moment ago. Call it as often as you like."""
         frame = frame or self.frame
         period = ASK_PERIOD / 2 if now - self._hurried < ASK_PERIOD else ASK_PERIOD
-        if now - self._asked.get(frame, -math.inf) >= period:
+        if at_once or now - self._asked.get(frame, -math.inf) >= period:
             self._asked[frame] = now
             self._send({"type": "ee_state_request", "frame": frame, "session_id": self.id})
 
@@ -106,12 +110,29 @@ class Session:
         elif not (self.offers("scene") and {"t", "epoch"} <= self.answer.keys()):
             request.fail("the receiver is of an older release; reset the simulator itself", now)
         else:
-            request.make(self.answer, seed, now)
+            request.make(self.answer, now, seed)
+
+    def episode(self, action: EpisodeAction, now: float) -> None:
+        """Ask for one to be started, kept or discarded, on the same terms as `fresh_scene`."""
+        request = self.episode_request
+        if request.is_pending:
+            return
+        if self.answer is None or not self.is_connected(now):
+            request.fail(f"{self.address} does not answer", now)
+        elif not self.offers("episodes"):
+            request.fail("the receiver is of an older release", now)
+        else:
+            request.make(self.answer, now, action=action)
+
+    @property
+    def last_request(self) -> SceneRequest:
+        """Of those two kinds, the one of which there was last any news."""
+        return max(self.scene_request, self.episode_request, key=lambda each: each.noticed_at)
 
     @property
     def scene_notice(self) -> str:
-        """How the latest `fresh_scene` stands, in words; empty before the first."""
-        return self.scene_request.notice
+        """How that stands, in words; empty before the first."""
+        return self.last_request.notice
 
     def receive(self, datagram: bytes, now: float) -> None:
         """Anything but a well-formed ee_state, signed if it must be, is ignored."""
@@ -122,6 +143,8 @@ class Session:
             if "scene" in answer:
                 if "fresh_scene" in answer["scene"]:
                     self.scene_request.hear(answer["scene"]["fresh_scene"], now)
+                elif "episode" in answer["scene"]:
+                    self.episode_request.hear(answer["scene"]["episode"], now)
                 else:
                     self.scene = answer["scene"]
                 return
@@ -167,6 +190,7 @@ class Session:
         """Keep `answer` fresh. Call it in every cycle."""
         self.ask(now)
         self.scene_request.repeat(now)
+        self.episode_request.repeat(now)
 
     def why_not_ready(self, now: float) -> str:
         """What stands in the way of driving; empty if nothing does."""

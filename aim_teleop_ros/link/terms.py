@@ -64,8 +64,23 @@ class Cause(StrEnum):
     NO_PATH = "no_path"
 
 
+class Driver(StrEnum):
+    """Who leads the arms. A sender says so in `inputs`, and is otherwise taken for a person."""
+
+    PERSON = "person"
+    SCRIPT = "script"
+    POLICY = "policy"
+
+
+class EpisodeAction(StrEnum):
+    START = "start"
+    KEEP = "keep"
+    DISCARD = "discard"
+    UNDO = "undo"
+
+
 MODES = (Mode.FREE, Mode.INSERT, Mode.ROTATE)  # those that a hand leads
 JOINTS = "joints"  # in place of a mode, for an arm that is given joint positions and no pose
 ANCHORINGS = tuple(Anchoring)
 # What ee_state says that this receiver can do, and an earlier one cannot.
-FEATURES = ("travel", "scene", "joints")
+FEATURES = ("travel", "scene", "joints", "episodes")

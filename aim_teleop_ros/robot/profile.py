@@ -21,6 +21,23 @@ class Frame(Placement, frozen=True, kw_only=True):
     parent: Annotated[str, Meta(description="the name of a link")]
 
 
+_Pixels = Annotated[int, Meta(ge=16, le=1920, multiple_of=2, description="even pixels, 16 to 1920")]
+
+
+class Camera(Placement, frozen=True, kw_only=True):
+    """It looks along its x, and its z is up in the picture."""
+
+    name: Annotated[
+        str, Meta(pattern=r"^[A-Za-z](_?[A-Za-z0-9]){0,31}\Z", description="letters, digits and _")
+    ]
+    frame: Annotated[str, Meta(description="the name of a link, or world")] = "world"
+    size: tuple[_Pixels, _Pixels] = (320, 240)
+    fov: Annotated[float, Meta(ge=0.1, le=2.8, description="radians across, 0.1 to 2.8")] = 1.92
+
+
+Cameras = Annotated[tuple[Camera, ...], Meta(max_length=8, description="a list of up to 8")]
+
+
 class Gripper(Format, frozen=True):
     joints: Annotated[tuple[str, ...], Meta(min_length=1, description="the driven joints' names")]
     closed: Annotated[float, Meta(description="the joints' position when closed")]
@@ -93,4 +110,5 @@ class Profile(Format, frozen=True):
     limits: Limits = Limits()
     capsules: tuple[Capsule, ...] = ()
     table: Table | None = None
+    cameras: Cameras = ()
     scene: Annotated[str, Meta(min_length=1, description="a scene's name or path")] = "none"

@@ -3,6 +3,7 @@
 What a bag must be read back into with no ROS is in geometry/messages.py and control/ticks.py.
 """
 
+import array
 from typing import Any
 
 from builtin_interfaces.msg import Time
@@ -166,4 +167,10 @@ def tick_message(tick: TickInput, output: TickOutput, restarted: bool, stamp: Ti
     for name, (link, pose, seconds) in output.frames.items():
         at = Time(sec=int(seconds), nanosec=int(seconds % 1.0 * 1e9))
         message.frames.append(transform_message(link, name, pose, at))
+    return message
+
+
+def reference_message(asked: Any, stamp: Time) -> Any:
+    message = msg.Reference(name=list(asked.joints), mode=asked.modes, driver=asked.driver)
+    message.header.stamp, message.position = stamp, array.array("d", asked.joints.values())
     return message

@@ -58,6 +58,14 @@ def _on_signal(*_: object) -> None:
     leave(0)
 
 
+def note_signals() -> list[int]:
+    """For a process that must not leave in the middle of a write: a list that grows when it is to end."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    return signals
+
+
 def die_with_parent() -> None:
     """Have the kernel send this process SIGTERM when its parent ends, however that ends."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

@@ -56,6 +56,19 @@ def explained() -> Iterator[None]:
         raise TeleopError(_cure(error.name)) from None
 
 
+@contextlib.contextmanager
+def for_learning() -> Iterator[None]:
+    """Likewise for the libraries that `pip install .` leaves out, unless it is asked for them."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if not error.name or error.name.startswith(MODULE.name):
+            raise
+        raise TeleopError(
+            f"this needs {error.name}; in aim_teleop's checkout, run `pip install '.[learn]'`"
+        ) from None
+
+
 def _cure(module: str) -> str:
     manifest = ElementTree.parse(SHARE / "package.xml").getroot()
     ros = {each.text: each for each in manifest if each.tag in ("name", "depend", "exec_depend")}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 
 from aim_teleop_ros.errors import TeleopError
@@ -10,9 +11,11 @@ from aim_teleop_ros.resources import SHARE
 from aim_teleop_ros.runtime import toolchain
 from aim_teleop_ros.runtime.environment import execute
 
+_DRAWS = re.compile(r"(?i)cameras:=(true|1)|episodes:=|export$")
 USAGE = """\
 ./run [name:=value ...]   start the stack: ros2 launch aim_teleop teleop.launch.py ...
 ./run demo [assembly]     drive the simulated robot with a script, and print what was measured
+./run demo learn          go from one demonstration to a working policy
 ./run test [pytest args]  run the tests
 ./run bench [name ...]    run the benchmarks
 ./run exec CMD ...        run CMD with python, ros2 and aim-teleop ready
@@ -24,6 +27,8 @@ The first use sets everything up in ~/.cache/aim_teleop, or in $AIM_TELEOP_CACHE
 
 def _dispatch(arguments: list[str]) -> None:
     verb, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
+    if verb == "evaluate" or any(map(_DRAWS.match, arguments)):
+        toolchain.install_renderer()
     if verb in ("-h", "--help", "help"):
         print(USAGE)
     elif not verb or ":=" in verb or verb in ("-s", "--show-args"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import ctypes.util
 import hashlib
 import os
 import shutil
@@ -76,8 +77,20 @@ def find_test_program(package: str) -> str | None:
 
 
 def install_test_programs() -> None:
-    """Install Mosquitto, Chromium and npm where that needs no password, or else say how to."""
     missing = [package for package in _TEST_PROGRAMS if not find_test_program(package)]
+    _install(missing + _missing_renderer(), "the tests", "Some tests will skip")
+
+
+def install_renderer() -> None:
+    _install(_missing_renderer(), "the cameras", "With no GPU, cameras will not work")
+
+
+def _missing_renderer() -> list[str]:
+    return [] if ctypes.util.find_library("OSMesa") else ["libosmesa6"]
+
+
+def _install(missing: list[str], purpose: str, otherwise: str) -> None:
+    """Debian's packages, where that needs no password; or else say how."""
     if not missing:
         return
     sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]
@@ -89,12 +102,12 @@ def install_test_programs() -> None:
         )
     )
     if not may_install:
-        cache.say(f"Some tests will skip until you run: sudo apt install {' '.join(missing)}")
+        cache.say(f"{otherwise} until you run: sudo apt install {' '.join(missing)}")
         return
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y"]
     cache.run_step("Updating the package lists", [*apt, "update"], os.environ)
     cache.run_step(
-        f"Installing {', '.join(missing)} for the tests",
+        f"Installing {', '.join(missing)} for {purpose}",
         [*apt, "install", "--no-install-recommends", *missing],
         os.environ,
     )

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from aim_teleop_ros.formats import Format, Metres, Point, Version
-from aim_teleop_ros.robot.profile import Placement
+from aim_teleop_ros.robot.profile import Cameras, Placement
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.generators import Generated
 from aim_teleop_ros.scene.model import Drives, Scatter
@@ -78,3 +78,4 @@ class SceneFile(Format, frozen=True):
     alike: tuple[_Alike, ...] = ()
     score: Score | None = None
     drives: Drives = Drives()
+    cameras: Cameras = ()

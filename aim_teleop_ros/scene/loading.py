@@ -12,6 +12,7 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import Robot, convex
+from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene import fixtures
 from aim_teleop_ros.scene.bodies import build_body, table_body
 from aim_teleop_ros.scene.file import SceneFile
@@ -84,10 +85,16 @@ def _filled(scene: Scene, file: SceneFile, path: Path, lift: float) -> Scene:
     scene = replace(scene, obstacles=tuple(bodies["obstacles"]), parts=tuple(bodies["parts"]))
     typed = (_in_world(each, scene, lift) for each in (*file.fixtures, *named))
     scene = replace(scene, fixtures=fixtures.checked(list(typed), path), drives=file.drives)
+    scene = replace(scene, cameras=tuple(_lifted(each, lift) for each in file.cameras))
     for index, part in enumerate(scene.parts):
         if inside := first_overlap(scene, part, layout(scene)):
             raise ValueError(_how_to_free(f"parts[{index}]", part, inside, lift))
     return with_goals(scene, file, lift)
+
+
+def _lifted(camera: Camera, lift: float) -> Camera:
+    x, y, z = camera.xyz
+    return structs.replace(camera, xyz=(x, y, z + lift * (camera.frame == "world")))
 
 
 def _in_world(fixture: Fixture, scene: Scene, lift: float) -> Fixture:

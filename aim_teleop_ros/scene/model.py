@@ -12,6 +12,7 @@ from aim_teleop_ros.formats import Format, Metres
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex
+from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.goals import Goal
 from aim_teleop_ros.scene.score import Score
@@ -132,6 +133,7 @@ class Scene:
     alike: tuple[tuple[str, ...], ...] = ()  # groups of parts that may stand in for each other
     score: Score | None = None
     drives: Drives = field(default_factory=Drives)
+    cameras: tuple[Camera, ...] = ()  # in place of the profile's
 
     @property
     def furniture(self) -> tuple[Body, ...]:

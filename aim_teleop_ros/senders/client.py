@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import Anchoring, Mode, State
+from aim_teleop_ros.link.terms import Anchoring, EpisodeAction, Mode, State
 from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch, Phase
@@ -109,6 +109,10 @@ class TeleopClient:
                 if phase is Phase.SCRIPT:
                     self._release()
                 steering.reset()
+            case requests.Episode(action):
+                if action in (EpisodeAction.KEEP, EpisodeAction.DISCARD):
+                    self._release("")
+                self.session.episode(action, self._now)
             case requests.Precision(on):
                 steering.precision = on
             case requests.PrecisionFor(seconds):
@@ -210,7 +214,7 @@ class TeleopClient:
                 # A simulator's loop must not take a script that runs here for a call on its own.
                 own = {"scripted": True, "own_script": True} if clutch.phase is Phase.SCRIPT else {}
                 inputs = own or {"scripted": self._asks_for_loops_script}
-                self.session.send({**fields, "inputs": inputs}, now)
+                self.session.send({**fields, "inputs": fields.get("inputs", {}) | inputs}, now)
                 clutch.sent(fields, now)
 
     def _may_idle(self) -> bool:

@@ -118,7 +118,8 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
     refusal = session.refusal if view.ready else ""
     if refusal.startswith(("not_owner", "release_clutch")):
         refusal = ""  # The headline says it better.
-    is_news = view.now - session.scene_request.noticed_at < _NOTICE and not view.clutch
+    is_news = view.now - session.last_request.noticed_at < _NOTICE
+    is_news &= not view.clutch or session.last_request is session.episode_request
     return Readout(
         _headline(view, session, session.why_not_ready(view.now), engage),
         f"{session.address} {'connected' if view.state else 'silent'}",

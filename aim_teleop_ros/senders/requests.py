@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from aim_teleop_ros.geometry import Pose, Vector
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.terms import EpisodeAction, Mode
 
 
 class Request(Struct, frozen=True):
@@ -49,6 +49,12 @@ class SwitchScript(Request, frozen=True):
 
 class Reset(Request, frozen=True):
     pass
+
+
+class Episode(Request, frozen=True):
+    """Keeping or discarding one also releases the clutch, as a fresh scene follows."""
+
+    action: EpisodeAction
 
 
 class Precision(Request, frozen=True):

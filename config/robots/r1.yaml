@@ -20,6 +20,11 @@ arms:
     tool: right_gripper_tcp
     gripper: {joints: [right_gripper_axis1], closed: 0.0, open: 0.04, speed: 0.07}
 
+cameras:
+  - {name: head, frame: zed_link, xyz: [0.025, 0, 0], rpy: [0, 0.5236, 0]}
+  - {name: left_hand, frame: left_realsense_link}
+  - {name: right_hand, frame: right_realsense_link}
+
 home:
   torso_joint1: 0.5
   torso_joint2: -0.8

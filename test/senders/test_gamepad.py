@@ -105,3 +105,17 @@ def test_clicking_both_sticks_sends_both_arms_home(desk, first, second):
     press(desk, second, then=2.5)
     for arm, home in homes.items():
         assert desk.moved(home, arm) == pytest.approx([0] * 6, abs=0.2)
+
+
+def test_the_d_pad_works_the_episodes_once_a_press_and_only_with_the_clutch_released(desk):
+    asked = []
+    desk.harness.receiver.episode_requests.start = lambda it: (
+        asked.append(it.action),
+        it.finish("done"),
+    )
+    for button in ("up", "right", "left", "down"):
+        press(desk, button, seconds=1.0)
+    assert desk.harness.joint_travel() == 0
+    press(desk, "a")
+    press(desk, "left")
+    assert asked == ["start", "keep", "discard", "undo"]

@@ -37,6 +37,14 @@ OTHER_NODES = {
         "inputs:jointNames": "token[]",
         "inputs:positionCommand": "double[]",
     },
+    "IsaacCreateRenderProduct": {
+        "inputs:execIn": "execution",
+        "inputs:cameraPrim": "target",
+        "inputs:width": "uint",
+        "inputs:height": "uint",
+        "outputs:execOut": "execution",
+        "outputs:renderProductPath": "token",
+    },
     "IsaacReadJointState": {
         "inputs:execIn": "execution",
         "inputs:prim": "target",
@@ -49,10 +57,13 @@ OTHER_NODES = {
         "outputs:stageMetersPerUnit": "float",
     },
 }
+CAMERAS = load_robot("r1").profile.cameras
 PYTHON_TYPES = {
     "string": str,
     "bool": bool,
     "uint64": int,
+    "uint": int,
+    "token": str,
     "target": tuple,
     "vectord[3]": list,
     "quatd[4]": list,
@@ -113,6 +124,9 @@ def imported(plan, at=(0, 0, 0)):
         kind = UsdPhysics.PrismaticJoint if "axis" in name else UsdPhysics.RevoluteJoint
         joint = kind.Define(stage, f"/Robot/joints/{name}")
         joint.CreateAxisAttr("Y")
+        joint.CreateBody1Rel().AddTarget(
+            UsdGeom.Xform.Define(stage, f"/Robot/after_{name}").GetPath()
+        )
         joint.CreateLocalRot0Attr(Gf.Quatf(0.5, 0.5, 0.5, 0.5))
         joint.CreateLowerLimitAttr(-100.0)
         joint.CreateUpperLimitAttr(100.0)
@@ -131,7 +145,7 @@ def resolved(plan, major):
 @pytest.mark.parametrize("major", ["5", "6"])
 @pytest.mark.parametrize("purpose", ["teleop", "twin"])
 def test_every_node_type_and_attribute_is_in_nvidias_definitions(major, purpose, tmp_path):
-    plan = as_read(twin_plan("raw") if purpose == "twin" else r1_plan(), tmp_path)
+    plan = as_read(twin_plan("raw") if purpose == "twin" else r1_plan(cameras=CAMERAS), tmp_path)
     graph, kinds, values = resolved(plan, major)
 
     def type_of(attribute):
@@ -315,3 +329,21 @@ def test_in_the_challenges_stage_the_body_that_moves_is_published_under_the_part
     assert pose.ExtractTranslation() == pytest.approx([0.6, 0, 0.9])
     assert pose.ExtractRotationMatrix().ExtractRotation().GetAngle() == pytest.approx(60, abs=0.01)
     assert values["Tf_ring_gear.inputs:childFrameId"] == "ring_gear"
+
+
+def test_a_camera_rides_on_its_body_with_the_challenges_lens_and_has_our_topics(tmp_path):
+    plan = as_read(r1_plan(namespace="cell", cameras=CAMERAS), tmp_path)
+    found = shaping.survey(stage := imported(plan), plan)
+    assert found["camera:head"].startswith("/Robot/after_torso_joint4/")
+    camera = UsdGeom.Camera.Get(stage, found["camera:head"]).GetCamera()
+    assert (camera.horizontalFieldOfView, camera.verticalFieldOfView) == pytest.approx(
+        (110, 94), abs=0.1
+    )
+    down = math.radians(20 + 30)  # by the URDF, and by the profile
+    assert camera.frustum.ComputeViewDirection() == pytest.approx(
+        (math.cos(down), 0, -math.sin(down)), abs=1e-3
+    )
+    assert camera.frustum.ComputeUpVector()[2] > 0.6
+    values = dict(plan["graphs"]["6"]["values"])
+    assert values["Image_head.inputs:topicName"] == "/cell/cameras/head/image_raw"
+    assert values["Info_left_hand.inputs:frameId"] == "cell/left_hand_optical_frame"

@@ -9,7 +9,7 @@ const NAMES = {
   " ": "space", arrowup: "up", arrowdown: "down", arrowleft: "left", arrowright: "right",
 };
 const REPEATING = new Set([..."wsadeqjlikuozx", "up", "down", "left", "right"]);
-const SINGLE = new Set([..."pmhbvt", "tab", "backspace"]);
+const SINGLE = new Set([..."pmhbvtrgf", "tab", "backspace"]);
 
 /** By its letter; or on a layout with other letters, by its place. */
 function nameOf({ key, code }) {

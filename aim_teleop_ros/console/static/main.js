@@ -2,6 +2,7 @@
 import { Handles } from "./handles.js";
 import { Input } from "./input.js";
 import { PartLabel } from "./label.js";
+import { showLearning } from "./learning.js";
 import { Link } from "./link.js";
 import { Marks } from "./marks.js";
 import { showPanel, showOffline } from "./panel.js";
@@ -40,6 +41,7 @@ function hear(news, state) {
   handles?.show(state);
   showPanel(state, send);
   task.show(state);
+  showLearning(state);
   input.update();
 }
 
@@ -48,6 +50,7 @@ function showLost() {
   input.update();
   handles?.show({ arms: [] });
   showOffline();
+  showLearning({});
 }
 
 document.addEventListener("visibilitychange", () => (document.hidden ? link.close() : link.open()));

@@ -1,4 +1,4 @@
-"""How the drives stand, as ee_state tells it to `tune`. docs/drives.md gives the fields."""
+"""How the drives stand, as ee_state tells it to `tune` and a policy. docs/drives.md gives the fields."""
 
 from collections.abc import Mapping, Sequence
 
@@ -44,4 +44,8 @@ class Samples:
                 "measured": [round(each, 6) for each in drive.measured()],
                 "gravity": [round(GRAVITY * each, 4) for each in moments],
             }
+            if gripper := self._robot.arms[arm_id].gripper:
+                answer[arm_id]["grip"] = round(
+                    gripper.grip(self._feed.positions[gripper.joints[0]]), 4
+                )
         return answer

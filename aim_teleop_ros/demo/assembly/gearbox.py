@@ -15,7 +15,8 @@ from aim_teleop_ros.scene.loading import load_scene
 
 Parts = Mapping[str, Pose]
 # Each scene, by a part that those after it lack.
-SCENES = {"ring_gear": "roco", "ring": "gearbox_full", "carrier": "gearbox"}
+SCENES = {"ring_gear": "roco", "ring": "gearbox_full", "planet": "one_gear", "carrier": "gearbox"}
+LESSON = SCENES["planet"]  # which `demo learn` teaches
 
 
 class Role(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from aim_teleop.msg import TeleopStatus, Tick, TickContext
+from aim_teleop.msg import Reference, TeleopStatus, Tick, TickContext
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.control.tick_output import TickOutput
@@ -14,9 +14,15 @@ from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.ros.common import diagnostics, spinning
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
-from aim_teleop_ros.ros.conversions import context_message, status_message, tick_message
+from aim_teleop_ros.ros.conversions import (
+    context_message,
+    reference_message,
+    status_message,
+    tick_message,
+)
 
 STATUS_PERIOD = 0.04  # s; a change of state is published at once
+_REFERENCE_PERIOD = 0.015  # s
 _TICKS_KEPT = 4000  # for a recorder that joins late: half a minute or so
 _LOG_GAP = 0.5  # s between logged states, for a link that flaps
 _REMINDER = 10.0  # s
@@ -27,6 +33,7 @@ class ArmReports:
         self._converter, self._log = converter, node.get_logger()
         self._prefix = spinning.frame_prefix(node)
         self._status = LazyPublisher(node, TeleopStatus, "teleop/status", period=STATUS_PERIOD)
+        self._reference = LazyPublisher(node, Reference, "teleop/reference", 100, _REFERENCE_PERIOD)
         self._keeps_ticks = converter.parameters.record_ticks
         kept = QoSProfile(depth=_TICKS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         qos = kept if self._keeps_ticks else 100
@@ -87,6 +94,11 @@ class ArmReports:
         if tick.context and (self._keeps_ticks or self._contexts.get_subscription_count()):
             self._contexts.publish(context_message(tick.context, now))
         self._publish_tick(tick, output, stamp, command, done - now)
+
+        if command:
+            self._reference.offer(
+                now, lambda: reference_message(self._converter.reference(), stamp)
+            )
 
         # A filter in another process steers by the status, and so gets one for each tick.
         summary, before = (output.state, output.reset_count), self._summary

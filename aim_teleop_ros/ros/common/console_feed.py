@@ -5,22 +5,26 @@ No executor runs: once in each frame, what has come is taken unread, and only th
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from aim_teleop.msg import TeleopStatus
+from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.jpeg import Shot
 from aim_teleop_ros.console.cell import Cell, Diagnosis
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import from_transform_message
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 from aim_teleop_ros.ros import rclpy_internals
 from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.episode_topics import STATE_TOPIC, episodes_in
 
 _DEPTH = 16
 _MAX_DIAGNOSES = 200
@@ -57,6 +61,14 @@ class RosFeed:
                 "joint_states": (JointState, recent, self._on_joints),
                 "teleop/status": (TeleopStatus, spinning.any_reliability(1), self._on_status),
             }
+            self._topics[STATE_TOPIC] = (String, spinning.LATCHED, self._on_episodes)
+            for name in cell.cameras:
+                reader = partial(self._on_picture, name)
+                self._topics[topics.compressed(name)] = (
+                    CompressedImage,
+                    spinning.any_reliability(1),
+                    reader,
+                )
             if cell.scene.parts:
                 self._topics["/tf"] = (TFMessage, recent, self._on_tf)
         if cell.has_twin:
@@ -98,6 +110,14 @@ class RosFeed:
     def _on_status(self, messages: list[bytes], now: float) -> None:
         self._cell.status = deserialize_message(messages[-1], TeleopStatus)
         self._cell.status_heard = now
+
+    def _on_episodes(self, messages: list[bytes], _: float) -> None:
+        self._cell.episodes = episodes_in(deserialize_message(messages[-1], String))
+
+    def _on_picture(self, camera: str, messages: list[bytes], now: float) -> None:
+        self._cell.cameras[camera] = Shot(
+            bytes(deserialize_message(messages[-1], CompressedImage).data), now
+        )
 
     def _on_twin(self, messages: list[bytes], _: float) -> None:
         try:

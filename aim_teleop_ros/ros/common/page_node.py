@@ -22,6 +22,7 @@ _DEFAULTS = {
     "port": 5005,
     "key_file": "",
     "fixtures": "",
+    "cameras": "",  # their names, with spaces between
     "twin_namespace": "",
     "twin_topic": "",  # its joint states; empty if there is no twin
 }
@@ -41,6 +42,7 @@ def watch(node: Node, values: Mapping[str, Any]) -> tuple[Cell, RosFeed]:
     scene = load_scene(values["scene"], robot)
     fixtures = fixtures_of(Parameters(scene=values["scene"], fixtures=values["fixtures"]), scene)
     cell = Cell(robot, bool(values["twin_topic"]), fixtures, scene)
+    cell.cameras = dict.fromkeys(values["cameras"].split())
     return cell, RosFeed(
         node, cell, os.path.join(values["twin_namespace"], ""), values["twin_topic"]
     )

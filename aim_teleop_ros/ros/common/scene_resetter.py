@@ -41,11 +41,12 @@ class SceneResetter:
         while True:
             reset = self._waiting.get()
             try:
-                reset.finish(self._carry_out(reset))
+                reset.finish(self.carry_out(reset))
             except TeleopError as error:
                 reset.fail(str(error))
 
-    def _carry_out(self, reset: Reset) -> str:
+    def carry_out(self, reset: Reset) -> str:
+        """On the caller's thread, which must not be the node's. Raises `TeleopError`."""
         client, seed = self._find_service(), self._seed()
         if not reset.is_still_allowed():
             raise TeleopError("there was a stop, or another sender engaged, meanwhile")

@@ -1,7 +1,7 @@
 """`record:=`, for every launch file that has it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aim_teleop_ros.bags.layout import check_new
@@ -15,6 +15,7 @@ def recorder_actions(
     teleop: bool = True,
     joint_states: str = "joint_states",
     arguments: Mapping[str, str] | None = None,
+    cameras: Sequence[str] = (),
 ) -> list[Any]:
     """The recorder's process; none if `folder` is empty or "none". The rest outlives it.
 
@@ -26,6 +27,7 @@ def recorder_actions(
     parameters = {
         "folder": str(check_new(folder)),
         "teleop": teleop,
+        "cameras": " ".join(cameras),
         "details": json.dumps(dict(arguments or {})),
     }
     remappings = [("joint_states", joint_states)]

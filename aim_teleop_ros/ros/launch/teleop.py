@@ -16,6 +16,7 @@ from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, NAMESPACE, Argument, with_defaults
 from aim_teleop_ros.ros.launch.common import process, state_publisher, warnings
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
+from aim_teleop_ros.ros.launch.learning import LEARNING, cameras_for, learning_actions
 from aim_teleop_ros.ros.launch.recording import recorder_actions
 from aim_teleop_ros.ros.launch.viewers import DRIVING, HEADSET, VIEWERS, viewer_actions
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
@@ -67,6 +68,7 @@ ARGUMENTS = (
     *DRIVING,
     *HEADSET,
     Argument("joy", "false", "Whether a gamepad on /joy drives", BOOLEAN),
+    *LEARNING,
     Argument("record", "", "The folder of a new bag in which to record the run"),
     Argument(
         "twin",
@@ -180,6 +182,10 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     if not (values["seed"].isdecimal() and int(values["seed"]) < 1 << 32):
         raise TeleopError(f"seed:={values['seed']} is not valid; expected a whole number from 0")
 
+    cameras = cameras_for(values, robot, scene)
+    names = [each.name for each in cameras]
+    learning = learning_actions(values, parameters, names, use_sim_time)
+
     defaults = msgspec.structs.asdict(Parameters())
     changed = {
         key: value
@@ -199,7 +205,7 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         simulator = cell | {"behaviour": values["sim_behaviour"], "stamp_sim_time": use_sim_time}
         actions.append(process("mujoco_sim", namespace, simulator))
     elif values["sim"] == "isaac":
-        plan = teleop_plan(robot, scene, stage_of(values), namespace, int(values["seed"]))
+        plan = teleop_plan(robot, scene, stage_of(values), namespace, int(values["seed"]), cameras)
         actions += isaac_actions(values, plan)
     if values["joy"] == "true":
         link = {name: getattr(parameters, name) for name in ("bind", "port", "key_file")}
@@ -213,5 +219,11 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         twin |= {name: values[f"twin_{name}"] for name in _TWIN if values[f"twin_{name}"]}
         actions += twin_actions(twin, essential=False)
         topic = twin_topic(twin)
-    actions += viewer_actions(values, parameters, twin_topic=topic, use_sim_time=use_sim_time)
-    return actions + recorder_actions(values["record"], namespace, arguments=values)
+    actions += viewer_actions(
+        values, parameters, twin_topic=topic, use_sim_time=use_sim_time, cameras=names
+    )
+    return (
+        actions
+        + learning
+        + recorder_actions(values["record"], namespace, arguments=values, cameras=names)
+    )

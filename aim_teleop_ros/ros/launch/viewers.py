@@ -3,7 +3,7 @@
 import atexit
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument
 from aim_teleop_ros.ros.launch.common import is_installed, process
+from aim_teleop_ros.senders.policy.server import is_url
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 
 VIEWERS = (
@@ -26,7 +27,8 @@ DRIVING = (
     Argument(
         "console_script",
         "",
-        "The waypoint file that the console's Script button runs; by default the scene's script",
+        "The waypoint file, or the policy's ws:// address, for the console's Script button; "
+        "by default the scene's script",
     ),
     Argument(
         "angles",
@@ -52,17 +54,19 @@ def viewer_actions(
     *,
     twin_topic: str = "",
     use_sim_time: bool = False,
+    cameras: Sequence[str] = (),
 ) -> list[Any]:
     """`values` are the launch's arguments; a viewer that they do not name is not started.
 
     With `teleop`, a twin is in the namespace `twin`; without, it is alone, and can only be viewed.
     """
     namespace, actions = values.get("namespace", ""), []
+    shown = {"cameras": " ".join(cameras)}
     if values.get("console") == "true":
-        parameters = _console_parameters(values, teleop) | {"twin_topic": twin_topic}
+        parameters = _console_parameters(values, teleop) | {"twin_topic": twin_topic} | shown
         actions.append(process("console", namespace, parameters, essential=False))
     if teleop and values.get("headset") == "true":
-        parameters = _of_the_stack(teleop) | _port(values, "headset_port")
+        parameters = _of_the_stack(teleop) | _port(values, "headset_port") | shown
         actions.append(process("headset", namespace, parameters, essential=False))
     if values.get("rviz") == "true":
         actions.append(_rviz("teleop" if teleop else "twin", namespace, use_sim_time))
@@ -84,9 +88,14 @@ def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) ->
     port = _port(values, "console_port")
     if teleop is None:
         return port | {"robot": ""}
-    if script := values.get("console_script", ""):
+    if (script := values.get("console_script", "")) and not is_url(script):
         read_waypoints(script)  # so that a faulty file stops the launch before it starts
-    driving = {"script": script, "angles": values.get("angles", "ros"), "twin_namespace": "twin"}
+    driving = {
+        "script": script,
+        "angles": values.get("angles", "ros"),
+        "twin_namespace": "twin",
+        "task": values.get("task", ""),
+    }
     return _of_the_stack(teleop) | port | driving
 
 

@@ -6,15 +6,20 @@ from aim_teleop_ros.console.controls import Controls
 from aim_teleop_ros.console.report import Reporter
 from aim_teleop_ros.console.server import Console, Site, listen
 from aim_teleop_ros.demo.assembly import scene_script
+from aim_teleop_ros.episodes.collection import task_of
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.ros.common.page_node import connect, start_node, watch
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
-from aim_teleop_ros.senders.scripting.scripts import read_waypoints
+from aim_teleop_ros.senders.policy.playing import policy_script
+from aim_teleop_ros.senders.policy.server import is_url
+from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints
 
 
 def main() -> None:
-    node, values = start_node("console", {"console_port": 8080, "script": "", "angles": "ros"})
+    node, values = start_node(
+        "console", {"console_port": 8080, "script": "", "angles": "ros", "task": ""}
+    )
     try:
         listener = listen(values["console_port"])
     except TeleopError as error:
@@ -24,7 +29,11 @@ def main() -> None:
     path, convention = values["script"], values["angles"]
     client = controls = None
     if cell.robot:
-        script = read_waypoints(path, convention) if path else scene_script
+        script: Script = scene_script
+        if is_url(path):
+            script = policy_script(path, values["task"] or task_of(cell.scene), cell.picture)
+        elif path:
+            script = read_waypoints(path, convention)
         client = TeleopClient(connect(values), script, quiet=True)
         controls = Controls(Sender(client=client), client.session, convention)
     console = Console(cell, feed, Reporter(cell, client, convention), controls, Site())

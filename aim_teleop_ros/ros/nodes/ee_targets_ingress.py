@@ -27,6 +27,7 @@ from aim_teleop_ros.ros.common.claim import Claim, why_giving_way
 from aim_teleop_ros.ros.common.command_streams import CommandStreams
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
 from aim_teleop_ros.ros.common.drives_topic import drives_listener
+from aim_teleop_ros.ros.common.episode_topics import EpisodeClient
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
@@ -59,6 +60,7 @@ class Ingress:
         self._seed = 0
         self._resetter = SceneResetter(node, lambda: self._seed)
         self.receiver.scene_resets.start = self._reset_scene
+        self.receiver.episode_requests.start = EpisodeClient(node, view).start
         node.create_subscription(Task, "sim/task", self._on_task, spinning.LATCHED)
         node.create_subscription(UInt32, RESETS_TOPIC, self._on_scene_reset, 10)
         loop.watch(Ports(parameters, self.receiver, lambda text: log.warning(text)))

@@ -2,99 +2,38 @@
 
 import json
 import os
-import signal
 import time
-from collections.abc import Iterator, Mapping
+from functools import partial
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rosidl_runtime_py.utilities import get_message
 
 from aim_teleop_ros.bags import topics
-from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.bags.writing import FLUSH_PERIOD, BagWriter
-from aim_teleop_ros.ros import rclpy_internals
+from aim_teleop_ros.ros import process
 from aim_teleop_ros.ros.common import spinning
-
-DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the highest tick rate
-
-
-def arrival(info: Mapping[str, int], since: int, asked: int, taken: int) -> int:
-    """When a message came, in ns on the wall clock, from the `info` that it was taken with.
-
-    It was not there at `since`, and was fetched between `asked` and `taken`. Fast DDS notes when
-    it came; Cyclone gives the time of the fetch instead, and another middleware may give 0. Then
-    the time of sending serves, as far as it is possible: the sender's clock may be another's.
-    """
-    received = info["received_timestamp"]
-    best = received if 0 < received < asked else info["source_timestamp"] or taken
-    return min(max(best, since), taken)
-
-
-class Recorder(Node):
-    """No executor wakes it for each message: DDS holds them, and they are fetched in batches."""
-
-    def __init__(self) -> None:
-        super().__init__("recorder", start_parameter_services=False)
-        folder = spinning.setting(self, "folder", "", "The folder of the new bag")
-        noted = spinning.setting(
-            self, "details", "{}", "What to note in the bag's metadata, as JSON"
-        )
-        details = json.loads(noted)
-        wanted = [*topics.ROBOT, *topics.FRAMES]
-        if spinning.setting(self, "teleop", True, "Whether to record the topics of teleoperation"):
-            wanted += topics.TELEOP + topics.TWIN_BESIDE_TELEOP
-        # Times count on from here, so that setting the clock neither folds nor stretches the bag.
-        self._wall_from_steady = time.time_ns() - time.monotonic_ns()
-        self._fetched = time.monotonic_ns()
-        self._held: list[tuple[int, Topic, bytes]] = []
-        self._sources = {}
-        for topic in wanted:
-            qos = QoSProfile(
-                depth=DEPTH,
-                reliability=ReliabilityPolicy["RELIABLE" if topic.reliable else "BEST_EFFORT"],
-                durability=DurabilityPolicy["TRANSIENT_LOCAL" if topic.latched else "VOLATILE"],
-            )
-            kind = get_message(topic.type)
-            source = self.create_subscription(kind, topic.name, lambda _: None, qos, raw=True)
-            self._sources[topic._replace(name=source.topic_name)] = source
-        self.bag = BagWriter(folder, details)
-
-    def _take(self, since: int) -> Iterator[tuple[int, Topic, bytes]]:
-        """What has come after `since`, and when; both on the steady clock."""
-        offset = time.time_ns() - time.monotonic_ns()
-        for topic, source in self._sources.items():
-            for _ in range(DEPTH):  # all that was waiting, but no more of a topic that floods
-                asked = time.time_ns()
-                if not (taken := rclpy_internals.take_unread(source)):
-                    break
-                data, info = taken
-                yield arrival(info, since + offset, asked, time.time_ns()) - offset, topic, data
-
-    def store(self, last: bool = False) -> None:
-        """Write what has arrived, in the order that it did."""
-        since, self._fetched = self._fetched, time.monotonic_ns()
-        batch, self._held = sorted([*self._held, *self._take(since)], key=lambda each: each[0]), []
-        for arrived, topic, data in batch:
-            if last or arrived <= self._fetched:
-                self.bag.write(topic, self._wall_from_steady + arrived, data)
-            else:  # A topic that was fetched sooner may have had an earlier message since.
-                self._held.append((arrived, topic, data))
-        self.bag.flush()
+from aim_teleop_ros.ros.common.tap import Tap
 
 
 def main() -> None:
     spinning.init()
-    # The usual handler leaves at once, which could be in the middle of a write.
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.append(number))
-    recorder = Recorder()
+    signals = process.note_signals()
+    node = Node("recorder", start_parameter_services=False)
+    setting = partial(spinning.setting, node)
+    folder = setting("folder", "", "The folder of the new bag")
+    details = json.loads(setting("details", "{}", "What to note in the bag's metadata, as JSON"))
+    cameras = setting("cameras", "", "The names of the cameras to record, with spaces between")
+    wanted = [*topics.ROBOT, *topics.FRAMES, *topics.of_cameras(cameras.split())]
+    if setting("teleop", True, "Whether to record the topics of teleoperation"):
+        wanted += topics.TELEOP + topics.TWIN_BESIDE_TELEOP
+    tap, bag = Tap(node, wanted), BagWriter(folder, details)
     os.nice(5)  # From here on, control comes first.
-    recorder.get_logger().info(f"recording to {recorder.bag.folder}")
-    while not signals:
+    node.get_logger().info(f"recording to {bag.folder}")
+    is_last = False
+    while not is_last:
         time.sleep(FLUSH_PERIOD)
-        recorder.store()
-    recorder.store(last=True)
-    recorder.bag.close()
-    print(f"recorded {recorder.bag.counts.total()} messages in {recorder.bag.folder}")
+        is_last = bool(signals)
+        for each in tap.fetch(is_last):
+            bag.write(*each)
+        bag.flush()
+    bag.close()
+    print(f"recorded {bag.counts.total()} messages in {bag.folder}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Vector, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention, from_rpy
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.terms import EpisodeAction, State
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.tracking import FINE
 
@@ -26,6 +26,7 @@ _ACTIONS = {
     "b": requests.GoHome(both=True),
     "v": requests.PointDown(),
     "t": requests.SwitchScript(),
+    **{key: requests.Episode(action) for key, action in zip("rgf0", EpisodeAction, strict=True)},
 }
 
 

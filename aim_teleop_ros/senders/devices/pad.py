@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.link.terms import EpisodeAction
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.keyboard import turn_of
 from aim_teleop_ros.senders.tracking import FINE
@@ -30,6 +31,12 @@ _ACTIONS: dict[int, requests.Request] = {
     Button.START: requests.Stop(),
     Button.LEFT_STICK: requests.GoHome(),
     Button.RIGHT_STICK: requests.PointDown(),
+}
+_EPISODES: dict[int, EpisodeAction] = {
+    Button.UP: EpisodeAction.START,
+    Button.RIGHT: EpisodeAction.KEEP,
+    Button.LEFT: EpisodeAction.DISCARD,
+    Button.DOWN: EpisodeAction.UNDO,
 }
 
 
@@ -62,6 +69,8 @@ class Pad:
             yield requests.Precision(not view.precision)
         elif button in _STICKS and held >= _STICKS:
             yield requests.GoHome(both=True)
+        elif button in _EPISODES and not view.clutch:
+            yield requests.Episode(_EPISODES[button])
         elif button in _ACTIONS:
             yield _ACTIONS[button]
 

@@ -7,13 +7,15 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from aim_teleop_ros.geometry import Pose, quaternion
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.terms import EpisodeAction, State
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.hands import SIDES
 
 CLEARS_AFTER = 2.0  # s for which the mode's button is held
 _Number = Annotated[float, Meta(ge=-1000.0, le=1000.0)]
-_Button = Literal["stop", "mode", "precision", "home", "home_L", "home_R"]
+_Button = Literal[
+    "stop", "mode", "precision", "home", "home_L", "home_R", "start", "keep", "discard", "undo"
+]
 
 
 class Hand(Struct, frozen=True):
@@ -100,6 +102,8 @@ class WebXr:
             )
         if "precision" in pressed:
             yield requests.Precision(not view.precision)
+        if not self.held:  # A thumb that slips must not end the work.
+            yield from (requests.Episode(each) for each in EpisodeAction if each in pressed)
         for arm in view.hands:
             if pressed & {"home", f"home_{arm}"} and (arm in self.held or not self.held):
                 yield requests.GoHome(arm=arm)  # With no clutch, this only brings a word of advice.

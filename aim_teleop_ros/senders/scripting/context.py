@@ -9,8 +9,8 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import TypeVar
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import Pose, quaternion, vector
-from aim_teleop_ros.geometry.pose import shifted, turn_between
+from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry.pose import blended, shifted, turn_between
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import LOST_AFTER, Session
 from aim_teleop_ros.link.terms import Anchoring, Cause, Mode, Progress, State
@@ -122,7 +122,7 @@ class ScriptContext:
         """For each cycle, the share of `seconds` gone by. Time stands while the robot's does."""
         gone, last, ran = 0.0, self.now, self.now
         while gone < seconds:
-            if not self._waits_for_robot():
+            if not self.waits_for_robot():
                 gone, ran = gone + min(0.1, self.now - last), self.now
             elif self.now - ran > PATIENCE:
                 said = (self.session.answer or {}).get("message", "its joint states have stopped")
@@ -130,7 +130,7 @@ class ScriptContext:
             last = self.now
             yield min(1.0, gone / seconds)
 
-    def _waits_for_robot(self) -> bool:
+    def waits_for_robot(self) -> bool:
         arms = (self.session.answer or {}).get("arms", ())
         late = any(Cause.LATE_STATE in (arm.get("clamped") or ()) for arm in arms)
         return late or self.state == State.ROBOT_STALE
@@ -145,9 +145,7 @@ class ScriptContext:
         for share in self.shares(seconds):
             eased = (1.0 - math.cos(math.pi * share)) / 2.0
             for arm_id, goal in goals.items():
-                start = starts[arm_id]
-                turned = quaternion.slerp(start.wxyz, goal.wxyz, eased)
-                self.hands[arm_id].pose = Pose(vector.lerp(start.p, goal.p, eased), turned)
+                self.hands[arm_id].pose = blended(starts[arm_id], goal, eased)
             yield self.packet()
 
     def move_at(self, arm_id: str, goal: Pose, linear: float = 0.25, angular: float = 1.0) -> Steps:

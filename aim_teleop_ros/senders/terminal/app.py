@@ -44,7 +44,9 @@ class TerminalApp:
         device: PanelDevice | None,
         convention: Convention,
         rate: float,
+        how_to_engage: str = "",
     ) -> None:
+        self._how = how_to_engage or "Press Space to engage the clutch"
         has_keys = sys.stdin is not None and sys.stdin.isatty()
         if not (has_keys or device):
             raise TeleopError("the keyboard needs a terminal; run it in one, or use `ssh -t`")
@@ -103,9 +105,15 @@ class TerminalApp:
             if now - pictured >= _PICTURE_PERIOD:
                 pictured, self._panel.picture = now, self._picture(now)
 
+    def _episodes(self) -> str:
+        if not (episodes := self._scene.episodes):
+            return ""
+        keys = "R starts an episode" + ", 0 undoes the discard" * episodes.can_undo
+        return f"{episodes.words}. {'G keeps it, F discards it' if episodes.recording else keys}"
+
     def _picture(self, now: float) -> Picture:
         device = self._device
-        engage = device.how_to_engage if device else "Press Space to engage the clutch"
+        engage = device.how_to_engage if device else self._how
         readout = read_out(self._sender.view, self._connection, self._convention, engage)
         limits = [limit for arm in readout.arms for limit in arm.limits]
         if limits:
@@ -117,5 +125,5 @@ class TerminalApp:
             self._keys.question(now),
             self._scene.checklist,
             self._scene.locks,
-            (halt, self._terminal.remark if self._terminal else ""),
+            (self._episodes(), halt, self._terminal.remark if self._terminal else ""),
         )

@@ -10,6 +10,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
+from aim_teleop_ros.errors import printable
 from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.senders.readout import ArmReadout, Readout
 from aim_teleop_ros.senders.terminal.scene_watch import Checklist, Lock
@@ -53,7 +54,7 @@ def _keys(two_arms: bool) -> Legend:
 
 def text(words: str, style: str = "") -> Text:
     """Some of these words come from the network, and must not be able to work the terminal."""
-    return Text("".join(c if c.isprintable() else "?" for c in words), style)
+    return Text(printable(words), style)
 
 
 def _switch(name: str, on: bool, words: tuple[str, str] = ("off", "on")) -> Text:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from aim_teleop_ros.link.checklist import Item, Page
+from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.session import Session
 
 _PERIOD, _IDLE_PERIOD = 0.125, 1.0  # s between two requests; the latter with nothing to follow
@@ -20,6 +21,7 @@ class Lock(msgspec.Struct, frozen=True):
 class _Answer(msgspec.Struct, frozen=True):
     locks: dict[str, Lock]
     task: Page | None = None
+    episodes: Episodes | None = None
 
 
 class Checklist(NamedTuple):
@@ -33,6 +35,7 @@ class SceneWatch:
         self._session = session
         self.checklist: Checklist | None = None
         self.locks: dict[str, Lock] | None = None  # by arm; None if the receiver does not tell
+        self.episodes: Episodes | None = None
         self._pages: list[Page] = []  # of the round that is being fetched
         self._asked = -math.inf
         self._is_settled = False  # the last round met no goal and undid none
@@ -41,19 +44,19 @@ class SceneWatch:
         """Call it in every cycle."""
         session = self._session
         if not (session.is_connected(now) and session.offers("scene")):
-            self.checklist, self.locks, self._pages = None, None, []
+            self.checklist, self.locks, self.episodes, self._pages = None, None, None, []
             return
         if session.scene:
             with contextlib.suppress(msgspec.ValidationError):
                 self._take(msgspec.convert(session.scene, _Answer))
             session.scene = {}
-        is_busy = inserting or self.checklist or self._pages
+        is_busy = inserting or self.checklist or self.episodes or self._pages
         if now - self._asked >= (_PERIOD if is_busy else _IDLE_PERIOD):
             self._asked = now
             session.ask_about("scene", page=len(self._pages))
 
     def _take(self, answer: _Answer) -> None:
-        self.locks, page = answer.locks, answer.task
+        self.locks, self.episodes, page = answer.locks, answer.episodes, answer.task
         if page is None or (self._pages and page.pages != self._pages[0].pages):
             self.checklist, self._pages = self.checklist if page else None, []
         elif page.page == len(self._pages):

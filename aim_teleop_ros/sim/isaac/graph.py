@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from aim_teleop_ros.robot.profile import Camera
+from aim_teleop_ros.scene.cameras import RATE, optical_frame
+
+_UPDATES = 60  # in a simulated second
 _BRIDGE, _CORE = "isaacsim.ros2.bridge.", "isaacsim.core.nodes."
 _JOINT_STATE = (
     "jointNames",
@@ -59,8 +63,49 @@ def following_graph(topic: str) -> Graph:
     return graph
 
 
-def teleop_graph(major: int, namespace: str, parts: Sequence[str]) -> Graph:
-    """Joint command in; joint states, clock and the parts' tf out. `major` is Isaac Sim's version."""
+def _add_camera(graph: Graph, camera: Camera, prefix: str) -> None:
+    name, (width, height) = camera.name, camera.size
+    render, wired = f"Render_{name}", {"execIn": "Tick.tick"}
+    prim = found(f"camera:{name}")
+    graph.add(
+        render,
+        _CORE + "IsaacCreateRenderProduct",
+        wired,
+        cameraPrim=prim,
+        width=width,
+        height=height,
+    )
+    wired = _EACH_TICK | {
+        "execIn": f"{render}.execOut",
+        "renderProductPath": f"{render}.renderProductPath",
+    }
+    shared = {
+        "frameId": prefix + optical_frame(camera),
+        "frameSkipCount": _UPDATES // RATE - 1,
+        "resetSimulationTimeOnStop": True,  # as the joint states' is
+    }
+    topic = f"/{prefix}cameras/{name}"
+    graph.add(
+        f"Image_{name}",
+        _BRIDGE + "ROS2CameraHelper",
+        wired,
+        topicName=f"{topic}/image_raw",
+        type="rgb",
+        **shared,
+    )
+    graph.add(
+        f"Info_{name}",
+        _BRIDGE + "ROS2CameraInfoHelper",
+        wired,
+        topicName=f"{topic}/camera_info",
+        **shared,
+    )
+
+
+def teleop_graph(
+    major: int, namespace: str, parts: Sequence[str], cameras: Sequence[Camera] = ()
+) -> Graph:
+    """Joint command in; joint states, clock, tf and pictures out. `major` is Isaac Sim's version."""
     prefix = f"{namespace}/" if namespace else ""
     graph = following_graph(f"/{prefix}joint_command")
     graph.add("Time", _CORE + "IsaacReadSimulationTime", resetOnStop=True)
@@ -105,4 +150,6 @@ def teleop_graph(major: int, namespace: str, parts: Sequence[str]) -> Graph:
         graph.add(f"Pose_{part}", _CORE + "IsaacReadWorldPose", prim=found(part))
         wired = {"translation": f"Pose_{part}.translation", "rotation": f"Pose_{part}.orientation"}
         publish_tf(f"Tf_{part}", "stage", part, wired)
+    for camera in cameras:
+        _add_camera(graph, camera, prefix)
     return graph

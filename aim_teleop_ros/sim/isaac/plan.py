@@ -3,7 +3,7 @@
 import json
 import shutil
 import xml.etree.ElementTree as ET
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from typing import Any
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, meshes
+from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.robot.urdf import FILE
+from aim_teleop_ros.scene.cameras import OPENGL, focal_length, link_from_optical
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Body, Scene
 from aim_teleop_ros.sim.drives import FINGER_FRICTION, drive_gains
@@ -54,6 +56,14 @@ def _body(body: Body, pose: Pose) -> Plan:
     }
 
 
+def _camera(robot: Robot, camera: Camera) -> Plan:
+    """It is put on the body that a joint moves, since the importer merges the links that are fixed."""
+    joint, body_from_link = robot.urdf.mount_of(camera.frame)
+    p, wxyz = body_from_link @ link_from_optical(camera) @ OPENGL
+    apertures = [each / focal_length(camera) for each in camera.size]  # for a focal length of 1
+    return {"joint": joint and joint.name, "p": p, "wxyz": wxyz, "apertures": apertures}
+
+
 def _common(robot: Robot, urdf: str, usd: str) -> Plan:
     base = next(joint.child for joint in robot.urdf.joints.values())
     pose = robot.urdf.pose_of(base, {})
@@ -66,7 +76,12 @@ def _common(robot: Robot, urdf: str, usd: str) -> Plan:
 
 
 def teleop_plan(
-    robot: Robot, scene: Scene, usd: str = "", namespace: str = "", seed: int = 0
+    robot: Robot,
+    scene: Scene,
+    usd: str = "",
+    namespace: str = "",
+    seed: int = 0,
+    cameras: Sequence[Camera] = (),
 ) -> Plan:
     """With `usd`, that stage is opened as it is. Otherwise the robot and its scene are built."""
     parts = scene.part_names
@@ -85,7 +100,10 @@ def teleop_plan(
         "shifts": {},
         "bodies": {b.name: _body(b, poses[b.name]) for b in (*scene.furniture, *scene.parts)},
         "parts": parts,
-        "graphs": {major: asdict(teleop_graph(major, namespace, parts)) for major in MAJORS},
+        "cameras": {each.name: _camera(robot, each) for each in cameras},
+        "graphs": {
+            major: asdict(teleop_graph(major, namespace, parts, cameras)) for major in MAJORS
+        },
     }
 
 
@@ -107,6 +125,7 @@ def twin_plan(
         "serves_reset": False,
         "bodies": {},
         "parts": [],
+        "cameras": {},
         "graphs": {major: asdict(following_graph(topic)) for major in MAJORS},
     }
 

@@ -11,6 +11,9 @@ PHYSICS_RATE = 480  # Hz; at 100 Hz no part stays in the fingers in MuJoCo
 CONTACT_OFFSET = 0.001  # m
 
 
+_FOCAL_LENGTH = 10.0  # Only its ratio to the apertures counts.
+
+
 class PlanError(Exception):
     """The stage does not fit the plan. The text names the cure."""
 
@@ -217,6 +220,27 @@ def _moving_frame(part: Any) -> str:
     return str(frame.GetPath())
 
 
+def _add_camera(stage: Any, name: str, camera: Plan, stage_from_world: Any) -> str:
+    """The result is its path."""
+    if camera["joint"]:
+        bodies = UsdPhysics.Joint(_joints(stage)[camera["joint"]]).GetBody1Rel().GetTargets()
+        if not bodies:
+            raise PlanError(f"{camera['joint']} moves no body, so the camera {name} has no place")
+        parent = bodies[0]
+    else:
+        world = UsdGeom.Xform.Define(stage, "/AimTeleopWorld")
+        world.MakeMatrixXform().Set(stage_from_world)
+        parent = world.GetPath()
+    added = UsdGeom.Camera.Define(stage, parent.AppendChild(f"aim_teleop_camera_{name}"))
+    added.ClearXformOpOrder()
+    _place(added.GetPrim(), camera)
+    added.CreateFocalLengthAttr(_FOCAL_LENGTH)
+    added.CreateHorizontalApertureAttr(_FOCAL_LENGTH * camera["apertures"][0])
+    added.CreateVerticalApertureAttr(_FOCAL_LENGTH * camera["apertures"][1])
+    added.CreateClippingRangeAttr(Gf.Vec2f(0.01, 100.0))
+    return str(added.GetPath())
+
+
 def survey(stage: Any, plan: Plan) -> dict[str, Any]:
     """The values that the graph leaves to be found. A part that is not on the stage is left out."""
     joints, prims = _joints(stage), _prims(stage)
@@ -251,6 +275,10 @@ def survey(stage: Any, plan: Plan) -> dict[str, Any]:
         "translation": list(world_from_stage.ExtractTranslation()),
         "rotation": [*turn.GetImaginary(), turn.GetReal()],
         **{part: _moving_frame(by_name[part]) for part in plan["parts"] if part in by_name},
+        **{
+            f"camera:{name}": _add_camera(stage, name, camera, world_from_stage.GetInverse())
+            for name, camera in plan["cameras"].items()
+        },
     }
 
 

@@ -12,7 +12,7 @@ const BUTTONS = ["stop", "mode", "precision", "home"];
 const LEGEND = "Squeeze: move    Trigger: grip    B, Y: stop    A: mode    X: precision    Stick click: home";
 
 /** Each is a text, the name of its ink, and its height in pixels. */
-export function linesOf({ headline, notice, warning, halts = [], arms = [], clutched = [], precision, task }) {
+export function linesOf({ headline, notice, warning, halts = [], arms = [], clutched = [], precision, task, episodes }) {
   const ofArm = (arm) => [arm.mode, precision && "precision", arm.held && `holding ${arm.held}`, arm.height];
   const goals = task?.goals ?? [];
   const next = Math.max(0, goals.findIndex(({ state }) => state === "next"));
@@ -21,6 +21,10 @@ export function linesOf({ headline, notice, warning, halts = [], arms = [], clut
     [headline.title, headline.tone, 54],
     [headline.detail, "text", 30],
     ...[notice, warning, ...halts].filter(Boolean).map((words) => [words, "warn", 28]),
+    ...(episodes ? [[
+      `${episodes.words}. Stick ${episodes.recording ? "right keeps, left discards" : "forward starts one"}`,
+      episodes.recording ? "stop" : "text", 30,
+    ]] : []),
     ...arms.map((arm) => [
       `${arm.name}: ${ofArm(arm).filter(Boolean).join(", ")}`, clutched.includes(arm.id) ? "good" : "dim", 30,
     ]),
@@ -44,6 +48,7 @@ function* wrapped(pen, text) {
 
 export class Board extends THREE.Mesh {
   #pen;
+  #buttons = BUTTONS;
   #shown = "";
   #painted = -Infinity;
 
@@ -63,11 +68,13 @@ export class Board extends THREE.Mesh {
     const { x, y, z } = this.worldToLocal(point.clone());
     const fromBottom = y / PIXEL + HEIGHT / 2;
     const isOnBar = Math.abs(z) < REACH && fromBottom > 0 && fromBottom < BAR;
-    return isOnBar ? BUTTONS[Math.floor((x / PIXEL / WIDTH + 0.5) * BUTTONS.length)] : undefined;
+    return isOnBar ? this.#buttons[Math.floor((x / PIXEL / WIDTH + 0.5) * this.#buttons.length)] : undefined;
   }
 
   /** `pressed` is null while there is no bare hand. */
-  show(lines, pressed) {
+  show(lines, pressed, episodes) {
+    // Each keeps its place, so that a finger that lingers presses no other.
+    this.#buttons = episodes ? [...BUTTONS, "start", "keep", "discard"] : BUTTONS;
     const wanted = JSON.stringify([lines, pressed]);
     if (wanted === this.#shown || performance.now() - this.#painted < PERIOD) return;
     [this.#shown, this.#painted] = [wanted, performance.now()];
@@ -90,9 +97,9 @@ export class Board extends THREE.Mesh {
   }
 
   #paintButtons(pressed) {
-    const [pen, width] = [this.#pen, WIDTH / BUTTONS.length];
-    pen.font = "40px system-ui, sans-serif";
-    BUTTONS.forEach((name, n) => {
+    const [pen, width] = [this.#pen, WIDTH / this.#buttons.length];
+    pen.font = `${Math.min(40, width / 5.2)}px system-ui, sans-serif`;
+    this.#buttons.forEach((name, n) => {
       pen.fillStyle = pressed.includes(name) ? INK.calm : name === "stop" ? INK.stop : "#39455a";
       pen.fillRect(n * width + 6, HEIGHT - BAR, width - 12, BAR - 6);
       pen.fillStyle = INK.text;

@@ -4,6 +4,7 @@ import { THREE } from "./three/index.js";
 const ARMS = { left: "L", right: "R" };
 const TRIGGER = 0, SQUEEZE = 1;
 const BUTTONS = { L: { 3: "home_L", 4: "precision", 5: "stop" }, R: { 3: "home_R", 4: "mode", 5: "stop" } };
+const EPISODES = ["discard", "keep", "start", "undo"], FLICKED = 0.85; // left, right, forward and back
 const SQUEEZED = 0.5, LET_GO = 0.3;
 const CURLED = 1.15, UNCURLED = 1.45; // from wrist to fingertip, over from wrist to knuckle
 const PINCHED = 0.015, APART = 0.08; // m between the fingertips
@@ -33,6 +34,8 @@ export class Hands {
       } else if (source.gamepad && source.gripSpace) {
         // A controller that is out of the cameras' sight can still stop the robot.
         buttons.push(...Object.entries(BUTTONS[arm]).filter(([n]) => source.gamepad.buttons[n]?.pressed).map(([, name]) => name));
+        const [, , x = 0, y = 0] = source.gamepad.axes;
+        if (Math.hypot(x, y) > FLICKED) buttons.push(Math.abs(x) > Math.abs(y) ? EPISODES[+(x > 0)] : EPISODES[2 + (y > 0)]);
         hand = held(source.gamepad, placed(frame.getPose(source.gripSpace, space)), wasClutched);
       }
       if (hand) hands[arm] = hand;

@@ -35,6 +35,7 @@ function hear(news, state) {
 
 async function showLost() {
   tell({ headline: OFFLINE });
+  room.screens.watch([]);
   const answer = await fetch("headset.js", { method: "HEAD" }).catch(() => null);
   if (answer?.status !== 403) return;
   if (view) tell({ headline: UNPAIRED });
@@ -73,7 +74,7 @@ function onFrame(_, frame) {
 
   hands.pulse(frame.session, link.state);
   room.showHands(seen, link.state.clutched);
-  room.board.show(lines, bare.length ? touched : null);
+  room.board.show(lines, bare.length ? touched : null, link.state.episodes);
   renderer.render(room.scene, room.camera);
 }
 

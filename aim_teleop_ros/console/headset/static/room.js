@@ -3,6 +3,7 @@ import { THREE } from "./three/index.js";
 import { Board } from "./board.js";
 import { Bodies, overlay } from "./bodies.js";
 import { Marks } from "./marks.js";
+import { Screens } from "./screens.js";
 
 const BEHIND = 0.45; // m from the robot's head to a user who stands behind it
 const SKY = { calm: 0x323c4e, good: 0x323c4e, warn: 0x4d4533, stop: 0x66262a };
@@ -16,6 +17,7 @@ export class Room {
   camera = new THREE.PerspectiveCamera(70, 1, 0.03, 50);
   space = new THREE.Group(); // where WebXR's reference space is, in the world
   board = new Board();
+  screens = new Screens();
   #bodies = new Bodies();
   #marks = new Marks();
   #floor = new THREE.GridHelper(8, 16, 0x5b6880, 0x465269).rotateX(Math.PI / 2);
@@ -30,7 +32,7 @@ export class Room {
     for (const dot of Object.values(this.#dots)) dot.renderOrder = 3;
     this.scene.background = new THREE.Color(SKY.calm);
     this.scene.add(sky, sun, this.#floor, this.#bodies, this.#marks, ...Object.values(this.#dots));
-    this.scene.add(this.space.add(this.camera, this.board));
+    this.scene.add(this.space.add(this.camera, this.board.add(this.screens)));
   }
 
   show(news, state) {
@@ -39,6 +41,7 @@ export class Room {
       this.#bodies.build(news.scene.bodies);
       this.#floor.position.z = news.scene.floor;
     }
+    this.screens.watch(state.cameras);
     if (news.scene || news.poses) this.#bodies.place(state.poses);
     this.#marks.show({ ...state, task: null }); // Its next step is in the terms of the console's buttons.
     this.#bodies.glow(state.arms.map((arm) => arm.held));

@@ -1,0 +1,54 @@
+"""Run a policy on new layouts of a scene, in lock step with the built-in simulator and with no ROS.
+
+It prints why each failure failed, with its seed, and the success rate. The exit code is 0 whatever
+that rate is.
+"""
+
+import argparse
+
+from aim_teleop_ros.cli.episodes import count
+from aim_teleop_ros.cli.progress import progress
+from aim_teleop_ros.errors import TeleopError, printable
+from aim_teleop_ros.runtime import libraries
+
+EXAMPLES = """\
+  aim-teleop evaluate ws://localhost:8000 --seeds 50 --scene cell.yaml
+  aim-teleop evaluate ws://localhost:8000 --seeds 1 --first-seed 1000017    one failure again"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("policy", help="its server's address, ws://HOST:PORT")
+    parser.add_argument("--seeds", type=count, default=20, help="how many layouts (default: 20)")
+    parser.add_argument("--first-seed", type=int, help="(default: 1000001, which no episode has)")
+    parser.add_argument("--robot", default="r1", help="a profile's name or path (default: r1)")
+    parser.add_argument(
+        "--scene", default="", help="a scene's name or path (default: the profile's)"
+    )
+    parser.add_argument("--task", help="the policy's prompt (default: the scene's goals)")
+    parser.add_argument("--seconds", type=count, default=60, help="for each try (default: 60)")
+
+
+def run(args: argparse.Namespace) -> int:
+    with libraries.for_learning():
+        from aim_teleop_ros.episodes import evaluation
+        from aim_teleop_ros.episodes.collection import Cell, task_of
+        from aim_teleop_ros.robot import load_robot
+        from aim_teleop_ros.senders.policy.server import Server
+
+        Server(args.policy)
+        first = evaluation.FIRST_SEED if args.first_seed is None else args.first_seed
+        if not 0 <= first < 1 << 32:
+            raise TeleopError(f"--first-seed is {first}; expected a whole number from 0")
+        cell = Cell.of(args.robot, args.scene or load_robot(args.robot).profile.scene)
+        task, seeds, trials = (
+            args.task or task_of(cell.load()[1]),
+            range(first, first + args.seeds),
+            [],
+        )
+        with progress(doing="evaluating") as show:
+            for trial in evaluation.evaluate(args.policy, cell, seeds, task, args.seconds):
+                trials.append(trial)
+                show(args.policy, len(trials) / args.seeds)
+    failures = [printable(f"seed {each.seed}: {each.why_not}") for each in trials if each.why_not]
+    print(*failures, evaluation.summary(trials), sep="\n")
+    return 0

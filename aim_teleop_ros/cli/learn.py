@@ -1,0 +1,94 @@
+"""`demo learn`: one scripted demonstration, multiplied, exported, trained on and evaluated."""
+
+import contextlib
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from aim_teleop_ros.bags.layout import check_new
+from aim_teleop_ros.demo.assembly import LESSON, demonstration
+from aim_teleop_ros.episodes import evaluation, simulated
+from aim_teleop_ros.episodes.collection import Cell, Collection, OpenCollection, task_of
+from aim_teleop_ros.episodes.export.whole import export
+from aim_teleop_ros.episodes.multiplying import multiply
+from aim_teleop_ros.episodes.recording import Recording
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.resources import SHARE
+
+LAYOUTS, TRIALS, MUST_SUCCEED = 48, 50, 45
+_PATIENCE = 1.5  # times the longest episode, for each trial
+_EXAMPLE = (sys.executable, str(SHARE / "examples/numpy_policy.py"))
+
+
+def demonstrate(cell: Cell, folder: Path) -> Collection:
+    """A collection with the scripted operator's one episode."""
+    run, scene = simulated.lock_step(cell, 0), cell.load()[1]
+    heard = simulated.listen_to(run)
+    run.run(demonstration(run.context, cell.scene))
+    details = {"robot": cell.robot, "scene": cell.scene}
+    made = OpenCollection(folder, cell)
+    with contextlib.closing(Recording(made, scene, task_of(scene), details)) as recording:
+        simulated.keep(recording, heard, 0)
+    return made
+
+
+@contextlib.contextmanager
+def _example(*words: object) -> Iterator[subprocess.Popen[str]]:
+    command = [*_EXAMPLE, *map(str, words)]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _judged(model: Path, cell: Cell, seconds: float) -> list[evaluation.Trial]:
+    with _example("serve", model, "--port", 0, "--while-stdin") as server:
+        if not (said := server.stdout and server.stdout.readline()):
+            raise TeleopError("the example policy has failed; see above")
+        seeds = range(evaluation.FIRST_SEED, evaluation.FIRST_SEED + TRIALS)
+        return list(evaluation.evaluate(said.split()[-1], cell, seeds, "", seconds))
+
+
+def learn(kept_in: str = "") -> bool:
+    """The result is whether the policy is good enough. All is thrown away, unless it is `kept_in`."""
+    began, cell = time.monotonic(), Cell("r1", LESSON)
+
+    def say(text: str) -> None:
+        print(f"{time.monotonic() - began:4.0f} s  {text}", flush=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = check_new(kept_in or scratch)
+        one = demonstrate(cell, folder / "one")
+        say(f"recorded one scripted demonstration, of {one.notes(one.episodes()[0]).seconds:.1f} s")
+        good = sum(not each.why_not for each in multiply(one, LAYOUTS, folder / "many"))
+        say(f"multiplied it: {good} of {LAYOUTS} wide layouts met the goal")
+        many = Collection(folder / "many")
+        with contextlib.ExitStack() as stack:
+            trainers = []
+            for each in (many, one):
+                export(each, "lerobot", dataset := f"{each.folder}_dataset", "poses", False)
+                trainers.append(
+                    stack.enter_context(_example("train", dataset, f"{each.folder}.npz"))
+                )
+            if any(each.wait() for each in trainers):
+                raise TeleopError("the example trainer has failed; see above")
+        say(
+            "exported both, and trained examples/numpy_policy.py on each. It sees true poses, no images"
+        )
+        seconds = _PATIENCE * max(many.notes(each).seconds for each in many.episodes())
+        trials = _judged(folder / "many.npz", cell, seconds)
+        for trial in (each for each in trials if each.why_not):
+            say(f"  seed {trial.seed}: {trial.why_not}")
+        say(f"trained on all {good}, on new layouts: {evaluation.summary(trials)}")
+        say(
+            f"trained on the one alone: {evaluation.summary(_judged(folder / 'one.npz', cell, seconds))}"
+        )
+    passed = sum(not each.why_not for each in trials) >= MUST_SUCCEED
+    print("passed" if passed else f"FAILED: under {MUST_SUCCEED} succeeded")
+    return passed

@@ -1,0 +1,94 @@
+"""How often a policy meets a scene's goals, in lock step with the built-in simulator."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aim_teleop_ros.control.fixtures import CARRIED_GRIP
+from aim_teleop_ros.episodes import simulated
+from aim_teleop_ros.episodes.collection import Cell
+from aim_teleop_ros.episodes.workers import on_every_core
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.scene.cameras import cameras_of
+from aim_teleop_ros.senders.policy.playing import Player
+from aim_teleop_ros.senders.policy.server import Server
+from aim_teleop_ros.senders.scripting.context import Steps
+from aim_teleop_ros.sim.mujoco.world import Diverged
+
+FIRST_SEED = 1_000_001  # far from those that episodes are recorded and multiplied on
+_LOOK_PERIOD, _MUST_LAST = 0.25, 0.5  # s
+_Z = 1.959964  # for 95%
+
+
+class Trial(NamedTuple):
+    seed: int
+    why_not: str  # empty if it succeeded
+    seconds: float
+
+
+def wilson(successes: int, count: int) -> tuple[float, float]:
+    """The 95% confidence interval of a rate."""
+    spread = _Z * math.sqrt(successes * (count - successes) / count + _Z**2 / 4)
+    low, high = ((successes + _Z**2 / 2 + way * spread) / (count + _Z**2) for way in (-1, 1))
+    return max(0.0, low), min(1.0, high)
+
+
+def summary(trials: Sequence[Trial]) -> str:
+    good, count = sum(not each.why_not for each in trials), len(trials)
+    low, high = wilson(good, count)
+    return (
+        f"{good} of {count} succeeded: {good / count:.0%} (95% confidence: {low:.0%} to {high:.0%})"
+    )
+
+
+@functools.cache
+def _renderer(cell: Cell) -> Any:
+    from aim_teleop_ros.sim.mujoco.rendering import Renderer
+
+    robot, scene = simulated.loaded(cell)
+    return Renderer(robot, scene, cameras_of(robot, scene))
+
+
+def trial(url: str, cell: Cell, task: str, seconds: float, seed: int) -> Trial:
+    """It succeeds once every goal has been met for a moment, with the grippers open."""
+    run = simulated.lock_step(cell, seed)
+    began, world, context = run.now, run.world, run.context
+    why_not = "it had no time"
+
+    def picture(name: str) -> np.ndarray | None:
+        if name not in (each.name for each in cameras_of(world.robot, world.scene)):
+            return None
+        _renderer(cell).place(world.positions(), world.parts())
+        return np.asarray(_renderer(cell).picture(name))
+
+    def watched(steps: Steps) -> Steps:
+        nonlocal why_not
+        looked = unmet_at = began
+        while run.now - began < seconds and run.now - unmet_at < _MUST_LAST + _LOOK_PERIOD:
+            yield next(steps)
+            if run.now - looked >= _LOOK_PERIOD:
+                is_held = any(hand.tool_grip < CARRIED_GRIP for hand in context.hands.values())
+                looked, why_not = run.now, simulated.unmet(run) or "it has not let go" * is_held
+                unmet_at = run.now if why_not else unmet_at
+
+    with Server(url, blocks=True) as server:
+        try:
+            run.run(watched(Player(context, server, task, picture).steps()))
+        except Diverged:
+            why_not = "the simulation diverged"
+        except TeleopError as error:
+            if server.has_failed:  # That says nothing of the policy.
+                raise
+            why_not = str(error)
+    return Trial(seed, why_not, run.now - began)
+
+
+def evaluate(
+    url: str, cell: Cell, seeds: Sequence[int], task: str, seconds: float
+) -> Iterator[Trial]:
+    if not simulated.loaded(cell)[1].goals:
+        raise TeleopError(f"the scene {cell.scene} has no goals to judge by; name one with --scene")
+    return on_every_core(functools.partial(trial, url, cell, task, seconds), seeds)

@@ -1,0 +1,65 @@
+"""The HDF5 files that the RoCo challenge's ACT reads: one for each episode, all of one length."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from aim_teleop_ros.episodes.export.rows import Job, loaded, remarks_on
+from aim_teleop_ros.episodes.workers import on_every_core
+from aim_teleop_ros.scene.cameras import RATE
+
+
+def _length(job: Job, episode: Path) -> int:
+    return len(job.read(episode))
+
+
+def _in_joint_units(job: Job, rows: np.ndarray) -> np.ndarray:
+    """Its grips are the gripper joint's own positions."""
+    columns = [n for n, name in enumerate(job.names()) if name.endswith("gripper.pos")]
+    for column, arm in zip(columns, loaded(job.cell)[0].arms.values(), strict=True):
+        if arm.gripper:
+            rows[:, column] = [arm.gripper.position(grip) for grip in rows[:, column]]
+    return rows
+
+
+def _convert(job: Job, length: int, numbered: tuple[int, Path]) -> list[str]:
+    """A shorter one is filled up with its last frame, in which the robot stands still."""
+    take = job.read(numbered[1])
+    states, actions = (
+        np.pad(_in_joint_units(job, rows), ((0, length - len(take)), (0, 0)), "edge")
+        for rows in (job.states(take), job.actions(take))
+    )
+    # Through a file of Python's, a full disk is an error; HDF5's own can crash as it closes.
+    with (
+        open(job.folder / f"episode_{numbered[0]}.hdf5", "w+b") as raw,
+        h5py.File(raw, "w") as file,
+    ):
+        file.attrs.update(sim=True, task=take.notes.task, seed=take.notes.seed, frames=len(take))
+        file["action"], file["observations/qpos"] = actions, states
+        file["observations/qvel"] = np.diff(states, axis=0, prepend=states[:1]) * np.float32(RATE)
+        file["intervention"] = np.pad(take.interventions(), (0, length - len(take)))
+        images, counts = {}, dict.fromkeys(job.sizes, 0)
+        for name, size in job.sizes.items():
+            images[name] = file.create_dataset(
+                f"observations/images/{name}_rgb",
+                (length, *size),
+                "u1",
+                chunks=(1, *size),
+                compression="lzf",
+            )
+        for name, picture in job.pictures(take):
+            counts[name] += 1
+            for frame in range(
+                counts[name] - 1, length if counts[name] == len(take) else counts[name]
+            ):
+                images[name][frame] = picture
+    return remarks_on(take)
+
+
+def write(job: Job, episodes: Sequence[Path]) -> Iterator[list[str]]:
+    """Yields each episode's remarks, once it is written."""
+    length = max(on_every_core(partial(_length, job), episodes))
+    return on_every_core(partial(_convert, job, length), enumerate(episodes))

@@ -1,0 +1,95 @@
+"""A lock-step run as the messages that a live one would have given, so that it is recorded alike."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.message_types import known_types
+from aim_teleop_ros.bags.topics import Topic
+from aim_teleop_ros.demo.lockstep import LockStep
+from aim_teleop_ros.episodes.collection import Cell
+from aim_teleop_ros.episodes.recording import Recording
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.scene import task
+
+Heard = tuple[Topic, int, bytes]
+_STATES = Topic("/joint_states", topics.JOINT_STATE)
+_REFERENCE = Topic("/teleop/reference", topics.REFERENCE)
+_DESCRIPTION = Topic("/robot_description", topics.STRING, latched=True)
+_TF = Topic("/tf", topics.TF)
+_EVERY = 3  # cycles, which makes 20 Hz
+
+loaded = functools.cache(Cell.load)
+
+
+def lock_step(cell: Cell, seed: int) -> LockStep:
+    return LockStep(
+        Parameters(robot=cell.robot, scene=cell.scene, filter="adaptive"), seed, ticks=1
+    )
+
+
+def unmet(run: LockStep) -> str:
+    """Why the first goal that is not met is not; empty if all are."""
+    verdicts = (each.verdict for each in task.judge(run.world.scene, run.world.parts()))
+    return next((each.words for each in verdicts if not each.met), "")
+
+
+def _made(kind: str, *fields: Any) -> Any:
+    return known_types().types[kind](*fields)
+
+
+def _header(time: int, frame: str = "") -> Any:
+    return _made(
+        "std_msgs/msg/Header", _made("builtin_interfaces/msg/Time", *divmod(time, 10**9)), frame
+    )
+
+
+def _transform(time: int, name: str, pose: Pose) -> Any:
+    (w, *xyz), package = pose.wxyz, "geometry_msgs/msg"
+    place = _made(f"{package}/Vector3", *pose.p), _made(f"{package}/Quaternion", *xyz, w)
+    moved = _made(f"{package}/Transform", *place)
+    return _made(f"{package}/TransformStamped", _header(time, WORLD), name, moved)
+
+
+def _named(positions: Mapping[str, float]) -> tuple[list[str], np.ndarray]:
+    return list(positions), np.array(list(positions.values()))
+
+
+def listen_to(run: LockStep) -> list[Heard]:
+    """A list that grows as it runs."""
+    heard: list[Heard] = []
+    world, cycles = run.world, iter(range(1 << 62))
+
+    def add(topic: Topic, *fields: Any) -> None:
+        data = known_types().serialize_cdr(_made(topic.type, *fields), topic.type)
+        heard.append((topic, round(1e9 * run.now), bytes(data)))
+
+    def sample() -> None:
+        if next(cycles) % _EVERY or (asked := run.converter.reference()) is None:
+            return
+        time = round(1e9 * run.now)
+        add(_TF, [_transform(time, name, pose) for name, pose in world.parts().items()])
+        rest = np.array(world.velocities()), np.array(world.efforts())
+        add(_STATES, _header(time), *_named(world.positions()), *rest)
+        add(_REFERENCE, _header(time), *_named(asked.joints), asked.modes, asked.driver)
+
+    add(_DESCRIPTION, world.robot.urdf.text)
+    sample()
+    run.after_cycle = sample
+    return heard
+
+
+def keep(recording: Recording, heard: Sequence[Heard], seed: int) -> None:
+    """As one episode."""
+    began, recording.seed = heard[0][1], seed
+    for each in (each for each in heard if each[1] == began):
+        recording.hear(*each)
+    recording.start(began)
+    for each in (each for each in heard if not each[0].latched):
+        recording.hear(*each)
+    recording.keep(heard[-1][1])

@@ -1,0 +1,141 @@
+"""An episode's bag as even frames. Messages are placed by their stamps, which all share one clock."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aim_teleop_ros.bags import jpeg, topics
+from aim_teleop_ros.bags.parts import PartsOnTf
+from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.episodes.collection import Collection, Notes
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.messages import stamp_of
+from aim_teleop_ros.link.terms import Driver
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene.cameras import RATE
+from aim_teleop_ros.scene.model import Scene
+
+_DRAWING = 0.5  # s
+_Samples = list[tuple[float, Any]]
+
+
+@dataclass(frozen=True)
+class Take:
+    """Each sequence has an entry for each frame, but `reference` has one more: the last one's action."""
+
+    path: Path
+    notes: Notes
+    times: np.ndarray  # s, on the stamps' clock
+    joints: dict[str, np.ndarray]  # measured
+    reference: dict[str, np.ndarray]
+    modes: list[Sequence[str]]  # by arm
+    drivers: list[str]
+    parts: list[dict[str, Pose]]
+    images: dict[str, np.ndarray]  # by camera: which of its messages is nearest
+    late_images: int  # frames from which that is over a frame away, for the worst camera
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def measured_at(self, frame: int) -> dict[str, float]:
+        return {name: float(values[frame]) for name, values in self.joints.items()}
+
+    def asked_at(self, frame: int) -> dict[str, float]:
+        """With the joints that are not commanded as they were measured."""
+        asked = {name: float(values[frame]) for name, values in self.reference.items()}
+        return self.measured_at(min(frame, len(self) - 1)) | asked
+
+    def interventions(self) -> list[bool]:
+        """Whether a person drives, once a policy has."""
+        first = self.drivers.index(Driver.POLICY) if Driver.POLICY in self.drivers else len(self)
+        return [n > first and each == Driver.PERSON for n, each in enumerate(self.drivers)]
+
+    def pictures(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Each camera's frames in order, a few at a time. Across a gap, the nearest is repeated."""
+        heard, given = dict.fromkeys(self.images, -1), dict.fromkeys(self.images, 0)
+        last: dict[str, np.ndarray] = {}
+        for channel, _, data in Bag(self.path).messages():
+            if (name := topics.camera_of(channel.topic)) in self.images:
+                heard[name] += 1
+                wanted, message = self.images[name], None
+                while given[name] < len(self) and wanted[given[name]] <= heard[name]:
+                    if message is None:
+                        message = channel.decode(data)
+                        last[name] = jpeg.decode(message.data.tobytes())
+                    given[name] += 1
+                    yield name, last[name]
+
+
+def _stamps(samples: _Samples) -> np.ndarray:
+    return np.maximum.accumulate([stamp for stamp, _ in samples])
+
+
+def _nearest(samples: _Samples, times: np.ndarray) -> np.ndarray:
+    stamps = _stamps(samples)
+    return np.searchsorted((stamps[1:] + stamps[:-1]) / 2, times)
+
+
+def _late(samples: _Samples, times: np.ndarray) -> int:
+    return int((np.abs(_stamps(samples)[_nearest(samples, times)] - times) > 1 / RATE).sum())
+
+
+def _resampled(samples: dict[str, _Samples], times: np.ndarray) -> dict[str, np.ndarray]:
+    return {n: np.interp(times, _stamps(each), [q for _, q in each]) for n, each in samples.items()}
+
+
+def read_take(path: Path, robot: Robot, scene: Scene) -> Take:
+    """Raises `TeleopError` if the bag is damaged, or lacks the robot's states or its references."""
+    notes, bag = Collection.notes(path), Bag(path)
+    prefix = os.path.join(notes.namespace, "")
+    finder, poses, drives = PartsOnTf(scene.part_names, prefix), dict[float, Any](), _Samples()
+    measured, asked, images = (defaultdict[str, _Samples](list) for _ in range(3))
+    by_topic = {f"/{prefix}joint_states": measured, f"/{prefix}teleop/reference": asked}
+    for channel, _, data in bag.messages():
+        if channel.type == topics.TF:
+            if (stamp := finder.hear(data, channel.topic == "/tf_static")) is not None:
+                poses[stamp] = finder.poses()  # Each part may have a message of its own.
+        elif name := topics.camera_of(channel.topic):
+            images[name].append((stamp_of(channel.decode(data)), None))
+        elif (joints := by_topic.get(channel.topic)) is not None:
+            stamp = stamp_of(message := channel.decode(data))
+            for name, position in zip(message.name, message.position.tolist(), strict=False):
+                if name in robot.home and np.isfinite(position):
+                    joints[name].append((stamp, position))
+            if joints is asked:
+                drives.append((stamp, (message.mode, message.driver)))
+    if bag.notes:
+        raise TeleopError(f"{bag.notes[0]}; move that episode out of the collection")
+    if not drives or not measured.keys() >= {*robot.needed_joints}:
+        raise TeleopError(f"{path}: lacks the robot's joints; move it out of the collection")
+
+    spans = [_stamps(each) for each in (drives, measured[robot.arm_joints[0]])]
+    first, last = max(each[0] for each in spans), min(each[-1] for each in spans)
+    drawn = min((each[-1][0] for each in images.values()), default=last)
+    if last - drawn < _DRAWING:  # The last pictures were still being drawn as it ended.
+        last = min(last, drawn + 1 / RATE)
+    if (count := int((last - first) * RATE + 1e-6)) < 1:
+        raise TeleopError(
+            f"{path}: the joint states are stamped by another clock than the stack's; record with "
+            "use_sim_time:=true beside a simulator that has its own"
+        )
+    edges = first + np.arange(count + 1) / RATE
+    times, during = edges[:-1], [drives[n][1] for n in _nearest(drives, edges[1:])]
+    places = [each for each in poses.items() if len(each[1]) == len(scene.parts)] or [(first, {})]
+    return Take(
+        path,
+        notes,
+        times,
+        _resampled(measured, times),
+        _resampled(asked, edges),
+        [modes for modes, _ in during],
+        [driver for _, driver in during],
+        [places[n][1] for n in _nearest(places, times)],
+        {name: _nearest(each, times) for name, each in images.items()},
+        max((_late(each, times) for each in images.values()), default=0),
+    )

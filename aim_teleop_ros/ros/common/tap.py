@@ -1,0 +1,71 @@
+"""Topics' messages, still serialised, in the order in which they came."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rosidl_runtime_py.utilities import get_message
+
+from aim_teleop_ros.bags.topics import Topic
+from aim_teleop_ros.ros import rclpy_internals
+
+DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the highest tick rate
+
+
+def arrival(info: Mapping[str, int], since: int, asked: int, taken: int) -> int:
+    """When a message came, in ns on the wall clock, from the `info` that it was taken with.
+
+    It was not there at `since`, and was fetched between `asked` and `taken`. Fast DDS notes when
+    it came; Cyclone gives the time of the fetch instead, and another middleware may give 0. Then
+    the time of sending serves, as far as it is possible: the sender's clock may be another's.
+    """
+    received = info["received_timestamp"]
+    best = received if 0 < received < asked else info["source_timestamp"] or taken
+    return min(max(best, since), taken)
+
+
+class Tap:
+    """No executor may spin its `node`: DDS holds the messages, and they are fetched in batches."""
+
+    def __init__(self, node: Node, wanted: Iterable[Topic]) -> None:
+        # Times count on from here, so that setting the clock neither folds nor stretches the bag.
+        self._wall_from_steady = time.time_ns() - time.monotonic_ns()
+        self._fetched = time.monotonic_ns()
+        self._held: list[tuple[int, Topic, bytes]] = []
+        self._sources = {}
+        for topic in wanted:
+            qos = QoSProfile(
+                depth=DEPTH,
+                reliability=ReliabilityPolicy["RELIABLE" if topic.reliable else "BEST_EFFORT"],
+                durability=DurabilityPolicy["TRANSIENT_LOCAL" if topic.latched else "VOLATILE"],
+            )
+            kind = get_message(topic.type)
+            source = node.create_subscription(kind, topic.name, lambda _: None, qos, raw=True)
+            self._sources[topic._replace(name=source.topic_name)] = source
+
+    def _take(self, since: int) -> Iterator[tuple[int, Topic, bytes]]:
+        """What has come after `since`, and when; both on the steady clock."""
+        offset = time.time_ns() - time.monotonic_ns()
+        for topic, source in self._sources.items():
+            for _ in range(DEPTH):  # all that was waiting, but no more of a topic that floods
+                asked = time.time_ns()
+                if not (taken := rclpy_internals.take_unread(source)):
+                    break
+                data, info = taken
+                yield arrival(info, since + offset, asked, time.time_ns()) - offset, topic, data
+
+    @property
+    def fetched_at(self) -> int:
+        """The time of the last `fetch`, on its clock."""
+        return self._wall_from_steady + self._fetched
+
+    def fetch(self, last: bool = False) -> Iterator[tuple[Topic, int, bytes]]:
+        """What has arrived since the last call, each with its time in ns on the wall clock."""
+        since, self._fetched = self._fetched, time.monotonic_ns()
+        batch, self._held = sorted([*self._held, *self._take(since)], key=lambda each: each[0]), []
+        for arrived, topic, data in batch:
+            if last or arrived <= self._fetched:
+                yield topic, self._wall_from_steady + arrived, data
+            else:  # A topic that was fetched sooner may have had an earlier message since.
+                self._held.append((arrived, topic, data))

@@ -1,0 +1,139 @@
+"""The `episodes` node: it records each episode as a bag, and asks for a fresh scene after it."""
+
+import concurrent.futures
+import json
+import os
+import queue
+import threading
+from collections.abc import Callable
+from functools import partial
+
+import msgspec
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from aim_teleop.msg import TeleopStatus
+from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags.writing import FLUSH_PERIOD
+from aim_teleop_ros.episodes.collection import Cell, Collection, OpenCollection, task_of
+from aim_teleop_ros.episodes.recording import Recording
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.fresh_scene import Reset
+from aim_teleop_ros.link.terms import EpisodeAction, State
+from aim_teleop_ros.ros import process
+from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.episode_topics import STATE_TOPIC
+from aim_teleop_ros.ros.common.scene_resetter import SceneResetter
+from aim_teleop_ros.ros.common.tap import Tap
+
+_Asked = tuple[EpisodeAction, "concurrent.futures.Future[str]"]
+
+
+class Episodes:
+    """Three threads: one writes, one serves the services, and one hears the simulator's answers."""
+
+    def __init__(self) -> None:
+        self._node = node = Node("episodes", start_parameter_services=False)
+        setting = partial(spinning.setting, node)
+        cell = Cell(
+            setting("robot", "r1", "A profile's name or path"), setting("scene", "none", "Likewise")
+        )
+        folder = setting("folder", "", "That of the collection")
+        details = json.loads(
+            setting("details", "{}", "What to note in each bag's metadata, as JSON")
+        )
+        cameras = setting("cameras", "", "The names of the cameras to record, with spaces between")
+        scene = cell.load()[1]
+        words = setting("task", "", "What the episodes show; by default the goals") or task_of(
+            scene
+        )
+        self._collection = OpenCollection(folder, cell)
+        self._recording = Recording(self._collection, scene, words, details)
+        seeds = (Collection.notes(each).seed for each in self._collection.episodes())
+        self._top_seed = max(seeds, default=0)  # A collection that is continued repeats no layout.
+        self._tap, self._status = Tap(node, topics.of_episodes(cameras.split())), b""
+        self._state = node.create_publisher(String, STATE_TOPIC, spinning.LATCHED)
+        self._told: object = None
+        self._asked: queue.Queue[_Asked] = queue.Queue(maxsize=1)
+
+        def helper(name: str) -> Node:
+            options = {"use_global_arguments": False, "start_parameter_services": False}
+            made = Node(name, namespace=node.get_namespace(), **options)
+            threading.Thread(target=spinning.spin, args=(made,), daemon=True).start()
+            return made
+
+        self._resetter = SceneResetter(helper("_episodes_resets"), lambda: self._recording.seed)
+        services = helper("episodes_services")
+        for action in EpisodeAction:
+            services.create_service(Trigger, f"episodes/{action}", partial(self._serve, action))
+        node.get_logger().info(
+            f"{self._recording.kept} episodes so far in {self._collection.folder}"
+        )
+
+    def _serve(
+        self, action: EpisodeAction, _: object, response: Trigger.Response
+    ) -> Trigger.Response:
+        future: concurrent.futures.Future[str] = concurrent.futures.Future()
+        self._asked.put((action, future))
+        try:
+            response.message, response.success = future.result(), True
+        except TeleopError as error:
+            response.message = str(error)
+            return response
+        if action in (EpisodeAction.KEEP, EpisodeAction.DISCARD):
+            response.message += self._fresh_scene(action == EpisodeAction.KEEP)
+        self._node.get_logger().info(response.message)
+        return response
+
+    def _fresh_scene(self, is_new: bool) -> str:
+        """After a discard, the same layout is tried again."""
+        if self._status and deserialize_message(self._status, TeleopStatus).state == State.ESTOPPED:
+            return ". No fresh scene, as the robot is stopped"
+        self._top_seed = max(self._top_seed, self._recording.seed)
+        try:
+            self._resetter.carry_out(Reset((self._top_seed + 1) % (1 << 32) if is_new else None))
+        except TeleopError as error:
+            return f". No fresh scene: {error}"
+        return ""
+
+    def _store(self) -> None:
+        for topic, time, data in self._tap.fetch():
+            self._status = data if topic.type == topics.STATUS else self._status
+            self._guarded(partial(self._recording.hear, topic, time, data))
+        self._guarded(self._recording.flush)
+
+    def _guarded(self, act: Callable[[], object]) -> None:
+        try:
+            act()
+        except TeleopError as error:
+            self._node.get_logger().error(str(error))
+
+    def run(self, signals: list[int]) -> None:
+        while not signals:
+            if (state := self._recording.state) != self._told:
+                self._told = state
+                self._state.publish(String(data=msgspec.json.encode(state).decode()))
+            try:
+                action, future = self._asked.get(timeout=FLUSH_PERIOD)
+            except queue.Empty:
+                self._store()
+                continue
+            self._store()
+            try:
+                future.set_result(getattr(self._recording, action)(self._tap.fetched_at))
+            except TeleopError as error:
+                future.set_exception(error)
+        self._store()
+        self._recording.close()
+        print(f"{self._recording.kept} episodes are kept in {self._collection.folder}")
+
+
+def main() -> None:
+    spinning.init()
+    signals = process.note_signals()
+    threading.excepthook = lambda failure: process.crash(failure.exc_value)
+    episodes = Episodes()
+    os.nice(5)  # From here on, control comes first.
+    episodes.run(signals)

@@ -1,0 +1,50 @@
+"""Which cameras a scene has, and where each looks."""
+
+import math
+
+from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.profile import Camera
+from aim_teleop_ros.scene.model import Scene
+
+RATE = 20  # Hz
+# A camera is placed with x forward and z up. Its optical frame has z forward and y down.
+_OPTICAL = Pose(wxyz=(0.5, -0.5, 0.5, -0.5))
+OPENGL = Pose(wxyz=(0.0, 1.0, 0.0, 0.0))  # in the optical frame; it looks along -z, with y up
+
+
+def cameras_of(robot: Robot, scene: Scene) -> tuple[Camera, ...]:
+    """The scene's, or else the profile's, or else one that faces the tools. Raises `TeleopError`."""
+    cameras = scene.cameras or robot.profile.cameras or (_overview(robot),)
+    names = [each.name for each in cameras]
+    for camera in cameras:
+        if names.count(camera.name) > 1:
+            raise TeleopError(f"two cameras are named {camera.name}; rename one")
+        if camera.frame not in robot.urdf.links:
+            known = expected(camera.frame, robot.urdf.links)
+            raise TeleopError(
+                f"camera {camera.name} is on {camera.frame}, which is no link; {known}"
+            )
+    return cameras
+
+
+def _overview(robot: Robot) -> Camera:
+    tools = [robot.home_pose(arm).p for arm in robot.arms]
+    work = vector.lerp(tools[0], tools[-1], 0.5)
+    away = max(0.3, math.hypot(*tools[0][:2]))
+    at = vector.add(work, (away, 0.0, 0.6 * away))
+    return Camera(name="front", xyz=at, rpy=(0.0, 0.7, math.pi), fov=1.3)
+
+
+def optical_frame(camera: Camera) -> str:
+    return f"{camera.name}_optical_frame"
+
+
+def link_from_optical(camera: Camera) -> Pose:
+    return camera.pose @ _OPTICAL
+
+
+def focal_length(camera: Camera) -> float:
+    """In pixels, which are square."""
+    return camera.size[0] / 2 / math.tan(camera.fov / 2)

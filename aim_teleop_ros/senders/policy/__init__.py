@@ -1,0 +1,1 @@
+"""A policy as one more script: its server, its numbers, and playing its actions."""

@@ -136,6 +136,10 @@ class Collection:
     def notes(episode: Path) -> Notes:
         return files.load(episode / NOTES, Notes)
 
+    def top_seed(self) -> int:
+        """Of the kept episodes, or -1 if there is none."""
+        return max((self.notes(each).seed for each in self.episodes()), default=-1)
+
 
 class OpenCollection(Collection):
     """For adding to, by one process at a time. It is made if it is not there."""

@@ -3,12 +3,13 @@
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from aim_teleop_ros.control.fixtures import CARRIED_GRIP
 from aim_teleop_ros.episodes import simulated
+from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.collection import Cell
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.errors import TeleopError
@@ -44,14 +45,6 @@ def summary(trials: Sequence[Trial]) -> str:
     )
 
 
-@functools.cache
-def _renderer(cell: Cell) -> Any:
-    from aim_teleop_ros.sim.mujoco.rendering import Renderer
-
-    robot, scene = simulated.loaded(cell)
-    return Renderer(robot, scene, cameras_of(robot, scene))
-
-
 def trial(url: str, cell: Cell, task: str, seconds: float, seed: int) -> Trial:
     """It succeeds once every goal has been met for a moment, with the grippers open."""
     run = simulated.lock_step(cell, seed)
@@ -61,8 +54,8 @@ def trial(url: str, cell: Cell, task: str, seconds: float, seed: int) -> Trial:
     def picture(name: str) -> np.ndarray | None:
         if name not in (each.name for each in cameras_of(world.robot, world.scene)):
             return None
-        _renderer(cell).place(world.positions(), world.parts())
-        return np.asarray(_renderer(cell).picture(name))
+        renderer(cell).place(world.positions(), world.parts())
+        return renderer(cell).picture(name)
 
     def watched(steps: Steps) -> Steps:
         nonlocal why_not
@@ -89,6 +82,6 @@ def trial(url: str, cell: Cell, task: str, seconds: float, seed: int) -> Trial:
 def evaluate(
     url: str, cell: Cell, seeds: Sequence[int], task: str, seconds: float
 ) -> Iterator[Trial]:
-    if not simulated.loaded(cell)[1].goals:
+    if not loaded(cell)[1].goals:
         raise TeleopError(f"the scene {cell.scene} has no goals to judge by; name one with --scene")
     return on_every_core(functools.partial(trial, url, cell, task, seconds), seeds)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.episodes import simulated
+from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import Cell, Collection, OpenCollection
 from aim_teleop_ros.episodes.cutting import Carry, Piece, carries_in
 from aim_teleop_ros.episodes.recording import Recording
@@ -77,7 +78,7 @@ def attempt(cell: Cell, sources: Sequence[Source], seed: int) -> Attempt:
 
 def sources_in(collection: Collection) -> list[Source]:
     """The episodes that met every goal by carrying parts. Raises `TeleopError` if there is none."""
-    (robot, scene), found = simulated.loaded(collection.cell), []
+    (robot, scene), found = loaded(collection.cell), []
     for path in collection.episodes():
         if (notes := collection.notes(path)).succeeded:
             carries = carries_in(read_take(path, robot, scene), robot, scene)
@@ -108,7 +109,7 @@ def multiply(
             if not result.why_not:
                 source = sources[result.seed % len(sources)]
                 details = {"robot": cell.robot, "scene": cell.scene, "made_from": source.path.name}
-                recording = Recording(made, simulated.loaded(cell)[1], source.task, details)
+                recording = Recording(made, loaded(cell)[1], source.task, details)
                 simulated.keep(recording, result.heard, result.seed)
             show(tried / len(seeds))
             yield result._replace(heard=[])

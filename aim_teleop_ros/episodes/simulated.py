@@ -1,6 +1,5 @@
 """A lock-step run as the messages that a live one would have given, so that it is recorded alike."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,8 +22,6 @@ _REFERENCE = Topic("/teleop/reference", topics.REFERENCE)
 _DESCRIPTION = Topic("/robot_description", topics.STRING, latched=True)
 _TF = Topic("/tf", topics.TF)
 _EVERY = 3  # cycles, which makes 20 Hz
-
-loaded = functools.cache(Cell.load)
 
 
 def lock_step(cell: Cell, seed: int) -> LockStep:

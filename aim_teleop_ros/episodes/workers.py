@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -36,7 +37,8 @@ def _do(work: Callable[[T], R], item: T) -> R:
 def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """The results in order. Few are ever waiting, so memory does not grow with their number."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    cores = os.cpu_count() or 1
+    # A job on a shared machine may be given only a few of its cores.
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _join_parent)
     waiting: deque[Future[R]] = deque()
     try:

@@ -15,7 +15,9 @@ from tf2_ros import Buffer, TransformListener
 from aim_teleop_ros.episodes.collection import Collection
 from aim_teleop_ros.episodes.take import read_take
 from aim_teleop_ros.resources import CONFIG
+from aim_teleop_ros.ros.launch.learning import with_new_layout
 from support.browser import chromium, console_page
+from support.episodes import collection_of
 from support.headset import paired
 from support.isolation import free_port
 from support.makers import Reference
@@ -200,3 +202,11 @@ def test_services_keep_one_during_a_stop_and_then_reset_nothing(robot):
         in wait_for(lambda: (r := call("/episodes/keep")).success and r).message
     )
     assert not call("/episodes/discard").success
+
+
+@pytest.mark.parametrize(
+    ("given", "seed"), [({}, "5"), ({"seed": "0"}, "0"), ({"episodes": "none"}, None)]
+)
+def test_a_collection_that_is_continued_starts_on_a_layout_that_it_lacks(tmp_path, given, seed):
+    folder = collection_of(tmp_path, ("on seed 4", {"cameras": ()}))
+    assert with_new_layout({"episodes": str(folder), **given}).get("seed") == seed

@@ -7,7 +7,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from aim_teleop_ros.episodes.export.rows import Job, loaded, remarks_on
+from aim_teleop_ros.episodes.cached import loaded
+from aim_teleop_ros.episodes.export.rows import Job, remarks_on
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.scene.cameras import RATE
 

@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import write_json
-from aim_teleop_ros.episodes.export.rows import Job, loaded, remarks_on
+from aim_teleop_ros.episodes.export.rows import Job, remarks_on
 from aim_teleop_ros.episodes.take import Take
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.scene.cameras import RATE

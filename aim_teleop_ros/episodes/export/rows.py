@@ -1,12 +1,12 @@
 """What every format is made of: an episode's states, its actions and its pictures."""
 
-import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.collection import Cell
 from aim_teleop_ros.episodes.take import Take, read_take
 from aim_teleop_ros.errors import TeleopError
@@ -14,8 +14,6 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.cameras import cameras_of
 from aim_teleop_ros.senders.hands import SIDES
 from aim_teleop_ros.senders.policy.vectors import POSE_NAMES, Kind, pose_numbers
-
-loaded = functools.cache(Cell.load)
 
 
 class Job(NamedTuple):
@@ -69,8 +67,8 @@ class Job(NamedTuple):
                 yield name, picture
         lacking = [name for name in sizes if name not in take.images]
         for frame in range(len(take)) if lacking else ():
-            _renderer(self.cell).place(take.measured_at(frame), take.parts[frame])
-            yield from ((name, _renderer(self.cell).picture(name)) for name in lacking)
+            renderer(self.cell).place(take.measured_at(frame), take.parts[frame])
+            yield from ((name, renderer(self.cell).picture(name)) for name in lacking)
 
 
 def _row(robot: Robot, joints: Mapping[str, float], kind: Kind) -> list[float]:
@@ -82,14 +80,6 @@ def _row(robot: Robot, joints: Mapping[str, float], kind: Kind) -> list[float]:
             row += pose_numbers(robot.urdf.pose_of(arm.tool, joints))
         row.append(arm.gripper.grip(joints[arm.gripper.joints[0]]) if arm.gripper else 1.0)
     return row
-
-
-@functools.cache
-def _renderer(cell: Cell) -> Any:
-    from aim_teleop_ros.sim.mujoco.rendering import Renderer
-
-    robot, scene = loaded(cell)
-    return Renderer(robot, scene, cameras_of(robot, scene))
 
 
 def remarks_on(take: Take) -> list[str]:

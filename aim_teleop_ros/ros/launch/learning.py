@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from aim_teleop_ros.episodes.collection import Cell, check_fits
+from aim_teleop_ros.episodes.collection import INDEX, Cell, Collection, check_fits
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Camera
@@ -30,7 +31,14 @@ LEARNING = (
 
 
 def _keeps_episodes(values: Mapping[str, str]) -> bool:
-    return values["episodes"].lower() not in ("", "none")
+    return values.get("episodes", "").lower() not in ("", "none")
+
+
+def with_new_layout(given: Mapping[str, str]) -> Mapping[str, str]:
+    """A collection that is continued starts on a seed that it lacks, unless one is given."""
+    if not (_keeps_episodes(given) and Path(given["episodes"], INDEX).expanduser().is_file()):
+        return given
+    return {"seed": str((Collection(given["episodes"]).top_seed() + 1) % (1 << 32)), **given}
 
 
 def cameras_for(values: Mapping[str, str], robot: Robot, scene: Scene) -> tuple[Camera, ...]:

@@ -16,7 +16,12 @@ from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, NAMESPACE, Argument, with_defaults
 from aim_teleop_ros.ros.launch.common import process, state_publisher, warnings
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
-from aim_teleop_ros.ros.launch.learning import LEARNING, cameras_for, learning_actions
+from aim_teleop_ros.ros.launch.learning import (
+    LEARNING,
+    cameras_for,
+    learning_actions,
+    with_new_layout,
+)
 from aim_teleop_ros.ros.launch.recording import recorder_actions
 from aim_teleop_ros.ros.launch.viewers import DRIVING, HEADSET, VIEWERS, viewer_actions
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
@@ -175,7 +180,7 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
 
 
 def launch_actions(given: Mapping[str, str]) -> list[Any]:
-    given = _with_simulator(given)
+    given = with_new_layout(_with_simulator(given))
     values = with_defaults(ARGUMENTS, given)
     parameters, robot, scene, use_sim_time = _settings(given)
     namespace, clock = values["namespace"], [("/clock", "clock")]

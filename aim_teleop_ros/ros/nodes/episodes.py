@@ -17,7 +17,7 @@ from std_srvs.srv import Trigger
 from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.writing import FLUSH_PERIOD
-from aim_teleop_ros.episodes.collection import Cell, Collection, OpenCollection, task_of
+from aim_teleop_ros.episodes.collection import Cell, OpenCollection, task_of
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.fresh_scene import Reset
@@ -51,8 +51,7 @@ class Episodes:
         )
         self._collection = OpenCollection(folder, cell)
         self._recording = Recording(self._collection, scene, words, details)
-        seeds = (Collection.notes(each).seed for each in self._collection.episodes())
-        self._top_seed = max(seeds, default=0)  # A collection that is continued repeats no layout.
+        self._top_seed = self._collection.top_seed()
         self._tap, self._status = Tap(node, topics.of_episodes(cameras.split())), b""
         self._state = node.create_publisher(String, STATE_TOPIC, spinning.LATCHED)
         self._told: object = None

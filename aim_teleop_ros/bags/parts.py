@@ -12,7 +12,7 @@ _DEEPEST = 8  # frames between a part and the world
 
 
 class PartsOnTf:
-    """`prefix` is the namespace's, before each frame. Messages about other frames are not decoded."""
+    """`prefix` is the namespace's, before each frame. Messages about other frames cost little."""
 
     def __init__(self, names: Sequence[str], prefix: str = "") -> None:
         self._names, self._world = {prefix + name: name for name in names}, prefix + WORLD
@@ -21,12 +21,14 @@ class PartsOnTf:
 
     def hear(self, data: bytes, is_static: bool = False) -> float | None:
         """The message's stamp, if it moves a part."""
-        if not (is_static or any(each in data for each in self._wanted.values())):
+        # Until each part is heard, any frame may turn out to be its parent.
+        keeps_all = is_static or not self._parents.keys() >= self._names.keys()
+        if not (keeps_all or any(each in data for each in self._wanted.values())):
             return None
         stamp = None
         for each in known_types().deserialize_cdr(data, topics.TF).transforms:  # type: ignore[attr-defined]
             parent, child = each.header.frame_id, each.child_frame_id
-            if is_static or child in self._wanted:
+            if keeps_all or child in self._wanted:
                 self._parents[child] = parent, from_transform_message(each.transform)
             if child in self._wanted:
                 stamp = stamp_of(each)

@@ -98,7 +98,8 @@ ARGUMENTS = (
     Argument(
         "seed",
         "0",
-        "The seed that scatters the scene's parts; 0 leaves them where the scene puts them",
+        "The seed that scatters the scene's parts; 0 leaves them where the scene puts them. A "
+        "collection that is continued starts by default on one that it lacks",
     ),
     Argument(
         "sim_behaviour",

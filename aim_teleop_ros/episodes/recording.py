@@ -76,10 +76,13 @@ class Recording:
             self._bag, self.notice = None, "The disk is full or failing, so the episode has ended"
             raise
 
+    def hears_robot(self, now: int) -> bool:
+        return now - self._robot_heard <= _ROBOT_IS_HEARD * 1e9
+
     def start(self, now: int) -> str:
         if self._bag:
             raise TeleopError("one is being recorded; keep or discard that first")
-        if now - self._robot_heard > _ROBOT_IS_HEARD * 1e9:
+        if not self.hears_robot(now):
             raise TeleopError("the robot's joint states are not heard yet; try again in a moment")
         details = {**self._details, "seed": str(self.seed)}
         self._bag = bag = BagWriter(self._collection.new_path(), details, "episode")

@@ -136,6 +136,7 @@ class SceneRequest:
     def __init__(self, send: Callable[[Message], object], subject: Subject) -> None:
         self._send, self._subject = send, subject
         self._request: Request | None = None
+        self._next: EpisodeAction | None = None
         self.made_at = self._sent = self._heard = -math.inf
         self.notice, self.noticed_at = "", -math.inf
 
@@ -151,15 +152,26 @@ class SceneRequest:
         action: EpisodeAction | None = None,
     ) -> None:
         """`answer` is the latest ee_state."""
-        self._request = Request(answer["t"], answer["epoch"], seed, action)
+        self._request, self._next = Request(answer["t"], answer["epoch"], seed, action), None
         self.made_at, self._sent, self._heard = now, -math.inf, now
         self.notice, self.noticed_at = self._subject.asking, now
         self.repeat(now)
+
+    def follow_with(self, action: EpisodeAction) -> None:
+        """A keep or a discard lasts until the scene is fresh, and by then the user may have gone on."""
+        if self._request and action != self._request.action:
+            self._next = action
+
+    def next_action(self, answered_at: float) -> EpisodeAction | None:
+        """That one, once the request before it is done and there is a newer ee_state to quote."""
+        is_due = not self.is_pending and 0 < answered_at - self.noticed_at < LIFE
+        return self._next if is_due else None
 
     def repeat(self, now: float) -> None:
         if self._request is None:
             return
         if now - self._heard > _PATIENCE:
+            self._next = None
             self._end(self._subject.unanswered, now)
         elif now - self._sent >= _REPEAT:
             self._sent = now
@@ -175,6 +187,7 @@ class SceneRequest:
             self.fail(told["message"], now)
 
     def fail(self, why: str, now: float) -> None:
+        self._next = None
         self._end(f"{self._subject.failed}{why}", now)
 
     def _end(self, notice: str, now: float) -> None:

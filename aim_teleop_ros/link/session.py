@@ -113,11 +113,11 @@ class Session:
             request.make(self.answer, now, seed)
 
     def episode(self, action: EpisodeAction, now: float) -> None:
-        """Ask for one to be started, kept or discarded, on the same terms as `fresh_scene`."""
+        """Ask for one to be started, kept or discarded, once any earlier request is done."""
         request = self.episode_request
         if request.is_pending:
-            return
-        if self.answer is None or not self.is_connected(now):
+            request.follow_with(action)
+        elif self.answer is None or not self.is_connected(now):
             request.fail(f"{self.address} does not answer", now)
         elif not self.offers("episodes"):
             request.fail("the receiver is of an older release", now)
@@ -191,6 +191,8 @@ class Session:
         self.ask(now)
         self.scene_request.repeat(now)
         self.episode_request.repeat(now)
+        if action := self.episode_request.next_action(self.answered_at):
+            self.episode(action, now)
 
     def why_not_ready(self, now: float) -> str:
         """What stands in the way of driving; empty if nothing does."""

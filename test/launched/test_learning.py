@@ -13,6 +13,7 @@ from std_srvs.srv import Trigger
 from tf2_ros import Buffer, TransformListener
 
 from aim_teleop_ros.episodes.collection import Collection
+from aim_teleop_ros.episodes.recording import SHORTEST
 from aim_teleop_ros.episodes.take import read_take
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.ros.launch.learning import with_new_layout
@@ -156,6 +157,7 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
         page.wait_for_function(shows_marker)
         page.click("#start")
         page.get_by_text(f"Recording episode {kept + 1}").wait_for()
+        page.dispatch_event("#discard", "click", {"detail": 2})  # as a double click's second
         page.click("#script")
         wait_for(lambda: robot.moved(before)[2] < -20)
         page.click("#discard")
@@ -183,9 +185,15 @@ def test_the_headsets_stick_starts_discards_undoes_and_keeps(robot):
             for place in (stick, "0, 0"):
                 headset.do(f"device.controllers.right.updateAxes('thumbstick', {place})")
             headset.shows(words)
-            robot.rest()
+            time.sleep(SHORTEST if words.startswith("Recording") else 0)
         assert headset.page.errors == []
     assert len(Collection(robot.folder / "demos").episodes()) == kept + 2
+
+
+def test_a_start_straight_after_a_discard_waits_for_the_fresh_scene(robot):
+    for action in ("start", "discard", "start", "discard"):
+        answer = robot.probe.call(Trigger, f"/episodes/{action}")
+        assert answer.success, answer.message
 
 
 def test_services_keep_one_during_a_stop_and_then_reset_nothing(robot):

@@ -178,3 +178,25 @@ def test_every_page_of_a_long_checklist_fits_a_signed_datagram(letter, tmp_path)
         task = json.loads(signing.verified(answer, key))["scene"]["task"]
         numbers += [int(goal["name"].split()[0]) for goal in task["goals"]]
     assert numbers == list(range(20))
+
+
+def asked_during_a_discard(*actions, ends="finish"):
+    """What the recorder is asked, if `actions` come while the scene is still being reset."""
+    desk, asked = Desk(), []
+    desk.harness.receiver.episode_requests.start = asked.append
+    for action in ("discard", *actions):
+        desk.session.episode(action, desk.harness.now)
+        desk.wait(2.0)
+    assert len(asked) == 1
+    getattr(asked[0], ends)("words")
+    desk.wait(1.0)
+    return [each.action for each in asked]
+
+
+def test_what_is_asked_of_the_episodes_during_a_slow_reset_follows_it_once():
+    assert asked_during_a_discard("undo", "undo") == ["discard", "undo"]
+    assert asked_during_a_discard("discard") == ["discard"]
+
+
+def test_nothing_follows_a_request_about_an_episode_that_failed():
+    assert asked_during_a_discard("start", ends="fail") == ["discard"]

@@ -165,7 +165,8 @@ export class Input {
       if (this.#dialog.returnValue === "clear") this.#send({ type: "clear", stop: this.#askedAbout });
     };
     for (const button of document.querySelectorAll("[data-key]")) {
-      button.onclick = () => this.#press(button.dataset.key);
+      const swaps = button.closest("#episodes"); // so a double click would press the next button
+      button.onclick = (event) => (swaps && event.detail > 1) || this.#press(button.dataset.key);
     }
     for (const button of document.querySelectorAll("[data-hold]")) {
       this.bindHeld(button, () => this.#start(button, button.dataset.hold));

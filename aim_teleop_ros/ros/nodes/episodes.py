@@ -5,6 +5,7 @@ import json
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -28,6 +29,7 @@ from aim_teleop_ros.ros.common.episode_topics import STATE_TOPIC
 from aim_teleop_ros.ros.common.scene_resetter import SceneResetter
 from aim_teleop_ros.ros.common.tap import Tap
 
+_RESUMES = 3.0  # s within which a simulator that has been reset is heard again
 _Asked = tuple[EpisodeAction, "concurrent.futures.Future[str]"]
 
 
@@ -98,10 +100,16 @@ class Episodes:
         return ""
 
     def _store(self) -> None:
-        for topic, time, data in self._tap.fetch():
+        for topic, came, data in self._tap.fetch():
             self._status = data if topic.type == topics.STATUS else self._status
-            self._guarded(partial(self._recording.hear, topic, time, data))
+            self._guarded(partial(self._recording.hear, topic, came, data))
         self._guarded(self._recording.flush)
+
+    def _wait_for_robot(self) -> None:
+        deadline = time.monotonic() + _RESUMES
+        while not self._recording.hears_robot(self._tap.fetched_at) and time.monotonic() < deadline:
+            time.sleep(0.05)
+            self._store()
 
     def _guarded(self, act: Callable[[], object]) -> None:
         try:
@@ -120,6 +128,8 @@ class Episodes:
                 self._store()
                 continue
             self._store()
+            if action == EpisodeAction.START:
+                self._wait_for_robot()
             try:
                 future.set_result(getattr(self._recording, action)(self._tap.fetched_at))
             except TeleopError as error:

@@ -135,8 +135,11 @@ def test_a_terminal_keeps_a_policys_run_with_a_takeover_and_its_pictures_match_i
     places = np.array(
         [reference.pose("marker", take.measured_at(n))[:3, 3] for n in range(len(take))]
     )
-    rises = np.diff(places[:, 2]) > 0.002
-    assert np.array(take.interventions())[1:][rises].all() and not take.interventions()[5]
+    heights, marked = places[:, 2], np.array(take.interventions())
+    # Where control stalls, the drives run on by their lead, of up to 2 cm, and come back.
+    lifted = (np.gradient(heights) > 0.002) & (heights > heights.min() + 0.025)
+    lifted[: heights.argmin()] = False
+    assert lifted.any() and marked[lifted].all() and not marked[heights > heights[0] - 0.05].any()
     wanted = np.array([projected(each) for each in places])
     found = np.array([marker_in(picture) for _, picture in take.pictures()])
     # In pixels, a frame's motion; a machine that stalls may leave `late_images` with none of their own.

@@ -81,7 +81,7 @@ def _export(args: argparse.Namespace) -> int:
         remarks = export(
             collection, args.format, args.output, args.actions, not args.no_images, shown
         )
-    print(*remarks, f"exported {len(collection.episodes())} episodes to {args.output}", sep="\n")
+    print(*remarks, f"episodes exported to {args.output}: {len(collection.episodes())}", sep="\n")
     return 0
 
 

@@ -66,7 +66,7 @@ def robot(tmp_path_factory):
     ):
         robot.folder, robot.url, robot.seen = folder, url, seen
         robot.headset_port = cell["headset_port"]
-        robot.process.wait_for_output("0 episodes so far")
+        robot.process.wait_for_output("episodes so far")
         robot.process.wait_for_output("drawing side")
         yield robot
 

@@ -70,7 +70,7 @@ class Episodes:
         for action in EpisodeAction:
             services.create_service(Trigger, f"episodes/{action}", partial(self._serve, action))
         node.get_logger().info(
-            f"{self._recording.kept} episodes so far in {self._collection.folder}"
+            f"episodes so far in {self._collection.folder}: {self._recording.kept}"
         )
 
     def _serve(
@@ -136,7 +136,7 @@ class Episodes:
                 future.set_exception(error)
         self._store()
         self._recording.close()
-        print(f"{self._recording.kept} episodes are kept in {self._collection.folder}")
+        print(f"episodes kept in {self._collection.folder}: {self._recording.kept}")
 
 
 def main() -> None:

@@ -91,6 +91,26 @@ def test_a_stop_is_cleared_only_by_a_long_press_and_a_held_squeeze_does_not_enga
     assert desk.sender.view.hands["L"].mode == "free"
 
 
+def test_a_short_press_clears_no_stop_however_long_after_it():
+    desk = Worn()
+    desk.press("stop")
+    desk.press("mode")
+    desk.wait(3.0)
+    assert desk.harness.state == "estopped"
+
+
+def test_the_stick_works_the_episodes_only_with_the_clutches_released():
+    desk, asked = Worn(), []
+    desk.harness.receiver.episode_requests.start = lambda it: (
+        asked.append(it.action),
+        it.finish("done"),
+    )
+    desk.press("start")
+    desk.squeeze("R")
+    desk.press("discard")
+    assert asked == ["start"] and desk.sender.clutch
+
+
 def test_frames_that_were_held_up_move_nothing_when_they_come_but_a_stop_among_them_acts():
     desk = Worn()
     before, desk.delayed = desk.tool(), []
@@ -153,8 +173,8 @@ JUNK = st.recursive(
 @given(st.lists(JUNK, min_size=10, max_size=20))
 def test_junk_from_a_page_moves_nothing(messages):
     desk = Worn()
-    no_turn = {"t": 1, "hands": {"L": desk.hands["L"] | {"q": [0, 0, 0, 0], "clutch": True}}}
-    for message in [*messages, no_turn]:
+    no_turn = {"hands": {"L": desk.hands["L"] | {"q": [0, 0, 0, 0], "clutch": True}}}
+    for message in [no_turn | {"t": desk.harness.now - 900}, *messages]:
         desk.controls.hear("a", json.dumps(message), desk.harness.now)
         desk.wait(DT)
     assert desk.harness.state == "idle"

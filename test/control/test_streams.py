@@ -137,6 +137,13 @@ def test_after_a_stop_nothing_moves_until_it_is_cleared_and_the_input_resumed(st
     assert run.moved(since=then)[2] < -10
 
 
+def test_a_twist_after_a_far_pose_goes_from_the_tool():
+    run = Topics()
+    run.run(0.2, run.pose(moved(run.tool(), (0, 0, -0.2))))
+    run.run(2.0, run.twist())
+    assert -45 < run.moved()[2] < -10  # 0.2 s at the speed for closing a gap is 3 cm
+
+
 @pytest.mark.parametrize(
     ("kind", "arguments", "words"),
     [

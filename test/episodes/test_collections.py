@@ -60,6 +60,24 @@ def test_discards_can_be_undone_last_first_until_the_run_ends_and_a_later_run_go
     assert names(tmp_path) == ["episode_0002", "episode_0003"]
 
 
+def test_each_episode_has_the_last_description_though_that_came_before_it(tmp_path):
+    topic = Topic("/robot_description", "std_msgs/msg/String", latched=True)
+    with recording_in(tmp_path) as recording:
+        for letter in b"ab":
+            recording.hear(topic, 0, b"\0\1\0\0\2\0\0\0%c\0" % letter)
+        for _ in range(2):
+            recording.keep(record(recording, **PLAIN))
+    with AnyReader([tmp_path / "episode_0002"]) as reader:
+        found = reader.messages(reader.topics[topic.name].connections)
+        assert [reader.deserialize(data, topic.type).data for _, _, data in found] == ["b"]
+
+
+def test_one_that_the_run_ends_in_is_left_as_a_whole_bag(tmp_path):
+    with recording_in(tmp_path) as recording:
+        record(recording, **PLAIN)
+    assert count(tmp_path / "unfinished_0001") == 61
+
+
 def test_a_press_that_is_repeated_or_out_of_turn_changes_nothing(tmp_path):
     with recording_in(tmp_path) as recording:
         for act in (recording.keep, recording.discard):

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answering import AnswerBudget
+from aim_teleop_ros.link.fitting import fitted
 from aim_teleop_ros.link.fresh_scene import EPISODE, SceneResets
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
@@ -60,16 +61,6 @@ class _Peer:
     name: str = ""
     refused: str = ""
     refused_at: float = -math.inf
-
-
-def _shorten_reasons(arms: Sequence[Message], excess: int) -> None:
-    """Save that many bytes of `why`, if there are so many: clause by clause, the longest first."""
-    while excess > 0 and (told := [arm for arm in arms if "why" in arm]):
-        arm = max(told, key=lambda each: (each["why"].count("; "), len(each["why"])))
-        excess -= len(wire.encode(arm))
-        if kept := arm.pop("why").rpartition("; ")[0]:
-            arm["why"] = kept
-        excess += len(wire.encode(arm))
 
 
 class Receiver:
@@ -175,7 +166,7 @@ class Receiver:
             budget = self._confirmations if stop else self._answers
             if not budget.take(source[0], self._is_owner(address, now), now):
                 return None
-            return self._fitted(self._answer(message, address, now))
+            return fitted(self._answer(message, address, now), self._key)
 
     def handle_late(
         self, datagram: bytes, source: tuple[str, int], arrived: float, state_port: bool
@@ -397,15 +388,3 @@ class Receiver:
     def _other_driver(self, name: str, now: float) -> str:
         owner = self._ownership.owner(now)
         return owner if owner != name and self._latest and self._latest.clutch else ""
-
-    def _fitted(self, answer: Message) -> bytes:
-        """The signed datagram, with its words cut short where they would pass the size limit."""
-        datagram = signing.sign(wire.encode(answer), self._key)
-        if len(datagram) > wire.MAX_BYTES:
-            _shorten_reasons(answer.get("arms", ()), len(datagram) - wire.MAX_BYTES)
-            datagram = signing.sign(wire.encode(answer), self._key)
-        for field, least in (("message", 60), ("refused", 60), ("message", 0), ("refused", 0)):
-            if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := answer.get(field)):
-                answer[field] = text[: max(least, len(text) - excess)]
-                datagram = signing.sign(wire.encode(answer), self._key)
-        return datagram

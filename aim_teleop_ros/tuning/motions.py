@@ -42,6 +42,9 @@ class Motions:
     def steps(self) -> Steps:
         context = self._context
         yield from context.engage()
+        yield from context.until(
+            lambda: context.state == State.TRACKING or context.session.refusal, 3.0
+        )
         if context.state != State.TRACKING or context.session.refusal:
             why = context.session.refusal or context.state
             raise ScriptFailure(

@@ -5,8 +5,9 @@ import random
 import numpy as np
 import pytest
 
+from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.tuning.motions import ASIDE, RISE
+from aim_teleop_ros.tuning.motions import ASIDE, RISE, Motions
 from support import feel as measures
 from support.feel import Feel, error_at_rest, tune, tuned
 
@@ -67,3 +68,16 @@ def test_a_stop_ends_it():
     )
     with pytest.raises(TeleopError, match="emergency stop"):
         tune(feel)
+
+
+def test_it_waits_for_a_receiver_that_is_slow_to_take_the_engage():
+    run = LockStep(delay=0.3)
+    motions = Motions(run.context)
+    run.run(motions.steps())
+    assert motions.samples["L"] and motions.samples["R"]
+
+
+def test_arms_that_never_take_the_engage_end_it():
+    run = LockStep()
+    with pytest.raises(TeleopError, match=r"do not follow \(released\)"):
+        run.run(Motions(run.context).steps(), lambda fields: fields | {"clutch": 0})

@@ -21,8 +21,8 @@ TABLE = "table"
 
 
 class Contact(StrEnum):
-    """What a collider meets. A part with a hole is many wedges to a peg, a gear is many teeth to
-    another, and each is one piece to all else, which is quicker and grips far better."""
+    """What a collider meets. A part with a hole is many wedges to a peg, a toothed one is many
+    teeth to another, and each is one piece to all else, which is quicker and grips far better."""
 
     SOLID = "solid"
     PEG = "peg"

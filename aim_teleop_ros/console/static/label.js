@@ -1,4 +1,4 @@
-// The name of the part that the next step is about. The picture would not say which gear is gear_2.
+// The name of the part that the next step is about. Parts that look alike differ by name alone.
 import { THREE } from "./three/index.js";
 import { byId, write } from "./text.js";
 

@@ -10,7 +10,7 @@ _ROUNDING = 1e-6  # m
 
 
 def true_shapes(body: Body) -> list[Shape]:
-    """A gear's hub fills its bore, and the bore's wedges reach past its teeth's roots.
+    """A toothed part's hub fills its bore, and the bore's wedges reach past its teeth's roots.
 
     So the wedges, cut back to the hub's radius, take the hub's place.
     """

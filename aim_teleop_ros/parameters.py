@@ -78,7 +78,8 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     key_file: Annotated[
         str,
         _fixed(
-            "The file of the key with which every datagram must be signed; empty for no signing",
+            "The file of the key with which every datagram must be signed. A bind other than "
+            "loopback needs one, or none to accept unsigned senders",
             INGRESS,
         ),
     ] = ""
@@ -206,6 +207,19 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rotate_angular_speed: Annotated[
         float, _angular("The tool's top turning speed in rotate mode")
     ] = 1.5
+    speed_scale: Annotated[
+        float, _number(0.01, 1, "", "The share of every speed limit that the arms may use", IK)
+    ] = 1.0
+    max_following_error: Annotated[
+        float,
+        _number(
+            0.01,
+            1,
+            "rad",
+            "The furthest that a joint's command may be from its measured position",
+            IK,
+        ),
+    ] = 1.0
     record_ticks: Annotated[
         bool,
         _fixed("Whether to keep /teleop/tick for a recorder that joins late; record:= sets it", IK),

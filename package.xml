@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>aim_teleop</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Two-arm teleoperation over one UDP message, an SO-101 digital twin, and a robotics reviewer.</description>
   <maintainer email="maintainers@aim-teleop.example">The aim_teleop maintainers</maintainer>
   <license>Apache-2.0</license>

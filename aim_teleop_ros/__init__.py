@@ -1,3 +1,3 @@
 """Teleoperation, a digital twin and a robotics reviewer. docs/python.md lists the public names."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from aim_teleop_ros import __version__
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.lag.replayed import ReplayedLag, ReplayedLags
 from aim_teleop_ros.bags.reading import Bag
@@ -14,7 +15,7 @@ from aim_teleop_ros.bags.recorded import stream
 from aim_teleop_ros.control import ticks
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.frames import Attachment
-from aim_teleop_ros.control.setup import Setup, rules_of
+from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.terms import State
@@ -120,19 +121,22 @@ class _Run:
 
     def _build(self, tick: Any) -> Converter:
         setup = Setup.from_json(tick.parameters, str(self._bag.path))
-        rules = rules_of(tick.parameters)
-        self._has_contexts = rules > 1
-        return Converter.from_setup(setup, lambda name: self._frames.get(name), rules)
+        if setup.release != __version__:
+            self._bag.note(
+                f"it was recorded by aim_teleop {setup.release} and is recomputed under the control "
+                f"rules of {__version__}, so the commands may differ"
+            )
+        return Converter.from_setup(setup, lambda name: self._frames.get(name))
 
     def _context_at(self, time: float) -> Any:
         """Contexts are read beside the ticks, since a bag need not keep two topics in step."""
-        while self._has_contexts and (self._context is None or self._context.time < time):
+        while self._context is None or self._context.time < time:
             if (found := next(self._contexts, None)) is None:
                 break
             self._context = found[0].decode(found[2])
         if self._context is not None and self._context.time == time:
             return self._context
-        self._lacks_contexts |= self._has_contexts
+        self._lacks_contexts = True
         return None
 
     def step(self, tick: Any) -> None:

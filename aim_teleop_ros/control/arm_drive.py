@@ -92,11 +92,11 @@ class ArmDrive:
             return max(0.0, max(map(abs, errors)) - self._sag_bound)
         return max([abs(error - sag) for error, sag in zip(errors, self._sag, strict=True)])
 
-    def has_gap(self, count_undriven: bool) -> bool:
+    def has_gap(self) -> bool:
         """Whether a reset has anything to close. Sag is left alone, or each would add it again."""
         if self._driven:
             return self.blocked or max(map(abs, self._errors())) > RESEED_ERROR
-        return self.blocked or (count_undriven and self._beyond_sag(self._errors()) > RESEED_ERROR)
+        return self.blocked or self._beyond_sag(self._errors()) > RESEED_ERROR
 
     def close_gap(self) -> None:
         self._sag_bound = max(MAX_SAG, max(map(abs, self._errors())) + RESEED_ERROR)

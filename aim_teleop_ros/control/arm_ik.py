@@ -14,7 +14,7 @@ from aim_teleop_ros.control.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.reference import Reference, driver_of
 from aim_teleop_ros.control.supervisor import Supervisor
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
-from aim_teleop_ros.control.tick_input import RULES, TickInput
+from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import JOINTS, Mode, State
 from aim_teleop_ros.link.wire import Message
@@ -47,10 +47,10 @@ def _is_gentle(mode: str, precision: bool) -> bool:
 class ArmIk:
     """Each tick is `prepare`, then `step`. In between it is the pose filter's `Feedback`."""
 
-    def __init__(self, robot: Robot, solver: Solver, rules: int = RULES) -> None:
-        self._robot, self._first_rules = robot, rules == 1
+    def __init__(self, robot: Robot, solver: Solver) -> None:
+        self._robot = robot
         self.solver, self.limiter = solver, solver.limiter
-        self.supervisor = Supervisor(robot, self._commanded, rules)
+        self.supervisor = Supervisor(robot, self._commanded)
         self._trust, self._feed = self.supervisor.trust, self.supervisor.feed
         self.drives = {
             arm_id: ArmDrive(arm_id, robot, self.limiter, self._feed) for arm_id in robot.arms
@@ -110,7 +110,7 @@ class ArmIk:
                 self._known.give_up_lead()
 
         # A caller that has just read the robot is in step with it, and needs no leash.
-        leashed = not self._first_rules and (self._by_topic or not has_news)
+        leashed = self._by_topic or not has_news
         if has_news:
             self._feed.pose_body(self.solver.kinematics)
         if trust.trusted and (has_news or self._by_topic):
@@ -134,8 +134,7 @@ class ArmIk:
                 self._restart(arm_id)
             elif has_news:
                 drive.watch(self._now, dt, leashed)
-            fingers_moved = arm.gripper and arm.gripper.joints[0] in moved
-            if fingers_moved and not (self._first_rules and self.seeded):
+            if arm.gripper and arm.gripper.joints[0] in moved:
                 drive.seed_gripper()
         if self._known and has_news:
             self._known.watch(dt, self._parameters, self._is_frozen or self._was_silent)
@@ -148,7 +147,7 @@ class ArmIk:
     def _reset(self, count: int) -> None:
         """The arms brake meanwhile. A state that comes by a topic may lag, so it must settle first."""
         since = self._reset_since = self._reset_since or self._now
-        apart = [arm for arm, drive in self.drives.items() if drive.has_gap(not self._first_rules)]
+        apart = [arm for arm, drive in self.drives.items() if drive.has_gap()]
         ready = [arm for arm in apart if self.drives[arm].has_settled or not self._by_topic]
         if len(ready) == len(apart) or self._now - since > RESET_PATIENCE:
             self.reset_count, self._reset_since = count, None

@@ -14,7 +14,7 @@ from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget, tools_in
-from aim_teleop_ros.control.tick_input import RULES, TickInput
+from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.control.tick_output import RobotHealth, TickOutput
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.geometry import Pose
@@ -47,7 +47,6 @@ class Converter:
         obstacles: In place of those of its scene.
         obstacle_names: One for each of `obstacles`, for messages.
         parts: In place of those of its scene. `travel` keeps clear of those that `lookup` finds.
-        rules: Internal, for replaying old recordings.
 
     Raises:
         TeleopError: A file that `parameters` names is missing or bad, or an alias is.
@@ -63,7 +62,6 @@ class Converter:
         obstacles: Sequence[Shape] | None = None,
         obstacle_names: Sequence[str] = (),
         parts: Sequence[Outline] | None = None,
-        rules: int = RULES,
     ) -> None:
         self.parameters = parameters or Parameters()
         self.robot = robot or load_robot(self.parameters.robot)
@@ -75,7 +73,7 @@ class Converter:
                 obstacles, obstacle_names = scene.obstacle_shapes, scene.obstacle_names
         self.fixtures, self.obstacles = tuple(fixtures), tuple(obstacles)
         self._obstacle_names, self._parts = tuple(obstacle_names), tuple(parts)
-        self.ik = ArmIk(self.robot, Solver(self.robot, self.obstacles, rules), rules)
+        self.ik = ArmIk(self.robot, Solver(self.robot, self.obstacles))
         self.ik.configure(self.parameters)
         self.ik.solver.clearance.solid_names[1 : 1 + len(obstacle_names)] = obstacle_names
         kinematics = self.ik.solver.kinematics
@@ -90,14 +88,14 @@ class Converter:
         self._looked_up: dict[str, Attachment] = {}  # by this tick
         self._lookup = lookup
         frames = Frames(self.robot, kinematics, self._look_up_once)
-        self._filter = PoseFilter(frames, self.fixtures, rules)
+        self._filter = PoseFilter(frames, self.fixtures)
         travel = Travel(self.ik, self._parts, self.fixtures, frames)
         self.ik.solver.guide, self._journeys = travel.guide, travel.journeys
         self._measured: dict[str, float] = {}
         self._time: float | None = None
 
     @classmethod
-    def from_setup(cls, setup: Setup, lookup: FrameLookup, rules: int) -> "Converter":
+    def from_setup(cls, setup: Setup, lookup: FrameLookup) -> "Converter":
         """The one whose `setup` that is."""
         return cls(
             setup.parameters,
@@ -107,7 +105,6 @@ class Converter:
             obstacles=setup.obstacles,
             obstacle_names=setup.obstacle_names,
             parts=setup.parts,
-            rules=rules,
         )
 
     def update_joints(self, positions: Mapping[str, float]) -> None:

@@ -63,13 +63,13 @@ def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, d
     rate = (math.sqrt((a * dt) ** 2 + 2.0 * a * distance) - a * dt) / distance
     # A goal that moves away leaves more room to stop in, so it is followed with no lag.
     receding = arm.receded / dt
-    if arm.rules > 1 and arm.mode != JOINTS:
+    if arm.mode != JOINTS:
         # A hand that is heard in every other tick seems, in those, to go at twice its speed.
         receding = min(receding, (receded + last_receded) / (dt + last_dt) / distance)
     rate = min(math.hypot(rate, receding), 1.0 / dt)
     for i in range(arm.first, arm.first + arm.count):
         rate = min(rate, bodies[i].speed / max(abs(displacement[i]), 1e-12))
-    if arm.rules > 1 and arm.mode != JOINTS:
+    if arm.mode != JOINTS:
         rate = min(rate, allowed_speed(arm, bodies[arm.first].speed, dt) / distance)
     moved, turned = tool_twist(arm, displacement)
     # A little under, as the tool moves on a curve.
@@ -236,8 +236,7 @@ def advance(
         joints = range(arm.first, arm.first + arm.count)
         if arm.mode != HOLD and arm.mode != JOINTS:
             judge(number, arm, bodies, q, pairs, displacement, dt)
-            if arm.rules > 1:
-                tire(arm, bodies, dt)
+            tire(arm, bodies, dt)
         rate, slowing = _rate(arm, bodies, displacement, acceleration, dt), _fastest(arm, speeds)
         for i in joints:
             braked[i] = speeds[i] * (1.0 - change / max(slowing, change))

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from aim_teleop_ros import files
-from aim_teleop_ros.control.tick_input import RULES
+from aim_teleop_ros import __version__, files
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.parameters import Parameters
@@ -17,12 +16,6 @@ from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.model import Outline
 
 
-def rules_of(text: str) -> int:
-    """The version of the control rules in a text that `Setup.from_json` has read."""
-    rules = json.loads(text).get("rules", 1)
-    return int(rules) if rules in range(1, RULES) else RULES
-
-
 class Setup(NamedTuple):
     parameters: Parameters
     robot: Robot
@@ -30,6 +23,7 @@ class Setup(NamedTuple):
     obstacles: tuple[Shape, ...]  # convex, and in the world
     obstacle_names: tuple[str, ...] = ()  # one for each, or none
     parts: tuple[Outline, ...] = ()
+    release: str = __version__  # the version of aim_teleop that ran this set-up
 
     def to_json(self) -> str:
         """Bags store this text, so `from_json` must go on reading every form of it."""
@@ -41,7 +35,7 @@ class Setup(NamedTuple):
             "obstacles": self.obstacles,
             "obstacle_names": self.obstacle_names,
             "parts": self.parts,
-            "rules": RULES,
+            "release": self.release,
         }
         return msgspec.json.encode(parts).decode()
 
@@ -58,6 +52,7 @@ class Setup(NamedTuple):
                 msgspec.convert(parts.get("obstacles", ()), tuple[Shape, ...]),
                 msgspec.convert(parts.get("obstacle_names", ()), tuple[str, ...]),
                 msgspec.convert(parts.get("parts", ()), tuple[Outline, ...]),
+                str(parts.get("release", "0.1.0")),
             )
         except (ValueError, KeyError, TypeError, AttributeError):
             raise TeleopError(f"{source}: the recorded parameters are damaged") from None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 from aim_teleop_ros.control.status import AWAITS_ENGAGE, IN_WORDS
 from aim_teleop_ros.control.stop import StopLatch
-from aim_teleop_ros.control.tick_input import RULES, TickInput
+from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.control.trust import Trust
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.link.terms import State
@@ -23,15 +23,12 @@ class Supervisor:
     `commanded` gives the command by joint; empty until there is one.
     """
 
-    def __init__(
-        self, robot: Robot, commanded: Callable[[], Mapping[str, float]], rules: int = RULES
-    ) -> None:
-        self.trust, self.stop = Trust(robot, commanded, rules), StopLatch()
+    def __init__(self, robot: Robot, commanded: Callable[[], Mapping[str, float]]) -> None:
+        self.trust, self.stop = Trust(robot, commanded), StopLatch()
         self.feed = self.trust.feed
         self.state = State.WAITING_FOR_ROBOT
         self.targets: Targets | None = None  # that it last judged
         self.overdue = -math.inf  # s by which the robot's state is late
-        self._first_rules = rules == 1
         self._by_topic = self._disputed = False
         self._now = 0.0
 
@@ -42,15 +39,13 @@ class Supervisor:
         self.stop.update(tick.targets, tick.estop, tick.clear_estop)
         if tick.context:
             trust.listen(tick.context, now)
-        elif self._first_rules:
-            trust.read(tick.measured, now, tick.restart or not feed.is_fresh(now), False)
         else:
             after_gap = not feed.is_fresh(now) or feed.overdue(now) > LONG_OVERDUE
             trust.read(tick.measured, now, tick.restart, after_gap)
         if trust.wary and (not self._disputed or not trust.trusted):
             self.stop.awaits_engage = True
         self._disputed = trust.wary
-        self.overdue = -math.inf if self._first_rules else feed.overdue(now)
+        self.overdue = feed.overdue(now)
 
     def judge(self, targets: Targets | None, timeout: float, seeded: bool) -> State:
         """`seeded` is whether the command has ever started from the robot's joints."""
@@ -78,7 +73,7 @@ class Supervisor:
     def waits_for_state(self) -> bool:
         """Whether the arms hold only for want of joint states, and will go on from where they are."""
         waits = self.overdue > LONG_OVERDUE or not self.trust.trusted
-        return waits and not (self._first_rules or self.stop.latched)
+        return waits and not self.stop.latched
 
     @property
     def wants_silence(self) -> bool:

@@ -6,11 +6,6 @@ from msgspec import Struct
 
 from aim_teleop_ros.link.targets import Targets
 
-# A recording is recomputed by the rules that it was made under. Under the first, the command never
-# waited for a late state and started again after every gap, and a lock went wherever its part did.
-# Under the second, a reset left closed a gripper whose fingers it had moved by little.
-RULES = 3
-
 
 class JointReport(Struct, frozen=True):
     """One message of joint states. It mirrors msg/JointReport."""

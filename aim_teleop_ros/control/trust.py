@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 
 from aim_teleop_ros.control.joint_feed import STALE_AFTER
 from aim_teleop_ros.control.sources import SLACK_AFTER_BREAK, Newcomer, Sources
-from aim_teleop_ros.control.tick_input import RULES, TickContext
+from aim_teleop_ros.control.tick_input import TickContext
 from aim_teleop_ros.robot import Robot
 
 STEADY = 0.2  # s for which the arms must stand still before a command starts from them
@@ -24,10 +24,7 @@ _HUSH_AT_START, _HUSH_FOR_LISTENER, _HUSH_FOR_PUBLISHER = 1.0, 0.25, 2.0  # s
 class Trust:
     """Give it each tick's news, by `read` or `listen`, and then act on its fields."""
 
-    def __init__(
-        self, robot: Robot, commanded: Callable[[], Mapping[str, float]], rules: int = RULES
-    ) -> None:
-        self._rules = rules
+    def __init__(self, robot: Robot, commanded: Callable[[], Mapping[str, float]]) -> None:
         self._robot, self._sources = robot, Sources(robot, commanded)
         self.feed, self._commanded = self._sources.feed, commanded
         self.trusted = False
@@ -111,10 +108,9 @@ class Trust:
 
     def _note_fingers_home(self, positions: Mapping[str, float]) -> None:
         """Fingers that have leapt home were reset, however wide the part that they held."""
-        if self._rules > 2:
-            sources, robot = self._sources, self._robot
-            leapt = sources.off_course(positions, SLACK_AFTER_BREAK) & {*robot.gripper_joints}
-            self.moved |= {n for n in leapt if sources.is_near(n, positions[n], robot.home[n])}
+        sources, robot = self._sources, self._robot
+        leapt = sources.off_course(positions, SLACK_AFTER_BREAK) & {*robot.gripper_joints}
+        self.moved |= {n for n in leapt if sources.is_near(n, positions[n], robot.home[n])}
 
     def _give_way(self) -> None:
         """A rival may leave the arms anywhere. Fingers that it has not moved keep their squeeze."""

@@ -36,7 +36,7 @@ class Session:
         self.seq = 0
         self.answer: Message | None = None  # the latest ee_state in `frame`
         self.tools: dict[str, Pose] = {}  # each arm's commanded pose in it
-        self.measured: dict[str, Pose] = {}  # and its measured one, if the receiver tells it
+        self.measured: dict[str, Pose] = {}  # and its measured pose
         self.frame_from_world = IDENTITY
         self.epoch = ""  # if set, packets hold only while the receiver's is the same
         self.answered_at = -math.inf
@@ -107,8 +107,6 @@ class Session:
             request.fail(f"the seed must be a whole number from 0 to {MAX_SEED}", now)
         elif self.answer is None or not self.is_connected(now):
             request.fail(f"{self.address} does not answer", now)
-        elif not (self.offers("scene") and {"t", "epoch"} <= self.answer.keys()):
-            request.fail("the receiver is of an older release; reset the simulator itself", now)
         else:
             request.make(self.answer, now, seed)
 
@@ -119,8 +117,6 @@ class Session:
             request.follow_with(action)
         elif self.answer is None or not self.is_connected(now):
             request.fail(f"{self.address} does not answer", now)
-        elif not self.offers("episodes"):
-            request.fail("the receiver is of an older release", now)
         else:
             request.make(self.answer, now, action=action)
 
@@ -156,7 +152,7 @@ class Session:
             if "drives" in answer or self._is_overtaken(answer, now):
                 return
             tools = {arm["id"]: pose_of(arm) for arm in answer["arms"]}
-            measured = {a["id"]: pose_of(a["measured"]) for a in answer["arms"] if "measured" in a}
+            measured = {a["id"]: pose_of(a["measured"]) for a in answer["arms"]}
             frame = answer["frame"]
             if "world" in answer and frame in self._asked:
                 self._frames[frame] = (pose_of(answer["world"]), now)
@@ -215,11 +211,6 @@ class Session:
         """Why the receiver does not obey this sender; empty if it does, or has not said."""
         answer = self.answer or {}
         return "" if answer.get("owner") else str(answer.get("refused") or "")
-
-    def offers(self, feature: str) -> bool:
-        """Whether the receiver names that among its `features`."""
-        features = (self.answer or {}).get("features")
-        return isinstance(features, list) and feature in features
 
     def arm(self, arm_id: str) -> dict[str, Any]:
         """That arm's entry in the latest answer."""

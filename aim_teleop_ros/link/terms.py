@@ -82,5 +82,5 @@ class EpisodeAction(StrEnum):
 MODES = (Mode.FREE, Mode.INSERT, Mode.ROTATE)  # those that a hand leads
 JOINTS = "joints"  # in place of a mode, for an arm that is given joint positions and no pose
 ANCHORINGS = tuple(Anchoring)
-# What ee_state says that this receiver can do, and an earlier one cannot.
+# The value of `features` in ee_state.
 FEATURES = ("travel", "scene", "joints", "episodes")

@@ -61,8 +61,7 @@ class Hand:
         self.reported = ""  # the receiver's word on its travel
         self.travel: Travel | None = None
         self.is_braking = False  # after a travel that was cut short
-        self.gliding = False  # to `goal` in a straight line, for a receiver that has no travel
-        self.progress = ""  # of the latest travel or glide, unless that was cut short
+        self.progress = ""  # of the latest travel, unless that was cut short
         self.has_failed = False  # it ended short of its goal, and not at the operator's wish
 
     @property
@@ -93,17 +92,13 @@ class Hand:
         self.grip, self.grip_is_set = min(1.0, max(0.0, opening)), True
 
     def halt(self) -> None:
-        if self.gliding:
-            self.progress = ""
-        self.goal, self.gliding = self.pose, False
+        self.goal = self.pose
 
     def speed(self, precision: bool) -> Span:
         return _PRECISE if precision else _SPEEDS[self.mode]
 
     def push(self, by: Vector, turn: Vector) -> None:
         """Move the goal, as far as the mode has any use for it."""
-        if self.gliding:
-            self.halt()
         if self.mode != Mode.FREE:
             axis, angle = self.tool.z_axis, vector.norm(turn)
             along = vector.dot(turn, axis)
@@ -152,7 +147,7 @@ class Hand:
         by = _eased(owed, speed.linear, dt)
         turn = _eased(turn_between(self.pose, self.goal), speed.angular, dt)
         (lead, turn_lead), (step, turn_step) = self._lead(), self._followed(by, turn)
-        leash = _CLAMPED_LEASH if self.clamped and not self.gliding else LEASH.linear
+        leash = _CLAMPED_LEASH if self.clamped else LEASH.linear
         ahead = vector.subtract(self.pose.p, self.tool.p)
         if _outruns(lead, step, leash) or _outruns(ahead, by, _SIDEWAYS_LEASH):
             by = vector.ZERO

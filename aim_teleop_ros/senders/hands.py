@@ -8,13 +8,12 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import JOINTS, Mode, Progress
+from aim_teleop_ros.link.terms import JOINTS, Mode
 from aim_teleop_ros.senders.hand import Hand
 
 SIDES = {"L": "Left", "R": "Right"}
 _FILTER_LAG = 0.1  # s by which an answer must follow a motion, to be sure to show it
 _APART = 0.05  # s between two answers, if comparing them is to show whether a tool moves
-_ARRIVED = 0.01  # m
 
 
 def arm_name(arm_id: str, arms: int) -> str:
@@ -55,10 +54,6 @@ class Hands(dict[str, Hand]):
         resting = (each.travel or (each.at_rest and not each.is_braking) for each in self.values())
         return self.are_up_to_date and all(resting)
 
-    @property
-    def gliding(self) -> bool:
-        return any(hand.gliding for hand in self.values())
-
     def halt(self) -> None:
         for hand in self.values():
             hand.halt()
@@ -75,9 +70,8 @@ class Hands(dict[str, Hand]):
         for hand in self.values():
             hand.take_up_tool()
 
-    def advance(self, now: float, dt: float, precision: bool, leashed: bool) -> bool:
-        """Move each hand toward its goal. The result is False if a glide has ended short of it."""
-        all_well = True
+    def advance(self, now: float, dt: float, precision: bool, leashed: bool) -> None:
+        """Move each hand toward its goal for `dt` seconds."""
         for hand in self.values():
             if hand.is_away:
                 continue
@@ -86,15 +80,9 @@ class Hands(dict[str, Hand]):
                 self.stirred = now
             elif is_lost or self.have_settled:
                 # It has arrived, or the leash holds it: what is left must not act later, unasked.
-                glided, is_there = hand.gliding, hand.goal.distance_to(hand.tool) < _ARRIVED
                 hand.halt()
                 if is_lost:
                     hand.take_up_tool()
-                if glided:
-                    hand.has_failed = is_lost or not is_there
-                    hand.progress = Progress.NO_PATH if hand.has_failed else Progress.ARRIVED
-                    all_well &= not hand.has_failed
-        return all_well
 
     def entries(self, frame_from_world: Pose, every_grip: bool = True) -> list[wire.Message]:
         """A packet's `arms`. Unless `every_grip`, a grip that has not been set is left out."""

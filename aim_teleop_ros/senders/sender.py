@@ -234,7 +234,6 @@ class Sender:
         """Take the tool to `pose` in the world, by a path that the receiver plans. See `progress`.
 
         It goes while the clutch stays engaged and nothing else moves the arm, and ends in "free".
-        With a receiver that cannot plan, it goes in a straight line.
         """
         self.submit(requests.GoTo(_checked(pose), arm=self._arm(arm)))
 

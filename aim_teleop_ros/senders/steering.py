@@ -19,7 +19,6 @@ _SETTLING = 0.8  # s at most to wait for the tools to come to rest
 _MAX_WAITING = 8
 _HELD = 0.25  # s; the same errand, asked again so soon, is a button that is still held
 _SAME = (0.001, 0.01)  # m and rad between two goals
-STOPPED_SHORT = "The arm cannot get there in a straight line; lead it by hand"
 
 
 def _pointing_down(tool: Pose) -> Pose:
@@ -58,7 +57,7 @@ class Steering:
     @property
     def tracked(self) -> tuple[str, ...]:
         """The arms that a tracked hand may carry."""
-        if self.waiting or self.hands.gliding:
+        if self.waiting:
             return ()
         return tuple(arm for arm, hand in self.hands.items() if not hand.is_away)
 
@@ -151,8 +150,6 @@ class Steering:
         self._due.pop(arm, None)
         self._errands.pop(arm, None)
         self._travelling.cut_short(arm)
-        if hand.gliding:
-            hand.halt()
         hand.progress, hand.has_failed = "", False
 
     def _is_new(self, arm: str, errand: requests.Motion) -> bool:
@@ -168,11 +165,10 @@ class Steering:
         return True
 
     def _send_on(self, arm: str, errand: requests.Motion) -> None:
-        hand, home = self.hands[arm], home_of(self._session, arm)
+        hand = self.hands[arm]
         goal = errand.pose if isinstance(errand, requests.GoTo) else None
-        if isinstance(errand, requests.GoHome) and (goal := home) is None:
-            self._say("The receiver names no home pose")
-            return
+        if isinstance(errand, requests.GoHome):
+            goal = home_of(self._session, arm)
         if len(self.waiting) >= _MAX_WAITING or not self._is_new(arm, errand):
             return
         token = self._due[arm] = object()
@@ -183,14 +179,10 @@ class Steering:
             if self._due.get(arm) is not token:
                 return
             self._travelling.leave_mode(arm)
-            if self._travelling.is_offered:
-                self._travelling.start(arm, goal or _pointing_down(hand.tool))
-            else:
-                hand.goal, hand.gliding = goal or _pointing_down(hand.tool), True
-                hand.progress, self.hands.stirred = Progress.MOVING, self.now
+            self._travelling.start(arm, goal or _pointing_down(hand.tool))
 
         # A planner starts from wherever the arm is, and so need not be told.
-        if goal and self._travelling.is_offered and not self.waiting:
+        if goal and not self.waiting:
             start()
         else:
             self._travelling.cut_short(arm)
@@ -221,7 +213,7 @@ class Steering:
             "clutch": int(self._clutch.is_held and not self._travelling.releases(self.now)),
             "precision": int(self.is_precise),
             "reset": int(self.now < self._reset_until),
-            "anchor": Anchoring.ABSOLUTE if self.hands.gliding else self._anchor,
+            "anchor": self._anchor,
             "arms": self.hands.entries(self._session.frame_from_world),
             **fields,
         }
@@ -243,6 +235,6 @@ class Steering:
         if not self._clutch.is_held:
             self.hands.halt()
             self.hands.take_up_tools()
-        elif not self.hands.advance(self.now, dt, self.is_precise, leashed):
-            self._say(STOPPED_SHORT)
+        else:
+            self.hands.advance(self.now, dt, self.is_precise, leashed)
         return self.packet()

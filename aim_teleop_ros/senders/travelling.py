@@ -33,10 +33,6 @@ class Travelling:
         self._left: dict[str, str] = {}  # the words for the mode that each arm has given up
 
     @property
-    def is_offered(self) -> bool:
-        return self._session.offers(Mode.TRAVEL)
-
-    @property
     def _awaits_engage(self) -> bool:
         return str((self._session.answer or {}).get("message", "")).startswith(AWAITS_ENGAGE)
 

@@ -34,7 +34,7 @@ class Motions:
         """Before anything is asked of the operator. It sends no packet."""
         context = self._context
         if not (yield from self._sampling(context.until(self._has_answer, 3.0, silent=True), "")):
-            raise ScriptFailure("the receiver does not tell of its drives; update it")
+            raise ScriptFailure("the receiver is not commanding the robot; teleop/status says why")
 
     def _has_answer(self) -> bool:
         return any(each.get("drives") for each in self._context.session.reports)

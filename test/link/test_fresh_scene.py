@@ -137,7 +137,6 @@ def test_with_a_key_it_must_be_signed_and_a_recording_of_it_does_nothing(tmp_pat
 
 
 def test_the_sender_says_why_nothing_came_of_it():
-    assert "older release" in outcome(Desk(plans=False))
     desk = Desk()
     assert "nothing here can reset the scene" in outcome(desk)
     assert "from 0 to 4294967295" in outcome(desk, -1)

@@ -42,24 +42,13 @@ def test_the_bag_reviews_clean():
     assert (review["findings"], review["silenced"], review["notes"]) == ([], [], [])
 
 
-def test_the_bag_replays_offline_with_no_difference():
-    released = {
-        "version": 1,
-        "changed": {},
-        "ticks": 343,
-        "duration": pytest.approx(2.9025, abs=1e-4),
-        "max_difference": 0,
-        "rms_difference": 0,
-        "worst_joint": "",
-        "worst_time": 0,
-        "max_tool_difference": 0,
-        "unmatched_ticks": 0,
-        "recorded_rms_acceleration": pytest.approx(1.08992, abs=1e-5),
-        "replayed_rms_acceleration": pytest.approx(1.08992, abs=1e-5),
-        "notes": [],
-    }
-    result = as_json("replay", "bag", "--offline", "--tolerance", "0")
-    assert {key: result[key] for key in released} == released
+def test_the_bag_replays_offline_under_todays_rules_and_the_report_says_so():
+    result = as_json("replay", "bag", "--offline")
+    assert (result["version"], result["changed"], result["ticks"]) == (1, {}, 343)
+    assert result["duration"] == pytest.approx(2.9025, abs=1e-4)
+    assert result["recorded_rms_acceleration"] == pytest.approx(1.08992, abs=1e-5)
+    assert result["max_tool_difference"] < 0.005 and result["unmatched_ticks"] == 0
+    assert any("under the control rules of" in note for note in result["notes"])
 
 
 def test_the_bag_can_be_replayed_with_other_parameters():

@@ -236,24 +236,11 @@ def test_esc_is_a_stop_whatever_came_before_it(text):
 
 def test_the_first_answer_with_poses_makes_it_ready_however_soon_it_follows_one_without():
     client = TeleopClient(session := Session(lambda _: None, "world"))
-    arm = {"id": "L", "p": [0.5, 0.3, 1.0], "q": [1, 0, 0, 0]}
+    pose = {"p": [0.5, 0.3, 1.0], "q": [1, 0, 0, 0]}
+    arm = {"id": "L", **pose, "measured": pose}
     for now, state, arms in ((1.0, "waiting_for_robot", []), (1.01, "idle", [arm])):
         answer = {"type": "ee_state", "t": now, "frame": "world", "state": state, "arms": arms}
         session.receive(json.dumps(answer).encode(), now)
         client.step(now)
     client.submit(Engage())
     assert client.view.clutch
-
-
-def test_a_straight_way_home_that_is_stopped_by_the_leash_says_so():
-    desk = Desk(plans=False)
-    desk.tap("space")
-    desk.tap("s", 40)
-    desk.tap("h", then=0.3)
-    # The simulator is reset to a far posture, which takes the tool out of the leash's reach.
-    far = desk.harness.command | {"left_arm_joint1": 1.2}
-    desk.harness.measure = lambda _: {}
-    desk.wait(0.6)
-    desk.harness.command, desk.harness.measure = far, lambda command: command
-    desk.wait(1.5)
-    assert "cannot get there" in desk.sender.view.notice

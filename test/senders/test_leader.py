@@ -149,9 +149,8 @@ def test_an_so101_waits_for_the_clutch_then_closes_in_gently_and_matches_joint_f
     assert followed[5] == pytest.approx(desk.angles["L"][5], abs=0.03)  # the grip's deadband
 
 
-@pytest.mark.parametrize("plans", [True, False], ids=["today's receiver", "the first release's"])
-def test_on_another_robot_each_tool_follows_its_leaders_by_the_scale(plans):
-    desk, leader = Led("r1", "LR", scale=2.0, plans=plans), Reference(load_robot("so101").urdf.text)
+def test_on_another_robot_each_tool_follows_its_leaders_by_the_scale():
+    desk, leader = Led("r1", "LR", scale=2.0), Reference(load_robot("so101").urdf.text)
 
     def leaders_tool():
         return leader.pose("gripper_frame_link", dict(zip(NAMES, desk.angles["R"], strict=True)))

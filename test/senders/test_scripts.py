@@ -173,12 +173,3 @@ def test_a_travel_is_judged_on_the_measured_tool(script):
     desk.tap("t")
     desk.until(lambda: not desk.sender.view.scripted)
     assert "waypoints[0]: arm L is 20 mm" in desk.sender.view.notice
-
-
-def test_waypoints_go_straight_with_a_receiver_that_cannot_plan(script):
-    text = "waypoints: [{by: [0, 0, -0.05], mode: travel}, {home: true}]"
-    desk = Desk(script=script(text), plans=False)
-    desk.tap("t")
-    desk.until(lambda: not desk.sender.view.scripted)
-    assert desk.sender.view.notice == "The script has finished"
-    assert np.ptp(desk.harness.path()[:, :3, 3], axis=0) == pytest.approx([0, 0, 0.05], abs=1e-3)

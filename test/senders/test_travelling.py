@@ -350,18 +350,3 @@ def test_the_panel_gives_the_receivers_words_for_any_cause_and_its_own_if_there_
         desk.wait(DT)
         (limit,) = readout(desk).arms[0].limits
         assert said in limit
-
-
-def test_with_a_receiver_that_cannot_plan_each_errand_is_a_straight_line():
-    desk = engaged({}, plans=False)
-    start = desk.tool()
-    desk.sender.travel(Pose(tuple(np.add(start[:3, 3], (-0.1, 0, -0.1))), desk.sender.tool().wxyz))
-    assert ends(desk) == "arrived"
-    assert desk.moved(start) == pytest.approx([-100, 0, -100, 0, 0, 0], abs=0.2)
-    desk.sender.point_down()
-    assert ends(desk) == "arrived" and desk.tool()[2, 2] == pytest.approx(-1, abs=1e-4)
-    desk.sender.home("both")
-    assert ends(desk) == "arrived" and desk.moved(start) == pytest.approx([0] * 6, abs=0.2)
-    desk.sender.travel(NOWHERE)
-    assert ends(desk) == "no_path" and "straight line" in desk.sender.view.notice
-    assert {arm["mode"] for packet in desk.sent for arm in packet["arms"]} == {"free"}

@@ -20,19 +20,8 @@ def motion(before, after):
     return [*(1e3 * (after[:3, 3] - before[:3, 3])), *turn]
 
 
-def _as_first_released(datagram):
-    answer = json.loads(datagram)
-    for fields in (answer, *answer["arms"]):
-        for name in ("features", "epoch", "measured", "travel", "why"):
-            fields.pop(name, None)
-    return json.dumps(answer).encode()
-
-
 class Desk:
-    """`link` is a `BadLink` that the datagrams cross, in both directions.
-
-    Unless it `plans`, the receiver's answers lack all that those of the first release did.
-    """
+    """`link` is a `BadLink` that the datagrams cross, in both directions."""
 
     def __init__(
         self,
@@ -41,11 +30,9 @@ class Desk:
         frame="torso",
         key=None,
         link=None,
-        plans=True,
         **options,
     ):
         self.harness, self._link = harness or Harness(), link or BadLink()
-        self._plans = plans
         self.sent, self.connected = [], True
         self.each_cycle, self.devices = [], []  # functions of the time, and what the sender reads
         self.session = Session(self._transmit, frame, key)
@@ -66,7 +53,6 @@ class Desk:
 
     def _to_receiver(self, datagram, now):
         if answer := self.harness.receiver.handle(datagram, ("127.0.0.1", 50_000), now):
-            answer = answer if self._plans else _as_first_released(answer)
             self._link.put((self.session.receive, answer), now)
 
     def _deliver(self):

@@ -28,7 +28,6 @@ ARM = np.dtype(
         ("count", "i8"),
         ("tool", "f8", 7),  # in its last body
         ("reach", "f8"),
-        ("rules", "i8"),  # see `tick_input.RULES`
         ("mode", "i8"),
         ("linear_speed", "f8"),
         ("angular_speed", "f8"),

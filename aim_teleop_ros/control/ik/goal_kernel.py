@@ -112,8 +112,8 @@ def _set_cost(arm: Array, hessian: Array, gradient: Array, scratch: Array) -> No
     # with the fourth power of the singular value, so the other directions are left alone.
     invert(scratch, n)
     size = error_cost(arm, position(arm.error), (arm.error[3], arm.error[4], arm.error[5]))
-    if arm.rules > 1:  # A goal that stands still cannot whip the arm round, and time is short.
-        size *= min(1.0, max(EASED, (EASING[1] - arm.still_for) / (EASING[1] - EASING[0])))
+    # A goal that stands still cannot whip the arm round, and time is short.
+    size *= min(1.0, max(EASED, (EASING[1] - arm.still_for) / (EASING[1] - EASING[0])))
     lost = 0.0
     for i in range(n):
         for j in range(n):
@@ -239,7 +239,7 @@ def build_qp(
     if not was_following:
         arm.patience = arm.still_for = arm.bend = 0.0
         arm.hindered = arm.passing = 0
-    if arm.rules > 1 and n == 6:
+    if n == 6:
         spare_the_wrist(arm, bodies, q, lower, upper)
     arm.goal[0], arm.goal[1], arm.goal[2] = goal_p
     arm.goal[3], arm.goal[4], arm.goal[5], arm.goal[6] = goal_wxyz

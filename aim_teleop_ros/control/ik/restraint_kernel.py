@@ -1,4 +1,4 @@
-"""Moves that would lessen the error, but that the hand did not ask for. The first rules made them."""
+"""Suppresses motion that would reduce the pose error but that the operator did not ask for."""
 
 import math
 

@@ -11,7 +11,6 @@ from aim_teleop_ros.control.ik.goal_kernel import build_qp
 from aim_teleop_ros.control.ik.joint_goal import JointGoal, aim
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
 from aim_teleop_ros.control.limiter import Limiter
-from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.terms import Cause, Mode
@@ -49,12 +48,11 @@ class _Problem(NamedTuple):
 class Solver:
     """Integrates from its own last answer: measured joints lag and sag."""
 
-    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = (), rules: int = RULES) -> None:
+    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = ()) -> None:
         self.limiter = limiter = Limiter(robot, obstacles)
         self.kinematics, self.clearance = limiter.kinematics, limiter.clearance
         self.failed: set[str] = set()  # arms whose QP had no answer in the last step
         self._arms, self._displacement = limiter.arms, limiter.displacement
-        self._arms["rules"] = rules
         self._modes, self._causes = self._arms["mode"], self._arms["causes"]
         self._joint_causes: dict[str, tuple[Cause, ...]] = {}  # of the arms with joint goals
         # Has the first look at each step's goals, and must take out those in the mode `travel`.

@@ -43,7 +43,7 @@ class Follower:
         frames: Frames,
         feedback: Feedback,
         known: tuple[Fixture, ...],
-        grasp: Grasp | None,  # None under the first rules
+        grasp: Grasp,
     ) -> None:
         self._known, self._grasp, self._interrupted = known, grasp, False
         self._id, self._anchor, self._frames = entry.id, anchor, frames
@@ -104,8 +104,7 @@ class Follower:
         hand = self._hand(found)
         if (self._engaging or self._interrupted) and (distance := hand.distance_to(tool)) > TOO_FAR:
             return ToolTarget(self._id, tool, entry.mode, too_far=distance)
-        if self._grasp:
-            self._grasp.update(tool, held, now, urgent=self._restart)
+        self._grasp.update(tool, held, now, urgent=self._restart)
         if self._restart:
             self._constraint = self._enter_mode(tool, hand, held)
         if catch_up:
@@ -128,8 +127,7 @@ class Follower:
         self, feedback: Feedback, parameters: Parameters, now: float, dt: float
     ) -> ToolTarget:
         """The pose or the joints as they were sent. Whatever mode comes next engages afresh."""
-        if self._grasp:
-            self._grasp.update(feedback.tool(self._id), feedback.grip(self._id), now, urgent=False)
+        self._grasp.update(feedback.tool(self._id), feedback.grip(self._id), now, urgent=False)
         entry = self._entry
         ee = self._frames.world_from(self._packet.frame) @ entry.pose
         pose = ee @ self._frames.ee_from_tool(self._id, entry.ee_frame)
@@ -157,7 +155,7 @@ class Follower:
         return pose if ee_from_tool is IDENTITY else pose @ ee_from_tool
 
     def _is_held(self, fixture: Fixture) -> bool:
-        return self._grasp is not None and fixture.frame in self._grasp.held
+        return fixture.frame in self._grasp.held
 
     def _enter_mode(self, tool: Pose, hand: Pose, grip: float) -> VirtualFixture | None:
         mode = self._entry.mode
@@ -173,10 +171,9 @@ class Follower:
             return
         fixture, before = constraint.lock
         if pose := fixtures.locate(fixture, self._frames, tool, grip):
-            if self._grasp:  # Only the hand makes the tool travel along the axis.
-                sideways = vector.across(vector.subtract(pose.p, before.p), pose.z_axis)
-                pose = pose._replace(p=vector.add(before.p, sideways))
-            constraint.lock = Lock(fixture, pose)
+            # Only the hand makes the tool travel along the axis.
+            sideways = vector.across(vector.subtract(pose.p, before.p), pose.z_axis)
+            constraint.lock = Lock(fixture, pose._replace(p=vector.add(before.p, sideways)))
 
     def _close_gap(self, tool: Pose | None, hand: Pose, parameters: Parameters, dt: float) -> Pose:
         """`hand`, less what is left of the gap. Given `tool`, the gap is taken anew."""

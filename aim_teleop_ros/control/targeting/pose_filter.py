@@ -1,6 +1,5 @@
 """The middle stage: from the targets as accepted to the targets that IK is given."""
 
-import math
 from collections import defaultdict
 
 from aim_teleop_ros.control.frames import Frames
@@ -10,7 +9,6 @@ from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.follower import Follower, anchor_at_tool
 from aim_teleop_ros.control.targeting.grasp import Grasp
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
-from aim_teleop_ros.control.tick_input import RULES
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets
@@ -23,11 +21,10 @@ LONG_TICK = 0.25  # s; what the hand did during a longer one is caught up with g
 
 
 class PoseFilter:
-    def __init__(self, frames: Frames, fixtures: tuple[Fixture, ...], rules: int = RULES) -> None:
+    def __init__(self, frames: Frames, fixtures: tuple[Fixture, ...]) -> None:
         self._frames, self._fixtures = frames, fixtures
         self._arm_ids = tuple(frames.robot.arms)
-        self._long_tick = LONG_TICK if rules > 1 else math.inf
-        self._grasps = {arm: Grasp(frames, fixtures) for arm in self._arm_ids if rules > 1}
+        self._grasps = {arm: Grasp(frames, fixtures) for arm in self._arm_ids}
         self._anchors: Recent[dict[str, Anchor]] = Recent(lambda: defaultdict(Anchor))
         self._followers: dict[str, Follower] = {}
         self._seed_counts = dict.fromkeys(self._arm_ids, 0)
@@ -65,7 +62,7 @@ class PoseFilter:
                     if not (live and targets.clutch and (waits or feedback.may_follow(arm_id))):
                         self._followers.pop(arm_id, None)
                     elif follower := self._follower(arm_id, entry, targets, fresh, feedback):
-                        if waits or dt > self._long_tick:
+                        if waits or dt > LONG_TICK:
                             follower.interrupt()
                         if not waits:
                             step = min(dt, MAX_DT)
@@ -130,6 +127,6 @@ class PoseFilter:
                 self._frames,
                 feedback,
                 self._fixtures,
-                self._grasps.get(arm_id),
+                self._grasps[arm_id],
             )
         return follower

@@ -185,8 +185,7 @@ class Hand:
             yield from self.move(down(self.aim.p, heading_of(self.aim)))
         else:
             rest = down((_REST[0], self._side * _REST[1], self.table + 0.16), self.easy_heading)
-            if self.context.session.offers(Mode.TRAVEL):
-                yield from self.context.travel(self.arm, rest)
-                self.put(rest)
+            yield from self.context.travel(self.arm, rest)
+            self.put(rest)
             yield from self.move(rest)
         self._lanes.held[self.arm] = self._edge(self.aim.p[1])

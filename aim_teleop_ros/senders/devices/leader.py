@@ -40,7 +40,7 @@ class Leader:
     def read(self, now: float, dt: float) -> Iterator[requests.Request]:
         session, view, words = self._session, self._sender.view, []
         # The robot may be another after any break, and each break releases the clutch.
-        is_asked = session.offers(JOINTS) and not (view.clutch and session.joints)
+        is_asked = not (view.clutch and session.joints)
         if is_asked and now - self._asked >= (5 if session.joints else 1) * ASK_PERIOD:
             self._asked = now
             session.ask_about(JOINTS)
@@ -56,7 +56,7 @@ class Leader:
                 words.append(f"{who}: {why}")
                 if view.clutch:
                     yield requests.Release(f"Released. {words[-1]}")
-            elif session.joints or not session.offers(JOINTS):
+            elif session.joints:
                 copies = session.joints.get(arm) == list(self._arm.joints)
                 words.append(f"{who}: {'joint for joint' if copies else f'scale {self._scale:g}'}")
                 yield self._request(arm, positions, copies)

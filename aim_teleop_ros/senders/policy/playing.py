@@ -53,8 +53,6 @@ class Player:
         context = self._context
         context.say("Waiting for the policy")
         self._wants = yield from self._result(self._server.connect())
-        if self._wants.action == JOINTS and not context.session.offers(JOINTS):
-            raise ScriptFailure("the receiver is of an older release, and takes no joints")
         context.fields["inputs"] = {"driver": Driver.POLICY}
         yield from context.engage()
         context.say("The policy drives")

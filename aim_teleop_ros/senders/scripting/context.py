@@ -78,9 +78,7 @@ class ScriptContext:
         return self.session.frame_from_world.inverse() @ self.session.tools[arm_id]
 
     def measured(self, arm_id: str) -> Pose:
-        """A receiver that does not tell it is taken at its command."""
-        pose = self.session.measured.get(arm_id)
-        return self.session.frame_from_world.inverse() @ pose if pose else self.commanded(arm_id)
+        return self.session.frame_from_world.inverse() @ self.session.measured[arm_id]
 
     def _error(self, arm_id: str) -> tuple[vector.Vector, vector.Vector]:
         commanded, measured = self.commanded(arm_id), self.measured(arm_id)
@@ -156,7 +154,7 @@ class ScriptContext:
         )
 
     def travel(self, arm_id: str, goal: Pose, **fields: object) -> Steps:
-        """Have the receiver, which must offer that, find the way. The hand then has the tool, in `free`."""
+        """Move to `goal` by a path that the receiver plans. The arm ends in `free`."""
         hand, travel = self.hands[arm_id], Travel(goal)
         hand.travel, hand.mode, travel.sent = travel, Mode.FREE, self.now
         while travel.progress != Progress.ARRIVED:

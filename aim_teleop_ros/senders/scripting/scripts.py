@@ -30,10 +30,9 @@ class NoScript(TeleopError):
     """There is nothing to switch to."""
 
 
-def home_of(session: Session, arm: str) -> Pose | None:
-    """Where the receiver says that the tool's home is, in the world."""
-    home = session.arm(arm).get("home") if arm in session.tools else None
-    return session.frame_from_world.inverse() @ pose_of(home) if home else None
+def home_of(session: Session, arm: str) -> Pose:
+    """Return the tool's home pose in the world, as the receiver reports it."""
+    return session.frame_from_world.inverse() @ pose_of(session.arm(arm)["home"])
 
 
 def no_script(_: ScriptContext) -> Steps:
@@ -104,7 +103,7 @@ def _visit(
         context.hands[arm].pose, context.hands[arm].mode = context.commanded(arm), mode
         yield from context.hold(0.15)
     frame = IDENTITY if waypoint.frame == "world" else (yield from context.find(waypoint.frame))
-    goal = (home_of(context.session, arm) if waypoint.home else None) or context.hands[arm].pose
+    goal = home_of(context.session, arm) if waypoint.home else context.hands[arm].pose
     if waypoint.xyz:
         goal = Pose(frame.apply(waypoint.xyz), goal.wxyz)
     if waypoint.by:
@@ -125,7 +124,7 @@ def _visit(
         causes = ", ".join(context.session.arm(arm).get("clamped") or [context.state])
         return ScriptFailure(f"{name} is {1e3 * short_of(goal):.0f} mm from the tool ({causes})")
 
-    if (asks_travel or waypoint.home) and mode == Mode.FREE and context.session.offers(Mode.TRAVEL):
+    if (asks_travel or waypoint.home) and mode == Mode.FREE:
         yield from _named(
             name, context.travel(arm, goal, precision=int(waypoint.speed <= _PRECISE))
         )

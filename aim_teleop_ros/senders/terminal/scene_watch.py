@@ -34,7 +34,7 @@ class SceneWatch:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.checklist: Checklist | None = None
-        self.locks: dict[str, Lock] | None = None  # by arm; None if the receiver does not tell
+        self.locks: dict[str, Lock] | None = None  # by arm; None until the receiver has answered
         self.episodes: Episodes | None = None
         self._pages: list[Page] = []  # of the round that is being fetched
         self._asked = -math.inf
@@ -43,7 +43,7 @@ class SceneWatch:
     def update(self, now: float, inserting: bool) -> None:
         """Call it in every cycle."""
         session = self._session
-        if not (session.is_connected(now) and session.offers("scene")):
+        if not session.is_connected(now):
             self.checklist, self.locks, self.episodes, self._pages = None, None, None, []
             return
         if session.scene:

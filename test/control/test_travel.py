@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.setup import Setup
-from aim_teleop_ros.control.tick_input import RULES, TickInput
+from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.scene.fixtures import Fixture
 from support.harness import DT, Harness, entry, moved
@@ -362,7 +362,7 @@ def test_a_travel_among_parts_is_recomputed_exactly_from_its_setup_and_ticks(tmp
 
     text, frames = harness.converter.setup.to_json(), {}
     (tmp_path / "scene.yaml").unlink()
-    again = Converter.from_setup(Setup.from_json(text, "bag"), lambda n: frames.get(n), RULES)
+    again = Converter.from_setup(Setup.from_json(text, "bag"), lambda n: frames.get(n))
     again.step(first)
     for tick, output in recorded:
         frames = output.frames

@@ -74,7 +74,7 @@ class Controls:
 
     @property
     def stop_name(self) -> str:
-        """It changes with every stop, so that a question about one cannot clear the next."""
+        """Text that changes at every interruption, so that a page's old question or drag is dropped."""
         return f"{(self._session.answer or {}).get('epoch', '')}-{self._own_stops}"
 
     @property

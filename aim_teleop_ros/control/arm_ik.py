@@ -65,6 +65,7 @@ class ArmIk:
         self._now = self._since_measured = 0.0
         self._reset_since: float | None = None
         self.following: dict[str, ToolTarget] = {}  # in the last step
+        self.goal_ids: dict[str, int | None] = {}  # of the last goals that the solver was given
         self._led: dict[str, JointFollowing] = {}  # those of them that follow joints
 
     def configure(self, parameters: Parameters) -> None:
@@ -88,9 +89,8 @@ class ArmIk:
 
     @property
     def _is_frozen(self) -> bool:
-        """From a stop until a person engages, nothing is learnt or corrected."""
-        stop = self.supervisor.stop
-        return stop.latched or stop.awaits_engage
+        """From a stop or a conflict until a person engages, nothing is learnt or corrected."""
+        return self.supervisor.interruptions.needs_deliberate_engage
 
     def prepare(self, tick: TickInput, dt: float) -> None:
         """Take in the robot's state, and act on a reset."""
@@ -184,11 +184,10 @@ class ArmIk:
         if parameters is not self._parameters:
             self.configure(parameters)
         known = self._known
-        supervisor, targets, before = self.supervisor, tick.targets, self.supervisor.state
+        supervisor, targets = self.supervisor, tick.targets
+        if targets and tick.filtered:
+            supervisor.watch_earlier_stages(targets, parameters.timeout)
         state = supervisor.judge(targets, parameters.timeout, self.seeded)
-        if state == State.TIMED_OUT and before == State.TRACKING:
-            for drive in self.drives.values():
-                drive.seed_count += 1  # A filter that was only late must not carry on as before.
         self.following, led_before, self._led = {}, self._led, {}
         goals: dict[str, Goal | JointGoal] = {}
         if supervisor.wants_silence and self._is_at_rest:
@@ -214,6 +213,8 @@ class ArmIk:
                 if known and is_gentle:
                     pose = known.bound(arm.id, pose, parameters, min(dt, MAX_DT))
                 goals[arm.id] = Goal(pose, arm.mode, *limits)
+                if dt > 0.0:
+                    self.goal_ids[arm.id] = arm.goal_id
             if arm.grip is not None:
                 self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
         if tick.joint_goals and supervisor.overdue <= 0.0:

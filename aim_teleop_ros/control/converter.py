@@ -81,7 +81,7 @@ class Converter:
             Frames(self.robot, kinematics, lookup),
             self.parameters,
             self.status,
-            lambda: self.ik.supervisor.stop.requests,
+            self.ik.supervisor,
             self.ik.sample,
         )
         self.remarks: tuple[str, ...] = ()  # what whoever runs this would add to its status

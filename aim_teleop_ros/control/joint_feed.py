@@ -58,6 +58,10 @@ class JointFeed:
     def is_fresh(self, now: float) -> bool:
         return now - self._oldest <= STALE_AFTER
 
+    def age(self, now: float) -> float:
+        """Return the seconds since the least recent joint was reported, or 0 until all have been."""
+        return now - self._oldest if self.complete else 0.0
+
     def overdue(self, now: float) -> float:
         """Seconds by which the arms' next report is later than it can be expected; or negative."""
         return now - self._arms_heard - (1.5 * self.usual_interval + 0.005)

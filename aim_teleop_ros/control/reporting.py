@@ -75,4 +75,5 @@ def _arm_status(ik: ArmIk, arm_id: str, measured: Pose, journey: Journey | None)
         fixture=target.fixture,
         fixture_offset=offset_from_axis(target.fixture_pose, measured) if target.fixture else 0.0,
         travel=travel,
+        goal_id=ik.goal_ids.get(arm_id) if travel else None,
     )

@@ -49,14 +49,12 @@ class Feedback(Protocol):
     def may_follow(self, arm_id: str) -> bool: ...
 
     def waits_for_state(self, arm_id: str) -> bool:
-        """Whether it holds only for want of joint states, and will go on from where it is."""
+        """Whether the arm holds only because its input is late, and will go on from where it is."""
 
     def tool(self, arm_id: str) -> Pose:
         """The commanded `world_from_tool`."""
 
     def grip(self, arm_id: str) -> float: ...
-
-    def seed_count(self, arm_id: str) -> int: ...
 
 
 class ArmStatus(Struct, frozen=True):
@@ -73,6 +71,7 @@ class ArmStatus(Struct, frozen=True):
     fixture: str = ""
     fixture_offset: float = 0.0  # m
     travel: str = ""  # in that mode: planning, moving, arrived or no_path
+    goal_id: int | None = None  # of the goal that `travel` is about
 
 
 class Status(Struct, frozen=True):
@@ -89,13 +88,11 @@ class Status(Struct, frozen=True):
         return self.state not in _CANNOT_FOLLOW and Cause.BLOCKED not in self.arms[arm_id].clamped
 
     def waits_for_state(self, arm_id: str) -> bool:
-        return self.state == State.ROBOT_STALE or Cause.LATE_STATE in self.arms[arm_id].clamped
+        is_late = self.state in (State.ROBOT_STALE, State.TIMED_OUT)
+        return is_late or Cause.LATE_STATE in self.arms[arm_id].clamped
 
     def tool(self, arm_id: str) -> Pose:
         return self.arms[arm_id].commanded
 
     def grip(self, arm_id: str) -> float:
         return self.arms[arm_id].grip
-
-    def seed_count(self, arm_id: str) -> int:
-        return self.arms[arm_id].seed_count

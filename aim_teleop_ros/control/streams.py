@@ -1,15 +1,17 @@
 """Streams of poses, twists and grips, turned into the packets of one more sender."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from aim_teleop_ros.control.view import View
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link import Receiver, wire
+from aim_teleop_ros.link.engagement import EXPLANATIONS
+from aim_teleop_ros.link.outage import LONG_OUTAGE
 from aim_teleop_ros.link.session import pose_of
-from aim_teleop_ros.link.terms import NO_ROBOT, Anchoring, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Anchoring
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.robot.model import WORLD
 
@@ -18,7 +20,8 @@ TWIST_LASTS = 0.1  # s
 MAX_TWIST = (3.0, 10.0)  # m/s and rad/s; more is taken for a mistake of units
 _PERIOD = 1 / 60  # s between the packets of a twist
 _LEAD, _LEAD_TIME = (0.005, 0.05), 0.2  # m and rad, and s at its speed, that a twist may be ahead
-_AWAITS_RESUME = "there was a stop; once it is cleared, call the service teleop/resume_ros_input"
+_HELD_WITHIN = (0.02, 0.2)  # m and rad from the tool, within which a twist keeps an earlier target
+_RESUME = "call the service teleop/resume_ros_input"
 
 
 class _Twist(NamedTuple):
@@ -29,10 +32,10 @@ class _Twist(NamedTuple):
 @dataclass(slots=True)
 class _Arm:
     pose: Pose  # in the world
-    until: float = -math.inf  # when its streams lapse
+    pose_until: float = -math.inf  # when the pose or the twist times out
     twist: _Twist | None = None
-    twist_until: float = -math.inf
     grip: float | None = None
+    grip_until: float = -math.inf
 
 
 def _leashed(lead: Vector, speed: Vector, least: float, dt: float) -> Vector:
@@ -43,7 +46,10 @@ def _leashed(lead: Vector, speed: Vector, least: float, dt: float) -> Vector:
 
 
 class Streams:
-    """Its deadman is the streams themselves. That shows no person, so after a stop it needs `resume`.
+    """Turns the command topics into packets. The deadman is the flow of messages itself.
+
+    A stream engages when it begins, and ends at any interruption. A node cannot show that a person
+    is present, so after a stop only `resume` lets a stream engage.
 
     Call it from the control thread, with each message's time of arrival, and `step` in each tick.
     """
@@ -51,16 +57,19 @@ class Streams:
     def __init__(self, receiver: Receiver, view: View, timeout: float) -> None:
         self._receiver, self._view, self._timeout = receiver, view, timeout
         self._arms: dict[str, _Arm] = {}  # those that are driven, since it engaged
-        self._epoch, self._seq = receiver.epoch(NAME), 0
+        self._after_twist: dict[str, _Arm] = {}  # each arm as it was when its twist timed out
+        self._epoch = ""  # in which the stream began; empty until a new stream engages
+        self._stops, self._seq = 0, 0  # the stops that `resume` has acknowledged
+        self._heard, self._interval = -math.inf, 0.0  # the last message, and the gap before it
         self._is_engaged, self._sent = False, -math.inf
 
     def resume(self, now: float) -> bool:
-        """The next message engages afresh. The result is False while the stop is latched."""
+        """Let the next message engage. Return False, and do nothing, while the stop is latched."""
         if self._view.is_stopped():
             return False
-        self._arms.clear()
-        self._send(now)
-        self._epoch = self._receiver.epoch(NAME)
+        self._release(now)
+        self._receiver.engagement.poll()
+        self._epoch, self._stops = "", self._receiver.engagement.stops_by_others(NAME)
         return True
 
     def pose(self, arm_id: str, frame: str, pose: Pose, now: float) -> None:
@@ -70,7 +79,8 @@ class Streams:
             arm = self._arm(arm_id, now)
         except Refusal as refusal:
             return self._receiver.refuse_local(refusal, NAME, now)
-        arm.pose, arm.twist, arm.until = in_world, None, now + self._timeout
+        self._after_twist.pop(arm_id, None)
+        arm.pose, arm.twist, arm.pose_until = in_world, None, now + self._timeout
         return self._send(now)
 
     def twist(self, arm_id: str, frame: str, linear: Vector, angular: Vector, now: float) -> None:
@@ -80,16 +90,13 @@ class Streams:
                 raise Refusal("out_of_range", f"the twist is too fast, or NaN; expected {wanted}")
             axes = self._view.world_from(self._named(frame)).wxyz
             arm = self._arm(arm_id, now)
-            if (
-                arm.twist is None
-            ):  # It goes from the tool, and not from a pose that it was far from.
-                arm.pose, arm.until = self._tools()[0].get(arm_id, arm.pose), now
         except Refusal as refusal:
             return self._receiver.refuse_local(refusal, NAME, now)
+        if arm.twist is None:
+            arm.pose = self._start_of_twist(arm_id, self._tools()[0].get(arm_id, arm.pose))
         self._advance(now)
         arm.twist = _Twist(quaternion.rotate(axes, linear), quaternion.rotate(axes, angular))
-        arm.twist_until = now + TWIST_LASTS
-        arm.until = max(arm.until, arm.twist_until)
+        arm.pose_until = now + TWIST_LASTS
         return self._send(now)
 
     def grip(self, arm_id: str, opening: float, now: float) -> None:
@@ -99,7 +106,7 @@ class Streams:
             arm = self._arm(arm_id, now)
         except Refusal as refusal:
             return self._receiver.refuse_local(refusal, NAME, now)
-        arm.grip, arm.until = opening, now + self._timeout
+        arm.grip, arm.grip_until = opening, now + self._timeout
         return self._send(now)
 
     def step(self, now: float) -> None:
@@ -108,6 +115,21 @@ class Streams:
         has_twist = any(arm.twist for arm in self._arms.values())
         if self._forget_lapsed(now) or (has_twist and now - self._sent >= _PERIOD):
             self._send(now)
+
+    def _start_of_twist(self, arm_id: str, tool: Pose) -> Pose:
+        """Return the tool's pose, but with the earlier target for what the last twist held still.
+
+        At a limit, IK gives up a little position for orientation, or the reverse. If each twist
+        started from the tool, those errors would add up.
+        """
+        last = self._after_twist.pop(arm_id, None)
+        if last is None or last.twist is None:
+            return tool
+        keeps_point = not any(last.twist.linear) and tool.distance_to(last.pose) < _HELD_WITHIN[0]
+        keeps_turn = not any(last.twist.angular) and tool.angle_to(last.pose) < _HELD_WITHIN[1]
+        return Pose(
+            (last.pose if keeps_point else tool).p, (last.pose if keeps_turn else tool).wxyz
+        )
 
     @staticmethod
     def _named(frame: str) -> str:
@@ -123,37 +145,57 @@ class Streams:
         return {arm["id"]: pose_of(arm) for arm in told["arms"]}, told["state"]
 
     def _arm(self, arm_id: str, now: float) -> _Arm:
-        """Raises `Refusal` unless it may be driven."""
+        """Note a message for that arm. Raises `Refusal` unless the arm may be driven."""
         self._view.ee_frame(arm_id, "")
         if self._forget_lapsed(now):
             self._send(now)
-        if self._epoch != self._receiver.epoch(NAME):
-            self._arms.clear()
-            self._send(now)
-            raise Refusal("awaits_resume", _AWAITS_RESUME)
+        epoch, engagement = self._receiver.epoch(NAME), self._receiver.engagement
+        if epoch != self._epoch or self._receiver.last_owner != NAME:
+            self._after_twist.clear()
+        if self._begins_stream(now):
+            self._epoch = ""
+        if self._view.is_stopped():
+            self._stops = -1  # A latched stop needs a `resume`, whenever it was counted.
+        if self._stops != engagement.stops_by_others(NAME):
+            self._release(now)
+            raise Refusal("awaits_resume", f"there was a stop; once it is cleared, {_RESUME}")
+        if self._epoch and self._epoch != epoch and engagement.reason:
+            self._release(now)
+            cure = f"stop publishing for 2 s, or {_RESUME}"
+            raise Refusal("awaits_resume", f"{EXPLANATIONS[engagement.reason]}; {cure}")
         if arm_id not in self._arms:
             tools, state = self._tools()
-            if state == State.ESTOPPED:  # of which the epoch may tell too late, or too early
-                self._epoch = ""
-                raise Refusal("awaits_resume", _AWAITS_RESUME)
             if state in NO_ROBOT:
                 raise Refusal("no_robot", f"the state is {state}; see teleop/status")
-            self._arms[arm_id] = _Arm(tools[arm_id])
+            self._arms[arm_id], self._epoch = _Arm(tools[arm_id]), epoch
         return self._arms[arm_id]
 
+    def _begins_stream(self, now: float) -> bool:
+        """Return whether a message ends a silence, as opposed to the usual gap of a slow stream."""
+        gap = now - self._heard
+        is_new = gap > max(self._timeout, min(LONG_OUTAGE, 1.5 * self._interval))
+        self._heard = max(self._heard, now)
+        # Several topics may be published together, and so the shortest gaps say nothing.
+        self._interval = 0.0 if gap > LONG_OUTAGE else gap if gap > _PERIOD / 2 else self._interval
+        return is_new
+
+    def _release(self, now: float) -> None:
+        self._arms.clear()
+        self._send(now)
+
     def _forget_lapsed(self, now: float) -> bool:
-        """The result is whether there is news to send. An arm that lapses alone stops where it is."""
-        lapsed = [arm_id for arm_id, arm in self._arms.items() if -math.inf < arm.until < now]
-        if not lapsed:
-            return False
-        if len(lapsed) < len(self._arms):
-            tools = self._tools()[0]
-            for arm_id in lapsed:
-                arm = self._arms[arm_id]
-                self._arms[arm_id] = _Arm(tools.get(arm_id, arm.pose), grip=arm.grip)
-        if not any(arm.until >= now for arm in self._arms.values()):
+        """Time out each topic on its own, and return whether one did. Its arm stops where it is."""
+        has_lapsed = False
+        for arm_id, arm in self._arms.items():
+            if -math.inf < arm.grip_until < now:
+                arm.grip, arm.grip_until, has_lapsed = None, -math.inf, True
+            if -math.inf < arm.pose_until < now:
+                self._after_twist[arm_id] = replace(arm)
+                arm.pose = self._tools()[0].get(arm_id, arm.pose)
+                arm.twist, arm.pose_until, has_lapsed = None, -math.inf, True
+        if has_lapsed and all(max(a.pose_until, a.grip_until) < now for a in self._arms.values()):
             self._arms.clear()
-        return True
+        return has_lapsed
 
     def _advance(self, now: float) -> None:
         """Move each pose by its twist, for the time since the last packet."""
@@ -166,7 +208,7 @@ class Streams:
             if state in NO_ROBOT or self._receiver.owner(now) != NAME:
                 arm.pose = tool  # The tool may be anywhere by the time that it follows again.
                 continue
-            dt = max(0.0, min(now, arm.twist_until) - self._sent)
+            dt = max(0.0, min(now, arm.pose_until) - self._sent)
             by = _leashed(vector.subtract(arm.pose.p, tool.p), arm.twist.linear, _LEAD[0], dt)
             turn = _leashed(turn_between(tool, arm.pose), arm.twist.angular, _LEAD[1], dt)
             arm.pose = shifted(arm.pose, by, turn)
@@ -182,7 +224,7 @@ class Streams:
                 {"id": arm_id, "p": [*arm.pose.p], "q": [*arm.pose.wxyz], "grip": arm.grip}
                 for arm_id, arm in self._arms.items()
             ]
-            self._packet({"clutch": 1, "epoch": self._epoch or "none", "arms": arms}, now)
+            self._packet({"clutch": 1, "epoch": self._epoch, "arms": arms}, now)
         self._sent = max(self._sent, now)
 
     def _packet(self, fields: Message, now: float) -> None:

@@ -9,7 +9,9 @@ from aim_teleop_ros.link.targets import ArmTarget, Targets, from_mode_text
 
 # Fields that `Targets` and msg/EeTargets have in common.
 PLAIN_FIELDS = tuple(
-    name for name in Targets.__struct_fields__ if name not in ("received", "t", "frame", "arms")
+    name
+    for name in Targets.__struct_fields__
+    if name not in ("received", "t", "frame", "arms", "clutch_ignored")
 )
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from aim_teleop_ros.control.joint_feed import STALE_AFTER
 from aim_teleop_ros.control.sources import SLACK_AFTER_BREAK, Newcomer, Sources
 from aim_teleop_ros.control.tick_input import TickContext
+from aim_teleop_ros.link.terms import Interruption
 from aim_teleop_ros.robot import Robot
 
 STEADY = 0.2  # s for which the arms must stand still before a command starts from them
@@ -22,9 +23,18 @@ _HUSH_AT_START, _HUSH_FOR_LISTENER, _HUSH_FOR_PUBLISHER = 1.0, 0.25, 2.0  # s
 
 
 class Trust:
-    """Give it each tick's news, by `read` or `listen`, and then act on its fields."""
+    """Give it each tick's news, by `read` or `listen`, and then act on its fields.
 
-    def __init__(self, robot: Robot, commanded: Callable[[], Mapping[str, float]]) -> None:
+    It calls `interrupt` when the robot was reset, and when a conflict begins and ends.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        commanded: Callable[[], Mapping[str, float]],
+        interrupt: Callable[[Interruption], object],
+    ) -> None:
+        self._interrupt, self._in_conflict = interrupt, False
         self._robot, self._sources = robot, Sources(robot, commanded)
         self.feed, self._commanded = self._sources.feed, commanded
         self.trusted = False
@@ -32,7 +42,6 @@ class Trust:
         self.moved = set(robot.commanded_joints)  # whose command must start again: `take_moved`
         self.disputes = 0  # how often two sources, or two commanders, have been found
         self.restarted = -math.inf  # when the robot was last found to have been reset
-        self.wary = False  # there was a dispute, and nobody has engaged since
         self._unsettled = True  # the arms may be anywhere, and must come to rest first
         self._origin: list[float] = []  # the arms' joints at the last start
         self._started = self._hushed_until = self._publisher_left = -math.inf
@@ -60,6 +69,8 @@ class Trust:
             if restart or after_gap:
                 self._note_moved(usable)
                 self._note_fingers_home(usable)
+                if self.moved and not restart and self._commanded():
+                    self._interrupt(Interruption.RESET)
             sources.accept(usable, now)
         self.trusted = feed.is_fresh(now)
 
@@ -79,6 +90,9 @@ class Trust:
             self._unsettled, self._before_rival = False, None
         self.doubt = self._doubt(context.rival, is_fresh)
         self.trusted = is_fresh and not self.doubt
+        if self.trusted and self._in_conflict:  # An engage during the conflict does not count.
+            self._in_conflict = False
+            self._interrupt(Interruption.CONFLICT)
         if self.trusted and not self._followed and self._origin:
             self._followed = math.dist(self._origin, self._arm_positions()) > _FOLLOWED
 
@@ -90,7 +104,7 @@ class Trust:
 
     def engaged(self) -> None:
         """A person has taken the robot to be what it seems."""
-        self.wary = self._unproven = False
+        self._unproven = False
         self._hushed_until = -math.inf
 
     def holds_back(self, now: float) -> bool:
@@ -112,12 +126,17 @@ class Trust:
         leapt = sources.off_course(positions, SLACK_AFTER_BREAK) & {*robot.gripper_joints}
         self.moved |= {n for n in leapt if sources.is_near(n, positions[n], robot.home[n])}
 
+    def _begin_conflict(self) -> None:
+        self.disputes += 1
+        self._in_conflict = True
+        self._interrupt(Interruption.CONFLICT)
+
     def _give_way(self) -> None:
         """A rival may leave the arms anywhere. Fingers that it has not moved keep their squeeze."""
         if self._before_rival is None:
             self._before_rival = dict(self.feed.positions)
-            self.disputes += 1
-        self._unsettled = self.wary = True
+            self._begin_conflict()
+        self._unsettled = True
         self.moved.update(self._robot.arm_joints)
         self.moved |= self._sources.moved_from(self._before_rival, FINGERS_MOVED)
 
@@ -142,8 +161,7 @@ class Trust:
         newcomer.had_company |= publishers > 1
         if newcomer.conflict and newcomer is not self._disputed:
             self._disputed, self._publishers_in_dispute = newcomer, publishers
-            self.disputes += 1
-            self.wary = True
+            self._begin_conflict()
         if now - newcomer.heard > QUIET:
             sources.newcomer = None
             self._unproven = not self._followed and publishers > 1
@@ -169,7 +187,9 @@ class Trust:
             self.moved |= sources.moved_from(self._commanded(), THROWN) & {*self._robot.arm_joints}
         self.restarted, self._followed, self._origin = now, False, self._arm_positions()
         self._unproven = publishers > 1
-        self.wary |= contested
+        self._in_conflict |= contested
+        if self._commanded():
+            self._interrupt(Interruption.RESET)
 
     def _doubt(self, rival: str, is_fresh: bool) -> str:
         if rival:

@@ -1,16 +1,33 @@
 """The robot as a sender sees it: which names it may use, and what ee_state tells it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.joint_feed import JointFeed
 from aim_teleop_ros.control.status import IN_WORDS, Status
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.checklist import cut
-from aim_teleop_ros.link.terms import FEATURES, State
+from aim_teleop_ros.link.engagement import Interruptions
+from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.link.terms import FEATURES, Interruption, State
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
+
+
+class Supervision(Protocol):
+    """The part of the supervisor that the receiver reads, in this process or from another."""
+
+    @property
+    def state(self) -> str: ...
+
+    @property
+    def interruptions(self) -> Interruptions: ...
+
+    @property
+    def feed(self) -> JointFeed: ...
 
 
 class View:
@@ -21,7 +38,7 @@ class View:
         frames: Frames,
         parameters: Parameters,
         status: Callable[[], Status],
-        other_stops: Callable[[], int],
+        supervision: Supervision,
         drives: Callable[[], Message | None] = lambda: None,
     ) -> None:
         self.drives = drives
@@ -29,15 +46,11 @@ class View:
         self.checklist: Sequence[Message] = ()
         self.scene_resets = 0
         self.episodes: Message | None = None
-        self._frames, self._status, self.other_stops = frames, status, other_stops
+        self._frames, self._status, self.supervision = frames, status, supervision
         self._aliases = parameters.aliases
         self._arms = frames.robot.arms
         self._usual = frames.usual
-        self._torso_from_home = {
-            arm_id: frames.robot.urdf.pose_of("torso", frames.robot.home).inverse()
-            @ frames.robot.home_pose(arm_id)
-            for arm_id in self._arms
-        }
+        self._torso_from_home = {arm_id: self._torso_from_tool(arm_id, {}) for arm_id in self._arms}
         for arm_id, arm in self._arms.items():
             if self._aliases.get(arm.tool) in frames.robot.urdf.links:
                 try:
@@ -45,8 +58,37 @@ class View:
                 except Refusal as refusal:
                     raise TeleopError(f"frame_aliases: {refusal}") from None
 
+    def _torso_from_tool(self, arm_id: str, joints: Mapping[str, float]) -> Pose:
+        """Return the tool's pose with those joints, and all others at home."""
+        urdf, positions = self._frames.robot.urdf, {**self._frames.robot.home, **joints}
+        world_from_tool = urdf.pose_of(self._arms[arm_id].tool, positions)
+        return urdf.pose_of("torso", positions).inverse() @ world_from_tool
+
     def is_stopped(self) -> bool:
-        return self._status().state == State.ESTOPPED
+        return self.supervision.state == State.ESTOPPED
+
+    def interruptions(self) -> Interruptions:
+        """Return the supervisor's interruptions, plus the scene resets that were announced."""
+        found = self.supervision.interruptions
+        if not self.scene_resets:
+            return found
+        resets = found.counts.get(Interruption.RESET, 0) + self.scene_resets
+        counts = found.counts | {Interruption.RESET: resets}
+        return Interruptions(counts, found.needs_deliberate_engage)
+
+    def state_age(self, now: float) -> float:
+        return self.supervision.feed.age(now)
+
+    def gap_to_tool(self, frame: str, arm: ArmTarget) -> tuple[float, float]:
+        if (status := self._status().arms.get(arm.id)) is None:
+            return 0.0, 0.0  # The robot has never been commanded, so there was no outage.
+        if arm.joints:
+            joints = dict(zip(self._arms[arm.id].joints, arm.joints, strict=True))
+            target = self._frames.world_from("torso") @ self._torso_from_tool(arm.id, joints)
+        else:
+            ee_from_tool = self._frames.ee_from_tool(arm.id, arm.ee_frame)
+            target = self._frames.world_from(frame) @ arm.pose @ ee_from_tool
+        return target.distance_to(status.commanded), target.angle_to(status.commanded)
 
     def joints(self) -> dict[str, Sequence[str]]:
         return {arm_id: arm.joints for arm_id, arm in self._arms.items()}
@@ -112,6 +154,7 @@ class View:
                     "home": wire.pose_fields(home, 4),
                     "measured": wire.pose_fields(frame_from_world @ arm.measured @ tool_from_ee, 5),
                     **({"travel": arm.travel} if arm.travel else {}),
+                    **({} if arm.goal_id is None else {"goal_id": arm.goal_id}),
                     **({"why": arm.message} if arm.clamped else {}),
                 }
             )

@@ -1,6 +1,5 @@
 """The adapter: measured joints, part poses and the time in; joint targets out."""
 
-import json
 import logging
 import math
 import time
@@ -19,11 +18,11 @@ from aim_teleop_ros.control.targeting.tool_target import as_targets
 from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.control.tick_output import TickOutput
 from aim_teleop_ros.embedded.listener import Listener
+from aim_teleop_ros.embedded.script_switch import ScriptSwitch
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, quaternion
-from aim_teleop_ros.link import Receiver, Targets
+from aim_teleop_ros.link import Receiver
 from aim_teleop_ros.link.checklist import Item, paged
-from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameter_file import read_parameter_file
@@ -113,7 +112,7 @@ class Teleop:
         self._times: tuple[float, float] | None = None  # of the last step: simulated, and monotonic
         self._script_gap: dict[str, float] | None = None
         self._limits_script = limit_script
-        self._senders_wishes: Recent[dict[str, bool]] = Recent(dict)
+        self._script_switch = ScriptSwitch(self._receiver)
         self.scripted = False  # whether the loop's script has the robot; T flips it, and so may you
         self._listener = Listener(settings, self._receiver, _log.warning)
         try:
@@ -156,9 +155,10 @@ class Teleop:
             self._place_parts(parts or {}, now)
             if self._scene.goals and now - self._judged_at >= _JUDGING:
                 self._judged_at, self._converter.view.checklist = now, self._checklist()
-            targets = self._receiver.latest(now)
-            self._heed_the_t_key(targets)
             restart = sim_time < then_simulated
+            self._converter.view.scene_resets += restart
+            targets = self._receiver.latest(now)
+            self.scripted = self._script_switch.update(targets, now, self.scripted)
             if restart or not self._targets:
                 self._targets = {
                     name: q if math.isfinite(q) else 0.0 for name, q in measured.items()
@@ -197,16 +197,6 @@ class Teleop:
             for name, _, verdict, advice in judge(self._scene, parts)
         ]
         return paged(goals, score(self._scene, parts))
-
-    def _heed_the_t_key(self, targets: Targets | None) -> None:
-        """Act when a sender's switch changes. One that drives, or runs its own script, has the arms."""
-        if targets and '"scripted"' in targets.inputs:
-            inputs, last = json.loads(targets.inputs), self._senders_wishes[targets.owner]
-            its_own = inputs.get("own_script") is True or targets.clutch
-            on = inputs.get("scripted") is True
-            if on != last.get("on", False) or (on and its_own):
-                self.scripted = on and not its_own
-            last["on"] = on
 
     def _run(self, tick: TickInput, script: dict[str, float] | None, dt: float) -> TickOutput:
         """Run the converter, and set the targets from its command or from `script`."""

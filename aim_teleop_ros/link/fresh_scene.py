@@ -97,9 +97,13 @@ class SceneResets:
         epoch: str,
         now: float,
         why_not: Callable[[], str] = lambda: "",
-        is_still_allowed: Callable[[], bool] = lambda: True,
+        accept: Callable[[], Callable[[], bool]] = lambda: lambda: True,
     ) -> Message:
-        """Judge a request when it first comes, and tell each repeat how it stands."""
+        """Judge a request when it first comes, and tell each repeat how it stands.
+
+        `accept` is called once for a request that is to be carried out. It returns that reset's
+        `is_still_allowed`.
+        """
         try:
             request = msgspec.convert(fields, Request)
             if self.subject is EPISODE and request.action is None:
@@ -113,7 +117,7 @@ class SceneResets:
             if why := why_not() or self._why_stale(request, epoch, now):
                 reset.fail(why)
             else:
-                reset.seed, reset.is_still_allowed = request.seed, is_still_allowed
+                reset.seed, reset.is_still_allowed = request.seed, accept()
                 reset.told, reset.action = (Outcome.WORKING, ""), request.action
                 self._last, self._last_at = reset, max(now, request.t)
                 self.start(reset)
@@ -121,12 +125,14 @@ class SceneResets:
         return {"t": request.t, "outcome": outcome, "message": words[:200]}
 
     def _why_stale(self, request: Request, epoch: str, now: float) -> str:
-        if request.epoch != epoch:
-            return "there was a stop or a restart meanwhile; ask again"
         if not -_STAMP_ERROR <= now - request.t <= LIFE:
             return "the request came too late; ask again"
         if request.t <= self._last_at or self._last.told == (Outcome.WORKING, ""):
             return "another request for one came first"
+        # A request about an episode may well follow the scene reset that ended the last one.
+        parts = 1 if self.subject is EPISODE else 2
+        if request.epoch.split("-")[:parts] != epoch.split("-")[:parts]:
+            return "there was a stop, a reset or a restart meanwhile; ask again"
         return ""
 
 

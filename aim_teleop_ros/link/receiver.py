@@ -1,7 +1,6 @@
 """The receiving end of the link: datagrams in, the latest targets and answers out."""
 
 import math
-import secrets
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -12,13 +11,14 @@ from msgspec.structs import replace
 
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answering import AnswerBudget
+from aim_teleop_ros.link.engagement import Engagement, Interruptions
 from aim_teleop_ros.link.fitting import fitted
 from aim_teleop_ros.link.fresh_scene import EPISODE, SceneResets
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import LastSecond, Recent
-from aim_teleop_ros.link.targets import Targets, superseding
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.targets import ArmTarget, Targets, superseding
+from aim_teleop_ros.link.terms import Interruption, State
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
 
@@ -50,8 +50,14 @@ class RobotView(Protocol):
 
     def is_stopped(self) -> bool: ...
 
-    def other_stops(self) -> int:
-        """How many stops have been asked for by other means than a packet."""
+    def interruptions(self) -> Interruptions:
+        """Return the interruptions that did not come from a packet."""
+
+    def state_age(self, now: float) -> float:
+        """Return the seconds since the joint states were last heard, or 0 before the first."""
+
+    def gap_to_tool(self, frame: str, arm: ArmTarget) -> tuple[float, float]:
+        """Return the metres and radians from an arm's commanded tool pose to that target."""
 
 
 @dataclass(slots=True)
@@ -89,7 +95,8 @@ class Receiver:
         self._parameters = parameters or Parameters()
         self._key = signing.read_key(self._parameters.key_file)
         self._nonces = signing.Nonces()
-        self._ownership = Ownership(self._parameters.timeout)
+        self.engagement = Engagement(robot.interruptions)
+        self._ownership = Ownership(self._parameters.timeout, self.engagement, robot.gap_to_tool)
         self._quality = Quality()
         self._peers = Recent(_Peer)
         self._intricate = LastSecond(INTRICATE_PER_SECOND)
@@ -97,8 +104,6 @@ class Receiver:
         self._confirmations = AnswerBudget()  # of stops, which no flood of requests may use up
         self._stopping: dict[str, float] = {}  # who asserts the stop, and when it last did
         self._estop_count = 0
-        self._stops_by: Counter[str] = Counter()  # each address's share of that count
-        self._run = secrets.token_hex(3)
         self._logged: dict[str, float] = {}
         self._refusals: Counter[str] = Counter()
         self._latest: Targets | None = None
@@ -109,10 +114,14 @@ class Receiver:
         self.scene_resets, self.episode_requests = SceneResets(), SceneResets(EPISODE)
 
     def latest(self, now: float) -> Targets | None:
-        """The owner's last accepted packet, with the edges counted; None before the first."""
+        """Return the owner's last accepted packet with the edges counted, or None before the first.
+
+        Its `clutch` is false if an interruption has voided the owner's engage.
+        """
         with self._lock:
             if self._stopping:
                 self._update_stop(now)
+            self._update_clutch()
             self._unread = False
             return self._latest
 
@@ -136,9 +145,15 @@ class Receiver:
             return self._ownership.owner(now)
 
     def epoch(self, address: str) -> str:
-        """A word that changes when this receiver restarts, or anyone but `address` asks for a stop."""
+        """Return the `epoch` of the sender at `address`."""
         with self._lock:
-            return f"{self._run}-{self._stops() - self._stops_by[address]}"
+            self.engagement.poll()
+            return self.engagement.epoch(address)
+
+    @property
+    def last_owner(self) -> str:
+        """The sender that had the arms last, however long ago."""
+        return self._ownership.last_owner
 
     def handle(
         self, datagram: bytes, source: tuple[str, int], now: float, state_port: bool = False
@@ -222,6 +237,7 @@ class Receiver:
         self, message: Message, address: str, now: float, signed: bool, state_port: bool
     ) -> str:
         stop = wire.asks_stop(message)
+        self.engagement.poll()
         if stop:
             # Counted each time, so that a stop also undoes a clear made by service meanwhile.
             self._estop_count += 1
@@ -229,9 +245,7 @@ class Receiver:
             self._stopping[address] = now
             if len(self._stopping) > 64:
                 del self._stopping[next(iter(self._stopping))]
-            self._stops_by[address] += 1
-            if len(self._stops_by) > 256:
-                del self._stops_by[next(iter(self._stops_by))]
+            self.engagement.interrupt(Interruption.STOP, address)
         try:
             if state_port:
                 raise Refusal("wrong_port", f"send ee_targets to port {self._parameters.port}")
@@ -251,10 +265,9 @@ class Receiver:
             raise Refusal(
                 "no_clutch", "clutch is missing; send 0 or 1, or launch with assume_clutch:=true"
             )
-        if packet.epoch and packet.epoch != self.epoch(address):
-            raise Refusal(
-                "old_epoch", "there was a stop or a restart since this sender began; start it again"
-            )
+        if packet.epoch and packet.epoch != self.engagement.epoch(address):
+            problem = "there was an interruption or a restart since this sender began"
+            raise Refusal("old_epoch", f"{problem}; start it again")
         frame = self._robot.frame(packet.frame)
         arms = tuple(
             [
@@ -273,9 +286,14 @@ class Receiver:
                 self._stopping.pop(address, None)
             self._expire_stops(now)
         new_run = ownership.owner(now) != name
-        ownership.admit(name, packet, now, bool(self._stopping))
+        anchor = packet.anchor or self._parameters.anchor
+        packet = packet._replace(frame=frame, arms=arms, anchor=anchor)
+        ownership.admit(name, packet, now, bool(self._stopping), self._robot.state_age(now))
 
-        if now - peer.refused_at > _REFUSAL_MEMORY:
+        if ignored := self.engagement.why_ignored(ownership.clutch):
+            cure = "release the clutch and engage it again"
+            self._refuse(Refusal("release_clutch", f"{ignored}; {cure}"), address, now)
+        elif now - peer.refused_at > _REFUSAL_MEMORY or peer.refused.startswith("release_clutch"):
             peer.refused = ""
         if new_run:
             self._quality = Quality()
@@ -287,12 +305,12 @@ class Receiver:
             seq=packet.seq,
             t=packet.t,
             frame=frame,
-            clutch=packet.clutch is not False,
+            clutch=self.engagement.allows(ownership.clutch),
             precision=packet.precision,
             reset=packet.reset,
             estop=bool(self._stopping),
             clear_estop=packet.clear_estop,
-            anchor=packet.anchor or self._parameters.anchor,
+            anchor=anchor,
             inputs=packet.inputs,
             arms=arms,
             reset_count=ownership.reset_count,
@@ -300,6 +318,7 @@ class Receiver:
             clutch_count=ownership.clutch_count,
             estop_count=self._estop_count,
             clear_count=ownership.clear_count,
+            clutch_ignored=ignored,
         )
         self._publish(targets)
 
@@ -320,6 +339,17 @@ class Receiver:
         stop = (bool(self._stopping), self._estop_count, self._ownership.clear_count)
         if stop != (old.estop, old.estop_count, old.clear_count):
             self._publish(replace(old, estop=stop[0], estop_count=stop[1], clear_count=stop[2]))
+
+    def _update_clutch(self) -> None:
+        """Release the clutch in the latest targets if an interruption has come since their packet."""
+        self.engagement.poll()
+        latest = self._latest
+        if (
+            latest
+            and latest.clutch
+            and (why := self.engagement.why_ignored(self._ownership.clutch))
+        ):
+            self._publish(replace(latest, clutch=False, clutch_ignored=why))
 
     def _refuse(self, refusal: Refusal, address: str, now: float) -> None:
         peer = self._peers[address]
@@ -349,6 +379,8 @@ class Receiver:
         answer["owner"] = bool(name) and name == self._ownership.owner(now)
         answer["seq"] = self._latest.seq if self._latest else 0
         answer["epoch"] = self.epoch(address)
+        if self.engagement.reason:
+            answer["interruption"] = self.engagement.reason
         answer["refused"] = refused[:200]
         if wire.asks_stop(request):
             answer["state"] = (
@@ -362,9 +394,8 @@ class Receiver:
         fields, episode = request.get("fresh_scene"), request.get("episode")
         if (fields is None and episode is None) or wire.asks_stop(request):
             return self._robot.scene(wire.page_of(request))
-        name, stops = wire.session_of(request) or address, self._stops()
+        name, epoch = wire.session_of(request) or address, self.epoch(address)
         if fields is None:  # One person may keep episodes while another drives.
-            epoch = self.epoch(address)
             return {"episode": self.episode_requests.answer(episode, name, epoch, now)}
 
         def why_not() -> str:
@@ -373,18 +404,19 @@ class Receiver:
             driver = self._other_driver(name, now)
             return driver and f"{driver[:40]} is driving; ask once its clutch is released"
 
-        def is_still_allowed() -> bool:
-            with self._lock:
-                return stops == self._stops() and not self._other_driver(name, now)
+        def accept() -> Callable[[], bool]:
+            # The asker's old pose and grip must not act on the fresh scene.
+            self.engagement.interrupt(Interruption.RESET)
+            epoch_after = self.epoch("")
 
-        told = self.scene_resets.answer(
-            fields, name, self.epoch(address), now, why_not, is_still_allowed
-        )
-        return {"fresh_scene": told}
+            def is_still_allowed() -> bool:
+                with self._lock:
+                    return self.epoch("") == epoch_after and not self._other_driver(name, now)
 
-    def _stops(self) -> int:
-        return self._estop_count + self._robot.other_stops()
+            return is_still_allowed
+
+        return {"fresh_scene": self.scene_resets.answer(fields, name, epoch, now, why_not, accept)}
 
     def _other_driver(self, name: str, now: float) -> str:
         owner = self._ownership.owner(now)
-        return owner if owner != name and self._latest and self._latest.clutch else ""
+        return owner if owner != name and self.engagement.allows(self._ownership.clutch) else ""

@@ -5,18 +5,21 @@ import json
 from collections.abc import Callable
 
 from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.engagement import EXPLANATIONS
 from aim_teleop_ros.link.receiver import Receiver
 from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.link.terms import Interruption
 
 REPLAY_ENDED = "replay_ended"  # the key under which the ingress's diagnostics say why
+SCENE_RESET = "scene reset"  # the `sender` by which a player announces a reset that it repeats
 _NAME = "replay"
 
 
 class ReplayedSender:
     """Whoever owned the arms in the recording, it is this sender that asks for them now.
 
-    It repeats the recording's own stops and clears. Anyone else's stop ends it, as it does every
-    automatic sender, and so does a sender that has the arms.
+    It repeats the recording's own stops, clears and scene resets. Any other interruption ends it,
+    as it ends every automatic sender. So does a live sender that has the arms.
     """
 
     def __init__(self, receiver: Receiver) -> None:
@@ -24,6 +27,7 @@ class ReplayedSender:
         self._last: Targets | None = None
         self._run = 0
         self._epoch = ""
+        self._stops, self._expects_reset = 0, False
         self._has_stopped = False  # the robot, and not cleared that
         self.ended = ""  # why the rest of this playback is ignored
 
@@ -35,10 +39,13 @@ class ReplayedSender:
 
     def play(self, targets: Targets, now: float, is_stopped: Callable[[], bool]) -> None:
         """`is_stopped` tells whether the emergency stop is latched."""
+        if targets.sender == SCENE_RESET:
+            self._expects_reset = True
+            return
         last, self._last = self._last or targets, targets
         # Only a recording names a sender. A node that makes its own targets is like any sender.
         is_recorded = bool(targets.sender or targets.estop_count)
-        if is_recorded and not self._may_go_on(is_stopped):
+        if is_recorded and self._is_interrupted(is_stopped):
             return
         if targets.estop or targets.estop_count > last.estop_count:
             self._has_stopped = True
@@ -50,18 +57,23 @@ class ReplayedSender:
         is_copy = targets is not last and (targets.owner, targets.seq) == (last.owner, last.seq)
         if is_recorded and (is_copy or not targets.sender):
             return
+        # A reset is over once the recorded operator has engaged again.
+        self._expects_reset &= targets.clutch_count == last.clutch_count
         refused = self._receiver.handle_local(self._packet(targets, last), _NAME, now)
         if is_recorded and targets.clutch and refused == "not_owner" and self._is_outbid(now):
             self.ended = "another sender has the arms"
 
-    def _may_go_on(self, is_stopped: Callable[[], bool]) -> bool:
-        epoch = self._receiver.epoch(_NAME)
+    def _is_interrupted(self, is_stopped: Callable[[], bool]) -> bool:
+        epoch, engagement = self._receiver.epoch(_NAME), self._receiver.engagement
+        stops = engagement.stops_by_others(_NAME)
         if not self._epoch and not self._has_stopped and is_stopped():
             self.ended = "the emergency stop is latched; clear it, and start again"
-        elif self._epoch and self._epoch != epoch:
-            self.ended = self.ended or "there was an emergency stop that is not in the recording"
-        self._epoch = self._epoch or epoch
-        return not self.ended
+        elif self._epoch and self._epoch != epoch and not self.ended:
+            reason = Interruption.STOP if stops != self._stops else engagement.reason
+            if reason and not (reason == Interruption.RESET and self._expects_reset):
+                self.ended = f"{EXPLANATIONS[reason]}, which is not in the recording"
+        self._epoch, self._stops = epoch, stops
+        return bool(self.ended)
 
     def _is_outbid(self, now: float) -> bool:
         """By a live sender: the recorded ones may wait for each other's timeout."""

@@ -22,6 +22,7 @@ class ArmTarget(Struct, frozen=True):
     fixture: str = ""
     fixture_pose: Pose = IDENTITY
     joints: tuple[float, ...] = ()  # from base to tool; with the mode "joints", in place of `pose`
+    goal_id: int | None = None  # the sender's number for a goal in `travel`
 
 
 class Targets(Struct, frozen=True):
@@ -49,6 +50,7 @@ class Targets(Struct, frozen=True):
     clutch_count: int = 0
     estop_count: int = 0
     clear_count: int = 0
+    clutch_ignored: str = ""  # why `clutch` is false although the sender holds it
 
     @property
     def owner(self) -> str:

@@ -64,6 +64,15 @@ class Cause(StrEnum):
     NO_PATH = "no_path"
 
 
+class Interruption(StrEnum):
+    """An event after which every sender must engage again."""
+
+    STOP = "stop"
+    RESET = "reset"
+    CONFLICT = "conflict"
+    OUTAGE = "outage"
+
+
 class Driver(StrEnum):
     """Who leads the arms. A sender says so in `inputs`, and is otherwise taken for a person."""
 

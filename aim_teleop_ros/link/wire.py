@@ -180,7 +180,15 @@ def parse_arm(entry: Any) -> ArmTarget:
         name(entry, "ee_frame", ""),
         grip,
         mode,
+        goal_id=_goal_id(entry.get("goal_id")),
     )
+
+
+def _goal_id(value: Any) -> int | None:
+    number = _whole(value)
+    if value is not None and (number is None or not 0 <= number < 1 << 32):
+        raise _wrong("arms[].goal_id", value, "an integer from 0 to 2^32-1")
+    return number
 
 
 def _inputs(value: Any) -> str:
@@ -237,4 +245,6 @@ def arm_entry(arm: ArmTarget) -> Message:
         entry["ee_frame"] = arm.ee_frame
     if arm.grip is not None:
         entry["grip"] = round(arm.grip, 6)
+    if arm.goal_id is not None:
+        entry["goal_id"] = arm.goal_id
     return entry

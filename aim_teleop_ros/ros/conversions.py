@@ -10,14 +10,13 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, TransformStamped
 
 from aim_teleop import msg
-from aim_teleop_ros.control.status import ArmStatus, Status
+from aim_teleop_ros.control.status import Status
 from aim_teleop_ros.control.tick_input import TickContext, TickInput, merged
 from aim_teleop_ros.control.tick_output import TickOutput
 from aim_teleop_ros.control.ticks import PLAIN_FIELDS
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.targets import Targets, mode_text
-from aim_teleop_ros.link.terms import Cause, Mode, Progress
+from aim_teleop_ros.link.terms import Progress
 from aim_teleop_ros.robot.model import WORLD
 
 _ARM_FIELDS = (
@@ -106,26 +105,6 @@ def status_message(status: Status, latency: float, stamp: Time, prefix: str) -> 
             fill_pose(getattr(entry, name), getattr(arm, name))
         message.arms.append(entry)
     return message
-
-
-def _progress(arm: msg.ArmStatus) -> Progress:
-    if Cause.NO_PATH in arm.clamped:
-        return Progress.NO_PATH
-    if arm.message == _PLANNING:
-        return Progress.PLANNING
-    return Progress.ARRIVED if arm.target == arm.commanded else Progress.MOVING
-
-
-def status_from_message(message: msg.TeleopStatus) -> Status:
-    arms = {}
-    for arm in message.arms:
-        fields = {name: getattr(arm, name) for name in _ARM_FIELDS}
-        fields |= {name: from_pose_message(getattr(arm, name)) for name in _ARM_POSES}
-        if arm.mode == Mode.TRAVEL:
-            fields["travel"] = _progress(arm).value
-            fields["message"] = arm.message.removeprefix(_PLANNING)
-        arms[arm.id] = ArmStatus(clamped=tuple(arm.clamped), **fields)
-    return Status(arms=arms, **{name: getattr(message, name) for name in _STATUS_FIELDS})
 
 
 def context_message(context: TickContext, time: float) -> msg.TickContext:

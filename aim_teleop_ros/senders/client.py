@@ -58,6 +58,7 @@ class TeleopClient:
         self._now = self._used = self._said = -math.inf
         self._notice = ""
         self._asks_for_loops_script = False
+        self._last_epoch = ""
         self._task: Steps | None = None  # the script, or a clear: it has the packets to itself
         self._modes_after_script: dict[str, Mode] = {}
 
@@ -203,7 +204,10 @@ class TeleopClient:
             steering.arm = min(self._hands)
         if why := clutch.why_end(now):
             self._release(f"Released: {why}")
-        self._asks_for_loops_script &= self.session.state(now) != State.ESTOPPED
+        # The loop ends its script at any interruption, so the switch must show that.
+        epoch, self._last_epoch = self._last_epoch, (self.session.answer or {}).get("epoch", "")
+        is_stopped = self.session.state(now) == State.ESTOPPED
+        self._asks_for_loops_script &= epoch == self._last_epoch and not is_stopped
         if clutch.phase is Phase.STOPPING:
             clutch.repeat_stop(now)
         elif self._ready:

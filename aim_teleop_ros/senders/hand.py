@@ -59,6 +59,7 @@ class Hand:
         self.at_rest = True
         self.why = ""  # it is clamped, in the receiver's words
         self.reported = ""  # the receiver's word on its travel
+        self.reported_goal: int | None = None  # the id of the goal that `reported` is about
         self.travel: Travel | None = None
         self.is_braking = False  # after a travel that was cut short
         self.progress = ""  # of the latest travel, unless that was cut short

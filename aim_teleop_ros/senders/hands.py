@@ -41,6 +41,7 @@ class Hands(dict[str, Hand]):
             hand = self.setdefault(arm, Hand(tool, grip))
             hand.observe(tool, grip, tuple(map(str, entry.get("clamped") or ())))
             hand.why, hand.reported = (str(entry.get(key) or "") for key in ("why", "travel"))
+            hand.reported_goal = entry.get("goal_id")
         return is_new
 
     @property
@@ -92,6 +93,8 @@ class Hands(dict[str, Hand]):
             pose, mode = (hand.travel.goal, Mode.TRAVEL) if hand.travel else (hand.pose, hand.mode)
             if not hand.is_braking:
                 target = ArmTarget(arm, frame_from_world @ pose, grip=grip, mode=mode)
+                if hand.travel:
+                    target = replace(target, goal_id=hand.travel.id)
                 if hand.joints:
                     target = replace(target, mode=JOINTS, joints=hand.joints)
                 entries.append(wire.arm_entry(target))

@@ -1,9 +1,10 @@
-"""The one rule by which every sender gives up: nothing goes on by itself after a stop or a break."""
+"""The sender's end of the engagement rule: it gives up when the epoch changes or the link fails."""
 
 import math
 
+from aim_teleop_ros.link.engagement import EXPLANATIONS
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.terms import Interruption, State
 from aim_teleop_ros.link.wire import Message, asks_stop
 
 _VERDICT = 0.4  # s after engaging, from which answers tell whether that was accepted
@@ -13,23 +14,21 @@ OUT_OF_TURN = ("out_of_order", "replayed")  # refusals that a bad link causes, a
 class Interlock:
     """From `begin` to `end`, ask `why_end` in each cycle, and tell `sent` of each packet.
 
-    Meanwhile packets carry the receiver's epoch. So it refuses them after a stop or a restart,
-    even if this sender has not yet heard of that. `patience` is the longest cycle, in seconds.
+    Meanwhile packets carry the receiver's epoch. So it refuses them after an interruption or a
+    restart, even if this sender has not yet heard of that. `patience` is the longest cycle, in seconds.
     """
 
     def __init__(self, session: Session, patience: float) -> None:
         self._session, self._patience = session, patience
-        self._began = self._cycled = math.inf
+        self._cycled = math.inf
         self._engaged_at: float | None = None
         self._has_stopped = False  # the robot, by a packet of its own
-        self._resets: object = None  # of the scene, as it began
         self.clears_first = False  # it was written to clear a stop that is latched as it begins
 
     def begin(self, now: float) -> None:
         """A person has set this sender going."""
         self._session.epoch = str((self._session.answer or {}).get("epoch", ""))
-        self._resets = (self._session.answer or {}).get("resets")
-        self._began = self._cycled = now
+        self._cycled = now
         self._engaged_at, self._has_stopped = None, self.clears_first
 
     def end(self) -> None:
@@ -54,13 +53,10 @@ class Interlock:
         since = str(answer.get("epoch", "")) if then else ""
         if not session.tools or then.partition("-")[0] != since.partition("-")[0]:
             return "the link was lost: the receiver has restarted"
-        if then != since or (answer["state"] == State.ESTOPPED and not self._has_stopped):
-            return "emergency stop"
-        # Or its old pose and grip would act on the fresh scene.
-        if session.scene_request.is_pending or session.scene_request.made_at >= self._began:
-            return "a fresh scene was asked for"
-        if answer.get("resets") != self._resets:
-            return "the scene was reset"
+        if answer["state"] == State.ESTOPPED and not self._has_stopped:
+            return EXPLANATIONS[Interruption.STOP]
+        if then != since:
+            return EXPLANATIONS.get(answer.get("interruption", ""), "the robot was interrupted")
         if self._engaged_at is None or session.answered_at < self._engaged_at + _VERDICT:
             return ""
         return self.why_refused()

@@ -8,14 +8,14 @@ pose sent sooner would be one that the tool has already passed.
 import math
 from collections.abc import Callable
 
-from aim_teleop_ros.control.status import AWAITS_ENGAGE
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
 from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.senders.hands import Hands, arm_name
-from aim_teleop_ros.senders.travel import TICKED, Travel
+from aim_teleop_ros.senders.travel import Travel
 
+_TICKED = 0.1  # s after a packet is accepted, by when answers show what it did
 _RELEASE = 0.03  # s for which the clutch is released; again, if the arm is seen to go on
 _SILENCE = 0.45  # s; just under the receiver's usual timeout, after which it would start afresh
 _BRAKING = 0.8  # s at most to wait for a tool to rest
@@ -31,10 +31,6 @@ class Travelling:
         self._must_release = False
         self._under_way: dict[str, float] = {}  # when each arm last was
         self._left: dict[str, str] = {}  # the words for the mode that each arm has given up
-
-    @property
-    def _awaits_engage(self) -> bool:
-        return str((self._session.answer or {}).get("message", "")).startswith(AWAITS_ENGAGE)
 
     def releases(self, now: float) -> bool:
         """Whether this cycle's packet must have the clutch released."""
@@ -88,14 +84,12 @@ class Travelling:
         if travel.sent == math.inf:
             return ""
         timed_out = travel.is_accepted and session.state(now) == State.TIMED_OUT
-        is_refused = self._awaits_engage and self._hands.known > travel.sent + _SILENCE
         is_silent = now - max(travel.sent, session.answered_at) > _SILENCE
-        if held_up or timed_out or is_silent or is_refused:
+        if held_up or timed_out or is_silent:
             self.cut_short(arm)
             hand.has_failed = True
-            why = "release the clutch and engage again" if is_refused else "the link fell silent"
-            return f"The {self._name(arm)} was stopped on its way: {why}"
-        travel.hear(self._hands.known, hand.reported, hand.tool)
+            return f"The {self._name(arm)} was stopped on its way: the link fell silent"
+        travel.hear(hand.reported_goal, hand.reported)
         if travel.progress == Progress.ARRIVED:
             hand.travel, hand.progress = None, Progress.ARRIVED
             self._hands.stirred = now
@@ -115,13 +109,13 @@ class Travelling:
         session, hands = self._session, self._hands
         braking = [hand for hand in hands.values() if hand.is_braking]
         answer = session.answer or {}
-        seen = hands.known - self._released_until - TICKED  # s of answers that show the release
+        seen = hands.known - self._released_until - _TICKED  # s of answers that show the release
         goes_on = seen > 0.0 and answer.get("owner") and any(hand.reported for hand in braking)
         is_silent = bool(braking) and now - session.answered_at > _SILENCE
         if self._must_release or goes_on or is_silent:
             self._must_release = False
-            if not self._awaits_engage:  # This must not pass for a person's engaging.
-                self._released_until = now + _RELEASE
+            # After an interruption the epoch is old, so this cannot pass for a person's engage.
+            self._released_until = now + _RELEASE
             return
         for hand in braking:
             if seen > 0.0 and (hand.at_rest or seen > _BRAKING):

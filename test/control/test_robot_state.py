@@ -58,6 +58,9 @@ def test_a_joint_unreported_for_half_a_second_brakes_pauses_and_reseeds(missing)
     harness.operator.stream(0.01, entry("L", moved(home, (0, 0, 0.156))))
     assert separation(harness.tool(), home)[0] < 0.001
     harness.mark()
+    harness.operator.stream(0.5, entry("L", moved(home, (0, 0, 0.156))))
+    assert harness.joint_travel() == 0, "the robot came back elsewhere, so it needs a new engage"
+    harness.operator.send(clutch=0)
     harness.operator.stream(2.0, entry("L", moved(home, (0, 0, 0.156))))
     assert harness.top_speeds()[0] < 0.16
     assert harness.tool()[2, 3] == pytest.approx(home[2, 3] + 0.156, abs=1e-4)

@@ -16,8 +16,8 @@ NONE = (0.0, 0.0, 0.0)
 
 
 class Topics(Harness):
-    def __init__(self):
-        super().__init__()
+    def __init__(self, **options):
+        super().__init__(**options)
         self.streams = Streams(self.receiver, self.converter.view, 0.5)
         self.start = {arm: self.tool(arm) for arm in "LR"}
 
@@ -162,3 +162,69 @@ def test_a_bad_message_is_explained_and_moves_nothing(kind, arguments, words):
     run.run(0.2, lambda: getattr(run.streams, kind)("L", *arguments, run.now))
     assert words in run.receiver.last_refusal
     assert (run.state, run.moved()) == ("idle", STILL)
+
+
+def reset_scene(run):
+    run.converter.view.scene_resets += 1
+    run.measure = lambda command: {}
+    yield
+    run.command, run.measure = dict(run.robot.home), lambda command: command
+
+
+@pytest.mark.parametrize("by_service", [False, True])
+def test_a_stream_that_goes_on_through_a_scene_reset_moves_nothing_until_it_begins_anew(by_service):
+    run = Topics()
+    lifted = run.pose(moved(run.tool(), (0, 0, 0.113)))
+    run.run(1.5, lifted)
+    for _ in reset_scene(run):
+        run.run(1.0, lifted)
+    run.run(2.0, lifted)
+    assert run.moved() == STILL and "reset" in run.receiver.last_refusal
+    run.streams.resume(run.now) if by_service else run.run(0.6)
+    run.run(1.5, lifted)
+    assert run.moved()[2] == pytest.approx(113, abs=1)
+
+
+def test_a_stream_of_one_message_a_second_does_not_engage_itself_after_a_reset():
+    run = Topics()
+    lifted = run.pose(moved(run.tool(), (0, 0, 0.05)))
+
+    def publish_slowly(seconds):
+        for _ in range(seconds):
+            lifted()
+            run.run(1.0)
+
+    publish_slowly(3)
+    assert run.moved()[2] == pytest.approx(50, abs=1)
+    for _ in reset_scene(run):
+        publish_slowly(1)
+    publish_slowly(3)
+    assert run.moved() == STILL
+
+
+def test_a_pose_times_out_while_the_grip_topic_goes_on():
+    run = Topics()
+    grip = lambda: run.streams.grip("L", 0.5, run.now)  # noqa: E731
+    run.run(0.1, run.pose(moved(run.tool(), (0, 0, 0.3))), grip)
+    run.run(3.0, grip)
+    assert 50 < run.moved()[2] < 100  # 0.6 s at 0.15 m/s is 90 mm.
+    assert run.command["left_gripper_axis1"] == pytest.approx(0.02, abs=1e-3)
+
+
+def test_a_grip_times_out_while_the_pose_topic_goes_on():
+    run = Topics()
+    here = run.pose(run.tool())
+    run.run(0.02, here, lambda: run.streams.grip("L", 0.0, run.now))
+    run.run(1.0, here)
+    assert run.receiver.latest(run.now).arms[0].grip is None
+
+
+def test_forty_short_turns_against_a_joint_limit_leave_the_tool_point_where_one_long_turn_does():
+    wandered = []
+    for count, seconds in ((1, 20.0), (40, 0.5)):
+        run = Topics()
+        for _ in range(count):
+            run.run(seconds, run.twist(angular=(0.5, 0, 0)))
+            run.run(0.3)
+        wandered.append(np.linalg.norm(run.moved()[:3]))
+    assert wandered[1] < wandered[0] + 3 < 15

@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from builtin_interfaces.msg import Time
 
 from aim_teleop_ros.link import signing
-from aim_teleop_ros.ros.conversions import status_from_message, status_message
 from support.harness import Harness, entry, moved
 from support.makers import matrix
 
@@ -86,15 +84,3 @@ def test_the_words_never_push_a_signed_answer_past_the_size_limit(name, tmp_path
     assert len(answer) <= 1200
     arms = json.loads(signing.verified(answer, signing.read_key(str(key))))["arms"]
     assert [arm["clamped"] for arm in arms] == [["no_path"]] * 2
-
-
-def test_the_frozen_status_message_carries_how_a_travel_goes():
-    harness, seen = Harness(), set()
-    for by, seconds in (((0, 0, 0.05), 0.8), ((3, 0, 0), 1.5)):
-        goal = entry("L", moved(harness.tool(), by), mode="travel")
-        for _ in range(round(100 * seconds)):
-            harness.operator.stream(0.01, goal)
-            status = harness.converter.status()
-            assert status_from_message(status_message(status, 0.0, Time(), "")) == status
-            seen.add(status.arms["L"].travel)
-    assert seen == {"planning", "moving", "arrived", "no_path"}

@@ -175,6 +175,52 @@ def test_a_stop_ends_the_loops_script(running):
     assert loop.step(script=script) == loop.step(script=script)
 
 
+class ScriptedLoop(Loop):
+    """The loop's own script turns one joint for as long as it is followed."""
+
+    def run(self, steps=5):
+        for _ in range(steps):
+            self.step(script=list((HOME | {"left_arm_joint1": 0.05 * self.time}).values()))
+        return self.teleop.scripted
+
+    def is_still(self):
+        self.run(30)
+        before = self.history[-1]
+        self.run(30)
+        return self.history[-1] == before
+
+
+def test_the_loops_script_ends_when_the_sender_that_started_it_goes_away(running):
+    loop, sender = ScriptedLoop(running[0].teleop), running[1]
+    sender.fields = asks = {"clutch": 0, "inputs": {"scripted": True}}
+    wait_for(loop.run)
+    sender.fields = None
+    wait_for(lambda: [loop.run(), loop.teleop.status().state][1] == "timed_out")
+    assert not loop.run() and loop.is_still()
+    sender.fields = asks  # The flag is still set, which is not a new start.
+    wait_for(lambda: [loop.run(), loop.teleop.status().state][1] == "released")
+    assert not loop.run()
+
+
+def test_after_a_stop_a_new_session_with_the_flag_set_does_not_start_the_script(running):
+    loop, sender = ScriptedLoop(running[0].teleop), running[1]
+
+    def send_until(state, **fields):
+        sender.fields = {"clutch": 0, **fields}
+        wait_for(lambda: [loop.run(), loop.teleop.status().state][1] == state)
+
+    send_until("released", inputs={"scripted": True})
+    send_until("estopped", estop=1)
+    send_until("released", clear_estop=1)
+    sender.fields = {"clutch": 0, "session_id": "new", "inputs": {"scripted": True}}
+    wait_for(lambda: [loop.run(), loop.teleop.status().owner][1] == "new")
+    assert not loop.run() and loop.is_still()
+    sender.fields = sender.fields | {"precision": 1, "inputs": {"scripted": False}}
+    wait_for(lambda: [loop.run(), loop.teleop.status().precision][1])
+    sender.fields = sender.fields | {"inputs": {"scripted": True}}
+    wait_for(loop.run)
+
+
 def test_an_articulation_that_lacks_a_joint_or_has_two_environments_is_refused(running):
     with pytest.raises(
         TeleopError, match=r"lacks the profile's joint left_arm_joint1; did you mean"

@@ -18,6 +18,7 @@ class Link(RuleBasedStateMachine):
         super().__init__()
         self.receiver, self.latch, self.now = Receiver(AnyRobot()), StopLatch(), 100.0
         self.seqs = dict.fromkeys(range(3), 50)
+        self.clutches = dict.fromkeys(range(3))  # in each sender's last packet, if it was accepted
         self.must_be_stopped = False
         self.counts = (0,) * len(COUNTERS)
 
@@ -50,19 +51,23 @@ class Link(RuleBasedStateMachine):
 
         alive = before and before.sender and self.now - before.received <= 0.5
         if after and after.sender and after.received == self.now:  # It was accepted.
-            assert (after.sender, after.seq, after.clutch) == (f"host:{port}", seq, clutch)
+            assert (after.sender, after.seq) == (f"host:{port}", seq)
+            assert after.clutch == (clutch and not after.clutch_ignored)
+            assert after.clutch or not (clutch and self.clutches[port] is False and step > 0)
             if alive and before.sender == after.sender:
                 assert seq > before.seq
             elif alive:
-                assert clutch and not before.clutch
+                assert clutch and (flag == "estop" or not before.clutch)
         else:
             assert not (alive and before.sender == f"host:{port}" and seq > before.seq)
             if before:
                 assert (after.seq, after.clutch, after.reset_count) == (
                     before.seq,
-                    before.clutch,
+                    before.clutch and flag != "estop",
                     before.reset_count,
                 )
+        accepted = after and after.received == self.now and after.sender
+        self.clutches[port] = clutch if accepted and step > 0 else None
 
     @invariant()
     def counters_never_fall_and_a_stop_holds_until_cleared(self):

@@ -17,7 +17,7 @@ from aim_teleop_ros.senders.travel import Travel
 from aim_teleop_ros.sim.mujoco.world import World
 from support.bad_link import BadLink
 from support.desk import Desk
-from support.harness import DT, Harness
+from support.harness import DT, Harness, entry, moved
 
 SWUNG = {"left_arm_joint1": 1.3, "right_arm_joint1": -1.3}  # rad; both arms out to their sides
 NOWHERE = Pose((2.0, 0.3, 1.2))
@@ -184,16 +184,13 @@ def test_no_path_moves_nothing_says_why_and_does_not_end_the_next_travel(link):
     assert ends(desk) == "arrived" and from_home(desk) == STILL
 
 
-@given(st.sampled_from(["arrived", "no_path"]), st.floats(0, 0.45), st.floats(0, 2))
-@settings(derandomize=True)
-def test_a_word_on_the_travel_before_does_not_end_this_one(stale, lasts, outage):
+@pytest.mark.parametrize("stale", ["arrived", "no_path"])
+def test_a_word_on_the_travel_before_does_not_end_this_one(stale):
     travel = Travel(NOWHERE)
-    travel.sent = 10.0
-    for known in (9.9, *np.arange(0, lasts, 0.05) + 10.0 + outage):
-        travel.hear(known, stale, Pose())
+    for other_goal in (None, travel.id + 1):
+        travel.hear(other_goal, stale)
     assert travel.progress == "planning"
-    travel.hear(10.6 + outage, stale, Pose())
-    travel.hear(11.2 + outage, stale, Pose())
+    travel.hear(travel.id, stale)
     assert travel.progress == stale
 
 
@@ -277,8 +274,10 @@ def test_a_travel_that_was_interrupted_never_resumes(interruption):
 def test_ending_a_travel_never_passes_for_the_engage_that_a_receiver_waits_for():
     desk = engaged()
     under_way(desk)
-    desk.harness.converter.ik.supervisor.stop.awaits_engage = True  # as after a rival has gone
-    assert ends(desk) == "" and "engage again" in desk.sender.view.notice
+    desk.harness.converter.view.scene_resets += 1
+    desk.sender.move((0, 0, 0.001))  # This ends the travel, before the sender has heard of that.
+    desk.wait(0.5)
+    assert not desk.sender.clutch and "reset" in desk.sender.view.notice
     desk.tap("e")
     assert desk.harness.state == "released"
 
@@ -350,3 +349,33 @@ def test_the_panel_gives_the_receivers_words_for_any_cause_and_its_own_if_there_
         desk.wait(DT)
         (limit,) = readout(desk).arms[0].limits
         assert said in limit
+
+
+@pytest.mark.parametrize("round_trip", [0.15, 0.3])
+@pytest.mark.parametrize("is_first_run", [True, False])
+def test_the_documented_travel_arrives_over_a_slow_link(round_trip, is_first_run):
+    harness = Harness()
+    if not is_first_run:
+        harness.operator.stream(0.1, clutch=0)
+        harness.wait(1.0)
+    # No answer comes until the desk is built, so the travel starts at the first one.
+    desk = Desk(harness, link=BadLink(delay=round_trip / 2, outages=[(0, harness.now + 0.3)]))
+    desk.until(lambda: desk.sender.arms)
+    desk.sender.clutch = True
+    desk.sender.travel(Pose((0.6, 0.3, 1.05), (0, 1, 0, 0)), "L")
+    assert ends(desk) == "arrived"
+    assert desk.tool()[:3, 3] == pytest.approx([0.6, 0.3, 1.05], abs=1e-3)
+
+
+def test_an_answer_names_the_goal_that_its_progress_is_about():
+    harness = Harness()
+    goals = {n: entry("L", moved(harness.tool(), (0, 0, 0.04 * n)), mode="travel") for n in (1, 2)}
+    harness.operator.stream(1.5, goals[1] | {"goal_id": 1})
+    harness.operator.send(goals[2] | {"goal_id": 2})
+    told = [harness.operator.ask()["arms"][0]]
+    harness.tick()
+    told.append(harness.operator.ask()["arms"][0])
+    assert [(each["goal_id"], each["travel"] == "arrived") for each in told] == [
+        (1, True),
+        (2, False),
+    ]

@@ -1,3 +1,6 @@
+from aim_teleop_ros.link.engagement import Interruptions
+
+
 class AnyRobot:
     """A `RobotView` that takes every name, for testing the link alone."""
 
@@ -7,8 +10,14 @@ class AnyRobot:
     def ee_frame(self, arm_id, name):
         return name
 
-    def other_stops(self):
-        return 0
+    def interruptions(self):
+        return Interruptions()
+
+    def state_age(self, now):
+        return 0.0
+
+    def gap_to_tool(self, frame, arm):
+        return 0.0, 0.0
 
     def describe(self, frame):
         return {"frame": frame or "", "state": "idle", "arms": []}

@@ -58,6 +58,7 @@ export class Drag {
   begin(handle, way, event) {
     const { id, mode, target, tool, held } = this.#arm;
     this.#drag = { handle, way, id, mode, start: posed(target), last: posed(target), total: 0, left: 0 };
+    this.#drag.stop = this.#state.stop; // It changes at every interruption, such as a scene reset.
     this.#isHeld = true;
     const back = posed(tool).matrix.invert();
     this.#ghost.clear();
@@ -97,7 +98,7 @@ export class Drag {
     [this.#state, this.#arm] = [state, arm];
     const drag = this.#drag;
     if (!drag) return;
-    if (arm?.id !== drag.id || arm.mode !== drag.mode) return this.#forget();
+    if (arm?.id !== drag.id || arm.mode !== drag.mode || state.stop !== drag.stop) return this.#forget();
     if (!hasChanged) return;
     const now = posed(arm.target);
     const { x, y, z, w } = now.quaternion.clone().multiply(drag.last.quaternion.invert());

@@ -134,7 +134,7 @@ class Follower:
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
         if entry.joints:
             return ToolTarget(self._id, feedback.tool(self._id), JOINTS, grip, joints=entry.joints)
-        return ToolTarget(self._id, pose, entry.mode, grip)
+        return ToolTarget(self._id, pose, entry.mode, grip, goal_id=entry.goal_id)
 
     def _hand(self, found: dict[str, Pose]) -> Pose:
         """Where the sender's pose puts the tool, in the world."""

@@ -27,7 +27,6 @@ class PoseFilter:
         self._grasps = {arm: Grasp(frames, fixtures) for arm in self._arm_ids}
         self._anchors: Recent[dict[str, Anchor]] = Recent(lambda: defaultdict(Anchor))
         self._followers: dict[str, Follower] = {}
-        self._seed_counts = dict.fromkeys(self._arm_ids, 0)
         self._last = Targets(0.0)
 
     def step(
@@ -111,10 +110,6 @@ class PoseFilter:
         fresh: bool,
         feedback: Feedback,
     ) -> Follower | None:
-        seed_count = feedback.seed_count(arm_id)
-        if seed_count != self._seed_counts[arm_id]:
-            self._seed_counts[arm_id] = seed_count
-            self._followers.pop(arm_id, None)
         follower = self._followers.get(arm_id)
         if follower and fresh:
             follower.hear(entry, targets)

@@ -20,6 +20,7 @@ class ToolTarget(Struct, frozen=True):
     fixture: str = ""  # that `insert` has locked to
     fixture_pose: Pose = IDENTITY
     joints: tuple[float, ...] = ()  # If there are any, they are followed, and not `pose`.
+    goal_id: int | None = None  # the sender's number for a goal in `travel`
 
 
 def as_targets(accepted: Targets, tools: tuple[ToolTarget, ...]) -> Targets:

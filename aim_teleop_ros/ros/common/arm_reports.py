@@ -14,6 +14,8 @@ from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.ros.common import diagnostics, spinning
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
+from aim_teleop_ros.ros.common.stage_topics import SentStatus, StagePublisher
+from aim_teleop_ros.ros.common.stop_hold import StopHoldPublisher
 from aim_teleop_ros.ros.conversions import (
     context_message,
     reference_message,
@@ -33,6 +35,8 @@ class ArmReports:
         self._converter, self._log = converter, node.get_logger()
         self._prefix = spinning.frame_prefix(node)
         self._status = LazyPublisher(node, TeleopStatus, "teleop/status", period=STATUS_PERIOD)
+        self._to_stages = StagePublisher(node, "teleop/status", 1)
+        self._stop_hold = StopHoldPublisher(node)
         self._reference = LazyPublisher(node, Reference, "teleop/reference", 100, _REFERENCE_PERIOD)
         self._keeps_ticks = converter.parameters.record_ticks
         kept = QoSProfile(depth=_TICKS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -90,7 +94,11 @@ class ArmReports:
     def _publish(
         self, tick: TickInput, output: TickOutput, stamp: Any, command: Any, done: float
     ) -> None:
-        now = tick.time
+        now, converter = tick.time, self._converter
+        self._stop_hold.publish(output.state == State.ESTOPPED, command)
+        if tick.filtered:  # The filter in the other process steers by the status of each tick.
+            interruptions = converter.view.supervision.interruptions
+            self._to_stages.offer(now, lambda: SentStatus(converter.status(), interruptions))
         if tick.context and (self._keeps_ticks or self._contexts.get_subscription_count()):
             self._contexts.publish(context_message(tick.context, now))
         self._publish_tick(tick, output, stamp, command, done - now)
@@ -100,13 +108,12 @@ class ArmReports:
                 now, lambda: reference_message(self._converter.reference(), stamp)
             )
 
-        # A filter in another process steers by the status, and so gets one for each tick.
         summary, before = (output.state, output.reset_count), self._summary
         self._summary = summary
         self._status.offer(
             now,
             lambda: status_message(self._converter.status(), self._latency, stamp, self._prefix),
-            urgent=tick.filtered or summary != before,
+            urgent=summary != before,
         )
 
     def _publish_tick(

@@ -13,21 +13,31 @@ from std_msgs.msg import UInt32
 from aim_teleop.srv import ResetScene
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.fresh_scene import Reset
+from aim_teleop_ros.link.terms import NO_ROBOT
 
 RESETS_TOPIC = "sim/scene_resets"
 _STANDARD = "simulation_interfaces/srv/ResetSimulation"
 _STANDARD_NAMES = ("/reset_simulation", "/isaacsim/ResetSimulation")  # The last is Isaac Sim 5.0's.
 _DISCOVERY, _PATIENCE = 1.0, 15.0  # s
+_NOTICING = 1.0  # s within which control notices that the robot has paused or jumped
 _NOT_SERVED = (
     "no simulator here serves a reset; in Isaac Sim, enable the extension isaacsim.ros2.sim_control"
 )
 
 
 class SceneResetter:
-    """It waits for the simulator on a thread of its own. `seed` gives that of the present layout."""
+    """Calls the simulator's reset, and waits for it on a thread of its own.
 
-    def __init__(self, node: Node, seed: Callable[[], int]) -> None:
-        self._node, self._seed = node, seed
+    Args:
+        node: The node whose clients it uses.
+        seed: Returns the seed of the present layout.
+        state: Returns the stack's state. With it, a reset is done only once the robot is back.
+    """
+
+    def __init__(
+        self, node: Node, seed: Callable[[], int], state: Callable[[], str] | None = None
+    ) -> None:
+        self._node, self._seed, self._state = node, seed, state
         self._built_in = node.create_client(ResetScene, "sim/reset_scene")
         self._standard: dict[str, Client] = {}
         self._resets = node.create_publisher(UInt32, RESETS_TOPIC, 10)
@@ -41,15 +51,26 @@ class SceneResetter:
         while True:
             reset = self._waiting.get()
             try:
-                reset.finish(self.carry_out(reset))
+                outcome = self.carry_out(reset)
+                self._wait_for_robot()
+                reset.finish(outcome)
             except TeleopError as error:
                 reset.fail(str(error))
+
+    def _wait_for_robot(self) -> None:
+        """Wait until control has started again from the reset robot, since that voids any engage."""
+        for is_absent, patience in ((True, _NOTICING), (False, _PATIENCE)):
+            deadline = time.monotonic() + patience
+            while self._state and (self._state() in NO_ROBOT) != is_absent:
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(0.02)
 
     def carry_out(self, reset: Reset) -> str:
         """On the caller's thread, which must not be the node's. Raises `TeleopError`."""
         client, seed = self._find_service(), self._seed()
         if not reset.is_still_allowed():
-            raise TeleopError("there was a stop, or another sender engaged, meanwhile")
+            raise TeleopError("there was an interruption, or another sender engaged, meanwhile")
         if client is self._built_in:
             seed = seed if reset.seed is None else reset.seed
             self._call(client, ResetScene.Request(seed=seed))

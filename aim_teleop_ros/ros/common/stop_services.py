@@ -4,22 +4,17 @@ import concurrent.futures
 from concurrent.futures import Future
 
 from rclpy.node import Node
-from std_msgs.msg import UInt32
 from std_srvs.srv import Trigger
 
 from aim_teleop_ros.control.stop_requests import StopRequests
-from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
 
-STOPS_TOPIC = "teleop/_stops"  # how many the service has had, for an ingress in another process
 _PATIENCE = 1.0  # s
 
 
 class StopServices:
     def __init__(self, node: Node, loop: ControlLoop) -> None:
         self._loop, self.requests = loop, StopRequests()
-        self._stops = 0
-        self._stops_topic = node.create_publisher(UInt32, STOPS_TOPIC, spinning.LATCHED)
         node.create_service(Trigger, "teleop/estop", self._on_estop)
         node.create_service(Trigger, "teleop/clear_estop", self._on_clear_estop)
 
@@ -30,8 +25,6 @@ class StopServices:
         return future
 
     def _on_estop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stops += 1
-        self._stops_topic.publish(UInt32(data=self._stops))
         response.success = self._ask(stop=True).done()
         response.message = (
             "stopped"

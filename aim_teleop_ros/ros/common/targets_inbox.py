@@ -2,13 +2,11 @@
 
 import time
 
+from msgspec.structs import replace
 from rclpy.node import Node
 
-from aim_teleop.msg import EeTargets
-from aim_teleop_ros.control.ticks import targets_from_message
-from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.link.targets import Targets, superseding
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common import stage_topics
 from aim_teleop_ros.ros.common.claim import Claim
 from aim_teleop_ros.ros.common.control_loop import ControlLoop
 
@@ -20,15 +18,14 @@ class TargetsInbox:
         self, node: Node, topic: str, loop: ControlLoop, claim: Claim, merge: bool
     ) -> None:
         self._claim = claim
-        self._prefix, self._loop, self._merge = spinning.frame_prefix(node), loop, merge
+        self._loop, self._merge = loop, merge
         self._latest: Targets | None = None
         self._unread, self._clock = False, node.get_clock()
-        node.create_subscription(EeTargets, topic, self._receive, 10)
+        stage_topics.subscribe(node, topic, stage_topics.SentTargets, self._receive, 10)
 
-    def _receive(self, message: EeTargets) -> None:
-        queued = max(0.0, self._clock.now().nanoseconds * 1e-9 - stamp_of(message))  # in DDS
-        received = time.monotonic() - message.age - queued
-        targets = targets_from_message(message, received, self._prefix)
+    def _receive(self, message: stage_topics.SentTargets) -> None:
+        queued = max(0.0, self._clock.now().nanoseconds * 1e-9 - message.sent)  # in DDS
+        targets = replace(message.targets, received=time.monotonic() - message.age - queued)
         self._loop.post(lambda: self._keep(targets))
 
     def _keep(self, targets: Targets) -> None:

@@ -32,6 +32,7 @@ from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
 from aim_teleop_ros.ros.common.scene_resetter import RESETS_TOPIC, SceneResetter
+from aim_teleop_ros.ros.common.stage_topics import StagePublisher
 from aim_teleop_ros.ros.conversions import targets_message
 
 _HANDOVER = 1.0  # s
@@ -49,6 +50,7 @@ class Ingress:
         self._prefix = spinning.frame_prefix(node)
         self._accepted: deque[Targets] = deque(maxlen=256)
         self._publisher = LazyPublisher(node, EeTargets, "teleop/targets", 100)
+        self._to_filter = StagePublisher(node, "teleop/targets", 100)
         self._diagnostics = diagnostics.Diagnostics(node, f"udp:{parameters.port}")
         self._refused = 0
         self._view = view
@@ -58,7 +60,7 @@ class Ingress:
         log = node.get_logger()
         self.receiver = Receiver(view, parameters, lambda text: log.warning(text), self._on_targets)
         self._seed = 0
-        self._resetter = SceneResetter(node, lambda: self._seed)
+        self._resetter = SceneResetter(node, lambda: self._seed, lambda: view.supervision.state)
         self.receiver.scene_resets.start = self._reset_scene
         self.receiver.episode_requests.start = EpisodeClient(node, view).start
         node.create_subscription(Task, "sim/task", self._on_task, spinning.LATCHED)
@@ -116,7 +118,11 @@ class Ingress:
                 continue
             if self._withheld:
                 targets = _counted_since(self._withheld, targets)
-            self._publisher.offer(now, partial(self._message, targets, now))
+            self._offer(targets, now)
+
+    def _offer(self, targets: Targets, now: float) -> None:
+        self._to_filter.offer_targets(now, lambda: targets)
+        self._publisher.offer(now, partial(self._message, targets, now))
 
     def _message(self, targets: Targets, now: float) -> EeTargets:
         return targets_message(targets, now, self._node.get_clock().now().to_msg(), self._prefix)
@@ -166,9 +172,7 @@ def main() -> None:
         state = State.ESTOPPED if heard.state == State.ESTOPPED else State.WAITING_FOR_ROBOT
         return replace(heard, state=state, message=f"Not commanding: {why_giving_way(earlier)}")
 
-    view = View(
-        robot.frames, parameters, status, lambda: robot.service_stops, drives_listener(node)
-    )
+    view = View(robot.frames, parameters, status, robot, drives_listener(node))
     ingress = Ingress(node, parameters, view, loop)
 
     def tick(now: float) -> None:

@@ -19,6 +19,7 @@ from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.common.claim import Claim
 from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
+from aim_teleop_ros.ros.common.stop_hold import CommandInbox
 from aim_teleop_ros.ros.common.task_topics import TaskTopics
 from aim_teleop_ros.ros.conversions import transform_message
 from aim_teleop_ros.scene.loading import load_scene
@@ -62,7 +63,6 @@ class Simulator(Node):
             random.Random(0).shuffle(self._order)
         self._state = JointState(name=[self._world.joint_names[i] for i in self._order])
         self._prefix = spinning.frame_prefix(self)
-        self._command: JointState | None = None
         self._started = self._last = self._next_parts = time.monotonic()
         self._resume = self._started + _FIRST_PAUSE
         self._claim, self._gave_way = Claim(self, "sim/_claim"), False
@@ -70,14 +70,11 @@ class Simulator(Node):
 
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self._sim_clock = LazyPublisher(self, Clock, "clock")
-        self.create_subscription(JointState, "joint_command", self._remember, 1)
+        self._commands = CommandInbox(self)
         self._resets = self.create_publisher(UInt32, "sim/scene_resets", 10)
         self.create_service(ResetScene, "sim/reset_scene", self._reset)
         self._tf, self._task = TransformBroadcaster(self), TaskTopics(self, scene)
         spinning.steady_timer(self, 1.0 / self._behaviour.rate, self._tick)
-
-    def _remember(self, command: JointState) -> None:
-        self._command = command
 
     def _reset(
         self, request: ResetScene.Request, response: ResetScene.Response
@@ -97,7 +94,7 @@ class Simulator(Node):
         elapsed, self._last = min(now - self._last, _MAX_CATCH_UP), now
         if self._behaviour.is_stalled(now - self._started):
             return
-        command, self._command = self._command, None
+        command = self._commands.take()
         earlier = self._claim.earlier(now)
         if earlier and not self._gave_way:
             self.get_logger().warning(f"silent while an earlier simulator ({earlier}) runs here")

@@ -18,7 +18,7 @@ from aim_teleop_ros.bags.pacing import Pacer
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.link.replayed import REPLAY_ENDED
+from aim_teleop_ros.link.replayed import REPLAY_ENDED, SCENE_RESET
 from aim_teleop_ros.link.terms import NO_ROBOT, State
 from aim_teleop_ros.ros.common import spinning
 
@@ -149,6 +149,7 @@ class Player(Node):
                 f"the scene was reset there (seed {seed}), and only the built-in simulator can "
                 "repeat that; replay with sim:=mujoco"
             )
+        self._publisher.publish(EeTargets(sender=SCENE_RESET))
         self._expect(
             self._scene.call_async(ResetScene.Request(seed=seed)).done, "the scene's reset"
         )

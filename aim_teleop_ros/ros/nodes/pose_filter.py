@@ -21,6 +21,7 @@ from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.common.parameter_server import ParameterServer
 from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
 from aim_teleop_ros.ros.common.sim_time import SimTime
+from aim_teleop_ros.ros.common.stage_topics import StagePublisher
 from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
 from aim_teleop_ros.ros.conversions import pose_message, targets_message
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
@@ -32,6 +33,7 @@ class FilteredTopics:
     def __init__(self, node: Node) -> None:
         self._clock, self._prefix = node.get_clock(), spinning.frame_prefix(node)
         self._targets = LazyPublisher(node, EeTargets, "teleop/filtered_targets", 100)
+        self._to_ik = StagePublisher(node, "teleop/filtered_targets", 100)
         self.claim = Claim(node, "teleop/_filter_claim")
         self._poses = {
             arm_id: LazyPublisher(node, PoseStamped, f"teleop/{side}/target", period=_RVIZ_PERIOD)
@@ -41,6 +43,7 @@ class FilteredTopics:
     def publish(self, accepted: Targets, tools: tuple[ToolTarget, ...], now: float) -> None:
         if self.claim.earlier(now):  # An earlier stack's `arm_ik` would follow these too.
             return
+        self._to_ik.offer_targets(now, partial(as_targets, accepted, tools))
         self._targets.offer(now, partial(self._targets_message, accepted, tools, now))
         for tool in tools:
             self._poses[tool.id].offer(now, partial(self._pose_message, tool))

@@ -156,12 +156,12 @@ class ScriptContext:
     def travel(self, arm_id: str, goal: Pose, **fields: object) -> Steps:
         """Move to `goal` by a path that the receiver plans. The arm ends in `free`."""
         hand, travel = self.hands[arm_id], Travel(goal)
-        hand.travel, hand.mode, travel.sent = travel, Mode.FREE, self.now
+        hand.travel, hand.mode = travel, Mode.FREE
         while travel.progress != Progress.ARRIVED:
             before = hand.tool
             for _ in self.shares(PATIENCE):
                 self.hands.observe(self.session)
-                travel.hear(self.hands.known, hand.reported, hand.tool)
+                travel.hear(hand.reported_goal, hand.reported)
                 if travel.progress == Progress.NO_PATH or Cause.BLOCKED in hand.clamped:
                     raise ScriptFailure(f"there is no path for arm {arm_id}: {hand.why_clamped}")
                 if travel.progress == Progress.ARRIVED:

@@ -17,6 +17,7 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from aim_teleop.srv import ResetScene
 from aim_teleop_ros.ros.launch.common import is_installed
 from aim_teleop_ros.ros.launch.viewers import layout_for
 from aim_teleop_ros.senders.connection import Connection
@@ -158,6 +159,24 @@ class TestBesideTeleop:
 
         wait_for(holds_both_home, 60.0)
         robot.arrives(robot.home(), [0] * 6)
+
+    def test_a_fresh_scene_takes_away_the_button_that_would_finish_a_drag(self, robot, page):
+        wait_for(lambda: page.evaluate("handleAt('z')"))
+        grab, drop = (page.evaluate(f"handleAt('z', {each})") for each in (0, -0.2))
+        # The pointer is let go in the task that moves it, so the tool has no time to get there.
+        page.evaluate(
+            """() => addEventListener("pointermove", ({ pointerId, buttons }) => buttons &&
+              document.getElementById("view").dispatchEvent(new PointerEvent("pointerup", { pointerId })))"""
+        )
+        page.mouse.move(*grab)
+        page.mouse.down()
+        page.mouse.move(*drop)
+        page.mouse.up()
+        expect(page.locator("#go-on")).to_contain_text("mm down")
+        robot.probe.call(ResetScene, "/cell/sim/reset_scene")
+        expect(page.locator("#go-on")).to_be_hidden(timeout=10_000)
+        robot.reaches("robot_stale")
+        robot.reaches("released", "timed_out")
 
     def test_losing_the_focus_or_closing_the_tab_releases_the_clutch(self, robot, page):
         def released_by_blur():

@@ -60,7 +60,10 @@ def test_the_built_in_simulator_is_reset_with_its_gripper_open_and_the_bag_has_t
         assert operator.fresh_scene().endswith("(seed 3)")
         operator.until(lambda: operator.sender.state == "released" and operator.grip > 0.99)
         assert operator.fresh_scene(8).endswith("(seed 8)")
-        operator.until(lambda: operator.sender.state == "robot_stale")
+        operator.sender.clutch = False  # Once a reset is done, an engage counts.
+        operator.sender.clutch = True
+        operator.sender.grip(0.0)
+        operator.until(lambda: operator.grip < 0.01)
     assert [cue.data for cue in cues(Bag(tmp_path / "bag")) if cue.kind == "reset"] == [3, 8]
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import clearance_kernel as kernel
 from aim_teleop_ros.robot import convex
@@ -44,8 +45,9 @@ class Clearance:
     """Watches each arm against the other, the body, the table, `obstacles` and its own distant links.
 
     A link and its neighbours overlap by design, so within an arm and against the body, capsules
-    that are two joints apart or less, or too close at home, are not watched. `obstacles` are convex,
-    and in the world.
+    that are two joints apart or less, or too close at home, are not watched. Against the table,
+    only the hub of a shoulder that is mounted within the clearance is left out, since it turns on
+    the spot. `obstacles` are convex, and in the world.
     """
 
     def __init__(
@@ -76,11 +78,14 @@ class Clearance:
             second, first = sorted(pair, key=lambda i: arms[i])
             between = joints[first] ^ joints[second]
             neighbours = len(between) <= (2 if arms[first] == arms[second] else 1)
-            if not neighbours and not between.isdisjoint(robot.arm_joints):
+            is_watched = capsules[first].self_collision and capsules[second].self_collision
+            if is_watched and not neighbours and not between.isdisjoint(robot.arm_joints):
                 pairs.append((first, second, arms[first], arms[second]))
         for first, arm in enumerate(arms):
             if table and arm >= 0:
-                pairs += [(first, where, arm, -1) for where in (WHOLE, AT_START, AT_END)]
+                is_ball = capsules[first].start == capsules[first].end
+                places = (WHOLE,) if is_ball else (WHOLE, AT_START, AT_END)
+                pairs += [(first, where, arm, -1) for where in places]
         self.pairs: Array = np.zeros(len(pairs), PAIR)
         for column, name in enumerate(("first", "second", "first_arm", "second_arm")):
             self.pairs[name] = [pair[column] for pair in pairs]
@@ -89,11 +94,36 @@ class Clearance:
         other = self.pairs["second_arm"]
         between_arms = (other >= 0) & (other != self.pairs["first_arm"])
         if trust_home:
-            self.pairs = self.pairs[between_arms | (self.pairs["distance"] >= CLEARANCE)]
+            is_kept = between_arms | (self.pairs["distance"] >= CLEARANCE)
+            for k in np.flatnonzero(~is_kept & (self.pairs["second"] < 0)):
+                is_kept[k] = not self._is_mounting(robot, at_home, self.pairs[k])
+            self.pairs = self.pairs[is_kept]
         self._own_count = len(self.pairs)
         if obstacles:
             self._watch(obstacles)
             self.update(at_home)
+        near = self.pairs[(self.pairs["second"] < 0) & (self.pairs["distance"] < CLEARANCE)]
+        self._too_near = [pair for pair in near if not self._is_mounting(robot, at_home, pair)]
+
+    def _is_mounting(self, robot: Robot, at_home: Kinematics, pair: Array) -> bool:
+        """Return whether a capsule's nearest point is at its arm's base, where no home can clear it."""
+        link, capsule = self.links[pair["first"]], self.capsules[pair["first"]]
+        joints = [joint for joint in robot.urdf.chains[link] if joint.name in robot.arm_joints]
+        if len(joints) != 2:
+            return len(joints) < 2
+        point = at_home.pose(joints[1].child).inverse().apply(tuple(pair["first_point"].tolist()))
+        return bool(vector.norm(vector.across(point, joints[1].axis)) <= capsule["radius"])
+
+    def check_home(self) -> None:
+        """Raise `TeleopError` if, at home, a link is too near the table or an obstacle."""
+        if not self._too_near:
+            return
+        pair = min(self._too_near, key=lambda each: each["distance"])
+        link, solid = self.links[pair["first"]], self.solid_names[pair["solid"]]
+        raise TeleopError(
+            f"at home, {link} is {1e3 * (CLEARANCE - pair['distance']):.1f} mm too near {solid}; "
+            f"change the profile's home, or move {solid}"
+        )
 
     def _watch(self, obstacles: Sequence[Shape]) -> None:
         solids, pairs = (
@@ -107,8 +137,9 @@ class Clearance:
         self.pairs = np.concatenate([self.pairs, pairs])
 
     def own_pairs(self) -> list[tuple[int, int]]:
-        """The watched pairs of capsules, with a negative second for the table."""
-        return self.pairs[: self._own_count][["first", "second"]].tolist()
+        """Return the pairs of capsules that are watched whole. The table's index is negative."""
+        own = self.pairs[: self._own_count]
+        return own[own["second"] >= WHOLE][["first", "second"]].tolist()
 
     def update(self, kinematics: Kinematics) -> None:
         measured_at, self.measured_at = self.measured_at, b""

@@ -72,6 +72,8 @@ class Capsule(Format, frozen=True):
     radius: Annotated[float, Meta(gt=0, le=1, description="metres, above 0 and up to 1")]
     # Kept from the table and from obstacles. Fingers need less, to reach what lies on them.
     clearance: Annotated[float, Meta(ge=0.002, le=0.01, description="metres, 0.002 to 0.01")] = 0.01
+    # If false, it is kept from the table, obstacles and parts, but not from the robot itself.
+    self_collision: bool = True
 
 
 class Table(Format, frozen=True):

@@ -60,3 +60,12 @@ capsules:
   - {link: right_arm_link6, start: [0, -0.035, 0.03], end: [0, 0.035, 0.03], radius: 0.035}
   - {link: right_arm_link6, start: [0, -0.045, 0.078], end: [0, 0.045, 0.078], radius: 0.0232, clearance: 0.002}
   - {link: right_realsense_link, start: [-0.012, -0.012, 0], end: [-0.012, 0.012, 0], radius: 0.018}
+  # The joints' hubs are wider than the links.
+  - {link: left_arm_link1, start: [0, 0, 0.025], end: [0, 0, 0.025], radius: 0.068, self_collision: false}
+  - {link: left_arm_link2, start: [0, 0, 0], end: [0, 0, 0], radius: 0.066, self_collision: false}
+  - {link: left_arm_link3, start: [0, 0, 0], end: [0, 0, 0], radius: 0.064, self_collision: false}
+  - {link: left_arm_link5, start: [0, 0, 0], end: [0, 0, 0], radius: 0.05, self_collision: false}
+  - {link: right_arm_link1, start: [0, 0, 0.025], end: [0, 0, 0.025], radius: 0.068, self_collision: false}
+  - {link: right_arm_link2, start: [0, 0, 0], end: [0, 0, 0], radius: 0.066, self_collision: false}
+  - {link: right_arm_link3, start: [0, 0, 0], end: [0, 0, 0], radius: 0.064, self_collision: false}
+  - {link: right_arm_link5, start: [0, 0, 0], end: [0, 0, 0], radius: 0.05, self_collision: false}

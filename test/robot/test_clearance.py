@@ -55,8 +55,9 @@ def test_the_distance_to_an_obstacle_is_mujocos(kind, offset, turn):
 
     capsules = [each for each in R1.profile.capsules if each.link.startswith("left")]
     geoms = "".join(
-        f'<geom type="capsule" size="{each.radius}" fromto="{words(axis_of(each, R1.home))}"/>'
+        f'<geom type="capsule" size="{each.radius}" fromto="{words(ends + np.eye(2, 3) * 1e-6)}"/>'
         for each in capsules
+        for ends in [axis_of(each, R1.home)]
     )
     model = mujoco.MjModel.from_xml_string(
         f'<mujoco><asset><mesh name="wedge" vertex="{words(WEDGE)}"/></asset><worldbody>{geoms}'
@@ -101,7 +102,9 @@ def test_the_capsules_enclose_each_hands_shapes(side, roll, grip):
         outside = np.full(len(points), np.inf)
         for capsule in R1.profile.capsules:
             start, end = axis_of(capsule, q)
-            share = np.clip((points - start) @ (end - start) / math.dist(start, end) ** 2, 0, 1)
+            share = np.clip(
+                (points - start) @ (end - start) / (math.dist(start, end) ** 2 + 1e-12), 0, 1
+            )
             apart = np.linalg.norm(points - start - share[:, None] * (end - start), axis=1)
             outside = np.minimum(outside, apart - capsule.radius)
         assert outside.max() <= 0.0, link

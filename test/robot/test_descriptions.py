@@ -45,16 +45,16 @@ def test_the_text_names_every_mesh_by_its_full_path_and_needs_no_xacro(xacro, tm
     assert recorded.links == robot.urdf.links
 
 
-def test_control_opens_no_mesh(tmp_path):
+def test_control_opens_no_mesh_after_its_first_start(tmp_path):
     robot_of(xacro := write_robot(tmp_path))
     code = f"""import sys
 sys.addaudithook(lambda event, args: event == "open" and print(args[0]))
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.parameters import Parameters
 Converter(Parameters(robot="{xacro.with_name("p.yaml")}"))"""
-    opened = subprocess.check_output([sys.executable, "-c", code], text=True)
+    _, opened = (subprocess.check_output([sys.executable, "-c", code], text=True) for _ in "12")
     assert "macros.xacro" in opened
-    assert not re.search(r"\.(stl|obj|dae|npz)$", opened, re.MULTILINE)
+    assert not re.search(r"\.(stl|obj|dae)$", opened, re.MULTILINE)
     assert "/trimesh/" not in opened
 
 

@@ -28,14 +28,17 @@ def _rounded(point: Vector) -> Vector:
     return (x, y, z)
 
 
-class _Drafter:
+class Drafter:
     def __init__(self, robot: Robot) -> None:
         self.robot, self.skeleton = robot, Skeleton(robot.urdf)
         self.poses = robot.urdf.poses(robot.home)
 
     def _capsules(self, body: str, fits: list[Fit], clearance: float = _USUAL) -> list[Capsule]:
         """On a link that has a shape, since one that has none is drawn as its capsules."""
-        link = max(self.skeleton.links[body], key=lambda x: len(self.skeleton.link_surface(x)))
+        # Control holds a finger's capsules where they are at home, so a finger may carry the palm's.
+        bodies = [body, *(joint.child for joint in self.skeleton.beyond(body))]
+        links = self.skeleton.links[next(filter(self.skeleton.has_shapes, bodies))]
+        link = max(links, key=lambda x: len(self.skeleton.link_surface(x)))
         back = self.poses[link].inverse() @ self.poses[body]
         return [
             Capsule(
@@ -48,27 +51,44 @@ class _Drafter:
             for fit in fits
         ]
 
-    def _surface(self, body: str, frame: str, poses: Mapping[str, Pose]) -> np.ndarray:
+    def surface(self, body: str, frame: str, poses: Mapping[str, Pose]) -> np.ndarray:
         return convex.moved(poses[frame].inverse(), self.skeleton.surface(body, poses))
 
     def around(self, bodies: list[str], spare: int, clearance: float = _USUAL) -> list[Capsule]:
         bodies = [body for body in bodies if self.skeleton.has_shapes(body)]
-        fits = enclose([self._surface(body, body, self.poses) for body in bodies], spare)
+        fits = enclose([self.surface(body, body, self.poses) for body in bodies], spare)
         pairs = zip(bodies, fits, strict=True)
         return [each for body, own in pairs for each in self._capsules(body, own, clearance)]
 
-    def hand(self, arm: Arm) -> list[Capsule]:
-        """Control takes the fingers to be part of the palm, so it gets all that they sweep."""
-        skeleton, palm = self.skeleton, self.robot.urdf.joints[arm.joints[-1]].child
-        fingers = [j.child for j in skeleton.beyond(palm) if skeleton.has_shapes(j.child)]
-        if not skeleton.has_shapes(palm):
-            return self.around(fingers, 0, _NEAR)
-        parts = [self._surface(palm, palm, self.poses)]
+    def _palm(self, arm: Arm) -> str:
+        return self.robot.urdf.joints[arm.joints[-1]].child
+
+    def _fingers(self, arm: Arm) -> list[str]:
+        """Return the bodies beyond the palm that have shapes."""
+        bodies = (joint.child for joint in self.skeleton.beyond(self._palm(arm)))
+        return list(filter(self.skeleton.has_shapes, bodies))
+
+    def arm_bodies(self, arm_id: str) -> list[str]:
+        """Return the bodies that an arm moves, less its palm and fingers."""
+        palm = self._palm(self.robot.arms[arm_id])
+        hand = {palm, *(joint.child for joint in self.skeleton.beyond(palm))}
+        bodies = (body for body in self.skeleton.links if body not in hand)
+        return [body for body in bodies if self.robot.arm_moving(body) == arm_id]
+
+    def hand_surface(self, arm: Arm) -> np.ndarray:
+        """Return the palm's triangles and all that the fingers sweep, in the palm's frame."""
+        palm = self._palm(arm)
+        parts = [self.surface(palm, palm, self.poses)]
         for grip in np.linspace(0.0, 1.0, 21) if arm.gripper else (1.0,):
             poses = self._poses_at(arm, grip)
-            for finger in fingers:
-                parts.append(_outline(self._surface(finger, palm, poses)))
-        surface = np.concatenate(parts)
+            parts += [_outline(self.surface(finger, palm, poses)) for finger in self._fingers(arm)]
+        return np.concatenate(parts)
+
+    def hand(self, arm: Arm) -> list[Capsule]:
+        """Control takes the fingers to be part of the palm, so it gets all that they sweep."""
+        palm, fingers, surface = self._palm(arm), self._fingers(arm), self.hand_surface(arm)
+        if not len(surface):
+            return []
         outward = np.array((self.poses[palm].inverse() @ self.poses[arm.tool]).z_axis)
         heights = surface @ outward
         if not fingers or np.ptp(heights) < 5 * _TIP:
@@ -105,12 +125,23 @@ class _Drafter:
             end = self.poses[link].inverse().apply(self.poses[onward].p)
             if onward == arm.tool:  # It ends at the tool point, so that the tool can reach a table.
                 radius, clearance = 0.7 * radius, _NEAR
-                end = vector.shorten(end, radius)
+                end = vector.shorten(self._before_fingers(arm, end), radius)
             is_needed = vector.norm(end) > radius / 2 or onward == arm.tool
             if is_needed and (is_bare or self.is_unknown(link)):
                 radius = min(_LARGEST, round(radius, 3))
                 capsules.append(Capsule(link, vector.ZERO, _rounded(end), radius, clearance))
         return capsules
+
+    def _before_fingers(self, arm: Arm, tool_point: Vector) -> Vector:
+        """Return where known fingers begin, on the way from the palm's origin to the tool point.
+
+        A guessed capsule is also the link's shape in a simulator, so it must not fill the jaws.
+        """
+        if not (fingers := self._fingers(arm)) or vector.norm(tool_point) < 1e-6:
+            return tool_point
+        way = vector.unit(tool_point)
+        nearest = min((self.surface(x, self._palm(arm), self.poses) @ way).min() for x in fingers)
+        return vector.scale(way, min(vector.norm(tool_point), max(0.0, float(nearest))))
 
     def reach(self, arm: Arm) -> float:
         links = [self.robot.urdf.joints[name].child for name in arm.joints] + [arm.tool]
@@ -163,12 +194,9 @@ def crowded_capsule(robot: Robot) -> Capsule | None:
 
 
 def draft_capsules(robot: Robot) -> tuple[Capsule, ...]:
-    drafter = _Drafter(robot)
+    drafter = Drafter(robot)
     capsules = drafter.trunk() + drafter.body()
     for arm_id, arm in robot.arms.items():
-        palm = robot.urdf.joints[arm.joints[-1]].child
-        hand = {palm, *(joint.child for joint in drafter.skeleton.beyond(palm))}
-        bodies = [x for x in drafter.skeleton.links if x not in hand]
-        own = [body for body in bodies if robot.arm_moving(body) == arm_id]
-        capsules += drafter.around(own, _SPARE_FOR_AN_ARM) + drafter.bones(arm) + drafter.hand(arm)
+        capsules += drafter.around(drafter.arm_bodies(arm_id), _SPARE_FOR_AN_ARM)
+        capsules += drafter.bones(arm) + drafter.hand(arm)
     return tuple(capsules)

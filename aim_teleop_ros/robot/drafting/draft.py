@@ -60,10 +60,13 @@ def draft_profile(
     profile = replace(profile, home=draft_home(build_robot(profile, urdf, urdf_path)))
     while crowded := crowded_capsule(build_robot(profile, urdf, urdf_path)):
         answers.note(
-            f"a capsule of {crowded.link} is left out, since at home it is too near the other "
-            "arm; that part of the link is not kept clear"
+            f"at home a capsule of {crowded.link} is too near the other arm, so it is kept from "
+            "the table and obstacles but not from the robot itself"
         )
-        profile = replace(profile, capsules=tuple(x for x in profile.capsules if x != crowded))
+        capsules = (
+            replace(x, self_collision=False) if x == crowded else x for x in profile.capsules
+        )
+        profile = replace(profile, capsules=tuple(capsules))
     return profile
 
 

@@ -58,15 +58,31 @@ class _Judge:
         margins = [
             min(q - j.lower, j.upper - q) for j, q in zip(self.joints, positions, strict=True)
         ]
+        # A single arm usually stands on its table, so every link must stay well above its base.
+        capsules, ends = self._clearance.capsules, self._clearance.ends
+        lowest = np.minimum(ends[:, 2], ends[:, 5]) - capsules["radius"]
+        too_low = 0.0 if self._side else np.maximum(0.0, 0.04 - lowest[capsules["arm"] >= 0]).sum()
         return float(
             3.0 * math.dist(tool.p, place) / reach
             - 0.5 * vector.dot(tool.z_axis, aim)
             - 6.0 * weakest
             - (0.0 if self._side else min(elbow_height / reach, 0.3))
+            + (0.0 if self._side else 4.0 * max(0.0, -_elbow_rise(points) / reach))
+            + 20.0 * too_low
             + 2.0 * sum(max(0.0, 0.6 - margin) for margin in margins)
             + 0.04 * math.dist(positions, self._middle) ** 2
             + 20.0 * np.maximum(0.0, 0.04 - self._clearance.pairs["distance"]).sum()
         )
+
+
+def _elbow_rise(points: list[vector.Vector]) -> float:
+    """Return how far the elbow is above the straight line from the shoulder to the wrist."""
+    shoulder, wrist = points[1], points[-3]
+    way = vector.subtract(wrist, shoulder)
+    if vector.norm(way) < 1e-6:
+        return 0.0
+    bends = [vector.across(vector.subtract(p, shoulder), vector.unit(way)) for p in points[2:-3]]
+    return max(bends, key=vector.norm, default=vector.ZERO)[2]
 
 
 def _improved(judge: _Judge, best: list[float], chance: random.Random, tries: int) -> list[float]:

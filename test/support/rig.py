@@ -9,6 +9,7 @@ from collections import deque
 import numpy as np
 
 from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.streams import Streams
 from aim_teleop_ros.control.tick_input import JointReport, TickContext, TickInput
 from aim_teleop_ros.link import Receiver
 from aim_teleop_ros.parameters import Parameters
@@ -62,13 +63,20 @@ class TrailingRobot:
 
 
 class Rig:
-    def __init__(self, sag=0.0, lookup=None, fixtures=None, before=lambda rig: None, **parameters):
+    """`plant` takes the place of the trailing robot. The rig tells it the time every millisecond."""
+
+    def __init__(
+        self, sag=0.0, lookup=None, fixtures=None, before=lambda rig: None, plant=None, **parameters
+    ):
         parameters = Parameters().changed(parameters)
         self.converter = Converter(parameters, lookup=lookup, fixtures=fixtures)
         self.receiver = Receiver(self.converter.view, parameters)
         self.model = self.converter.robot
         self.reference = Reference(self.model.urdf.text)
-        self.robot = TrailingRobot(self.model.home, sag)
+        self.robot = plant or TrailingRobot(self.model.home, sag)
+        self.streams = Streams(self.receiver, self.converter.view, parameters.timeout)
+        self.publish = None  # a function of the time, which publishes on `streams` at 50 Hz
+        self.link_lost_until = self.states_lost_until = 0.0
         self.now = self._ticked = 1000.0
         self.tick_time, self.state_lag = 0.009, 0.0
         self.stray, self.rival, self.listeners = None, "", 1  # `stray` is positions and a stamp
@@ -88,7 +96,8 @@ class Rig:
         port = port or self.port
         self._seq[port] = self._seq.get(port, 0) + 1
         packet = {"v": 1, "type": "ee_targets", "seq": self._seq[port], "frame": "world", **message}
-        self._datagrams.append((json.dumps(packet).encode(), ("127.0.0.1", port), self.now))
+        if port != self.port or self.now >= self.link_lost_until:
+            self._datagrams.append((json.dumps(packet).encode(), ("127.0.0.1", port), self.now))
 
     def run(self, seconds):
         for _ in range(round(seconds / STEP)):
@@ -96,7 +105,7 @@ class Rig:
             self._steps += 1
             for act in self.each_step:
                 act()
-            if self.robot.step(self.now):
+            if self.robot.step(self.now) and self.now >= self.states_lost_until:
                 report = (self.robot.positions, self.robot.time)
                 self._on_the_way.append((self.now + self.state_lag, *report))
             while self._on_the_way and self._on_the_way[0][0] <= self.now:
@@ -105,6 +114,8 @@ class Rig:
                 self._reports.append(JointReport(self.now, *self.stray))
             if self.fields is not None and self._steps % 16 == 0:
                 self.send(self.fields(self.now) if callable(self.fields) else self.fields)
+            if self.publish and self._steps % 20 == 0:
+                self.publish(self.now)
             if self.now - self._ticked >= self.tick_time - 1e-9:
                 self._tick()
 
@@ -116,6 +127,7 @@ class Rig:
                 self.receiver.handle_late(datagram, source, arrived, False)
             else:
                 self.receiver.handle(datagram, source, arrived)
+        self.streams.step(self.now)
         reports, self._reports = tuple(self._reports), []
         asks, self.asks = self.asks, set()
         positions = self.converter.step(

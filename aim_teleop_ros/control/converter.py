@@ -22,6 +22,7 @@ from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot, load_robot
+from aim_teleop_ros.robot.drafting.completion import with_complete_capsules
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 from aim_teleop_ros.scene.model import Outline
@@ -64,7 +65,8 @@ class Converter:
         parts: Sequence[Outline] | None = None,
     ) -> None:
         self.parameters = parameters or Parameters()
-        self.robot = robot or load_robot(self.parameters.robot)
+        self.robot = with_complete_capsules(robot or load_robot(self.parameters.robot))
+        is_new_cell = obstacles is None  # A recorded one is replayed as it was.
         if fixtures is None or obstacles is None or parts is None:
             scene = load_scene(self.parameters.scene, self.robot)
             fixtures = fixtures_of(self.parameters, scene) if fixtures is None else fixtures
@@ -76,6 +78,8 @@ class Converter:
         self.ik = ArmIk(self.robot, Solver(self.robot, self.obstacles))
         self.ik.configure(self.parameters)
         self.ik.solver.clearance.solid_names[1 : 1 + len(obstacle_names)] = obstacle_names
+        if is_new_cell:
+            self.ik.solver.clearance.check_home()
         kinematics = self.ik.solver.kinematics
         self.view = View(
             Frames(self.robot, kinematics, lookup),

@@ -16,6 +16,11 @@ try:
 except KeyboardInterrupt:
     raise SystemExit(130) from None
 """
+_LAUNCH_TEST = """#!/usr/bin/env python3
+from launch_testing.launch_test import main
+
+raise SystemExit(main())
+"""
 _LAUNCH_VERB = "[ros2cli.command]\nlaunch = aim_teleop_ros.ros.launch.verb:LaunchCommand\n"
 
 
@@ -29,10 +34,15 @@ def overlay(messages: Path, sourced: bool) -> Path:
         for name, file in shared.items():
             _link(prefix / "share/aim_teleop" / name, file)
         shutil.copytree(messages / "share/ament_index", prefix / "share/ament_index")
+        # C++ programs, such as `ros2 bag`, load type support from the package's own prefix.
+        for library in messages.glob("lib/*.so"):
+            _link(prefix / "lib" / library.name, library)
         # Copied, because a wheel does not keep the executable bit.
         for script in scripts:
             _write(prefix / "lib/aim_teleop" / script.name, script.read_text(), 0o755)
         _link(prefix / "bin/aim-teleop", prefix / "lib/aim_teleop/aim-teleop")
+        # A stock launch_test runs under the system's Python, which lacks our libraries.
+        _write(prefix / "bin/launch_test", _LAUNCH_TEST, 0o755)
         if not sourced:
             _write(prefix / "bin/ros2", _ROS2, 0o755)
             plugin = prefix / "python/aim_teleop_launch-0.dist-info"

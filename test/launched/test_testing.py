@@ -1,7 +1,5 @@
 """`aim_teleop_ros.testing`, under the real launch_testing."""
 
-import sys
-
 import pytest
 
 from aim_teleop_ros.errors import TeleopError
@@ -21,9 +19,15 @@ IN_VAIN = """
 
 def test_the_documented_test_passes(tmp_path):
     (file := tmp_path / "test_my_node.py").write_text(documented("ros.md", "python") + IN_VAIN)
-    with Process(sys.executable, "-m", "launch_testing.launch_test", file) as run:
+    with Process("launch_test", file) as run:
         assert run.wait(150) == 0
         assert "Ran 2 tests" in run.output
+
+
+def test_launch_test_is_on_the_path():
+    with Process("launch_test", "--help") as run:
+        assert run.wait() == 0
+    assert "launch_test_file" in run.output
 
 
 def test_a_misspelt_state_or_a_stack_that_never_started_is_explained():

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import xml.etree.ElementTree as ET
 
 import psutil
 import pytest
+from ament_index_python import get_package_prefix
 
 from aim_teleop_ros import __version__
 from aim_teleop_ros.errors import TeleopError
@@ -66,6 +68,14 @@ def test_a_launch_file_is_found_as_the_stock_verb_seeks_it_from_when_it_is_added
     shutil.rmtree(clone / "launch/mine")
     (clone / "launch/new.launch.xml").unlink()
     assert "new.launch.xml" not in walked()
+
+
+@pytest.mark.parametrize("support", ["typesupport_cpp", "typesupport_introspection_cpp"])
+def test_cpp_programs_such_as_ros2_bag_find_our_type_support_under_the_prefix(support):
+    # rclcpp::get_typesupport_library looks here, and not along LD_LIBRARY_PATH.
+    path = f"{get_package_prefix('aim_teleop')}/lib/libaim_teleop__rosidl_{support}.so"
+    symbol = f"rosidl_{support}__get_message_type_support_handle__aim_teleop__msg__EeTargets"
+    assert ctypes.CDLL(path)[symbol]()
 
 
 def test_an_interrupted_build_is_cleared_and_two_at_once_build_once(tmp_path):

@@ -55,6 +55,20 @@ def test_the_stand_ins_ros2_lacks_our_libraries_even_in_their_environment():
     assert "No module named 'msgspec'" in system.output
 
 
+@pytest.mark.parametrize("route", ["run", "colcon"])
+def test_control_and_the_twin_load_in_front_of_ubuntus_old_packages(route):
+    code = f"""
+import importlib.metadata, aim_teleop_ros.control.converter, aim_teleop_ros.twin.aws, boto3
+boto3.client("iot", region_name="eu-west-1", endpoint_url="https://127.0.0.1:{free_port()}")
+print([f"{{each.name}} {{each.version}}" for each in importlib.metadata.distributions()])
+"""
+    start = ([JAZZY], RUN, "exec") if route == "run" else ([JAZZY, VENV, INSTALLED],)
+    with shell(*start, "python3", "-c", code) as python:
+        assert python.wait() == 0
+    for behind in ("coverage 7.4.4", "boto3 1.34.46", "pyOpenSSL 23.2.0"):
+        assert behind in python.output
+
+
 def test_the_tour_passes_by_run():
     with shell([JAZZY], RUN, "demo", console_port=free_port()) as demo:
         assert demo.wait(170) == 0

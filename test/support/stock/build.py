@@ -1,24 +1,28 @@
 """`./run exec python test/support/stock/build.py FOLDER` makes the stand-in, mostly of links.
 
-FOLDER/usr is the system's Python, with ROS 2's dependencies and none of ours. FOLDER/jazzy is the
-provisioned ROS 2, with a `ros2` that runs under that Python whatever environment is active.
+FOLDER/usr is the system's Python. It has ROS 2's dependencies, and Ubuntu 24.04's old versions of
+some other packages. FOLDER/jazzy is the provisioned ROS 2, with a `ros2` that runs under that Python
+whatever environment is active. FOLDER/teleop-env is the environment that a colcon user makes.
 """
 
 import importlib.metadata
+import re
+import shutil
 import subprocess
 import sys
-import venv
+import sysconfig
 from pathlib import Path
 
 from ament_index_python.packages import get_package_prefix
 
+from aim_teleop_ros.runtime import cache, packages
 from aim_teleop_ros.runtime.messages import generator_environment
 from aim_teleop_ros.runtime.packages import SITE_PACKAGES
 
 HERE = Path(__file__).parent
 FROM_APT = """
 argcomplete catkin_pkg docutils empy iniconfig lark numpy packaging pluggy psutil pygments pyparsing
-pytest python-dateutil pyyaml setuptools typing_extensions
+pytest pyyaml setuptools typing_extensions
 """
 
 
@@ -33,11 +37,62 @@ def write(path, text):
     path.chmod(0o755)
 
 
-def make_python(usr):
-    venv.create(usr, symlinks=True)
-    for package in map(importlib.metadata.distribution, FROM_APT.split()):
+def link_packages(distributions, folder):
+    """Make the installed `distributions` appear in the site folder `folder`."""
+    for package in distributions:
         for name in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
-            link(usr / SITE_PACKAGES / name, package.locate_file(name))
+            if not (folder / name).exists():
+                link(folder / name, package.locate_file(name))
+
+
+def installed_in(folder):
+    """The distributions in a site folder by name, except pip."""
+    found = importlib.metadata.distributions(path=[str(folder)])
+    return {each.name.lower(): each for each in found if each.name != "pip"}
+
+
+def ubuntus_packages():
+    def build(folder):
+        packages.create(folder)
+        packages.install(folder, "ubuntu", "Installing Ubuntu 24.04's versions of some packages")
+
+    folder = cache.build_once(cache.entry("ubuntu", packages.lock("ubuntu")), build)
+    return installed_in(folder / SITE_PACKAGES)
+
+
+def make_python(usr):
+    """Make a Python installation. An environment made from a venv would not see its packages."""
+    (usr / "bin").mkdir(parents=True)
+    shutil.copy(sys._base_executable, usr / "bin/python3.12")
+    for name in ("python", "python3"):
+        link(usr / "bin" / name, "python3.12")
+    link(usr / "include/python3.12", sysconfig.get_path("include"))
+    library = Path(sysconfig.get_path("stdlib"))
+    for each in [*library.iterdir(), *library.parent.glob("libpython3*")]:
+        if each.name != "site-packages":
+            link(usr / "lib" / each.relative_to(library.parent), each)
+    ask = [usr / "bin/python3", "-Ic", "import site; print(site.getsitepackages()[0])"]
+    site = Path(subprocess.check_output(ask, text=True).strip())
+    link_packages(ubuntus_packages().values(), site)
+    link_packages(map(importlib.metadata.distribution, FROM_APT.split()), site)
+
+
+def make_environment(environment, usr):
+    """Make a colcon user's environment, ready for `pip install -r requirements.txt`.
+
+    To save time, it already has each of our libraries that the system lacks. So pip is left to
+    decide only which of Ubuntu's versions to replace.
+    """
+    options = ["--system-site-packages", "--without-pip"]
+    subprocess.run([usr / "bin/python3", "-Im", "venv", *options, environment], check=True)
+    ours, ubuntus = installed_in(sysconfig.get_path("purelib")), ubuntus_packages()
+    locked = {line.partition("==")[0] for line in packages.lock("runtime").read_text().split()}
+    lacking = [
+        each
+        for name, each in ours.items()
+        if re.sub("[_.]", "-", name) in locked and name not in ubuntus
+    ]
+    link_packages([*lacking, importlib.metadata.distribution("pip")], environment / SITE_PACKAGES)
 
 
 def make_ros(jazzy, usr):
@@ -86,6 +141,7 @@ PATH=$PATH:{tools}/bin exec {tools}/bin/colcon "$@"
 def main(folder):
     jazzy, usr = folder / "jazzy", folder / "usr"
     make_python(usr)
+    make_environment(folder / "teleop-env", usr)
     make_ros(jazzy, usr)
     make_colcon(jazzy, usr)
     write(

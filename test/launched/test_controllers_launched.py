@@ -1,62 +1,105 @@
-"""The stack feeding stand-ins for ros2_control's controllers, whose joints are out of order."""
+"""The stack feeding stand-ins for the forward and gripper controllers, with joints out of order."""
 
 import pytest
-import yaml
+from std_msgs.msg import Float64MultiArray
 
 from support import ros2_control
-from support.makers import CHECKOUT, profile_of
-from support.manual import documented
-from support.outside import R1_HOME, RawSender, launch_stack, stack_arguments
-from support.processes import Process
+from support.outside import R1_HOME, RawSender, launch_stack
+from support.probe import Probe
 from support.waiting import wait_for
 
+FINGERS = {"L": "left_gripper_axis1", "R": "right_gripper_axis1"}
+HELD = 0.02  # m; the right gripper holds a part of this size from before the launch
 
-def test_the_r1_takes_a_tour_by_all_four_kinds_and_never_jumps_when_one_comes_back(probe):
-    manager = ros2_control.Manager(probe, R1_HOME)
-    left = [f"left_arm_joint{n}" for n in (3, 1, 6, 2, 5, 4)]
-    right = [*(f"right_arm_joint{n}" for n in (6, 4, 5, 1, 3, 2)), "torso_joint2"]
-    ros2_control.Forward(manager, "left", left)
-    grippers = [
-        ros2_control.Gripper(manager, f"{side}_hand", f"{side}_gripper_axis1", side == "left")
-        for side in ("left", "right")
-    ]
-    stack = launch_stack(controllers="left, right,left_hand,right_hand", sim=None)
-    with stack, RawSender(port := stack.arguments["port"]) as sender:
-        sender.wait_for_message("controller right is not loaded")
-        ros2_control.Trajectory(manager, "right", right, from_desired=True).state = "inactive"
-        sender.wait_for_message("switch_controllers --activate right")
-        assert not any(each.taken for each in manager.controllers.values())
-        manager.switch("right", "active")
+
+@pytest.fixture(scope="module")
+def manager():
+    with Probe() as probe:
+        manager = ros2_control.Manager(probe, R1_HOME | {FINGERS["R"]: HELD})
+        manager.floors[FINGERS["R"]], manager.targets[FINGERS["R"]] = HELD, 0.0
+        left = [f"left_arm_joint{n}" for n in (3, 1, 6, 2, 5, 4)]
+        right = [*(f"right_arm_joint{n}" for n in (6, 4, 5, 1, 3, 2)), "torso_joint2"]
+        ros2_control.Forward(manager, "left", left)
+        ros2_control.Forward(manager, "right", right)
+        ros2_control.Gripper(manager, "L", FINGERS["L"], "parallel_gripper_action_controller", 12.0)
+        ros2_control.Gripper(manager, "R", FINGERS["R"], "effort_controllers", 7.0)
+        ros2_control.SpeedSlider(manager, "slider")
+        yield manager
+        assert manager.refused == []
+
+
+@pytest.fixture(scope="module")
+def sender(manager):
+    stack = launch_stack(controllers="left, right,L,R", sim=None)
+    with stack, RawSender(stack.arguments["port"]) as sender:
         sender.wait_for_state("idle")
-        with Process("aim-teleop", "send", "script", "--port", port) as tour:
-            assert tour.wait(150) == 0
-        assert 2 < max(each.taken for each in grippers) < 100
-        assert manager.positions["torso_joint2"] == pytest.approx(R1_HOME["torso_joint2"])
-
-        # Meanwhile another controller, such as MoveIt's, moves the arm.
-        sender.lift(0.05)
-        manager.switch("left", "inactive")
-        sender.wait_for_message("controller left")
-        manager.targets["left_arm_joint1"] += 0.2
-        moved = manager.targets["left_arm_joint1"]
-        wait_for(lambda: abs(manager.positions["left_arm_joint1"] - moved) < 1e-6)
-        manager.switch("left", "active")
-        wait_for(lambda: manager.controllers["left"].taken > 50)
-        assert manager.positions["left_arm_joint1"] == pytest.approx(moved, abs=1e-3)
-        sender.lift(0.03)
+        yield sender
         assert "mujoco_sim" not in stack.output
+
+
+def wait_for_cycles(manager, count):
+    wait_for(lambda first=manager.cycles: manager.cycles > first + count)
+
+
+def grip(sender, **grips):
+    sender.engage()
+    tools = {arm["id"]: arm for arm in wait_for(lambda: sender.ask(frame="world"))["arms"]}
+    arms = [
+        {"id": arm, "p": tools[arm]["p"], "q": tools[arm]["q"], "grip": value}
+        for arm, value in grips.items()
+    ]
+    sender.fields = sender.fields | {"arms": arms}
+
+
+def test_the_arms_follow_and_no_gripper_gets_a_goal_until_its_grip_changes(manager, sender):
+    sender.lift(0.05)
+    assert manager.positions["torso_joint2"] == pytest.approx(R1_HOME["torso_joint2"])
+    assert manager.controllers["L"].goals == manager.controllers["R"].goals == []
+
+
+def test_a_stop_halts_moving_fingers_and_keeps_a_grasp(manager, sender):
+    manager.speeds[FINGERS["L"]] = 0.005  # m/s
+    grip(sender, L=0.0, R=0.0)
+    wait_for(lambda: max(manager.targets[joint] for joint in FINGERS.values()) < 1e-3)
+    wait_for(lambda: manager.controllers["R"].goals and manager.positions[FINGERS["L"]] < 0.038)
+    sender.stop()
+    sender.wait_for_state("estopped")
+    at_the_stop = manager.positions[FINGERS["L"]]
+    wait_for_cycles(manager, 100)
+    assert manager.positions[FINGERS["L"]] == pytest.approx(at_the_stop, abs=0.002)
+    assert manager.targets[FINGERS["R"]] < 1e-3
+    sender.clear()
+
+
+def test_every_goal_carries_the_controllers_effort_limit(manager, sender):
+    assert {tuple(goal.effort) for goal in manager.controllers["L"].goals} == {(12.0,)}
+    assert {goal.max_effort for goal in manager.controllers["R"].goals} == {7.0}
+
+
+def test_another_publisher_to_a_forward_controller_is_named(manager, sender):
+    sender.lift(0.03)
+    publisher = manager.node.create_publisher(Float64MultiArray, "/left/commands", 1)
+    wait_for(lambda: publisher.get_subscription_count() == 2)
+    joints = manager.controllers["left"].joints
+    publisher.publish(Float64MultiArray(data=[manager.positions[j] + 0.01 for j in joints]))
+    sender.wait_for_message("another node commands these joints (probe_")
+
+
+def test_arms_that_are_moved_by_hand_before_an_engage_do_not_jump_back_at_it(manager, sender):
+    manager.switch("left", "inactive")
+    sender.wait_for_message("controller left")
+    sender.fields = {"clutch": 0}
+    manager.switch("left", "active")
+    sender.wait_for_state("released")
+    manager.targets["left_arm_joint1"] += 0.1
+    wait_for_cycles(manager, 60)
+    assert manager.controllers["left"].taken == 0
+    sender.lift(0.05)
     assert manager.refused == []
 
 
-def test_the_ur5_takes_a_tour_by_a_trajectory_controller_with_its_default_settings(probe, tmp_path):
-    home = yaml.safe_load((CHECKOUT / "test/profiles/ur5.yaml").read_text())["home"]
-    robot, manager = profile_of("ur5", tmp_path), ros2_control.Manager(probe, home)
-    arm = ros2_control.Trajectory(manager, "joint_trajectory_controller", sorted(home))
-    (file := tmp_path / "cell.launch.xml").write_text(documented("ros.md", "xml"))
-    arguments = stack_arguments(profile=robot, sim=None)
-    words = [f"{name}:={value}" for name, value in arguments.items()]
-    with Process("ros2", "launch", file, *words) as stack:
-        stack.wait_for_output("set its interpolate_from_desired_state to true")
-        with Process("aim-teleop", "send", "script", "--port", arguments["port"]) as tour:
-            assert tour.wait(150) == 0
-    assert manager.refused == [] and arm.taken > 200
+def test_a_ur_that_is_paused_is_not_commanded(manager, sender):
+    manager.controllers["slider"].percent = 0.0
+    sender.wait_for_message("speed scaling is 0")
+    manager.controllers["slider"].percent = 100.0
+    sender.lift(0.03)

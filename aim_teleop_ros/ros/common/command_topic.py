@@ -1,10 +1,10 @@
-"""`/joint_command`, and who else publishes on it."""
+"""Publishing `/joint_command`, and noticing other nodes that publish on a command topic."""
 
 import array
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from rclpy.node import Node
@@ -12,59 +12,111 @@ from sensor_msgs.msg import JointState
 
 from aim_teleop_ros.ros.common import claim, spinning
 
-_RIVAL_LAPSES_AFTER = 1.0  # s
+CONFLICT_LAPSES_AFTER = 1.0  # s
+
+
+class WatchedPublisher:
+    """A publisher of commands that notices when another node publishes commands on its topic.
+
+    Args:
+        identity: Gives a value by which our own messages are recognised when they come back, or
+            None for a message that does not concern our joints.
+        always_listens: Whether to subscribe at once, so that even a single message is noticed.
+            Otherwise it saves CPU by subscribing only when the graph shows another publisher.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        kind: Any,
+        topic: str,
+        depth: int,
+        identity: Callable[[Any], Hashable],
+        always_listens: bool,
+    ) -> None:
+        self._node, self._kind, self._identity = node, kind, identity
+        self._publisher = node.create_publisher(kind, topic, depth)
+        self.topic = self._publisher.topic_name
+        self._subscription: Any = self._subscribe() if always_listens else None
+        self._own: deque[Hashable] = deque(maxlen=500)
+        self._conflict = ("", -math.inf)  # the nodes that may have sent it, and when it was heard
+        self.others = ""  # the names of the other publishers' nodes
+        spinning.steady_timer(node, claim.PERIOD / 2, self._look)
+
+    def publish(self, message: Any) -> None:
+        self._own.appendleft(self._identity(message))
+        self._publisher.publish(message)
+
+    def listeners(self) -> int:
+        """Return the number of subscriptions, apart from our own."""
+        return max(0, int(self._publisher.get_subscription_count()) - bool(self._subscription))
+
+    def conflict(self, now: float) -> str:
+        """Describe the node that has lately sent a command of its own; empty if none has."""
+        names, heard = self._conflict
+        if now - heard >= CONFLICT_LAPSES_AFTER:
+            return ""
+        source = f"{names}, on {self.topic}" if names else f"on {self.topic}"
+        return f"another node commands these joints ({source}); end it"
+
+    def _subscribe(self) -> Any:
+        qos = spinning.any_reliability(10)
+        return self._node.create_subscription(self._kind, self.topic, self._hear, qos)
+
+    def _look(self) -> None:
+        node, names = self._node, []
+        if node.count_publishers(self.topic) > 1:
+            names = [each.node_name for each in node.get_publishers_info_by_topic(self.topic)]
+            if node.get_name() in names:
+                names.remove(node.get_name())
+            self._subscription = self._subscription or self._subscribe()
+        self.others = ", ".join(sorted(set(names)))
+
+    def _hear(self, message: Any) -> None:
+        if (identity := self._identity(message)) is None or identity in self._own.copy():
+            return
+        if not self.others:
+            self._look()
+        now, (names, heard) = time.monotonic(), self._conflict
+        # A node's last messages may arrive after it has left the graph.
+        self._conflict = (
+            self.others or (names if now - heard < CONFLICT_LAPSES_AFTER else ""),
+            now,
+        )
 
 
 class CommandTopic:
-    """It listens to itself only from when the graph shows another publisher, as that costs CPU."""
+    """`/joint_command`, with the claim that keeps a second stack from publishing on it."""
 
     def __init__(self, node: Node, joints: Sequence[str]) -> None:
-        self._node, self._joints = node, frozenset(joints)
+        self._joints = frozenset(joints)
         self.message = JointState(name=list(joints))
         self.stamp = self.message.header.stamp
-        self._publisher = node.create_publisher(JointState, "joint_command", 10)
-        self._topic = self._publisher.topic_name
+        self._publisher = WatchedPublisher(
+            node, JointState, "joint_command", 10, self._identity, always_listens=False
+        )
+        self.listeners = self._publisher.listeners
         self.claim = claim.Claim(node, "teleop/_claim")
-        self._subscription: Any = None
-        self._own: deque[tuple[int, array.array[float]]] = deque(maxlen=500)
-        self._rival_heard = -math.inf
-        self.others = ""  # in words; empty if there is no other publisher
-        spinning.steady_timer(node, claim.PERIOD / 2, self._look)
 
-    def publish(self, positions: list[float], nanoseconds: int) -> None:
-        self.message.position = values = array.array("d", positions)
-        self._own.append((nanoseconds, values))
+    def publish(self, positions: list[float]) -> None:
+        """Publish the positions with the present `stamp`."""
+        self.message.position = array.array("d", positions)
         self._publisher.publish(self.message)
 
-    def listeners(self) -> int:
-        return max(0, int(self._publisher.get_subscription_count()) - bool(self._subscription))
+    @property
+    def others(self) -> str:
+        """A remark that names the topic's other publishers; empty if there are none."""
+        names = self._publisher.others
+        return names and f"{self._publisher.topic} has another publisher ({names})"
 
     def rival(self, now: float) -> str:
-        """Why the robot is not ours alone to command; empty if it is."""
+        """Describe whatever else commands the robot; empty if nothing does."""
         if stack := self.claim.earlier(now):
             return claim.why_giving_way(stack)
-        if now - self._rival_heard < _RIVAL_LAPSES_AFTER:
-            return f"another node commands these joints on {self._topic}; end it"
-        return ""
+        return self._publisher.conflict(now)
 
-    def _look(self) -> None:
-        node = self._node
-        if node.count_publishers(self._topic) > 1:
-            names = [each.node_name for each in node.get_publishers_info_by_topic(self._topic)]
-            if node.get_name() in names:
-                names.remove(node.get_name())
-            self.others = f"{self._topic} has another publisher ({', '.join(sorted(names))})"
-            self._subscription = self._subscription or node.create_subscription(
-                JointState, self._topic, self._hear, spinning.any_reliability(10)
-            )
-        else:
-            self.others = ""
-
-    def _hear(self, command: JointState) -> None:
+    def _identity(self, command: JointState) -> Hashable:
         # A node may well command the joints that we leave alone, such as the torso's.
-        if not self._joints.isdisjoint(command.name) and _identity(command) not in self._own.copy():
-            self._rival_heard = time.monotonic()
-
-
-def _identity(command: JointState) -> tuple[int, "array.array[float]"]:
-    return command.header.stamp.sec * 1_000_000_000 + command.header.stamp.nanosec, command.position
+        if self._joints.isdisjoint(command.name):
+            return None
+        return command.header.stamp.sec, command.header.stamp.nanosec, command.position.tobytes()

@@ -1,112 +1,190 @@
-"""One class for each kind of controller. A feed lasts for as long as its controller stays active."""
+"""One class for each kind of controller. Each sends commands and notices another node's commands."""
 
 import array
-from collections.abc import Mapping, Sequence
+import math
+import time
+import uuid
+from collections import deque
+from collections.abc import Hashable, Sequence
 from typing import Any
 
+from action_msgs.msg import GoalStatus, GoalStatusArray
 from control_msgs.action import GripperCommand, ParallelGripperCommand
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from unique_identifier_msgs.msg import UUID
+
+from aim_teleop_ros.control.controllers import Settings
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.command_topic import CONFLICT_LAPSES_AFTER, WatchedPublisher
 
 _GRIP_DEADBAND = 0.05  # of its stroke, while it moves; each goal pre-empts the last, and is logged
+_UNDER_WAY = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
 
 
 class Feed:
-    """`joints` are the controller's own, in its order."""
+    """Sends positions to one controller, in the order of `settings.joints`."""
 
     def __init__(self) -> None:
-        self.joints: Sequence[str] = ()
+        self.settings = Settings(())
 
-    def restart(self, joints: Sequence[str]) -> None:
-        """The controller has forgotten whatever it was sent."""
-        self.joints = joints
+    def restart(self, settings: Settings) -> None:
+        """Start afresh for a controller that has just been activated."""
+        self.settings = settings
 
     def is_heard(self) -> bool:
         raise NotImplementedError
 
-    def send(self, positions: Mapping[str, float]) -> None:
-        """From the control thread, in each tick that has a command."""
+    def conflict(self, now: float) -> str:
+        """Describe another node's recent command to this controller; empty if there is none."""
+        raise NotImplementedError
+
+    def send(self, positions: Sequence[float]) -> None:
+        """The control thread calls this in each tick that has a command."""
         raise NotImplementedError
 
     def flush(self) -> None:
-        """From the ROS thread, many times a second."""
+        """The ROS thread calls this many times a second."""
 
 
-class Forward(Feed):
-    """No names travel, so only the order says which joint a value is for."""
+class _OtherGoals:
+    """Watches an action's status topic for goals that another node has sent."""
 
-    def __init__(self, node: Node, name: str) -> None:
+    def __init__(self, node: Node, action: str) -> None:
+        self._action, self._heard, self._is_under_way = action, -math.inf, False
+        self._own: deque[bytes] = deque(maxlen=500)
+        self._subscription = node.create_subscription(
+            GoalStatusArray, f"{action}/_action/status", self._hear, spinning.LATCHED
+        )
+
+    def new_id(self) -> UUID:
+        """Return an id for a goal of our own."""
+        self._own.appendleft(uuid.uuid4().bytes)
+        return UUID(uuid=list(self._own[0]))
+
+    def conflict(self, now: float) -> str:
+        if self._is_under_way and not self._subscription.get_publisher_count():
+            self._is_under_way = False  # The controller has gone, and so cannot end that goal.
+        if self._is_under_way or now - self._heard < CONFLICT_LAPSES_AFTER:
+            return f"another node commands these joints (a goal on {self._action}); let it finish"
+        return ""
+
+    def _hear(self, statuses: GoalStatusArray) -> None:
+        self._is_under_way = any(
+            each.status in _UNDER_WAY and bytes(each.goal_info.goal_id.uuid) not in self._own
+            for each in statuses.status_list
+        )
+        if self._is_under_way:
+            self._heard = time.monotonic()
+
+
+class _Stream(Feed):
+    """A controller that takes its commands on a topic."""
+
+    def __init__(self, node: Node, kind: Any, topic: str) -> None:
         super().__init__()
-        self._publisher = node.create_publisher(Float64MultiArray, f"{name}/commands", 1)
-        self._message = Float64MultiArray()
+        self._publisher = WatchedPublisher(node, kind, topic, 1, self._identity, True)
+
+    def _identity(self, message: Any) -> Hashable:
+        raise NotImplementedError
 
     def is_heard(self) -> bool:
-        return bool(self._publisher.get_subscription_count())
+        return bool(self._publisher.listeners())
 
-    def send(self, positions: Mapping[str, float]) -> None:
-        self._message.data = array.array("d", [positions[joint] for joint in self.joints])
+    def conflict(self, now: float) -> str:
+        return self._publisher.conflict(now)
+
+
+class Forward(_Stream):
+    """The message has no joint names, so only the order says which joint a value is for."""
+
+    def __init__(self, node: Node, name: str) -> None:
+        super().__init__(node, Float64MultiArray, f"{name}/commands")
+        self._message = Float64MultiArray()
+
+    def _identity(self, message: Float64MultiArray) -> Hashable:
+        return message.data.tobytes()
+
+    def send(self, positions: Sequence[float]) -> None:
+        self._message.data = array.array("d", positions)
         self._publisher.publish(self._message)
 
 
-class Trajectory(Feed):
-    """One point, with no stamp and no velocity: that needs no shared clock, and no setting."""
+class Trajectory(_Stream):
+    """Sends one point with no stamp and no velocity, which needs no shared clock and no setting."""
 
     def __init__(self, node: Node, name: str, seconds: float) -> None:
-        super().__init__()
-        self._publisher = node.create_publisher(JointTrajectory, f"{name}/joint_trajectory", 1)
+        super().__init__(node, JointTrajectory, f"{name}/joint_trajectory")
+        self._goals = _OtherGoals(node, f"{name}/follow_joint_trajectory")
         self._point = JointTrajectoryPoint(time_from_start=Duration(seconds=seconds).to_msg())
         self._message = JointTrajectory(points=[self._point])
 
-    def restart(self, joints: Sequence[str]) -> None:
-        super().restart(joints)
-        self._message.joint_names, self._point.positions = list(joints), array.array("d")
+    def _identity(self, message: JointTrajectory) -> Hashable:
+        return tuple(point.positions.tobytes() for point in message.points)
 
-    def is_heard(self) -> bool:
-        return bool(self._publisher.get_subscription_count())
+    def restart(self, settings: Settings) -> None:
+        super().restart(settings)
+        self._message.joint_names, self._point.positions = list(settings.joints), array.array("d")
 
-    def send(self, positions: Mapping[str, float]) -> None:
+    def conflict(self, now: float) -> str:
+        return super().conflict(now) or self._goals.conflict(now)
+
+    def send(self, positions: Sequence[float]) -> None:
         # Each message may start afresh from the measured joints, so a repeat would let the arm sag.
-        values = array.array("d", [positions[joint] for joint in self.joints])
-        if values != self._point.positions:
+        if (values := array.array("d", positions)) != self._point.positions:
             self._point.positions = values
             self._publisher.publish(self._message)
 
 
 class Gripper(Feed):
-    """A goal that ends aborted is no fault: so does every grasp, unless stalling is allowed."""
+    """An aborted goal is not a fault: every grasp ends that way, unless stalling is allowed."""
 
-    def __init__(self, node: Node, name: str, is_parallel: bool) -> None:
+    def __init__(self, node: Node, name: str, robot: Robot, is_parallel: bool) -> None:
         super().__init__()
         self._kind: Any = ParallelGripperCommand if is_parallel else GripperCommand
         self._client = ActionClient(node, self._kind, f"{name}/gripper_cmd")
-        self.stroke, self.effort = 0.0, 0.0  # of its joint; 0 N is the controller's own limit
+        self._goals = _OtherGoals(node, f"{name}/gripper_cmd")
+        grippers = [arm.gripper for arm in robot.arms.values() if arm.gripper]
+        self._strokes = {j: abs(each.open - each.closed) for each in grippers for j in each.joints}
         self._wanted: float | None = None  # since the last flush
         self._before: float | None = None
         self._sent: float | None = None
 
-    def restart(self, joints: Sequence[str]) -> None:
-        super().restart(joints)
+    def restart(self, settings: Settings) -> None:
+        super().restart(settings)
         self._wanted = self._sent = None
 
     def is_heard(self) -> bool:
         return bool(self._client.server_is_ready())
 
-    def send(self, positions: Mapping[str, float]) -> None:
-        self._wanted = positions[self.joints[0]]
+    def conflict(self, now: float) -> str:
+        if conflict := self._goals.conflict(now):
+            self._wanted = self._sent = None
+        return conflict
+
+    def send(self, positions: Sequence[float]) -> None:
+        self._wanted = positions[0]
 
     def flush(self) -> None:
         wanted, before, self._wanted = self._wanted, self._before, None
         if wanted is None:
             return
-        self._before, is_slow = wanted, abs(wanted - (before or 0.0)) < 1e-3 * self.stroke
-        deadband = (1e-3 if is_slow else _GRIP_DEADBAND) * self.stroke
+        stroke, self._before = self._strokes[self.settings.joints[0]], wanted
+        is_steady = before is not None and abs(wanted - before) < 1e-3 * stroke
+        deadband = (1e-3 if is_steady else _GRIP_DEADBAND) * stroke
         if self._sent is None or abs(wanted - self._sent) > deadband:
-            goal, self._sent = self._kind.Goal(), wanted
-            if self._kind is GripperCommand:
-                goal.command.position, goal.command.max_effort = wanted, self.effort
-            else:
-                goal.command.name, goal.command.position = list(self.joints), [wanted]
-            self._client.send_goal_async(goal)
+            self._sent = wanted
+            self._client.send_goal_async(self._goal(wanted), goal_uuid=self._goals.new_id())
+
+    def _goal(self, position: float) -> Any:
+        goal, effort = self._kind.Goal(), self.settings.effort
+        if self._kind is GripperCommand:
+            goal.command.position, goal.command.max_effort = position, effort
+        else:
+            goal.command.name, goal.command.position = list(self.settings.joints), [position]
+            goal.command.effort = [effort] if effort else []
+        return goal

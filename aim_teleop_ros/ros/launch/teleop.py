@@ -201,7 +201,9 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     changed["use_sim_time"] = use_sim_time
     stages = ("teleop",) if values["composed"] == "true" else NODES
     actions = [process(stage, namespace, changed, remappings=clock) for stage in stages]
-    actions.append(state_publisher(robot.urdf.text, namespace, use_sim_time, remappings=clock))
+    # A driver publishes its own description and tf, and its controller manager might load ours.
+    if not parameters.controller_names:
+        actions.append(state_publisher(robot.urdf.text, namespace, use_sim_time, remappings=clock))
     actions += warnings(robot.mesh_warnings)
     cell = {"robot": parameters.robot, "scene": parameters.scene, "seed": int(values["seed"])}
     if values["sim"] != "mujoco" and scene.goals:

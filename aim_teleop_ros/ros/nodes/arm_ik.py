@@ -44,9 +44,9 @@ class ArmIkNode:
         self.claim = self._command.claim
         self._controllers = None
         if server.current.controller_names:
-            from aim_teleop_ros.ros.controllers.manager import Controllers  # It needs ros2_control.
+            from aim_teleop_ros.ros.controllers.output import Controllers  # It needs ros2_control.
 
-            self._controllers = Controllers(node, converter.robot, server.current)
+            self._controllers = Controllers(node, converter, server.current)
         self._services = StopServices(node, loop)
         self._reports = ArmReports(node, converter)
         publish_scene(node, load_scene(server.current.scene, converter.robot))
@@ -54,18 +54,18 @@ class ArmIkNode:
 
     def tick(self, now: float, targets: Targets | None, filtered: bool) -> TickOutput:
         converter, command, requests = self._converter, self._command, self._services.requests
-        stamp, nanoseconds = command.stamp, self._sim_time.nanoseconds()
-        stamp.sec, stamp.nanosec = divmod(nanoseconds, 1_000_000_000)
-        converter.parameters = self._server.current
+        stamp = command.stamp
+        stamp.sec, stamp.nanosec = divmod(self._sim_time.nanoseconds(), 1_000_000_000)
+        controllers, parameters = self._controllers, self._server.current
+        converter.parameters = controllers.limited(parameters) if controllers else parameters
         context = self._context(now)
         scale, (stop, clear) = self._sim_time.scale(now), requests.take()
         tick = TickInput(now, targets, {}, scale, stop, clear, False, filtered, context)
         output = converter.step(tick)
+        if controllers:
+            controllers.send(output, now)
         if (positions := output.positions) is not None:
-            if self._controllers:
-                by_name = dict(zip(converter.robot.commanded_joints, positions, strict=True))
-                self._controllers.send(by_name, converter.measured)
-            command.publish(positions, nanoseconds)
+            command.publish(positions)
         done = time.monotonic()
         requests.answer(output.state == State.ESTOPPED)
         others = "" if context.rival else command.others
@@ -79,8 +79,8 @@ class ArmIkNode:
         can_wait = self._loop.schedule.was_triggered and now - self._measured_at < 2 * PERIOD
         if can_wait and not self._converter.is_state_overdue(now):
             return self._no_news
-        # A controller that is off leaves the robot to others, and so is given way to as they are.
-        problem = self._controllers and self._controllers.problem(self._converter.measured)
+        # A controller that is off leaves the robot to other nodes, so it counts as a conflict too.
+        problem = self._controllers and self._controllers.problem(now)
         rival = problem or self._command.rival(now)
         graph = self._joints.publishers(), self._command.listeners(), rival
         self._measured_at, self._no_news = now, TickContext((), *graph)

@@ -176,3 +176,32 @@ def test_a_leader_that_falls_silent_releases_and_moves_nothing_when_it_is_back()
     desk.angles["L"], desk.silent = desk.angles["L"] + 0.5, set()
     desk.wait(1.0)
     assert desk.harness.joint_travel() == 0
+
+
+@pytest.mark.parametrize("turns", [1, -1])
+def test_ticks_outside_one_turn_give_the_same_angles(bus, turns):
+    with Servos(str(bus.path)) as servos:
+        before = wait_for(servos.buffer.get_latest).positions
+        ticks = [each + 4096 * turns for each in bus.ticks]
+        bus.ticks = [each if each >= 0 else 0x8000 - each for each in ticks]  # sign and magnitude
+        polls = bus.polls
+        wait_for(lambda: bus.polls > polls + 2)
+        assert servos.buffer.get_latest().positions == pytest.approx(before)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_wrist_that_crosses_the_encoders_wrap_does_not_turn_the_robot_round(side):
+    desk = Led("so101")
+    desk.sender.clutch = True
+    desk.wait(2.0)
+    desk.lead([0, 0, 0, 0, side * math.radians(177.5) - desk.angles["L"][4], 0])
+    desk.wait(3.0)
+    desk.harness.mark()
+    desk.angles["L"][4] *= -1  # 5 degrees further, as the servo reports it
+    for clutch in (True, False, True):
+        desk.sender.clutch = clutch
+        desk.wait(1.0)
+    assert desk.harness.joint_travel() <= math.radians(5)
+    desk.angles["L"][4] *= -1
+    desk.lead([0, 0, 0, 0, -side, 0])
+    assert desk.harness.command["wrist_roll"] == pytest.approx(desk.angles["L"][4], abs=1e-3)

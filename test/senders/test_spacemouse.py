@@ -105,3 +105,19 @@ def test_a_forbidden_device_gets_the_udev_rule_for_it_alone(tmp_path, monkeypatc
         SpaceMouse(desk.sender, tmp_path)
     assert 'ATTRS{idVendor}=="256f", ATTRS{idProduct}=="c62e", TAG+="uaccess"' in str(refusal.value)
     assert "/etc/udev/rules.d/70-" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"product": 0xC650}, {"product": 0xC641, "usage": 2}, {"product": 0xC652, "usage": 8}],
+    ids=["a CadMouse", "any mouse, by its descriptor", "a CadMouse's universal receiver"],
+)
+def test_a_spacemouse_is_chosen_over_the_same_makers_other_devices(tmp_path, other):
+    Puck(tmp_path, 0, **other)
+    puck = Puck(tmp_path, 1, usage=8)
+    desk = at_desk(tmp_path)
+    assert desk.devices[-1].status == "SpaceMouse: 256f:c635"
+    start = desk.tool("L")
+    click(desk, puck, LEFT)
+    push(desk, puck, (0, 0, 350, 0, 0, 0))
+    assert desk.moved(start, "L")[2] < -10

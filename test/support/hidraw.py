@@ -6,7 +6,7 @@ import struct
 
 
 class Puck:
-    def __init__(self, root, number=0, vendor=0x256F, product=0xC635, is_split=True):
+    def __init__(self, root, number=0, vendor=0x256F, product=0xC635, is_split=True, usage=None):
         self._entry, self._is_split = root / f"sys/class/hidraw/hidraw{number}", is_split
         self.node = root / f"dev/hidraw{number}"
         self.node.parent.mkdir(exist_ok=True)
@@ -16,6 +16,8 @@ class Puck:
         (self._entry / "device").mkdir(parents=True)
         uevent = f"DRIVER=hid-generic\nHID_ID=0003:{vendor:08X}:{product:08X}\nHID_NAME=A device\n"
         (self._entry / "device/uevent").write_text(uevent)
+        if usage:  # on the Generic Desktop page: 2 is a mouse, and 8 a multi-axis controller
+            (self._entry / "device/report_descriptor").write_bytes(bytes([5, 1, 9, usage, 0xA1, 1]))
 
     def report(self, data):
         os.write(self._write, data)

@@ -48,7 +48,8 @@ class Leader:
             who = f"{SIDES[arm]} leader" if len(self._sources) > 1 else "Leader"
             state = source.buffer.get_latest()
             if state and state.positions.keys() >= {*self._model.commanded_joints}:
-                self._whole[arm] = state.positions, source.buffer.last_timestamp or now
+                positions = self._unwrapped(arm, state.positions)
+                self._whole[arm] = positions, source.buffer.last_timestamp or now
             positions, heard = self._whole.get(arm, ({}, -math.inf))
             if (view.hands and arm not in view.hands) or now - heard > SILENT:
                 why = source.problem() or "its six joints are not heard"
@@ -61,6 +62,19 @@ class Leader:
                 words.append(f"{who}: {'joint for joint' if copies else f'scale {self._scale:g}'}")
                 yield self._request(arm, positions, copies)
         self.status = "   ".join(words)
+
+    def _unwrapped(self, arm: str, sample: Mapping[str, float]) -> Mapping[str, float]:
+        """Return `sample` without the jump of a whole turn that comes where an encoder wraps.
+
+        Turns that have built up are dropped while the clutch is released, once the joint is back
+        within its limits.
+        """
+        positions, (before, _) = dict(sample), self._whole.get(arm, (sample, 0.0))
+        for name in self._arm.joints:
+            joint = self._model.urdf.joints[name]
+            if self._sender.view.clutch or not joint.lower <= sample[name] <= joint.upper:
+                positions[name] += math.tau * round((before[name] - sample[name]) / math.tau)
+        return positions
 
     def _request(self, arm: str, positions: Mapping[str, float], copies: bool) -> requests.Request:
         gripper = self._arm.gripper

@@ -1,6 +1,7 @@
 """An SO-101's six Feetech servos, read over a serial port. Nothing is ever written to their registers."""
 
 import errno
+import math
 import re
 import threading
 import time
@@ -11,7 +12,7 @@ import serial
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.twin import ArmState, LatestBuffer
-from aim_teleop_ros.twin.calibration import Calibration, from_ranges
+from aim_teleop_ros.twin.calibration import TICKS_PER_TURN, Calibration, JointScale, from_ranges
 from aim_teleop_ros.twin.telemetry import JOINTS, signed
 
 _BAUD = 1_000_000
@@ -30,6 +31,11 @@ def words_in(data: bytes) -> dict[str, int]:
     """By joint, from the replies in `data` that are whole."""
     replies = (each for each in _REPLY.findall(data) if _checksum(each[:-1]) == each[-1])
     return {_IDS[each[0]]: int.from_bytes(each[3:5], "little") for each in replies}
+
+
+def _angle(scale: JointScale, register: int) -> float:
+    """Return radians within one turn. A servo with Phase bit 4 set counts whole turns as well."""
+    return scale.radians(scale.zero + math.remainder(signed(register) - scale.zero, TICKS_PER_TURN))
 
 
 def _why_not_open(port: str, error: OSError) -> str:
@@ -105,7 +111,7 @@ class Servos:
         scales = (calibration := self._calibration or self._read_ranges()).joints
         self._calibration, asked = calibration, time.monotonic()
         ticks = self._read(_POSITION)
-        positions = {joint: scales[joint].radians(signed(ticks[joint])) for joint in JOINTS}
+        positions = {joint: _angle(scales[joint], ticks[joint]) for joint in JOINTS}
         self.buffer.update(ArmState(positions, {}, None), asked)
 
     def _work(self) -> None:

@@ -21,18 +21,24 @@ LONG_PRESS = 0.5  # s
 _LOOK_PERIOD = 1.0  # s
 _OWN, _LOGITECH = 0x256F, 0x046D  # vendors; the second made the early models
 _EARLY_MODELS = (0xC625, 0xC626, 0xC627, 0xC628, 0xC629, 0xC62B)
+_OWN_MODELS = range(0xC62E, 0xC650)  # The CadMouse models and the keyboards come after these.
+_UNIVERSAL_RECEIVER = 0xC652  # It serves a wireless SpaceMouse, a CadMouse, or both.
+_MULTI_AXIS = bytes([0x05, 0x01, 0x09, 0x08])  # in a report descriptor: a multi-axis controller
 _LEFT, _RIGHT = 1, 2
 _ABSENT = "No SpaceMouse; plug one in"
 
 
 def _ids(entry: Path) -> tuple[int, int] | None:
-    """The vendor and the product, if it is a SpaceMouse."""
+    """Return the vendor and the product of a hidraw node, if it is a 6-axis device."""
     try:
+        descriptor = entry / "device/report_descriptor"
+        if descriptor.exists() and _MULTI_AXIS not in descriptor.read_bytes():
+            return None
         found = re.search(rb"HID_ID=\w+:(\w+):(\w+)", (entry / "device/uevent").read_bytes())
     except OSError:  # It has just been unplugged.
         return None
     vendor, product = (int(each, 16) for each in found.groups()) if found else (0, 0)
-    is_one = (vendor == _OWN and product >> 8 == 0xC6) or (
+    is_one = (vendor == _OWN and product in (*_OWN_MODELS, _UNIVERSAL_RECEIVER)) or (
         vendor == _LOGITECH and product in _EARLY_MODELS
     )
     return (vendor, product) if is_one else None
@@ -50,7 +56,7 @@ def _forbidden(node: Path, vendor: int, product: int) -> str:
 
 
 class SpaceMouse:
-    """Uses the first that is plugged in. A wireless receiver has several nodes, and all are read."""
+    """Uses the first SpaceMouse that is found, or else all the 6-axis nodes of a universal receiver."""
 
     name = "spacemouse"
     how_to_engage = "Press the left button to engage the clutch"
@@ -83,6 +89,7 @@ class SpaceMouse:
         """The result is why one that is there cannot be used."""
         entries = sorted((self._root / "sys/class/hidraw").glob("hidraw*"))
         found = [(entry.name, ids) for entry in entries if (ids := _ids(entry))]
+        found.sort(key=lambda each: each[1][1] == _UNIVERSAL_RECEIVER)
         problem = ""
         for name, ids in found:
             node = self._root / "dev" / name

@@ -41,6 +41,14 @@ TELEOP = (
     Topic("sim/scene_resets", SEED),
     Topic("sim/task", TASK, latched=True),
 )
+# config/teleop.rviz shows these.
+FOR_RVIZ = (
+    Topic("scene/markers", "visualization_msgs/msg/MarkerArray", latched=True),
+    *(
+        Topic(f"teleop/{side}/target", "geometry_msgs/msg/PoseStamped")
+        for side in ("left", "right")
+    ),
+)
 TWIN_BESIDE_TELEOP = tuple(each._replace(name=f"twin/{each.name}") for each in ROBOT)
 
 

@@ -15,6 +15,7 @@ from aim_teleop_ros.review.bag.collector import FindingCollector, read_silences
 from aim_teleop_ros.review.bag.context import Context, namespace_of
 from aim_teleop_ros.review.bag.frames import OtherTopic, TfTopic, Tree
 from aim_teleop_ros.review.bag.joints import JointTopic, TrajectoryTopic, is_command
+from aim_teleop_ros.review.bag.lacking import lacking_topics
 from aim_teleop_ros.review.bag.states import StatusTopic
 from aim_teleop_ros.review.bag.teleop import TargetsTopic, TickTopic
 from aim_teleop_ros.review.findings import BagLag, Report
@@ -156,6 +157,8 @@ class _Pass:
         for rules in sorted(every, key=lambda each: not isinstance(each, TickTopic)):
             rules.finish()
         self._tree.finish()
+        for note in lacking_topics({topic for topic, _ in self._rules}):
+            self._context.note(note)
         if self._untimed > _FEW:
             self._context.note(
                 f"the clock was at 0 for {self._untimed} messages, as when a recorder on simulated "

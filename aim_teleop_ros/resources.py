@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 MODULE = Path(__file__).resolve().parent
+DISCOVERY_RANGE, CHOSEN_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE", "AIM_TELEOP_DISCOVERY_RANGE"
 
 
 def _find_share() -> Path:
@@ -31,7 +32,14 @@ def cache_folder() -> Path:
 
 
 def dds_defaults() -> dict[str, str]:
-    """The variable that names our Fast DDS profile, unless the user has a profile of their own."""
-    if any(f"{name}_DEFAULT_PROFILES_FILE" in os.environ for name in ("FASTRTPS", "FASTDDS")):
-        return {}
-    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "fastdds.xml")}
+    """Return the middleware's environment variables that our processes set or change."""
+    variables = {}
+    if not any(f"{name}_DEFAULT_PROFILES_FILE" in os.environ for name in ("FASTRTPS", "FASTDDS")):
+        variables["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
+    # Sourcing ROS 2 sets SUBNET by itself, so that value does not show that the user wants it.
+    is_stock = os.environ.get(DISCOVERY_RANGE, "") in ("", "SUBNET")
+    if chosen := os.environ.get(CHOSEN_RANGE):
+        variables[DISCOVERY_RANGE] = chosen
+    elif is_stock and not os.environ.get("ROS_DISCOVERY_SERVER"):
+        variables[DISCOVERY_RANGE] = "LOCALHOST"
+    return variables

@@ -11,6 +11,7 @@ from launch_ros.substitutions import FindPackageShare
 
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.ports import lacks_key
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.connection import Connection, address_of
@@ -45,7 +46,8 @@ class Stack:
         values = {"console": False, "state_port": port, **arguments, "port": port}
         words = {n: str(v).lower() if isinstance(v, bool) else str(v) for n, v in values.items()}
         self.port = port
-        self._ip, self._key_file = address_of(words.get("bind", "")), words.get("key_file")
+        bind, self._key_file = words.get("bind", ""), words.get("key_file", "")
+        self._ip = address_of("" if lacks_key(bind, self._key_file) else bind)
         file = PathJoinSubstitution([FindPackageShare("aim_teleop"), "launch", "teleop.launch.py"])
         self.action = IncludeLaunchDescription(file, launch_arguments=list(words.items()))
 

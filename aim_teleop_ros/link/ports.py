@@ -13,9 +13,32 @@ from typing import Any
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.arrivals import Arrival, ArrivalReader
 from aim_teleop_ros.link.receiver import Receiver
+from aim_teleop_ros.link.signing import UNSIGNED
 from aim_teleop_ros.parameters import Parameters
 
 _MOST_WAITING = 25_000  # datagrams: the longest timeout, at 5,000 a second
+
+
+def _is_outside(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(socket.gethostbyname(host)).is_loopback
+    except (OSError, UnicodeError):
+        return False  # Binding it will fail, with a better message.
+
+
+def lacks_key(host: str, key_file: str) -> bool:
+    """Return whether listening on `host` would admit strangers without the user having said so."""
+    return not key_file and _is_outside(host)
+
+
+def require_key(parameters: Parameters) -> None:
+    """Raise `TeleopError` if the receiver would listen outside loopback with no `key_file`."""
+    if lacks_key(parameters.bind, parameters.key_file):
+        raise TeleopError(
+            f"bind:={parameters.bind} needs a key, or anyone on that network could move the robot; "
+            f"run `aim-teleop keygen FILE` and give key_file:=FILE, or give key_file:={UNSIGNED} "
+            "to accept unsigned senders"
+        )
 
 
 def bind(host: str, port: int, parameter: str) -> socket.socket:
@@ -46,6 +69,7 @@ class Ports:
     def __init__(
         self, parameters: Parameters, receiver: Receiver, warn: Callable[[str], object]
     ) -> None:
+        require_key(parameters)
         self._receiver, self._timeout = receiver, parameters.timeout
         self.sockets = [bind(parameters.bind, parameters.port, "port")]
         try:
@@ -57,12 +81,8 @@ class Ports:
         self._readers = {udp: ArrivalReader(udp) for udp in self.sockets}
         self._waiting: deque[Arrival] = deque()
         self._lock = threading.Lock()
-        host = self.sockets[0].getsockname()[0]
-        if not parameters.key_file and not ipaddress.ip_address(host).is_loopback:
-            warn(
-                f"listening on {host} with no key: anyone on that network can move the robot; "
-                "run `aim-teleop keygen FILE` and pass key_file:=FILE"
-            )
+        if parameters.key_file == UNSIGNED and _is_outside(parameters.bind):
+            warn(f"listening on {parameters.bind} with no key: anyone there can move the robot")
 
     def read(self, ready: Iterable[object]) -> None:
         """Hand the receiver all that has come on those of `sockets` that are `ready`, and answer."""

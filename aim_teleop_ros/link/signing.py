@@ -13,6 +13,7 @@ from aim_teleop_ros.link.wire import Refusal
 NONCE_PERIOD = 5.0  # s
 NONCE_LIFE = 10.0  # s
 MIN_KEY_BYTES = 16
+UNSIGNED = "none"  # as `key_file`, to say that unsigned senders are meant
 _MAX_SESSIONS = 1024
 
 
@@ -31,8 +32,8 @@ def write_key(path: str | Path) -> None:
 
 
 def read_key(path: str | Path | None) -> bytes | None:
-    """The key in the file at `path`, or None if no path is given."""
-    if not path:
+    """Return the key in the file at `path`, or None if the path is empty or "none"."""
+    if not path or path == UNSIGNED:
         return None
     try:
         key = bytes.fromhex(read_text(path).strip())

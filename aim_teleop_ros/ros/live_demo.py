@@ -13,11 +13,12 @@ from aim_teleop_ros.demo.assembly.gearbox import SCENES, Gearbox, recognise
 from aim_teleop_ros.demo.ground_truth import JointGroundTruth, tour_report
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.ports import lacks_key
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.nodes.demo_watcher import DemoWatcher
 from aim_teleop_ros.ros.process import die_with_parent
 from aim_teleop_ros.scene.loading import load_scene
-from aim_teleop_ros.senders.connection import Connection
+from aim_teleop_ros.senders.connection import Connection, address_of
 from aim_teleop_ros.senders.pacing import run_script
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
@@ -107,8 +108,9 @@ def _connect(
 ) -> Connection:
     if not arguments["port"].isdigit():
         raise ScriptFailure(f"port:={arguments['port']} is not a port number")
-    host = arguments.get("bind", "127.0.0.1").replace("0.0.0.0", "127.0.0.1")
-    connection = Connection(host, int(arguments["port"]), key_file=arguments.get("key_file"))
+    bind, key_file = arguments.get("bind", ""), arguments.get("key_file", "")
+    host = address_of("" if lacks_key(bind, key_file) else bind)
+    connection = Connection(host, int(arguments["port"]), key_file=key_file)
     deadline, answered = time.monotonic() + _START_TIME, False
     while connection.why_not_ready(now := time.monotonic()) or not watcher.positions():
         if launch.poll() is not None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.resources import MODULE, dds_defaults
+from aim_teleop_ros.resources import CHOSEN_RANGE, DISCOVERY_RANGE, MODULE, dds_defaults
 from aim_teleop_ros.runtime import cache, messages, packages
 from aim_teleop_ros.runtime.overlay import overlay
 
@@ -98,12 +98,11 @@ def prepare(extras: Sequence[str] = ()) -> dict[str, str]:
         paths["PYTHONPATH"].append(ros / "rclpy")
         paths["LD_LIBRARY_PATH"].append(ros / "lib")
         paths["AMENT_PREFIX_PATH"].append(ros)
-    env = {
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-        **dds_defaults(),
-        **os.environ,
-        "ROS_DISTRO": "jazzy",
-    }
+    env = {**dds_defaults(), **os.environ, "ROS_DISTRO": "jazzy"}
+    if (
+        not sourced and os.environ.get(DISCOVERY_RANGE) == "SUBNET"
+    ):  # Only the user can have set it.
+        env.setdefault(CHOSEN_RANGE, "SUBNET")
     for name, folders in paths.items():
         env[name] = os.pathsep.join(filter(None, [*map(str, folders), env.get(name)]))
     return env

@@ -124,8 +124,9 @@ class TestTheManualsExample:
             yield Cell(exits, tmp_path_factory.mktemp("cell"))
 
     def test_nothing_is_sent_before_the_first_engage(self, cell):
+        cell.wait_for_ticks(20)
+        assert cell.sent == []
         cell.assert_nothing_is_sent_until_an_engage()
-        assert len(cell.sent[0].joint_names) == 7
 
     def test_the_description_and_tf_are_left_to_the_driver(self, cell):
         for topic in ("/robot_description", "/tf", "/tf_static"):

@@ -5,11 +5,13 @@ import time
 from dataclasses import replace
 
 import pytest
+import yaml
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import JointState
 
 from aim_teleop.msg import EeTargets, TeleopStatus
 from aim_teleop_ros.cli import main
+from aim_teleop_ros.resources import CONFIG
 from support import bags
 from support.isolation import free_port
 from support.makers import Reference, separation
@@ -60,6 +62,7 @@ def test_the_recording_holds_every_topic_and_the_parameters_in_force(recorded):
     assert set(recorded) == {
         *("/teleop/targets", "/teleop/filtered_targets", "/teleop/tick", "/teleop/status"),
         *("/teleop/tick_context", "/sim/task"),
+        *("/scene/markers", "/teleop/left/target", "/teleop/right/target"),
         *(
             "/joint_command",
             "/joint_states",
@@ -72,6 +75,14 @@ def test_the_recording_holds_every_topic_and_the_parameters_in_force(recorded):
     ticks = [tick for _, tick in recorded["/teleop/tick"]]
     assert [tick.number for tick in ticks] == list(range(len(ticks)))
     assert json.loads(ticks[0].parameters)["parameters"]["filter"] == "lowpass"
+
+
+def test_the_recording_holds_every_topic_that_rviz2_shows(recorded):
+    displays = yaml.safe_load((CONFIG / "teleop.rviz").read_text())["Visualization Manager"][
+        "Displays"
+    ]
+    shown = [each[key]["Value"] for each in displays for key in each if key.endswith("Topic")]
+    assert len(shown) == 4 and {f"/{topic}" for topic in shown} <= set(recorded)
 
 
 def test_offline_replay_of_the_demo_gives_the_same_commands(demo, recorded, capsys):

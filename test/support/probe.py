@@ -17,10 +17,10 @@ _numbers = itertools.count()
 class Probe(Background, Node):
     """Spins on a thread of its own, inside a `with` block."""
 
-    def __init__(self):
+    def __init__(self, name=None):
         context = rclpy.Context()
         rclpy.init(context=context, args=[], signal_handler_options=SignalHandlerOptions.NO)
-        super().__init__(f"probe_{os.getpid()}_{next(_numbers)}", context=context)
+        super().__init__(name or f"probe_{os.getpid()}_{next(_numbers)}", context=context)
         self._spinner = SingleThreadedExecutor(context=context)
         self._spinner.add_node(self)
 

@@ -31,10 +31,9 @@ _DEFAULTS = {
 def start_node(name: str, defaults: Mapping[str, Any]) -> tuple[Node, dict[str, Any]]:
     """With the values of its parameters: those, and the ones that both nodes have."""
     spinning.init()
-    # Nothing spins this node, so it must offer no service.
-    node = Node(name, start_parameter_services=False)
+    node = spinning.spin_in_background(Node(name))
     declared = {**_DEFAULTS, **defaults}.items()
-    return node, {each: node.declare_parameter(each, value).value for each, value in declared}
+    return node, {each: spinning.setting(node, each, value, "") for each, value in declared}
 
 
 def watch(node: Node, values: Mapping[str, Any]) -> tuple[Cell, RosFeed]:
@@ -44,7 +43,10 @@ def watch(node: Node, values: Mapping[str, Any]) -> tuple[Cell, RosFeed]:
     cell = Cell(robot, bool(values["twin_topic"]), fixtures, scene)
     cell.cameras = dict.fromkeys(values["cameras"].split())
     return cell, RosFeed(
-        node, cell, os.path.join(values["twin_namespace"], ""), values["twin_topic"]
+        spinning.polled_node(node),
+        cell,
+        os.path.join(values["twin_namespace"], ""),
+        values["twin_topic"],
     )
 
 

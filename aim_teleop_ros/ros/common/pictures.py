@@ -20,7 +20,7 @@ class Pictures:
 
     def __init__(self) -> None:
         spinning.init()
-        name, namespace = f"policy_{os.getpid()}", os.environ.get("ROS_NAMESPACE", "")
+        name, namespace = f"_policy_{os.getpid()}", os.environ.get("ROS_NAMESPACE", "")
         self._node = Node(name, namespace=namespace, start_parameter_services=False)
         self._sources: dict[str, Any] = {}
         self._shots: dict[str, Shot] = {}

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from typing import Any
 
 import rclpy
@@ -30,9 +31,9 @@ def init() -> None:
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 
 
-def setting(node: Node, name: str, default: Any, description: str) -> Any:
-    """Declare a parameter that is read once, at the start, and give its value."""
-    descriptor = ParameterDescriptor(description=description)
+def setting(node: Node, name: str, default: Any, description: str, live: bool = False) -> Any:
+    """Declare a parameter and return its value. Unless it is `live`, a later change is refused."""
+    descriptor = ParameterDescriptor(description=description, read_only=not live)
     return node.declare_parameter(name, default, descriptor).value
 
 
@@ -49,6 +50,21 @@ def spin(*nodes: Node) -> None:
     while True:
         # Python's signal handlers run only between these calls.
         executor.spin_until_future_complete(rclpy.Future(), timeout_sec=0.2)
+
+
+def spin_in_background(node: Node) -> Node:
+    """Serve the node's callbacks, such as its parameter services, on a new thread. Return the node."""
+    threading.Thread(target=spin, args=(node,), daemon=True).start()
+    return node
+
+
+def polled_node(owner: Node) -> Node:
+    """Return a node that nothing spins, for those subscriptions of `owner` that are polled.
+
+    It is hidden, because tools such as `ros2 param list` wait for an answer from every visible node.
+    """
+    name = f"_{owner.get_name()}_polled"
+    return Node(name, namespace=owner.get_namespace(), start_parameter_services=False)
 
 
 def frame_prefix(node: Node) -> str:

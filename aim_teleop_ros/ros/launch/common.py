@@ -8,6 +8,7 @@ import re
 import shutil
 import signal
 import subprocess
+from asyncio.base_subprocess import BaseSubprocessTransport
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,21 @@ def end_latecomer(event: Any, context: LaunchContext) -> None:
     if context.is_shutdown:
         with contextlib.suppress(ProcessLookupError):
             os.kill(event.pid, signal.SIGINT)
+
+
+def keep_exit_codes() -> None:
+    """Stop asyncio from reporting 255 for a process that ends just before launch signals it.
+
+    Ctrl-C reaches a node from the terminal and again from launch. Python 3.12's asyncio signals by
+    `Popen.send_signal`, which reaps a child that has ended, and so takes its exit code from launch.
+    """
+
+    def send_signal(transport: Any, number: int) -> None:
+        if transport.get_returncode() is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(transport.get_pid(), number)
+
+    BaseSubprocessTransport.send_signal = send_signal  # type: ignore[assignment]
 
 
 class _Prefix(Substitution):

@@ -4,12 +4,13 @@ import importlib
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import OpaqueFunction, RegisterEventHandler
+from launch.actions import LogInfo, OpaqueFunction, RegisterEventHandler
 from launch.event_handlers import OnProcessStart
 
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.resources import CHOSEN_RANGE, DISCOVERY_RANGE, dds_defaults
 from aim_teleop_ros.ros.launch.arguments import Argument, declare, read_given
-from aim_teleop_ros.ros.launch.common import end_latecomer
+from aim_teleop_ros.ros.launch.common import end_latecomer, keep_exit_codes
 from aim_teleop_ros.runtime import libraries
 
 
@@ -27,9 +28,12 @@ def describe(file: str, name: str) -> LaunchDescription:
     except TeleopError as error:
         return _refusal(error)
 
+    keep_exit_codes()
+
     def start(context: LaunchContext) -> list[Any]:
         with libraries.explained():
-            return module.launch_actions(read_given(context, file, module.ARGUMENTS))
+            actions = module.launch_actions(read_given(context, file, module.ARGUMENTS))
+        return [*_discovery_notice(), *actions]
 
     return LaunchDescription(
         [
@@ -38,6 +42,16 @@ def describe(file: str, name: str) -> LaunchDescription:
             OpaqueFunction(function=start),
         ]
     )
+
+
+def _discovery_notice() -> list[LogInfo]:
+    if dds_defaults().get(DISCOVERY_RANGE) != "LOCALHOST":
+        return []
+    notice = (
+        "these nodes discover only this machine, as any node that finds them can drive the robot; "
+        f"to reach another, export ROS_STATIC_PEERS=ADDRESS, or {CHOSEN_RANGE}=SUBNET"
+    )
+    return [LogInfo(msg=notice)]
 
 
 def _refusal(error: TeleopError) -> LaunchDescription:

@@ -11,7 +11,7 @@ from typing import Any
 from launch.actions import ExecuteProcess, LogInfo
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.resources import cache_folder
+from aim_teleop_ros.resources import cache_folder, dds_defaults
 from aim_teleop_ros.ros.launch.common import BOOLEAN, Argument, when_it_ends
 from aim_teleop_ros.sim.isaac.environment import how_to_start, isaac_environment
 from aim_teleop_ros.sim.isaac.plan import Plan, write_plan
@@ -42,8 +42,9 @@ def stage_of(values: Mapping[str, str]) -> str:
 def isaac_actions(values: Mapping[str, str], plan: Plan) -> list[Any]:
     name = hashlib.sha256(json.dumps(plan).encode()).hexdigest()[:12]
     script = write_plan(plan, cache_folder() / f"isaac-{name}")
+    ours = os.environ | dds_defaults()
     if not values["isaac_path"]:
-        return [LogInfo(msg=f"waiting for Isaac Sim; {how_to_start(script, os.environ)}")]
+        return [LogInfo(msg=f"waiting for Isaac Sim; {how_to_start(script, ours)}")]
     python = Path(values["isaac_path"]).expanduser().absolute()
     python = python / "python.sh" if python.is_dir() else python
     if not os.access(python, os.X_OK):
@@ -60,7 +61,7 @@ def isaac_actions(values: Mapping[str, str], plan: Plan) -> list[Any]:
                 *(["--headless"] * (values["headless"] == "true")),
             ],
             name="isaac_sim",
-            additional_env=isaac_environment(python, os.environ) | {"PYTHONUNBUFFERED": "1"},
+            additional_env=isaac_environment(python, ours) | {"PYTHONUNBUFFERED": "1"},
             output="screen",
             sigterm_timeout="1",
             on_exit=when_it_ends("Isaac Sim", essential=True),

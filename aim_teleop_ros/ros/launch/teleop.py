@@ -9,6 +9,7 @@ import msgspec
 from aim_teleop_ros import files
 from aim_teleop_ros.control.drives.model import drive_model
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.ports import lacks_key, require_key
 from aim_teleop_ros.link.signing import read_key
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import NODES, Parameters, declarations
@@ -167,8 +168,6 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
         merged.setdefault("filter", "adaptive")
     if values["drive_lag"]:
         merged["drive_lag"] = values["drive_lag"]
-    if merged.get("key_file") == "none":
-        merged["key_file"] = ""
     merged["record_ticks"] = values["record"].lower() not in ("", "none")
     parameters = Parameters().changed(merged, "launch arguments")
     scene = load_scene(parameters.scene, robot)
@@ -184,6 +183,10 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     given = with_new_layout(_with_simulator(given))
     values = with_defaults(ARGUMENTS, given)
     parameters, robot, scene, use_sim_time = _settings(given)
+    page_bind = parameters.bind
+    if values["headset"] == "true" and lacks_key(page_bind, parameters.key_file):
+        parameters = parameters.changed({"bind": "127.0.0.1"})  # The page has its own pairing.
+    require_key(parameters)
     namespace, clock = values["namespace"], [("/clock", "clock")]
     if not (values["seed"].isdecimal() and int(values["seed"]) < 1 << 32):
         raise TeleopError(f"seed:={values['seed']} is not valid; expected a whole number from 0")
@@ -228,7 +231,12 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         actions += twin_actions(twin, essential=False)
         topic = twin_topic(twin)
     actions += viewer_actions(
-        values, parameters, twin_topic=topic, use_sim_time=use_sim_time, cameras=names
+        values,
+        parameters,
+        twin_topic=topic,
+        use_sim_time=use_sim_time,
+        cameras=names,
+        page_bind=page_bind,
     )
     return (
         actions

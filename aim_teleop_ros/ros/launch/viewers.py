@@ -55,10 +55,12 @@ def viewer_actions(
     twin_topic: str = "",
     use_sim_time: bool = False,
     cameras: Sequence[str] = (),
+    page_bind: str = "127.0.0.1",
 ) -> list[Any]:
     """`values` are the launch's arguments; a viewer that they do not name is not started.
 
     With `teleop`, a twin is in the namespace `twin`; without, it is alone, and can only be viewed.
+    The headset's page listens on the address `page_bind`.
     """
     namespace, actions = values.get("namespace", ""), []
     shown = {"cameras": " ".join(cameras)}
@@ -67,6 +69,7 @@ def viewer_actions(
         actions.append(process("console", namespace, parameters, essential=False))
     if teleop and values.get("headset") == "true":
         parameters = _of_the_stack(teleop) | _port(values, "headset_port") | shown
+        parameters["page_bind"] = page_bind
         actions.append(process("headset", namespace, parameters, essential=False))
     if values.get("rviz") == "true":
         actions.append(_rviz("teleop" if teleop else "twin", namespace, use_sim_time))

@@ -87,7 +87,12 @@ def _draw(node: Node, robot: Robot, scene: Scene, chosen: tuple[Camera, ...]) ->
     from aim_teleop_ros.sim.mujoco.rendering import Renderer
 
     renderer, outputs = Renderer(robot, scene, chosen), [_Topics(node, each) for each in chosen]
-    states, tf = _subscribe(node, JointState, "joint_states"), _subscribe(node, TFMessage, "/tf")
+    inputs = spinning.polled_node(node)
+    states, tf = (
+        _subscribe(inputs, JointState, "joint_states"),
+        _subscribe(inputs, TFMessage, "/tf"),
+    )
+    spinning.spin_in_background(node)
     parts, joints = PartsOnTf(scene.part_names, spinning.frame_prefix(node)), dict[str, float]()
     node.get_logger().info(f"drawing {', '.join(each.name for each in chosen)}")
     for _ in cycles(cameras.RATE):
@@ -127,7 +132,7 @@ def _compress(node: Node, chosen: tuple[Camera, ...]) -> None:
 def main() -> None:
     os.nice(5)  # Control comes first.
     spinning.init()
-    node = Node("cameras", start_parameter_services=False)
+    node = Node("cameras")
     setting, prefix = partial(spinning.setting, node), spinning.frame_prefix(node)
     robot = load_robot(setting("robot", "r1", "The robot: a profile's name or path"))
     scene = load_scene(setting("scene", "", "The scene's name or path"), robot)

@@ -37,7 +37,7 @@ class Episodes:
     """Three threads: one writes, one serves the services, and one hears the simulator's answers."""
 
     def __init__(self) -> None:
-        self._node = node = Node("episodes", start_parameter_services=False)
+        self._node = node = spinning.spin_in_background(Node("episodes"))
         setting = partial(spinning.setting, node)
         cell = Cell(
             setting("robot", "r1", "A profile's name or path"), setting("scene", "none", "Likewise")
@@ -54,21 +54,20 @@ class Episodes:
         self._collection = OpenCollection(folder, cell)
         self._recording = Recording(self._collection, scene, words, details)
         self._top_seed = self._collection.top_seed()
-        self._tap, self._status = Tap(node, topics.of_episodes(cameras.split())), b""
+        self._tap, self._status = (
+            Tap(spinning.polled_node(node), topics.of_episodes(cameras.split())),
+            b"",
+        )
         self._state = node.create_publisher(String, STATE_TOPIC, spinning.LATCHED)
         self._told: object = None
         self._asked: queue.Queue[_Asked] = queue.Queue(maxsize=1)
-
-        def helper(name: str) -> Node:
-            options = {"use_global_arguments": False, "start_parameter_services": False}
-            made = Node(name, namespace=node.get_namespace(), **options)
-            threading.Thread(target=spinning.spin, args=(made,), daemon=True).start()
-            return made
-
-        self._resetter = SceneResetter(helper("_episodes_resets"), lambda: self._recording.seed)
-        services = helper("episodes_services")
+        self._resetter = SceneResetter(node, lambda: self._recording.seed, self._stack_state)
+        # These services wait for the simulator's answer, so they need a node and thread of their own.
+        options = {"use_global_arguments": False, "start_parameter_services": False}
+        services = Node("_episodes_services", namespace=node.get_namespace(), **options)
         for action in EpisodeAction:
             services.create_service(Trigger, f"episodes/{action}", partial(self._serve, action))
+        spinning.spin_in_background(services)
         node.get_logger().info(
             f"episodes so far in {self._collection.folder}: {self._recording.kept}"
         )
@@ -88,9 +87,12 @@ class Episodes:
         self._node.get_logger().info(response.message)
         return response
 
+    def _stack_state(self) -> str:
+        return str(deserialize_message(self._status, TeleopStatus).state) if self._status else ""
+
     def _fresh_scene(self, is_new: bool) -> str:
         """After a discard, the same layout is tried again."""
-        if self._status and deserialize_message(self._status, TeleopStatus).state == State.ESTOPPED:
+        if self._stack_state() == State.ESTOPPED:
             return ". No fresh scene, as the robot is stopped"
         self._top_seed = max(self._top_seed, self._recording.seed)
         try:

@@ -20,9 +20,9 @@ from aim_teleop_ros.senders.client import TeleopClient
 
 
 def main() -> None:
-    node, values = start_node("headset", {"headset_port": 8443})
-    port = values["headset_port"]
-    listener, addresses = listen(port, values["bind"], "headset_port"), addresses_of(values["bind"])
+    node, values = start_node("headset", {"headset_port": 8443, "page_bind": ""})
+    port, host = values["headset_port"], values["page_bind"] or values["bind"]
+    listener, addresses = listen(port, host, "headset_port"), addresses_of(host)
     certificate = certificate_for(addresses, cache_folder(), datetime.datetime.now(datetime.UTC))
     cell, feed = watch(node, values)
     client = TeleopClient(connect(values), quiet=True)

@@ -17,15 +17,15 @@ from aim_teleop_ros.ros.common.tap import Tap
 def main() -> None:
     spinning.init()
     signals = process.note_signals()
-    node = Node("recorder", start_parameter_services=False)
+    node = spinning.spin_in_background(Node("recorder"))
     setting = partial(spinning.setting, node)
     folder = setting("folder", "", "The folder of the new bag")
     details = json.loads(setting("details", "{}", "What to note in the bag's metadata, as JSON"))
     cameras = setting("cameras", "", "The names of the cameras to record, with spaces between")
     wanted = [*topics.ROBOT, *topics.FRAMES, *topics.of_cameras(cameras.split())]
     if setting("teleop", True, "Whether to record the topics of teleoperation"):
-        wanted += topics.TELEOP + topics.TWIN_BESIDE_TELEOP
-    tap, bag = Tap(node, wanted), BagWriter(folder, details)
+        wanted += topics.TELEOP + topics.FOR_RVIZ + topics.TWIN_BESIDE_TELEOP
+    tap, bag = Tap(spinning.polled_node(node), wanted), BagWriter(folder, details)
     os.nice(5)  # From here on, control comes first.
     node.get_logger().info(f"recording to {bag.folder}")
     is_last = False

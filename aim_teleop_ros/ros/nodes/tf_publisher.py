@@ -24,7 +24,9 @@ RATE = 30.0  # Hz
 class TfPublisher(Node):
     def __init__(self) -> None:
         super().__init__("robot_state_publisher")
-        description = spinning.setting(self, "robot_description", "", "The robot's URDF, as text")
+        description = spinning.setting(
+            self, "robot_description", "", "The robot's URDF, as text", live=True
+        )
         self._prefix = spinning.setting(
             self, "frame_prefix", "", "Text to put before the name of every frame"
         )

@@ -244,6 +244,17 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             live=False,
         ),
     ] = 0.0
+    drive_delay: Annotated[
+        float,
+        _number(
+            0,
+            0.5,
+            "s",
+            "The delay from a command to the joint states that show it, besides drive_lag",
+            IK,
+            live=False,
+        ),
+    ] = 0.0
     drive_sags: Annotated[
         bool, _fixed("Whether the drives bear the arms' own weight, with gravity not cancelled", IK)
     ] = False
@@ -259,10 +270,22 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             0,
             1000,
             "N",
-            "The force with which a tool may press in insert mode or with precision; 0 for no bound",
+            "The force with which an arm may press in insert mode or with precision; "
+            "0 for the same as free_contact_force",
             IK,
         ),
     ] = 6.0
+    free_contact_force: Annotated[
+        float,
+        _number(
+            -1,
+            1000,
+            "N",
+            "The force with which an arm may press in the other modes; "
+            "-1 for 40 N, or less to suit a small arm; 0 for no bound",
+            IK,
+        ),
+    ] = -1.0
     max_payload: Annotated[
         float,
         _number(

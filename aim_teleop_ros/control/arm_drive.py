@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from aim_teleop_ros.control.joint_feed import JointFeed
+from aim_teleop_ros.control.joint_feed import STALE_AFTER, JointFeed
 from aim_teleop_ros.control.limiter import Limiter
 from aim_teleop_ros.control.stillness import Stillness
 from aim_teleop_ros.robot import Robot
@@ -29,7 +29,8 @@ class ArmDrive:
         self._joints = [robot.urdf.joints[name] for name in robot.arms[arm_id].joints]
         self._gripper = robot.arms[arm_id].gripper
         top = robot.profile.limits.joint_speed
-        self._leash = [max(MIN_LEASH, LEASH_TIME * min(top, joint.speed)) for joint in self._joints]
+        self._longest = [max(MIN_LEASH, LEASH_TIME * min(top, each.speed)) for each in self._joints]
+        self._leash = self._longest
         self._seed: list[float] | None = None
         self._driven = False
         self._suspect: tuple[int, float] | None = None  # a far joint, and where it was then
@@ -41,7 +42,9 @@ class ArmDrive:
         self.seed_count = 0
         self.blocked = self.displaced = False
         self.last_measured: list[float] = []  # as of the last `seed` or `watch`
-        self.contact = ""  # how the tool presses, in words, while its force is being bounded
+        self._reported_at = -math.inf
+        self.report_timing = (0.0, 0.0)  # s from the report before to that one, and from it to now
+        self.contact = ""  # how the arm presses, in words, while its force is being bounded
         self.gripper_position: float | None = None
 
     def measured(self) -> list[float]:
@@ -106,14 +109,21 @@ class ArmDrive:
     def has_settled(self) -> bool:
         return self._stillness.seconds >= SETTLED
 
+    def limit_following_error(self, most: float) -> None:
+        """From now on, keep each joint's command within `most` of its measured position."""
+        self._leash = [min(each, most) for each in self._longest]
+
     def leash(self, on: bool) -> None:
         """Keep the command near the joints as they were last seen, or let it go anywhere."""
         self._limiter.leash(self._id, self.measured() if on else None, self._leash)
 
-    def watch(self, now: float, dt: float, leashed: bool) -> None:
+    def watch(self, now: float, dt: float, leashed: bool, time_scale: float) -> None:
         """Compare new measurements with the command, `dt` seconds after the last ones."""
         command, measured = self._limiter.positions(self._id), self.measured()
         self.last_measured = measured
+        before, self._reported_at = self._reported_at, self._feed.times[self._joints[0].name]
+        interval = min(self._reported_at - before, STALE_AFTER)
+        self.report_timing = interval * time_scale, (now - self._reported_at) * time_scale
         errors = [value - asked for value, asked in zip(measured, command, strict=True)]
         if self._seed and not self._driven:
             self._driven = math.dist(self._seed, command) > DRIVEN
@@ -159,6 +169,13 @@ class ArmDrive:
         return (
             self._gripper.grip(self._feed.positions[self._gripper.joints[0]]) > self.grip + SQUEEZE
         )
+
+    def ease_fingers(self, share: float) -> None:
+        """If something has forced the fingers shut, move their command that `share` of the way too."""
+        if self._gripper and self.gripper_position is not None:
+            measured = self._feed.positions[self._gripper.joints[0]]
+            if self._gripper.grip(measured) < self.grip - SQUEEZE:
+                self.gripper_position += (measured - self.gripper_position) * share
 
     def take_over_gripper(self, command: Mapping[str, float]) -> None:
         """Go on from another's `command`, so that what that holds is not dropped."""

@@ -4,19 +4,22 @@ import math
 from collections.abc import Mapping, Sequence
 
 from aim_teleop_ros.control.arm_drive import ArmDrive
+from aim_teleop_ros.control.drives.bounds import is_gentle, why_unbounded
+from aim_teleop_ros.control.drives.guard import ContactGuard
 from aim_teleop_ros.control.drives.known import KnownDrives
 from aim_teleop_ros.control.drives.model import drive_model
 from aim_teleop_ros.control.drives.samples import Samples
 from aim_teleop_ros.control.ik.joint_following import JointFollowing
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
-from aim_teleop_ros.control.ik.solver import Goal, Solver
+from aim_teleop_ros.control.ik.solver import Goal, Goals, Solver
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
+from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.reference import Reference, driver_of
 from aim_teleop_ros.control.supervisor import Supervisor
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.tick_input import TickInput
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.terms import JOINTS, Mode, State
+from aim_teleop_ros.link.terms import Mode, State
 from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
@@ -36,18 +39,13 @@ def speed_limits(mode: str, precision: bool, parameters: Parameters) -> tuple[fl
     if precision:
         linear = min(linear, parameters.precision_linear_speed)
         angular = min(angular, parameters.precision_angular_speed)
-    return linear, angular
-
-
-def _is_gentle(mode: str, precision: bool) -> bool:
-    """Whether the force is bounded. A planned path touches nothing, and its goal must stand still."""
-    return mode == Mode.INSERT or (precision and mode not in (Mode.TRAVEL, JOINTS))
+    return linear * parameters.speed_scale, angular * parameters.speed_scale
 
 
 class ArmIk:
     """Each tick is `prepare`, then `step`. In between it is the pose filter's `Feedback`."""
 
-    def __init__(self, robot: Robot, solver: Solver) -> None:
+    def __init__(self, robot: Robot, solver: Solver, surroundings: Surroundings) -> None:
         self._robot = robot
         self.solver, self.limiter = solver, solver.limiter
         self.supervisor = Supervisor(robot, self._commanded)
@@ -57,12 +55,17 @@ class ArmIk:
         }
         self._samples = Samples(robot, solver.kinematics, self._feed, self.drives)
         self._known: KnownDrives | None = None
+        self._surroundings = surroundings
+        self._guard = ContactGuard(robot, solver, self.drives, None, surroundings)
+        self._gentle: dict[str, bool] = {}  # whether each arm that follows is in a gentle mode
+        self.force_remark = ""  # why force is not bounded, if it is not
         self._parameters = Parameters()
         self.seeded = False
         self.reset_count = 0
         self._spare = Kinematics(robot)  # for joints other than those commanded
         self._by_topic = self._leashed = self._was_silent = False
         self._now = self._since_measured = 0.0
+        self._time_scale = 1.0
         self._reset_since: float | None = None
         self.following: dict[str, ToolTarget] = {}  # in the last step
         self.goal_ids: dict[str, int | None] = {}  # of the last goals that the solver was given
@@ -73,6 +76,14 @@ class ArmIk:
         self._parameters, model = parameters, drive_model(parameters, self._robot)
         if model != (self._known and self._known.model):
             self._known = model and KnownDrives(self._robot, self.limiter, self.drives, model)
+            self._guard = ContactGuard(
+                self._robot, self.solver, self.drives, self._known, self._surroundings
+            )
+        self._guard.configure(parameters)
+        self.force_remark = why_unbounded(self._robot, parameters)
+        self.limiter.scale_speeds(parameters.speed_scale)
+        for drive in self.drives.values():
+            drive.limit_following_error(parameters.max_following_error)
 
     def _commanded(self) -> dict[str, float]:
         """Where the last command takes the robot."""
@@ -103,6 +114,9 @@ class ArmIk:
         trust = self._trust
         self._now, self._by_topic = tick.time, tick.context is not None
         self._since_measured += dt
+        self._time_scale = tick.time_scale
+        if self._known:
+            self._known.predict(dt)
         has_news = bool(tick.context.reports if tick.context else tick.measured)
         if trust.doubt:
             self.limiter.halt()  # Braking would be a command, to a robot that may be elsewhere.
@@ -133,7 +147,7 @@ class ArmIk:
                 drive.seed()
                 self._restart(arm_id)
             elif has_news:
-                drive.watch(self._now, dt, leashed)
+                drive.watch(self._now, dt, leashed, self._time_scale)
             if arm.gripper and arm.gripper.joints[0] in moved:
                 drive.seed_gripper()
         if self._known and has_news:
@@ -141,6 +155,7 @@ class ArmIk:
         self.seeded = True
 
     def _restart(self, arm_id: str) -> None:
+        self._guard.arms[arm_id].forget()
         if self._known:
             self._known.restart(arm_id)
 
@@ -190,7 +205,9 @@ class ArmIk:
         state = supervisor.judge(targets, parameters.timeout, self.seeded)
         self.following, led_before, self._led = {}, self._led, {}
         goals: dict[str, Goal | JointGoal] = {}
+        self._gentle.clear()
         if supervisor.wants_silence and self._is_at_rest:
+            self._guard.pause()
             return None
         for arm in tools if state == State.TRACKING else ():
             if not (targets and self.may_follow(arm.id)):
@@ -198,35 +215,38 @@ class ArmIk:
             self.following[arm.id] = arm
             if arm.too_far:
                 continue
-            is_gentle = _is_gentle(arm.mode, targets.precision)
+            self._gentle[arm.id] = is_gentle(arm.mode, targets.precision)
             if arm.joints:
                 self._led[arm.id] = led_before.get(arm.id) or JointFollowing()
             if supervisor.overdue > 0.0:
-                if known and is_gentle:
-                    known.keep_contact(arm.id)
                 continue
-            pose, limits = arm.pose, speed_limits(arm.mode, targets.precision, parameters)
+            limits = speed_limits(arm.mode, targets.precision, parameters)
             if arm.joints:
                 at = self.limiter.positions(arm.id)
                 goals[arm.id] = self._led[arm.id].goal(arm.joints, at, limits, parameters)
             else:
-                if known and is_gentle:
-                    pose = known.bound(arm.id, pose, parameters, min(dt, MAX_DT))
-                goals[arm.id] = Goal(pose, arm.mode, *limits)
+                goals[arm.id] = Goal(arm.pose, arm.mode, *limits)
                 if dt > 0.0:
                     self.goal_ids[arm.id] = arm.goal_id
             if arm.grip is not None:
                 self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
         if tick.joint_goals and supervisor.overdue <= 0.0:
             goals |= self._joint_goals(tick.joint_goals, parameters, min(dt, MAX_DT))
-        self.solver.step(goals, dt)
+        self.solver.step(goals, dt, self._restrain)
         for drive in self.drives.values():
             drive.commanded_for += min(dt, MAX_DT)
         if known:
-            known.step(dt, self._is_frozen)
+            known.step(dt, self._is_frozen, self._feed.lateness(self._now) * self._time_scale)
         arms = (known.compensation if known else self.limiter).all_positions()
         self._samples.sent = sent = self._with_grippers(arms)
         return sent
+
+    def _restrain(self, goals: Goals, dt: float) -> None:
+        """While the joint states are late or in doubt, the load is not known and the arms brake."""
+        if self.supervisor.overdue <= 0.0 and self._trust.trusted:
+            self._guard.step(goals.keys() - self.solver.failed, self._gentle, min(dt, MAX_DT))
+        else:
+            self._guard.pause()
 
     def reference(self) -> Reference | None:
         """After the last step; None if that had nothing to send."""

@@ -8,6 +8,7 @@ from aim_teleop_ros.control import reporting
 from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.ik.solver import Solver
+from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.reference import Reference
 from aim_teleop_ros.control.setup import Setup
@@ -75,12 +76,15 @@ class Converter:
                 obstacles, obstacle_names = scene.obstacle_shapes, scene.obstacle_names
         self.fixtures, self.obstacles = tuple(fixtures), tuple(obstacles)
         self._obstacle_names, self._parts = tuple(obstacle_names), tuple(parts)
-        self.ik = ArmIk(self.robot, Solver(self.robot, self.obstacles))
-        self.ik.configure(self.parameters)
-        self.ik.solver.clearance.solid_names[1 : 1 + len(obstacle_names)] = obstacle_names
+        solver = Solver(self.robot, self.obstacles)
+        solver.clearance.solid_names[1 : 1 + len(obstacle_names)] = obstacle_names
         if is_new_cell:
-            self.ik.solver.clearance.check_home()
-        kinematics = self.ik.solver.kinematics
+            solver.clearance.check_home()
+        kinematics = solver.kinematics
+        frames = Frames(self.robot, kinematics, self._look_up_once)
+        surroundings = Surroundings(solver.clearance, self._parts, self.fixtures, frames)
+        self.ik = ArmIk(self.robot, solver, surroundings)
+        self.ik.configure(self.parameters)
         self.view = View(
             Frames(self.robot, kinematics, lookup),
             self.parameters,
@@ -91,9 +95,8 @@ class Converter:
         self.remarks: tuple[str, ...] = ()  # what whoever runs this would add to its status
         self._looked_up: dict[str, Attachment] = {}  # by this tick
         self._lookup = lookup
-        frames = Frames(self.robot, kinematics, self._look_up_once)
         self._filter = PoseFilter(frames, self.fixtures)
-        travel = Travel(self.ik, self._parts, self.fixtures, frames)
+        travel = Travel(self.ik, self.robot, surroundings)
         self.ik.solver.guide, self._journeys = travel.guide, travel.journeys
         self._measured: dict[str, float] = {}
         self._time: float | None = None

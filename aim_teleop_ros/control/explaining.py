@@ -27,7 +27,7 @@ def in_words(ik: ArmIk, arm_id: str, cause: Cause) -> str:
             cure = "free it, or reset to start from there"
             return f"{name} rests {error:.2f} {unit} away from its command; {cure}"
         case Cause.CONTACT:
-            return f"the tool {drive.contact}, as hard as it may; back off, or line it up"
+            return f"{drive.contact}, as hard as it may; back off, or line it up"
         case Cause.TOO_FAR:
             return CURES[cause].format(too_far=ik.following[arm_id].too_far)
     return CURES[cause]

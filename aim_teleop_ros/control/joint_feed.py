@@ -66,6 +66,10 @@ class JointFeed:
         """Seconds by which the arms' next report is later than it can be expected; or negative."""
         return now - self._arms_heard - (1.5 * self.usual_interval + 0.005)
 
+    def lateness(self, now: float) -> float:
+        """Return the seconds since the arms' next report would usually have come, or 0."""
+        return min(STALE_AFTER, max(0.0, now - self._arms_heard - self.usual_interval))
+
     def lacking(self, now: float) -> list[str]:
         """The joints that are being waited for."""
         names = self._watched if self.complete else self._needed

@@ -47,6 +47,11 @@ class Limiter:
         self.displacement = np.zeros_like(kinematics.q)
         self.leash_bounds = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
         self._last_dt = MAX_DT
+        self._top_speeds = kinematics.bodies["speed"].copy()
+
+    def scale_speeds(self, share: float) -> None:
+        """From now on, let the joints use that share of their top speeds."""
+        self.kinematics.bodies["speed"] = self._top_speeds * share
 
     def seed(self, arm_id: str, positions: list[float]) -> None:
         """Put an arm at rest at `positions`."""

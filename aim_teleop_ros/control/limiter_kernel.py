@@ -13,6 +13,7 @@ from aim_teleop_ros.control.ik.arm_kernel import (
     HOLD,
     JOINTS,
     rotation_vector,
+    set_jacobian,
     tool_pose,
     tool_twist,
 )
@@ -71,6 +72,8 @@ def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, d
         rate = min(rate, bodies[i].speed / max(abs(displacement[i]), 1e-12))
     if arm.mode != JOINTS:
         rate = min(rate, allowed_speed(arm, bodies[arm.first].speed, dt) / distance)
+    if arm.top_rate > 0.0:
+        rate = min(rate, arm.top_rate)
     moved, turned = tool_twist(arm, displacement)
     # A little under, as the tool moves on a curve.
     rate = min(rate, 0.99 * arm.linear_speed / max(length(moved), 1e-12))
@@ -234,10 +237,13 @@ def advance(
     for number in range(len(arms)):
         arm = arms[number]
         joints = range(arm.first, arm.first + arm.count)
-        if arm.mode != HOLD and arm.mode != JOINTS:
+        if arm.mode == JOINTS:
+            set_jacobian(arm, bodies, poses)
+        elif arm.mode != HOLD:
             judge(number, arm, bodies, q, pairs, displacement, dt)
             tire(arm, bodies, dt)
         rate, slowing = _rate(arm, bodies, displacement, acceleration, dt), _fastest(arm, speeds)
+        arm.top_rate = 0.0
         for i in joints:
             braked[i] = speeds[i] * (1.0 - change / max(slowing, change))
             wanted[i] = (displacement[i] * rate if rate > 0.0 else 0.0) - speeds[i]

@@ -24,7 +24,7 @@ def clamped(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Cause, ...
     if journey and journey.why and target:
         causes = (Cause.NO_PATH,)
     if drive.contact:
-        causes = (*causes, Cause.CONTACT)
+        causes = (Cause.CONTACT, *causes)
     return (*causes, Cause.DISPLACED) if drive.displaced else causes
 
 
@@ -39,7 +39,7 @@ def status(ik: ArmIk, journeys: Mapping[str, Journey], remarks: Sequence[str] = 
     owned = targets if state in (State.TRACKING, State.RELEASED) else None
     return Status(
         state=state.value,
-        message=". ".join((ik.supervisor.in_words(), *remarks)),
+        message=". ".join(filter(None, (ik.supervisor.in_words(), *remarks, ik.force_remark))),
         owner=owned.owner if owned else "",
         precision=bool(owned and owned.precision),
         reset_count=ik.reset_count,

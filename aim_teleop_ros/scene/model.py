@@ -116,6 +116,7 @@ class Outline:
     name: str
     solids: tuple[Shape, ...]  # convex, in the part
     fixed: bool
+    mass: float = 0.0  # kg; 0 if it is fixed, or the mass is not known
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -156,7 +157,9 @@ class Scene:
 
     @property
     def outlines(self) -> tuple[Outline, ...]:
-        return tuple(Outline(each.name, each.solids, not each.mass) for each in self.parts)
+        return tuple(
+            Outline(each.name, each.solids, not each.mass, each.mass) for each in self.parts
+        )
 
     def frames(self, parts: dict[str, Pose]) -> dict[str, Pose]:
         """Every frame that a goal may name, given those of the `parts`."""

@@ -19,6 +19,7 @@ class Gains(NamedTuple):
 # As in the users' Isaac Lab scene: the arm trails its command by 95 ms.
 ARM = Gains(1050.0, 100.0)
 _MOST_INERTIA = ARM.damping**2 / (4.0 * ARM.stiffness)  # kg m^2; with more, that drive would ring
+_LEAST_EFFORT = 7.0  # N m; a weaker joint gets a softer drive, or any small error would saturate it
 SLIDING_FINGER = Gains(1000.0, 100.0)
 TURNING_FINGER = Gains(20.0, 1.0)
 HELD = Gains(100_000.0, 10_000.0)  # Joints that are never commanded stay at home.
@@ -46,7 +47,8 @@ def drive_gains(robot: Robot, given: Drives = _OURS) -> dict[str, Gains]:
         elif name in robot.gripper_joints and given.fingers:
             gains[name] = Gains(*given.fingers)
         elif name in robot.arm_joints:
-            gains[name] = ARM.times(max(1.0, _inertia(robot, joint) / _MOST_INERTIA))
+            strength = min(1.0, joint.effort / _LEAST_EFFORT)
+            gains[name] = ARM.times(max(strength, _inertia(robot, joint) / _MOST_INERTIA))
         elif name in robot.gripper_joints and joint.kind == "prismatic":
             gains[name] = SLIDING_FINGER
         elif name in robot.gripper_joints:

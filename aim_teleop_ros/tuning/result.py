@@ -2,12 +2,12 @@
 
 from aim_teleop_ros.tuning.fit import Drives
 
-LATE = 0.05  # s; with more delay than this, free motion cannot be told from contact
+LATE = 0.02  # s; a shorter delay is allowed for in any case
 
 
 def summary(drives: Drives) -> list[str]:
     lines = [f"The drives trail by {1e3 * drives.lag:.0f} ms."]
-    if drives.delay > 0.02:
+    if drives.delay > LATE:
         lines.append(f"A delay of {1e3 * drives.delay:.0f} ms besides cannot be made up for.")
     if drives.stiffness:
         lines.append(
@@ -18,8 +18,6 @@ def summary(drives: Drives) -> list[str]:
             f"They rest within {drives.sag:.4f} rad of their command, which does not tell their "
             "stiffness. Add it as drive_stiffness, if you know it, to bound contact force."
         )
-    if drives.delay > LATE:
-        lines.append("With that delay, contact force is not bounded.")
     return lines
 
 
@@ -28,6 +26,6 @@ def parameter_file(drives: Drives) -> str:
     if drives.stiffness:
         values.append(f"drive_stiffness: [{drives.stiffness:.1f}]")
     if drives.delay > LATE:
-        values.append("contact_force: 0.0")
+        values.append(f"drive_delay: {drives.delay:.3f}")
     comments = [f"# {line}" for line in ("Measured by aim-teleop tune.", *summary(drives))]
     return "\n".join([*comments, "/**:", "  ros__parameters:", *(f"    {v}" for v in values), ""])

@@ -32,5 +32,4 @@ capsules:
   - {link: gripper_link, start: [0.0740, 0, -0.0749], end: [0.0882, 0, -0.0538], radius: 0.0123, clearance: 0.002}
   - {link: gripper_link, start: [0.0105, 0, -0.0714], end: [0.0424, 0, -0.0671], radius: 0.0225, clearance: 0.002}
   - {link: gripper_link, start: [0.0424, 0, -0.0671], end: [0.0647, 0, -0.0439], radius: 0.0225, clearance: 0.002}
-  # It ends on the tool point, so that tilting gets the tool no nearer to a target under the table.
   - {link: gripper_link, start: [-0.008, 0, -0.08], end: [-0.0079, -0.000218, -0.098127], radius: 0.004}

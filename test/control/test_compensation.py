@@ -157,7 +157,7 @@ def test_the_robot_itself_keeps_the_speed_limits(fields, mode, top):
 def test_what_is_published_keeps_the_joint_limits_and_the_clearance(seed):
     """Both hands are flung at the table, the body and each other."""
     harness, chance = (
-        Harness(filter="adaptive", catch_up_linear_speed=3, **KNOWN),
+        Harness(filter="adaptive", catch_up_linear_speed=3, free_contact_force=0, **KNOWN),
         np.random.default_rng(seed),
     )
     trailing = dict(harness.command)

@@ -20,7 +20,7 @@ def test_a_tool_that_is_pushed_past_a_pin_presses_gently_and_steadily_and_says_s
     held = press(feel)[-120:]
     assert 4.0 < held.min() <= held.max() < 8.0
     assert feel.arm.clamped == ("contact",)
-    assert "presses down with 6 N" in feel.arm.message
+    assert "the tool presses down on pin with 6 N" in feel.arm.message
     clear = pointing_down(PIN_TOP, (0, 0, 0.04))
     feel.go(clear, 0.5, 1.5, mode="insert", grip=0.0)
     assert feel.arm.clamped == ()
@@ -28,14 +28,13 @@ def test_a_tool_that_is_pushed_past_a_pin_presses_gently_and_steadily_and_says_s
 
 
 def test_precision_is_bounded_too_at_the_force_that_is_asked_for():
-    feel = Feel(
-        scene=PRESSING, contact_force=20, precision_linear_speed=0.5, precision_angular_speed=3
-    )
-    feel.fields["precision"] = 1
-    assert press(feel, mode="free")[-1] == pytest.approx(20.0, rel=0.25)
+    feel = Feel(scene=PRESSING, contact_force=20)
+    assert press(feel, mode="free", precision=1)[-1] == pytest.approx(20.0, rel=0.25)
 
 
-@pytest.mark.parametrize("off", [{"known": False}, {"drive_stiffness": 0}, {"contact_force": 0}])
+@pytest.mark.parametrize(
+    "off", [{"known": False}, {"drive_stiffness": 0}, {"contact_force": 0, "free_contact_force": 0}]
+)
 def test_with_the_stiffness_unknown_or_no_bound_it_presses_as_hard_as_the_drives_do(off):
     feel = Feel(scene=PRESSING, **off)
     assert press(feel)[-1] > 60.0

@@ -225,7 +225,8 @@ def test_the_handshake_gives_the_documented_home_in_torso_and_world_by_default(h
         False,
     )
     assert answer["frames"] == ["torso", "base_link", "world"]
-    assert len(json.dumps(answer, separators=(",", ":"))) < 950  # room for `refused` and `nonce`
+    size = len(json.dumps(answer | {"message": ""}, separators=(",", ":")))
+    assert size < 950  # room for `message`, `refused` and `nonce`, which are cut to fit
     answer = harness.operator.ask()
     assert answer["frame"] == "world"
     assert (

@@ -192,6 +192,7 @@ def test_the_built_scene_has_gains_per_degree_the_home_pose_and_free_gears_with_
     drive = UsdPhysics.DriveAPI(stage.GetPrimAtPath("/Robot/joints/left_arm_joint2"), "angular")
     assert drive.GetStiffnessAttr().Get() == pytest.approx(18.326, abs=1e-3)
     assert drive.GetTargetPositionAttr().Get() == pytest.approx(108.862, abs=1e-3)
+    assert drive.GetMaxForceAttr().Get() == 40.0, "the URDF's effort, which is not per degree"
     gear = stage.GetPrimAtPath("/AimTeleop/gear_2")
     assert gear.HasAPI(UsdPhysics.RigidBodyAPI)
     assert not stage.GetPrimAtPath("/AimTeleop/carrier").HasAPI(UsdPhysics.RigidBodyAPI)

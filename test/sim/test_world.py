@@ -2,6 +2,7 @@ import math
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from aim_teleop_ros.errors import TeleopError
@@ -75,16 +76,38 @@ def test_a_seed_shifts_every_part_by_up_to_20_mm_and_the_same_each_time():
     assert layout(SCENE, 5) == layout(SCENE, 5) != layout(SCENE, 6)
 
 
-def test_an_arm_a_hundred_times_as_heavy_trails_alike_and_does_not_ring():
+def test_an_arm_a_hundred_times_as_heavy_and_strong_trails_alike_and_does_not_ring():
     r1 = load_robot("r1")
     text = (CONFIG / "robots" / "r1.urdf").read_text()
-    heavy = re.sub(r'(?<=mass value=")[\d.]+', lambda mass: str(100 * float(mass[0])), text)
+    heavy = re.sub(r'(mass value|effort)="([\d.]+)', lambda m: f'{m[1]}="{100 * float(m[2])}', text)
     world, path = World(build_robot(r1.profile, parse_urdf(heavy), "heavy")), []
     world.command({"left_arm_joint1": -0.3})
     for _ in range(50):
         world.step(0.02)
         path.append(world.positions()["left_arm_joint1"])
     assert max(path) < -0.299 and path[24] > -0.302
+
+
+def test_a_drive_that_is_sent_into_a_wall_exerts_its_urdfs_effort_and_no_more():
+    so101 = load_robot("so101")
+    world, efforts = World(so101, load_scene("block_in_bin", so101)), []
+    world.command({"shoulder_lift": 1.5, "elbow_flex": -1.0, "wrist_flex": 0.0, "gripper": 1.7})
+    for _ in range(500):
+        world.step(0.002)
+        efforts.append(np.abs(world.efforts()).max())
+    assert max(efforts) == efforts[-1] == pytest.approx(10.0)
+
+
+@pytest.mark.parametrize("effort", [10.0, 0.5])
+def test_a_saturated_drive_settles_without_chatter(effort):
+    text = (CONFIG / "robots" / "so101.urdf").read_text()
+    urdf = parse_urdf(text.replace('effort="10"', f'effort="{effort}"'))
+    world = World(build_robot(load_robot("so101").profile, urdf, "weak"))
+    goal = {"shoulder_pan": 0.3, "wrist_roll": 0.5, "gripper": 0.2}
+    world.command(goal)
+    world.step(1.5)
+    assert world.positions() == pytest.approx(world.robot.home | goal, abs=1e-4)
+    assert np.abs(world.velocities()).max() < 0.001
 
 
 def geared_thumb():

@@ -14,6 +14,7 @@ import mujoco
 import numpy as np
 
 from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.control.tick_input import JointReport, TickContext, TickInput
 from aim_teleop_ros.control.timing import PERIOD
 from aim_teleop_ros.link import Receiver
@@ -38,11 +39,20 @@ class Feel:
     """`parameters` go over what launch would say of the drives, or with `known` off, over nothing.
 
     `lag` gives the simulator's drives another damping, of which the converter is not told.
+    Unless it `sees` the parts, the converter cannot look them up.
     """
 
     def __init__(
-        self, known=True, sags=False, lag=None, rate=100.0, state_delay=0.001, **parameters
+        self,
+        known=True,
+        sags=False,
+        lag=None,
+        rate=100.0,
+        state_delay=0.001,
+        sees=True,
+        **parameters,
     ):
+        self._sees = sees
         self.model = robot = load_robot(parameters.get("robot", "r1"))
         told = drive_parameters(robot, sags) if known else {}
         self.parameters = Parameters().changed({"scene": "none"} | told | parameters)
@@ -51,7 +61,7 @@ class Feel:
             drive = self.world.model.actuator(name)
             drive.biasprm[2] = lag * drive.biasprm[1]
         self.world.step(1.0)
-        self.converter = Converter(self.parameters, robot=robot, fixtures=())
+        self.converter = Converter(self.parameters, robot=robot, fixtures=(), lookup=self._find)
         self.receiver = Receiver(self.converter.view, self.parameters)
         self.reference = Reference(robot.urdf.text)
         self.now, self._seq = 1000.0, 0
@@ -68,6 +78,10 @@ class Feel:
         self.start = self.pose_of(self.converter.status().arms["L"].commanded)
         self.fields = {"clutch": 1, "anchor": "absolute"}
         self.follow(lambda t: self.start, 0.2)
+
+    def _find(self, name):
+        pose = self.world.parts().get(name) if self._sees else None
+        return pose and Attachment("world", pose, self.now)
 
     @staticmethod
     def pose_of(pose):
@@ -228,7 +242,7 @@ def pick_up(feel, rest=1.5, **lifting):
     return over
 
 
-def press(feel, speed=0.02, over=0.0, depth=0.02, **fields):
+def press(feel, speed=0.02, over=0.0, depth=0.02, precision=0, **fields):
     """Come down on the pin at `speed`, and go `depth` past. The result is the force in each cycle.
 
     The hand, or what it holds, reaches about `over` further than the bare fingers.
@@ -237,6 +251,7 @@ def press(feel, speed=0.02, over=0.0, depth=0.02, **fields):
     start = pointing_down(PIN_TOP, (0, 0, 0.03 + over))
     feel.go(start, 0.5, 1.0, grip=0.0)
     forces, touched = [], []
+    feel.fields["precision"] = precision
 
     def note():
         forces.append(feel.force_on("pin"))

@@ -81,6 +81,12 @@ class SimulatedRobot:
                 is_first = first.startswith("link:")
                 yield (first, second, -force) if is_first else (second, first, force)
 
+    def finger_speed(self, arm):
+        """Return the share of its stroke that the arm's gripper covers in a second."""
+        gripper = self.world.robot.arms[arm].gripper
+        speed = self.world.data.joint(gripper.joints[0]).qvel[0]
+        return abs(speed / (gripper.position(1.0) - gripper.position(0.0)))
+
     def tool(self, link):
         """Return a link's position and quaternion, as MuJoCo has them."""
         body = self.world.data.body(f"link:{link}")

@@ -9,7 +9,7 @@ from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.tuning.motions import ASIDE, RISE, Motions
 from support import feel as measures
-from support.feel import Feel, error_at_rest, tune, tuned
+from support.feel import PRESSING, Feel, error_at_rest, press, tune, tuned
 
 
 @pytest.mark.parametrize(
@@ -33,10 +33,17 @@ def test_it_finds_the_same_with_compensation_on_and_wrong_and_over_a_lossy_link(
     assert drives.stiffness == pytest.approx(1050, rel=0.03)
 
 
-def test_late_joint_states_are_not_taken_for_lag_and_leave_contact_unbounded(tmp_path):
+def test_late_joint_states_are_not_taken_for_lag_or_for_contact(tmp_path):
     drives = tune(Feel(known=False, state_delay=0.1))
     assert (drives.lag, drives.delay) == pytest.approx((0.095, 0.1), abs=0.01)
-    assert tuned(drives, tmp_path)["contact_force"] == 0
+    feel = Feel(
+        known=False,
+        state_delay=0.1,
+        scene=PRESSING,
+        drive_stiffness=1050,
+        **tuned(drives, tmp_path),
+    )
+    assert 3.0 < press(feel)[-100:].mean() < 7.5
 
 
 def test_it_moves_no_further_than_it_says_and_ends_where_it_began():

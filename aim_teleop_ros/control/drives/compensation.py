@@ -1,5 +1,7 @@
 """From the reference, which the limiter holds, to the joint positions that are published."""
 
+import math
+
 import numpy as np
 
 from aim_teleop_ros.control.drives.compensation_kernel import compensate
@@ -30,6 +32,7 @@ class Compensation:
         self._lumps, self._durations = lumps(robot, kinematics), np.zeros(REMEMBERED)
         self._published, self._slot = kinematics.q.copy(), 0
         self._gravity = GRAVITY if model.sags else 0.0
+        self._stall = 0.0  # s by which the robot may be behind its model, as its states were late
         self.at_rest = True  # nothing is left of the lead
         self.arms["restarts"] = 1
         self.step(0.0)  # It compiles now, rather than in the first tick.
@@ -38,7 +41,8 @@ class Compensation:
         self.arms["restarts"][number], self.at_rest = 1, False
         self.joints["lead"][list(self._limiter.joints.values())[number]] = 0.0
 
-    def step(self, dt: float) -> None:
+    def step(self, dt: float, lateness: float = 0.0) -> None:
+        self._stall = max(lateness, self._stall * math.exp(-dt / self.model.lag))
         limiter, kinematics = self._limiter, self._limiter.kinematics
         clearance = limiter.clearance
         self._slot = (self._slot + 1) % REMEMBERED
@@ -60,6 +64,7 @@ class Compensation:
             self._slot,
             dt,
             self.model.lag,
+            self._stall,
             self._gravity,
         )
         if has_measured:

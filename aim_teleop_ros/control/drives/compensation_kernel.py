@@ -10,12 +10,13 @@ import math
 import numpy as np
 
 from aim_teleop_ros.control.drives.guard_kernel import go_toward, turn_aside, within_limits
-from aim_teleop_ros.control.drives.load_kernel import load_torques
+from aim_teleop_ros.control.drives.load_kernel import inertia_column, load_torques
 from aim_teleop_ros.control.drives.state_kernel import REMEMBERED
 from aim_teleop_ros.control.ik.arm_kernel import tool_pose
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
+from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.robot.clearance_kernel import measure
-from aim_teleop_ros.robot.compiled import add, jit_helper, kernel, scale
+from aim_teleop_ros.robot.compiled import add, dot, jit_helper, kernel, scale
 from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, length
 
 # Speed is taken over a packet's period. Within one the reference surges and rests, and a simulator
@@ -44,14 +45,10 @@ def _note_motion(
     for n in range(arm.count):
         i, joint = arm.first + n, joints[arm.first + n]
         if state.restarts:
-            joint.reference, joint.expected, joint.slack, joint.offset = q[i], q[i], 0.0, joint.sag
-            joint.push = 0.0
+            joint.reference, joint.slack, joint.offset = q[i], 0.0, joint.sag
+        if state.restarts or state.pressed:
             for k in range(REMEMBERED):
                 joint.led[k] = 0.0
-        heading = joint.reference + joint.offset - joint.sag - joint.push
-        step = (heading - joint.expected) * (1.0 - fading)
-        joint.expected += step
-        joint.expected_speed = step / dt if dt > 0.0 else 0.0
         joint.slack = joint.slack * fading + q[i] - joint.reference
         linear, angular = joint_twist(bodies[i], poses[i], tool)
         for r in range(3):
@@ -91,6 +88,39 @@ def _led_between(joint: Array, durations: Array, slot: int, newest: float, oldes
 
 
 @jit_helper
+def _largest_share(base: Vector, extra: Vector, most: float) -> float:
+    """Return the largest share of `extra`, up to 1, that keeps its sum with `base` within `most`.
+
+    If there is none, it is the share that comes nearest.
+    """
+    a, b, c = dot(extra, extra) + 1e-18, dot(base, extra), dot(base, base) - most**2
+    return min(1.0, max(0.0, (math.sqrt(max(0.0, b * b - a * c)) - b) / a))
+
+
+@jit_helper
+def _keep_tool_speeds(
+    arm: Array, state: Array, joints: Array, q: Array, wanted: Array, time: float, stall: float
+) -> None:
+    """Shorten the lead in `wanted`, so that an arm that has fallen behind does not rush to catch up.
+
+    A drive covers the distance to its command in about `time` seconds. The arm may have stood
+    still for the last `stall` seconds.
+    """
+    share = 1.0
+    for row, top in ((0, arm.linear_speed), (3, arm.angular_speed)):
+        behind = lead = (0.0, 0.0, 0.0)
+        for n in range(arm.count):
+            i, j = arm.first + n, state.jacobian
+            column = (j[row, n], j[row + 1, n], j[row + 2, n])
+            at = joints[i].expected - joints[i].expected_speed * stall
+            behind = add(behind, scale(column, q[i] - at))
+            lead = add(lead, scale(column, wanted[i] - joints[i].sag))
+        share = min(share, _largest_share(behind, lead, top * time))
+    for i in range(arm.first, arm.first + arm.count if share < 1.0 else arm.first):
+        wanted[i] = joints[i].sag + (wanted[i] - joints[i].sag) * share
+
+
+@jit_helper
 def _allow(arm: Array, joints: Array, world: Array, leash: Array, wanted: Array, dt: float) -> None:
     """Shorten the arm's `wanted` offsets, all alike, for the limits, the leash and the top speeds."""
     _, bodies, q, _, _, _, _ = world
@@ -98,7 +128,7 @@ def _allow(arm: Array, joints: Array, world: Array, leash: Array, wanted: Array,
     for i in range(arm.first, arm.first + arm.count):
         lead, at = wanted[i] - joints[i].sag, q[i] + joints[i].sag
         to_limit = bodies[i].upper - at if lead > 0.0 else at - bodies[i].lower
-        to_leash = leash[i, 1] - q[i] if lead > 0.0 else q[i] - leash[i, 0]
+        to_leash = leash[i, 1] - at if lead > 0.0 else at - leash[i, 0]
         room = max(0.0, min(max(0.0, to_limit) + _GRAZE, to_leash))
         if abs(lead) * share > room:
             share = room / abs(lead)
@@ -112,7 +142,8 @@ def _allow(arm: Array, joints: Array, world: Array, leash: Array, wanted: Array,
             pace = room / abs(change)
     for i in range(arm.first, arm.first + arm.count):
         behind = (joints[i].offset - wanted[i]) * (1.0 - pace)
-        wanted[i] = within_limits(bodies[i], q[i], wanted[i] + behind)
+        offset = within_limits(bodies[i], q[i], wanted[i] + behind)
+        wanted[i] = min(max(leash[i, 1] - q[i], 0.0), max(min(leash[i, 0] - q[i], 0.0), offset))
 
 
 @kernel
@@ -134,6 +165,7 @@ def compensate(
     slot: int,
     dt: float,
     lag: float,
+    stall: float,
     gravity: float,
 ) -> tuple[bool, bool]:
     """Fill `published` for the reference `q`, `dt` seconds on.
@@ -165,8 +197,11 @@ def compensate(
             at_rest = at_rest and led == 0.0 and accelerations[i] == 0.0
         load_torques(arm, bodies, poses, lumps, accelerations, 0.0, 0.0, torques)
         for i in own:
-            joints[i].push = torques[i] * joints[i].compliance
-            wanted[i] += joints[i].push
+            wanted[i] += torques[i] * joints[i].compliance
+        _keep_tool_speeds(arm, state, joints, q, wanted, lag + 0.5 * min(dt, MAX_DT), stall)
+        for n in range(arm.count):  # It changes slowly, so one column is enough for a tick.
+            if state.restarts or n == slot % arm.count:
+                inertia_column(arm, bodies, poses, lumps, n, state.inertia)
         _allow(arm, joints, world, leash, wanted, dt)
         for i in own:
             at_rest = at_rest and wanted[i] == sags[i]

@@ -1,171 +1,234 @@
-"""Bounding the force with which a tool presses, with no force sensor.
+"""Bounding the force with which one arm presses, whatever kind of goal it has.
 
-With lag and sag made up for, a joint that falls short of the reference does so by its torque over
-its stiffness. So the reference is let go only as far past the measured tool as the bound allows.
-Forces and torques are along the tool's own axes, each with a bound of its own: a tool that is blocked
-along one still slides and twists.
+While the arm bears no load, its steps are left alone. Once it does, its feed-forward is switched
+off, and each step is cut to what keeps the load within the bound. Each of the tool's axes is cut by
+itself, so a tool that is blocked along one axis still slides and twists.
 """
 
-import daqp
+import math
+from collections.abc import Callable
+
 import numpy as np
 
-from aim_teleop_ros.control.drives.load_kernel import GRAVITY
-from aim_teleop_ros.geometry import Pose, quaternion, vector
-from aim_teleop_ros.geometry.pose import shifted, turn_between
+from aim_teleop_ros.control.drives.force_kernel import LEVER, PAST, observe, predict, weigh
+from aim_teleop_ros.control.drives.model import DriveModel
+from aim_teleop_ros.geometry import Quaternion, quaternion
+from aim_teleop_ros.robot.compiled import direct
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
-LEVER = 0.075  # m at which the bound on force gives that on torque
-_SCALE = np.array([1.0] * 3 + [LEVER] * 3)
-_STIFFEST = np.diag([1e-6] * 3 + [1e-5] * 3)  # m/N and rad/(N m), along a direction that is lost
-_DELAY = 0.03  # s by which joint states may be old
-_SPEED_TIME = 0.012  # s at least over which a measured speed is taken
-_WARY, _AT_BOUND = 0.5, 0.8  # of the bound
-_SHARE = 0.5  # of what is left to the bound, taken in a tick; the axes are coupled
-_HEADWAY = np.array([0.003] * 3 + [0.03] * 3)  # m/s and rad/s, with which it is merely slow
-_CATCHING_UP = 0.015  # m/s once a contact has given way, as the next may be just beyond
-_DRAWN_BACK = 0.0001  # m
-_LASTING = 0.08  # s for which the bound must hold the tool back, to be reported
+_predict, _observe, _weigh = direct(predict), direct(observe), direct(weigh)
+_SCALE = np.array([1.0] * 3 + [LEVER] * 3)[:, None]
+_USUAL_DELAY = 0.03  # s by which any robot's joint states may be old
+_SLIDING_DELAY = 0.005  # s of that which is counted on while the arm slides
+NOTICED, _UNLOADED, _LOADED = 0.15, 0.35, 0.5  # shares of the bound
+_GAIN = 0.3  # of what is left to the bound, taken in a tick; six coupled axes are stable below 1/3
+_LONGEST_STEP = 0.1  # rad of a far joint goal that are looked at
+_LASTING = 0.08  # s for which the bound must hold the arm back before that is reported
 _ONE_REPORT = 0.017  # s of that, at most, which one report of the joints can vouch for
-_OFF_CENTRE = 0.05  # m beside the tool, at which the heaviest payload may hang
+_YIELD, _YIELD_TO_PART = 0.001, 0.03  # m that a load may carry the arm back; or a known part
+_BEYOND, _CAREFUL_TIME = 0.0005, 0.2  # m and s
 _WAYS = (("forward", "back"), ("left", "right"), ("up", "down"))
 
-
-def _unexplained(wrench: Array, causes: list[tuple[Array, float, float]]) -> Array:
-    """`wrench`, less as much as `causes` can account for. Each is a wrench, and its least and most."""
-    columns, least, most = (np.array(each) for each in zip(*causes, strict=True))
-    sizes = np.linalg.norm(columns / _SCALE, axis=1) + 1e-12
-    units = columns / _SCALE / sizes[:, None]
-    amounts, _, status, _ = daqp.solve(
-        units @ units.T + 1e-6 * np.eye(len(units)),
-        -units @ (wrench / _SCALE),
-        np.zeros((0, len(units))),
-        most * sizes + 1e-9,
-        least * sizes,
-    )
-    return wrench - amounts @ units * _SCALE if status > 0 else wrench
+# Takes joint torques to the newtons with which they press a link, other than the hand, on a part.
+LinkForce = Callable[[Array], float]
 
 
 class Contact:
-    """For one arm. `joints` and `state` are its part of the compensation's."""
+    """One arm's load and its bound. `joints` and `states` are its slices of the compensation's."""
 
-    def __init__(self, joints: Array, state: Array, lag: float) -> None:
-        self._joints, self._state, self._lag = joints, state, lag
-        self._measured = self._before = self._speeds = np.zeros(len(joints))
-        self._since = self._pressed_for = 0.0
-        self._news = 0.0  # s of the robot's motion that have been heard of since the last `bound`
-        self.is_wary = self._has_touched = False
-        # It has drawn right back, and still bears more than the bound. Were it to take its own next
-        # motion for free air, it would rise and sink in turn.
-        self._bears_load = False
-        self._way = np.zeros(3)  # +1 or -1 along each axis on which it has been held back
-        self._surface = np.zeros((6, len(joints)))  # for each axis, the joints at their furthest
-        self.words = ""  # how it presses, if it is being held back
+    def __init__(self, joints: Array, states: Array, model: DriveModel) -> None:
+        self._joints, self._states, self._state, self.model = joints, states, states[0], model
+        self._past, self._clock = np.zeros((PAST, 1 + len(joints))), 0.0
+        self.torques, self._wrench = np.zeros(len(joints)), np.zeros(6)
+        self.load = 0.0  # N that the arm surely bears, with `torques`
+        self.is_loaded = False  # its steps are being cut
+        self.is_at_part = self.is_at_fixed_part = False  # it may be touching a known one
+        self._news = 0.0  # s of the robot's motion that have been heard of since the last `limit`
+        self._pressed_for = self._yielded = 0.0
+        # Takes a joint displacement to its metres along the last contact, until the arm has caught up.
+        self.way: Array = None
+        self.free_for = 0.0  # s since it last pressed
+        self.retreat: Array = None  # the part of the last step that only lightens the load
+        self.words = ""  # how it presses, while it is being held back
 
-    def restart(self, measured: Array) -> None:
-        self._measured = self._before = measured
-        self._speeds, self._since = np.zeros(len(measured)), 0.0
+    def restart(self, positions: Array) -> None:
+        """Start again with the arm at rest at `positions`."""
+        joints = self._joints
+        for name in ("reference", "expected", "measured", "sampled"):
+            joints[name] = positions
+        for name in ("speed", "expected_speed", "usual_speed", "trail", "slop", "shortfall"):
+            joints[name] = 0.0
+        joints["offset"] = joints["sag"]
+        self._past[:, 0], self._past[:, 1:] = self._clock - np.arange(PAST), positions
+        self.load = 0.0
         self.let_go()
 
     def let_go(self) -> None:
-        self.is_wary = self._has_touched = self._bears_load = False
-        self._pressed_for, self.words = 0.0, ""
+        self.is_loaded = self.is_at_part = self.is_at_fixed_part = False
+        self.way, self.retreat, self.words = None, None, ""
+        self._pressed_for = self._yielded = 0.0
         self._state["pressed"] = 0
 
-    def hear(self, measured: Array, dt: float) -> None:
-        self._measured, self._since, self._news = measured, self._since + dt, min(dt, _ONE_REPORT)
-        if self._since >= _SPEED_TIME:
-            self._speeds = (measured - self._before) / self._since
-            self._before, self._since = measured, 0.0
+    def predict(self, dt: float) -> None:
+        """Move the model of the drives on by a tick."""
+        self._clock, self.free_for = self._clock + dt, self.free_for + dt
+        _predict(self._joints, self._states, self._past, self._clock, dt, self.model.lag)
 
-    def bound(self, tool: Pose, goal: Pose, force: float, unweighed: float, dt: float) -> Pose:
-        """As much of the way from the reference's `tool` to `goal` as keeps within `force` newtons.
+    def hear(self, measured: Array, dt: float, age: float) -> None:
+        """Take in joints that arrived `age` seconds ago, and `dt` seconds after the last."""
+        model, self._news = self.model, min(dt, _ONE_REPORT)
+        self.load = _observe(
+            self._joints,
+            self._states,
+            self._past,
+            measured,
+            self.torques,
+            self._wrench,
+            dt,
+            _USUAL_DELAY + model.delay + age,
+            model.lag,
+        )
 
-        The gripper may hold a part of up to `unweighed` kg, which it must be able to lift.
+    def _shortfall(self, least_lag: float, most_lag: float) -> Array:
+        """Return how far the load keeps each joint from its reference now, with no feed-forward.
+
+        A moving arm also trails by its speed times its lag, which is taken to be within those.
         """
         joints = self._joints
-        axes = np.array([quaternion.rotate(tool.wxyz, each) for each in np.eye(3).tolist()])
-        in_world = self._state["jacobian"][:, : len(joints)]
-        jacobian = np.concatenate([axes @ in_world[:3], axes @ in_world[3:]])
-        # Not `inv`, which wakes OpenBLAS's threads, and on a busy machine waits a millisecond for them.
-        gives, ways = np.linalg.eigh((jacobian * joints["compliance"]) @ jacobian.T + _STIFFEST)
-        stiffness = (ways / gives) @ ways.T
+        asked = joints["reference"] + joints["offset"] - joints["lead"] - joints["sag"]
+        error, speeds = asked - joints["measured"], joints["speed"]
+        weighted = speeds / joints["compliance"]
+        trailing = (error @ weighted) / (speeds @ weighted + 1e-12)
+        trailing = min(most_lag, max(least_lag, trailing))
+        return error - speeds * trailing + joints["doubtful"]
 
-        wrench = self._wrench(stiffness @ jacobian, axes, unweighed * GRAVITY)
-        # The three forces share the bound, but none can be starved by the others.
-        left = np.maximum(force**2 - wrench[:3] @ wrench[:3] + wrench[:3] ** 2, force**2 / 3.0)
-        bounds = np.concatenate([np.sqrt(left), [force * LEVER] * 3])
-        shares = np.abs(wrench) / bounds
-        if not self.is_wary:
-            if shares.max() < _WARY:
-                return goal
-            self.is_wary, self._surface[:] = True, self._measured
+    @property
+    def compliance(self) -> Array:
+        return self._joints["compliance"]
 
-        # It draws back only out of what it has pressed into. A load must not make it sink for ever.
-        headway = (jacobian * (self._measured - self._surface)).sum(axis=1)
-        self._surface[headway * wrench > 0.0] = self._measured
-        pressed = (jacobian * (joints["reference"] - self._surface)).sum(axis=1)
-        has_drawn_back = self._has_touched & (pressed * np.sign(wrench) < _DRAWN_BACK)
-        self._bears_load = bool(((shares > 1.0) & (has_drawn_back | self._bears_load))[:3].any())
-        speeds, give = jacobian @ self._speeds, _SHARE / stiffness.diagonal()
-        moving = speeds * dt
-        most = np.maximum((bounds - wrench) * give + np.maximum(moving, 0), np.minimum(-pressed, 0))
-        least = np.minimum(
-            (-bounds - wrench) * give + np.minimum(moving, 0), np.maximum(-pressed, 0)
-        )
-        wanted = np.concatenate(
-            [axes @ vector.subtract(goal.p, tool.p), axes @ turn_between(tool, goal)]
-        )
-        step = np.clip(wanted, least, most)
-        self._way *= self._has_touched
-        step[:3] -= self._way * np.maximum(0.0, self._way * step[:3] - _CATCHING_UP * dt)
+    @property
+    def measured(self) -> Array:
+        return self._joints["measured"].copy()
 
-        held_back = ((wanted - step) * wrench > 0.0) & (speeds * np.sign(wrench) < _HEADWAY)
-        self._state["pressed"] = (shares * held_back).max() > _AT_BOUND
-        self._report(wrench, shares * held_back, axes)
-        # Once a real contact gives way, the tool goes on gently until it has caught up.
-        if self._pressed_for > _LASTING / 2:
-            self._has_touched = True
-            self._way = np.where(
-                (shares * held_back > _AT_BOUND)[:3], np.sign(wrench[:3]), self._way
-            )
-        if (step == wanted).all() or (shares.max() < _WARY and not self._has_touched):
-            self.is_wary = shares.max() >= _WARY
-            self._has_touched &= self.is_wary
-            return goal
-        return shifted(tool, tuple((step[:3] @ axes).tolist()), tuple((step[3:] @ axes).tolist()))
+    @property
+    def fastest(self) -> float:
+        """The measured speed of the fastest joint."""
+        return float(np.abs(self._joints["speed"]).max())
 
-    def _wrench(self, per_radian: Array, axes: Array, weight: float) -> Array:
-        """That of the joints' shortfall, less what late states, a wrong lag and `weight` explain."""
-        # In free air, expected - measured = true lag * measured speed - known lag * expected speed.
-        # The true lag may be twice the known one.
-        joints, lag = self._joints, self._lag
-        asked, head_start = (
-            (joints["reference"], 0.0) if self.is_wary else (joints["expected"], _DELAY)
-        )
-        causes = [
-            (per_radian @ self._speeds, 0.0, 0.0 if self._bears_load else 2.0 * lag + _DELAY),
-            (per_radian @ joints["expected_speed"], -lag, head_start),
-        ]
-        if weight:
-            forward, left, up = axes.T
-            causes.append((np.concatenate([up, np.zeros(3)]), 0.0, weight))
-            for level in (forward, left):
-                most = weight * _OFF_CENTRE
-                causes.append((np.concatenate([np.zeros(3), level]), -most, most))
-        return _unexplained(per_radian @ (asked - self._measured), causes)
+    def steady_load(self) -> tuple[float, Array]:
+        """Return the load on an arm at rest, in newtons and as joint torques."""
+        torques, shortfall = np.zeros(len(self._joints)), self._shortfall(*[self.model.lag] * 2)
+        return _weigh(self._joints, self._state, shortfall, torques, np.zeros(6)), torques
 
-    def _report(self, wrench: Array, shares: Array, axes: Array) -> None:
-        """An arm of which there is no news also seems to stand, so only news counts as pressing."""
-        self._pressed_for = self._pressed_for + self._news if self._state["pressed"] else 0.0
-        self._news = 0.0
-        if self._pressed_for < _LASTING:
-            self.words = ""
-        elif shares.argmax() < 3:
-            force = wrench[:3] @ axes
-            way = int(np.abs(force).argmax())
-            self.words = (
-                f"presses {_WAYS[way][int(force[way] < 0)]} with {np.linalg.norm(force):.0f} N"
-            )
+    def limit(
+        self,
+        wanted: Array,
+        turn: Quaternion,
+        bound: float,
+        link_force: LinkForce | None,
+        dt: float,
+    ) -> tuple[Array, Array] | None:
+        """Cut a step of the reference to what keeps the load within `bound` newtons.
+
+        Args:
+            wanted: The joint displacement toward the goal.
+            turn: The tool's orientation in the world.
+            bound: Newtons.
+            link_force: Given if the arm is at a known part.
+            dt: The tick's seconds.
+
+        Returns:
+            The displacement to take, and the part of it that only keeps pace with the measured
+            joints. None if `wanted` may be taken as it is.
+        """
+        news, self._news, self.retreat = self._news, 0.0, None
+        sure = max(self.load, link_force(self.torques) if link_force else 0.0) / bound
+        if not self.is_loaded and sure < _LOADED:
+            return None
+        joints, state, count = self._joints, self._state, len(wanted)
+        torques, wrench = np.zeros(count), np.zeros(6)
+        # Allowing for a wrong lag also hides a load that drives the arm, so at a part little is.
+        least_lag = self.model.lag * (0.95 if self.is_at_part else 0.5)
+        shortfall = self._shortfall(least_lag, self.model.lag + _SLIDING_DELAY)
+        share = _weigh(joints, state, shortfall, torques, wrench) / bound
+        at_link = link_force(torques) / bound if link_force else 0.0
+        share = max(share, at_link)
+        jacobian, pace = state["jacobian"][:, :count] * _SCALE, joints["speed"] * dt
+        self.is_loaded = sure >= _UNLOADED or self._may_still_press(wanted, share)
+        state["pressed"] = self.is_loaded
+        if not self.is_loaded:
+            self._pressed_for, self._yielded, self.words = 0.0, 0.0, ""
+            return None
+
+        # `normal` measures a displacement along the load, in metres of the tool's equivalent.
+        normal = torques / (share * bound + 1e-9)
+        self._yielded = max(0.0, self._yielded - normal @ pace)
+        depth = normal @ (joints["reference"] - joints["measured"]) - self._yielded
+        # A weight does not lighten as the arm gives way, and must not carry it off.
+        is_carried = depth < -(_YIELD_TO_PART if self.is_at_fixed_part else _YIELD)
+        most = max(1.0, share) * bound if is_carried else bound
+        wanted = wanted * (_LONGEST_STEP / max(np.abs(wanted).max(), _LONGEST_STEP))
+        step = self._cut_each_axis(wanted, pace, jacobian, wrench, turn, most)
+        give = normal * joints["compliance"]  # the displacement that adds a newton to the load
+        room = max(0.0, normal @ pace) + _GAIN * (most - share * bound) * (normal @ give)
+        if (excess := normal @ step - room) > 0.0:
+            # An arm that a weight has carried back only slows, or it could slide on for ever.
+            way_back = step if is_carried else give
+            step = step - way_back * excess / (normal @ way_back + 1e-18)
+
+        if share * bound > most:
+            self.retreat = give * _GAIN * (most - share * bound)
+        is_held_back = normal @ (wanted - step) > 1e-9 or share > 1.0
+        if presses := is_held_back and min(sure, share) > _LOADED:
+            self._pressed_for = min(self._pressed_for + news, 2.0 * _LASTING)
         else:
-            verb = "twists" if shares.argmax() == 5 else "tilts"
-            self.words = f"{verb} with {np.linalg.norm(wrench[3:]):.1f} N m"
+            self._pressed_for = max(self._pressed_for - dt, 0.0)
+        if self._pressed_for > _LASTING / 2.0 and presses:
+            self.way, self.free_for = self.torques / (sure * bound), 0.0
+        self.words = self._in_words(sure * bound) if self._pressed_for >= _LASTING else ""
+        return None if np.abs(step - wanted).max() < 1e-9 else (step, pace)
+
+    def _may_still_press(self, wanted: Array, share: float) -> bool:
+        """Motion hides a load, so an arm whose goal is still beyond its last contact stays careful."""
+        if self.way is None or self.way @ wanted < _BEYOND:
+            return False
+        return self.is_at_fixed_part or self.free_for < _CAREFUL_TIME or share > _LOADED
+
+    def _cut_each_axis(
+        self,
+        wanted: Array,
+        pace: Array,
+        jacobian: Array,
+        wrench: Array,
+        turn: Quaternion,
+        bound: float,
+    ) -> Array:
+        axes = np.zeros((6, 6))
+        axes[:3, :3] = axes[3:, 3:] = [quaternion.rotate(turn, each) for each in np.eye(3).tolist()]
+        jacobian, wrench = axes @ jacobian, axes @ wrench
+        inverse = axes @ self._state["inverse"][:, : len(wanted)]
+        stiffness = (inverse**2) @ (1.0 / self._joints["compliance"])
+        # The three forces share the bound, but none can be starved by the others.
+        left = np.maximum(bound**2 - wrench[:3] @ wrench[:3] + wrench[:3] ** 2, bound**2 / 3.0)
+        bounds = np.concatenate([np.sqrt(left), [bound] * 3])
+        give, asked = _GAIN / (stiffness + 1e-9), jacobian @ wanted
+        moving = jacobian @ pace
+        least = (-bounds - wrench) * give + np.minimum(moving, 0.0)
+        allowed = np.clip(asked, least, (bounds - wrench) * give + np.maximum(moving, 0.0))
+        if (allowed == asked).all() and len(wanted) <= 6:
+            return wanted
+        # What does not move the tool, such as a seventh joint's swivel, is cut to the same load.
+        rest = wanted - asked @ inverse
+        load = np.linalg.norm(rest / self._joints["compliance"]) / LEVER
+        return allowed @ inverse + rest * min(1.0, _GAIN * bound / (load + 1e-9))
+
+    def _in_words(self, load: float) -> str:
+        """Say how the arm presses, with a place named `on` for the part."""
+        if load > 1.1 * self.load:
+            return f"presses{{on}} with {load:.0f} N"
+        wrench = self._wrench
+        force, torque = math.hypot(*wrench[:3]), math.hypot(*wrench[3:])
+        if force < 0.5 * torque:
+            return f"turns{{on}} with {torque * LEVER:.1f} N m"
+        axis = int(np.abs(wrench[:3]).argmax())
+        return f"presses {_WAYS[axis][int(wrench[axis] < 0.0)]}{{on}} with {force:.0f} N"

@@ -1,5 +1,7 @@
 """The torques with which an arm's joints hold and accelerate its own links, and a payload."""
 
+import numpy as np
+
 from aim_teleop_ros.control.ik.arm_kernel import tool_pose
 from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.robot.compiled import add, dot, inverse, jit_helper, kernel, rotate, scale
@@ -54,3 +56,15 @@ def load_torques(
         for j in range(first, i + 1):
             moved, turned = joint_twist(bodies[j], poses[j], point)
             torques[j] += dot(moved, force) + dot(turned, torque)
+
+
+@jit_helper
+def inertia_column(
+    arm: Array, bodies: Array, poses: Array, lumps: Array, joint: int, inertia: Array
+) -> None:
+    """Fill the row and the column of the arm's `inertia` matrix that belong to its `joint`th joint."""
+    accelerations, torques = np.zeros(len(bodies)), np.zeros(len(bodies))
+    accelerations[arm.first + joint] = 1.0
+    load_torques(arm, bodies, poses, lumps, accelerations, 0.0, 0.0, torques)
+    for i in range(arm.count):
+        inertia[i, joint] = inertia[joint, i] = torques[arm.first + i]

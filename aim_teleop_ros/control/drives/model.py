@@ -6,9 +6,12 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 
+_LONG_DELAY = 0.3  # s
+
 
 class DriveModel(NamedTuple):
     lag: float  # s: damping over stiffness
+    delay: float  # s besides, from a command to the news of it
     sags: bool
     stiffness: tuple[float, ...]  # for each of `robot.arm_joints`; empty if it is not known
 
@@ -24,6 +27,8 @@ def drive_model(parameters: Parameters, robot: Robot) -> DriveModel | None:
     if not parameters.drive_lag:
         return None
     stiffness = stiffness * count if len(stiffness) == 1 else stiffness
+    # A file from `tune` that has no `drive_delay` marks a long delay by a `contact_force` of 0.
+    delay = parameters.drive_delay or (0.0 if parameters.contact_force else _LONG_DELAY)
     return DriveModel(
-        parameters.drive_lag, parameters.drive_sags, stiffness if all(stiffness) else ()
+        parameters.drive_lag, delay, parameters.drive_sags, stiffness if all(stiffness) else ()
     )

@@ -13,6 +13,7 @@ from aim_teleop_ros.robot.compiled import (
 )
 from aim_teleop_ros.robot.kinematics_kernel import (
     Array,
+    joint_twist,
     length,
     orientation,
     place,
@@ -31,6 +32,7 @@ ARM = np.dtype(
         ("mode", "i8"),
         ("linear_speed", "f8"),
         ("angular_speed", "f8"),
+        ("top_rate", "f8"),  # share of the displacement to cover in a second, this step; 0 for any
         ("error", "f8", 6),  # on the leash
         ("weights", "f8", (6, 6)),  # squared
         ("jacobian", "f8", (6, MAX_JOINTS)),
@@ -72,6 +74,16 @@ def rotation_vector(q: Quaternion) -> Vector:
 def tool_pose(arm: Array, poses: Array) -> tuple[Vector, Quaternion]:
     last = poses[arm.first + arm.count - 1]
     return place(last, position(arm.tool)), multiply(orientation(last), orientation(arm.tool))
+
+
+@jit_helper
+def set_jacobian(arm: Array, bodies: Array, poses: Array) -> None:
+    """Fill the arm's `jacobian`, which is its tool point's, for the bodies at `poses`."""
+    tool = tool_pose(arm, poses)[0]
+    for i in range(arm.count):
+        moved, turned = joint_twist(bodies[arm.first + i], poses[arm.first + i], tool)
+        for r in range(3):
+            arm.jacobian[r, i], arm.jacobian[3 + r, i] = moved[r], turned[r]
 
 
 @jit_helper

@@ -12,6 +12,7 @@ from aim_teleop_ros.control.ik.arm_kernel import (
     INSERT,
     error_cost,
     rotation_vector,
+    set_jacobian,
     tool_pose,
 )
 from aim_teleop_ros.control.ik.restraint_kernel import spare_the_wrist
@@ -50,6 +51,7 @@ FAR = 0.2  # m
 NEAR_SINGULAR = 0.02  # singular value, as a share of the reach, at which damping sets in
 DAMPING = 60.0  # per squared error; bounds the joint step along a singular direction
 EASED, EASING = 0.15, (0.15, 0.55)  # it falls to this share, between those seconds of a still goal
+_AT_CLEARANCE = 0.005  # m beyond the clearance, within which a pair may block the hand
 PUSH_OUT = 0.0007  # m; the most that a pair inside the clearance is pushed apart in one step
 
 
@@ -73,6 +75,22 @@ def _set_task(
         for j in range(3):
             arm.weights[row + i, row + j] = (along * along - across * across) * axis[i] * axis[j]
         arm.weights[row + i, row + i] += across * across
+
+
+@jit_helper
+def _blocked_way(
+    number: int, arm: Array, capsules: Array, pairs: Array, error: Vector
+) -> tuple[Vector, float]:
+    """Return the normal of whatever blocks the hand most, and how far beyond that the goal is."""
+    way, depth = (0.0, 0.0, 1.0), 0.0
+    for k in range(len(pairs)):
+        pair, room = pairs[k], pairs[k].distance - CLEARANCE
+        is_hand = capsules[pair.first].body == arm.first + arm.count - 1
+        if room < _AT_CLEARANCE and is_hand and pair.second_arm != number:
+            beyond = -dot(position(pair.normal), error) - room
+            if beyond > depth:
+                way, depth = position(pair.normal), beyond
+    return way, depth
 
 
 @jit_helper
@@ -176,6 +194,35 @@ def _set_constraints(
     return count
 
 
+@jit_helper
+def _set_jacobian_and_bounds(
+    arm: Array, bodies: Array, q: Array, poses: Array, lower: Array, upper: Array
+) -> None:
+    set_jacobian(arm, bodies, poses)
+    for i in range(arm.count):
+        body, at = bodies[arm.first + i], q[arm.first + i]
+        lower[i] = min(max(body.lower - at, -TRUST), TRUST)
+        upper[i] = max(min(body.upper - at, TRUST), -TRUST)
+
+
+@kernel
+def build_constraints(
+    number: int,
+    arms: Array,
+    bodies: Array,
+    q: Array,
+    poses: Array,
+    capsules: Array,
+    pairs: Array,
+    rows: Array,
+    lower: Array,
+    upper: Array,
+) -> int:
+    """Pose only the constraints of arm `number`'s QP, and return the number of rows."""
+    _set_jacobian_and_bounds(arms[number], bodies, q, poses, lower, upper)
+    return _set_constraints(number, arms, bodies, poses, capsules, pairs, rows, lower)
+
+
 @kernel
 def build_qp(
     number: int,
@@ -208,13 +255,7 @@ def build_qp(
     was_following = arm.mode != HOLD
     arm.mode, arm.linear_speed, arm.angular_speed = mode, linear_speed, angular_speed
     p, wxyz = tool_pose(arm, poses)
-    for i in range(n):
-        body = bodies[first + i]
-        moved, turned = joint_twist(body, poses[first + i], p)
-        for r in range(3):
-            arm.jacobian[r, i], arm.jacobian[3 + r, i] = moved[r], turned[r]
-        lower[i] = min(max(body.lower - q[first + i], -TRUST), TRUST)
-        upper[i] = max(min(body.upper - q[first + i], TRUST), -TRUST)
+    _set_jacobian_and_bounds(arm, bodies, q, poses, lower, upper)
     arm.beyond_reach = length(subtract(goal_p, position(poses[first]))) > arm.reach
     arm.distance = length(subtract(goal_p, p))
 
@@ -223,10 +264,16 @@ def build_qp(
     held = 1.0 if mode == FREE else HELD
     # With fewer than six joints, position comes before any orientation.
     tilt, across = (held, held) if n >= 6 else (math.sqrt(held), HELD)
-    along = across if mode != INSERT else 1.0 if n >= 6 else HELD
-    _set_task(
-        arm, 0, subtract(goal_p, p), min(LEASH, linear_speed * LEASH_TIME), axis, along, across
+    way, along, leash = (
+        axis,
+        1.0 if mode == INSERT else across,
+        min(LEASH, linear_speed * LEASH_TIME),
     )
+    if n < 6:
+        # Into an obstacle, it pulls no harder than six joints do, or it would tilt far to gain little.
+        way, depth = _blocked_way(number, arm, capsules, pairs, subtract(goal_p, p))
+        along = min(HELD, math.sqrt(max(1.0, LEASH / (depth + 1e-9))))
+    _set_task(arm, 0, subtract(goal_p, p), leash, way, along, across)
     error = rotation_vector(multiply(goal_wxyz, inverse(wxyz)))
     _set_task(arm, 3, error, min(LEASH_TURN, angular_speed * LEASH_TIME), axis, turn, turn * tilt)
     goal_moved = subtract(goal_p, position(arm.goal))

@@ -36,7 +36,6 @@ def aim(limiter: Limiter, number: int, joints: slice, goal: JointGoal) -> tuple[
     was_going = record["mode"] == JOINTS
     record["mode"], record["causes"], record["receded"] = JOINTS, 0, float(goal.passing)
     record["linear_speed"], record["angular_speed"] = goal.linear_speed, goal.angular_speed
-    record["jacobian"] = 0.0  # The limiter also holds the tool's speeds by forward kinematics.
 
     causes = [Cause.JOINT_LIMIT] if np.abs(wanted - allowed).max() > _MISSED else []
     stalled = was_going and np.abs(limiter.speeds[joints]).max() < _STALLED

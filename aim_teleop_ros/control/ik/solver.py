@@ -6,8 +6,8 @@ from typing import NamedTuple
 import daqp
 import numpy as np
 
-from aim_teleop_ros.control.ik.arm_kernel import FREE, HOLD, INSERT, ROTATE
-from aim_teleop_ros.control.ik.goal_kernel import build_qp
+from aim_teleop_ros.control.ik.arm_kernel import FREE, HOLD, INSERT, JOINTS, ROTATE
+from aim_teleop_ros.control.ik.goal_kernel import build_constraints, build_qp
 from aim_teleop_ros.control.ik.joint_goal import JointGoal, aim
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
 from aim_teleop_ros.control.limiter import Limiter
@@ -17,7 +17,7 @@ from aim_teleop_ros.link.terms import Cause, Mode
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.compiled import direct
 
-_build_qp = direct(build_qp)
+_build_qp, _build_constraints = direct(build_qp), direct(build_constraints)
 _MODES: dict[str, int] = {Mode.FREE: FREE, Mode.INSERT: INSERT, Mode.ROTATE: ROTATE}
 _CAUSES = [tuple(c for bit, c in enumerate(CAUSES) if bits >> bit & 1) for bits in range(16)]
 
@@ -69,6 +69,7 @@ class Solver:
         """Now, rather than in the first tick."""
         goals = {arm: Goal(robot.home_pose(arm), Mode.FREE, 1.0, 1.0) for arm in robot.arms}
         self.step(goals, 0.01)
+        self.redirect(0, np.zeros(len(self._problems[0].gradient)))
         for arm_id, arm in robot.arms.items():
             self.limiter.seed(arm_id, [robot.home[name] for name in arm.joints])
 
@@ -80,8 +81,13 @@ class Solver:
             return self._joint_causes[arm_id]
         return _CAUSES[self._causes[list(self.limiter.joints).index(arm_id)]]
 
-    def step(self, goals: Goals, dt: float) -> None:
-        """Move on by `dt` seconds. An arm with no goal brakes and holds."""
+    def step(
+        self, goals: Goals, dt: float, restrain: Callable[[Goals, float], None] | None = None
+    ) -> None:
+        """Move on by `dt` seconds. An arm with no goal brakes and holds.
+
+        `restrain` is called once the displacements are known, and may `redirect` any arm.
+        """
         self.failed.clear()
         goals = self.guide(goals, dt)
         if dt <= 0.0:
@@ -101,7 +107,40 @@ class Solver:
                 self.failed.add(arm_id)
             if (goal is None or arm_id in self.failed) and self._modes[number] != HOLD:
                 limiter.hold(number)
+        if restrain:
+            restrain(goals, dt)
         limiter.advance(dt)
+
+    def redirect(
+        self, number: int, displacement: np.ndarray, pace: np.ndarray | None = None
+    ) -> None:
+        """Replace arm `number`'s displacement in this step by the nearest one that is clear.
+
+        `pace` is the part of it that the arm is already making, and need not slow down for.
+        """
+        kinematics, problem, record = self.kinematics, self._problems[number], self._arms[number]
+        if record["mode"] == HOLD:
+            self.clearance.update(kinematics)
+        count = _build_constraints(
+            number,
+            self._arms,
+            kinematics.bodies,
+            kinematics.q,
+            kinematics.poses,
+            self.clearance.capsules,
+            self.clearance.pairs,
+            problem.rows,
+            problem.lower,
+            problem.upper,
+        )
+        problem.hessian[:], problem.gradient[:] = np.eye(len(displacement)), -displacement
+        joints = slice(record["first"], record["first"] + record["count"])
+        if not self._solve_posed(problem, count, joints):
+            self._displacement[joints] = 0.0
+        receded = (
+            0.0 if pace is None else pace @ displacement / (displacement @ displacement + 1e-18)
+        )
+        record["mode"], record["causes"], record["receded"] = JOINTS, 0, np.clip(receded, 0.0, 1.0)
 
     def _solve(self, number: int, goal: Goal, joints: slice) -> bool:
         kinematics, problem = self.kinematics, self._problems[number]
@@ -121,8 +160,10 @@ class Solver:
             *problem,
             self._displacement,
         )
-        if count < 0:
-            return True
+        return count < 0 or self._solve_posed(problem, count, joints)
+
+    def _solve_posed(self, problem: _Problem, count: int, joints: slice) -> bool:
+        """Put the answer to a QP with `count` rows in the displacement, if it has one."""
         end = len(problem.gradient) + count
         lower = problem.lower[:end]
         for _ in range(2):

@@ -8,7 +8,7 @@ import numpy as np
 from aim_teleop_ros.control.limiter import Limiter
 from aim_teleop_ros.control.limiter_kernel import FLOOR
 from aim_teleop_ros.control.planning import sweep_kernel as kernel
-from aim_teleop_ros.control.planning.surroundings import Surroundings
+from aim_teleop_ros.control.planning.surroundings import MOST_HELD, Surroundings, enclosing_capsules
 from aim_teleop_ros.control.planning.sweep_kernel import GAP, NEAR_GOAL, NEAR_START, ROOM
 from aim_teleop_ros.control.planning.work import CALL, STEP, Work
 from aim_teleop_ros.geometry import Pose, Vector
@@ -17,7 +17,6 @@ from aim_teleop_ros.robot.clearance_kernel import CAPSULE
 from aim_teleop_ros.robot.compiled import direct
 from aim_teleop_ros.robot.kinematics_kernel import Array, forward
 
-MOST_HELD = 4  # capsules around a held part
 POINT_RADIUS = 0.012  # m; a ball at the tool point finds what stands between the fingers
 FINGER_CLEARANCE = 0.002  # m that this ball and a held part keep, in place of the clearance
 TIGHT = 0.001  # m beyond the clearance, which is all that the arm keeps from its own robot
@@ -118,20 +117,13 @@ class Space:
         self._survey.table[ROOM] = np.where(self.watched, _SEEN, -np.inf)
 
     def hold(self, index: int, tool_from_part: Pose) -> None:
-        """Carry that part, as capsules that lie side by side along its box."""
+        """Carry that part."""
         part, span = self.surroundings.parts[index], self.surroundings.spans[index]
-        low, high = np.array(part.bounds)
-        size, last_from_part = high - low, self.last_from_tool @ tool_from_part
-        thin, wide, long = np.argsort(size, kind="stable")
-        count = min(MOST_HELD, math.ceil(size[wide] / max(size[thin], 1e-6)))
-        radius = math.hypot(size[thin], size[wide] / count) / 2.0
-        rows = slice(self.point_row + 1, self.point_row + 1 + count)
-        for i in range(count):
-            ends = np.array([(low + high) / 2.0] * 2)
-            ends[:, wide] = low[wide] + size[wide] * (i + 0.5) / count
-            ends[:, long] = low[long], high[long]
-            start, end = (last_from_part.apply(tuple(each)) for each in ends.tolist())
-            self._set_capsule(rows.start + i, start, end, radius)
+        enclosing = enclosing_capsules(part, self.last_from_tool @ tool_from_part)
+        size, radius = np.ptp(part.bounds, axis=0), enclosing[0][2]
+        rows = slice(self.point_row + 1, self.point_row + 1 + len(enclosing))
+        for row, capsule in enumerate(enclosing, rows.start):
+            self._set_capsule(row, *capsule)
         capsules = self._capsules
         in_hand = (capsules["arm"] == self.number) & (capsules["body"] >= self.joints.stop - 3)
         self.watched[rows, : self.first_solid] = ~in_hand
@@ -140,7 +132,7 @@ class Space:
         self.watched[:, self.first_solid + span.start : self.first_solid + span.stop] = False
         self._survey.table[ROOM] = np.where(self.watched, _SEEN, -np.inf)
         # At a goal it may touch: the capsules stand out from the part by about this much.
-        self.least[rows] = size[thin] / 2.0 - radius
+        self.least[rows] = size.min() / 2.0 - radius
         self.least[rows, self.first_solid :] += CLEARANCE - FINGER_CLEARANCE - 0.001
         self._held_name, self.held_size = part.name, float(np.linalg.norm(size))
 

@@ -9,7 +9,7 @@ import numpy as np
 from aim_teleop_ros.control.fixtures import capture
 from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.planning.work import Work
-from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.robot.clearance import Clearance, fill_solid
@@ -21,6 +21,23 @@ _NOWHERE = 1e6  # m; the place of a part that cannot be found
 _LOOKUP, _PLACING = 150.0, 10.0  # the costs of finding a part, and of moving one of its solids
 _SIDES = itertools.product((-1.0, 0.0, 1.0), repeat=3)
 _FACINGS = np.array([vector.unit((x, y, z)) for x, y, z in _SIDES if x or y or z])
+MOST_HELD = 4  # capsules around a held part
+
+
+def enclosing_capsules(part: Outline, frame_from_part: Pose) -> list[tuple[Vector, Vector, float]]:
+    """Return the ends and the radius of capsules that lie side by side along the part's box."""
+    low, high = np.array(part.bounds)
+    size, capsules = high - low, []
+    thin, wide, long = np.argsort(size, kind="stable")
+    count = min(MOST_HELD, math.ceil(size[wide] / max(size[thin], 1e-6)))
+    radius = math.hypot(size[thin], size[wide] / count) / 2.0
+    for i in range(count):
+        ends = np.array([(low + high) / 2.0] * 2)
+        ends[:, wide] = low[wide] + size[wide] * (i + 0.5) / count
+        ends[:, long] = low[long], high[long]
+        start, end = (frame_from_part.apply(tuple(each)) for each in ends.tolist())
+        capsules.append((start, end, radius))
+    return capsules
 
 
 class Surroundings:
@@ -63,6 +80,10 @@ class Surroundings:
     def glance(self) -> float:
         """Find the part whose turn it is, and return the cost."""
         return self._find(next(self._turns)) if self.parts else 0.0
+
+    def part_of(self, solid: int) -> int:
+        """Return the index of the part that has that solid."""
+        return next(index for index, span in enumerate(self.spans) if solid < span.stop)
 
     def bare_fixture(self, tool: Pose, grip: float) -> Work[Pose | None]:
         """The one that `insert` would lock to, of those that are not on a part whose shape is known."""

@@ -1,12 +1,10 @@
 """The mode `travel` for all arms: a pose goal in, a joint goal out, and who goes first."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from aim_teleop_ros.control.arm_ik import ArmIk
-from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.ik.solver import Goal, Goals
 from aim_teleop_ros.control.planning.journey import CHANGED, PATIENCE, Journey
 from aim_teleop_ros.control.planning.planner import is_near
@@ -16,9 +14,8 @@ from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.planning.work import SLICE
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics_kernel import Array
-from aim_teleop_ros.scene.fixtures import Fixture
-from aim_teleop_ros.scene.model import Outline
 
 IN_PLACE = 0.02  # m from the tool; a goal there that points straight down may give way
 MOST_ASIDES = 3  # for both arms together
@@ -26,13 +23,10 @@ _TRAVEL = Mode.TRAVEL.value
 
 
 class Travel:
-    """`guide` stands between `ik` and its solver. `frames` must record what it looks up."""
+    """`guide` stands between `ik` and its solver."""
 
-    def __init__(
-        self, ik: ArmIk, parts: Sequence[Outline], fixtures: Sequence[Fixture], frames: Frames
-    ) -> None:
-        self._ik, self._limiter, robot = ik, ik.limiter, frames.robot
-        self._surroundings = Surroundings(ik.limiter.clearance, parts, fixtures, frames)
+    def __init__(self, ik: ArmIk, robot: Robot, surroundings: Surroundings) -> None:
+        self._ik, self._limiter, self._surroundings = ik, ik.limiter, surroundings
         self._arms: dict[str, tuple[Space, Postures, Array]] = {}
         for number, (arm_id, arm) in enumerate(robot.arms.items()):
             space = Space(number, ik.limiter, self._surroundings)

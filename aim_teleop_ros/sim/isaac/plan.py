@@ -1,6 +1,7 @@
 """All that the script in Isaac Sim is to do, written into a folder that can be copied to any machine."""
 
 import json
+import math
 import shutil
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from aim_teleop_ros.robot.urdf import FILE
 from aim_teleop_ros.scene.cameras import OPENGL, focal_length, link_from_optical
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Body, Scene
-from aim_teleop_ros.sim.drives import FINGER_FRICTION, drive_gains
+from aim_teleop_ros.sim.drives import FINGER_FRICTION, Gains, drive_gains
 from aim_teleop_ros.sim.isaac.colliders import true_shapes
 from aim_teleop_ros.sim.isaac.graph import following_graph, teleop_graph
 
@@ -64,6 +65,12 @@ def _camera(robot: Robot, camera: Camera) -> Plan:
     return {"joint": joint and joint.name, "p": p, "wxyz": wxyz, "apertures": apertures}
 
 
+def _drive(robot: Robot, joint: str, position: float, gains: Gains) -> Plan:
+    """Describe a joint's drive. Its `effort` is None if the URDF gives no limit."""
+    effort = robot.urdf.joints[joint].effort
+    return {"position": position, "gains": gains, "effort": effort if effort < math.inf else None}
+
+
 def _common(robot: Robot, urdf: str, usd: str) -> Plan:
     base = next(joint.child for joint in robot.urdf.joints.values())
     pose = robot.urdf.pose_of(base, {})
@@ -89,7 +96,7 @@ def teleop_plan(
     gains = drive_gains(robot, scene.drives)
     # A joint that mimics a driven one keeps the importer's coupling, and gets no drive.
     drives = {
-        name: {"position": q, "gains": gains.get(name, (0.0, 0.0))}
+        name: _drive(robot, name, q, gains.get(name, Gains(0.0, 0.0)))
         for name, q in robot.home.items()
     }
     return _common(robot, robot.urdf.text, usd) | {
@@ -118,7 +125,7 @@ def twin_plan(
     return _common(robot, urdf, usd) | {
         "joints": [name for name, _ in joints.values()],
         "drives": {
-            name: {"position": shift, "gains": gains[own]} for own, (name, shift) in joints.items()
+            name: _drive(robot, own, shift, gains[own]) for own, (name, shift) in joints.items()
         },
         "shifts": {name: shift for name, shift in joints.values() if shift},
         "sags": False,

@@ -166,6 +166,7 @@ def build_scene(stage: Any, plan: Plan) -> None:
             drive.CreateTypeAttr("force")
             drive.CreateStiffnessAttr(stiffness * unit)
             drive.CreateDampingAttr(damping * unit)
+            drive.CreateMaxForceAttr(plan["drives"][name]["effort"] or math.inf)
 
     scenes = [prim for prim in stage.Traverse() if prim.IsA(UsdPhysics.Scene)]
     physics = scenes[0] if scenes else UsdPhysics.Scene.Define(stage, f"{SCENE}/_physics").GetPrim()

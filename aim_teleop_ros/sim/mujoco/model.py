@@ -21,6 +21,7 @@ TIMESTEP = 0.002  # s; at 10 ms no part stays in the fingers
 LINK = "link:"  # before a link's name, in that of its body
 _SOLREF, _SOLIMP = (0.005, 1.0), (0.95, 0.99, 0.001, 0.5, 2.0)
 _ARMATURE = 0.05  # kg m^2 or kg
+_LEAST_ACCELERATION = 140.0  # rad/s^2 that a drive's effort must be able to give its armature
 
 # Two geoms touch if one's bit is among the other's affinities.
 _BITS = {contact: 1 << number for number, contact in enumerate(Contact)}
@@ -107,11 +108,11 @@ def _add_robot(spec: Any, robot: Robot, sags: bool, gains: dict[str, Gains]) -> 
             touch = {"contype": _ARM, "conaffinity": 0, "condim": 4, "priority": 1}
             _add_geom(spec, body, shape, FINGER_FRICTION, **touch)
         if joint.moves:
-            _add_joint(body, joint, is_limited=name in gains)
+            leader = robot.urdf.joints[joint.mimic.joint] if joint.mimic else joint
+            armature = _armature(leader, gains.get(leader.name))
+            _add_joint(body, joint, armature, is_limited=name in gains)
         if name in gains:
-            # A turning joint's own effort may be too little to move the armature that it has here.
-            squeezes = name in robot.gripper_joints and joint.kind == "prismatic"
-            _add_drive(spec, name, *gains[name], joint.effort if squeezes else math.inf)
+            _add_drive(spec, name, *gains[name], joint.effort)
         elif joint.mimic and joint.moves:
             coupling = spec.add_equality(
                 type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=joint.mimic.joint
@@ -134,14 +135,25 @@ def _set_inertia(body: Any, link: Link) -> None:
     body.iquat = quaternion.multiply(link.link_from_inertia.wxyz, tuple(turn))
 
 
-def _add_joint(body: Any, joint: Joint, is_limited: bool) -> None:
+def _armature(joint: Joint, gains: Gains | None) -> float:
+    """Return a rotor inertia that the joint's effort can move, and that keeps its drive stable.
+
+    MuJoCo integrates a saturated drive explicitly. With too little inertia, one step would carry
+    it from one effort limit to the other, and it would chatter.
+    """
+    if gains is None or math.isinf(joint.effort):
+        return _ARMATURE
+    return max(min(_ARMATURE, joint.effort / _LEAST_ACCELERATION), gains.damping * TIMESTEP / 2.0)
+
+
+def _add_joint(body: Any, joint: Joint, armature: float, is_limited: bool) -> None:
     """A mimic joint has no limits of its own: makers' often contradict its coupling."""
     slides = joint.kind == "prismatic"
     added = body.add_joint(
         name=joint.name,
         type=mujoco.mjtJoint.mjJNT_SLIDE if slides else mujoco.mjtJoint.mjJNT_HINGE,
         axis=joint.axis,
-        armature=_ARMATURE,
+        armature=armature,
     )
     if is_limited and math.isfinite(joint.lower) and joint.lower < joint.upper:
         added.range = (joint.lower, joint.upper)

@@ -1,0 +1,52 @@
+"""How hard an arm may press, in each mode."""
+
+import math
+
+from aim_teleop_ros.control.drives.model import drive_model
+from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import Robot
+
+_USUAL, _LEAST = 40.0, 10.0  # N
+_PER_METRE = 50.0  # N for each metre of a small arm's length, rounded down to a multiple of 5
+
+
+def is_gentle(mode: str, precision: bool) -> bool:
+    """Return whether `contact_force` applies, and the arm slows before it touches a known part."""
+    return mode == Mode.INSERT or precision
+
+
+def force_bound(robot: Robot, parameters: Parameters, mode: str, precision: bool = False) -> float:
+    """Return the steady force in newtons with which an arm may press; infinite if it has no bound.
+
+    Args:
+        robot: Its size decides the default of `free_contact_force`.
+        parameters: The converter's, which must give `drive_lag` and `drive_stiffness`.
+        mode: Any mode, including `joints` and `travel`.
+        precision: Whether the sender asks for precision.
+    """
+    model = drive_model(parameters, robot)
+    if model is None or not model.stiffness:
+        return math.inf
+    if is_gentle(mode, precision) and parameters.contact_force:
+        return parameters.contact_force
+    if parameters.free_contact_force >= 0.0:
+        return parameters.free_contact_force or math.inf
+    length = min(_length(robot, arm_id) for arm_id in robot.arms)
+    return min(_USUAL, max(_LEAST, 5.0 * (_PER_METRE * length // 5.0)))
+
+
+def why_unbounded(robot: Robot, parameters: Parameters) -> str:
+    """Say that force is not bounded and how to fix that; or nothing, if the drives are known."""
+    model = drive_model(parameters, robot)
+    if model is None:
+        return "Force is not bounded; run aim-teleop tune"
+    return "" if model.stiffness else "Force is not bounded; set drive_stiffness"
+
+
+def _length(robot: Robot, arm_id: str) -> float:
+    """Return the metres along the arm, from its first joint to its tool point."""
+    arm = robot.arms[arm_id]
+    chain = robot.urdf.chains[arm.tool]
+    first = chain.index(robot.urdf.joints[arm.joints[0]])
+    return sum(math.hypot(*joint.origin.p) for joint in chain[first + 1 :])

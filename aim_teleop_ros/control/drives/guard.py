@@ -1,0 +1,210 @@
+"""The stage between IK and the limiter, which keeps every arm's contacts gentle."""
+
+import math
+from collections.abc import Container, Mapping
+
+import numpy as np
+
+from aim_teleop_ros.control.arm_drive import ArmDrive
+from aim_teleop_ros.control.drives.bounds import force_bound
+from aim_teleop_ros.control.drives.contact import NOTICED, Contact
+from aim_teleop_ros.control.drives.known import KnownDrives
+from aim_teleop_ros.control.drives.lookout import Lookout, Need
+from aim_teleop_ros.control.drives.nearby import FIRM_TOUCH, GENTLE_TOUCH, Nearby
+from aim_teleop_ros.control.drives.relief import LIGHT, RELIEF_SPEEDS, Relief
+from aim_teleop_ros.control.drives.trim import Trim
+from aim_teleop_ros.control.ik.solver import Solver
+from aim_teleop_ros.control.planning.surroundings import Surroundings
+from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import Robot
+
+_UNSEEN_SPEED = 0.01  # m/s in a gentle mode, until every part has been looked up
+_GENTLE_CATCH_UP = 0.015  # m/s once a contact has given way, as the next may be just beyond
+_CATCH_UP_TIME = 0.5  # s in which that rises to the usual speed, in the other modes
+_CAUGHT_UP = 0.03  # s of that speed, within which the tool is at its goal
+
+
+class ContactGuard:
+    """Bounds each arm's force, takes it off on release, and slows an arm that nears a known part."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        solver: Solver,
+        drives: Mapping[str, ArmDrive],
+        known: KnownDrives | None,
+        surroundings: Surroundings,
+    ) -> None:
+        self._robot, self._lookout = robot, Lookout(surroundings)
+        self.arms = {
+            arm_id: ArmGuard(robot, solver, arm_id, drive, known, surroundings)
+            for arm_id, drive in drives.items()
+        }
+
+    def configure(self, parameters: Parameters) -> None:
+        firm, gentle = (force_bound(self._robot, parameters, m) for m in (Mode.FREE, Mode.INSERT))
+        for arm in self.arms.values():
+            arm.parameters, arm.bounds = parameters, (firm, gentle)
+
+    def pause(self) -> None:
+        """The loads are not known for now, so any relief that is under way will start again."""
+        for arm in self.arms.values():
+            arm.relief = None
+
+    def step(self, moving: Container[str], gentle: Mapping[str, bool], dt: float) -> None:
+        """Cut the limiter's displacements.
+
+        Args:
+            moving: The arms that have goals. The others hold.
+            gentle: For each arm that a sender drives, whether its mode is a gentle one.
+            dt: The tick's seconds.
+        """
+        needs = [arm.begin(name in moving, gentle.get(name)) for name, arm in self.arms.items()]
+        self._lookout.step(max(needs))
+        for arm, need in zip(self.arms.values(), needs, strict=True):
+            arm.step(need, self._lookout.unseen > 0, dt)
+
+
+class ArmGuard:
+    """One arm's part of the `ContactGuard`. Each tick is `begin`, and then `step`."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        solver: Solver,
+        arm_id: str,
+        drive: ArmDrive,
+        known: KnownDrives | None,
+        surroundings: Surroundings,
+    ) -> None:
+        self._solver, self._limiter, self._drive = solver, solver.limiter, drive
+        self._id, self._tool, self._known = arm_id, robot.arms[arm_id].tool, known
+        self._number, self._joints = list(robot.arms).index(arm_id), solver.limiter.joints[arm_id]
+        self._record = solver.limiter.arms[self._number]
+        self._contact = known.contacts[arm_id] if known and known.model.stiffness else None
+        self._nearby = None
+        if surroundings.parts:
+            model = known.model if known else None
+            self._nearby = Nearby(robot, solver.limiter, arm_id, surroundings, model)
+        self._least_need = Need(any(part.fixed for part in surroundings.parts))
+        self.parameters = Parameters()
+        self.bounds = (math.inf, math.inf)  # N in the other modes, and in the gentle ones
+        self._bound: float | None = None  # from when the arm has a goal until it has been relieved
+        self._has_goal = self._is_gentle = False
+        self.relief: Relief | None = None
+
+    def forget(self) -> None:
+        """Leave the arm alone until it next has a goal."""
+        self.relief = self._bound = None
+        self._drive.contact = ""
+
+    def begin(self, has_goal: bool, is_gentle: bool | None) -> Need:
+        """Return which parts must be up to date. `is_gentle` is None if nobody drives the arm."""
+        self._has_goal, self._is_gentle, contact = has_goal, bool(is_gentle), self._contact
+        bound = self.bounds[self._is_gentle]
+        if has_goal:
+            self.relief, self._bound = None, bound
+        elif is_gentle is not None and contact and contact.load > bound:
+            self._bound = (
+                bound  # An arm that waits for a path can still close its fingers on a part.
+            )
+        if self._bound is None:
+            return Need.NONE
+        noticed = NOTICED * self._bound if has_goal else LIGHT
+        if contact and (contact.load > noticed or contact.is_loaded or contact.way is not None):
+            return Need.ALL_PARTS
+        if not has_goal:
+            return Need.NONE
+        return Need.ALL_PARTS if is_gentle else self._least_need
+
+    def step(self, need: Need, has_unseen_parts: bool, dt: float) -> None:
+        if self._bound is None:
+            return
+        nearby = self._nearby if need else None
+        if nearby and need == Need.ALL_PARTS:
+            self._find_all(nearby)
+        elif nearby:
+            nearby.find_fixed()
+        if self._known and (contact := self._contact):
+            felt = nearby if need == Need.ALL_PARTS else None
+            contact.is_at_part = felt is not None and felt.touches
+            contact.is_at_fixed_part = felt is not None and felt.touches_fixed
+            if not self._has_goal:
+                self._relieve(contact, self._known.trims[self._id], dt)
+            elif need == Need.ALL_PARTS:
+                self._bound_force(contact, self._bound, felt, dt)
+        if self._has_goal and need:
+            self._slow(nearby, has_unseen_parts, dt)
+
+    def _find_all(self, nearby: Nearby) -> None:
+        nearby.find_all(self._drive.holds_something)
+        if self._known and (part := nearby.held) and (part.fixed or part.mass):
+            self._known.trims[self._id].assume(part.mass, self._known.height(self._id))
+
+    def _bound_force(
+        self, contact: Contact, bound: float, nearby: Nearby | None, dt: float
+    ) -> None:
+        self._drive.contact = ""
+        if bound == math.inf:
+            contact.let_go()
+            return
+        wanted = self._limiter.displacement[self._joints]
+        turn = self._limiter.kinematics.pose(self._tool).wxyz
+        link_force = nearby.link_force if nearby and contact.is_at_part else None
+        if cut := contact.limit(wanted, turn, bound, link_force, dt):
+            self._solver.redirect(self._number, *cut)
+        if contact.words:
+            presser, part = nearby.pressed(contact.torques) if nearby else ("the tool", "")
+            self._drive.contact = f"{presser} {contact.words.format(on=part and f' on {part}')}"
+
+    def _relieve(self, contact: Contact, trim: Trim, dt: float) -> None:
+        """Take the load off an arm that has lost its goal."""
+        limiter, joints = self._limiter, self._joints
+        if self.relief is None:
+            self._drive.contact, self.relief = "", Relief(contact, trim)
+        wanted = self.relief.step(limiter.kinematics.q[joints], limiter.speeds[joints], dt)
+        if self.relief.is_done:
+            self.forget()
+            contact.let_go()
+        elif wanted is not None:
+            self._solver.redirect(self._number, wanted)
+            self._record["linear_speed"], self._record["angular_speed"] = RELIEF_SPEEDS
+            # A finger that is bent back is a spring, which must slacken in step with the arm.
+            covered = np.abs(limiter.speeds[joints]).max() * dt
+            self._drive.ease_fingers(float(covered / (covered + np.abs(wanted).max() + 1e-12)))
+
+    def _slow(self, nearby: Nearby | None, has_unseen_parts: bool, dt: float) -> None:
+        """Limit the speed toward a part. What only lightens the load is not slowed."""
+        contact, step = self._contact, self._limiter.displacement[self._joints]
+        retreat = contact.retreat if contact else None
+        if retreat is not None:
+            step -= retreat
+        rate = self._approach_rate(nearby, has_unseen_parts) if nearby else math.inf
+        if contact and contact.way is not None:
+            rate = min(rate, self._catch_up_rate(contact))
+        if retreat is not None:
+            self._solver.redirect(self._number, step * min(1.0, rate * dt) + retreat)
+        elif rate < math.inf:
+            self._record["top_rate"] = rate
+
+    def _approach_rate(self, nearby: Nearby, has_unseen_parts: bool) -> float:
+        contact = self._contact
+        has_touched = contact is not None and contact.way is not None
+        touch = GENTLE_TOUCH if self._is_gentle or has_touched else FIRM_TOUCH
+        rate = nearby.approach_rate(touch, only_fixed=not self._is_gentle)
+        if self._is_gentle and has_unseen_parts:
+            reach = np.abs(self._limiter.displacement * self._limiter.kinematics.bodies["lever"])
+            rate = min(rate, _UNSEEN_SPEED / (reach[self._joints].sum() + 1e-12))
+        return rate
+
+    def _catch_up_rate(self, contact: Contact) -> float:
+        """Limit the speed along the last contact, and forget that once the tool has caught up."""
+        speed = _GENTLE_CATCH_UP
+        if not self._is_gentle:
+            ramp = min(1.0, max(0.0, contact.free_for / _CATCH_UP_TIME - 0.5))
+            speed = max(speed, ramp * self.parameters.catch_up_linear_speed)
+        onward = float(contact.way @ self._limiter.displacement[self._joints])
+        if onward < speed * _CAUGHT_UP and not contact.is_loaded:
+            contact.way = None
+        return speed / onward if onward > 0.0 else math.inf

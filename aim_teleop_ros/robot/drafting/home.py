@@ -8,6 +8,7 @@ import numpy as np
 from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.robot.clearance import Clearance
 from aim_teleop_ros.robot.kinematics import Kinematics
+from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.model import Robot
 
 _TRIES = 2000
@@ -59,7 +60,8 @@ class _Judge:
             min(q - j.lower, j.upper - q) for j, q in zip(self.joints, positions, strict=True)
         ]
         # A single arm usually stands on its table, so every link must stay well above its base.
-        capsules, ends = self._clearance.capsules, self._clearance.ends
+        capsules: Array = self._clearance.capsules
+        ends = self._clearance.ends
         lowest = np.minimum(ends[:, 2], ends[:, 5]) - capsules["radius"]
         too_low = 0.0 if self._side else np.maximum(0.0, 0.04 - lowest[capsules["arm"] >= 0]).sum()
         return float(

@@ -55,7 +55,7 @@ def test_its_up_is_driven_and_stopped_by_its_senders_with_a_key(tmp_path):
 
 
 def test_it_has_a_version_and_every_verb_has_help_with_examples(tmp_path):
-    assert installed(tmp_path, "--version") == (0, "aim-teleop 0.1.0\n")
+    assert installed(tmp_path, "--version") == (0, "aim-teleop 0.2.0\n")
     for verb in VERBS:
         code, output = installed(tmp_path, verb, "--help")
         assert code == 0

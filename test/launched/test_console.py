@@ -75,7 +75,7 @@ class TestBesideTeleop:
     def test_it_subscribes_only_while_a_page_is_open_and_takes_nothing_unasked(self, robot):
         def listeners():
             found = robot.probe.get_subscriptions_info_by_topic("/cell/teleop/status")
-            return [each for each in found if each.node_name == "console"]
+            return [each for each in found if each.node_name == "_console_polled"]
 
         assert not listeners()
         address = f"localhost:{robot.console_port}"

@@ -105,7 +105,7 @@ def test_a_stop_that_is_not_in_the_recording_ends_the_replay_even_if_cleared(
             probe.call(Trigger, "/teleop/estop")
             probe.call(Trigger, "/teleop/clear_estop")
         assert process.wait() != 0
-    assert "an emergency stop that is not in the recording" in process.output
+    assert "an emergency stop, which is not in the recording" in process.output
     assert lift(robot.positions) < LIFTS[0] + 0.001
 
 

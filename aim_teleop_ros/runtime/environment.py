@@ -17,7 +17,7 @@ from aim_teleop_ros.runtime import cache, messages, packages
 from aim_teleop_ros.runtime.overlay import overlay
 
 _ROS_IN_WHEEL = "isaacsim/exts/isaacsim.ros2.core/jazzy"
-_COMPILE = (
+COMPILE_KERNELS = (
     "from aim_teleop_ros.control.converter import Converter, Parameters; "
     "Converter().ik.configure(Parameters(drive_lag=0.1))"
 )
@@ -67,7 +67,7 @@ def _compile_solver(python: Path) -> None:
     # Through a link, as the folder that holds the module may be another Python's site-packages.
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(TeleopError):
         Path(folder, MODULE.name).symlink_to(MODULE)
-        command = [str(python / "bin/python"), "-c", _COMPILE]
+        command = [str(python / "bin/python"), "-c", COMPILE_KERNELS]
         cache.run_step(
             "Compiling the IK solver", command, packages.plain_environment(), Path(folder)
         )

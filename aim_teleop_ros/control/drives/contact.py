@@ -33,6 +33,14 @@ _WAYS = (("forward", "back"), ("left", "right"), ("up", "down"))
 LinkForce = Callable[[Array], float]
 
 
+def compile_kernels(joints: Array, states: Array, model: DriveModel) -> None:
+    """Run each kernel once on copies of an arm's arrays, so that none is compiled in a tick."""
+    contact = Contact(joints.copy(), states.copy(), model)
+    contact.predict(0.01)
+    contact.hear(contact.measured, 0.01, 0.0)
+    contact.steady_load()
+
+
 class Contact:
     """One arm's load and its bound. `joints` and `states` are its slices of the compensation's."""
 

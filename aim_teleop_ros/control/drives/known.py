@@ -6,7 +6,7 @@ import numpy as np
 
 from aim_teleop_ros.control.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.compensation import Compensation
-from aim_teleop_ros.control.drives.contact import Contact
+from aim_teleop_ros.control.drives.contact import Contact, compile_kernels
 from aim_teleop_ros.control.drives.model import DriveModel
 from aim_teleop_ros.control.drives.trim import Trim
 from aim_teleop_ros.control.limiter import Limiter
@@ -30,6 +30,7 @@ class KnownDrives:
             self.trims[arm_id] = Trim(joints, states[0], model.lag)
             self.contacts[arm_id] = Contact(joints, states, model)
             self.restart(arm_id)
+            compile_kernels(joints, states, model)
 
     def restart(self, arm_id: str) -> None:
         """That arm's reference has been seeded."""

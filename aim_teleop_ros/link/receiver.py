@@ -3,21 +3,21 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from msgspec.structs import replace
 
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answering import AnswerBudget
-from aim_teleop_ros.link.engagement import Engagement, Interruptions
+from aim_teleop_ros.link.engagement import Engagement
 from aim_teleop_ros.link.fitting import fitted
 from aim_teleop_ros.link.fresh_scene import EPISODE, SceneResets
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import LastSecond, Recent
-from aim_teleop_ros.link.targets import ArmTarget, Targets, superseding
+from aim_teleop_ros.link.robot_view import RobotView
+from aim_teleop_ros.link.targets import Targets, superseding
 from aim_teleop_ros.link.terms import Interruption, State
 from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
@@ -25,39 +25,6 @@ from aim_teleop_ros.parameters import Parameters
 INTRICATE_PER_SECOND = 100  # datagrams that are slow to decode, from all but the owner
 LOG_INTERVAL = 5.0  # s between two logged refusals for one reason
 _REFUSAL_MEMORY = 1.0  # s that a refusal stays in ee_state once packets are accepted again
-
-
-class RobotView(Protocol):
-    """What the receiver must know of the robot. Each method may raise `Refusal`."""
-
-    def frame(self, name: str) -> str:
-        """The true name of a packet's `frame`."""
-
-    def ee_frame(self, arm_id: str, name: str) -> str:
-        """The true name of an arm's `ee_frame`; `name` is empty for its tool frame."""
-
-    def describe(self, frame: str | None) -> Message:
-        """The robot's part of ee_state, with poses in `frame`, or with none."""
-
-    def drives(self) -> Message | None:
-        """Each arm's joints as last sent and as last measured; None until they are known."""
-
-    def joints(self) -> Mapping[str, Sequence[str]]:
-        """The names of each arm's joints, from base to tool."""
-
-    def scene(self, page: int) -> Message:
-        """Each arm's lock, and that page of the checklist."""
-
-    def is_stopped(self) -> bool: ...
-
-    def interruptions(self) -> Interruptions:
-        """Return the interruptions that did not come from a packet."""
-
-    def state_age(self, now: float) -> float:
-        """Return the seconds since the joint states were last heard, or 0 before the first."""
-
-    def gap_to_tool(self, frame: str, arm: ArmTarget) -> tuple[float, float]:
-        """Return the metres and radians from an arm's commanded tool pose to that target."""
 
 
 @dataclass(slots=True)

@@ -1,0 +1,42 @@
+"""The interface through which the receiver asks about the robot."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from aim_teleop_ros.link.engagement import Interruptions
+from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.link.wire import Message
+
+
+class RobotView(Protocol):
+    """What the receiver must know of the robot. Each method may raise `Refusal`."""
+
+    def frame(self, name: str) -> str:
+        """Return the true name of a packet's `frame`."""
+
+    def ee_frame(self, arm_id: str, name: str) -> str:
+        """Return the true name of an arm's `ee_frame`; `name` is empty for its tool frame."""
+
+    def describe(self, frame: str | None) -> Message:
+        """Return the robot's part of ee_state, with poses in `frame`, or with none."""
+
+    def drives(self) -> Message | None:
+        """Return each arm's joints as last sent and as last measured, or None until they are known."""
+
+    def joints(self) -> Mapping[str, Sequence[str]]:
+        """Return the names of each arm's joints, from base to tool."""
+
+    def scene(self, page: int) -> Message:
+        """Return each arm's lock, and that page of the checklist."""
+
+    def is_stopped(self) -> bool:
+        """Return whether the emergency stop is latched."""
+
+    def interruptions(self) -> Interruptions:
+        """Return the interruptions that did not come from a packet."""
+
+    def state_age(self, now: float) -> float:
+        """Return the seconds since the joint states were last heard, or 0 before the first."""
+
+    def gap_to_tool(self, frame: str, arm: ArmTarget) -> tuple[float, float]:
+        """Return the metres and radians from an arm's commanded tool pose to that target."""

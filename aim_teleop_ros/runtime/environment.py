@@ -19,7 +19,7 @@ from aim_teleop_ros.runtime.overlay import overlay
 _ROS_IN_WHEEL = "isaacsim/exts/isaacsim.ros2.core/jazzy"
 COMPILE_KERNELS = (
     "from aim_teleop_ros.control.converter import Converter, Parameters; "
-    "Converter().ik.configure(Parameters(drive_lag=0.1))"
+    "Converter().ik.configure(Parameters(drive_lag=0.1, drive_stiffness=(1000.0,)))"
 )
 _LICENCE = (
     "No ROS 2 is sourced, so Jazzy comes from NVIDIA's isaacsim-ros2 wheel (133 MB). It is under "

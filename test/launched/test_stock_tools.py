@@ -26,11 +26,14 @@ def stack(tmp_path_factory):
 
 
 def test_ros2_param_list_gets_an_answer_from_every_node(stack):
-    with Process("ros2", "param", "list", "--no-daemon", "--spin-time", "2") as listing:
-        assert listing.wait() == 0
-    assert "timed out" not in listing.output
-    for node in ("episodes", "recorder", "console"):
-        assert f"/{node}:" in listing.output
+    def lists_every_node():
+        """On a busy machine, the command may not discover them all in its two seconds."""
+        with Process("ros2", "param", "list", "--no-daemon", "--spin-time", "2") as listing:
+            assert listing.wait() == 0
+        assert "timed out" not in listing.output
+        return all(f"/{node}:" in listing.output for node in ("episodes", "recorder", "console"))
+
+    wait_for(lists_every_node)
 
 
 def test_a_parameter_that_is_read_only_at_the_start_refuses_a_change(stack, probe):

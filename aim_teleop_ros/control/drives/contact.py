@@ -38,7 +38,8 @@ def compile_kernels(joints: Array, states: Array, model: DriveModel) -> None:
     contact = Contact(joints.copy(), states.copy(), model)
     contact.predict(0.01)
     contact.hear(contact.measured, 0.01, 0.0)
-    contact.steady_load()
+    if model.stiffness:
+        contact.steady_load()
 
 
 class Contact:

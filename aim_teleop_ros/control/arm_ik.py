@@ -135,6 +135,7 @@ class ArmIk:
                 drive.leash(leashed)
         if has_news:
             self._since_measured = 0.0
+            self._guard.hear_joints()
         if tick.targets and tick.targets.reset_count != self.reset_count and trust.trusted:
             self._reset(tick.targets.reset_count)
 

@@ -1,7 +1,7 @@
 """The stage between IK and the limiter, which keeps every arm's contacts gentle."""
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Mapping, Set
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _UNSEEN_SPEED = 0.01  # m/s in a gentle mode, until every part has been looked u
 _GENTLE_CATCH_UP = 0.015  # m/s once a contact has given way, as the next may be just beyond
 _CATCH_UP_TIME = 0.5  # s in which that rises to the usual speed, in the other modes
 _CAUGHT_UP = 0.03  # s of that speed, within which the tool is at its goal
+_LOOK_AHEAD = 0.02  # s for which arms that are in free air need not be checked again
 
 
 class ContactGuard:
@@ -41,8 +42,15 @@ class ContactGuard:
             arm_id: ArmGuard(robot, solver, arm_id, drive, known, surroundings)
             for arm_id, drive in drives.items()
         }
+        self._free_for = 0.0  # s for which no arm needs guarding, unless `_asked` changes
+        self._asked: tuple[Set[str], Mapping[str, bool]] = (set(), {})
+
+    def hear_joints(self) -> None:
+        """New joint states have come, so the next step must check every arm."""
+        self._free_for = 0.0
 
     def configure(self, parameters: Parameters) -> None:
+        self._free_for = 0.0
         firm, gentle = (force_bound(self._robot, parameters, m) for m in (Mode.FREE, Mode.INSERT))
         for arm in self.arms.values():
             arm.parameters, arm.bounds = parameters, (firm, gentle)
@@ -52,18 +60,26 @@ class ContactGuard:
         for arm in self.arms.values():
             arm.relief = None
 
-    def step(self, moving: Container[str], gentle: Mapping[str, bool], dt: float) -> None:
+    def step(self, moving: Set[str], gentle: Mapping[str, bool], dt: float) -> None:
         """Cut the limiter's displacements.
+
+        In free air, the work is left to the ticks that bring joint states, and delays no packet.
 
         Args:
             moving: The arms that have goals. The others hold.
             gentle: For each arm that a sender drives, whether its mode is a gentle one.
             dt: The tick's seconds.
         """
+        self._free_for -= dt
+        if self._free_for > 0.0 and (moving, gentle) == self._asked:
+            return
         needs = [arm.begin(name in moving, gentle.get(name)) for name, arm in self.arms.items()]
         self._lookout.step(max(needs))
-        for arm, need in zip(self.arms.values(), needs, strict=True):
-            arm.step(need, self._lookout.unseen > 0, dt)
+        has_unseen_parts = self._lookout.unseen > 0
+        arms = zip(self.arms.values(), needs, strict=True)
+        are_free = [arm.step(need, has_unseen_parts, dt) for arm, need in arms]
+        self._free_for = _LOOK_AHEAD if all(are_free) and not has_unseen_parts else 0.0
+        self._asked = moving, dict(gentle)
 
 
 class ArmGuard:
@@ -118,14 +134,15 @@ class ArmGuard:
             return Need.NONE
         return Need.ALL_PARTS if is_gentle else self._least_need
 
-    def step(self, need: Need, has_unseen_parts: bool, dt: float) -> None:
+    def step(self, need: Need, has_unseen_parts: bool, dt: float) -> bool:
+        """Cut the arm's displacement, and return whether the arm is in free air."""
         if self._bound is None:
-            return
-        nearby = self._nearby if need else None
+            return True
+        nearby, is_free = self._nearby if need else None, self._has_goal and need != Need.ALL_PARTS
         if nearby and need == Need.ALL_PARTS:
             self._find_all(nearby)
-        elif nearby:
-            nearby.find_fixed()
+        elif nearby and nearby.find_fixed(_LOOK_AHEAD):
+            is_free = False
         if self._known and (contact := self._contact):
             felt = nearby if need == Need.ALL_PARTS else None
             contact.is_at_part = felt is not None and felt.touches
@@ -134,8 +151,9 @@ class ArmGuard:
                 self._relieve(contact, self._known.trims[self._id], dt)
             elif need == Need.ALL_PARTS:
                 self._bound_force(contact, self._bound, felt, dt)
-        if self._has_goal and need:
+        if self._has_goal and need and not is_free:
             self._slow(nearby, has_unseen_parts, dt)
+        return is_free
 
     def _find_all(self, nearby: Nearby) -> None:
         nearby.find_all(self._drive.holds_something)

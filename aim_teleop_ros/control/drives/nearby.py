@@ -27,6 +27,7 @@ _STILL = 0.05  # rad/s, below which a held part's pose is up to date
 _MOST_MISFIT = 0.7
 _UNFELT = 2.0  # times what its few joints feel, that an elbow may press, since friction wedges it
 _SPEED_GAIN = 0.3  # m/s by which a link may speed up before the next tick
+_ACCELERATION = 30.0  # m/s^2 at which it may go on speeding up
 GENTLE_TOUCH, FIRM_TOUCH = (30.0, 0.002, 0.02), (80.0, 0.02, 0.08)  # as `kernel.Touch`
 
 
@@ -69,14 +70,17 @@ class Nearby:
         self._rate(self._near, GENTLE_TOUCH)
         self._fit(np.zeros(len(names)))
 
-    def _slowing_distance(self) -> float:
+    def _slowing_distance(self, ahead: float = 0.0) -> float:
+        """Return the metres beyond which no part slows the arm, now or in the next `ahead` seconds."""
         speed = np.abs(self._limiter.speeds[self._joints]) @ self._levers
-        return float(kernel.MARGIN + (speed + _SPEED_GAIN) * kernel.SLOWING_TIME)
+        speed += _SPEED_GAIN + _ACCELERATION * ahead
+        return float(kernel.MARGIN + speed * (kernel.SLOWING_TIME + ahead))
 
-    def find_fixed(self) -> None:
-        """Find only the fixed parts that the arm's own links are about to reach."""
+    def find_fixed(self, ahead: float) -> bool:
+        """Find the fixed parts that may slow the arm within `ahead` seconds; return whether any may."""
         own = self._capsules[: len(self._links)]
-        self._near = self._find(own, len(own), self._is_fixed, self._slowing_distance())
+        self._near = self._find(own, len(own), self._is_fixed, self._slowing_distance(ahead))
+        return len(self._near) > 0
 
     def find_all(self, grips: bool) -> None:
         """Find the held part, if the arm `grips` one, and all parts that are near the arm or it."""

@@ -11,6 +11,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from aim_teleop_ros.ros.common import claim, spinning
+from aim_teleop_ros.ros.common.serialized_command import SerializedCommand
 
 CONFLICT_LAPSES_AFTER = 1.0  # s
 
@@ -43,9 +44,10 @@ class WatchedPublisher:
         self.others = ""  # the names of the other publishers' nodes
         spinning.steady_timer(node, claim.PERIOD / 2, self._look)
 
-    def publish(self, message: Any) -> None:
+    def publish(self, message: Any, serialized: bytes = b"") -> None:
+        """Publish `message`, by way of its `serialized` form if that is given."""
         self._own.appendleft(self._identity(message))
-        self._publisher.publish(message)
+        self._publisher.publish(serialized or message)
 
     def listeners(self) -> int:
         """Return the number of subscriptions, apart from our own."""
@@ -91,7 +93,7 @@ class CommandTopic:
     def __init__(self, node: Node, joints: Sequence[str]) -> None:
         self._joints = frozenset(joints)
         self.message = JointState(name=list(joints))
-        self.stamp = self.message.header.stamp
+        self.stamp, self._serialized = self.message.header.stamp, SerializedCommand(joints)
         self._publisher = WatchedPublisher(
             node, JointState, "joint_command", 10, self._identity, always_listens=False
         )
@@ -101,7 +103,8 @@ class CommandTopic:
     def publish(self, positions: list[float]) -> None:
         """Publish the positions with the present `stamp`."""
         self.message.position = array.array("d", positions)
-        self._publisher.publish(self.message)
+        serialized = self._serialized.encode(self.stamp.sec, self.stamp.nanosec, positions)
+        self._publisher.publish(self.message, serialized)
 
     @property
     def others(self) -> str:

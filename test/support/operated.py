@@ -60,12 +60,14 @@ class Operated:
         wait_for(lambda: self.status.state in states, what=lambda: f"{states}: {self.status}")
 
     def rest(self):
-        """Wait until no joint has moved for a while."""
-        last, still = np.zeros(1), 0
+        """Wait until no joint has moved for a while. A pause in the joint states is not rest."""
+        last, still, heard = np.zeros(1), 0, b""
         deadline = time.monotonic() + 60.0
         while still < 4:
             assert time.monotonic() < deadline, "the robot does not come to rest"
             time.sleep(0.06)
+            if heard == (heard := self._newest[JointState]):
+                continue
             now = np.array(list(self.joints.values()))
             still = still + 1 if np.abs(now - last).max() < 2e-4 else 0
             last = now

@@ -255,6 +255,26 @@ class SimulatedCell(Faults):
         self.folder.cleanup()
 
 
+def test_a_tool_that_slides_up_a_slope_keeps_its_bound_in_a_slow_loop():
+    cell = SimulatedCell("so101")
+    cell.start(place=5, seed=0)
+    cell.rig.run(3.0)
+    cell.change_the_ticks_pace(tick_time=0.03, time=1.5)
+    assert cell.plant.world.data.ncon
+    cell.teardown()
+
+
+def test_a_tool_does_not_wedge_itself_between_a_part_and_an_obstacles_clearance():
+    cell = SimulatedCell("so101")
+    cell.start(place=4, seed=565)
+    places = [0, 0, 4, 5, 3, 6, 0, 4, 6, 3, 6, 1, 1, 2]
+    times = [0.3, 2.5, 0.3, 0.3, 1.5, 1.5, 0.3, 0.3, 1.5, 1.5, 2.5, 0.3, 2.5, 1.5]
+    for step, (place, time) in enumerate(zip(places, times, strict=True)):
+        cell.stream_on_a_topic(place, step in (2, 8, 11, 12), time)
+    assert cell.plant.world.data.ncon
+    cell.teardown()
+
+
 @pytest.mark.timeout(0 if "AIM_TELEOP_LAW_RUNS" in os.environ else 180)
 @pytest.mark.parametrize("robot", ROBOTS)
 def test_the_laws_hold(robot):

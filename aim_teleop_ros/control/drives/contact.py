@@ -179,7 +179,10 @@ class Contact:
         wanted = wanted * (_LONGEST_STEP / max(np.abs(wanted).max(), _LONGEST_STEP))
         step = self._cut_each_axis(wanted, pace, jacobian, wrench, turn, most)
         give = normal * joints["compliance"]  # the displacement that adds a newton to the load
-        room = max(0.0, normal @ pace) + _GAIN * (most - share * bound) * (normal @ give)
+        # A slope pushes a sliding arm back, and the load would grow unless the reference kept pace.
+        is_wedged = self.is_at_fixed_part and share * bound > most
+        onward = normal @ pace if is_wedged else max(0.0, normal @ pace)
+        room = onward + _GAIN * (most - share * bound) * (normal @ give)
         if (excess := normal @ step - room) > 0.0:
             # An arm that a weight has carried back only slows, or it could slide on for ever.
             way_back = step if is_carried else give

@@ -172,6 +172,11 @@ class ArmGuard:
         link_force = nearby.link_force if nearby and contact.is_at_part else None
         if cut := contact.limit(wanted, turn, bound, link_force, dt):
             self._solver.redirect(self._number, *cut)
+            if (retreat := contact.retreat) is not None:
+                # If the clearance undoes the retreat, sliding on would wedge the arm ever harder.
+                undone = retreat @ (cut[0] - self._limiter.displacement[self._joints])
+                if undone > 0.5 * retreat @ retreat:
+                    self._solver.redirect(self._number, retreat)
         if contact.words:
             presser, part = nearby.pressed(contact.torques) if nearby else ("the tool", "")
             self._drive.contact = f"{presser} {contact.words.format(on=part and f' on {part}')}"

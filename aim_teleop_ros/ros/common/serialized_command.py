@@ -11,6 +11,7 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 
 _STAMP, _STAMP_AT = struct.Struct("=iI"), 4  # The stamp follows CDR's four-byte header.
+_NO_VELOCITY_OR_EFFORT = struct.pack("=II", 0, 0)  # the lengths of two empty sequences
 
 
 class SerializedCommand:
@@ -19,6 +20,8 @@ class SerializedCommand:
         self._data = bytearray(serialize_message(JointState(name=list(joints), position=marks)))
         self._positions = struct.Struct(f"={len(joints)}d")
         self._positions_at = self._data.rindex(self._positions.pack(*marks))
+        # `serialize_message` returns spare bytes after the message, which bag readers refuse.
+        self._data[self._positions_at + self._positions.size :] = _NO_VELOCITY_OR_EFFORT
 
     def encode(self, sec: int, nanosec: int, positions: Sequence[float]) -> bytes:
         """Return the serialized message with that stamp and those positions."""

@@ -1,5 +1,7 @@
 """The stack feeding stand-ins for the forward and gripper controllers, with joints out of order."""
 
+import time
+
 import pytest
 from std_msgs.msg import Float64MultiArray
 
@@ -10,6 +12,7 @@ from support.waiting import wait_for
 
 FINGERS = {"L": "left_gripper_axis1", "R": "right_gripper_axis1"}
 HELD = 0.02  # m; the right gripper holds a part of this size from before the launch
+TOP_SPEED = 0.15  # m/s
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +32,10 @@ def manager():
 
 
 @pytest.fixture(scope="module")
-def sender(manager):
-    stack = launch_stack(controllers="left, right,L,R", sim=None)
+def sender(manager, tmp_path_factory):
+    file = tmp_path_factory.mktemp("controllers") / "slow.yaml"
+    file.write_text(f"/**: {{ros__parameters: {{free_linear_speed: {TOP_SPEED}}}}}")
+    stack = launch_stack(controllers="left, right,L,R", sim=None, params_file=file)
     with stack, RawSender(stack.arguments["port"]) as sender:
         sender.wait_for_state("idle")
         yield sender
@@ -103,3 +108,16 @@ def test_a_ur_that_is_paused_is_not_commanded(manager, sender):
     sender.wait_for_message("speed scaling is 0")
     manager.controllers["slider"].percent = 100.0
     sender.lift(0.03)
+
+
+def test_a_speed_slider_at_a_tenth_slows_the_arm_to_a_tenth(manager, sender):
+    manager.controllers["slider"].percent = 0.0
+    sender.wait_for_message("speed scaling is 0")
+    sender.fields = {"clutch": 0}
+    manager.controllers["slider"].percent = 10.0
+    sender.wait_for_state("released")
+    arm = wait_for(lambda: sender.ask(frame="world"))["arms"][0]
+    start = time.monotonic()
+    sender.lift(arm["p"][2] - arm["home"]["p"][2] + 0.03)
+    speed = 0.03 / (time.monotonic() - start)  # A slow machine can only lower this.
+    assert speed < 1.1 * 0.1 * TOP_SPEED

@@ -169,3 +169,18 @@ class TestTheManualsExample:
         cell.sender.wait_for_message(f"another node commands these joints ({source}")
         cell.wait_until_at(j1=goal)
         cell.assert_nothing_is_sent_until_an_engage()
+
+    def test_a_jammed_joints_command_stays_within_the_path_tolerance(self, cell):
+        first, jammed = len(cell.sent), cell.driver.positions["j5"]
+
+        def furthest():
+            return max(
+                message.points[-1].positions[message.joint_names.index("j5")] - jammed
+                for message in cell.sent[first:]
+            )
+
+        cell.drive(j5=jammed + 1.0)
+        wait_for(lambda: furthest() > 0.75 * TOLERANCE)
+        cell.wait_for_ticks(50)
+        assert furthest() < TOLERANCE
+        assert "tolerance" not in cell.driver.output

@@ -86,8 +86,9 @@ def test_another_publisher_to_a_forward_controller_is_named(manager, sender):
     publisher = manager.node.create_publisher(Float64MultiArray, "/left/commands", 1)
     wait_for(lambda: publisher.get_subscription_count() == 2)
     joints = manager.controllers["left"].joints
-    publisher.publish(Float64MultiArray(data=[manager.positions[j] + 0.01 for j in joints]))
-    sender.wait_for_message("another node commands these joints (probe_")
+    command = Float64MultiArray(data=[manager.positions[j] + 0.01 for j in joints])
+    with manager.node.retrying(publisher, command):
+        sender.wait_for_message("another node commands these joints (probe_")
 
 
 def test_arms_that_are_moved_by_hand_before_an_engage_do_not_jump_back_at_it(manager, sender):

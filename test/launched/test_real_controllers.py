@@ -140,8 +140,8 @@ class TestTheManualsExample:
         assert cell.driver.switch([OTHER], [OURS])
         publisher = cell.probe.create_publisher(JointTrajectory, f"/{OTHER}/joint_trajectory", 1)
         wait_for(publisher.get_subscription_count)
-        publisher.publish(cell.trajectory(0.1, j1=0.3))
-        cell.wait_until_at(j1=0.3)
+        with cell.probe.retrying(publisher, cell.trajectory(0.1, j1=0.3)):
+            cell.wait_until_at(j1=0.3)
         pattern = r"switch_controllers --activate (\w+) --deactivate (\w+)`"
         found = wait_for(lambda: re.search(pattern, cell.sender.ask().get("message", "")), 20.0)
         count = len(cell.sent)
@@ -158,15 +158,15 @@ class TestTheManualsExample:
         if by == "topic":
             publisher = cell.probe.create_publisher(JointTrajectory, f"/{OURS}/joint_trajectory", 1)
             wait_for(lambda: publisher.get_subscription_count() == 3)
-            publisher.publish(trajectory)
+            with cell.probe.retrying(publisher, trajectory):
+                cell.sender.wait_for_message("another node commands these joints (probe_")
         else:
             name = f"/{OURS}/follow_joint_trajectory"
             wait_for(
                 (client := ActionClient(cell.probe, FollowJointTrajectory, name)).server_is_ready
             )
             client.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
-        source = "probe_" if by == "topic" else "a goal on"
-        cell.sender.wait_for_message(f"another node commands these joints ({source}")
+            cell.sender.wait_for_message("another node commands these joints (a goal on")
         cell.wait_until_at(j1=goal)
         cell.assert_nothing_is_sent_until_an_engage()
 

@@ -1,5 +1,6 @@
 """A real ROS node that watches and pokes the system under test."""
 
+import contextlib
 import itertools
 import os
 
@@ -32,6 +33,16 @@ class Probe(Background, Node):
         messages = []
         self.create_subscription(kind, topic, messages.append, qos)
         return messages
+
+    @contextlib.contextmanager
+    def retrying(self, publisher, message):
+        """Publish now and every 2 s. A subscriber drops a message until it discovers the publisher."""
+        publisher.publish(message)
+        timer = self.create_timer(2.0, lambda: publisher.publish(message))
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def drop(self, *subscriptions):
         """Unsubscribe on the spinning thread: from any other, that races with its waiting."""

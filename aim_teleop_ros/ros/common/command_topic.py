@@ -58,6 +58,7 @@ class WatchedPublisher:
         names, heard = self._conflict
         if now - heard >= CONFLICT_LAPSES_AFTER:
             return ""
+        names = self.others or names  # The graph may learn a node's name after its first message.
         source = f"{names}, on {self.topic}" if names else f"on {self.topic}"
         return f"another node commands these joints ({source}); end it"
 

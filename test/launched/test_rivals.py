@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from aim_teleop.msg import TeleopStatus
@@ -101,6 +102,22 @@ def test_a_second_stack_gives_way_passes_on_a_stop_and_can_be_used_after_the_fir
         assert lift(states[-1]) == pytest.approx(0.0, abs=0.002)
         to_second.lift(0.03)
         assert lift(states[-1]) == pytest.approx(0.03, abs=0.002)
+
+
+def test_a_simulator_that_hears_late_of_an_earlier_one_forgets_what_it_obeyed(probe):
+    states = probe.collect(JointState, "/joint_states")
+    commands = probe.create_publisher(JointState, "/joint_command", 10)
+    claims = probe.create_publisher(Header, "/sim/_claim", 1)
+    joint = "left_arm_joint1"
+    command = JointState(name=[joint], position=[R1_HOME[joint] - 0.2])
+    with Process("ros2", "run", "aim_teleop", "mujoco_sim") as simulator:
+        wait_for(lambda: states)
+        with probe.retrying(commands, command):
+            wait_for(lambda: by_name(states[-1])[joint] < R1_HOME[joint] - 0.15)
+        with probe.retrying(claims, Header(frame_id="the first")):
+            simulator.wait_for_output("silent while an earlier simulator (the first)")
+        wait_for_more(states, 30)
+        assert by_name(states[-1])[joint] == pytest.approx(R1_HOME[joint], abs=0.01)
 
 
 class TestBesideTheSimulator:

@@ -79,15 +79,18 @@ class Simulator(Node):
     def _reset(
         self, request: ResetScene.Request, response: ResetScene.Response
     ) -> ResetScene.Response:
-        if not self._behaviour.like_bridge:
-            self._earlier_runs += self._world.time
         self._seed, self._reset_count = request.seed, self._reset_count + 1
-        self._world.reset(request.seed)
+        self._restart_world()
         self._resume = time.monotonic() + _RESET_PAUSE
         if not self._gave_way:
             self._resets.publish(UInt32(data=request.seed))
         response.message = f"reset with seed {request.seed}"
         return response
+
+    def _restart_world(self) -> None:
+        if not self._behaviour.like_bridge:
+            self._earlier_runs += self._world.time
+        self._world.reset(self._seed)
 
     def _tick(self) -> None:
         now, world = time.monotonic(), self._world
@@ -98,6 +101,7 @@ class Simulator(Node):
         earlier = self._claim.earlier(now)
         if earlier and not self._gave_way:
             self.get_logger().warning(f"silent while an earlier simulator ({earlier}) runs here")
+            self._restart_world()  # If discovery was slow, it has obeyed the other one's commands.
         self._gave_way = bool(earlier)
         if earlier or now < self._resume:
             return

@@ -2,8 +2,8 @@
 
 import argparse
 from functools import partial
-from pathlib import Path
 
+from aim_teleop_ros.cli import multiply
 from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.errors import printable
 from aim_teleop_ros.runtime import libraries
@@ -13,12 +13,6 @@ EXAMPLES = """\
   aim-teleop episodes export demos --format lerobot -o dataset
   aim-teleop episodes export demos --format act --actions poses -o files
   aim-teleop episodes multiply demos -n 200 -o more"""
-
-
-def count(text: str) -> int:
-    if not 1 <= int(text) <= 1_000_000:
-        raise argparse.ArgumentTypeError(f"{text} is not from 1 to 1,000,000")
-    return int(text)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,16 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     export.add_argument("--no-images", action="store_true", help="give the parts' poses instead")
     export.add_argument("-o", "--output", required=True, metavar="OUT", help="a new folder")
     export.set_defaults(act=_export)
-    multiply = verbs.add_parser("multiply", parents=[shared], help="to new layouts of the scene")
-    multiply.add_argument("-n", type=count, required=True, help="how many layouts to try")
-    multiply.add_argument(
-        "-o",
-        "--output",
-        required=True,
-        metavar="OUT",
-        help="a new collection, or one to go on with",
+    multiply.configure(
+        verbs.add_parser("multiply", parents=[shared], help="to new layouts of the scene")
     )
-    multiply.set_defaults(act=_multiply)
 
 
 def _list(args: argparse.Namespace) -> int:
@@ -83,21 +70,6 @@ def _export(args: argparse.Namespace) -> int:
         )
     print(*remarks, f"episodes exported to {args.output}: {len(collection.episodes())}", sep="\n")
     return 0
-
-
-def _multiply(args: argparse.Namespace) -> int:
-    from aim_teleop_ros.episodes.collection import Collection
-    from aim_teleop_ros.episodes.multiplying import multiply
-
-    with progress(doing="multiplying") as show:
-        shown = partial(show, args.folder)
-        attempts = list(multiply(Collection(args.folder), args.n, Path(args.output), shown))
-    failures = [f"seed {each.seed}: {each.why_not}" for each in attempts if each.why_not]
-    kept = args.n - len(failures)
-    print(
-        *failures, f"{kept} of {args.n} layouts met the goals, and are in {args.output}", sep="\n"
-    )
-    return 0 if kept else 1
 
 
 def run(args: argparse.Namespace) -> int:

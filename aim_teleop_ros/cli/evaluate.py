@@ -6,7 +6,7 @@ that rate is.
 
 import argparse
 
-from aim_teleop_ros.cli.episodes import count
+from aim_teleop_ros.cli.multiply import count
 from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.runtime import libraries

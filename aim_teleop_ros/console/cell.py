@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from aim_teleop_ros.bags.jpeg import Shot
-from aim_teleop_ros.console.fingers import links_after
 from aim_teleop_ros.console.mesh_table import name_of
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.shapes import Shape
@@ -19,6 +18,7 @@ from aim_teleop_ros.robot.convex import moved, placed
 from aim_teleop_ros.robot.meshes import triangles
 from aim_teleop_ros.robot.profile import Table
 from aim_teleop_ros.robot.urdf import Urdf
+from aim_teleop_ros.scene.fingers import links_after
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.model import Scene
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from aim_teleop_ros.console import meshing
-from aim_teleop_ros.console.fingers import Fingers
 from aim_teleop_ros.console.steps import Step
 from aim_teleop_ros.console.surfaces import Surfaces
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.scene.fingers import Fingers
 from aim_teleop_ros.scene.goals import Goal, OnAxis
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.task import Standing

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aim_teleop_ros.console.cell import Cell
-from aim_teleop_ros.console.fingers import fingers_of
 from aim_teleop_ros.console.guide import Guide, Hand
 from aim_teleop_ros.console.steps import Step
 from aim_teleop_ros.console.surfaces import Surfaces
@@ -14,6 +13,7 @@ from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
+from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.goals import Goal, mm
 from aim_teleop_ros.senders.hands import arm_name
 

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from aim_teleop_ros.console.fingers import fingers_of
 from aim_teleop_ros.console.guide import Guide, Hand
 from aim_teleop_ros.console.surfaces import Surfaces
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.scene.task import judge
 from support.gearbox import PINS, SEATS, posed

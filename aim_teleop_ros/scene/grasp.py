@@ -1,0 +1,133 @@
+"""The one answer to "is it held?", from the measured joints and the parts' measured poses."""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene.fingers import fingers_of
+from aim_teleop_ros.scene.model import Outline
+from aim_teleop_ros.scene.pinch import Hulls, Jaws
+
+SQUEEZE = 0.02  # of a gripper's stroke, by which fingers that press are short of their command
+_STILL = 0.004  # of its stroke, the most that stalled fingers move between two updates
+_TOUCHING = 0.0006  # m of room beside a part, both sides together, within which it is pinched
+_STALLED_ON = 0.005  # m, the same for stalled fingers, since real shapes differ from their models
+_AT_TOOL = 0.03  # m from the tool point to the origin of a part of unknown shape that is gripped
+_NEAR_TOOL = 0.15  # m, the same for one that may be lifted
+_LIFTED = 0.004  # m that a part must rise with the tool
+_ALONG = 0.8  # the least cosine between its motion and the tool's
+_LOOSENED = 0.012  # of its stroke, by which a gripper opens or closes to end a hold
+_SLIPPED = 0.008  # m by which a part moves in the hand to end a hold
+_LAG = 0.6  # s by which a part's pose may be older than the joints
+
+
+class _Hold(NamedTuple):
+    opening: float
+    in_tool: Vector  # the part's origin
+
+
+class Grasp:
+    """The parts that one gripper holds.
+
+    A hold begins when the fingers pinch a part from both sides or stall on it, or when the part
+    rises with the tool. It ends when the fingers open or close, or the part leaves the hand.
+    A part's pose may lag behind the joints without ending it.
+
+    Args:
+        robot: The robot.
+        arm_id: The arm. One with no gripper never holds anything.
+        parts: The parts whose shapes are known.
+    """
+
+    def __init__(self, robot: Robot, arm_id: str, parts: Sequence[Outline]) -> None:
+        self._urdf, self._arm = robot.urdf, robot.arms[arm_id]
+        fingers = fingers_of(robot, arm_id) if parts else None
+        self._jaws = Jaws(robot, arm_id, fingers) if fingers else None
+        self._hulls = {part.name: Hulls(part.solids) for part in parts} if fingers else {}
+        self._opening = math.inf
+        self._tools: deque[tuple[float, Pose]] = deque()  # the recent ones, with their times
+        self._lowest: dict[str, tuple[Vector, Vector]] = {}  # where a near part was, and the tool
+        self._holds: dict[str, _Hold] = {}
+
+    @property
+    def held(self) -> tuple[str, ...]:
+        """The names of the held parts, in the order in which they were gripped."""
+        return tuple(self._holds)
+
+    def reach(self, name: str) -> float:
+        """Return the metres from the tool point to that part's origin beyond which it is not held."""
+        hulls = self._hulls.get(name)
+        return self._jaws.reach + hulls.radius if self._jaws and hulls else _NEAR_TOOL
+
+    def update(
+        self,
+        now: float,
+        joints: Mapping[str, float],
+        poses: Mapping[str, Pose],
+        asked: float | None = None,
+    ) -> None:
+        """Take in a measurement. Call this 10 to 30 times a second.
+
+        Args:
+            now: The time, in seconds.
+            joints: The robot's measured joints.
+            poses: The parts' poses in the world. A part that is left out is not held.
+            asked: The commanded grip, if it is known, by which stalled fingers are recognised.
+        """
+        if (gripper := self._arm.gripper) is None:
+            return
+        before, self._opening = self._opening, gripper.grip(joints[gripper.joints[0]])
+        is_steady = abs(self._opening - before) < _STILL
+        is_stalled = is_steady and asked is not None and self._opening > asked + SQUEEZE
+        tool = self._urdf.pose_of(self._arm.tool, joints)
+        self._tools.append((now, tool))
+        while not 0.0 <= now - self._tools[0][0] <= _LAG:
+            self._tools.popleft()
+
+        self._holds = {
+            name: hold
+            for name, hold in self._holds.items()
+            if name in poses and self._lasts(hold, poses[name])
+        }
+        lowest, self._lowest = self._lowest if is_steady else {}, {}
+        for name, pose in poses.items():
+            if name in self._holds or pose.distance_to(tool) > self.reach(name):
+                continue
+            tool_from_part = tool.inverse() @ pose
+            if self._is_gripped(name, joints, tool_from_part, is_stalled) or self._has_risen(
+                name, pose, tool, lowest.get(name)
+            ):
+                self._holds[name] = _Hold(self._opening, tool_from_part.p)
+
+    def _lasts(self, hold: _Hold, part: Pose) -> bool:
+        if abs(self._opening - hold.opening) > _LOOSENED:
+            return False
+        places = [tool.apply(hold.in_tool) for _, tool in self._tools]
+        return any(
+            math.dist(part.p, place) < _SLIPPED + math.dist(place, following)
+            for place, following in zip(places, [*places[1:], places[-1]], strict=True)
+        )
+
+    def _is_gripped(
+        self, name: str, joints: Mapping[str, float], tool_from_part: Pose, is_stalled: bool
+    ) -> bool:
+        if self._jaws is None or name not in self._hulls:
+            return is_stalled and vector.norm(tool_from_part.p) < _AT_TOOL
+        room = sum(self._jaws.gaps(joints, self._hulls[name], tool_from_part))
+        return room < (_STALLED_ON if is_stalled else _TOUCHING)
+
+    def _has_risen(
+        self, name: str, part: Pose, tool: Pose, before: tuple[Vector, Vector] | None
+    ) -> bool:
+        """Return whether the part has been lifted with the tool. A pushed part does not rise."""
+        part_was, tool_was = before or (part.p, tool.p)
+        moved, led = vector.subtract(part.p, part_was), vector.subtract(tool.p, tool_was)
+        if moved[2] > _LIFTED:
+            lengths = vector.norm(moved) * vector.norm(led)
+            return led[2] > _LIFTED and vector.dot(moved, led) > _ALONG * lengths
+        # The lift is measured from where the tool was lowest.
+        self._lowest[name] = (part_was, tool_was) if led[2] > 0.0 else (part.p, tool.p)
+        return False

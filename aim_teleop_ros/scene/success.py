@@ -1,0 +1,141 @@
+"""The one answer to "did the task succeed?", from the measured joints and the parts' poses."""
+
+import math
+from collections.abc import Mapping
+
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene import task
+from aim_teleop_ros.scene.grasp import Grasp
+from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.task import Standing
+
+MUST_REST = 1.0  # s for which a goal's parts must be let go and at rest
+LONGEST_WAIT = 4.0  # s after the last motion, within which parts that are settling must do so
+_AT_REST = 0.00025  # m, the most that any point of a resting part moves
+_BESIDE = 0.02  # m between two parts' bounding spheres, within which one may move the other
+
+
+class Judge:
+    """Judges one attempt at a scene's task.
+
+    A goal is met when its part is in place, and has been let go and at rest for `MUST_REST` seconds,
+    as have the parts beside it. The task has succeeded when every goal is met, unless they were
+    all in place at the start.
+    """
+
+    def __init__(self, robot: Robot, scene: Scene) -> None:
+        self._scene = scene
+        self._radii = {part.name: part.radius for part in scene.parts if part.mass}
+        loose = [each for each in scene.outlines if not each.fixed]
+        self.grasps = {arm_id: Grasp(robot, arm_id, loose) for arm_id in robot.arms}
+        self._needed_joints = set(robot.needed_joints)
+        self.restart()
+
+    def restart(self) -> None:
+        """Begin another attempt, as after a scene reset."""
+        self._now = -math.inf
+        self._first: Mapping[str, Pose] = {}
+        self._parts: Mapping[str, Pose] = {}
+        self._resting: dict[str, tuple[Pose, float]] = {}  # where each part rests, and since when
+        self._placed: tuple[Mapping[str, Pose], list[Standing]] = ({}, [])
+        self._was_met_at_start: bool | None = None
+
+    def observe(
+        self,
+        now: float,
+        joints: Mapping[str, float],
+        parts: Mapping[str, Pose],
+        asked: Mapping[str, float] | None = None,
+    ) -> None:
+        """Take in a measurement. Call this 10 to 30 times a second.
+
+        A measurement that lacks a joint or a part is ignored.
+
+        Args:
+            now: The time, in seconds.
+            joints: The robot's measured joints.
+            parts: The parts' poses in the world.
+            asked: Each arm's commanded grip, if it is known.
+        """
+        if not (self._needed_joints <= joints.keys() and {*self._scene.part_names} <= parts.keys()):
+            return
+        self._now, self._parts = now, dict(parts)
+        self._first = self._first or self._parts
+        loose = {name: parts[name] for name in self._radii}
+        for arm_id, grasp in self.grasps.items():
+            grasp.update(now, joints, loose, asked.get(arm_id) if asked else None)
+        held = self.held
+        for name, pose in loose.items():
+            was, since = self._resting.get(name, (pose, math.inf))
+            moved = pose.distance_to(was) + self._radii[name] * pose.angle_to(was)
+            if moved > _AT_REST or name in held or now < since:
+                self._resting[name] = pose, now
+
+    @property
+    def held(self) -> set[str]:
+        """The names of the parts that any gripper holds."""
+        return {name for grasp in self.grasps.values() for name in grasp.held}
+
+    @property
+    def placements(self) -> list[Standing]:
+        """How each goal stands by its part's place alone. It is empty until a measurement is whole."""
+        if self._parts != self._placed[0]:
+            self._placed = self._parts, task.judge(self._scene, self._parts)
+        return self._placed[1]
+
+    @property
+    def standings(self) -> list[Standing]:
+        """How each goal stands, in the scene's order. It is empty until a measurement is whole."""
+        return [self._with_rest(each) if each.verdict.met else each for each in self.placements]
+
+    def _with_rest(self, standing: Standing) -> Standing:
+        name = standing.part
+        if name in self.held:
+            why, advice = "still held", "let go of it"
+        elif (other := self._unsettled_near(name)) is None:
+            return standing
+        elif other in self.held:
+            why, advice = f"{other} is still held beside it", f"let go of {other}"
+        else:
+            why, advice = f"{'it' if other == name else other} has not come to rest", "wait"
+        verdict = standing.verdict._replace(met=False, words=f"{standing.verdict.words}, but {why}")
+        return standing._replace(verdict=verdict, advice=advice)
+
+    def _unsettled_near(self, name: str) -> str | None:
+        """Return that part if it is not at rest, or else a restless part that could move it."""
+        at, reach = self._parts[name], self._radii.get(name, 0.0) + _BESIDE
+        restless = (
+            other
+            for other, (pose, since) in self._resting.items()
+            if self._now - since < MUST_REST and pose.distance_to(at) < reach + self._radii[other]
+        )
+        return min(restless, key=lambda other: other != name, default=None)
+
+    @property
+    def was_met_at_start(self) -> bool:
+        """Whether every goal was in place in the first measurement, which leaves nothing to do."""
+        if self._was_met_at_start is None and self._first:
+            standings = task.judge(self._scene, self._first)
+            self._was_met_at_start = bool(standings) and all(s.verdict.met for s in standings)
+        return bool(self._was_met_at_start)
+
+    @property
+    def why_not(self) -> str:
+        """Why the task has not succeeded. It is empty once it has, or if the scene has no goals."""
+        if self._scene.goals and not self._parts:
+            return "the poses of the robot and of every part have not been heard"
+        if self.was_met_at_start:
+            return "every goal was already met at the start"
+        # A part that is out of place says more than one that is settling.
+        standings = (*self.placements, *self.standings)
+        return next((each.verdict.words for each in standings if not each.verdict.met), "")
+
+    @property
+    def is_settling(self) -> bool:
+        """Whether the verdict may still turn to success with no further motion of the robot."""
+        if not self.why_not or self.was_met_at_start:
+            return False
+        held = self.held
+        moving = {n for n, (_, since) in self._resting.items() if self._now - since < MUST_REST}
+        return bool(moving - held) and not any(each.part in held for each in self.placements)

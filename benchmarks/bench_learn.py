@@ -68,6 +68,8 @@ def _export(collection, count, folder):
     chosen = collection.episodes()[:count]
     for episode in chosen:
         shutil.copytree(episode, folder / "demos" / episode.name)
+    stored = Path(collection.cell.robot).parent
+    shutil.copytree(stored, folder / "demos" / stored.name)
     shutil.copy(collection.folder / "collection.json", folder / "demos")
     began, peak = time.monotonic(), 0
     with Process("aim-teleop", "episodes", "export", folder / "demos", "-o", folder / "out") as run:

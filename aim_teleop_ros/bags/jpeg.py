@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+FORMAT = "rgb8; jpeg compressed bgr8"  # of a CompressedImage, as image_transport writes it
 _FRESH = 0.5  # s
+_TABLES_END = 158  # bytes into one of our JPEGs, where its quantisation tables end
 
 
 def encode(picture: np.ndarray) -> bytes:
@@ -17,6 +19,19 @@ def encode(picture: np.ndarray) -> bytes:
 
 def decode(data: bytes) -> np.ndarray:
     return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
+
+
+def size_of(data: bytes) -> tuple[int, int] | None:
+    """Return the width and height of a JPEG or PNG from its header, or None if it is neither."""
+    try:
+        return Image.open(io.BytesIO(data), formats=("JPEG", "PNG")).size
+    except (OSError, Image.DecompressionBombError):
+        return None
+
+
+def is_ours(data: bytes) -> bool:
+    """Return whether a JPEG has the encoder settings that `encode` uses."""
+    return data[:_TABLES_END] == encode(np.zeros((8, 8, 3), np.uint8))[:_TABLES_END]
 
 
 class Shot(NamedTuple):

@@ -10,14 +10,19 @@ from aim_teleop_ros.bags.channel import Channel
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.control.setup import Setup
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.parameters import declarations
+from aim_teleop_ros.parameters import Parameters, declarations
 
 TARGETS_TOPIC = "/teleop/targets"
+TUNING = "tuning"  # the key in an episode's metadata, since an episode has no ticks to hold that
 
 
 def is_tuning(name: str) -> bool:
     """Whether that parameter shapes the motion, rather than naming a file, a port or the robot."""
     return name == "timeout" or any(each.live for each in declarations() if each.name == name)
+
+
+def tuning_of(parameters: Parameters) -> dict[str, Any]:
+    return {it.name: getattr(parameters, it.name) for it in declarations() if is_tuning(it.name)}
 
 
 def stream(
@@ -45,6 +50,11 @@ def stream(
 
 
 def check_has_targets(bag: Bag) -> None:
+    if source := bag.details.get("made_from"):
+        raise TeleopError(
+            f"{bag.path}: was multiplied from {source}, and holds no targets to replay; replay that "
+            "episode, or export this one to see its pictures"
+        )
     if next(stream(bag, topics.TARGETS, TARGETS_TOPIC), None) is None:
         raise TeleopError(
             f"{bag.path}: holds no {TARGETS_TOPIC}, so there is nothing to replay; record that "
@@ -66,11 +76,10 @@ def motion_parameters(bag: Bag) -> dict[str, Any]:
     if not text:
         return {}
     parameters = Setup.from_json(text, str(bag.path)).parameters
-    values = {each.name: getattr(parameters, each.name) for each in declarations()}
     # A shipped file of fixtures has another path on another machine, and is the default there.
     is_here = parameters.fixtures in ("", "none") or os.path.exists(parameters.fixtures)
     named = ("robot", "scene", "fixtures") if is_here else ("robot", "scene")
-    return {name: value for name, value in values.items() if name in named or is_tuning(name)}
+    return {name: getattr(parameters, name) for name in named} | tuning_of(parameters)
 
 
 def final_status(bag: Bag) -> Any:

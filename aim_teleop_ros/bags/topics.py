@@ -52,8 +52,12 @@ FOR_RVIZ = (
 TWIN_BESIDE_TELEOP = tuple(each._replace(name=f"twin/{each.name}") for each in ROBOT)
 
 
+def raw(camera: str) -> str:
+    return f"cameras/{camera}/image_raw"
+
+
 def compressed(camera: str) -> str:
-    return f"cameras/{camera}/image_raw/compressed"
+    return f"{raw(camera)}/compressed"
 
 
 def camera_of(topic: str) -> str:

@@ -1,17 +1,23 @@
 """List a collection of episodes, export it as a dataset, or multiply it. None of that needs ROS."""
 
 import argparse
+from collections import Counter
 from functools import partial
+from typing import TYPE_CHECKING
 
 from aim_teleop_ros.cli import multiply
 from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.errors import printable
 from aim_teleop_ros.runtime import libraries
 
+if TYPE_CHECKING:
+    from aim_teleop_ros.episodes.notes import Notes
+
 EXAMPLES = """\
   aim-teleop episodes list demos
   aim-teleop episodes export demos --format lerobot -o dataset
   aim-teleop episodes export demos --format act --actions poses -o files
+  aim-teleop episodes export demos --include failed,damaged -o everything
   aim-teleop episodes multiply demos -n 200 -o more"""
 
 
@@ -31,10 +37,45 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="and states (default: joints)",
     )
     export.add_argument("--no-images", action="store_true", help="give the parts' poses instead")
+    export.add_argument(
+        "--include",
+        type=_marks,
+        action="extend",
+        default=[],
+        metavar="failed,damaged",
+        help="also export the episodes with these marks, which are left out by default",
+    )
+    export.add_argument(
+        "--pictures",
+        choices=("real", "drawn"),
+        help="export only the episodes with this kind, from a collection that has both",
+    )
     export.add_argument("-o", "--output", required=True, metavar="OUT", help="a new folder")
     export.set_defaults(act=_export)
+    verbs.add_parser(
+        "upgrade", parents=[shared], help="store the robot and scene in an earlier release's folder"
+    ).set_defaults(act=_upgrade)
     multiply.configure(
         verbs.add_parser("multiply", parents=[shared], help="to new layouts of the scene")
+    )
+
+
+def _marks(text: str) -> set[str]:
+    marks = set(text.lower().replace(",", " ").split())
+    if not marks or not marks <= {"failed", "damaged"}:
+        raise argparse.ArgumentTypeError(f"{text!r} is not failed, damaged or failed,damaged")
+    return marks
+
+
+def _line(name: str, notes: "Notes") -> str:
+    drivers = ", ".join(dict.fromkeys(filter(None, (each.driver for each in notes.turns))))
+    goals = (
+        f"{sum(notes.goals.values())} of {len(notes.goals)} goals" if notes.goals else "no goals"
+    )
+    figures = f"{notes.seconds:6.1f} s  seed {notes.seed:<4} {goals}  {drivers or 'nobody'}"
+    pictures = f"{'no' if notes.pictures == 'none' else notes.pictures} pictures"
+    return f"{name}  {figures}  {pictures}  {notes.task}" + f"  [{notes.reasons}]" * bool(
+        notes.flaws
     )
 
 
@@ -43,18 +84,30 @@ def _list(args: argparse.Namespace) -> int:
 
     collection = Collection(args.folder)
     episodes = {path.name: collection.notes(path) for path in collection.episodes()}
-    for name, notes in episodes.items():
-        drivers = ", ".join(dict.fromkeys(filter(None, (each.driver for each in notes.turns))))
-        goals = f"{sum(notes.goals.values())} of {len(notes.goals)} goals"
-        figures = f"{notes.seconds:6.1f} s  seed {notes.seed:<4} {goals}  {drivers or 'nobody'}"
-        print(printable(f"{name}  {figures}  {notes.task}"))
+    lines = [_line(name, notes) for name, notes in episodes.items()]
     good = sum(each.succeeded for each in episodes.values())
+    marks = Counter(min(each.flaws) for each in episodes.values() if each.flaws)
+    outcome = "met every goal" if collection.load()[1].goals else "succeeded"
+    counts = ", ".join([f"{good} {outcome}", *(f"{n} {mark}" for mark, n in sorted(marks.items()))])
     minutes = sum(each.seconds for each in episodes.values()) / 60
-    print(f"{len(episodes)} kept, of which {good} met every goal; {minutes:.1f} minutes in all")
-    if others := [
-        path.name for kind in (UNFINISHED, DISCARDED) for path in collection.episodes(kind)
-    ]:
-        print(f"not kept, and so never exported: {', '.join(others)}")
+    lines.append(f"{len(episodes)} kept, of which {counts}; {minutes:.1f} minutes in all")
+    if others := [it.name for kind in (UNFINISHED, DISCARDED) for it in collection.episodes(kind)]:
+        lines.append(f"not kept, and so never exported: {', '.join(others)}")
+    lines += [f"not usable: {problem}" for problem in collection.problems()]
+    if not collection.index.files:
+        lines.append(
+            "an earlier release made this collection, and it has no copy of its robot and scene; "
+            f"to store one, run: aim-teleop episodes upgrade {args.folder}"
+        )
+    print(*map(printable, lines), sep="\n")
+    return 0
+
+
+def _upgrade(args: argparse.Namespace) -> int:
+    from aim_teleop_ros.episodes.collection import Collection, OpenCollection
+
+    OpenCollection(args.folder, Collection(args.folder).cell).close()
+    print(printable(f"{args.folder} holds its own robot, scene and meshes"))
     return 0
 
 
@@ -62,13 +115,13 @@ def _export(args: argparse.Namespace) -> int:
     from aim_teleop_ros.episodes.collection import Collection
     from aim_teleop_ros.episodes.export.whole import export
 
-    collection = Collection(args.folder)
+    collection, choice = Collection(args.folder), (args.include, args.pictures or "")
     with progress(doing="exporting") as show:
         shown = partial(show, args.folder)
-        remarks = export(
-            collection, args.format, args.output, args.actions, not args.no_images, shown
+        lines = export(
+            collection, args.format, args.output, args.actions, not args.no_images, shown, *choice
         )
-    print(*remarks, f"episodes exported to {args.output}: {len(collection.episodes())}", sep="\n")
+    print(*map(printable, lines), sep="\n")
     return 0
 
 

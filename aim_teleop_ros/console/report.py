@@ -13,6 +13,7 @@ from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.terms import NO_ROBOT, Cause, Mode, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
@@ -48,6 +49,10 @@ def _notice(client: TeleopClient, now: float) -> str:
     session = client.session
     is_recent = now - session.last_request.noticed_at < _NOTICE
     return "\n".join(filter(None, (client.view.notice, session.scene_notice if is_recent else "")))
+
+
+def _episodes(state: Episodes) -> dict[str, Any]:
+    return {**asdict(state), "words": state.words, "gone": state.is_gone}
 
 
 def _mode(view: ClientView, arm: Any) -> str:
@@ -100,7 +105,7 @@ class Reporter:
             "halts": [self._worded(line, len(arms)) for line in self._halts.words(arms)],
             "task": progress.task,
             "cameras": list(cell.cameras),
-            "episodes": cell.episodes and {**asdict(cell.episodes), "words": cell.episodes.words},
+            "episodes": cell.episodes and _episodes(cell.episodes),
             "warning": self._worded(self._warning(client, status), len(arms)),
             "clutch": view.clutch,
             "precision": view.is_precise

@@ -3,7 +3,7 @@
 import functools
 from typing import TYPE_CHECKING
 
-from aim_teleop_ros.episodes.collection import Cell
+from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.scene.cameras import cameras_of
 
 if TYPE_CHECKING:

@@ -1,72 +1,142 @@
 """Starting, keeping and discarding episodes, from a stream of serialised messages."""
 
-import os
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
 
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.message_types import known_types
-from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.bags.writing import BagWriter
-from aim_teleop_ros.episodes.collection import DISCARDED, KEPT, Notes, OpenCollection, Turn
+from aim_teleop_ros.episodes.collection import DISCARDED, KEPT, OpenCollection, number_of
+from aim_teleop_ros.episodes.monitor import Monitor
+from aim_teleop_ros.episodes.notes import VERSION, Notes, Pictures, Turn
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.episodes import Episodes
-from aim_teleop_ros.scene import task
+from aim_teleop_ros.scene import success, task
 from aim_teleop_ros.scene.model import Scene
 
 SHORTEST = 0.5  # s
-_ROBOT_IS_HEARD = 1.0  # s since its last state
+_JUDGING_PERIOD = 0.045  # s, which passes every sample of a 20 Hz stream
+_IDLE_ALARM = 3.0  # s for which a start must have been impossible; a scene reset takes less
+_STARTING = 12.0  # s more, while the rest of the launch starts
+_UNJUDGED = "the parts' poses are not on tf, so the goals cannot be judged"
+
+
+class _Ended(NamedTuple):
+    """An episode whose bag is closed, and whose notes wait for the verdict."""
+
+    folder: Path
+    kind: str
+    notes: Notes
+    deadline: float  # s
 
 
 class Recording:
-    """`start`, `keep`, `discard` and `undo` say what they did, or raise `TeleopError` with why not.
+    """Records episodes into a collection, and checks and judges each as it goes.
 
-    Times are nanoseconds. `details` go in each bag's metadata, with its seed.
+    `start`, `keep`, `discard` and `undo` return what they did, or raise `TeleopError` with why not.
+    Times are nanoseconds.
+
+    Args:
+        words: The task that the episodes show.
+        details: What goes in each bag's metadata, with its seed: usually the launch arguments. The
+            robot is real if `sim` is "none", and the pictures are if `cameras` is "external".
+        cameras: The cameras that must deliver pictures throughout an episode.
+        is_live: Whether messages go on coming after an episode ends, so that its verdict can wait
+            for the parts to come to rest.
     """
 
     def __init__(
-        self, collection: OpenCollection, scene: Scene, words: str, details: Mapping[str, str]
+        self,
+        collection: OpenCollection,
+        scene: Scene,
+        words: str,
+        details: Mapping[str, str],
+        cameras: Sequence[str] = (),
+        is_live: bool = False,
     ) -> None:
         self._collection, self._scene, self._words = collection, scene, words
+        self._is_live = is_live
         self._details, self._namespace = details, details.get("namespace", "")
-        self._parts = PartsOnTf(scene.part_names, os.path.join(self._namespace, ""))
+        self._robot, self._simulated = collection.load()[0], details.get("sim") != "none"
+        self.monitor = Monitor(self._robot, scene, cameras, self._namespace, self._simulated)
         self._latched: dict[tuple[Topic, bytes | None], bytes] = {}
         self._bag: BagWriter | None = None
-        self._began = self._robot_heard = 0
+        self._ended: _Ended | None = None
+        self._judge: success.Judge | None = None
+        self._began, self._judged_stamp = 0, -math.inf
+        self._ready_at: float | None = None
         self._start: dict[str, tuple[float, ...]] = {}
         self._turns: list[Turn] = []
         self.seed, self.kept = int(details.get("seed", 0)), len(collection.episodes())
         self.notice = ""  # of what happened unasked
+        self.outcome = ""  # what became of the last episode that ended
+        self._idle_alarm = ""
 
     @property
     def state(self) -> Episodes:
-        return Episodes(self._bag is not None, self.kept, self._collection.can_undo, self.notice)
+        undoable, bag = self._collection.undoable, self._bag
+        number, alarm = number_of(bag.folder) if bag else 0, self._idle_alarm
+        if bag and (kinds := self.monitor.kinds_of_damage):
+            more = f", and {len(kinds) - 1} more" * (len(kinds) > 1)
+            alarm = f"Episode {number} is damaged: {kinds[0]}{more}. Discard it"
+        undo_number = number_of(undoable) if undoable else 0
+        return Episodes(
+            bool(bag), self.kept, bool(undoable), self.notice, number, undo_number, alarm
+        )
+
+    @property
+    def is_settling(self) -> bool:
+        """Whether an episode has ended and waits for its verdict. Go on calling `hear` and `check`."""
+        return self._ended is not None
 
     def hear(self, topic: Topic, time: int, data: bytes) -> None:
-        if (
-            topic.latched
-        ):  # Each publisher's fixed frames count, and only the last of anything else.
+        if topic.latched:  # Keep every publisher's static frames, and the last of anything else.
             self._latched[topic, data if topic.type == topics.TF else None] = data
-        if topic.type == topics.TF:
-            self._parts.hear(data, topic.latched)
-        elif topic.name.endswith("/joint_states"):
-            self._robot_heard = time
-        elif topic.type == topics.SEED:
-            if self._bag:
-                self.notice = "The scene was reset, so that one was discarded"
-                self._end(time, DISCARDED)
-            self.seed, self._robot_heard = self._decoded(topic, data).data, 0
+        self.monitor.hear(topic, time / 1e9, data)
+        if topic.type == topics.SEED:
+            self._hear_reset(time, known_types().deserialize_cdr(data, topic.type).data)  # type: ignore[attr-defined]
         elif topic.type == topics.REFERENCE and self._bag:
-            driver = self._decoded(topic, data).driver
-            if driver != (self._turns[-1].driver if self._turns else ""):
-                self._turns.append(Turn(round((time - self._began) / 1e9, 3), driver))
+            if self.monitor.driver != (self._turns[-1].driver if self._turns else ""):
+                self._turns.append(Turn(round((time - self._began) / 1e9, 3), self.monitor.driver))
+        elif topic.type == topics.JOINT_STATE and (self._bag or self._ended):
+            self._observe()
         if self._bag:
             self._bag.write(topic, time, data)
 
-    @staticmethod
-    def _decoded(topic: Topic, data: bytes) -> Any:
-        return known_types().deserialize_cdr(data, topic.type)
+    def _hear_reset(self, time: int, seed: int) -> None:
+        try:
+            if self._bag:
+                number = number_of(self._bag.folder)
+                self.notice = f"The scene was reset, so episode {number} was discarded"
+                self._end(time, DISCARDED)
+            self._write_notes()
+        finally:
+            self.seed = seed
+            self.monitor.forget_scene()
+
+    def _observe(self) -> None:
+        monitor = self.monitor
+        if self._judge and abs(monitor.stamp - self._judged_stamp) >= _JUDGING_PERIOD:
+            self._judged_stamp = monitor.stamp
+            self._judge.observe(monitor.stamp, dict(monitor.joints), monitor.parts.poses())
+            if self._ended and not self._judge.is_settling:
+                self._write_notes()
+
+    def check(self, now: int) -> None:
+        """Look for silence, once every message up to `now` has been heard. Call this often."""
+        seconds = now / 1e9
+        self.monitor.check(seconds)
+        if self._ended and seconds >= self._ended.deadline:
+            self._write_notes()
+        why = "" if self._bag else self.monitor.why_not_ready(seconds)
+        if self._ready_at is None or not why:
+            self._ready_at = seconds + _STARTING * bool(why)
+        self._idle_alarm = f"Cannot record: {why}" * (seconds - self._ready_at > _IDLE_ALARM)
 
     def flush(self) -> None:
         try:
@@ -76,61 +146,115 @@ class Recording:
             self._bag, self.notice = None, "The disk is full or failing, so the episode has ended"
             raise
 
-    def hears_robot(self, now: int) -> bool:
-        return now - self._robot_heard <= _ROBOT_IS_HEARD * 1e9
-
     def start(self, now: int) -> str:
         if self._bag:
             raise TeleopError("one is being recorded; keep or discard that first")
-        if not self.hears_robot(now):
-            raise TeleopError("the robot's joint states are not heard yet; try again in a moment")
+        self._write_notes()
+        if why := self.monitor.why_not_ready(now / 1e9):
+            raise TeleopError(why)
+        parts = self.monitor.parts.poses()
+        can_judge = bool(self._scene.goals) and len(parts) == len(self._scene.parts)
+        self._judge = success.Judge(self._robot, self._scene) if can_judge else None
+        self._judged_stamp = -math.inf
+        self._observe()
+        if self._judge and self._judge.was_met_at_start:
+            raise TeleopError("the goals are already met; get a fresh scene first")
         details = {**self._details, "seed": str(self.seed)}
         self._bag = bag = BagWriter(self._collection.new_path(), details, "episode")
-        self._began, self._turns, self.notice = now, [], ""
-        self._start = {name: (*p, *wxyz) for name, (p, wxyz) in self._parts.poses().items()}
+        self._began, self._turns, self._idle_alarm = now, [], ""
+        self.notice = _UNJUDGED.capitalize() if self._scene.goals and not can_judge else ""
+        self._start = {name: (*p, *wxyz) for name, (p, wxyz) in parts.items()}
+        self.monitor.begin(now / 1e9)
         for (topic, _), data in self._latched.items():
             bag.write(topic, now, data)
         return "Recording"
 
-    def keep(self, now: int) -> str:
+    def keep(self, now: int, verdict: str | None = None) -> str:
+        """End the bag now. If `is_settling` is then true, `outcome` has the result once it is not.
+
+        Args:
+            verdict: The `why_not` of a judge that the caller has run itself; empty for a success.
+        """
         if self._bag and now - self._began < SHORTEST * 1e9:
             raise TeleopError("it has only just begun")
-        return self._end(now, KEPT)
+        return self._end(now, KEPT, verdict)
 
     def discard(self, now: int) -> str:
+        """End the bag as `keep` does. The episode is judged too, in case the discard is undone."""
         return self._end(now, DISCARDED)
 
     def undo(self, _: int) -> str:
-        if not self._collection.can_undo:
-            raise TeleopError("this run has discarded none")
+        self._write_notes()
         path, self.notice = self._collection.undo(), ""
         self.kept += 1
-        return f"Kept {path.name} after all"
+        return f"Kept {path.name} after all{_warning(self._collection.notes(path))}"
 
-    def _end(self, now: int, kind: str) -> str:
+    def _end(self, now: int, kind: str, verdict: str | None = None) -> str:
         bag, self._bag = self._bag, None
         if bag is None:
             raise TeleopError("none is being recorded; start one")
+        self.monitor.end(now / 1e9)
         bag.close()
-        parts, goals = self._parts.poses(), {}
-        if len(parts) == len(self._scene.parts):
-            goals = {each.name: each.verdict.met for each in task.judge(self._scene, parts)}
-        seconds, turns = round((now - self._began) / 1e9, 3), tuple(self._turns)
-        source = self._details.get("made_from", "")
         notes = Notes(
-            self._words, self.seed, seconds, self._start, goals, turns, self._namespace, source
+            task=self._words,
+            seed=self.seed,
+            seconds=round((now - self._began) / 1e9, 3),
+            parts=self._start,
+            goals={},
+            turns=tuple(self._turns),
+            namespace=self._namespace,
+            made_from=self._details.get("made_from", ""),
+            source=self._details.get("source", ""),
+            cell=self._collection.identity,
+            damage=self.monitor.damage,
+            simulated=self._simulated,
+            pictures=self._pictures(),
+            cameras=dict(self.monitor.sizes),
+            version=VERSION,
         )
-        path = self._collection.end(bag.folder, notes, kind)
-        self.kept += kind == KEPT
-        if kind == DISCARDED:
-            return "Discarded; that can be undone until this run ends"
-        met = f", with {sum(goals.values())} of {len(goals)} goals met" if goals else ""
-        return f"Kept {path.name}{met}"
+        self._ended = _Ended(bag.folder, kind, notes, now / 1e9 + success.LONGEST_WAIT)
+        self.outcome = f"Waiting for the parts of episode {number_of(bag.folder)} to come to rest"
+        if verdict is not None or not (self._is_live and self._judge and self._judge.is_settling):
+            self._write_notes(verdict)
+        return self.outcome
+
+    def _pictures(self) -> Pictures:
+        if self._details.get("cameras") == "external":
+            return "real"
+        return "drawn" if self._simulated else "none"
+
+    def _write_notes(self, why_not: str | None = None) -> None:
+        """Give the episode that has ended, if there is one, its verdict and its name."""
+        ended, self._ended = self._ended, None
+        if ended is None:
+            return
+        goals = {}
+        if self._judge:
+            standings = task.judge(self._scene, self.monitor.parts.poses())
+            goals = {each.name: each.verdict.met for each in standings}
+        if why_not is None:
+            why_not = self._judge.why_not if self._judge else _UNJUDGED * bool(self._scene.goals)
+        verdict = "failure" if why_not else "success"
+        notes = structs.replace(ended.notes, goals=goals, verdict=verdict, why_not=why_not)
+        number = number_of(ended.folder)
+        self.outcome = f"Episode {number} could not be stored; see the launch's output"
+        path = self._collection.end(ended.folder, notes, ended.kind)
+        if ended.kind == DISCARDED:
+            self.outcome = "Discarded; that can be undone until the next episode ends"
+        else:
+            self.kept += 1
+            met = f", with {sum(goals.values())} of {len(goals)} goals met" if goals else ""
+            self.outcome = f"Kept {path.name}{_warning(notes) or met}"
 
     def close(self) -> None:
-        """One that is being recorded is left unfinished."""
+        """An episode that is being recorded is left unfinished. One that has ended is judged now."""
         try:
             if self._bag:
                 self._bag.close()
+            self._write_notes()
         finally:
             self._collection.close()
+
+
+def _warning(notes: Notes) -> str:
+    return "" if notes.succeeded else f", but exports will leave it out as {notes.reasons}"

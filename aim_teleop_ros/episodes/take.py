@@ -1,7 +1,7 @@
-"""An episode's bag as even frames. Messages are placed by their stamps, which all share one clock."""
+"""An episode's bag as evenly spaced frames, in which messages are placed by their stamps."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,9 @@ import numpy as np
 from aim_teleop_ros.bags import jpeg, topics
 from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.bags.reading import Bag
-from aim_teleop_ros.episodes.collection import Collection, Notes
+from aim_teleop_ros.episodes.collection import Collection
+from aim_teleop_ros.episodes.notes import Notes
+from aim_teleop_ros.episodes.upgrading import is_stray_drawing
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import stamp_of
@@ -21,7 +23,8 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.scene.model import Scene
 
-_DRAWING = 0.5  # s
+_DRAWING = 0.5  # s that a drawn picture may trail the state that it shows
+_LATENCY = (-0.05, 1.0)  # s from a real picture's stamp to its arrival, if its clock is the stack's
 _Samples = list[tuple[float, Any]]
 
 
@@ -37,8 +40,8 @@ class Take:
     modes: list[Sequence[str]]  # by arm
     drivers: list[str]
     parts: list[dict[str, Pose]]
-    images: dict[str, np.ndarray]  # by camera: which of its messages is nearest
-    late_images: int  # frames from which that is over a frame away, for the worst camera
+    images: dict[str, np.ndarray]  # by camera: which of its messages each frame shows
+    late_images: int  # frames that repeat a picture because one is missing, for the worst camera
 
     def __len__(self) -> int:
         return len(self.times)
@@ -57,7 +60,7 @@ class Take:
         return [n > first and each == Driver.PERSON for n, each in enumerate(self.drivers)]
 
     def pictures(self) -> Iterator[tuple[str, np.ndarray]]:
-        """Each camera's frames in order, a few at a time. Across a gap, the nearest is repeated."""
+        """Each camera's frames in order, a few at a time. Across a gap, the last is repeated."""
         heard, given = dict.fromkeys(self.images, -1), dict.fromkeys(self.images, 0)
         last: dict[str, np.ndarray] = {}
         for channel, _, data in Bag(self.path).messages():
@@ -67,9 +70,18 @@ class Take:
                 while given[name] < len(self) and wanted[given[name]] <= heard[name]:
                     if message is None:
                         message = channel.decode(data)
-                        last[name] = jpeg.decode(message.data.tobytes())
+                        last[name] = self._decoded(name, message.data.tobytes())
                     given[name] += 1
                     yield name, last[name]
+
+    def _decoded(self, camera: str, data: bytes) -> np.ndarray:
+        try:
+            return jpeg.decode(data)
+        except OSError as error:
+            raise TeleopError(
+                f"{self.path}: a picture from camera {camera} is corrupt ({error}); move that "
+                "episode out of the collection"
+            ) from None
 
 
 def _stamps(samples: _Samples) -> np.ndarray:
@@ -81,27 +93,54 @@ def _nearest(samples: _Samples, times: np.ndarray) -> np.ndarray:
     return np.searchsorted((stamps[1:] + stamps[:-1]) / 2, times)
 
 
-def _late(samples: _Samples, times: np.ndarray) -> int:
-    return int((np.abs(_stamps(samples)[_nearest(samples, times)] - times) > 1 / RATE).sum())
+def _shown(pictures: _Samples, times: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return the number of the message that each frame shows, and how many of those are stale.
+
+    It is the nearest picture, unless that one is from over half a frame later: a slow camera must
+    not show a policy the future.
+    """
+    stamps = _stamps(pictures)
+    latest = np.searchsorted(stamps, times + 0.5 / RATE + 1e-6, "right") - 1
+    chosen = np.minimum(_nearest(pictures, times), latest.clip(0))
+    period = np.median(np.diff(stamps)) if len(stamps) > 1 else 0.0
+    stale = np.abs(stamps[chosen] - times) > max(1 / RATE, period) + 0.25 / RATE
+    return np.array([number for _, number in pictures])[chosen], int(stale.sum())
+
+
+def _on_our_clock(pictures: _Samples, arrivals: Sequence[int], clock: _Samples) -> _Samples:
+    """Place a real camera's pictures by their arrival, if its stamps are unset or on another clock.
+
+    `clock` has the stamp and the arrival of each reference.
+    """
+    arrived = np.interp(arrivals, [time for _, time in clock], _stamps(clock))
+    if _LATENCY[0] <= np.median(arrived - _stamps(pictures)) <= _LATENCY[1]:
+        return pictures
+    return [(stamp, number) for stamp, (_, number) in zip(arrived, pictures, strict=True)]
 
 
 def _resampled(samples: dict[str, _Samples], times: np.ndarray) -> dict[str, np.ndarray]:
     return {n: np.interp(times, _stamps(each), [q for _, q in each]) for n, each in samples.items()}
 
 
-def read_take(path: Path, robot: Robot, scene: Scene) -> Take:
-    """Raises `TeleopError` if the bag is damaged, or lacks the robot's states or its references."""
-    notes, bag = Collection.notes(path), Bag(path)
+def read_take(path: Path, robot: Robot, scene: Scene, notes: Notes | None = None) -> Take:
+    """Raises `TeleopError` if the bag cannot be read, or lacks the joints, references or a camera."""
+    notes, bag = notes or Collection(path.parent).notes(path), Bag(path)
+    counts, arrivals, clock = Counter[str](), defaultdict[str, list[int]](list), _Samples()
     prefix = os.path.join(notes.namespace, "")
     finder, poses, drives = PartsOnTf(scene.part_names, prefix), dict[float, Any](), _Samples()
     measured, asked, images = (defaultdict[str, _Samples](list) for _ in range(3))
     by_topic = {f"/{prefix}joint_states": measured, f"/{prefix}teleop/reference": asked}
-    for channel, _, data in bag.messages():
+    for channel, time, data in bag.messages():
         if channel.type == topics.TF:
             if (stamp := finder.hear(data, channel.topic == "/tf_static")) is not None:
                 poses[stamp] = finder.poses()  # Each part may have a message of its own.
         elif name := topics.camera_of(channel.topic):
-            images[name].append((stamp_of(channel.decode(data)), None))
+            message = channel.decode(data)
+            is_stray = notes.has_stray_drawings and is_stray_drawing(message, name)
+            if not is_stray and jpeg.size_of(message.data.tobytes()):
+                images[name].append((stamp_of(message), counts[name]))
+                arrivals[name].append(time)
+            counts[name] += 1
         elif (joints := by_topic.get(channel.topic)) is not None:
             stamp = stamp_of(message := channel.decode(data))
             for name, position in zip(message.name, message.position.tolist(), strict=False):
@@ -109,15 +148,22 @@ def read_take(path: Path, robot: Robot, scene: Scene) -> Take:
                     joints[name].append((stamp, position))
             if joints is asked:
                 drives.append((stamp, (message.mode, message.driver)))
+                clock.append((stamp, time))
     if bag.notes:
         raise TeleopError(f"{bag.notes[0]}; move that episode out of the collection")
     if not drives or not measured.keys() >= {*robot.needed_joints}:
         raise TeleopError(f"{path}: lacks the robot's joints; move it out of the collection")
+    if notes.pictures == "real":
+        if not images:
+            raise TeleopError(f"{path}: lacks its pictures; move it out of the collection")
+        images |= {name: _on_our_clock(images[name], arrivals[name], clock) for name in images}
 
     spans = [_stamps(each) for each in (drives, measured[robot.arm_joints[0]])]
     first, last = max(each[0] for each in spans), min(each[-1] for each in spans)
     drawn = min((each[-1][0] for each in images.values()), default=last)
-    if last - drawn < _DRAWING:  # The last pictures were still being drawn as it ended.
+    if (
+        notes.pictures == "drawn" and last - drawn < _DRAWING
+    ):  # The last pictures were still being drawn as it ended.
         last = min(last, drawn + 1 / RATE)
     if (count := int((last - first) * RATE + 1e-6)) < 1:
         raise TeleopError(
@@ -126,7 +172,9 @@ def read_take(path: Path, robot: Robot, scene: Scene) -> Take:
         )
     edges = first + np.arange(count + 1) / RATE
     times, during = edges[:-1], [drives[n][1] for n in _nearest(drives, edges[1:])]
-    places = [each for each in poses.items() if len(each[1]) == len(scene.parts)] or [(first, {})]
+    places = [each for each in poses.items() if len(each[1]) == len(scene.parts)]
+    places = places or [(first, notes.start_poses)]
+    shown = {name: _shown(each, times) for name, each in images.items()}
     return Take(
         path,
         notes,
@@ -136,6 +184,6 @@ def read_take(path: Path, robot: Robot, scene: Scene) -> Take:
         [modes for modes, _ in during],
         [driver for _, driver in during],
         [places[n][1] for n in _nearest(places, times)],
-        {name: _nearest(each, times) for name, each in images.items()},
-        max((_late(each, times) for each in images.values()), default=0),
+        {name: numbers for name, (numbers, _) in shown.items()},
+        max((stale for _, stale in shown.values()), default=0),
     )

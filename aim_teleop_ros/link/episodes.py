@@ -1,15 +1,46 @@
-"""How the episodes stand, as the receiver and the pages tell it."""
+"""The state of the episode recorder, as the receiver and the pages report it."""
+
+import math
 
 from msgspec import Struct
 
+_SILENCE = 2.0  # s without its state, which comes four times a second, before a recorder is gone
+GONE = "The recorder is gone or frozen, so nothing is being recorded"
 
-class Episodes(Struct, frozen=True):
+
+class Episodes(Struct, frozen=True, omit_defaults=True):
     recording: bool
     kept: int
     can_undo: bool
-    notice: str = ""  # of what happened unasked
+    notice: str  # of what happened unasked
+    number: int = 0  # of the episode that is being recorded, as in its folder's name
+    undo_number: int = 0  # of the discarded episode that an undo would keep
+    alarm: str = ""  # a fault that needs the operator's attention now
+
+    @property
+    def is_gone(self) -> bool:
+        return self.alarm.startswith(GONE)
 
     @property
     def words(self) -> str:
-        doing = f"Recording episode {self.kept + 1}" if self.recording else f"{self.kept} kept"
+        doing = f"Recording episode {self.number}" if self.recording else f"{self.kept} kept"
         return ". ".join(filter(None, (doing, self.notice)))
+
+
+class RecorderWatch:
+    """Holds the recorder's latest state, and reports it as gone once it falls silent."""
+
+    def __init__(self) -> None:
+        self._state: Episodes | None = None
+        self._heard = -math.inf
+
+    def hear(self, state: Episodes | None, now: float) -> None:
+        if state:
+            self._state, self._heard = state, now
+
+    def state(self, now: float) -> Episodes | None:
+        """Return None if no recorder has ever been heard."""
+        if (state := self._state) is None or now - self._heard < _SILENCE:
+            return state
+        lost = f". Episode {state.number} is incomplete" * state.recording
+        return Episodes(False, state.kept, False, "", alarm=GONE + lost)

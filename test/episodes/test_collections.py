@@ -19,7 +19,7 @@ PLAIN = {"cameras": ()}
 
 
 def names(folder):
-    return sorted(each.name for each in folder.iterdir() if each.is_dir())
+    return sorted(each.name for each in folder.glob("*_0???"))
 
 
 def count(episode, topic="/joint_states"):
@@ -46,14 +46,14 @@ def test_a_kept_episode_is_an_ordinary_bag_with_its_task_seed_parts_goals_and_dr
     assert main(["review", str(tmp_path), "--json"]) in (0, 1)
 
 
-def test_discards_can_be_undone_last_first_until_the_run_ends_and_a_later_run_goes_on(tmp_path):
+def test_the_last_discard_can_be_undone_until_the_run_ends_and_a_later_run_goes_on(tmp_path):
     with recording_in(tmp_path) as recording:
         for _ in range(2):
             recording.discard(record(recording, **PLAIN))
         assert "episode_0002" in recording.undo(0)
     assert names(tmp_path) == ["episode_0002"]
     with recording_in(tmp_path) as recording:
-        with pytest.raises(TeleopError, match="discarded none"):
+        with pytest.raises(TeleopError, match="nothing to undo"):
             recording.undo(0)
         recording.keep(record(recording, **PLAIN))
         assert recording.state.kept == 2

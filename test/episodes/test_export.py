@@ -21,6 +21,7 @@ from support.processes import Process
 from support.waiting import wait_for
 
 FIRST, SECOND = "chunk-000/file-000", "chunk-000/file-001"
+FAILED = ("--include", "failed")  # In these episodes, the planet is never seated.
 TIMES = np.arange(20) / 20
 
 
@@ -35,7 +36,7 @@ def collection(tmp_path_factory):
 
 
 def export(collection, folder, *options):
-    return main(["episodes", "export", str(collection), "-o", str(folder), *options])
+    return main(["episodes", "export", str(collection), "-o", str(folder), *FAILED, *options])
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +137,15 @@ def test_nothing_is_overwritten_and_an_empty_or_wrong_folder_is_explained(
 def test_after_a_full_disk_or_kill_9_there_is_no_export_and_it_can_be_run_again(
     collection, tmp_path
 ):
-    words = ["episodes", "export", collection, "-o", out := tmp_path / "out", "--no-images"]
+    words = [
+        "episodes",
+        "export",
+        collection,
+        "-o",
+        out := tmp_path / "out",
+        "--no-images",
+        *FAILED,
+    ]
     with Process(
         "prlimit", "--fsize=3000", "aim-teleop", *words, env={"PYTHONDONTWRITEBYTECODE": "1"}
     ) as full:

@@ -30,7 +30,7 @@ from support.waiting import wait_for
 SCENE = """
 cameras: [{name: side, xyz: [0.7, -0.2, 1.15], rpy: [0, 0, 1.5708], fov: 1.0}]
 parts: [{name: puck, cylinder: [0.02, 0.03], xyz: [0.6, -0.1, 0.915], scatter: {x: 0.03, y: 0.03}}]
-goals: [{part: puck, rests_on: table}]
+goals: [{part: puck, at: [0.6, 0.3, 0.915], within: 0.02}]
 """
 MARKER = """<link name="marker"><visual><geometry><sphere radius="0.012"/></geometry>
 <material name="m"><color rgba="1 0 1 1"/></material></visual></link>
@@ -120,7 +120,7 @@ def test_a_terminal_keeps_a_policys_run_with_a_takeover_and_its_pictures_match_i
         wait_for(lambda: terminal.type("e") or time.sleep(0.03) or robot.moved(lowest)[2] > 40)
         robot.rest()
         terminal.type("g")
-        terminal.shows("Kept episode_0001, with 1 of 1 goals met")
+        terminal.shows("Kept episode_0001, but exports will leave it out")
     robot.arrives(before, [0] * 6)
     assert robot.seen[0]["observation.images.side"].shape == (240, 320, 3)
 

@@ -38,7 +38,8 @@ def lerobot(program, *words):
 def dataset(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lerobot")
     collection_of(folder / "demos", *((task, {"drivers": ("policy", "person")}) for task in TASKS))
-    assert main(["episodes", "export", str(folder / "demos"), "-o", str(folder / "dataset")]) == 0
+    words = ["export", folder / "demos", "--include", "failed", "-o", folder / "dataset"]
+    assert main(["episodes", *map(str, words)]) == 0
     return folder / "dataset"
 
 

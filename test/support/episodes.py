@@ -42,7 +42,16 @@ def bar_at(picture):
     )
 
 
-def messages(seconds=1.0, cameras=CAMERAS, drivers=("person",), began=0):
+def creeping(at):
+    return -0.42, -0.22 + 0.01 * at, 0.9
+
+
+def seated_after(seconds):
+    """The planet's path, in `stage`, if it is put on the carrier's first pin at that time."""
+    return lambda at: (-0.4, -0.054, 0.909) if at >= seconds else creeping(0.0)
+
+
+def messages(seconds=1.0, cameras=CAMERAS, drivers=("person",), began=0, planet=creeping):
     """As from Isaac Sim: stamps on a clock of its own, parts under `stage`, and pictures that come late.
 
     Each is its topic, when it arrives in ns, and its bytes. A white bar moves on in each picture.
@@ -84,7 +93,7 @@ def messages(seconds=1.0, cameras=CAMERAS, drivers=("person",), began=0):
         for parent, child, xyz in (
             ("world", "stage", (1.0, 0.0, 0.0)),
             ("stage", "carrier", (-0.4, 0.0, 0.9)),
-            ("stage", "planet", (-0.42, -0.22 + 0.01 * at, 0.9)),
+            ("stage", "planet", planet(at)),
         ):
             add("/tf", topics.TF, at, [_transform(stamp, parent, child, xyz)])
         for name in cameras if step % 3 == 0 else ():
@@ -97,17 +106,20 @@ def messages(seconds=1.0, cameras=CAMERAS, drivers=("person",), began=0):
 
 
 @contextlib.contextmanager
-def recording_in(folder, task="seat it", cell=CELL):
-    """One that has heard the robot."""
-    recording = Recording(OpenCollection(folder, cell), cell.load()[1], task, {"seed": "4"})
+def recording_in(folder, task="seat it", cell=CELL, needs=(), is_live=False, **details):
+    """One that has heard the robot, and the cameras that it `needs`."""
+    collection, details = OpenCollection(folder, cell), {"seed": "4", **details}
+    recording = Recording(collection, cell.load()[1], task, details, needs, is_live)
     with contextlib.closing(recording):
-        for each in messages(0.1, (), began=10**9):
+        for each in messages(0.1, needs, began=10**9):
             recording.hear(*each)
         yield recording
 
 
 def record(recording, **options):
     """Start one, and hear it. The result is the time at its end."""
+    for each in messages(0.05, (), began=10**9):
+        recording.hear(*each)
     recording.start(10**9)
     for each in (heard := messages(began=10**9, **options)):
         recording.hear(*each)

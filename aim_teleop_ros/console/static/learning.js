@@ -11,10 +11,12 @@ export function showLearning({ cameras: names = [], episodes }) {
     )));
   }
   byId("episodes").hidden = !episodes;
+  write(byId("alarm"), episodes?.alarm ?? "");
   if (!episodes) return;
-  write(byId("kept"), episodes.words);
+  write(byId("kept"), episodes.gone ? `${episodes.words}. Not recording` : episodes.words);
   byId("episodes").classList.toggle("recording", episodes.recording);
-  byId("start").hidden = episodes.recording;
+  byId("start").hidden = episodes.recording || episodes.gone;
   byId("keep").hidden = byId("discard").hidden = !episodes.recording;
+  write(byId("undo"), `Undo the discard of episode ${episodes.undo_number}`);
   byId("undo").hidden = episodes.recording || !episodes.can_undo;
 }

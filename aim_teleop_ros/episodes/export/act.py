@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 import h5py
 import numpy as np
 
 from aim_teleop_ros.episodes.cached import loaded
-from aim_teleop_ros.episodes.export.rows import Job, remarks_on
+from aim_teleop_ros.episodes.export.rows import Episode, Job, remarks_on
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.scene.cameras import RATE
 
 
-def _length(job: Job, episode: Path) -> int:
+def _length(job: Job, episode: Episode) -> int:
     return len(job.read(episode))
 
 
@@ -26,7 +25,7 @@ def _in_joint_units(job: Job, rows: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _convert(job: Job, length: int, numbered: tuple[int, Path]) -> list[str]:
+def _convert(job: Job, length: int, numbered: tuple[int, Episode]) -> list[str]:
     """A shorter one is filled up with its last frame, in which the robot stands still."""
     take = job.read(numbered[1])
     states, actions = (
@@ -38,7 +37,8 @@ def _convert(job: Job, length: int, numbered: tuple[int, Path]) -> list[str]:
         open(job.folder / f"episode_{numbered[0]}.hdf5", "w+b") as raw,
         h5py.File(raw, "w") as file,
     ):
-        file.attrs.update(sim=True, task=take.notes.task, seed=take.notes.seed, frames=len(take))
+        notes = take.notes
+        file.attrs.update(sim=notes.simulated, task=notes.task, seed=notes.seed, frames=len(take))
         file["action"], file["observations/qpos"] = actions, states
         file["observations/qvel"] = np.diff(states, axis=0, prepend=states[:1]) * np.float32(RATE)
         file["intervention"] = np.pad(take.interventions(), (0, length - len(take)))
@@ -60,7 +60,7 @@ def _convert(job: Job, length: int, numbered: tuple[int, Path]) -> list[str]:
     return remarks_on(take)
 
 
-def write(job: Job, episodes: Sequence[Path]) -> Iterator[list[str]]:
+def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
     """Yields each episode's remarks, once it is written."""
     length = max(on_every_core(partial(_length, job), episodes))
     return on_every_core(partial(_convert, job, length), enumerate(episodes))

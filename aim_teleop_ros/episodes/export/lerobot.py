@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import write_json
-from aim_teleop_ros.episodes.export.rows import Job, remarks_on
+from aim_teleop_ros.episodes.export.rows import Episode, Job, remarks_on
 from aim_teleop_ros.episodes.take import Take
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.scene.cameras import RATE
@@ -111,7 +111,7 @@ def _parts_key(job: Job) -> str:
     return "parts.pose" if job.has_images else "observation.environment_state"
 
 
-def _convert(job: Job, numbered: tuple[int, Path]) -> _Episode:
+def _convert(job: Job, numbered: tuple[int, Episode]) -> _Episode:
     take, names = job.read(numbered[1]), loaded(job.cell)[1].part_names
     is_last = np.arange(len(take)) == len(take) - 1
     columns = {
@@ -121,9 +121,8 @@ def _convert(job: Job, numbered: tuple[int, Path]) -> _Episode:
         "next.done": is_last,
         "next.success": is_last & take.notes.succeeded,
     }
-    if names:  # A part that was not on tf is all zeros.
-        unseen = [0.0] * len(POSE_NAMES)
-        poses = [[pose_numbers(at[n]) if n in at else unseen for n in names] for at in take.parts]
+    if job.has_parts:
+        poses = [[pose_numbers(at[name]) for name in names] for at in take.parts]
         columns[_parts_key(job)] = np.array(poses, np.float32).reshape(len(take), -1)
     return _Episode(
         take.notes.task, columns, _write_videos(job, numbered[0], take), remarks_on(take)
@@ -172,7 +171,7 @@ def _as_lists(stats: _Stats) -> dict[str, Any]:
     return {name: each.tolist() for name, each in stats.items()}
 
 
-def write(job: Job, episodes: Sequence[Path]) -> Iterator[list[str]]:
+def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
     """Yields each episode's remarks, once it is written."""
     tasks, entries, totals, frames = dict[str, int](), [], dict[str, _Stats](), 0
     for index, episode in enumerate(on_every_core(partial(_convert, job), enumerate(episodes))):

@@ -5,15 +5,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from aim_teleop_ros.episodes.cached import loaded, renderer
-from aim_teleop_ros.episodes.collection import Cell
+from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.notes import Notes, Size
 from aim_teleop_ros.episodes.take import Take, read_take
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.scene.cameras import cameras_of
 from aim_teleop_ros.senders.hands import SIDES
 from aim_teleop_ros.senders.policy.vectors import POSE_NAMES, Kind, pose_numbers
+
+Episode = tuple[Path, Notes]
 
 
 class Job(NamedTuple):
@@ -21,17 +24,21 @@ class Job(NamedTuple):
 
     cell: Cell
     kind: Kind
-    has_images: bool
+    cameras: Mapping[str, Size]
+    has_parts: bool
     folder: Path
 
     @property
-    def sizes(self) -> dict[str, tuple[int, int, int]]:
-        """Of each camera's pictures."""
-        cameras = cameras_of(*loaded(self.cell)) if self.has_images else ()
-        return {each.name: (each.size[1], each.size[0], 3) for each in cameras}
+    def has_images(self) -> bool:
+        return bool(self.cameras)
 
-    def read(self, episode: Path) -> Take:
-        return read_take(episode, *loaded(self.cell))
+    @property
+    def sizes(self) -> dict[str, tuple[int, int, int]]:
+        """The shape of each camera's pictures."""
+        return {name: (height, width, 3) for name, (width, height) in self.cameras.items()}
+
+    def read(self, episode: Episode) -> Take:
+        return read_take(episode[0], *loaded(self.cell), episode[1])
 
     def names(self) -> list[str]:
         """Of a state's numbers, and an action's."""
@@ -55,20 +62,24 @@ class Job(NamedTuple):
         return np.array([_row(robot, joints, self.kind) for joints in frames], np.float32)
 
     def pictures(self, take: Take) -> Iterator[tuple[str, np.ndarray]]:
-        """Each camera's in order: the recorded ones, or if it has none, ones that are drawn now."""
-        sizes = self.sizes
-        for name, picture in take.pictures() if sizes.keys() & take.images.keys() else ():
-            if picture.shape != sizes.get(name, picture.shape):
-                raise TeleopError(
-                    f"{take.path}: its camera {name} had {picture.shape[1]} x {picture.shape[0]} "
-                    "pixels; give it that size in the scene again"
-                )
-            if name in sizes:
-                yield name, picture
-        lacking = [name for name in sizes if name not in take.images]
+        """Yield each camera's pictures in order. A simulated episode that has none is drawn now."""
+        for name, picture in take.pictures() if self.cameras.keys() & take.images.keys() else ():
+            if name in self.cameras:
+                yield name, _fitted(picture, self.cameras[name])
+        lacking = [name for name in self.cameras if name not in take.images]
+        if lacking and take.notes.pictures != "drawn":
+            raise TeleopError(f"{take.path}: lacks camera {lacking[0]}; move it out of the folder")
         for frame in range(len(take)) if lacking else ():
             renderer(self.cell).place(take.measured_at(frame), take.parts[frame])
             yield from ((name, renderer(self.cell).picture(name)) for name in lacking)
+
+
+def _fitted(picture: np.ndarray, size: Size) -> np.ndarray:
+    """Return `picture` at `size`: without its odd row or column, or else scaled and cropped."""
+    width, height = size
+    if 0 <= picture.shape[0] - height <= 1 and 0 <= picture.shape[1] - width <= 1:
+        return np.ascontiguousarray(picture[:height, :width])
+    return np.asarray(ImageOps.fit(Image.fromarray(picture), size))
 
 
 def _row(robot: Robot, joints: Mapping[str, float], kind: Kind) -> list[float]:
@@ -84,4 +95,4 @@ def _row(robot: Robot, joints: Mapping[str, float], kind: Kind) -> list[float]:
 
 def remarks_on(take: Take) -> list[str]:
     late = f"{take.path.name}: {take.late_images} of its {len(take)} frames lack a picture of their"
-    return [f"{late} own, and repeat the nearest"] * bool(take.late_images)
+    return [f"{late} own, and repeat the last"] * bool(take.late_images)

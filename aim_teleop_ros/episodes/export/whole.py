@@ -1,18 +1,25 @@
-"""An export is made beside its folder, and gets that name only once it is whole."""
+"""Exports a collection. The dataset is made beside its folder, and gets that name once it is whole."""
 
 import importlib
 import os
 import shutil
 from collections.abc import Callable
+from collections.abc import Collection as Several
 from pathlib import Path
 
 from aim_teleop_ros.bags.layout import check_new
-from aim_teleop_ros.episodes.collection import Collection, explained, lock
+from aim_teleop_ros.episodes.collection import Collection, explained, lock, write_json
 from aim_teleop_ros.episodes.export.rows import Job
-from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.episodes.export.selection import select
 from aim_teleop_ros.senders.policy.vectors import Kind
 
 FORMATS = ("lerobot", "act")
+SOURCES = "sources.json"
+_PICTURES = {
+    "real": "with real pictures",
+    "drawn": "with drawn pictures",
+    "none": "with no pictures",
+}
 
 
 def export(
@@ -22,11 +29,15 @@ def export(
     kind: Kind = "joints",
     has_images: bool = True,
     show: Callable[[float], object] = lambda _: None,
+    include: Several[str] = (),
+    pictures: str = "",
 ) -> list[str]:
-    """The result is what the user should know of it."""
-    final, episodes, remarks = check_new(folder), collection.episodes(), []
-    if not episodes:
-        raise TeleopError(f"{collection.folder} has no kept episode; record one")
+    """Write the dataset, and return the lines that tell the user what is in it.
+
+    `include` and `pictures` choose the episodes, as in `select`.
+    """
+    final, chosen = check_new(folder), select(collection, include, has_images, pictures)
+    episodes, remarks = [(path, collection.notes(path)) for path in chosen.episodes], []
     write = importlib.import_module(f"{__package__}.{form}").write
     draft = final.with_name(f".{final.name}.unfinished")
     with explained(final, "nothing was exported. Make room, and run this again"):
@@ -35,13 +46,18 @@ def export(
         try:
             shutil.rmtree(made := draft / "dataset", ignore_errors=True)  # of a run that was killed
             made.mkdir()
-            for done, said in enumerate(
-                write(Job(collection.cell, kind, has_images, made), episodes), 1
-            ):
+            job = Job(collection.cell, kind, chosen.cameras, chosen.has_parts, made)
+            for done, said in enumerate(write(job, episodes), 1):
                 remarks += said
                 show(done / len(episodes))
+            sources = [{"name": path.name, "marks": sorted(each.flaws)} for path, each in episodes]
+            write_json(
+                made / SOURCES,
+                {"cell": collection.identity, "pictures": chosen.pictures, "episodes": sources},
+            )
             made.rename(final)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
             os.close(held)
-    return remarks
+    total = f"episodes exported to {folder}: {len(episodes)}, {_PICTURES[chosen.pictures]}"
+    return [*remarks, *chosen.remarks, total]

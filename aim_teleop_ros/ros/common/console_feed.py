@@ -21,6 +21,7 @@ from aim_teleop_ros.bags.jpeg import Shot
 from aim_teleop_ros.console.cell import Cell, Diagnosis
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import from_transform_message
+from aim_teleop_ros.link.episodes import RecorderWatch
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 from aim_teleop_ros.ros import rclpy_internals
 from aim_teleop_ros.ros.common import spinning
@@ -52,6 +53,7 @@ class RosFeed:
 
     def __init__(self, node: Node, cell: Cell, twin: str, twin_topic: str) -> None:
         self._node, self._cell, self._prefix = node, cell, spinning.frame_prefix(node)
+        self._recorder = RecorderWatch()
         recent = spinning.any_reliability(_DEPTH)
         self._topics: dict[str, tuple[Any, Any, _Reader]] = {
             "diagnostics": (DiagnosticArray, recent, self._on_diagnostics)
@@ -99,6 +101,7 @@ class RosFeed:
                 messages.append(taken[0])
             if messages:
                 reader(messages, now)
+        self._cell.episodes = self._recorder.state(now)
 
     def _on_joints(self, messages: list[bytes], _: float) -> None:
         robot = self._cell.robot
@@ -111,8 +114,8 @@ class RosFeed:
         self._cell.status = deserialize_message(messages[-1], TeleopStatus)
         self._cell.status_heard = now
 
-    def _on_episodes(self, messages: list[bytes], _: float) -> None:
-        self._cell.episodes = episodes_in(deserialize_message(messages[-1], String))
+    def _on_episodes(self, messages: list[bytes], now: float) -> None:
+        self._recorder.hear(episodes_in(deserialize_message(messages[-1], String)), now)
 
     def _on_picture(self, camera: str, messages: list[bytes], now: float) -> None:
         self._cell.cameras[camera] = Shot(

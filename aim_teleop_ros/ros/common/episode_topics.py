@@ -9,7 +9,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from aim_teleop_ros.control.view import View
-from aim_teleop_ros.link.episodes import Episodes
+from aim_teleop_ros.link.episodes import Episodes, RecorderWatch
 from aim_teleop_ros.link.fresh_scene import EPISODE, Reset
 from aim_teleop_ros.link.terms import EpisodeAction
 from aim_teleop_ros.ros.common import spinning
@@ -31,6 +31,7 @@ class EpisodeClient:
     def __init__(self, node: Node, view: View) -> None:
         self._node, self._view = node, view
         self._clients: dict[str | None, Any] = {}
+        self._watch, self._is_gone = RecorderWatch(), False
         self._pending: tuple[Reset, float] | None = None
         self._state = node.create_subscription(String, STATE_TOPIC, self._hear, spinning.LATCHED)
 
@@ -39,16 +40,22 @@ class EpisodeClient:
             self._clients = {
                 a: self._node.create_client(Trigger, f"episodes/{a}") for a in EpisodeAction
             }
-            spinning.steady_timer(self._node, 1.0, self._look)
-        self._view.episodes = msgspec.to_builtins(episodes_in(message))
+            spinning.steady_timer(self._node, 0.5, self._look)
+        self._watch.hear(episodes_in(message), time.monotonic())
+        self._look()
 
     def _look(self) -> None:
-        is_gone, pending = not self._state.get_publisher_count(), self._pending
-        if is_gone:
-            self._view.episodes = None
-        if pending and (is_gone or time.monotonic() > pending[1]):
+        now, pending = time.monotonic(), self._pending
+        if (state := self._watch.state(now)) is None:
+            return
+        if state.is_gone and not self._is_gone:
+            self._node.get_logger().error(state.alarm)
+        self._is_gone = state.is_gone
+        self._view.episodes = msgspec.to_builtins(state)
+        # A silent recorder may only be waiting for a slow disk, and may yet answer.
+        if pending and (now > pending[1] or not self._state.get_publisher_count()):
             self._pending = None
-            pending[0].fail("their recorder has not answered; see the launch's output")
+            pending[0].fail("the recorder has not answered; see the launch's output")
 
     def start(self, request: Reset) -> None:
         def end(future: Any) -> None:
@@ -56,7 +63,9 @@ class EpisodeClient:
             (request.finish if future.result().success else request.fail)(future.result().message)
 
         client = self._clients.get(request.action)
-        if client and client.service_is_ready():
+        if self._is_gone:  # A frozen recorder would act on the request long after it was made.
+            request.fail("the recorder is gone or frozen; see the launch's output")
+        elif client and client.service_is_ready():
             self._pending = request, time.monotonic() + _PATIENCE
             client.call_async(Trigger.Request()).add_done_callback(end)
         else:

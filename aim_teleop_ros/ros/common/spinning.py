@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import rclpy
@@ -21,6 +22,14 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 def any_reliability(depth: int) -> QoSProfile:
     """For a subscription: best effort matches publishers of either reliability, and slows none."""
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def are_reliable(publishers: Sequence[Any]) -> bool:
+    """Return whether a reliable subscription matches all of these, from the graph's information.
+
+    Best effort would lose a whole picture with any one of its many datagrams.
+    """
+    return all(each.qos_profile.reliability == ReliabilityPolicy.RELIABLE for each in publishers)
 
 
 def init() -> None:

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosidl_runtime_py.utilities import get_message
 
+from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.ros import rclpy_internals
+from aim_teleop_ros.ros.common import spinning
 
 DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the highest tick rate
 
@@ -33,16 +36,32 @@ class Tap:
         self._wall_from_steady = time.time_ns() - time.monotonic_ns()
         self._fetched = time.monotonic_ns()
         self._held: list[tuple[int, Topic, bytes]] = []
-        self._sources = {}
+        self._node = node
+        self._sources: dict[Topic, Any] = {}
+        self.shared_cameras: list[str] = []  # those whose topics have several publishers
         for topic in wanted:
-            qos = QoSProfile(
-                depth=DEPTH,
-                reliability=ReliabilityPolicy["RELIABLE" if topic.reliable else "BEST_EFFORT"],
-                durability=DurabilityPolicy["TRANSIENT_LOCAL" if topic.latched else "VOLATILE"],
-            )
-            kind = get_message(topic.type)
-            source = node.create_subscription(kind, topic.name, lambda _: None, qos, raw=True)
-            self._sources[topic._replace(name=source.topic_name)] = source
+            self._subscribe(topic, topic.reliable)
+
+    def _subscribe(self, topic: Topic, reliable: bool) -> None:
+        qos = QoSProfile(
+            depth=DEPTH,
+            reliability=ReliabilityPolicy["RELIABLE" if reliable else "BEST_EFFORT"],
+            durability=DurabilityPolicy["TRANSIENT_LOCAL" if topic.latched else "VOLATILE"],
+        )
+        kind = get_message(topic.type)
+        source = self._node.create_subscription(kind, topic.name, lambda _: None, qos, raw=True)
+        self._sources[topic._replace(name=source.topic_name)] = source
+
+    def _match_cameras(self) -> None:
+        """A camera's driver may publish reliably or not, and may start at any time."""
+        self.shared_cameras = []
+        for topic in [each for each in self._sources if each.type == topics.JPEG]:
+            publishers = self._node.get_publishers_info_by_topic(topic.name)
+            self.shared_cameras += [topics.camera_of(topic.name)] * (len(publishers) > 1)
+            is_reliable = self._sources[topic].qos_profile.reliability == ReliabilityPolicy.RELIABLE
+            if publishers and spinning.are_reliable(publishers) != is_reliable:
+                self._node.destroy_subscription(self._sources.pop(topic))
+                self._subscribe(topic, not is_reliable)
 
     def _take(self, since: int) -> Iterator[tuple[int, Topic, bytes]]:
         """What has come after `since`, and when; both on the steady clock."""
@@ -64,6 +83,7 @@ class Tap:
         """What has arrived since the last call, each with its time in ns on the wall clock."""
         since, self._fetched = self._fetched, time.monotonic_ns()
         batch, self._held = sorted([*self._held, *self._take(since)], key=lambda each: each[0]), []
+        self._match_cameras()
         for arrived, topic, data in batch:
             if last or arrived <= self._fetched:
                 yield topic, self._wall_from_steady + arrived, data

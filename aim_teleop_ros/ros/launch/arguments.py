@@ -84,7 +84,7 @@ def _was_launched_directly(context: LaunchContext, file: str) -> bool:
 
 def _checked(argument: Argument, value: str) -> str:
     if argument.choices and value != argument.default:
-        if argument.choices == BOOLEAN:
+        if argument.choices[:2] == BOOLEAN:
             value = {"1": "true", "0": "false"}.get(value, value)
         if value.lower() not in argument.choices:
             choices = ", ".join(argument.choices)

@@ -11,6 +11,7 @@ from typing import Any
 from aim_teleop_ros.bags import recorded
 from aim_teleop_ros.bags.pacing import parse_rate
 from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.episodes import replaying
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.ros.launch import teleop
@@ -44,10 +45,13 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     rate, tolerance = parse_rate(values["rate"], "rate:="), _parse_tolerance(values["tolerance"])
     bag = Bag(values["bag"])
     recorded.check_has_targets(bag)
-    parameters = recorded.motion_parameters(bag)
+    if episode := replaying.episode_of(bag):
+        parameters, seed = replaying.setup_of(episode)
+    else:
+        parameters, seed = recorded.motion_parameters(bag), bag.details.get("seed", "0")
     if values["params_file"]:
         parameters |= read_parameter_file(values["params_file"], values["namespace"])
-    stack = {"seed": bag.details.get("seed", "0"), **given, "replay": "true"}
+    stack = {"seed": seed, **given, "replay": "true"}
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "recorded.json")
         file.write_text(json.dumps({"/**": {"ros__parameters": parameters}}))

@@ -192,8 +192,7 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         raise TeleopError(f"seed:={values['seed']} is not valid; expected a whole number from 0")
 
     cameras = cameras_for(values, robot, scene)
-    names = [each.name for each in cameras]
-    learning = learning_actions(values, parameters, names, use_sim_time)
+    learning = learning_actions(values, parameters, cameras, use_sim_time)
 
     defaults = msgspec.structs.asdict(Parameters())
     changed = {
@@ -216,7 +215,9 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         simulator = cell | {"behaviour": values["sim_behaviour"], "stamp_sim_time": use_sim_time}
         actions.append(process("mujoco_sim", namespace, simulator))
     elif values["sim"] == "isaac":
-        plan = teleop_plan(robot, scene, stage_of(values), namespace, int(values["seed"]), cameras)
+        plan = teleop_plan(
+            robot, scene, stage_of(values), namespace, int(values["seed"]), cameras.drawn
+        )
         actions += isaac_actions(values, plan)
     if values["joy"] == "true":
         link = {name: getattr(parameters, name) for name in ("bind", "port", "key_file")}
@@ -235,11 +236,11 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         parameters,
         twin_topic=topic,
         use_sim_time=use_sim_time,
-        cameras=names,
+        cameras=cameras.names,
         page_bind=page_bind,
     )
     return (
         actions
         + learning
-        + recorder_actions(values["record"], namespace, arguments=values, cameras=names)
+        + recorder_actions(values["record"], namespace, arguments=values, cameras=cameras.names)
     )

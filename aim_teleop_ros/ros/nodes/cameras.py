@@ -1,11 +1,13 @@
-"""The `cameras` node: it draws each camera from the joint states and tf, or compresses Isaac Sim's.
+"""The `cameras` node draws each camera from the joint states and tf, or relays a camera's own topic.
 
-A picture has the stamp of the joint state that it shows. Nothing is drawn while nobody listens.
+A drawn picture has the stamp of the joint state that it shows. Nothing is drawn while nobody listens.
 """
 
 import array
+import json
 import math
 import os
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -17,12 +19,13 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 from tf2_ros import StaticTransformBroadcaster
 
-from aim_teleop_ros.bags import jpeg, topics
+from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.ros import rclpy_internals
 from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.camera_relay import CameraRelay, compressed_message
 from aim_teleop_ros.ros.conversions import transform_message
 from aim_teleop_ros.scene import cameras
 from aim_teleop_ros.scene.loading import load_scene
@@ -41,21 +44,13 @@ def _subscribe(node: Node, kind: Any, topic: str, depth: int = _DEPTH) -> Any:
     return node.create_subscription(kind, topic, print, spinning.any_reliability(depth), raw=True)
 
 
-def _compressed(header: Header, picture: np.ndarray) -> CompressedImage:
-    message = CompressedImage(
-        header=header, format="rgb8; jpeg compressed bgr8"
-    )  # as image_transport's
-    message.data = array.array("B", jpeg.encode(picture))
-    return message
-
-
 class _Topics:
     def __init__(self, node: Node, camera: Camera) -> None:
         self.name, self._frame = (
             camera.name,
             spinning.frame_prefix(node) + cameras.optical_frame(camera),
         )
-        self._raw = node.create_publisher(Image, f"cameras/{camera.name}/image_raw", 2)
+        self._raw = node.create_publisher(Image, topics.raw(camera.name), 2)
         self._jpeg = node.create_publisher(CompressedImage, topics.compressed(camera.name), 10)
         self._info = node.create_publisher(CameraInfo, f"cameras/{camera.name}/camera_info", 10)
         (width, height), f = camera.size, cameras.focal_length(camera)
@@ -72,7 +67,7 @@ class _Topics:
     def publish(self, picture: np.ndarray, stamp: Any) -> None:
         self._lens.header = header = Header(stamp=stamp, frame_id=self._frame)
         if self._jpeg.get_subscription_count():
-            self._jpeg.publish(_compressed(header, picture))
+            self._jpeg.publish(compressed_message(header, picture))
         if self._raw.get_subscription_count():
             height, width, _ = picture.shape
             image = Image(
@@ -113,19 +108,9 @@ def _draw(node: Node, robot: Robot, scene: Scene, chosen: tuple[Camera, ...]) ->
             each.publish(renderer.picture(each.name), stamp)
 
 
-def _compress(node: Node, chosen: tuple[Camera, ...]) -> None:
-    def pass_on(publisher: Any, image: Image) -> None:
-        if image.encoding == "rgb8" and publisher.get_subscription_count():
-            rows = np.frombuffer(image.data, np.uint8).reshape(image.height, -1)
-            picture = rows[:, : 3 * image.width].reshape(image.height, image.width, 3)
-            publisher.publish(_compressed(image.header, picture))
-
-    for name in (each.name for each in chosen):
-        publisher = node.create_publisher(CompressedImage, topics.compressed(name), 10)
-        topic = f"cameras/{name}/image_raw"
-        node.create_subscription(
-            Image, topic, partial(pass_on, publisher), spinning.any_reliability(2)
-        )
+def _relay(node: Node, sources: Mapping[str, str]) -> None:
+    for name, topic in sources.items():
+        CameraRelay(node, name, topic)
     spinning.spin(node)
 
 
@@ -134,6 +119,10 @@ def main() -> None:
     spinning.init()
     node = Node("cameras")
     setting, prefix = partial(spinning.setting, node), spinning.frame_prefix(node)
+    external = setting("external", "{}", "Each real camera's topic by its name, as JSON")
+    if sources := json.loads(external):  # Their drivers know their lenses and frames; we do not.
+        _relay(node, sources)
+        return
     robot = load_robot(setting("robot", "r1", "The robot: a profile's name or path"))
     scene = load_scene(setting("scene", "", "The scene's name or path"), robot)
     chosen, now = cameras.cameras_of(robot, scene), node.get_clock().now().to_msg()
@@ -151,4 +140,4 @@ def main() -> None:
     if setting("draws", True, "Whether to draw them, rather than compress a simulator's own"):
         _draw(node, robot, scene, chosen)
     else:
-        _compress(node, chosen)
+        _relay(node, {each.name: "" for each in chosen})

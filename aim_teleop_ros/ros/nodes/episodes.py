@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import json
+import math
 import os
 import queue
 import threading
@@ -18,9 +19,10 @@ from std_srvs.srv import Trigger
 from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.writing import FLUSH_PERIOD
-from aim_teleop_ros.episodes.collection import Cell, OpenCollection, task_of
+from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.collection import OpenCollection, task_of
 from aim_teleop_ros.episodes.recording import Recording
-from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.link.fresh_scene import Reset
 from aim_teleop_ros.link.terms import EpisodeAction, State
 from aim_teleop_ros.ros import process
@@ -29,7 +31,7 @@ from aim_teleop_ros.ros.common.episode_topics import STATE_TOPIC
 from aim_teleop_ros.ros.common.scene_resetter import SceneResetter
 from aim_teleop_ros.ros.common.tap import Tap
 
-_RESUMES = 3.0  # s within which a simulator that has been reset is heard again
+_RESUMES = 4.0  # s within which the robot, control and the cameras are back after a scene reset
 _Asked = tuple[EpisodeAction, "concurrent.futures.Future[str]"]
 
 
@@ -52,14 +54,18 @@ class Episodes:
             scene
         )
         self._collection = OpenCollection(folder, cell)
-        self._recording = Recording(self._collection, scene, words, details)
+        self._recording = Recording(
+            self._collection, scene, words, details, cameras.split(), is_live=True
+        )
+        for problem in self._collection.problems():
+            node.get_logger().warning(f"not usable: {printable(problem)}")
         self._top_seed = self._collection.top_seed()
         self._tap, self._status = (
             Tap(spinning.polled_node(node), topics.of_episodes(cameras.split())),
             b"",
         )
         self._state = node.create_publisher(String, STATE_TOPIC, spinning.LATCHED)
-        self._told: object = None
+        self._alarm = ""
         self._asked: queue.Queue[_Asked] = queue.Queue(maxsize=1)
         self._resetter = SceneResetter(node, lambda: self._recording.seed, self._stack_state)
         # These services wait for the simulator's answer, so they need a node and thread of their own.
@@ -84,7 +90,7 @@ class Episodes:
             return response
         if action in (EpisodeAction.KEEP, EpisodeAction.DISCARD):
             response.message += self._fresh_scene(action == EpisodeAction.KEEP)
-        self._node.get_logger().info(response.message)
+        self._node.get_logger().info(printable(response.message))
         return response
 
     def _stack_state(self) -> str:
@@ -102,16 +108,40 @@ class Episodes:
         return ""
 
     def _store(self) -> None:
+        """Record what has arrived, check it, and publish the state, which is also a heartbeat."""
+        recording = self._recording
         for topic, came, data in self._tap.fetch():
             self._status = data if topic.type == topics.STATUS else self._status
-            self._guarded(partial(self._recording.hear, topic, came, data))
-        self._guarded(self._recording.flush)
+            self._guarded(partial(recording.hear, topic, came, data))
+        recording.monitor.set_shared(self._tap.shared_cameras)
+        self._guarded(partial(recording.check, self._tap.fetched_at))
+        self._guarded(recording.flush)
+        self._publish_state()
 
-    def _wait_for_robot(self) -> None:
-        deadline = time.monotonic() + _RESUMES
-        while not self._recording.hears_robot(self._tap.fetched_at) and time.monotonic() < deadline:
+    def _publish_state(self) -> None:
+        state = self._recording.state
+        self._state.publish(String(data=msgspec.json.encode(state).decode()))
+        if state.alarm not in ("", self._alarm):
+            self._node.get_logger().warning(state.alarm)
+        self._alarm = state.alarm
+
+    def _store_while(self, condition: Callable[[], object], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while condition() and time.monotonic() < deadline:
             time.sleep(0.05)
             self._store()
+
+    def _act(self, action: EpisodeAction) -> str:
+        recording, tap = self._recording, self._tap
+        if action == EpisodeAction.START and not recording.state.recording:
+            self._store_while(
+                lambda: recording.monitor.why_not_ready(tap.fetched_at / 1e9), _RESUMES
+            )
+        words: str = getattr(recording, action)(tap.fetched_at)
+        if not recording.is_settling:
+            return words
+        self._store_while(lambda: recording.is_settling, math.inf)  # It has a deadline of its own.
+        return recording.outcome
 
     def _guarded(self, act: Callable[[], object]) -> None:
         try:
@@ -121,21 +151,17 @@ class Episodes:
 
     def run(self, signals: list[int]) -> None:
         while not signals:
-            if (state := self._recording.state) != self._told:
-                self._told = state
-                self._state.publish(String(data=msgspec.json.encode(state).decode()))
             try:
                 action, future = self._asked.get(timeout=FLUSH_PERIOD)
             except queue.Empty:
                 self._store()
                 continue
             self._store()
-            if action == EpisodeAction.START:
-                self._wait_for_robot()
             try:
-                future.set_result(getattr(self._recording, action)(self._tap.fetched_at))
+                future.set_result(self._act(action))
             except TeleopError as error:
                 future.set_exception(error)
+            self._publish_state()
         self._store()
         self._recording.close()
         print(f"episodes kept in {self._collection.folder}: {self._recording.kept}")

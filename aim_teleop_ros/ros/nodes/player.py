@@ -3,20 +3,25 @@
 import copy
 import threading
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
+from tf2_msgs.msg import TFMessage
 
 from aim_teleop.msg import EeTargets, TeleopStatus
 from aim_teleop.srv import ResetScene
 from aim_teleop_ros.bags import recorded
 from aim_teleop_ros.bags.cues import Cue, cues
 from aim_teleop_ros.bags.pacing import Pacer
+from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.episodes import replaying
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.replayed import REPLAY_ENDED, SCENE_RESET
 from aim_teleop_ros.link.terms import NO_ROBOT, State
@@ -49,11 +54,24 @@ class Player(Node):
         self._last = EeTargets()
         self._stops = self._clears = self._count = 0  # that it has added; and targets played
         self._reset_at = 0.0
+        episode = replaying.episode_of(self._bag)
+        self._episode = replaying.recorded_in(episode) if episode else None
+        self._paths = defaultdict[str, list[Vector]](list)
+        names = list(self._episode.parts) if self._episode else []
+        self._parts = PartsOnTf(names, spinning.frame_prefix(self))
+        if names:
+            qos = spinning.any_reliability(100)
+            self.create_subscription(TFMessage, "/tf", self._on_tf, qos, raw=True)
         self.create_subscription(TeleopStatus, "teleop/status", self._on_status, 1)
         self.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 10)
 
     def _on_status(self, status: TeleopStatus) -> None:
         self._status = status
+        for arm in status.arms if self._episode and status.state not in _NO_ROBOT else ():
+            self._paths[arm.id].append(from_pose_message(arm.measured).p)
+
+    def _on_tf(self, data: bytes) -> None:
+        self._parts.hear(data)
 
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
         for pair in (pair for entry in report.status for pair in entry.values):
@@ -164,16 +182,45 @@ class Player(Node):
             for arm in self._status.arms
             if arm.id in then
         }
-        figures = " and ".join(f"{arm} {1e3 * metres:.2f} mm" for arm, metres in apart.items())
-        ends = f"; the tools end {figures} from where they did" if apart else ""
-        self.get_logger().info(f"replayed {self._count} targets{ends}")
+        ends = f"; the tools end {_in_mm(apart)} from where they did" if apart else ""
+        strays, more = self._compare_episode(self._episode) if self._episode else (0.0, "")
+        if strays > self._tolerance:  # The ends may agree only because the tool came back home.
+            ends = ""
+        self.get_logger().info(f"replayed {self._count} targets{ends}{more}")
         # A recording that was cut in mid-motion ends with its tools still on their way.
         slack = {arm: 2.0 * each.position_error * each.following for arm, each in then.items()}
-        if any(metres > self._tolerance + slack[arm] for arm, metres in apart.items()):
+        excess = [metres - slack[arm] for arm, metres in apart.items()]
+        if max([strays - max(slack.values(), default=0.0), *excess]) > self._tolerance:
             raise TeleopError(
                 f"the replay did not follow the recording to within {1e3 * self._tolerance:g} mm; "
                 "if that is expected, raise tolerance:= (in metres)"
             )
+
+    def _compare_episode(self, episode: replaying.Recorded) -> tuple[float, str]:
+        """Return the worst difference in metres, of the tools' paths and the parts' ends, with words."""
+        if lacking := episode.paths.keys() - self._paths.keys():
+            raise TeleopError(f"this robot has no arm {min(lacking)}; leave out robot:=")
+        tools = {
+            arm: replaying.furthest_from(path, self._paths[arm][:])
+            for arm, path in episode.paths.items()
+        }
+        found = self._parts.poses()
+        if lacking := episode.parts.keys() - found.keys():
+            raise TeleopError(
+                f"the episode's {min(lacking)} is not in this scene; leave out scene:="
+            )
+        parts = {name: pose.distance_to(found[name]) for name, pose in episode.parts.items()}
+        words = f"; the tools miss their recorded paths by up to {_in_mm(tools)}" * bool(tools)
+        if parts:
+            worst = max(parts, key=parts.__getitem__)
+            words += (
+                f"; the parts end within {1e3 * parts[worst]:.2f} mm of where they did ({worst})"
+            )
+        return max([0.0, *tools.values(), *parts.values()]), words
+
+
+def _in_mm(distances: Mapping[str, float]) -> str:
+    return " and ".join(f"{arm} {1e3 * metres:.2f} mm" for arm, metres in distances.items())
 
 
 def main() -> None:

@@ -106,9 +106,10 @@ class TerminalApp:
                 pictured, self._panel.picture = now, self._picture(now)
 
     def _episodes(self) -> str:
-        if not (episodes := self._scene.episodes):
+        if not (episodes := self._scene.episodes) or episodes.is_gone:
             return ""
-        keys = "R starts an episode" + ", 0 undoes the discard" * episodes.can_undo
+        undo = f", 0 undoes the discard of episode {episodes.undo_number}"
+        keys = "R starts an episode" + undo * episodes.can_undo
         return f"{episodes.words}. {'G keeps it, F discards it' if episodes.recording else keys}"
 
     def _picture(self, now: float) -> Picture:
@@ -126,4 +127,5 @@ class TerminalApp:
             self._scene.checklist,
             self._scene.locks,
             (self._episodes(), halt, self._terminal.remark if self._terminal else ""),
+            self._scene.episodes.alarm if self._scene.episodes else "",
         )

@@ -30,6 +30,7 @@ class Picture(NamedTuple):
     checklist: Checklist | None = None
     locks: dict[str, Lock] | None = None
     remarks: tuple[str, ...] = ()
+    alarm: str = ""  # of the episode recorder
 
 
 class Controls(NamedTuple):
@@ -107,6 +108,7 @@ def _messages(picture: Picture, with_offset: bool = True) -> list[Text]:
     first = picture.question or readout.notice
     said = [
         (first, "bold reverse red" if picture.question else "italic"),
+        (picture.alarm, "bold red"),
         (readout.warning, "bold yellow"),
         *((f"{arm.name}: {limit}", "yellow") for arm in readout.arms for limit in arm.limits),
         *((each, "magenta") for each in _locks(picture, with_offset)),

@@ -20,9 +20,11 @@ export function linesOf({ headline, notice, warning, halts = [], arms = [], clut
   return [
     [headline.title, headline.tone, 54],
     [headline.detail, "text", 30],
+    ...(episodes?.alarm ? [[episodes.alarm, "stop", 34]] : []),
     ...[notice, warning, ...halts].filter(Boolean).map((words) => [words, "warn", 28]),
-    ...(episodes ? [[
-      `${episodes.words}. Stick ${episodes.recording ? "right keeps, left discards" : "forward starts one"}`,
+    ...(episodes && !episodes.gone ? [[
+      `${episodes.words}. Stick ${episodes.recording ? "right keeps, left discards" : "forward starts one"}`
+        + (episodes.can_undo && !episodes.recording ? `, back keeps discarded episode ${episodes.undo_number}` : ""),
       episodes.recording ? "stop" : "text", 30,
     ]] : []),
     ...arms.map((arm) => [

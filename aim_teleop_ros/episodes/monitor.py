@@ -1,0 +1,193 @@
+"""Follows the messages of an episode, and finds what would make it unfit to train on."""
+
+import math
+import os
+import statistics
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from aim_teleop_ros.bags import jpeg, topics
+from aim_teleop_ros.bags.message_types import known_types
+from aim_teleop_ros.bags.parts import PartsOnTf
+from aim_teleop_ros.bags.topics import Topic
+from aim_teleop_ros.episodes.notes import Size
+from aim_teleop_ros.geometry.messages import stamp_of
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene.model import Scene
+
+LONGEST_GAP = 0.5  # s; a camera is allowed two of its own periods more
+_CLOCKS_APART = 5.0  # s between the stamps of joint states and references, at the most
+_JOINTS, _REFERENCE, _PARTS = "joint states", "commands", "part poses"
+
+
+class _Stream:
+    """When one kind of message last arrived, and how long it may be silent."""
+
+    def __init__(self, is_camera: bool = False) -> None:
+        self.last = -math.inf
+        self._periods: deque[float] = deque(maxlen=9 if is_camera else 0)
+
+    @property
+    def _period(self) -> float:
+        return statistics.median_high(self._periods or [0.0])
+
+    @property
+    def longest_gap(self) -> float:
+        return LONGEST_GAP + 2 * self._period
+
+    def is_flowing(self, now: float) -> bool:
+        knows_rate = bool(self._periods) or not self._periods.maxlen
+        return knows_rate and now - self.last <= self.longest_gap - LONGEST_GAP / 2
+
+    def beat(self, now: float) -> None:
+        if 0.0 < now - self.last < math.inf:
+            self._periods.append(now - self.last)
+        self.last = now
+
+
+class Monitor:
+    """Holds the latest measurements, and notes each fault between `begin` and `end`.
+
+    Times are the seconds at which messages arrived, so a freeze of the recorder shows as a gap too.
+
+    Args:
+        cameras: The cameras that must deliver pictures.
+        namespace: The stack's, which prefixes its frames.
+        simulated: Whether the parts' poses come at a steady rate. A real tracker may lose sight.
+    """
+
+    def __init__(
+        self, robot: Robot, scene: Scene, cameras: Sequence[str], namespace: str, simulated: bool
+    ) -> None:
+        self._robot, self._simulated = robot, simulated
+        self.parts = PartsOnTf(scene.part_names, os.path.join(namespace, ""))
+        self.joints: dict[str, float] = {}
+        self.stamp = 0.0  # of the latest joint state of an arm
+        self.driver = ""
+        self.sizes: dict[str, Size] = {}  # of each camera's first picture since `begin`
+        self._streams = {_JOINTS: _Stream(), _REFERENCE: _Stream()}
+        self._streams |= {_pictures_of(name): _Stream(is_camera=True) for name in cameras}
+        self._heard = dict.fromkeys(robot.needed_joints, -math.inf)
+        self._reference_stamp = 0.0
+        self._shared: list[str] = []
+        self._began: float | None = None
+        self._faults: dict[str, tuple[float, str]] = {}  # the worst of each kind, with its size
+
+    @property
+    def damage(self) -> tuple[str, ...]:
+        """Return the faults of the episode that was last begun."""
+        return tuple(words for _, words in self._faults.values())
+
+    @property
+    def kinds_of_damage(self) -> list[str]:
+        """Return the same faults without their figures, which change for as long as a gap lasts."""
+        return list(self._faults)
+
+    def hear(self, topic: Topic, now: float, data: bytes) -> None:
+        if topic.type == topics.TF:
+            has_moved = self.parts.hear(data, topic.latched) is not None
+            if has_moved and self._simulated and not topic.latched:
+                self._streams.setdefault(_PARTS, _Stream())
+                self._beat(_PARTS, now)
+        elif topic.name.endswith("/joint_states"):
+            self._hear_joints(_decoded(topic, data), now)
+        elif topic.type == topics.REFERENCE:
+            self._hear_reference(_decoded(topic, data), now)
+        elif (name := topics.camera_of(topic.name)) and (
+            size := jpeg.size_of(_decoded(topic, data).data.tobytes())
+        ):
+            self.sizes.setdefault(name, size)
+            if _pictures_of(name) in self._streams:
+                self._beat(_pictures_of(name), now)
+
+    def _hear_joints(self, state: Any, now: float) -> None:
+        """The joints may come in several messages, so the stream is as old as its oldest joint."""
+        pairs = zip(state.name, state.position.tolist(), strict=False)
+        found = {name: q for name, q in pairs if name in self._robot.home and math.isfinite(q)}
+        self.joints |= found
+        self._heard |= dict.fromkeys(found.keys() & self._heard.keys(), now)
+        if self._robot.arm_joints[0] in found:
+            self.stamp = stamp_of(state)
+        if self._streams[_JOINTS].last == -math.inf:  # Earlier commands were for an earlier state.
+            self._streams[_REFERENCE].last = -math.inf
+        self._beat(_JOINTS, min(self._heard.values()))
+
+    def _hear_reference(self, reference: Any, now: float) -> None:
+        stamp, last = stamp_of(reference), self._streams[_REFERENCE].last
+        if self._began is not None and last > self._began:
+            step = stamp - self._reference_stamp
+            if (jump := max(-step, step - (now - last))) > LONGEST_GAP:
+                when = now - self._began
+                self._note(
+                    "a jump of the clock", f"the clock jumped by {step:.1f} s at {when:.1f} s", jump
+                )
+        self._reference_stamp, self.driver = stamp, reference.driver
+        self._beat(_REFERENCE, now)
+
+    def _beat(self, name: str, now: float) -> None:
+        self._check(name, now)
+        self._streams[name].beat(now)
+
+    def _check(self, name: str, now: float) -> None:
+        if self._began is None:
+            return
+        stream = self._streams[name]
+        since = max(stream.last, self._began)
+        if (gap := now - since) > stream.longest_gap:
+            words = f"no {name} for {gap:.1f} s, from {since - self._began:.1f} s"
+            self._note(f"a gap in the {name}", words, gap)
+
+    def _note(self, kind: str, words: str, size: float = 0.0) -> None:
+        self._faults[kind] = max(self._faults.get(kind, (0.0, "")), (size, words))
+
+    def check(self, now: float) -> None:
+        """Note the streams that have fallen silent. Every message up to `now` must have been heard."""
+        for name in self._streams:
+            self._check(name, now)
+
+    def set_shared(self, cameras: Sequence[str]) -> None:
+        """Say which cameras' topics have several publishers, whose pictures would be mixed."""
+        self._shared = [f"camera {name} has more than one publisher" for name in cameras]
+        for words in self._shared if self._began is not None else ():
+            self._note(words, words)
+
+    def forget_scene(self) -> None:
+        """After a reset, the robot and the parts must be heard anew."""
+        self._heard = dict.fromkeys(self._heard, -math.inf)
+        for name in self._streams.keys() & {_JOINTS, _REFERENCE, _PARTS}:
+            self._streams[name].last = -math.inf
+
+    def why_not_ready(self, now: float) -> str:
+        """Return why an episode that began now would be damaged; empty if it would not be."""
+        silent = next((name for name, it in self._streams.items() if not it.is_flowing(now)), "")
+        if silent == _JOINTS:
+            return "the robot's joint states are not heard; try again once they are"
+        if silent == _REFERENCE:
+            return "control is not commanding the robot; try again once it is"
+        if silent == _PARTS:
+            return "the parts' poses are not heard on tf; try again once they are"
+        if silent:
+            return f"there are no {silent}; start it, or set camera_topics:= or cameras:=false"
+        if self._shared:
+            return f"{self._shared[0]}; end one, or launch with cameras:=external"
+        if abs(self.stamp - self._reference_stamp) > _CLOCKS_APART:
+            return "the joint states are stamped by another clock; check it, and use_sim_time:="
+        return ""
+
+    def begin(self, now: float) -> None:
+        self._began, self._faults, self.sizes = now, {}, {}
+        for stream in self._streams.values():
+            stream.last = min(stream.last, now)
+
+    def end(self, now: float) -> None:
+        self.check(now)
+        self._began = None
+
+
+def _pictures_of(camera: str) -> str:
+    return f"pictures from camera {camera}"
+
+
+def _decoded(topic: Topic, data: bytes) -> Any:
+    return known_types().deserialize_cdr(data, topic.type)

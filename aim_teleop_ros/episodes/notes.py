@@ -1,0 +1,64 @@
+"""The format of episode.json, which says what an episode's bag shows and whether it is good."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from aim_teleop_ros.formats import Format
+from aim_teleop_ros.geometry import Pose
+
+NOTES = "episode.json"
+VERSION = 2
+Version = Annotated[
+    int, Meta(ge=1, le=VERSION, description="1 or 2; a later one needs a later aim_teleop")
+]
+# "drawn" also covers a simulated episode with no pictures in its bag, since an export draws those.
+Pictures = Literal["drawn", "real", "none"]
+Size = tuple[int, int]  # width and height, in pixels
+
+
+class Turn(Format, frozen=True):
+    at: float  # s into the episode
+    driver: str  # as in msg/Reference
+
+
+class Notes(Format, frozen=True, omit_defaults=False):
+    task: str
+    seed: int
+    seconds: float
+    parts: dict[str, tuple[float, ...]]  # at the start: x, y, z, and the quaternion with w first
+    goals: dict[str, bool]  # at the end
+    turns: tuple[Turn, ...]
+    namespace: str = ""
+    made_from: str = ""  # the episode that it was multiplied from
+    source: str = ""  # a digest of all the demonstrations that were multiplied
+    cell: str = ""  # the identity of the robot's, the scene's and the meshes' files
+    verdict: Literal["success", "failure"] = "failure"
+    why_not: str = ""  # the reason for a failure
+    damage: tuple[str, ...] = ()  # each fault in the recording itself
+    simulated: bool = True
+    pictures: Pictures = "drawn"
+    cameras: dict[str, Size] = field(default_factory=dict)  # those whose pictures are in the bag
+    has_stray_drawings: bool = False  # Version 1 drew onto a real robot's camera topics.
+    version: Version = 1
+
+    @property
+    def start_poses(self) -> dict[str, Pose]:
+        numbers: dict[str, Any] = self.parts
+        return {name: Pose(each[:3], each[3:]) for name, each in numbers.items()}
+
+    @property
+    def flaws(self) -> set[str]:
+        """Return the marks that keep the episode out of an export: "failed" and "damaged"."""
+        marks = {"failed": self.verdict == "failure", "damaged": self.damage}
+        return {name for name, applies in marks.items() if applies}
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.flaws
+
+    @property
+    def reasons(self) -> str:
+        """Return the flaws with their causes, as one line; empty if there are none."""
+        damaged = [f"damaged: {self.damage[0]}"] if self.damage else []
+        return "; ".join(damaged + [f"failed: {self.why_not}"] * ("failed" in self.flaws))

@@ -17,21 +17,26 @@ from aim_teleop_ros.episodes.multiplying import multiply
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import SHARE
+from aim_teleop_ros.senders.scripting.scripts import Script
 
 LAYOUTS, TRIALS, MUST_SUCCEED = 48, 50, 45
 _PATIENCE = 1.5  # times the longest episode, for each trial
 _EXAMPLE = (sys.executable, str(SHARE / "examples/numpy_policy.py"))
 
 
-def demonstrate(cell: Cell, folder: Path) -> Collection:
-    """A collection with the scripted operator's one episode."""
-    run, scene = simulated.lock_step(cell, 0), cell.load()[1]
+def demonstrate(
+    cell: Cell, folder: Path, script: Script | None = None, seed: int = 0
+) -> Collection:
+    """Add an episode of `script`, by default the gearbox's scripted operator, to a collection."""
+    run, scene = simulated.lock_step(cell, seed), cell.load()[1]
     heard = simulated.listen_to(run)
-    run.run(demonstration(run.context, cell.scene))
+    run.run(script(run.context) if script else demonstration(run.context, cell.scene))
+    episode = heard.copy()
+    run.run(run.settle())
     details = {"robot": cell.robot, "scene": cell.scene}
     made = OpenCollection(folder, cell)
     with contextlib.closing(Recording(made, scene, task_of(scene), details)) as recording:
-        simulated.keep(recording, heard, 0)
+        simulated.keep(recording, episode, seed, run.judge.why_not)
     return made
 
 
@@ -66,7 +71,7 @@ def learn(kept_in: str = "") -> bool:
         folder = check_new(kept_in or scratch)
         one = demonstrate(cell, folder / "one")
         say(f"recorded one scripted demonstration, of {one.notes(one.episodes()[0]).seconds:.1f} s")
-        good = sum(not each.why_not for each in multiply(one, LAYOUTS, folder / "many"))
+        good = len(multiply(one, LAYOUTS, folder / "many").made)
         say(f"multiplied it: {good} of {LAYOUTS} wide layouts met the goal")
         many = Collection(folder / "many")
         with contextlib.ExitStack() as stack:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from aim_teleop_ros.cli.progress import progress
+from aim_teleop_ros.errors import printable
 
 
 def count(text: str) -> int:
@@ -31,10 +32,13 @@ def _multiply(args: argparse.Namespace) -> int:
 
     with progress(doing="multiplying") as show:
         shown = partial(show, args.folder)
-        attempts = list(multiply(Collection(args.folder), args.n, Path(args.output), shown))
-    failures = [f"seed {each.seed}: {each.why_not}" for each in attempts if each.why_not]
-    kept = args.n - len(failures)
-    print(
-        *failures, f"{kept} of {args.n} layouts met the goals, and are in {args.output}", sep="\n"
+        report = multiply(Collection(args.folder), args.n, Path(args.output), shown)
+    lines = [f"left out {each}" for each in report.refused]
+    lines += [f"seed {seed}: {why_not}" for seed, why_not in report.failures.items()]
+    kept = len(report.made) + len(report.found)
+    lines.append(
+        f"{kept} of {args.n} layouts succeeded, and are in {args.output}: {len(report.made)} made "
+        f"now, {len(report.found)} there already, {len(report.failures)} failed"
     )
+    print(*map(printable, lines), sep="\n")
     return 0 if kept else 1

@@ -15,27 +15,24 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.goals import Goal, mm
+from aim_teleop_ros.scene.success import Judge
 from aim_teleop_ros.senders.hands import arm_name
 
-_PERIOD = 0.12  # s between two looks
-_MOVED = (5e-5, 5e-4)  # m and rad, by which a part must move to be judged again
-_SQUEEZED = 0.05  # of its opening, by which a gripper that holds something is short of its command
-_FIRM = 0.4  # the same, for one that will not let it slip
-_STALLED = 0.01  # of its opening, the most by which it then moves between two looks
-_IN_HAND = 0.015  # m from the fingertips to a part that they may hold
-_SLACK = 0.003  # m, the most by which they are then wider apart than it
+_PERIOD = 0.1  # s between two looks
+_FIRM = (
+    0.4  # of its stroke, by which a gripper that will not let a part slip is short of its command
+)
+_SHUT = 0.05  # A gripper that is asked to close this far squeezes as hard as it can.
 
 
 def _to_do(goal: Goal, part: str) -> str:
     return goal.name or f"{part} to be {goal.summary}"
 
 
-def _why(standing: task.Standing, is_held: bool) -> str:
-    """How far to move it is left to the step, which knows what is in the way."""
+def _why(standing: task.Standing) -> str:
+    """Say why the goal is not met. How far to move the part is left to the step."""
     words, advice = standing.verdict.words, standing.advice
-    if standing.verdict.met:
-        return words + ", but still held" * is_held
-    return words if advice.startswith("move it") else f"{words}; {advice}"
+    return words if not advice or advice.startswith("move it") else f"{words}; {advice}"
 
 
 class Progress:
@@ -45,10 +42,7 @@ class Progress:
         self._surfaces = Surfaces(cell.scene)
         self._fingers = {arm: fingers_of(robot, arm) for arm in robot.arms}
         self._homes = {arm: robot.home_pose(arm).p for arm in robot.arms}
-        self._openings: dict[str, float] = {}
-        self._judged: dict[str, Pose] = {}
-        self._standings: list[task.Standing] = []
-        self._score, self._looked = "", -math.inf
+        self._judge, self._looked = Judge(robot, cell.scene), -math.inf
         self.task: dict[str, Any] | None = None  # for the page; None if the scene has no goals
         self.arms: dict[str, dict[str, Any]] = {}  # the same, by id
 
@@ -61,6 +55,8 @@ class Progress:
         self._looked, scene = now, self._cell.scene
         parts = {name: poses[name] for name in scene.part_names if name in poses}
         self._surfaces.place(parts)
+        asked = {arm.id: arm.grip for arm in arms}
+        self._judge.observe(now, self._cell.joints, parts, asked)
         hands = [hand for arm in arms if (hand := self._hand(arm, modes[arm.id], poses))]
         self.arms = {arm.id: self._height(poses[self._tool(arm.id)].p, "") for arm in arms}
         self.arms |= {hand.id: self._height(hand.tips, hand.held) for hand in hands}
@@ -79,7 +75,7 @@ class Progress:
         up = math.copysign(1.0, quaternion.rotate(poses[wrist.child].wxyz, wrist.axis)[2])
         least, most = sorted(up * (end - joints[wrist.name]) for end in (wrist.lower, wrist.upper))
         opening = gripper.grip(joints[gripper.joints[0]])
-        hand = Hand(
+        return Hand(
             id=arm.id,
             name=arm_name(arm.id, len(robot.arms)).lower(),
             tool=poses[self._tool(arm.id)],
@@ -87,26 +83,11 @@ class Progress:
             mode=mode,
             fingers=fingers,
             opening=opening,
-            held="",
+            held=next(iter(self._judge.grasps[arm.id].held), ""),
             wrist=(least, most),
             presses=Cause.CONTACT in arm.clamped,
-            is_firm=arm.grip < max(_SQUEEZED, opening - _FIRM),
+            is_firm=arm.grip < max(_SHUT, opening - _FIRM),
         )
-        before, self._openings[arm.id] = self._openings.get(arm.id, opening), opening
-        is_stalled = opening > arm.grip + _SQUEEZED and abs(opening - before) < _STALLED
-        return hand._replace(held=self._between_fingers(hand)) if is_stalled else hand
-
-    def _between_fingers(self, hand: Hand) -> str:
-        seen = self._surfaces.poses
-        loose = (part.name for part in self._cell.scene.parts if part.mass and part.name in seen)
-        gap, name = min(
-            ((self._surfaces.distance(name, hand.tips), name) for name in loose), default=(1.0, "")
-        )
-        if gap >= _IN_HAND:
-            return ""
-        # Fingers also seem to have stalled when their joint states are late.
-        slack = hand.opening * hand.fingers.span - 2 * self._surfaces.half_width(name)
-        return name if slack < _SLACK else ""
 
     def _height(self, tips: Sequence[float], held: str) -> dict[str, Any]:
         x, y, z = tips
@@ -120,39 +101,35 @@ class Progress:
             else None,
         }
 
-    def _has_moved(self, parts: Mapping[str, Pose]) -> bool:
-        return parts.keys() != self._judged.keys() or any(
-            pose.distance_to(parts[name]) > _MOVED[0] or pose.angle_to(parts[name]) > _MOVED[1]
-            for name, pose in self._judged.items()
-        )
-
     def _task(self, parts: dict[str, Pose], hands: list[Hand]) -> dict[str, Any]:
         scene = self._cell.scene
         if unseen := [name for name in scene.part_names if name not in parts]:
             goals = [{"name": _to_do(g, g.part), "state": "later", "why": ""} for g in scene.goals]
             step = Step(f"Waiting for {unseen[0]} to appear on tf")
             return {"goals": goals, "score": "", "part": "", **self._shown(step, None)}
-        if self._has_moved(parts):
-            self._judged, self._standings = parts, task.judge(scene, parts)
-            self._score = task.score(scene, parts)
-        standings = self._standings
-        if hands:
-            index, step = Guide(scene, self._surfaces, standings, hands).next()
-        else:
-            index = next((i for i, each in enumerate(standings) if not each.verdict.met), None)
-            step = Step("Every goal is met" if index is None else standings[index].advice)
-        held = {hand.held for hand in hands}
+        placements, standings = self._judge.placements, self._judge.standings
+        index = next((i for i, each in enumerate(placements) if not each.verdict.met), None)
+        step = Step("Every goal is met" if index is None else placements[index].advice)
+        if hands and placements:
+            index, step = Guide(scene, self._surfaces, placements, hands).next()
+        if index is None and not all(each.verdict.met for each in standings):
+            step = Step("Wait for the parts to come to rest")
         goals = [
             {
                 "name": name if verdict.met else _to_do(scene.goals[i], part),
                 "state": "next" if i == index else "met" if verdict.met else "later",
-                "why": _why(standings[i], part in held),
+                "why": _why(standings[i]),
             }
             for i, (name, part, verdict, _) in enumerate(standings)
         ]
         aim = step.leads_to(hands[0].tool) if hands else None
         part = "" if index is None else standings[index].part
-        return {"goals": goals, "score": self._score, "part": part, **self._shown(step, aim)}
+        return {
+            "goals": goals,
+            "score": task.score(scene, parts),
+            "part": part,
+            **self._shown(step, aim),
+        }
 
     def _shown(self, step: Step, aim: Sequence[float] | None) -> dict[str, Any]:
         return {

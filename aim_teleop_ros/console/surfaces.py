@@ -6,39 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.robot import convex
-from aim_teleop_ros.scene.model import Body, Scene
-
-_SUNK = 0.002  # m by which a point may be within a solid, and still be said to be on it
-_DOWN = (0.0, 0.0, -1.0)
+from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.solids import DOWN, Solids
 
 
 class Below(NamedTuple):
     name: str
     gap: float  # m
-
-
-class _Solids:
-    """A body's, in its own frame."""
-
-    def __init__(self, body: Body) -> None:
-        self.radius = body.radius
-        self.corners = [convex.corners([each]) for each in body.solids]
-        self.all_corners = np.concatenate(self.corners)
-        faces = [convex.hull(each).equations for each in self.corners]
-        self._faces = np.concatenate(faces)
-        self._firsts = np.cumsum([0, *map(len, faces[:-1])])
-
-    def first_hit(self, start: Vector, way: Vector) -> float:
-        """How far along a ray it first enters a solid; infinite if it enters none."""
-        normals, offsets = self._faces[:, :3], self._faces[:, 3]
-        slopes = normals @ way
-        slopes[np.abs(slopes) < 1e-12] = 1e-12
-        at = -(normals @ start + offsets) / slopes
-        enters = np.maximum.reduceat(np.where(slopes < 0.0, at, -np.inf), self._firsts)
-        leaves = np.minimum.reduceat(np.where(slopes > 0.0, at, np.inf), self._firsts)
-        return float(enters[(enters <= leaves) & (enters > -_SUNK)].min(initial=np.inf))
 
 
 def _passes(start: Vector, end: Vector, point: Vector) -> float:
@@ -53,7 +29,7 @@ class Surfaces:
 
     def __init__(self, scene: Scene) -> None:
         bodies = (*scene.furniture, *scene.parts)
-        self._solids = {body.name: _Solids(body) for body in bodies if body.solids}
+        self._solids = {body.name: Solids(body.solids) for body in bodies if body.solids}
         self._furniture = {body.name: body.pose for body in scene.furniture if body.solids}
         self.poses = dict(self._furniture)
 
@@ -70,21 +46,12 @@ class Surfaces:
         heights = convex.moved(self.poses[name], self._solids[name].all_corners)[:, 2]
         return float(heights.min()), float(heights.max())
 
-    def distance(self, name: str, point: Vector) -> float:
-        """From the point to the nearest of the boxes that bound the body's solids."""
-        at = np.array(self.poses[name].inverse().apply(point))
-        return min(
-            float(np.linalg.norm(at - np.clip(at, each.min(axis=0), each.max(axis=0))))
-            for each in self._solids[name].corners
-        )
-
     def below(self, point: Vector, but: str = "") -> Below | None:
         hits = []
         for name, pose in self.poses.items():
             solids = self._solids[name]
             if name != but and math.dist(pose.p[:2], point[:2]) < solids.radius:
-                back = pose.inverse()
-                gap = solids.first_hit(back.apply(point), quaternion.rotate(back.wxyz, _DOWN))
+                gap = solids.first_hit(pose, point, DOWN)
                 hits += [Below(name, max(0.0, gap))] if gap < math.inf else []
         return min(hits, key=lambda hit: hit.gap, default=None)
 

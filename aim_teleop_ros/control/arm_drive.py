@@ -7,6 +7,7 @@ from aim_teleop_ros.control.joint_feed import STALE_AFTER, JointFeed
 from aim_teleop_ros.control.limiter import Limiter
 from aim_teleop_ros.control.stillness import Stillness
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene.grasp import SQUEEZE
 
 RESEED_ERROR = 0.02  # rad from the command, above which a reset re-seeds
 DRIVEN = 0.01  # rad from the seed, above which the arm has been driven
@@ -15,7 +16,6 @@ BLOCKED_TIME = 0.5  # s
 HEADWAY = 0.02  # rad in that time, with which an arm is merely lagging
 DISPLACED_ERROR = 0.08  # rad from the command at rest, beyond the sag
 SETTLED = 0.5  # s for which command and arm must have stood still, to be sure that neither lags
-SQUEEZE = 0.02  # of a gripper's stroke
 MAX_SAG = 0.1  # rad, until a reset has shown that there is more
 # A position drive goes at its error over its lag, which is 95 ms in the simulators. So a command
 # that leads a joint by no more than this much of its top speed cannot make it exceed that speed.
@@ -95,6 +95,12 @@ class ArmDrive:
             return max(0.0, max(map(abs, errors)) - self._sag_bound)
         return max([abs(error - sag) for error, sag in zip(errors, self._sag, strict=True)])
 
+    def measured_less_sag(self) -> dict[str, float]:
+        """Return the measured joints, less the sag with which the arm first stood."""
+        sags = self._sag or [0.0] * len(self._joints)
+        joints = zip(self._joints, self.measured(), sags, strict=True)
+        return {joint.name: position - sag for joint, position, sag in joints}
+
     def has_gap(self) -> bool:
         """Whether a reset has anything to close. Sag is left alone, or each would add it again."""
         if self._driven:
@@ -107,7 +113,12 @@ class ArmDrive:
 
     @property
     def has_settled(self) -> bool:
-        return self._stillness.seconds >= SETTLED
+        return self.still_for >= SETTLED
+
+    @property
+    def still_for(self) -> float:
+        """The seconds for which both the arm and its command have stood still."""
+        return self._stillness.seconds
 
     def limit_following_error(self, most: float) -> None:
         """From now on, keep each joint's command within `most` of its measured position."""
@@ -162,7 +173,7 @@ class ArmDrive:
         return self._gripper.grip(self.gripper_position)
 
     @property
-    def holds_something(self) -> bool:
+    def squeezes(self) -> bool:
         """Whether the fingers stay further open than they are asked to be."""
         if self._gripper is None:
             return False

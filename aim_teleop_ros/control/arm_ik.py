@@ -9,6 +9,7 @@ from aim_teleop_ros.control.drives.guard import ContactGuard
 from aim_teleop_ros.control.drives.known import KnownDrives
 from aim_teleop_ros.control.drives.model import drive_model
 from aim_teleop_ros.control.drives.samples import Samples
+from aim_teleop_ros.control.holding import Holding
 from aim_teleop_ros.control.ik.joint_following import JointFollowing
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.solver import Goal, Goals, Solver
@@ -56,7 +57,14 @@ class ArmIk:
         self._samples = Samples(robot, solver.kinematics, self._feed, self.drives)
         self._known: KnownDrives | None = None
         self._surroundings = surroundings
-        self._guard = ContactGuard(robot, solver, self.drives, None, surroundings)
+        self.holding = Holding(
+            surroundings.frames,
+            surroundings.parts,
+            surroundings.fixtures,
+            lambda: self._feed.positions,
+            self.grip,
+        )
+        self._guard = ContactGuard(robot, solver, self.drives, None, surroundings, self.holding)
         self._gentle: dict[str, bool] = {}  # whether each arm that follows is in a gentle mode
         self.force_remark = ""  # why force is not bounded, if it is not
         self._parameters = Parameters()
@@ -77,7 +85,7 @@ class ArmIk:
         if model != (self._known and self._known.model):
             self._known = model and KnownDrives(self._robot, self.limiter, self.drives, model)
             self._guard = ContactGuard(
-                self._robot, self.solver, self.drives, self._known, self._surroundings
+                self._robot, self.solver, self.drives, self._known, self._surroundings, self.holding
             )
         self._guard.configure(parameters)
         self.force_remark = why_unbounded(self._robot, parameters)
@@ -151,6 +159,8 @@ class ArmIk:
                 drive.watch(self._now, dt, leashed, self._time_scale)
             if arm.gripper and arm.gripper.joints[0] in moved:
                 drive.seed_gripper()
+        if has_news:
+            self.holding.hear_joints(self._now)
         if self._known and has_news:
             self._known.watch(dt, self._parameters, self._is_frozen or self._was_silent)
         self.seeded = True

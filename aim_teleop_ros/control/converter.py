@@ -95,7 +95,7 @@ class Converter:
         self.remarks: tuple[str, ...] = ()  # what whoever runs this would add to its status
         self._looked_up: dict[str, Attachment] = {}  # by this tick
         self._lookup = lookup
-        self._filter = PoseFilter(frames, self.fixtures)
+        self._filter = PoseFilter(frames, self.fixtures, self.ik.holding)
         travel = Travel(self.ik, self.robot, surroundings)
         self.ik.solver.guide, self._journeys = travel.guide, travel.journeys
         self._measured: dict[str, float] = {}

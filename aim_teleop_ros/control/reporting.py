@@ -10,7 +10,26 @@ from aim_teleop_ros.control.status import ArmStatus, Status
 from aim_teleop_ros.control.supervisor import LONG_OVERDUE
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.arrival import shortfall
 from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
+
+_STOPPED = 1.5  # s of rest, after which an arm that is short of its goal will get no nearer
+
+
+def _travel(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Progress, str]:
+    """Return how a planned motion stands by the measured tool, and why it has failed, if it has."""
+    if journey is None:
+        return Progress.PLANNING, ""
+    if journey.progress != Progress.ARRIVED:
+        cure = "choose another pose, or lead the arm by hand"
+        return journey.progress, journey.why and f"{journey.why}; {cure}"
+    drive, joints, goal = ik.drives[arm_id], ik.supervisor.feed.positions, ik.tool(arm_id)
+    short = shortfall(ik.tools_at(joints)[arm_id], goal)
+    if not (short and shortfall(ik.tools_at(joints | drive.measured_less_sag())[arm_id], goal)):
+        return Progress.ARRIVED, ""
+    if drive.still_for < _STOPPED:
+        return Progress.MOVING, ""
+    return Progress.NO_PATH, f"the tool has stopped {short} short; check what holds the arm back"
 
 
 def clamped(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Cause, ...]:
@@ -21,7 +40,7 @@ def clamped(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Cause, ...
         return (Cause.LATE_STATE,)
     target = ik.following.get(arm_id)
     causes = (Cause.TOO_FAR,) if target and target.too_far else ik.solver.causes(arm_id)
-    if journey and journey.why and target:
+    if journey and target and _travel(ik, arm_id, journey)[1]:
         causes = (Cause.NO_PATH,)
     if drive.contact:
         causes = (Cause.CONTACT, *causes)
@@ -50,15 +69,9 @@ def status(ik: ArmIk, journeys: Mapping[str, Journey], remarks: Sequence[str] = 
 def _arm_status(ik: ArmIk, arm_id: str, measured: Pose, journey: Journey | None) -> ArmStatus:
     commanded, causes = ik.tool(arm_id), clamped(ik, arm_id, journey)
     target = ik.following.get(arm_id) or ToolTarget(arm_id, commanded)
-    cures = [
-        f"{journey.why}; choose another pose, or lead the arm by hand"
-        if journey and cause == Cause.NO_PATH
-        else in_words(ik, arm_id, cause)
-        for cause in causes
-    ]
-    travel = ""
-    if target.mode == Mode.TRAVEL:
-        travel = (journey.progress if journey else Progress.PLANNING).value
+    progress, why = _travel(ik, arm_id, journey)
+    cures = [why if cause == Cause.NO_PATH else in_words(ik, arm_id, cause) for cause in causes]
+    travel = progress.value if target.mode == Mode.TRAVEL else ""
     return ArmStatus(
         id=arm_id,
         mode=str(target.mode),
@@ -67,7 +80,7 @@ def _arm_status(ik: ArmIk, arm_id: str, measured: Pose, journey: Journey | None)
         message="IK found no answer, so the arm brakes"
         if arm_id in ik.solver.failed
         else "; ".join(cures),
-        target=commanded if travel == Progress.ARRIVED else target.pose,
+        target=commanded if travel and journey and journey.has_arrived else target.pose,
         commanded=commanded,
         measured=measured,
         grip=ik.grip(arm_id),

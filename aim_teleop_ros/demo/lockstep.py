@@ -12,11 +12,13 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.success import LONGEST_WAIT, Judge
 from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
 from aim_teleop_ros.sim.drives import drive_parameters
 from aim_teleop_ros.sim.mujoco.world import World
 
 CYCLE = 1 / 60  # s between packets
+_JUDGED_EVERY = 6  # cycles
 _ADDRESS = ("127.0.0.1", 0)
 
 
@@ -49,7 +51,8 @@ class LockStep:
         self._receiver = Receiver(self.converter.view, parameters)
         self._lose, self._delay, self._ticks = lose, delay, ticks
         self._on_the_way: deque[tuple[float, bytes]] = deque(maxlen=1000)
-        self.now = 1.0
+        self.now, self._cycles = 1.0, 0
+        self.judge = Judge(robot, scene)
         self.after_cycle: Callable[[], object] = lambda: None
         self._session = Session(self._transmit)
         while not self._session.tools:
@@ -66,6 +69,10 @@ class LockStep:
             self._cycle()
             self.context.now = self.now
 
+    def settle(self) -> Steps:
+        """Hold the robot still until the `judge` has its verdict."""
+        yield from self.context.until(lambda: not self.judge.is_settling, LONGEST_WAIT)
+
     def _find_part(self, name: str) -> Attachment | None:
         pose = self.world.scene.frames(self.world.parts()).get(name)
         return None if pose is None else Attachment(WORLD, pose, self.now)
@@ -75,6 +82,9 @@ class LockStep:
             self._on_the_way.append((self.now + self._delay, datagram))
 
     def _cycle(self) -> None:
+        if self._cycles % _JUDGED_EVERY == 0:
+            self.judge.observe(self.now, self.world.positions(), self.world.parts())
+        self._cycles += 1
         self._session.ask(self.now)
         for _ in range(self._ticks):
             while self._on_the_way and self._on_the_way[0][0] <= self.now:

@@ -30,11 +30,12 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene.loading import load_scene
-from aim_teleop_ros.scene.task import judge, score
+from aim_teleop_ros.scene.success import Judge
+from aim_teleop_ros.scene.task import score
 from aim_teleop_ros.sim.drives import drive_parameters
 
 HANDOVER_SPEED = 0.5  # rad/s at which the gap to the loop's own script closes
-_JUDGING = 0.2  # s between two judgements of the goals
+_JUDGING = 0.125  # s of simulated time between two judgements of the goals
 _log = logging.getLogger("aim_teleop")
 
 
@@ -98,7 +99,7 @@ class Teleop:
         if scene.drives.arm and "drive_lag" not in parameters:
             known = drive_parameters(robot, False, scene.drives)
             settings = settings.changed({k: v for k, v in known.items() if k not in parameters})
-        self._scene, self._judged_at = scene, -math.inf
+        self._scene, self._judge, self._judged_at = scene, Judge(robot, scene), -math.inf
         self._obstacles = {each.name: Attachment(WORLD, each.pose) for each in scene.obstacles}
         self._parts = dict(self._obstacles)  # and, from each step, the parts
         self._converter = Converter(settings, robot=robot, lookup=self._parts.get)
@@ -153,8 +154,9 @@ class Teleop:
             then_simulated, then = self._times or (sim_time, now)
             self._times, dt = (sim_time, now), max(0.0, sim_time - then_simulated)
             self._place_parts(parts or {}, now)
-            if self._scene.goals and now - self._judged_at >= _JUDGING:
-                self._judged_at, self._converter.view.checklist = now, self._checklist()
+            if self._scene.goals and not 0.0 <= sim_time - self._judged_at < _JUDGING:
+                self._judged_at = sim_time
+                self._converter.view.checklist = self._checklist(sim_time, measured)
             restart = sim_time < then_simulated
             self._converter.view.scene_resets += restart
             targets = self._receiver.latest(now)
@@ -187,14 +189,15 @@ class Teleop:
                 wxyz = quaternion.normalized(q if self._w_first else [q[3], *q[:3]])
                 self._parts[name] = Attachment(WORLD, Pose((x, y, z), wxyz), now)
 
-    def _checklist(self) -> list[Message]:
+    def _checklist(self, sim_time: float, joints: dict[str, float]) -> list[Message]:
         """Empty unless every part of the scene has a pose."""
         if not self._parts.keys() >= {*self._scene.part_names}:
             return []
         parts = {name: self._parts[name].link_from_frame for name in self._scene.part_names}
+        self._judge.observe(sim_time, joints, parts)
         goals = [
             Item(name, verdict.met, verdict.words, advice)
-            for name, _, verdict, advice in judge(self._scene, parts)
+            for name, _, verdict, advice in self._judge.standings
         ]
         return paged(goals, score(self._scene, parts))
 

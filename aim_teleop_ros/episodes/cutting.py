@@ -1,63 +1,220 @@
-"""A demonstration, cut at its grasps into the pieces that touch something."""
+"""Cutting a demonstration into its picks and placements, and refusing one that has anything else."""
 
-import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from aim_teleop_ros.control.fixtures import CARRIED_GRIP
 from aim_teleop_ros.episodes.take import Take
+from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.link.terms import MODES, Mode
 from aim_teleop_ros.robot import Robot, convex
 from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.cameras import RATE
+from aim_teleop_ros.scene.goals import Goal
+from aim_teleop_ros.scene.grasp import Grasp
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.solids import DOWN, Solids
 
 _NEAR = 0.045  # m from where a part is gripped or let go, within which the motion is kept
-_CARRIED = 0.02  # m by which a part must move for a grasp to count
-_BESIDE = 0.15  # m from a part that is set down to one that it is placed by
+_MOVED = 0.02  # m by which a part must move to count as carried or pushed
+_TURNED = 0.2  # rad, the same
+_FLICKER = round(0.25 * RATE)  # frames without a hold, across which it counts as one hold
+_FALLS = round(1.5 * RATE)  # frames after its release, in which a part may move by itself
 _LONGEST_PAUSE = round(0.2 * RATE)  # frames
 _STILL = (1e-4, 1e-3, 1e-3)  # m, rad and of the grip, from one frame to the next
 
 
+class CannotMultiply(TeleopError):
+    """A demonstration does something that its picks and placements would not reproduce."""
+
+
 class Point(NamedTuple):
-    tool: Pose
+    tool: Pose  # in the world
     grip: float
     mode: Mode
 
 
-class Piece(NamedTuple):
-    anchor: str  # the part that it moves with, or the world
-    points: list[Point]  # in the anchor's frame, one for each frame
+class Segment(NamedTuple):
+    """An arm's motion near a grasp or a release, with one point for each frame."""
+
+    anchor: str  # the part that the motion is relative to, or the world
+    world_from_anchor: Pose  # in the demonstration
+    points: list[Point]
 
 
 class Carry(NamedTuple):
+    """One part is picked up and put down by one arm."""
+
     arm: str
     part: str
-    pick: Piece
-    place: Piece
+    pick: Segment
+    place: Segment
     tool_from_part: Pose  # as `place` begins
+    released_at: Pose  # the part's pose in the world
 
 
-def _is_still(a: Point, b: Point) -> bool:
-    changes = a.tool.distance_to(b.tool), a.tool.angle_to(b.tool), abs(a.grip - b.grip)
-    return a.mode == b.mode and all(x < most for x, most in zip(changes, _STILL, strict=True))
+class _Hold(NamedTuple):
+    arm: str
+    part: str
+    first: int  # frames
+    last: int
 
 
-def _piece(points: list[Point], anchor: str, world_from_anchor: Pose) -> Piece:
-    """Waits are cut short, as what was waited for is not there again."""
-    kept, waited, back = points[:1], 0, world_from_anchor.inverse()
-    for before, point in zip(points, points[1:], strict=False):  # noqa: RUF007
-        waited = waited + 1 if _is_still(before, point) else 0
-        kept += [point] * (waited <= _LONGEST_PAUSE)
-    return Piece(anchor, [each._replace(tool=back @ each.tool) for each in kept])
+def carries_in(take: Take, robot: Robot, scene: Scene) -> list[Carry]:
+    """Return the demonstration's carries, in the order in which their parts were put down.
+
+    A grasp that moves nothing is left out, and so is one from which the part slips.
+
+    Raises:
+        CannotMultiply: The demonstration pushes a part, or has two arms on one, or carries none.
+    """
+    if not take.parts[0]:
+        raise CannotMultiply("it has no poses of the parts")
+    holds = sorted(_holds(take, robot, scene), key=lambda each: each.last)
+    _refuse_shared(holds)
+    points = {arm: _points(take, robot, arm) for arm in {each.arm for each in holds}}
+    kept = [each for each in holds if _has_moved(take, each) and _is_let_go(take, robot, each)]
+    standings = task.judge(scene, take.parts[-1])
+    cast = {goal.part: each.part for goal, each in zip(scene.goals, standings, strict=True)}
+    goals = {cast[goal.part]: goal for goal in reversed(scene.goals)}
+    carries = []
+    for hold in kept:
+        is_last = not any(each.part == hold.part and each.last > hold.last for each in kept)
+        goal, poses = goals.get(hold.part) if is_last else None, take.parts[hold.last]
+        anchor = _goal_anchor(goal, cast, hold, poses) if goal else _beneath(scene, hold, poses)
+        anchor = anchor if anchor in poses else WORLD
+        if goal:
+            _refuse_push_after(take, hold, anchor)
+        own = [each for each in holds if each.arm == hold.arm]
+        carries.append(_carry(take, robot, scene, points[hold.arm], hold, own, anchor))
+    carried = {each.part for each in carries}
+    for before, after in zip(task.judge(scene, take.parts[0]), standings, strict=True):
+        goal = goals[after.part]
+        involved = {after.part, *(cast.get(each, each) for each in goal.condition.bodies)}
+        if not before.verdict.met and carried.isdisjoint(involved):
+            raise CannotMultiply(f"{after.part} is pushed or dropped into place, not carried there")
+    return carries
+
+
+def _holds(take: Take, robot: Robot, scene: Scene) -> Iterator[_Hold]:
+    loose = [each for each in scene.outlines if not each.fixed]
+    for arm_id in robot.arms:
+        grasp, frames = Grasp(robot, arm_id, loose), {each.name: list[int]() for each in loose}
+        for frame, poses in enumerate(take.parts):
+            grasp.update(frame / RATE, take.measured_at(frame), {n: poses[n] for n in frames})
+            for name in grasp.held:
+                frames[name].append(frame)
+        for name, held in frames.items():
+            for run in np.split(held, np.flatnonzero(np.diff(held) > _FLICKER) + 1) if held else ():
+                yield _Hold(arm_id, name, int(run[0]), int(run[-1]))
+
+
+def _refuse_shared(holds: list[_Hold]) -> None:
+    for number, first in enumerate(holds):
+        for second in holds[number + 1 :]:
+            if second.first > first.last:
+                continue
+            when = f"at {max(first.first, second.first) / RATE:.1f} s"
+            if first.part == second.part:
+                raise CannotMultiply(
+                    f"both arms hold {first.part} {when}, in a handover or a two-handed carry"
+                )
+            if first.arm == second.arm:
+                raise CannotMultiply(f"one hand holds {first.part} and {second.part} {when}")
+
+
+def _refuse_push_after(take: Take, hold: _Hold, anchor: str) -> None:
+    settled = min(hold.last + _FALLS, len(take) - 1)
+    then, finally_ = (
+        poses.get(anchor, IDENTITY).inverse() @ poses[hold.part]
+        for poses in (take.parts[settled], take.parts[-1])
+    )
+    if (distance := then.distance_to(finally_)) > _MOVED:
+        raise CannotMultiply(
+            f"{hold.part} is pushed {1e3 * distance:.0f} mm after it is put down at "
+            f"{hold.last / RATE:.1f} s"
+        )
+
+
+def _has_moved(take: Take, hold: _Hold) -> bool:
+    start, *later = (poses[hold.part] for poses in take.parts[hold.first : hold.last + 1])
+    return any(start.distance_to(each) > _MOVED or start.angle_to(each) > _TURNED for each in later)
+
+
+def _is_let_go(take: Take, robot: Robot, hold: _Hold) -> bool:
+    """Return whether the fingers opened to end the hold. They close if the part slips out."""
+    gripper = robot.arms[hold.arm].gripper
+    assert gripper is not None
+    positions = take.joints[gripper.joints[0]][hold.last : hold.last + _FLICKER + 1].tolist()
+    return gripper.grip(positions[-1]) >= gripper.grip(positions[0]) - 0.01
+
+
+def _goal_anchor(goal: Goal, cast: dict[str, str], hold: _Hold, poses: dict[str, Pose]) -> str:
+    """Return the body that the goal puts the part on or into. Of several, it is the nearest."""
+    bodies = (cast.get(each, each) for each in goal.condition.bodies)
+    return min(bodies, key=lambda name: poses.get(name, IDENTITY).distance_to(poses[hold.part]))
+
+
+def _beneath(scene: Scene, hold: _Hold, poses: dict[str, Pose]) -> str:
+    """Return the part that the held one is put down on, or else the world."""
+    drops = {
+        each.name: Solids(each.solids).first_hit(poses[each.name], poses[hold.part].p, DOWN)
+        for each in scene.parts
+        if each.name != hold.part
+    }
+    return min([(np.inf, ""), *((drop, name) for name, drop in drops.items())])[1] or WORLD
+
+
+def _points(take: Take, robot: Robot, arm_id: str) -> list[Point]:
+    arm, index = robot.arms[arm_id], list(robot.arms).index(arm_id)
+    assert arm.gripper is not None
+    points, mode = [], Mode.FREE
+    for frame, modes in enumerate(take.modes):
+        if modes[index]:  # A pause changes no mode.
+            mode = Mode(modes[index]) if modes[index] in MODES else Mode.FREE
+        asked = take.asked_at(frame)
+        grip = arm.gripper.grip(asked[arm.gripper.joints[0]])
+        points.append(Point(robot.urdf.pose_of(arm.tool, asked), grip, mode))
+    return points
+
+
+def _carry(
+    take: Take,
+    robot: Robot,
+    scene: Scene,
+    points: list[Point],
+    hold: _Hold,
+    own: list[_Hold],
+    anchor: str,
+) -> Carry:
+    """Cut out one hold's pick and placement. `own` has all of that arm's holds."""
+    before = max((each.last + _FLICKER for each in own if each.last < hold.first), default=0)
+    after = min((each.first - 1 for each in own if each.first > hold.last), default=len(points) - 1)
+    near, lifted = _around(points, hold.first, before, hold.last, _NEAR)
+    solids = scene.parts[scene.part_names.index(hold.part)].solids_at(
+        take.parts[hold.last][hold.part]
+    )
+    height = float(np.ptp(convex.corners(solids)[:, 2]))  # A long part must start outside its hole.
+    over, gone = _around(points, hold.last, lifted, after, max(_NEAR, height))
+    poses = take.parts[over]
+    tool = robot.urdf.pose_of(robot.arms[hold.arm].tool, take.measured_at(over))
+    return Carry(
+        hold.arm,
+        hold.part,
+        Segment(hold.part, take.parts[near][hold.part], _without_waits(points[near : lifted + 1])),
+        Segment(anchor, poses.get(anchor, IDENTITY), _without_waits(points[over : gone + 1])),
+        tool.inverse() @ poses[hold.part],
+        take.parts[hold.last][hold.part],
+    )
 
 
 def _around(
-    points: list[Point], frame: int, first: int, last: int, reach: float = _NEAR
+    points: list[Point], frame: int, first: int, last: int, reach: float
 ) -> tuple[int, int]:
-    """The frames, from `first` to `last`, at which the tool comes near its place then, and leaves."""
+    """Return the frames at which the tool comes within `reach` of its place at `frame`, and leaves."""
     start = end = frame
     while start > first and points[start].tool.distance_to(points[frame].tool) < reach:
         start -= 1
@@ -66,58 +223,15 @@ def _around(
     return start, end
 
 
-def _grasps(points: list[Point]) -> list[tuple[int, int]]:
-    """The first frame and the last in which the gripper is closed."""
-    closed = [False, *(each.grip < CARRIED_GRIP for each in points), False]
-    edges = [n for n in range(len(points) + 1) if closed[n] != closed[n + 1]]
-    return [(start, end - 1) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+def _is_still(a: Point, b: Point) -> bool:
+    changes = a.tool.distance_to(b.tool), a.tool.angle_to(b.tool), abs(a.grip - b.grip)
+    return a.mode == b.mode and all(x < most for x, most in zip(changes, _STILL, strict=True))
 
 
-def _carried(take: Take, points: list[Point], start: int, end: int, scene: Scene) -> str:
-    def gap(name: str) -> float:
-        return max(points[n].tool.distance_to(take.parts[n][name]) for n in (start, end))
-
-    moved = (
-        part.name
-        for part in scene.parts
-        if take.parts[start][part.name].distance_to(take.parts[end][part.name]) > _CARRIED
-        and gap(part.name) < part.radius + _NEAR
-    )
-    return min(moved, key=gap, default="")
-
-
-def _placed_by(part: str, poses: dict[str, Pose]) -> str:
-    """Of those that are about as near, the first in the scene: the others rest on that."""
-    gaps = {
-        name: math.dist(at.p[:2], poses[part].p[:2]) for name, at in poses.items() if name != part
-    }
-    reach = min(_BESIDE, min(gaps.values(), default=0.0) + 0.01)
-    return next((name for name, gap in gaps.items() if gap <= reach), WORLD)
-
-
-def carries_in(take: Take, robot: Robot, scene: Scene) -> list[Carry]:
-    """In the order in which their parts were set down. None, if the bag lacks the parts' poses."""
-    found = []
-    heights = {each.name: float(np.ptp(convex.corners(each.solids)[:, 2])) for each in scene.parts}
-    for index, (arm_id, arm) in enumerate(robot.arms.items()):
-        if arm.gripper is None or not take.parts[0]:
-            continue
-        points: list[Point] = []
-        for frame, modes in enumerate(take.modes):
-            asked, mode = take.asked_at(frame), modes[index]
-            grip = arm.gripper.grip(asked[arm.gripper.joints[0]])
-            mode = mode or (points[-1].mode if points else "")  # A pause changes no mode.
-            tool = robot.urdf.pose_of(arm.tool, asked)
-            points.append(Point(tool, grip, Mode(mode) if mode in MODES else Mode.FREE))
-        edges = [(0, 0), *_grasps(points), (len(points) - 1,) * 2]
-        for (_, before), (start, end), (after, _) in zip(edges, edges[1:], edges[2:], strict=False):
-            if part := _carried(take, points, start, end, scene):
-                near, lifted = _around(points, start, before + 1, end)
-                reach = max(_NEAR, heights[part])  # or a long part would start in its hole
-                over, gone = _around(points, end, lifted, max(end, after - 1), reach)
-                anchor, poses = _placed_by(part, take.parts[end]), take.parts[over]
-                pick = _piece(points[near : lifted + 1], part, take.parts[near][part])
-                place = _piece(points[over : gone + 1], anchor, poses.get(anchor, IDENTITY))
-                held = robot.urdf.pose_of(arm.tool, take.measured_at(over)).inverse() @ poses[part]
-                found.append((end, Carry(arm_id, part, pick, place, held)))
-    return [carry for _, carry in sorted(found, key=lambda each: each[0])]
+def _without_waits(points: list[Point]) -> list[Point]:
+    """Cut the demonstrator's pauses short."""
+    kept, waited = points[:1], 0
+    for before, point in zip(points, points[1:], strict=False):  # noqa: RUF007
+        waited = waited + 1 if _is_still(before, point) else 0
+        kept += [point] * (waited <= _LONGEST_PAUSE)
+    return kept

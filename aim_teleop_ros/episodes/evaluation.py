@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aim_teleop_ros.control.fixtures import CARRIED_GRIP
 from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded, renderer
-from aim_teleop_ros.episodes.collection import Cell
+from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.scene.cameras import cameras_of
@@ -20,7 +19,6 @@ from aim_teleop_ros.senders.scripting.context import Steps
 from aim_teleop_ros.sim.mujoco.world import Diverged
 
 FIRST_SEED = 1_000_001  # far from those that episodes are recorded and multiplied on
-_LOOK_PERIOD, _MUST_LAST = 0.25, 0.5  # s
 _Z = 1.959964  # for 95%
 
 
@@ -46,10 +44,9 @@ def summary(trials: Sequence[Trial]) -> str:
 
 
 def trial(url: str, cell: Cell, task: str, seconds: float, seed: int) -> Trial:
-    """It succeeds once every goal has been met for a moment, with the grippers open."""
+    """Run the policy until the judge finds that it has succeeded, or `seconds` have passed."""
     run = simulated.lock_step(cell, seed)
     began, world, context = run.now, run.world, run.context
-    why_not = "it had no time"
 
     def picture(name: str) -> np.ndarray | None:
         if name not in (each.name for each in cameras_of(world.robot, world.scene)):
@@ -58,18 +55,14 @@ def trial(url: str, cell: Cell, task: str, seconds: float, seed: int) -> Trial:
         return renderer(cell).picture(name)
 
     def watched(steps: Steps) -> Steps:
-        nonlocal why_not
-        looked = unmet_at = began
-        while run.now - began < seconds and run.now - unmet_at < _MUST_LAST + _LOOK_PERIOD:
+        while run.now - began < seconds and run.judge.why_not:
             yield next(steps)
-            if run.now - looked >= _LOOK_PERIOD:
-                is_held = any(hand.tool_grip < CARRIED_GRIP for hand in context.hands.values())
-                looked, why_not = run.now, simulated.unmet(run) or "it has not let go" * is_held
-                unmet_at = run.now if why_not else unmet_at
+        yield from run.settle()
 
     with Server(url, blocks=True) as server:
         try:
             run.run(watched(Player(context, server, task, picture).steps()))
+            why_not = run.judge.why_not
         except Diverged:
             why_not = "the simulation diverged"
         except TeleopError as error:

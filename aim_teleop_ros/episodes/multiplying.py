@@ -1,94 +1,46 @@
-"""New episodes from old: each piece goes with its part to a new layout, and `travel` joins them."""
+"""Making a collection of new episodes from demonstrations, one for each layout that succeeds."""
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+import contextlib
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from aim_teleop_ros.demo.lockstep import LockStep
+import numpy as np
+
 from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded
-from aim_teleop_ros.episodes.collection import Cell, Collection, OpenCollection
-from aim_teleop_ros.episodes.cutting import Carry, Piece, carries_in
+from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.collection import INDEX, Collection, OpenCollection
+from aim_teleop_ros.episodes.cutting import CannotMultiply, Carry, carries_in
 from aim_teleop_ros.episodes.recording import Recording
+from aim_teleop_ros.episodes.retargeting import Attempt, attempt
 from aim_teleop_ros.episodes.take import read_take
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import IDENTITY, Pose
-from aim_teleop_ros.geometry.pose import blended
-from aim_teleop_ros.link.terms import Driver
-from aim_teleop_ros.scene.cameras import RATE
-from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
-
-_SETTLING = 0.3  # s at the end
+from aim_teleop_ros.scene.layout import layout
+from aim_teleop_ros.scene.model import Scene
 
 
 class Source(NamedTuple):
-    path: Path
+    """A demonstration that can be multiplied."""
+
+    name: str
+    digest: str  # of its motion
     task: str
     carries: Sequence[Carry]
 
 
-class Attempt(NamedTuple):
-    seed: int
-    why_not: str  # empty if it met the goals
-    heard: list[simulated.Heard]
+@dataclass
+class Report:
+    """What became of each demonstration and each layout."""
 
-
-def _follow(run: LockStep, arm: str, piece: Piece, regripped: Pose = IDENTITY) -> Steps:
-    """`regripped` makes up for a part that lies otherwise in the fingers than it did."""
-    context, points = run.context, piece.points
-    hand, anchor = context.hands[arm], run.world.parts().get(piece.anchor, IDENTITY)
-    yield from context.travel(arm, anchor @ points[0].tool @ regripped)
-    for share in context.shares(len(points) / RATE):
-        frame, between = divmod(share * (len(points) - 1), 1.0)
-        point, following = points[int(frame)], points[min(int(frame) + 1, len(points) - 1)]
-        hand.pose = anchor @ blended(point.tool, following.tool, between) @ regripped
-        hand.mode = following.mode
-        hand.set_grip(following.grip)
-        yield context.packet()
-
-
-def _steps(run: LockStep, carries: Sequence[Carry]) -> Steps:
-    """One arm works at a time, and then goes home if the other is next."""
-    context, robot = run.context, run.world.robot
-    context.fields["inputs"] = {"driver": Driver.SCRIPT}
-    yield from context.engage()
-    for carry, following in itertools.zip_longest(carries, carries[1:]):
-        yield from _follow(run, carry.arm, carry.pick)
-        tool = robot.urdf.pose_of(robot.arms[carry.arm].tool, run.world.positions())
-        part_from_tool = run.world.parts()[carry.part].inverse() @ tool
-        yield from _follow(run, carry.arm, carry.place, carry.tool_from_part @ part_from_tool)
-        if following and following.arm != carry.arm:
-            yield from context.travel(carry.arm, robot.home_pose(carry.arm))
-    yield from context.hold(_SETTLING)
-
-
-def attempt(cell: Cell, sources: Sequence[Source], seed: int) -> Attempt:
-    run = simulated.lock_step(cell, seed)
-    heard = simulated.listen_to(run)
-    try:
-        run.run(_steps(run, sources[seed % len(sources)].carries))
-    except TeleopError as error:
-        return Attempt(seed, str(error) if isinstance(error, ScriptFailure) else "it diverged", [])
-    why_not = simulated.unmet(run)
-    return Attempt(seed, why_not, [] if why_not else heard)
-
-
-def sources_in(collection: Collection) -> list[Source]:
-    """The episodes that met every goal by carrying parts. Raises `TeleopError` if there is none."""
-    (robot, scene), found = loaded(collection.cell), []
-    for path in collection.episodes():
-        if (notes := collection.notes(path)).succeeded:
-            carries = carries_in(read_take(path, robot, scene), robot, scene)
-            found += [Source(path, notes.task, carries)] * bool(carries)
-    if not found:
-        raise TeleopError(
-            f"{collection.folder} has no episode that meets all of its scene's goals by carrying a "
-            "part; record one"
-        )
-    return found
+    refused: list[str] = field(default_factory=list)  # each demonstration left out, and why
+    made: list[int] = field(default_factory=list)  # the seeds of this run's new episodes
+    found: list[int] = field(default_factory=list)  # those that the folder already had
+    failures: dict[int, str] = field(default_factory=dict)  # why each other seed failed
 
 
 def multiply(
@@ -96,22 +48,100 @@ def multiply(
     count: int,
     folder: Path,
     show: Callable[[float], object] = lambda _: None,
-) -> Iterator[Attempt]:
-    """Try the layouts of the seeds 1 to `count`, but for those that `folder` has already."""
+) -> Report:
+    """Try the layouts of the seeds 1 to `count`, and keep each success in `folder`.
+
+    Args:
+        collection: The demonstrations.
+        count: How many layouts. One of which `folder` has a successful episode is not tried again.
+        folder: A new folder, or one that was multiplied from the same demonstrations.
+        show: Is told the share of the work that is done.
+
+    Raises:
+        TeleopError: No demonstration can be multiplied, no layout would differ, or `folder` has
+            episodes from elsewhere. Nothing has then been written.
+    """
     if folder.expanduser().resolve() == collection.folder.resolve():
         raise TeleopError("the new episodes need a folder of their own; name another with -o")
-    sources, cell = sources_in(collection), collection.cell
-    made = OpenCollection(folder, cell)
-    try:
-        done = {made.notes(each).seed for each in made.episodes()}
+    (_, scene), cell, report = collection.load(), collection.cell, Report()
+    sources = _sources(collection, report.refused)
+    involved = _involved_parts(scene, sources)
+    if (folder.expanduser() / INDEX).is_file():
+        _check_origin(Collection(folder), sources)
+    with contextlib.closing(OpenCollection(folder, cell)) as made:
+        done = {notes.seed for notes in map(made.notes, made.episodes()) if notes.succeeded}
+        report.found = sorted(seed for seed in done if 1 <= seed <= count)
         seeds = [seed for seed in range(1, count + 1) if seed not in done]
-        for tried, result in enumerate(on_every_core(partial(attempt, cell, sources), seeds), 1):
-            if not result.why_not:
-                source = sources[result.seed % len(sources)]
-                details = {"robot": cell.robot, "scene": cell.scene, "made_from": source.path.name}
-                recording = Recording(made, loaded(cell)[1], source.task, details)
-                simulated.keep(recording, result.heard, result.seed)
+        results = on_every_core(partial(_try, cell, sources, involved), seeds)
+        for tried, (seed, why_not, heard) in enumerate(results, 1):
+            if why_not:
+                report.failures[seed] = why_not
+            else:
+                source = sources[seed % len(sources)]
+                details = {"robot": cell.robot, "scene": cell.scene}
+                details |= {"made_from": source.name, "source": source.digest}
+                simulated.keep(Recording(made, scene, source.task, details), heard, seed, "")
+                report.made.append(seed)
             show(tried / len(seeds))
-            yield result._replace(heard=[])
-    finally:
-        made.close()
+    return report
+
+
+def _sources(collection: Collection, refused: list[str]) -> list[Source]:
+    """Return the demonstrations that can be multiplied, and add a line to `refused` for each other."""
+    (robot, scene), sources = collection.load(), []
+    if not scene.goals:
+        raise TeleopError(
+            "the collection's scene has no goals by which to judge new episodes; add some to the "
+            "scene, and record again"
+        )
+    refused += collection.problems()
+    for path in collection.episodes():
+        try:
+            if not (notes := collection.notes(path)).succeeded:
+                raise CannotMultiply(f"it is marked {notes.reasons}")
+            take = read_take(path, robot, scene)
+            carries = carries_in(take, robot, scene)
+        except TeleopError as error:
+            refused.append(f"{path.name}: {error}")
+            continue
+        digest = hashlib.sha256(np.round(list(take.reference.values()), 6).tobytes()).hexdigest()
+        sources.append(Source(path.name, digest[:16], notes.task, carries))
+    if not sources:
+        reasons = f" ({'; '.join(refused[:3])}{'; ...' * (len(refused) > 3)})" * bool(refused)
+        raise TeleopError(
+            f"{collection.folder} has no episode that can be multiplied{reasons}; record one that "
+            "succeeds by having one arm pick up each part and put it in its place"
+        )
+    return sources
+
+
+def _involved_parts(scene: Scene, sources: Sequence[Source]) -> list[str]:
+    """Return the parts that the motion follows. Raises `TeleopError` if no seed moves any of them."""
+    names = {n for s in sources for each in s.carries for n in (each.part, each.place.anchor)}
+    parts = [part for part in scene.parts if part.name in names]
+    scatters = (part.scatter for part in parts if part.scatter)
+    if not any(each.x or each.y or each.yaw or each.anywhere for each in scatters):
+        raise TeleopError(
+            f"every new episode would be the same, because the scene gives no scatter to "
+            f"{' or '.join(part.name for part in parts)}; add one, such as "
+            "scatter: {x: 0.03, y: 0.03}, and record again"
+        )
+    return [part.name for part in parts]
+
+
+def _check_origin(made: Collection, sources: Sequence[Source]) -> None:
+    digests = {each.digest for each in sources}
+    for path in made.episodes():
+        if made.notes(path).source not in digests:
+            raise TeleopError(
+                f"{path} was not multiplied from these demonstrations; name another folder with -o"
+            )
+
+
+def _try(cell: Cell, sources: Sequence[Source], involved: Sequence[str], seed: int) -> Attempt:
+    scene = loaded(cell)[1]
+    written, scattered = layout(scene), layout(scene, seed)
+    if all(written[name] == scattered[name] for name in involved):
+        why_not = f"no room was found to scatter {' or '.join(involved)}; reduce the scatter's room"
+        return Attempt(seed, why_not, [])
+    return attempt(cell, sources[seed % len(sources)].carries, seed)

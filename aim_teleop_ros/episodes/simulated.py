@@ -9,12 +9,11 @@ from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.message_types import known_types
 from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.demo.lockstep import LockStep
-from aim_teleop_ros.episodes.collection import Cell
+from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot.model import WORLD
-from aim_teleop_ros.scene import task
 
 Heard = tuple[Topic, int, bytes]
 _STATES = Topic("/joint_states", topics.JOINT_STATE)
@@ -28,12 +27,6 @@ def lock_step(cell: Cell, seed: int) -> LockStep:
     return LockStep(
         Parameters(robot=cell.robot, scene=cell.scene, filter="adaptive"), seed, ticks=1
     )
-
-
-def unmet(run: LockStep) -> str:
-    """Why the first goal that is not met is not; empty if all are."""
-    verdicts = (each.verdict for each in task.judge(run.world.scene, run.world.parts()))
-    return next((each.words for each in verdicts if not each.met), "")
 
 
 def _made(kind: str, *fields: Any) -> Any:
@@ -81,12 +74,12 @@ def listen_to(run: LockStep) -> list[Heard]:
     return heard
 
 
-def keep(recording: Recording, heard: Sequence[Heard], seed: int) -> None:
-    """As one episode."""
+def keep(recording: Recording, heard: Sequence[Heard], seed: int, verdict: str) -> None:
+    """Record the messages as one episode. `verdict` is the judge's `why_not`."""
     began, recording.seed = heard[0][1], seed
     for each in (each for each in heard if each[1] == began):
         recording.hear(*each)
     recording.start(began)
     for each in (each for each in heard if not each[0].latched):
         recording.hear(*each)
-    recording.keep(heard[-1][1])
+    recording.keep(heard[-1][1], verdict)

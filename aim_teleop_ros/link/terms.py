@@ -20,6 +20,7 @@ class State(StrEnum):
 
 
 NO_ROBOT = (State.WAITING_FOR_ROBOT, State.ROBOT_STALE)
+CAPTURE_RADIUS = 0.02  # m from a fixture's axis, within which `insert` locks to it
 SIDEWAYS_SHARE = 0.1  # of the hand's motion across the axis, that `insert` follows
 
 

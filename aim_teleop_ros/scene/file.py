@@ -1,6 +1,6 @@
 """The format of a scene file. docs/scenes.md explains each key."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -44,6 +44,10 @@ class PartEntry(ObstacleEntry, frozen=True, kw_only=True):
     mass: Annotated[float, Meta(ge=0.001, le=100, description="kg, from 0.001 to 100")] = 0.1
     fixed: bool = False
     scatter: Scatter | None = None
+    symmetry: Annotated[
+        Annotated[int, Meta(ge=1, le=360)] | Literal["round"] | None,
+        Meta(description="the number of equal steps in a turn about z, from 1 to 360, or round"),
+    ] = None
 
 
 class MatesEntry(Format, frozen=True):

@@ -1,7 +1,7 @@
 """From a scene file's goals to checked ones. Faults are `ValueError`s that name the key."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import to_builtins
@@ -10,10 +10,13 @@ from aim_teleop_ros.errors import expected
 from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene import goals
-from aim_teleop_ros.scene.file import GoalEntry, MatesEntry, SceneFile
+from aim_teleop_ros.scene.file import GoalEntry, MatesEntry, PartEntry, SceneFile, ShapeEntry
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Body, Scene
+from aim_teleop_ros.scene.solids import Solids
+from aim_teleop_ros.scene.supports import Inside, RestsOn
+from aim_teleop_ros.scene.symmetry import ROUND, Symmetry
 
 # The kinds of goal, and the further keys that each takes.
 _CONDITIONS = {
@@ -25,8 +28,10 @@ _CONDITIONS = {
 
 
 def with_goals(scene: Scene, file: SceneFile, lift: float) -> Scene:
+    symmetries = {part.name: _symmetry(part) for part in file.parts}
     for index, entry in enumerate(file.goals):
-        scene = replace(scene, goals=(*scene.goals, _goal(f"goals[{index}]", entry, scene, lift)))
+        goal = _goal(f"goals[{index}]", entry, scene, lift, symmetries)
+        scene = replace(scene, goals=(*scene.goals, goal))
     grouped = [_one_of("alike", name, scene.parts).name for group in file.alike for name in group]
     if twice := [name for name in grouped if grouped.count(name) > 1]:
         raise ValueError(f"alike has {twice[0]} twice; name it once")
@@ -43,12 +48,41 @@ def _one_of(key: str, name: str, valid: Sequence[Body]) -> Body:
     return by_name[name]
 
 
+def _symmetry(part: PartEntry) -> Symmetry:
+    """Return the symmetry that the file states, or else the one that the part's shapes have."""
+    if part.symmetry is not None:
+        return Symmetry(ROUND if part.symmetry == "round" else part.symmetry)
+    if not part.shapes:
+        return _shape_symmetry(part)
+    if any(each.xyz[:2] != (0.0, 0.0) or each.pose.z_axis[2] < 0.999999 for each in part.shapes):
+        return Symmetry()
+    has_own = part.box or part.cylinder or part.mesh or part.generate
+    shapes = (*part.shapes, part) if has_own else part.shapes
+    return Symmetry(math.gcd(*(_shape_symmetry(each).order for each in shapes)))
+
+
+def _shape_symmetry(shape: ShapeEntry) -> Symmetry:
+    if shape.box:
+        return Symmetry.of_box(shape.box)
+    if shape.cylinder:
+        return Symmetry.of_cylinder()
+    if shape.sphere:
+        return Symmetry(ROUND, is_ball=True)
+    if (made := shape.generate) is None:
+        return Symmetry()
+    toothed = made.gear or made.spur or made.ring
+    has_keys = made.key or (made.spur and made.spur.keyways)
+    return Symmetry(math.gcd(toothed.teeth if toothed else ROUND, 2 if has_keys else ROUND))
+
+
 def _centre(body: Body) -> Vector:
     x, y, z = convex.bounds(body.solids).mean(axis=0).tolist()
     return x, y, z
 
 
-def _goal(key: str, entry: GoalEntry, scene: Scene, lift: float) -> goals.Goal:
+def _goal(
+    key: str, entry: GoalEntry, scene: Scene, lift: float, symmetries: Mapping[str, Symmetry]
+) -> goals.Goal:
     part = _one_of(f"{key}.part", entry.part, scene.parts)
     others = [body for body in (*scene.furniture, *scene.parts) if body is not part]
     given = to_builtins(entry).keys() - {"part", "name"}
@@ -57,30 +91,32 @@ def _goal(key: str, entry: GoalEntry, scene: Scene, lift: float) -> goals.Goal:
     if idle := given - {kind := kinds.pop(), *_CONDITIONS[kind]}:
         raise ValueError(f"{key}.{min(idle)} has no meaning with {kind}; remove it")
     condition: goals.Condition
-    mates = None
+    mates, symmetry = None, symmetries[part.name]
     if entry.at is not None:
         point = entry.at
         if entry.frame == "world":
             point = vector.add(point, (0.0, 0.0, lift))
         else:
             _one_of(f"{key}.frame", entry.frame, others)
-        condition = goals.At(entry.frame, point, entry.within or 0.01, entry.angle)
+        condition = goals.At(entry.frame, point, entry.within or 0.01, entry.angle, symmetry)
         words = "in its place"
     elif entry.inside is not None:
         container = _one_of(f"{key}.inside", entry.inside, others)
-        condition = goals.Inside(container.name, convex.bounds(container.solids), _centre(part))
+        condition = Inside(container.name, Solids(container.solids), _centre(part))
         words = f"inside {container.name}"
     elif entry.rests_on is not None:
         support = _one_of(f"{key}.rests_on", entry.rests_on, others)
-        outline, within = convex.corners(part.solids), entry.within or 0.002
-        condition = goals.RestsOn(support.name, support.solids, outline, _centre(part), within)
+        solids = Solids(support.solids), Solids(part.solids)
+        condition = RestsOn(support.name, *solids, _centre(part), entry.within or 0.002)
         words = f"on {support.name}"
     else:
         axes = _axes(f"{key}.on_axis", entry.on_axis or ("",), scene)
-        condition = goals.OnAxis(axes, entry.within or 0.002, entry.depth, entry.angle, entry.tilt)
+        condition = goals.OnAxis(
+            axes, entry.within or 0.002, entry.depth, entry.angle, entry.tilt, symmetry
+        )
         mates = _mates(f"{key}.mates", entry.mates, axes[0], scene) if entry.mates else None
         words = "seated"
-    return goals.Goal(entry.name, part.name, condition, words, mates)
+    return goals.Goal(entry.name, part.name, condition, words, mates, symmetry)
 
 
 def _axes(key: str, names: Sequence[str], scene: Scene) -> tuple[Fixture, ...]:

@@ -5,15 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, quaternion, vector
-from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.symmetry import Symmetry
 
 Frames = Mapping[str, Pose]  # `world_from_frame`, by name
 _OVER = 0.02  # m from an axis, beyond which a part's depth along it says nothing
+_NO_SYMMETRY = Symmetry()
 
 
 class Verdict(NamedTuple):
@@ -30,6 +28,10 @@ class Verdict(NamedTuple):
 
 
 class Condition(Protocol):
+    @property
+    def bodies(self) -> tuple[str, ...]:
+        """The frames that the part is judged against."""
+
     def judge(self, part: Pose, frames: Frames) -> Verdict:
         """The words follow on from "the part is"."""
 
@@ -61,6 +63,7 @@ class Goal:
     condition: Condition
     summary: str  # of the condition, to follow the part's name
     mates: Mates | None = None
+    symmetry: Symmetry = _NO_SYMMETRY  # the part's
 
     def title(self, part: str) -> str:
         return self.name or f"{part} {self.summary}"
@@ -95,20 +98,10 @@ def _to_turn(pose: Pose, axis: Vector, most: float | None) -> tuple[float, float
     return (tilt if most and tilt > most else 0.0), -quaternion.twist(pose.wxyz, axis)
 
 
-def _verdict(met: str, faults: list[str], distance: float, angle: float = 0.0) -> Verdict:
+def verdict_of(met: str, faults: list[str], distance: float, angle: float = 0.0) -> Verdict:
+    """Return a verdict that lists the `faults` that are not empty, or says `met` if all are."""
     why = ", ".join(filter(None, faults))
     return Verdict(not why, why or met, float(distance), angle)
-
-
-def _outside(point: Vector, box: np.ndarray) -> np.ndarray:
-    """How far, along each axis."""
-    return np.maximum(0.0, np.maximum(box[0] - point, point - box[1]))
-
-
-def _to_middle(frame: Pose, point: Vector, box: np.ndarray) -> Vector:
-    """The way in the world from `point` to over the middle of `box`, both of which are in `frame`."""
-    x, y, _ = (box.mean(axis=0) - point).tolist()
-    return quaternion.rotate(frame.wxyz, (x, y, 0.0))
 
 
 @dataclass(frozen=True)
@@ -117,9 +110,14 @@ class At:
     point: Vector
     within: float
     angle: float | None  # from the frame's own orientation
+    symmetry: Symmetry = _NO_SYMMETRY
+
+    @property
+    def bodies(self) -> tuple[str, ...]:
+        return (self.frame,)
 
     def judge(self, part: Pose, frames: Frames) -> Verdict:
-        pose = frames[self.frame].inverse() @ part
+        pose = self.symmetry.nearest(frames[self.frame].inverse() @ part)
         distance = math.dist(pose.p, self.point)
         angle = 0.0 if self.angle is None else pose.angle_to(IDENTITY)
         far = f"{mm(distance)} from its place" if distance > self.within else ""
@@ -128,60 +126,8 @@ class At:
             vector.subtract(frames[self.frame].apply(self.point), part.p) if far else (0, 0, 0)
         )
         tilt, spin = _to_turn(pose, (0.0, 0.0, -1.0), self.angle) if turned else (0.0, 0.0)
-        verdict = _verdict("in its place", [far, turned], distance, angle)
+        verdict = verdict_of("in its place", [far, turned], distance, angle)
         return verdict._replace(across=(x, y, 0.0), along=(0.0, 0.0, z), tilt=tilt, spin=spin)
-
-
-@dataclass(frozen=True, eq=False)
-class Inside:
-    """The part's centre is within the container's outline."""
-
-    container: str
-    outline: np.ndarray  # bounds, in the container
-    centre: Vector  # in the part
-
-    def judge(self, part: Pose, frames: Frames) -> Verdict:
-        centre = (frames[self.container].inverse() @ part).apply(self.centre)
-        x, y, z = _outside(centre, self.outline)
-        side = "above" if centre[2] > self.outline[1, 2] else "below"
-        faults = [
-            f"{mm(math.hypot(x, y))} beside {self.container}" if x or y else "",
-            f"{mm(z)} {side} {self.container}" if z else "",
-        ]
-        verdict = _verdict(f"inside {self.container}", faults, math.hypot(x, y, z))
-        across = _to_middle(frames[self.container], centre, self.outline) if x or y else vector.ZERO
-        along = (0.0, 0.0, float(-z if side == "above" else z))
-        return verdict._replace(place=self.container, across=across, along=along)
-
-
-@dataclass(frozen=True, eq=False)
-class RestsOn:
-    """The part's centre is over one of the support's shapes, and its lowest point at that one's top."""
-
-    support: str
-    shapes: tuple[Shape, ...]  # in the support
-    corners: np.ndarray  # of the part, in it
-    centre: Vector
-    within: float
-
-    def judge(self, part: Pose, frames: Frames) -> Verdict:
-        verdicts = (self._on(shape, part, frames[self.support]) for shape in self.shapes)
-        return min(verdicts, key=lambda verdict: (not verdict.met, verdict.distance))
-
-    def _on(self, shape: Shape, part: Pose, support: Pose) -> Verdict:
-        support_from_part = support.inverse() @ part
-        box = convex.bounds([shape])
-        aside = math.hypot(*_outside(centre := support_from_part.apply(self.centre), box)[:2])
-        top = convex.bounds([convex.placed(support, shape)])[1, 2]
-        gap = convex.moved(part, self.corners)[:, 2].min() - top
-        level = f"{'above' if gap > 0 else 'below'} the top of {self.support}"
-        faults = [
-            f"{mm(aside)} beside {self.support}" if aside else "",
-            f"{mm(gap)} {level}" if abs(gap) > self.within else "",
-        ]
-        verdict = _verdict(f"on {self.support}", faults, math.hypot(aside, gap))
-        across = _to_middle(support, centre, box) if aside else vector.ZERO
-        return verdict._replace(place=self.support, across=across, along=(0.0, 0.0, float(-gap)))
 
 
 class Seating(NamedTuple):
@@ -202,11 +148,16 @@ class OnAxis:
     depth: tuple[float, float]
     angle: float | None
     tilt: float | None = None  # the most, from the fixture's axis
+    symmetry: Symmetry = _NO_SYMMETRY
+
+    @property
+    def bodies(self) -> tuple[str, ...]:
+        return tuple(each.frame for each in self.fixtures)
 
     def nearest(self, part: Pose, frames: Frames) -> Seating:
         seatings = []
         for fixture in self.fixtures:
-            pose = frames[fixture.frame].inverse() @ part
+            pose = self.symmetry.nearest(frames[fixture.frame].inverse() @ part)
             x, y, depth = fixture.pose.inverse().apply(pose.p)
             seatings.append(Seating(fixture, math.hypot(x, y), depth, pose.angle_to(IDENTITY)))
         return min(seatings, key=lambda seating: seating.offset)
@@ -216,7 +167,7 @@ class OnAxis:
         short = max(0.0, min(self.depth) - depth) - max(0.0, depth - max(self.depth))
         over = offset < max(self.within, _OVER)
         frame, axis = frames[fixture.frame], vector.unit(fixture.direction)
-        pose, turned = frame.inverse() @ part, _turn_fault(angle, self.angle)
+        pose, turned = self.symmetry.nearest(frame.inverse() @ part), _turn_fault(angle, self.angle)
         tilt, spin = _to_turn(pose, axis, self.angle) if turned else (0.0, 0.0)
         leans = self.tilt is not None and _tilt(pose, axis) > self.tilt
         tilt = _tilt(pose, axis) if leans else tilt
@@ -227,7 +178,7 @@ class OnAxis:
             f"tilted {math.degrees(tilt):.0f} degrees" if leans else "",
         ]
         aside = vector.across(vector.subtract(fixture.point, pose.p), axis)
-        verdict = _verdict(f"seated on {fixture.name}", faults, math.hypot(offset, short), angle)
+        verdict = verdict_of(f"seated on {fixture.name}", faults, math.hypot(offset, short), angle)
         return verdict._replace(
             place=fixture.name,
             across=quaternion.rotate(frame.wxyz, aside) if faults[0] else vector.ZERO,

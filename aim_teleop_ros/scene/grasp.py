@@ -9,7 +9,8 @@ from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.model import Outline
-from aim_teleop_ros.scene.pinch import Hulls, Jaws
+from aim_teleop_ros.scene.pinch import Jaws
+from aim_teleop_ros.scene.solids import Solids
 
 SQUEEZE = 0.02  # of a gripper's stroke, by which fingers that press are short of their command
 _STILL = 0.004  # of its stroke, the most that stalled fingers move between two updates
@@ -46,21 +47,22 @@ class Grasp:
         self._urdf, self._arm = robot.urdf, robot.arms[arm_id]
         fingers = fingers_of(robot, arm_id) if parts else None
         self._jaws = Jaws(robot, arm_id, fingers) if fingers else None
-        self._hulls = {part.name: Hulls(part.solids) for part in parts} if fingers else {}
+        self._solids = {part.name: Solids(part.solids) for part in parts} if fingers else {}
         self._opening = math.inf
         self._tools: deque[tuple[float, Pose]] = deque()  # the recent ones, with their times
         self._lowest: dict[str, tuple[Vector, Vector]] = {}  # where a near part was, and the tool
         self._holds: dict[str, _Hold] = {}
+        self.near: list[str] = []  # the parts that are held, or within reach of the fingers
 
     @property
     def held(self) -> tuple[str, ...]:
         """The names of the held parts, in the order in which they were gripped."""
         return tuple(self._holds)
 
-    def reach(self, name: str) -> float:
+    def _reach(self, name: str) -> float:
         """Return the metres from the tool point to that part's origin beyond which it is not held."""
-        hulls = self._hulls.get(name)
-        return self._jaws.reach + hulls.radius if self._jaws and hulls else _NEAR_TOOL
+        solids = self._solids.get(name)
+        return self._jaws.reach + solids.radius if self._jaws and solids else _NEAR_TOOL
 
     def update(
         self,
@@ -74,7 +76,7 @@ class Grasp:
         Args:
             now: The time, in seconds.
             joints: The robot's measured joints.
-            poses: The parts' poses in the world. A part that is left out is not held.
+            poses: The parts' poses in the world. A held part that is left out stays held.
             asked: The commanded grip, if it is known, by which stalled fingers are recognised.
         """
         if (gripper := self._arm.gripper) is None:
@@ -88,25 +90,28 @@ class Grasp:
             self._tools.popleft()
 
         self._holds = {
-            name: hold
-            for name, hold in self._holds.items()
-            if name in poses and self._lasts(hold, poses[name])
+            name: hold for name, hold in self._holds.items() if self._lasts(hold, poses.get(name))
         }
         lowest, self._lowest = self._lowest if is_steady else {}, {}
-        for name, pose in poses.items():
-            if name in self._holds or pose.distance_to(tool) > self.reach(name):
-                continue
+        free = [
+            name
+            for name, pose in poses.items()
+            if name not in self._holds and pose.distance_to(tool) < self._reach(name)
+        ]
+        self.near = [*self._holds, *free]
+        for name in free:
+            pose = poses[name]
             tool_from_part = tool.inverse() @ pose
             if self._is_gripped(name, joints, tool_from_part, is_stalled) or self._has_risen(
                 name, pose, tool, lowest.get(name)
             ):
                 self._holds[name] = _Hold(self._opening, tool_from_part.p)
 
-    def _lasts(self, hold: _Hold, part: Pose) -> bool:
+    def _lasts(self, hold: _Hold, part: Pose | None) -> bool:
         if abs(self._opening - hold.opening) > _LOOSENED:
             return False
         places = [tool.apply(hold.in_tool) for _, tool in self._tools]
-        return any(
+        return part is None or any(
             math.dist(part.p, place) < _SLIPPED + math.dist(place, following)
             for place, following in zip(places, [*places[1:], places[-1]], strict=True)
         )
@@ -114,9 +119,9 @@ class Grasp:
     def _is_gripped(
         self, name: str, joints: Mapping[str, float], tool_from_part: Pose, is_stalled: bool
     ) -> bool:
-        if self._jaws is None or name not in self._hulls:
+        if self._jaws is None or name not in self._solids:
             return is_stalled and vector.norm(tool_from_part.p) < _AT_TOOL
-        room = sum(self._jaws.gaps(joints, self._hulls[name], tool_from_part))
+        room = sum(self._jaws.gaps(joints, self._solids[name], tool_from_part))
         return room < (_STALLED_ON if is_stalled else _TOUCHING)
 
     def _has_risen(

@@ -1,15 +1,15 @@
 """How much room a gripper's fingers leave around a part, from the shapes of both."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import daqp
 import numpy as np
 
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, convex
 from aim_teleop_ros.scene.fingers import Fingers, links_after
+from aim_teleop_ros.scene.solids import Solids
 
 # A finger that presses on a part overlaps it a little, and overlapping shapes have no distance.
 # So each finger is measured from this much further back.
@@ -67,14 +67,13 @@ class Jaws:
     def _in_tool(self, link: str, joints: Mapping[str, float]) -> Pose:
         return self._urdf.pose_of(self._tool, joints).inverse() @ self._urdf.pose_of(link, joints)
 
-    def gaps(self, joints: Mapping[str, float], part: "Hulls", tool_from_part: Pose) -> list[float]:
+    def gaps(self, joints: Mapping[str, float], part: Solids, tool_from_part: Pose) -> list[float]:
         """Return the metres by which each side could close before it touches the part.
 
         A gap is negative where a finger presses into the part, and infinite if that side does not
         face the part from nearby. An error in the part's position does not change the gaps' sum.
         """
-        points = convex.moved(tool_from_part, part.points)
-        lows, highs = (each.reduceat(points, part.starts[:-1]) for each in (np.minimum, np.maximum))
+        points, lows, highs = part.placed(tool_from_part)
         gaps = {1.0: math.inf, -1.0: math.inf}
         for link, (side, pieces) in self._links.items():
             outward, tool_from_link = side * self._closing, self._in_tool(link, joints)
@@ -86,13 +85,3 @@ class Jaws:
                     if way is not None and way @ outward > _FACING * np.linalg.norm(way):
                         gaps[side] = min(gaps[side], way @ way / (way @ outward) - _BACKED_OFF)
         return list(gaps.values())
-
-
-class Hulls:
-    """The corners of a part's convex shapes, in the part's frame."""
-
-    def __init__(self, solids: Sequence[Shape]) -> None:
-        corners = [convex.corners([each]) for each in solids]
-        self.points = np.concatenate(corners)
-        self.starts = np.cumsum([0, *map(len, corners)])  # of each shape in `points`, and the end
-        self.radius = float(np.linalg.norm(self.points, axis=1).max())

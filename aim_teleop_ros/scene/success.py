@@ -39,6 +39,7 @@ class Judge:
         self._parts: Mapping[str, Pose] = {}
         self._resting: dict[str, tuple[Pose, float]] = {}  # where each part rests, and since when
         self._placed: tuple[Mapping[str, Pose], list[Standing]] = ({}, [])
+        self._standings: list[Standing] | None = None
         self._was_met_at_start: bool | None = None
 
     def observe(
@@ -50,7 +51,7 @@ class Judge:
     ) -> None:
         """Take in a measurement. Call this 10 to 30 times a second.
 
-        A measurement that lacks a joint or a part is ignored.
+        A measurement that lacks a finite joint or a part is ignored.
 
         Args:
             now: The time, in seconds.
@@ -60,16 +61,20 @@ class Judge:
         """
         if not (self._needed_joints <= joints.keys() and {*self._scene.part_names} <= parts.keys()):
             return
-        self._now, self._parts = now, dict(parts)
+        if not math.isfinite(sum(joints[name] for name in self._needed_joints)):
+            return
+        if now < self._now:  # The simulator has been reset.
+            self.restart()
+        self._now, self._parts, self._standings = now, dict(parts), None
         self._first = self._first or self._parts
         loose = {name: parts[name] for name in self._radii}
         for arm_id, grasp in self.grasps.items():
             grasp.update(now, joints, loose, asked.get(arm_id) if asked else None)
         held = self.held
         for name, pose in loose.items():
-            was, since = self._resting.get(name, (pose, math.inf))
+            was, _ = self._resting.setdefault(name, (pose, now))
             moved = pose.distance_to(was) + self._radii[name] * pose.angle_to(was)
-            if moved > _AT_REST or name in held or now < since:
+            if moved > _AT_REST or name in held:
                 self._resting[name] = pose, now
 
     @property
@@ -87,7 +92,10 @@ class Judge:
     @property
     def standings(self) -> list[Standing]:
         """How each goal stands, in the scene's order. It is empty until a measurement is whole."""
-        return [self._with_rest(each) if each.verdict.met else each for each in self.placements]
+        if self._standings is None:
+            placements = self.placements
+            self._standings = [self._with_rest(s) if s.verdict.met else s for s in placements]
+        return self._standings
 
     def _with_rest(self, standing: Standing) -> Standing:
         name = standing.part

@@ -11,8 +11,9 @@ from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch
 from aim_teleop_ros.senders.hands import Hands
-from aim_teleop_ros.senders.scripting.scripts import home_of
+from aim_teleop_ros.senders.scripting.visiting import home_of
 from aim_teleop_ros.senders.tracking import Tracker
+from aim_teleop_ros.senders.travel import Travel
 from aim_teleop_ros.senders.travelling import Travelling
 
 _SETTLING = 0.8  # s at most to wait for the tools to come to rest
@@ -179,7 +180,7 @@ class Steering:
             if self._due.get(arm) is not token:
                 return
             self._travelling.leave_mode(arm)
-            self._travelling.start(arm, goal or _pointing_down(hand.tool))
+            self._travelling.start(arm, Travel(goal or _pointing_down(hand.tool), goal is None))
 
         # A planner starts from wherever the arm is, and so need not be told.
         if goal and not self.waiting:

@@ -8,10 +8,13 @@ from aim_teleop_ros.link.terms import Progress
 
 
 class Travel:
-    """A goal with a random id. Only an answer that names that id says anything about this goal."""
+    """A goal with a random id. Only an answer that names that id says anything about this goal.
 
-    def __init__(self, goal: Pose) -> None:
-        self.goal, self.id = goal, secrets.randbits(24)
+    If the goal `is_direction`, only the way in which the tool points matters.
+    """
+
+    def __init__(self, goal: Pose, is_direction: bool = False) -> None:
+        self.goal, self.id, self.is_direction = goal, secrets.randbits(24), is_direction
         self.progress = Progress.PLANNING
         self.sent = math.inf  # when the goal was first sent with the clutch engaged
         self.is_accepted = False

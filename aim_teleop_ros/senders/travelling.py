@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.arrival import shortfall
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
 from aim_teleop_ros.link.wire import Message
@@ -46,10 +47,10 @@ class Travelling:
             self._left.pop(arm, None)
         hand.mode = Mode.FREE
 
-    def start(self, arm: str, goal: Pose) -> None:
+    def start(self, arm: str, travel: Travel) -> None:
         hand = self._hands[arm]
         hand.halt()
-        hand.travel, hand.is_braking, hand.progress = Travel(goal), False, Progress.PLANNING
+        hand.travel, hand.is_braking, hand.progress = travel, False, Progress.PLANNING
 
     def cut_short(self, arm: str) -> None:
         if (hand := self._hands[arm]).travel:
@@ -93,6 +94,13 @@ class Travelling:
         if travel.progress == Progress.ARRIVED:
             hand.travel, hand.progress = None, Progress.ARRIVED
             self._hands.stirred = now
+            # The receiver lets the point of a downward goal give way.
+            point = Pose(travel.goal.p, hand.tool.wxyz)
+            if not travel.is_direction and (short := shortfall(hand.tool, point)):
+                hand.progress, hand.has_failed = Progress.NO_PATH, True
+                return (
+                    f"The {self._name(arm)} points down, but cannot do so within {short} of there"
+                )
             return f"The {self._name(arm)} has arrived"
         if Cause.BLOCKED not in hand.clamped:
             if travel.progress != Progress.NO_PATH:

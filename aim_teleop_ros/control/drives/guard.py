@@ -13,6 +13,7 @@ from aim_teleop_ros.control.drives.lookout import Lookout, Need
 from aim_teleop_ros.control.drives.nearby import FIRM_TOUCH, GENTLE_TOUCH, Nearby
 from aim_teleop_ros.control.drives.relief import LIGHT, RELIEF_SPEEDS, Relief
 from aim_teleop_ros.control.drives.trim import Trim
+from aim_teleop_ros.control.holding import Holding
 from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.link.terms import Mode
@@ -36,10 +37,11 @@ class ContactGuard:
         drives: Mapping[str, ArmDrive],
         known: KnownDrives | None,
         surroundings: Surroundings,
+        holding: Holding,
     ) -> None:
         self._robot, self._lookout = robot, Lookout(surroundings)
         self.arms = {
-            arm_id: ArmGuard(robot, solver, arm_id, drive, known, surroundings)
+            arm_id: ArmGuard(robot, solver, arm_id, drive, known, surroundings, holding)
             for arm_id, drive in drives.items()
         }
         self._free_for = 0.0  # s for which no arm needs guarding, unless `_asked` changes
@@ -93,13 +95,14 @@ class ArmGuard:
         drive: ArmDrive,
         known: KnownDrives | None,
         surroundings: Surroundings,
+        holding: Holding,
     ) -> None:
         self._solver, self._limiter, self._drive = solver, solver.limiter, drive
         self._id, self._tool, self._known = arm_id, robot.arms[arm_id].tool, known
         self._number, self._joints = list(robot.arms).index(arm_id), solver.limiter.joints[arm_id]
         self._record = solver.limiter.arms[self._number]
         self._contact = known.contacts[arm_id] if known and known.model.stiffness else None
-        self._nearby = None
+        self._holding, self._nearby = holding, None
         if surroundings.parts:
             model = known.model if known else None
             self._nearby = Nearby(robot, solver.limiter, arm_id, surroundings, model)
@@ -156,7 +159,7 @@ class ArmGuard:
         return is_free
 
     def _find_all(self, nearby: Nearby) -> None:
-        nearby.find_all(self._drive.holds_something)
+        nearby.find_all(self._holding.held(self._id), self._drive.squeezes)
         if self._known and (part := nearby.held) and (part.fixed or part.mass):
             self._known.trims[self._id].assume(part.mass, self._known.height(self._id))
 

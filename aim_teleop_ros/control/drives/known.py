@@ -57,7 +57,7 @@ class KnownDrives:
         for arm_id, arm in self._arms.items():
             measured, trim = np.array(arm.last_measured), self.trims[arm_id]
             contact = self.contacts[arm_id]
-            holds = arm.holds_something
+            holds = arm.squeezes
             if holds != trim.holds:
                 trim.grip(holds, self.height(arm_id), parameters.max_payload)
             contact.hear(measured, *arm.report_timing)

@@ -1,6 +1,7 @@
 """The known parts near one arm: which it holds, which it presses on, and how fast it may approach."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,7 +22,6 @@ _fit_forces = direct(kernel.fit_forces)
 # A link may stand out from its capsules, so these are generous.
 _TOUCHING = 0.012  # m from a capsule, within which a part may be what the arm presses on
 _NAMED = 0.06  # m within which the nearest part is named, if none is that near
-_IN_HAND = 0.02  # m from the tool point to a part that the fingers hold
 _REACTION = 0.05  # s from a touch until the bound acts, besides any delay
 _STILL = 0.05  # rad/s, below which a held part's pose is up to date
 _MOST_MISFIT = 0.7
@@ -43,15 +43,12 @@ class Nearby:
         model: DriveModel | None,
     ) -> None:
         self._limiter, self._around, self._joints = limiter, surroundings, limiter.joints[arm_id]
-        self._tool, clearance = robot.arms[arm_id].tool, limiter.clearance
+        clearance = limiter.clearance
         number = list(limiter.joints).index(arm_id)
         own, self._arm = np.flatnonzero(clearance.capsules["arm"] == number), limiter.arms[number:]
         self._links, self._last = [clearance.links[i] for i in own], self._joints.stop - 1
         self._capsules = np.concatenate([clearance.capsules[own], np.zeros(MOST_HELD, CAPSULE)])
         self._capsules[len(own) :]["body"] = self._last
-        self._point = np.zeros(1, CAPSULE)
-        self._point["body"], self._point["radius"] = self._last, 1e-6
-        self._point["start"] = self._point["end"] = limiter.kinematics.mount(self._tool)[1].p
         self._all_near = np.zeros(kernel.MOST_NEAR, kernel.NEAR)
         self._near = self._all_near[:0]
         self._is_fixed = np.zeros(len(surroundings.solids), bool)
@@ -59,14 +56,14 @@ class Nearby:
             self._is_fixed[span] = part.fixed
         self._not_held = np.ones(len(surroundings.solids), bool)
         self._levers = limiter.kinematics.bodies["lever"][self._joints].copy()
-        self.held: Outline | None = None  # the part that the fingers hold; it may be a fixed one
+        self.held: Outline | None = None  # the part that the fingers hold or are jammed by
 
         names = robot.arms[arm_id].joints
         self._lumps, self._yielding = lumps(robot, limiter.kinematics), np.eye(len(names))
         if model and model.stiffness:
             stiffness = [model.stiffness[robot.arm_joints.index(name)] for name in names]
             self._yielding /= np.multiply(stiffness, model.lag + model.delay + _REACTION)
-        self.find_all(False)  # The kernels compile now, rather than in a tick.
+        self.find_all((), False)  # The kernels compile now, rather than in a tick.
         self._rate(self._near, GENTLE_TOUCH)
         self._fit(np.zeros(len(names)))
 
@@ -82,16 +79,21 @@ class Nearby:
         self._near = self._find(own, len(own), self._is_fixed, self._slowing_distance(ahead))
         return len(self._near) > 0
 
-    def find_all(self, grips: bool) -> None:
-        """Find the held part, if the arm `grips` one, and all parts that are near the arm or it."""
+    def find_all(self, held: Sequence[str], squeezes: bool) -> None:
+        """Find all parts that are near the arm, or near the part that it holds.
+
+        Args:
+            held: The frames of the parts that the gripper holds.
+            squeezes: Whether the fingers are further open than they are asked to be.
+        """
         is_still = np.abs(self._limiter.speeds[self._joints]).max() < _STILL
-        if not grips:
+        if not held:
             self.let_go()
-        elif self.held is None or is_still:
-            self._find_held()
+        elif self.held is None or is_still or self._not_held.all():
+            self._carry(held)
         within = max(_NAMED, self._slowing_distance())
         self._near = self._find(self._capsules, len(self._links), self._not_held, within)
-        if grips and self.held is None and self.touches:  # A part has jammed the fingers.
+        if squeezes and self.held is None and self.touches:  # A part has jammed the fingers.
             nearest = self._near["solid"][self._near["distance"].argmin()]
             self.held = self._around.parts[self._around.part_of(nearest)]
 
@@ -107,11 +109,9 @@ class Nearby:
         )
         return near[:count]
 
-    def _find_held(self) -> None:
+    def _carry(self, held: Sequence[str]) -> None:
         self.let_go()
-        around, near = self._around, self._find(self._point, 1, self._not_held, _IN_HAND)
-        found = [around.part_of(solid) for solid in near["solid"][near["distance"].argsort()]]
-        index = min(found, key=lambda each: around.parts[each].fixed, default=None)
+        around, index = self._around, self._around.find_held(held)
         if index is None or (pose := around.poses[index]) is None:
             return
         self.held = around.parts[index]

@@ -1,18 +1,12 @@
-"""The hand among parts: which one it holds, and the straight way out from between them."""
+"""The hand among parts: carrying the one that it holds, and backing straight out from between them."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from aim_teleop_ros.control.fixtures import CARRIED_GRIP
 from aim_teleop_ros.control.planning.postures import Postures
-from aim_teleop_ros.control.planning.space import (
-    FINGER_CLEARANCE,
-    POINT_RADIUS,
-    Hit,
-    Space,
-    eased,
-)
+from aim_teleop_ros.control.planning.space import Hit, Space, eased
 from aim_teleop_ros.control.planning.work import Work
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
@@ -20,26 +14,27 @@ from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.clearance_kernel import CYLINDER
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
-HELD_WITHIN = 0.008  # m from the tool point to a loose part
 FURTHEST = 0.25  # m
 CLEAR = CLEARANCE + 0.015  # m from what it backs out of
 OFF_FIXTURE = 0.05  # m from its point
 _STEP = 0.005  # m
 
 
-def find_held(space: Space, start: Array, grip: float) -> Work[None]:
-    """Have `space` carry the loose part that is at the point of a shut gripper."""
+class Grip(NamedTuple):
+    """The state of a gripper as a plan begins."""
+
+    held: tuple[str, ...]  # the frames of the parts that it holds
+    is_open: bool
+
+
+def carry_held(space: Space, start: Array, grip: Grip) -> Work[None]:
+    """Have `space` carry the loose part that the gripper holds."""
     space.let_go()
     around = space.surroundings
-    if grip >= CARRIED_GRIP or not around.parts:
-        return
-    gaps = (yield from space.gaps(start))[space.point_row, space.first_solid :]
-    gaps += POINT_RADIUS - (CLEARANCE - FINGER_CLEARANCE)
-    loose = [i for i, part in enumerate(around.parts) if not part.fixed]
-    gap, index = min(((gaps[around.spans[i]].min(), i) for i in loose), default=(np.inf, 0))
-    if gap < HELD_WITHIN and (pose := around.poses[index]):
+    index = around.find_held(grip.held)
+    if index is not None and not around.parts[index].fixed and (pose := around.poses[index]):
         space.hold(index, space.tool(start).inverse() @ pose)
-    yield space.table_cost + 300.0
+        yield space.table_cost + 300.0
 
 
 def _ways_out(space: Space, tool: Pose, gaps: Array) -> list[Vector]:
@@ -63,13 +58,11 @@ def _backed(tool: Pose, way: Vector, distance: float, goal: Pose) -> Pose:
 
 
 def _off_fixture(
-    space: Space, postures: Postures, start: Array, grip: float, goal: Pose, gaps: Array
+    space: Space, postures: Postures, start: Array, grip: Grip, goal: Pose, gaps: Array
 ) -> Work[Array]:
     """A shut gripper at a fixture may have something on it, though no shape there is known."""
     tool = space.tool(start)
-    if grip >= CARRIED_GRIP or not (
-        axis := (yield from space.surroundings.bare_fixture(tool, grip))
-    ):
+    if grip.is_open or not (axis := (yield from space.surroundings.bare_fixture(tool, grip.held))):
         return start[None]
     way = vector.scale(axis.z_axis, -math.copysign(1.0, vector.dot(axis.z_axis, tool.z_axis)))
     if (distance := OFF_FIXTURE - vector.dot(vector.subtract(tool.p, axis.p), way)) < _STEP:
@@ -82,7 +75,7 @@ def _off_fixture(
 
 
 def back_out(
-    space: Space, postures: Postures, start: Array, grip: float, goal: Pose
+    space: Space, postures: Postures, start: Array, grip: Grip, goal: Pose
 ) -> Work[tuple[Array, Hit | None]]:
     """The path by which the hand gets clear, and what it is still caught on at the end of that.
 

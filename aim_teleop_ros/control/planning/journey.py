@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
-from aim_teleop_ros.control.planning.backing import find_held
+from aim_teleop_ros.control.planning.backing import Grip, carry_held
 from aim_teleop_ros.control.planning.planner import NoPath, Planner, is_near
 from aim_teleop_ros.control.planning.postures import MET, Postures
 from aim_teleop_ros.control.planning.route import Route
@@ -31,7 +31,7 @@ class Journey:
     """At any time it has a `route`, or a `failure`, or it plans."""
 
     def __init__(
-        self, space: Space, postures: Postures, home: Array, goal: Pose, grip: Callable[[], float]
+        self, space: Space, postures: Postures, home: Array, goal: Pose, grip: Callable[[], Grip]
     ) -> None:
         self.space, self._postures, self._home, self._grip = space, postures, home, grip
         self._goal, self._aimed = goal, (goal, self._from_base(goal))
@@ -127,12 +127,13 @@ class Journey:
         space.look()
         start = space.q[space.joints].copy()
         self._aimed = self._goal, self._from_base(self._goal)
-        yield from find_held(space, start, self._grip())
+        grip = self._grip()
+        yield from carry_held(space, start, grip)
         if other and leader:
             space.suppose(other.space.joints, leader.path[-1])
         self._plans += 1
         planner = Planner(
-            space, self._postures, start, self._grip(), self._plans, lambda: self.waited > PATIENCE
+            space, self._postures, start, grip, self._plans, lambda: self.waited > PATIENCE
         )
         if self._make_way_for:
             plan = yield from planner.aside(*self._make_way_for)

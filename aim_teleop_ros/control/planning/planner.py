@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aim_teleop_ros.control.planning.backing import back_out
+from aim_teleop_ros.control.planning.backing import Grip, back_out
 from aim_teleop_ros.control.planning.postures import MET, Postures
 from aim_teleop_ros.control.planning.search import Search, rounded, shortened
 from aim_teleop_ros.control.planning.space import TIGHT, Hit, Rule, Space
@@ -54,7 +54,7 @@ class Planner:
         space: Space,
         postures: Postures,
         start: Array,
-        grip: float,
+        grip: Grip,
         seed: int,
         is_late: Callable[[], bool],
     ) -> None:

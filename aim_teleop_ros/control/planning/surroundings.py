@@ -48,7 +48,7 @@ class Surroundings:
         fixtures: Sequence[Fixture],
         frames: Frames,
     ) -> None:
-        self.parts, self._frames = tuple(parts), frames
+        self.parts, self.frames, self.fixtures = tuple(parts), frames, tuple(fixtures)
         names = {part.name for part in parts}
         self._bare_fixtures = [each for each in fixtures if each.frame not in names]
         self.first_of_parts = len(clearance.solids)
@@ -85,11 +85,16 @@ class Surroundings:
         """Return the index of the part that has that solid."""
         return next(index for index, span in enumerate(self.spans) if solid < span.stop)
 
-    def bare_fixture(self, tool: Pose, grip: float) -> Work[Pose | None]:
+    def find_held(self, held: Sequence[str]) -> int | None:
+        """Return the index of the part that is `held`, a loose one before a fixed one, if any is."""
+        found = (i for i, part in enumerate(self.parts) if part.name in held and self.poses[i])
+        return min(found, key=lambda index: self.parts[index].fixed, default=None)
+
+    def bare_fixture(self, tool: Pose, held: Sequence[str]) -> Work[Pose | None]:
         """The one that `insert` would lock to, of those that are not on a part whose shape is known."""
         near = []
         for fixture in self._bare_fixtures:
-            if lock := capture([fixture], self._frames, tool, grip):
+            if fixture.frame not in held and (lock := capture([fixture], self.frames, tool)):
                 near.append(lock.world_from_fixture)
             yield _LOOKUP
         return min(near, key=tool.distance_to, default=None)
@@ -97,7 +102,7 @@ class Surroundings:
     def _find(self, index: int) -> float:
         part, solids = self.parts[index], self.solids[self.spans[index]]
         try:
-            pose = self._frames.world_from(part.name)
+            pose = self.frames.world_from(part.name)
         except Refusal:
             return _LOOKUP  # It is likelier to be where it was last seen than to be gone.
         if pose == self.poses[index] or not math.isfinite(sum(pose.p) + sum(pose.wxyz)):

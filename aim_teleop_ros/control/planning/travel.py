@@ -5,7 +5,9 @@ from functools import partial
 import numpy as np
 
 from aim_teleop_ros.control.arm_ik import ArmIk
+from aim_teleop_ros.control.holding import WIDE_OPEN
 from aim_teleop_ros.control.ik.solver import Goal, Goals
+from aim_teleop_ros.control.planning.backing import Grip
 from aim_teleop_ros.control.planning.journey import CHANGED, PATIENCE, Journey
 from aim_teleop_ros.control.planning.planner import is_near
 from aim_teleop_ros.control.planning.postures import Postures
@@ -72,7 +74,7 @@ class Travel:
 
     def _aim(self, arm_id: str, goal: Pose) -> None:
         if (journey := self.journeys.get(arm_id)) is None:
-            grip = partial(self._ik.grip, arm_id)
+            grip = partial(self._grip, arm_id)
             journey = self.journeys[arm_id] = Journey(*self._arms[arm_id], goal, grip)
             self._seed_counts[arm_id] = self._ik.seed_count(arm_id)
         elif not journey.aim(goal):
@@ -83,6 +85,9 @@ class Travel:
         journey.may_give = in_place and goal.z_axis[2] < -0.9999
         if journey.may_give:
             self._turns[arm_id] = goal
+
+    def _grip(self, arm_id: str) -> Grip:
+        return Grip(self._ik.holding.refresh(arm_id), self._ik.grip(arm_id) >= WIDE_OPEN)
 
     def _other(self, arm_id: str) -> Journey | None:
         return next((each for key, each in self.journeys.items() if key != arm_id), None)

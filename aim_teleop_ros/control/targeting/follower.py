@@ -3,9 +3,9 @@
 from aim_teleop_ros.control import fixtures
 from aim_teleop_ros.control.fixtures import Lock
 from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.holding import Holding
 from aim_teleop_ros.control.status import Feedback
 from aim_teleop_ros.control.targeting.anchoring import Anchor
-from aim_teleop_ros.control.targeting.grasp import Grasp
 from aim_teleop_ros.control.targeting.smoothing import GripSmoother, PoseSmoother
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture
@@ -43,9 +43,9 @@ class Follower:
         frames: Frames,
         feedback: Feedback,
         known: tuple[Fixture, ...],
-        grasp: Grasp,
+        holding: Holding,
     ) -> None:
-        self._known, self._grasp, self._interrupted = known, grasp, False
+        self._known, self._holding, self._interrupted = known, holding, False
         self._id, self._anchor, self._frames = entry.id, anchor, frames
         self._entry, self._packet = entry, packet
         self._grip = GripSmoother(feedback.grip(entry.id))
@@ -87,33 +87,29 @@ class Follower:
         self,
         feedback: Feedback,
         parameters: Parameters,
-        now: float,
         dt: float,
         found: dict[str, Pose],
     ) -> ToolTarget:
         """The filtered target. `found` has frames' poses in this tick, which the arms share."""
         entry, catch_up = self._entry, self._catch_up
-        held = feedback.grip(self._id)
         if entry.mode in _UNANCHORED:
-            return self._destination(feedback, parameters, now, dt)
-        grips = bool(self._known) and held < fixtures.CARRIED_GRIP
-        tool = feedback.tool(self._id) if catch_up or grips or self._constraint else IDENTITY
+            return self._destination(feedback, parameters, dt)
+        tool = feedback.tool(self._id) if catch_up or self._constraint else IDENTITY
         if catch_up and self._packet.anchor == Anchoring.ON_ENGAGE:
             anchor_at_tool(self._anchor, entry, self._packet.frame, self._frames, tool)
             self._restart = True
         hand = self._hand(found)
         if (self._engaging or self._interrupted) and (distance := hand.distance_to(tool)) > TOO_FAR:
             return ToolTarget(self._id, tool, entry.mode, too_far=distance)
-        self._grasp.update(tool, held, now, urgent=self._restart)
         if self._restart:
-            self._constraint = self._enter_mode(tool, hand, held)
+            self._constraint = self._enter_mode(tool, hand)
         if catch_up:
             self._smoother = PoseSmoother(tool)
         restarted = self._restart
         self._engaging = self._restart = self._catch_up = self._interrupted = False
 
         if self._constraint:
-            self._follow_fixture(self._constraint, tool, held)
+            self._follow_fixture(self._constraint)
             goal = self._constraint.step(tool, hand, catch_up and not restarted, parameters, dt)
         else:
             goal = self._close_gap(tool if catch_up else None, hand, parameters, dt)
@@ -123,11 +119,8 @@ class Follower:
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
         return ToolTarget(self._id, pose, entry.mode, grip, fixture=fixture, fixture_pose=axis)
 
-    def _destination(
-        self, feedback: Feedback, parameters: Parameters, now: float, dt: float
-    ) -> ToolTarget:
+    def _destination(self, feedback: Feedback, parameters: Parameters, dt: float) -> ToolTarget:
         """The pose or the joints as they were sent. Whatever mode comes next engages afresh."""
-        self._grasp.update(feedback.tool(self._id), feedback.grip(self._id), now, urgent=False)
         entry = self._entry
         ee = self._frames.world_from(self._packet.frame) @ entry.pose
         pose = ee @ self._frames.ee_from_tool(self._id, entry.ee_frame)
@@ -154,23 +147,22 @@ class Follower:
         pose = world_from_frame @ pose
         return pose if ee_from_tool is IDENTITY else pose @ ee_from_tool
 
-    def _is_held(self, fixture: Fixture) -> bool:
-        return fixture.frame in self._grasp.held
-
-    def _enter_mode(self, tool: Pose, hand: Pose, grip: float) -> VirtualFixture | None:
-        mode = self._entry.mode
+    def _enter_mode(self, tool: Pose, hand: Pose) -> VirtualFixture | None:
+        mode, lock = self._entry.mode, None
         if mode == Mode.FREE:
             return None
-        free = (fixture for fixture in self._known if not self._is_held(fixture))
-        lock = fixtures.capture(free, self._frames, tool, grip) if mode == Mode.INSERT else None
+        if mode == Mode.INSERT and self._known:
+            held = self._holding.refresh(self._id)  # The tool would chase a held part's fixture.
+            free = (fixture for fixture in self._known if fixture.frame not in held)
+            lock = fixtures.capture(free, self._frames, tool)
         return VirtualFixture(mode, tool, hand, lock)
 
-    def _follow_fixture(self, constraint: VirtualFixture, tool: Pose, grip: float) -> None:
+    def _follow_fixture(self, constraint: VirtualFixture) -> None:
         # Once its part is picked up, the axis stays where it was, or the tool would chase itself.
-        if constraint.lock is None or self._is_held(constraint.lock.fixture):
+        if constraint.lock is None or constraint.lock.fixture.frame in self._holding.held(self._id):
             return
         fixture, before = constraint.lock
-        if pose := fixtures.locate(fixture, self._frames, tool, grip):
+        if pose := fixtures.locate(fixture, self._frames):
             # Only the hand makes the tool travel along the axis.
             sideways = vector.across(vector.subtract(pose.p, before.p), pose.z_axis)
             constraint.lock = Lock(fixture, pose._replace(p=vector.add(before.p, sideways)))

@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from aim_teleop_ros.control.frames import Frames
+from aim_teleop_ros.control.holding import Holding
 from aim_teleop_ros.control.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.status import Feedback
 from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.follower import Follower, anchor_at_tool
-from aim_teleop_ros.control.targeting.grasp import Grasp
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.recent import Recent
@@ -21,10 +21,9 @@ LONG_TICK = 0.25  # s; what the hand did during a longer one is caught up with g
 
 
 class PoseFilter:
-    def __init__(self, frames: Frames, fixtures: tuple[Fixture, ...]) -> None:
-        self._frames, self._fixtures = frames, fixtures
+    def __init__(self, frames: Frames, fixtures: tuple[Fixture, ...], holding: Holding) -> None:
+        self._frames, self._fixtures, self._holding = frames, fixtures, holding
         self._arm_ids = tuple(frames.robot.arms)
-        self._grasps = {arm: Grasp(frames, fixtures) for arm in self._arm_ids}
         self._anchors: Recent[dict[str, Anchor]] = Recent(lambda: defaultdict(Anchor))
         self._followers: dict[str, Follower] = {}
         self._last = Targets(0.0)
@@ -65,7 +64,7 @@ class PoseFilter:
                             follower.interrupt()
                         if not waits:
                             step = min(dt, MAX_DT)
-                            arms.append(follower.step(feedback, parameters, now, step, found))
+                            arms.append(follower.step(feedback, parameters, step, found))
                 except Refusal:  # Its frame has gone stale, and the receiver says so.
                     self._followers.pop(arm_id, None)
         return tuple(arms)
@@ -122,6 +121,6 @@ class PoseFilter:
                 self._frames,
                 feedback,
                 self._fixtures,
-                self._grasps[arm_id],
+                self._holding,
             )
         return follower

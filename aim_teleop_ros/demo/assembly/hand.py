@@ -6,6 +6,7 @@ from aim_teleop_ros.demo.assembly.eyes import Eyes
 from aim_teleop_ros.demo.assembly.gearbox import Gearbox
 from aim_teleop_ros.demo.assembly.lanes import SIDES, Lanes
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.geometry.arrival import Tolerance
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.terms import SIDEWAYS_SHARE, Mode, State
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
@@ -20,7 +21,7 @@ _SPEED, _TURN_SPEED, _LIFT_SPEED = 0.28, 1.2, 0.075  # m/s, rad/s and m/s, on av
 _HEAVY_SPEED = 0.12  # m/s
 _BEHIND, _CATCHING_UP = 0.006, 1.5  # m and s; a tool is waited for, unless it is blocked
 _UPRIGHT = math.cos(math.radians(25))
-_FOLLOWED = 0.02  # m from its command; the parts themselves are what is judged
+_FOLLOWED = Tolerance.of(0.02)  # from its command; the parts themselves are what is judged
 
 
 def heading_of(tool: Pose) -> float:
@@ -185,7 +186,7 @@ class Hand:
             yield from self.move(down(self.aim.p, heading_of(self.aim)))
         else:
             rest = down((_REST[0], self._side * _REST[1], self.table + 0.16), self.easy_heading)
-            yield from self.context.travel(self.arm, rest)
+            yield from self.context.travel(self.arm, rest, _FOLLOWED)
             self.put(rest)
             yield from self.move(rest)
         self._lanes.held[self.arm] = self._edge(self.aim.p[1])

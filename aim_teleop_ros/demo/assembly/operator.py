@@ -10,7 +10,7 @@ from aim_teleop_ros.demo.assembly.handling import Handling
 from aim_teleop_ros.demo.assembly.insertion import Mishap
 from aim_teleop_ros.demo.assembly.jobs import Job, jobs
 from aim_teleop_ros.demo.assembly.lanes import OTHER, SIDES, Lanes
-from aim_teleop_ros.link.terms import Driver, Mode
+from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 from aim_teleop_ros.senders.scripting.scripts import no_script
@@ -159,7 +159,6 @@ class Assembly:
 
 
 def demonstration(context: ScriptContext, scene: str) -> Steps:
-    context.fields["inputs"] = {"driver": Driver.SCRIPT}
     return Assembly(context, Gearbox(scene)).steps()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from rclpy.node import Node
@@ -9,37 +10,51 @@ from std_msgs.msg import String
 
 from aim_teleop.msg import Task, TaskGoal
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.scene.goals import OnAxis
 from aim_teleop_ros.scene.model import Scene
-from aim_teleop_ros.scene.task import judge, score
+from aim_teleop_ros.scene.success import Judge
+from aim_teleop_ros.scene.task import score
 
-_PERIOD = 0.2  # s between two judgements
+_PERIOD = 0.125  # s between two judgements
 
 
 class TaskTopics:
     """Both are latched, and published when their words change."""
 
-    def __init__(self, node: Node, scene: Scene) -> None:
-        self._scene, self._log = scene, node.get_logger()
+    def __init__(self, node: Node, robot: Robot, scene: Scene) -> None:
+        self._scene, self._log, self._judge = scene, node.get_logger(), Judge(robot, scene)
         self._task = node.create_publisher(Task, "sim/task", spinning.LATCHED)
         self._seats = [
             i for i, each in enumerate(scene.goals) if isinstance(each.condition, OnAxis)
         ]
         if self._seats:
             self._seated = node.create_publisher(String, "sim/seated", spinning.LATCHED)
-        self._judged: object = None
         self._told: object = None
         self._met: list[str] | None = None
-        self._due = -math.inf
+        self._due, self._resets = -math.inf, 0
 
     def update(
-        self, parts: dict[str, Pose], seed: int, resets: int, now: float, stamp: Any
+        self,
+        joints: Mapping[str, float],
+        parts: dict[str, Pose],
+        seed: int,
+        resets: int,
+        now: float,
+        stamp: Any,
     ) -> None:
-        if now < self._due or (resets, parts) == self._judged:
+        """Judge the goals, if that is due. `now` is in the seconds by which the parts move."""
+        if resets != self._resets or now < self._due - 2 * _PERIOD:
+            self._due, self._resets = -math.inf, resets
+            self._judge.restart()
+        if now < self._due:
             return
-        self._judged = resets, dict(parts)
-        self._due, standings = now + _PERIOD, judge(self._scene, parts)
+        self._due = now + _PERIOD
+        if self._scene.goals:
+            self._judge.observe(now, joints, parts)
+        if len(standings := self._judge.standings) < len(self._scene.goals):
+            return
         points = score(self._scene, parts)
         if (
             summary := (resets, points, [(each.verdict.words, each.advice) for each in standings])

@@ -73,7 +73,7 @@ class Simulator(Node):
         self._commands = CommandInbox(self)
         self._resets = self.create_publisher(UInt32, "sim/scene_resets", 10)
         self.create_service(ResetScene, "sim/reset_scene", self._reset)
-        self._tf, self._task = TransformBroadcaster(self), TaskTopics(self, scene)
+        self._tf, self._task = TransformBroadcaster(self), TaskTopics(self, robot, scene)
         spinning.steady_timer(self, 1.0 / self._behaviour.rate, self._tick)
 
     def _reset(
@@ -129,11 +129,14 @@ class Simulator(Node):
         self._states.publish(state)
         if now >= self._next_parts:
             self._next_parts = now + _PARTS_PERIOD
-            self._publish_parts(now, stamp)
+            self._publish_parts(stamp)
 
-    def _publish_parts(self, now: float, stamp: object) -> None:
-        parts, prefix = self._world.parts(), self._prefix
-        self._task.update(parts, self._seed, self._reset_count, now, stamp)
+    def _publish_parts(self, stamp: object) -> None:
+        world, prefix = self._world, self._prefix
+        parts = world.parts()
+        self._task.update(
+            world.positions(), parts, self._seed, self._reset_count, world.time, stamp
+        )
         if parts:
             self._tf.sendTransform(
                 [

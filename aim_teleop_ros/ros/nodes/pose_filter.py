@@ -7,6 +7,7 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
+from aim_teleop_ros.control.holding import Holding
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget, as_targets
 from aim_teleop_ros.link import Targets
@@ -64,7 +65,15 @@ def main() -> None:
     server = ParameterServer({FILTER: node})
     robot = RemoteRobot(node, load_robot(server.current.robot))
     scene = load_scene(server.current.scene, robot.frames.robot)
-    pose_filter = PoseFilter(robot.frames, fixtures_of(server.current, scene))
+    fixtures = fixtures_of(server.current, scene)
+    holding = Holding(
+        robot.frames,
+        scene.outlines,
+        fixtures,
+        lambda: robot.feed.positions,
+        lambda arm_id: robot.status().grip(arm_id),
+    )
+    pose_filter = PoseFilter(robot.frames, fixtures, holding)
     topics = FilteredTopics(node)
     inbox = TargetsInbox(node, "teleop/targets", loop, topics.claim, merge=True)
     sim_time, last_tick = SimTime(node), time.monotonic()
@@ -76,6 +85,8 @@ def main() -> None:
         if targets := inbox.latest(now):
             status = robot.status()
             feedback = status if status.arms else None
+            if feedback:
+                holding.hear_joints(now)
             tools = pose_filter.step(targets, feedback, server.current, now, dt)
             topics.publish(targets, tools, now)
 

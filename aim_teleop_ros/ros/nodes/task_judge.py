@@ -8,16 +8,19 @@ from functools import partial
 from rclpy.node import Node
 from std_msgs.msg import UInt32
 
+from aim_teleop_ros.control.joint_feed import JointFeed
+from aim_teleop_ros.control.tick_input import merged
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common.joint_inbox import JointInbox
 from aim_teleop_ros.ros.common.scene_resetter import RESETS_TOPIC
 from aim_teleop_ros.ros.common.task_topics import TaskTopics
 from aim_teleop_ros.ros.common.tf_lookup import TfLookup
 from aim_teleop_ros.scene.loading import load_scene
 
-_PERIOD = 0.125  # s
+_PERIOD = 0.07  # s
 _PATIENCE = 5.0  # s with only some of the parts on tf, before the others are named
 
 
@@ -28,7 +31,8 @@ class TaskJudge(Node):
         robot = load_robot(setting("robot", "r1", "The robot: a profile's name or path"))
         self._scene = load_scene(setting("scene", "", "The scene's name or path"), robot)
         self._seed, self._resets = setting("seed", 0, "The seed of the scene's layout"), 0
-        self._lookup = TfLookup(self, robot)
+        self._robot, self._lookup = robot, TfLookup(self, robot)
+        self._inbox, self._joints = JointInbox(self, robot), JointFeed(robot)
         self._fixed_links = {
             link: pose
             for link, pose in robot.urdf.poses(robot.home).items()
@@ -51,20 +55,22 @@ class TaskJudge(Node):
         return parts
 
     def _judge(self) -> None:
-        """It is silent while a part's pose is unknown, or while the simulator judges for itself."""
+        """Stay silent while a joint or a part is unknown, or the simulator judges for itself."""
         if self.count_publishers(self.resolve_topic_name("sim/task")) > bool(self._topics):
             return
         now, parts = time.monotonic(), self._parts_on_tf()
+        self._joints.update(self._joints.usable(merged(self._inbox.take())), now)
         lacking = [name for name in self._scene.part_names if name not in parts]
         if not (parts and lacking):
             self._all_or_none_at = now
         elif now - self._all_or_none_at > _PATIENCE:
             words = f"the goals are not judged until tf has {', '.join(lacking)}, under world"
             self.get_logger().warning(words, once=True)
-        if not lacking:
-            self._topics = self._topics or TaskTopics(self, self._scene)
-            stamp = self.get_clock().now().to_msg()
-            self._topics.update(parts, self._seed, self._resets, now, stamp)
+        if not lacking and self._joints.is_fresh(now):
+            self._topics = self._topics or TaskTopics(self, self._robot, self._scene)
+            clock, joints = self.get_clock().now(), self._joints.positions
+            seconds = clock.nanoseconds / 1e9
+            self._topics.update(joints, parts, self._seed, self._resets, seconds, clock.to_msg())
 
 
 def main() -> None:

@@ -10,10 +10,11 @@ from typing import TypeVar
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry.arrival import ARRIVED, Tolerance, shortfall
 from aim_teleop_ros.geometry.pose import blended, shifted, turn_between
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.session import LOST_AFTER, Session
-from aim_teleop_ros.link.terms import Anchoring, Cause, Mode, Progress, State
+from aim_teleop_ros.link.terms import Anchoring, Cause, Driver, Mode, Progress, State
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
 from aim_teleop_ros.senders.travel import Travel
@@ -23,12 +24,19 @@ Steps = Iterator[wire.Message | None]
 StepsTo = Generator[wire.Message | None, None, T]  # steps that end with a result
 
 PATIENCE = 20.0  # s that a script waits for anything, with room for a slow simulator
-FOLLOWED = (0.005, 0.05)  # m and rad from its command, within which a tool counts as there
 _STILL = 0.0002  # m between two answers
 
 
 class ScriptFailure(TeleopError):
     """The robot did not do what a script needs or expects."""
+
+
+def named(name: str, steps: Steps) -> Steps:
+    """Run `steps`, and put `name` before the message of any `ScriptFailure`."""
+    try:
+        yield from steps
+    except ScriptFailure as error:
+        raise ScriptFailure(f"{name}: {error}") from None
 
 
 class ScriptContext:
@@ -51,6 +59,7 @@ class ScriptContext:
         for arm_id, hand in self.hands.items():
             hand.pose, hand.mode = self.commanded(arm_id), Mode.FREE
         self.fields: wire.Message = {"clutch": 0, "anchor": Anchoring.ABSOLUTE}
+        self.fields["inputs"] = {"driver": Driver.SCRIPT}
         self.interlock = Interlock(session, LOST_AFTER)
         self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
 
@@ -91,26 +100,41 @@ class ScriptContext:
             measured, net, key=lambda pose: pose.distance_to(goal) + 0.1 * pose.angle_to(goal)
         )
 
-    def has_followed(self, arm_id: str, within: float = FOLLOWED[0]) -> bool:
-        """Whether the measured tool is at its command, as nearly as it was at the start."""
-        goal = self.commanded(arm_id)
+    def shortfall(self, arm_id: str, goal: Pose, tolerance: Tolerance) -> str:
+        """Return how far the measured tool is from `goal`, or nothing if it has arrived."""
         tool = self.less_standing_error(arm_id, self.measured(arm_id), goal)
-        return tool.distance_to(goal) <= within and tool.angle_to(goal) <= max(
-            FOLLOWED[1], 10 * within
-        )
+        return shortfall(tool, goal, tolerance)
 
-    def confirm(self, arm_id: str, within: float = FOLLOWED[0], silent: bool = False) -> Steps:
-        """Wait for the robot itself, which trails its command; fail if it does not get there."""
-        for _ in self.shares(5.0):
-            if self.has_followed(arm_id, within):
-                return
-            yield None if silent else self.packet()
-        commanded, measured = self.commanded(arm_id), self.measured(arm_id)
-        raise ScriptFailure(
-            f"arm {arm_id} is {1e3 * measured.distance_to(commanded):.0f} mm and "
-            f"{math.degrees(measured.angle_to(commanded)):.0f} degrees from its command; "
-            "is it blocked, or does the robot not take the commands?"
-        )
+    def failure(self, arm_id: str, goal: Pose, tolerance: Tolerance) -> ScriptFailure:
+        """Return the error for a tool that has not reached `goal`, with the likely cause."""
+        why = self.session.arm(arm_id).get("why", "").partition("; ")[0]
+        if not why and self.state != State.TRACKING:
+            why = f"the receiver's state is {self.state}"
+        if not why and self.shortfall(arm_id, self.commanded(arm_id), ARRIVED):
+            why = "the arm is away from its command; is it blocked, or does it not take commands?"
+        short = self.shortfall(arm_id, goal, tolerance)
+        why = why or "the arm can get no nearer; change the goal, or raise its tolerance"
+        return ScriptFailure(f"arm {arm_id} is {short or 'some way'} from its goal: {why}")
+
+    def confirm(
+        self,
+        arm_id: str,
+        tolerance: Tolerance = ARRIVED,
+        goal: Callable[[], Pose] | None = None,
+        silent: bool = False,
+    ) -> Steps:
+        """Wait for the measured tool to reach `goal`, or by default its command.
+
+        Raises:
+            ScriptFailure: It has not got there within 5 s.
+        """
+        wanted = goal or (lambda: self.commanded(arm_id))
+        if not (
+            yield from self.until(
+                lambda: not self.shortfall(arm_id, wanted(), tolerance), 5.0, silent
+            )
+        ):
+            raise self.failure(arm_id, wanted(), tolerance)
 
     def packet(self, **fields: object) -> wire.Message:
         arms = self.hands.entries(self.session.frame_from_world, every_grip=False)
@@ -153,8 +177,14 @@ class ScriptContext:
             {arm_id: goal}, max(hand.distance_to(goal) / linear, hand.angle_to(goal) / angular, 0.1)
         )
 
-    def travel(self, arm_id: str, goal: Pose, **fields: object) -> Steps:
-        """Move to `goal` by a path that the receiver plans. The arm ends in `free`."""
+    def travel(
+        self, arm_id: str, goal: Pose, tolerance: Tolerance = ARRIVED, **fields: object
+    ) -> Steps:
+        """Move to `goal` by a path that the receiver plans. The arm ends in `free`.
+
+        Raises:
+            ScriptFailure: There is no path, and the tool is not within `tolerance` of the goal.
+        """
         hand, travel = self.hands[arm_id], Travel(goal)
         hand.travel, hand.mode = travel, Mode.FREE
         while travel.progress != Progress.ARRIVED:
@@ -163,7 +193,10 @@ class ScriptContext:
                 self.hands.observe(self.session)
                 travel.hear(hand.reported_goal, hand.reported)
                 if travel.progress == Progress.NO_PATH or Cause.BLOCKED in hand.clamped:
-                    raise ScriptFailure(f"there is no path for arm {arm_id}: {hand.why_clamped}")
+                    if self.shortfall(arm_id, goal, tolerance):
+                        why = hand.why_clamped.partition("; ")[0]
+                        raise ScriptFailure(f"there is no path for arm {arm_id}: {why}")
+                    travel.progress = Progress.ARRIVED
                 if travel.progress == Progress.ARRIVED:
                     break
                 hand.pose, hand.progress = hand.tool, travel.progress

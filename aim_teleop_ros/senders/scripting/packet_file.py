@@ -10,12 +10,13 @@ import msgspec
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.files import read_text, without_duplicates
+from aim_teleop_ros.geometry.arrival import Tolerance
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.senders.interlock import OUT_OF_TURN
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
 MAX_BYTES = 64 << 20
-_FOLLOWED = 0.02  # m; a file has no way to set a tolerance, so there is room for any sag
+_FOLLOWED = Tolerance.of(0.02)  # A file has no way to set a tolerance, so there is room for any sag
 _NUMERIC = (
     "v",
     "seq",
@@ -84,7 +85,7 @@ def _steps(packets: list[wire.Message], context: ScriptContext) -> Steps:
         if packet.get("session_id") is None and isinstance(packet.get("seq"), int):
             # The release that ends the run must come after the file's own numbers.
             context.session.seq = max(context.session.seq, packet["seq"])
-        yield packet
+        yield packet | {"inputs": context.fields["inputs"] | (packet.get("inputs") or {})}
     if any(packet.get("clutch", 1) and packet.get("arms") for packet in packets):
         yield from _judge(context)
 

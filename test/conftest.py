@@ -40,6 +40,7 @@ HEAVY = (
     "test_devices",
     "test_headset",
     "test_learning",
+    "test_episodes_launched",
     "test_demos",
     "test_slow_loop",
     "test_replay_cues",

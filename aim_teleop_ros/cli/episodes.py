@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from aim_teleop_ros.cli import multiply
 from aim_teleop_ros.cli.progress import progress
-from aim_teleop_ros.errors import printable
+from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.runtime import libraries
 
 if TYPE_CHECKING:
@@ -81,13 +81,20 @@ def _line(name: str, notes: "Notes") -> str:
 
 def _list(args: argparse.Namespace) -> int:
     from aim_teleop_ros.episodes.collection import DISCARDED, UNFINISHED, Collection
+    from aim_teleop_ros.episodes.notes import NOTES
 
     collection = Collection(args.folder)
+    try:
+        has_goals = bool(collection.load()[1].goals)
+    except TeleopError:  # Nothing can be judged, but the user can still see what is there.
+        names = (path.parent.name for path in sorted(collection.folder.glob(f"*/{NOTES}")))
+        print(*map(printable, names), sep="\n")
+        raise
     episodes = {path.name: collection.notes(path) for path in collection.episodes()}
     lines = [_line(name, notes) for name, notes in episodes.items()]
     good = sum(each.succeeded for each in episodes.values())
     marks = Counter(min(each.flaws) for each in episodes.values() if each.flaws)
-    outcome = "met every goal" if collection.load()[1].goals else "succeeded"
+    outcome = "met every goal" if has_goals else "succeeded"
     counts = ", ".join([f"{good} {outcome}", *(f"{n} {mark}" for mark, n in sorted(marks.items()))])
     minutes = sum(each.seconds for each in episodes.values()) / 60
     lines.append(f"{len(episodes)} kept, of which {counts}; {minutes:.1f} minutes in all")

@@ -96,11 +96,12 @@ def check_fits(folder: str | Path, cell: Cell) -> Path:
     if not (path / INDEX).is_file():
         return check_new(path)
     collection = Collection(path)
-    ours, theirs = digests(copy_of(cell)), collection.file_digests
+    stored, theirs = collection.cell, collection.file_digests
+    ours = theirs if cell == Cell.of(stored.robot, stored.scene) else digests(copy_of(cell))
     if ours != theirs:
         changed = min(name for name in (*ours, *theirs) if ours.get(name) != theirs.get(name))
         what = {PROFILE: "robot", URDF: "robot", SCENE: "scene"}.get(changed, "set of meshes")
-        index, stored = collection.index, collection.cell
+        index = collection.index
         raise TeleopError(
             f"{folder} has episodes of robot:={index.robot} scene:={index.scene} as those were "
             f"then, and this run has a different {what}; name another folder, or give "
@@ -132,10 +133,9 @@ class Collection:
         for name, digest in self.index.files.items():
             path = copy / name
             with explained(path, "copy the whole collection again"):
-                is_inside = path.resolve().is_relative_to(copy.resolve())
-                if not is_inside or digests({name: path.read_bytes()})[name] != digest:
+                if not path.is_file() or digests({name: path.read_bytes()})[name] != digest:
                     raise TeleopError(
-                        f"{path} has changed since the episodes were recorded; restore it"
+                        f"{path} has changed or gone since the episodes were recorded; restore it"
                     )
         return Cell(str(copy / PROFILE), str(copy / SCENE))
 

@@ -17,7 +17,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.model import Scene
 
 LONGEST_GAP = 0.5  # s; a camera is allowed two of its own periods more
-_CLOCKS_APART = 5.0  # s between the stamps of joint states and references, at the most
+_OTHER_CLOCK = "the joint states are stamped by another clock"
 _JOINTS, _REFERENCE, _PARTS = "joint states", "commands", "part poses"
 
 
@@ -77,12 +77,13 @@ class Monitor:
     @property
     def damage(self) -> tuple[str, ...]:
         """Return the faults of the episode that was last begun."""
-        return tuple(words for _, words in self._faults.values())
+        return tuple(self._faults[kind][1] for kind in self.kinds_of_damage)
 
     @property
     def kinds_of_damage(self) -> list[str]:
         """Return the same faults without their figures, which change for as long as a gap lasts."""
-        return list(self._faults)
+        # Whatever stops the joint states stops the rest too, so that gap comes first.
+        return sorted(self._faults, key=lambda kind: not kind.endswith(_JOINTS))
 
     def hear(self, topic: Topic, now: float, data: bytes) -> None:
         if topic.type == topics.TF:
@@ -171,9 +172,12 @@ class Monitor:
             return f"there are no {silent}; start it, or set camera_topics:= or cameras:=false"
         if self._shared:
             return f"{self._shared[0]}; end one, or launch with cameras:=external"
-        if abs(self.stamp - self._reference_stamp) > _CLOCKS_APART:
-            return "the joint states are stamped by another clock; check it, and use_sim_time:="
-        return ""
+        return f"{_OTHER_CLOCK}; synchronise it, or set use_sim_time:=" * self._clocks_differ
+
+    @property
+    def _clocks_differ(self) -> bool:
+        """States and actions are paired by their stamps. This holds only while both are flowing."""
+        return abs(self.stamp - self._reference_stamp) > LONGEST_GAP
 
     def begin(self, now: float) -> None:
         self._began, self._faults, self.sizes = now, {}, {}
@@ -182,6 +186,8 @@ class Monitor:
 
     def end(self, now: float) -> None:
         self.check(now)
+        if not self._faults and self._clocks_differ:
+            self._note(_OTHER_CLOCK, _OTHER_CLOCK)
         self._began = None
 
 

@@ -74,7 +74,7 @@ class Recording:
         self._turns: list[Turn] = []
         self.seed, self.kept = int(details.get("seed", 0)), len(collection.episodes())
         self.notice = ""  # of what happened unasked
-        self.outcome = ""  # what became of the last episode that ended
+        self._outcome = ""
         self._idle_alarm = ""
 
     @property
@@ -93,6 +93,12 @@ class Recording:
     def is_settling(self) -> bool:
         """Whether an episode has ended and waits for its verdict. Go on calling `hear` and `check`."""
         return self._ended is not None
+
+    def outcome(self) -> str:
+        """Return what became of the last episode. Raises `TeleopError` if it could not be stored."""
+        if not self._outcome:
+            raise TeleopError("it could not be stored; see the launch's output")
+        return self._outcome
 
     def hear(self, topic: Topic, time: int, data: bytes) -> None:
         if topic.latched:  # Keep every publisher's static frames, and the last of anything else.
@@ -213,10 +219,10 @@ class Recording:
             version=VERSION,
         )
         self._ended = _Ended(bag.folder, kind, notes, now / 1e9 + success.LONGEST_WAIT)
-        self.outcome = f"Waiting for the parts of episode {number_of(bag.folder)} to come to rest"
+        self._outcome = f"Waiting for the parts of episode {number_of(bag.folder)} to come to rest"
         if verdict is not None or not (self._is_live and self._judge and self._judge.is_settling):
             self._write_notes(verdict)
-        return self.outcome
+        return self.outcome()
 
     def _pictures(self) -> Pictures:
         if self._details.get("cameras") == "external":
@@ -236,15 +242,14 @@ class Recording:
             why_not = self._judge.why_not if self._judge else _UNJUDGED * bool(self._scene.goals)
         verdict = "failure" if why_not else "success"
         notes = structs.replace(ended.notes, goals=goals, verdict=verdict, why_not=why_not)
-        number = number_of(ended.folder)
-        self.outcome = f"Episode {number} could not be stored; see the launch's output"
+        self._outcome = ""
         path = self._collection.end(ended.folder, notes, ended.kind)
         if ended.kind == DISCARDED:
-            self.outcome = "Discarded; that can be undone until the next episode ends"
+            self._outcome = "Discarded; that can be undone until the next episode ends"
         else:
             self.kept += 1
             met = f", with {sum(goals.values())} of {len(goals)} goals met" if goals else ""
-            self.outcome = f"Kept {path.name}{_warning(notes) or met}"
+            self._outcome = f"Kept {path.name}{_warning(notes) or met}"
 
     def close(self) -> None:
         """An episode that is being recorded is left unfinished. One that has ended is judged now."""

@@ -62,6 +62,14 @@ def test_a_start_before_control_or_a_camera_is_up_is_refused(tmp_path, silent, w
             recording.start(4 * SECOND)
 
 
+def test_a_start_is_refused_while_the_joint_states_are_on_another_clock(tmp_path):
+    early = [each for each in messages(0.1, (), began=3 * SECOND) if "joint_states" in each[0].name]
+    with recording_in(tmp_path) as recording:
+        play(recording, [each for each in THREE_SECONDS if each[1] <= 3.1 * SECOND] + early)
+        with pytest.raises(TeleopError, match="another clock"):
+            recording.start(early[-1][1])
+
+
 def test_a_camera_topic_with_two_publishers_refuses_a_start_and_damages_an_episode(tmp_path):
     with recording_in(tmp_path, needs=("head",)) as recording:
         end = record(recording, cameras=("head",))

@@ -10,10 +10,11 @@ from std_msgs.msg import Header
 
 from aim_teleop_ros.bags import jpeg, raw_images, topics
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common import socket_buffers, spinning
 
 _LOOK_PERIOD = 0.5  # s between two looks at the graph
 _REMINDER = 10.0  # s
+_ROOM_FOR_RAW = 4 << 20  # bytes
 _KINDS = {"sensor_msgs/msg/Image": Image, topics.JPEG: CompressedImage}
 
 
@@ -38,6 +39,7 @@ class CameraRelay:
         self._followed: tuple[Any, bool] | None = None  # the source's type, and if it is reliable
         self._subscription: Any = None
         self._publisher: Any = None
+        self._buffer = socket_buffers.enlarge()
         if self._source != self._target:
             spinning.steady_timer(node, _LOOK_PERIOD, self._look)
 
@@ -63,6 +65,12 @@ class CameraRelay:
             qos = 2 if wanted[1] else spinning.any_reliability(2)
             self._publisher = node.create_publisher(CompressedImage, self._target, 10)
             self._subscription = node.create_subscription(kind, self._source, self._pass_on, qos)
+        if wanted == (Image, False) and self._buffer < _ROOM_FOR_RAW:
+            node.get_logger().warning(
+                f"camera {self._camera} sends raw pictures best-effort, and large ones will be lost "
+                f"in a socket of {self._buffer >> 10} KiB; use its compressed topic, or run "
+                f"`sudo sysctl net.core.rmem_max={socket_buffers.WANTED}` and launch again"
+            )
 
     def _pass_on(self, image: Image | CompressedImage) -> None:
         if not (self._publisher and self._publisher.get_subscription_count()):

@@ -24,7 +24,7 @@ from aim_teleop_ros.geometry.messages import from_transform_message
 from aim_teleop_ros.link.episodes import RecorderWatch
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 from aim_teleop_ros.ros import rclpy_internals
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common import socket_buffers, spinning
 from aim_teleop_ros.ros.common.episode_topics import STATE_TOPIC, episodes_in
 
 _DEPTH = 16
@@ -53,6 +53,8 @@ class RosFeed:
 
     def __init__(self, node: Node, cell: Cell, twin: str, twin_topic: str) -> None:
         self._node, self._cell, self._prefix = node, cell, spinning.frame_prefix(node)
+        if cell.cameras:
+            socket_buffers.enlarge()
         self._recorder = RecorderWatch()
         recent = spinning.any_reliability(_DEPTH)
         self._topics: dict[str, tuple[Any, Any, _Reader]] = {

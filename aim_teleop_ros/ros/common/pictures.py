@@ -12,7 +12,7 @@ from sensor_msgs.msg import CompressedImage
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.jpeg import Shot
 from aim_teleop_ros.ros import rclpy_internals
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common import socket_buffers, spinning
 
 
 class Pictures:
@@ -22,6 +22,7 @@ class Pictures:
         spinning.init()
         name, namespace = f"_policy_{os.getpid()}", os.environ.get("ROS_NAMESPACE", "")
         self._node = Node(name, namespace=namespace, start_parameter_services=False)
+        socket_buffers.enlarge()
         self._sources: dict[str, Any] = {}
         self._shots: dict[str, Shot] = {}
 

@@ -11,7 +11,7 @@ from rosidl_runtime_py.utilities import get_message
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.ros import rclpy_internals
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.common import socket_buffers, spinning
 
 DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the highest tick rate
 
@@ -40,7 +40,9 @@ class Tap:
         self._sources: dict[Topic, Any] = {}
         self.shared_cameras: list[str] = []  # those whose topics have several publishers
         for topic in wanted:
-            self._subscribe(topic, topic.reliable)
+            self._subscribe(topic, topic.reliable and topic.type != topics.JPEG)
+        if any(topic.type == topics.JPEG for topic in self._sources):
+            socket_buffers.enlarge()
 
     def _subscribe(self, topic: Topic, reliable: bool) -> None:
         qos = QoSProfile(

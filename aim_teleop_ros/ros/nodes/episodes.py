@@ -141,7 +141,7 @@ class Episodes:
         if not recording.is_settling:
             return words
         self._store_while(lambda: recording.is_settling, math.inf)  # It has a deadline of its own.
-        return recording.outcome
+        return recording.outcome()
 
     def _guarded(self, act: Callable[[], object]) -> None:
         try:

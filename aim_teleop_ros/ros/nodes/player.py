@@ -183,21 +183,24 @@ class Player(Node):
             if arm.id in then
         }
         ends = f"; the tools end {_in_mm(apart)} from where they did" if apart else ""
-        strays, more = self._compare_episode(self._episode) if self._episode else (0.0, "")
-        if strays > self._tolerance:  # The ends may agree only because the tool came back home.
+        strays = self._compare_episode(self._episode) if self._episode else {}
+        # Figures that agree only because nothing moved must not stand beside one that does not.
+        if beyond := [words for words, metres in strays.items() if metres > self._tolerance]:
             ends = ""
-        self.get_logger().info(f"replayed {self._count} targets{ends}{more}")
+        told = "".join(f"; {words}" for words in beyond or strays)
+        self.get_logger().info(f"replayed {self._count} targets{ends}{told}")
         # A recording that was cut in mid-motion ends with its tools still on their way.
         slack = {arm: 2.0 * each.position_error * each.following for arm, each in then.items()}
         excess = [metres - slack[arm] for arm, metres in apart.items()]
-        if max([strays - max(slack.values(), default=0.0), *excess]) > self._tolerance:
+        excess += [metres - max(slack.values(), default=0.0) for metres in strays.values()]
+        if max(excess, default=0.0) > self._tolerance:
             raise TeleopError(
                 f"the replay did not follow the recording to within {1e3 * self._tolerance:g} mm; "
                 "if that is expected, raise tolerance:= (in metres)"
             )
 
-    def _compare_episode(self, episode: replaying.Recorded) -> tuple[float, str]:
-        """Return the worst difference in metres, of the tools' paths and the parts' ends, with words."""
+    def _compare_episode(self, episode: replaying.Recorded) -> dict[str, float]:
+        """Return how far the tools' paths and the parts' ends differ: the words, and the metres."""
         if lacking := episode.paths.keys() - self._paths.keys():
             raise TeleopError(f"this robot has no arm {min(lacking)}; leave out robot:=")
         tools = {
@@ -210,13 +213,15 @@ class Player(Node):
                 f"the episode's {min(lacking)} is not in this scene; leave out scene:="
             )
         parts = {name: pose.distance_to(found[name]) for name, pose in episode.parts.items()}
-        words = f"; the tools miss their recorded paths by up to {_in_mm(tools)}" * bool(tools)
+        strays = {}
+        if tools:
+            words = f"the tools miss their recorded paths by up to {_in_mm(tools)}"
+            strays[words] = max(tools.values())
         if parts:
             worst = max(parts, key=parts.__getitem__)
-            words += (
-                f"; the parts end within {1e3 * parts[worst]:.2f} mm of where they did ({worst})"
-            )
-        return max([0.0, *tools.values(), *parts.values()]), words
+            words = f"the parts end up to {1e3 * parts[worst]:.2f} mm from where they did ({worst})"
+            strays[words] = parts[worst]
+        return strays
 
 
 def _in_mm(distances: Mapping[str, float]) -> str:

@@ -22,6 +22,12 @@ def fitted(answer: Message, key: bytes | None) -> bytes:
     if len(datagram) > wire.MAX_BYTES:
         _shorten_reasons(answer.get("arms", ()), len(datagram) - wire.MAX_BYTES)
         datagram = signing.sign(wire.encode(answer), key)
+    if len(datagram) > wire.MAX_BYTES and "task" in answer.get("scene", ()):
+        # The goals' words make way for the recorder's alarm. The page is shared, so it is copied.
+        page = answer["scene"]["task"]
+        goals = [{"name": goal["name"], "met": goal["met"]} for goal in page["goals"]]
+        answer["scene"]["task"] = page | {"goals": goals}
+        datagram = signing.sign(wire.encode(answer), key)
     for field, least in (("message", 60), ("refused", 60), ("message", 0), ("refused", 0)):
         if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := answer.get(field)):
             answer[field] = text[: max(least, len(text) - excess)]

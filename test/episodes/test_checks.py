@@ -13,7 +13,9 @@ from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import Cell
 from aim_teleop_ros.episodes.monitor import Monitor
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.checklist import Item, paged
 from aim_teleop_ros.link.episodes import RecorderWatch
+from aim_teleop_ros.link.fitting import fitted
 from support.episodes import CELL, messages, record, recording_in, seated_after
 
 SECOND = 10**9
@@ -202,3 +204,10 @@ def test_a_recorder_that_falls_silent_is_reported_as_gone_until_it_is_heard_agai
         assert not gone.recording and "recorder is gone" in gone.alarm and "Episode 1" in gone.alarm
         watch.hear(recording.state, 13.0)
         assert watch.state(13.0).recording
+
+
+def test_an_alarm_reaches_a_sender_beside_a_full_page_of_goals():
+    page = paged([Item("n" * 90, False, "m" * 200, "a" * 200)], "s" * 90)[0]
+    answer = {"rest": "x" * 450, "scene": {"task": page, "episodes": {"alarm": "!" * 150}}}
+    datagram = fitted(answer, None)
+    assert len(datagram) <= 1200 and b"!" * 150 in datagram and page["goals"][0]["advice"]

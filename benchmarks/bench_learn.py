@@ -90,7 +90,7 @@ def run():
         folder = Path(scratch)
         for scene, count in LAYOUTS.items():
             one = demonstrate(Cell("r1", scene), folder / f"one_{scene}")
-            good = sum(not each.why_not for each in multiply(one, count, folder / scene))
+            good = len(multiply(one, count, folder / scene).made)
             least = 90 if scene == "one_gear" else None
             yield Figure(
                 f"{scene}, from one demonstration: of {count} layouts",

@@ -18,11 +18,13 @@ from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.nodes.demo_watcher import DemoWatcher
 from aim_teleop_ros.ros.process import die_with_parent
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.success import LONGEST_WAIT, Judge
 from aim_teleop_ros.senders.connection import Connection, address_of
 from aim_teleop_ros.senders.pacing import run_script
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
 RATE = 60.0  # Hz
+_JUDGED_EVERY = 6  # cycles
 _START_TIME = 120.0  # s for the stack to answer, which may include compiling the solver
 _ROBOT_TIME = {"mujoco": 30.0, "none": 30.0, "isaac": 600.0}  # s more for the robot to appear
 
@@ -79,7 +81,7 @@ def run_demo(name: str, launch_command: Sequence[str], given: dict[str, str]) ->
                     connection, time.monotonic(), lambda text: print(text, flush=True)
                 )
                 steps = (
-                    _assembly(context, gearbox, watcher, lines)
+                    _assembly(context, robot, gearbox, watcher, lines)
                     if gearbox
                     else _tour(context, robot, watcher, lines)
                 )
@@ -138,16 +140,27 @@ def _tour(context: ScriptContext, robot: Robot, watcher: DemoWatcher, lines: lis
 
 
 def _assembly(
-    context: ScriptContext, gearbox: Gearbox, watcher: DemoWatcher, lines: list[str]
+    context: ScriptContext, robot: Robot, gearbox: Gearbox, watcher: DemoWatcher, lines: list[str]
 ) -> Steps:
-    began, assembly = context.now, Assembly(context, gearbox)
+    began, assembly, judge = context.now, Assembly(context, gearbox), Judge(robot, gearbox.scene)
+
+    def judged(steps: Steps) -> Steps:
+        for cycle, fields in enumerate(steps):
+            if cycle % _JUDGED_EVERY == 0:
+                judge.observe(context.now, watcher.positions(), watcher.parts())
+            yield fields
+
     try:
-        yield from assembly.assemble()
+        yield from judged(assembly.assemble())
+        yield from judged(context.until(lambda: not judge.is_settling, LONGEST_WAIT))
     finally:
-        if is_seen := len(parts := watcher.parts()) == len(gearbox.names):
-            lines += [*gearbox.report(parts), f"time taken: {context.now - began:.1f} s"]
-    if not is_seen:
+        if judge.standings:
+            lines += gearbox.report(watcher.parts(), judge.standings)
+            lines.append(f"time taken: {context.now - began:.1f} s")
+    if not judge.standings:
         raise ScriptFailure(f"the simulator does not publish {', '.join(gearbox.names)} on tf")
+    if unmet := [each.verdict.words for each in judge.standings if not each.verdict.met]:
+        raise ScriptFailure(unmet[0])
     if gearbox.is_whole:
         yield from assembly.crank()
         lines.append(f"cranked: the ring turns at {assembly.ratio:.4f} of the sun")

@@ -152,13 +152,14 @@ def test_the_axis_follows_its_frame():
     assert harness.tool()[:3, 3] == pytest.approx([0.58, 0.23, 1.0], abs=1e-4)
 
 
-@pytest.mark.parametrize(("grip", "locked"), [(0.5, "pin"), (1.0, "gear")])
-def test_the_fixture_on_a_carried_part_is_skipped(grip, locked):
+@pytest.mark.parametrize(("opening", "locked"), [(0.75, "pin"), (0.5, "gear")])
+def test_the_fixture_on_a_part_is_skipped_only_if_the_fingers_have_stalled_on_it(opening, locked):
     fixtures = [pin("gear", (0, 0, 0), "gear"), pin(at=(0.585, 0.2, 0.93))]
     harness, operator = hovering(
         fixtures=fixtures, lookup=lambda _: Attachment("world", Pose((0.58, 0.2, 0.986)), 1.0)
     )
-    operator.stream(0.6, entry("L", ABOVE, grip=grip))
+    harness.measure = lambda command: command | {"left_gripper_axis1": 0.04 * opening}
+    operator.stream(0.6, entry("L", ABOVE, grip=0.5))
     operator.stream(0.1, entry("L", ABOVE, mode="insert"))
     assert harness.converter.status().arms["L"].fixture == locked
 

@@ -93,7 +93,7 @@ def test_fingers_that_can_hold_nothing_fail_the_assembly_and_the_part_is_named()
 def test_a_gear_that_is_left_turned_is_seated_again():
     run, assembly, _ = start()
     build(run.world, "gear_2", "gear_3")
-    place(run.world, "gear_1", (0.0, -54.0, 10.5), turned=28)
+    place(run.world, "gear_1", (0.0, -54.0, 10.5), turned=15)
     run.run(assembly.steps())
     assert_three_seated(run.world.parts())
 

@@ -1,27 +1,53 @@
-"""From one demonstration to others, and judging a policy; all in lock step."""
+"""From one demonstration to others, in the shipped scenes and in users' own; all in lock step."""
 
+import json
 import math
+import re
+from pathlib import Path
 
 import pytest
-from scipy.stats import binomtest
 
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.learn import demonstrate
-from aim_teleop_ros.episodes import evaluation
 from aim_teleop_ros.episodes.collection import Cell, Collection
 from aim_teleop_ros.episodes.take import read_take
-from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.resources import SHARE
+from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from support.episodes import CELL, collection_of
 from support.gearbox import PINS, millimetres
-from support.isolation import free_port
-from support.policies import creeping, policy_server
+
+SCENES = Path(__file__).parents[1] / "cases/scenes"
+PUCK = "{name: puck, cylinder: [0.02, 0.04], mass: 0.05, xyz: [0.58, 0.1, 0.92]"
+STAND = "{name: stand, box: [0.06, 0.06, 0.03], xyz: [0.58, 0.3, 0.915]"
+ON_STAND = "goals: [{part: puck, rests_on: stand}]"
+
+
+def run_multiply(one, count, many):
+    return main(["episodes", "multiply", str(one), "-n", str(count), "-o", str(many)])
+
+
+def demonstrated(folder, scene, waypoints="", robot="r1", seed=0):
+    """A name stands for that scene in the cases, and its waypoints."""
+    waypoints = waypoints or SCENES / f"{scene}_waypoints.yaml"
+    scene = SCENES / f"{scene}.yaml" if isinstance(scene, str) else scene
+    return demonstrate(Cell.of(robot, str(scene)), folder, read_waypoints(waypoints), seed)
+
+
+def with_puck(tmp_path, text, name="one", seed=0):
+    (scene := tmp_path / "scene.yaml").write_text(text)
+    return demonstrated(tmp_path / name, scene, SCENES / "clutter_waypoints.yaml", seed=seed).folder
+
+
+def last_poses(folder):
+    collection = Collection(folder)
+    return [read_take(each, *collection.load()).parts[-1] for each in collection.episodes()]
 
 
 def test_new_layouts_end_with_the_gear_on_a_pin_and_a_second_run_only_adds(tmp_path, capsys):
     one, many = demonstrate(CELL, tmp_path / "one").folder, tmp_path / "many"
-    for count in ("2", "2"):
-        assert main(["episodes", "multiply", str(one), "-n", count, "-o", str(many)]) == 0
-        assert "2 of 2 layouts" in capsys.readouterr().out
+    for count, said in ((1, "1 made now, 0 there already"), (2, "1 made now, 1 there already")):
+        assert run_multiply(one, count, many) == 0
+        assert re.search(f"{count} of {count} layouts .*: {said}", capsys.readouterr().out)
     takes = [read_take(each, *CELL.load()) for each in Collection(many).episodes()]
     assert [(each.notes.seed, each.notes.made_from) for each in takes] == [
         (n, "episode_0001") for n in (1, 2)
@@ -35,41 +61,73 @@ def test_new_layouts_end_with_the_gear_on_a_pin_and_a_second_run_only_adds(tmp_p
 
 def test_a_collection_with_no_success_cannot_be_multiplied(tmp_path, capsys):
     folder = collection_of(tmp_path / "one", ("nothing", {"cameras": ()}))
-    assert main(["episodes", "multiply", str(folder), "-n", "2", "-o", str(tmp_path / "many")]) == 2
+    assert run_multiply(folder, 2, tmp_path / "many") == 2
     assert "record one" in capsys.readouterr().err and not (tmp_path / "many").exists()
 
 
-@pytest.mark.parametrize(("good", "count"), [(0, 10), (45, 50), (20, 20), (1, 1)])
-def test_the_interval_is_wilsons(good, count):
-    wanted = binomtest(good, count).proportion_ci(method="wilson")
-    assert evaluation.wilson(good, count) == pytest.approx(tuple(wanted), abs=1e-6)
+def test_parts_that_are_let_go_at_a_grip_of_0_8_are_multiplied_into_their_bins(tmp_path):
+    assert run_multiply(demonstrated(tmp_path / "one", "sort").folder, 1, tmp_path / "many") == 0
+    (poses,) = last_poses(tmp_path / "many")
+    for part in ("red_cube", "red_can", "blue_bar"):
+        x, y, z = (poses[f"{part.split('_')[0]}_bin"].inverse() @ poses[part]).p
+        assert max(abs(x), abs(y)) < 0.078 and z < 0.05
 
 
-def test_a_policy_that_does_nothing_fails_with_its_seed_and_was_shown_pictures_and_parts(capsys):
-    def idle(observation):
-        seen.append(observation)
-        return creeping(0, 0.0)(observation)
-
-    seen = []
-    with policy_server(idle, cameras=["left_hand"], parts=["planet"]) as url:
-        assert main(["evaluate", url, "--seeds", "1", "--scene", "one_gear", "--seconds", "2"]) == 0
-    failure, rate = capsys.readouterr().out.splitlines()
-    assert failure.startswith("seed 1000001: planet is") and rate.startswith("0 of 1 succeeded")
-    assert seen[0]["observation.images.left_hand"].shape == (240, 320, 3)
-    assert seen[0]["observation.environment_state"][:3] == pytest.approx(
-        [0.58, -0.22, 0.9], abs=0.051
-    )
-    assert seen[0]["prompt"] == "planet seated"
+def test_a_ball_that_is_let_go_over_a_stand_and_rolls_is_no_success(tmp_path):
+    text = (SCENES / "clutter_waypoints.yaml").read_text().replace("puck", "ball")
+    (waypoints := tmp_path / "way.yaml").write_text(text.replace("0.96]", "0.959]"))
+    one = demonstrated(tmp_path / "one", "ball", waypoints)
+    assert "come to rest" in one.notes(one.episodes()[0]).reasons
 
 
-def test_goals_that_stay_met_are_a_success_and_a_server_that_is_away_is_no_failure_of_the_policy(
-    tmp_path,
-):
-    (scene := tmp_path / "done.yaml").write_text(
-        "parts: [{name: puck, sphere: 0.02, xyz: [0.6, 0, 0.92]}]\ngoals: [{part: puck, rests_on: table}]"
-    )
-    cell = Cell.of("r1", str(scene))
-    with policy_server(creeping(0, 0.0)) as url:
-        assert evaluation.trial(url, cell, "", 5.0, 1).why_not == ""
-    with pytest.raises(TeleopError, match="has failed"):
-        evaluation.trial(f"ws://127.0.0.1:{free_port()}", cell, "", 5.0, 1)
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [("handover", "both arms hold baton at"), ("push", "block is pushed or dropped into place")],
+)
+def test_what_cannot_be_preserved_is_refused_by_name(tmp_path, capsys, name, said):
+    one = demonstrated(tmp_path / "one", name)
+    assert one.notes(one.episodes()[0]).succeeded
+    assert run_multiply(one.folder, 2, tmp_path / "many") == 2
+    assert f"episode_0001: {said}" in capsys.readouterr().err and not (tmp_path / "many").exists()
+
+
+def test_a_scene_with_no_scatter_is_refused_since_every_copy_would_be_the_same(tmp_path, capsys):
+    one = with_puck(tmp_path, f"obstacles: [{STAND}}}]\nparts: [{PUCK}}}]\n{ON_STAND}")
+    assert run_multiply(one, 3, tmp_path / "many") == 2
+    assert "gives no scatter to puck" in capsys.readouterr().err
+
+
+def test_a_folder_counts_only_its_successes_and_is_refused_to_another_source(tmp_path, capsys):
+    scene = f"obstacles: [{STAND}}}]\nparts: [{PUCK}, scatter: {{x: 0.02}}}}]\n{ON_STAND}"
+    one, many = with_puck(tmp_path, scene), tmp_path / "many"
+    assert run_multiply(one, 1, many) == 0
+    notes = many / "episode_0001/episode.json"
+    notes.write_text(json.dumps(json.loads(notes.read_text()) | {"verdict": "failure"}))
+    assert run_multiply(one, 1, many) == 0
+    assert "1 made now, 0 there already" in capsys.readouterr().out.splitlines()[-1]
+    assert run_multiply(with_puck(tmp_path, scene, "other", seed=5), 2, many) == 2
+    assert "was not multiplied from these demonstrations" in capsys.readouterr().err
+
+
+def test_a_layout_that_fails_is_reported_with_its_part_and_step(tmp_path, capsys):
+    scatter = "scatter: {anywhere: true, x_within: [0.5, 0.6], y_within: [-0.7, -0.6]}"
+    one = with_puck(tmp_path, f"parts: [{PUCK}}}, {STAND}, fixed: true, {scatter}}}]\n{ON_STAND}")
+    assert run_multiply(one, 1, tmp_path / "many") == 1
+    failure, count = capsys.readouterr().out.splitlines()
+    assert failure.startswith("seed 1: carrying puck: ") and count.startswith("0 of 1 layouts")
+
+
+@pytest.mark.parametrize("count", [2, 12], ids=["few", "many"])
+def test_a_placing_follows_the_goals_body_and_not_a_part_that_is_near(tmp_path, count):
+    run_multiply(demonstrated(tmp_path / "one", "clutter").folder, count, tmp_path / "many")
+    ends = [poses["puck"].p for poses in last_poses(tmp_path / "many")]
+    assert ends == [pytest.approx((0.58, 0.3, 0.95), abs=0.004)] * count
+
+
+@pytest.mark.parametrize("name", ["so101", "mug"])
+def test_the_shipped_so101_waypoints_and_a_mug_multiply_on_5_of_6_layouts(tmp_path, name):
+    config = SHARE / "config"
+    shipped = config / "scenes/block_in_bin.yaml", config / "block_in_bin_waypoints.yaml", "so101"
+    one = demonstrated(tmp_path / "one", *(shipped if name == "so101" else [name]))
+    run_multiply(one.folder, 6, tmp_path / "many")
+    assert len(Collection(tmp_path / "many").episodes()) >= 5

@@ -160,11 +160,7 @@ def test_no_seed_puts_a_part_inside_anything_or_past_its_scatter(read, seed):
         ("inside: shelf", (0.7, 0.4, 1.1), "inside shelf"),
         ("inside: shelf", (0.7, 0.58, 1.114), "30 mm beside shelf, 4.0 mm above shelf"),
         ("at: [0.5, 0, 1]", (0.5, 0.009, 1), "in its place"),
-        (
-            "at: [0, 0, 0.1], frame: shelf, angle: 0.1",
-            (0.7, 0.42, 1.2),
-            "20 mm from its place, turned 29 degrees",
-        ),
+        ("at: [0, 0, 0.1], frame: shelf, angle: 0.1", (0.7, 0.42, 1.2), "20 mm from its place"),
     ],
 )
 def test_a_goal_is_met_or_says_why_not_in_figures(read, goal, at, words):

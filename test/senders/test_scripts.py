@@ -1,17 +1,24 @@
 """Waypoint files, and the switch between the operator and a script."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.senders.scripting.context import ScriptFailure
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from support.desk import Desk
 from support.harness import Harness
+
+CASES = Path(__file__).parents[1] / "cases"
 
 
 @pytest.fixture
@@ -57,7 +64,7 @@ def test_switching_to_a_script_and_back_in_mid_motion_makes_no_jump(script):
     desk.tap("q", 8, then=0)
     desk.harness.mark()
     desk.tap("t", then=1.5)
-    assert desk.sent[-1]["inputs"] == {"scripted": True, "own_script": True}
+    assert desk.sent[-1]["inputs"] == {"scripted": True, "own_script": True, "driver": "script"}
     desk.tap("t", then=1.5)
     heights = desk.harness.path()[:, 2, 3]
     assert 0.03 < heights[0] - heights[-1] < 0.15
@@ -86,7 +93,7 @@ def test_a_release_a_reset_or_any_stop_ends_a_script_for_good(script, ending):
 
 @pytest.mark.parametrize(
     ("waypoint", "said"),
-    [("{by: [2, 0, 0], speed: 0.5}", "waypoints[0] is"), ("{frame: nowhere}", "frame nowhere")],
+    [("{by: [2, 0, 0], speed: 0.5}", "out of reach"), ("{frame: nowhere}", "frame nowhere")],
 )
 def test_a_script_that_fails_says_why_and_releases(script, waypoint, said):
     desk = Desk(script=script(f"waypoints: [{waypoint}, {{arm: R, by: [0, 0, 0.1]}}]"))
@@ -172,4 +179,31 @@ def test_a_travel_is_judged_on_the_measured_tool(script):
     desk.harness.measure = lambda _: desk.harness.robot.home
     desk.tap("t")
     desk.until(lambda: not desk.sender.view.scripted)
-    assert "waypoints[0]: arm L is 20 mm" in desk.sender.view.notice
+    assert "waypoints[0]" in desk.sender.view.notice and "20 mm short" in desk.sender.view.notice
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("turn_too_far", r"waypoints\[[23]\]: arm L is \d+ degrees from its goal: .*joint"),
+        ("insert_off_axis", r"waypoints\[1\]: arm L would end 60 mm from it, because insert"),
+        ("home_in_rotate", r"waypoints\[1\]: arm L would end 3\d\d mm.* because rotate only turns"),
+    ],
+)
+def test_a_waypoint_that_its_mode_cannot_reach_fails_with_the_cause(name, said):
+    run = LockStep()
+    with pytest.raises(ScriptFailure, match=said):
+        run.run(read_waypoints(CASES / f"scripts/{name}.yaml")(run.context))
+
+
+def test_a_script_fails_if_the_fingers_push_the_tool_off_its_last_waypoint(script):
+    desk = Desk(script=script("waypoints: [{grip: 0}]"))
+
+    def pushed(command):
+        is_shut = command["left_gripper_axis1"] < 0.02
+        return command | {"left_arm_joint1": command["left_arm_joint1"] + 0.03 * is_shut}
+
+    desk.harness.measure = pushed
+    desk.tap("t")
+    desk.until(lambda: not desk.sender.view.scripted)
+    assert re.search(r"waypoints\[0\]: arm L is [\d.]+ mm from", desk.sender.view.notice)

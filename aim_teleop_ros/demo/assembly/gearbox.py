@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,9 +72,9 @@ class Gearbox:
         heights = convex.moved(pose, self._corners[name])[:, 2]
         return float(heights.min()), float(heights.max())
 
-    def report(self, parts: Parts) -> list[str]:
-        """A line for each goal, and one for them all."""
-        lines, standings = [], task.judge(self.scene, parts)
+    def report(self, parts: Parts, standings: Sequence[task.Standing]) -> list[str]:
+        """Return a line for each goal's standing, and one for them all."""
+        lines = []
         for (goal, _), (_, name, verdict, _) in zip(self.goals, standings, strict=True):
             assert isinstance(goal.condition, OnAxis)
             axis, offset, depth, _ = goal.condition.nearest(parts[name], parts)

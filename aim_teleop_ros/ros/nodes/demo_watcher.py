@@ -46,10 +46,12 @@ class DemoWatcher(Node):
         return [status.latency for status in statuses if status.state == State.TRACKING]
 
     def parts(self) -> dict[str, Pose]:
-        """As the simulator publishes them, all in one frame."""
-        found = {
-            each.child_frame_id.removeprefix(self._prefix): from_transform_message(each.transform)
-            for data in self._transforms.copy()
-            for each in deserialize_message(data, TFMessage).transforms
-        }
-        return {name: found[name] for name in self._parts if name in found}
+        """Return the parts' newest poses as the simulator publishes them, all in one frame."""
+        found: dict[str, Pose] = {}
+        for data in reversed(self._transforms.copy()):
+            for each in deserialize_message(data, TFMessage).transforms:
+                if (name := each.child_frame_id.removeprefix(self._prefix)) in self._parts:
+                    found.setdefault(name, from_transform_message(each.transform))
+            if len(found) == len(self._parts):
+                break
+        return found

@@ -57,7 +57,8 @@ def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> S
                     tolerance=each.tolerance or file.tolerance,
                     tolerance_deg=each.tolerance_deg or file.tolerance_deg,
                 )
-                yield from named(f"waypoints[{index}]", visit(context, each, convention))
+                is_last = index + 1 == len(file.waypoints) and not file.repeat
+                yield from named(f"waypoints[{index}]", visit(context, each, convention, is_last))
             if not file.repeat:
                 return
 

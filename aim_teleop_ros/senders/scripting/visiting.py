@@ -46,8 +46,20 @@ def home_of(session: Session, arm: str) -> Pose:
     return session.frame_from_world.inverse() @ pose_of(session.arm(arm)["home"])
 
 
-def visit(context: ScriptContext, waypoint: Waypoint, convention: angles.Convention) -> Steps:
-    """Go to the waypoint, set its grip and wait. Raises `ScriptFailure` if it is not reached."""
+def visit(
+    context: ScriptContext, waypoint: Waypoint, convention: angles.Convention, stays: bool = False
+) -> Steps:
+    """Go to the waypoint, set its grip and wait.
+
+    Args:
+        context: The script's.
+        waypoint: Where to go.
+        convention: That of the waypoint's angles.
+        stays: Whether the tool must still be there afterwards. Fingers can push it aside.
+
+    Raises:
+        ScriptFailure: The tool did not reach the waypoint, or did not stay there.
+    """
     arm, asks_travel = waypoint.arm.upper(), waypoint.mode == Mode.TRAVEL
     hand, mode = context.hands[arm], Mode.FREE if asks_travel else waypoint.mode
     if mode != hand.mode:
@@ -71,6 +83,8 @@ def visit(context: ScriptContext, waypoint: Waypoint, convention: angles.Convent
         yield from context.until(lambda: abs(context.session.arm(arm)["grip"] - grip) <= 0.02, 3.0)
         yield from context.hold(0.2)
     yield from context.hold(waypoint.wait)
+    if stays:
+        yield from context.confirm(arm, tolerance, approach.wanted)
 
 
 def _goal(
@@ -118,13 +132,13 @@ class _Approach:
         self._context, self._arm, self._hand = context, arm, context.hands[arm]
         self._goal, self._is_locked, self._has_orientation = goal, is_locked, has_orientation
 
-    def _wanted(self) -> Pose:
+    def wanted(self) -> Pose:
         """Return the pose that the tool must reach."""
         goal, tool = self._goal, self._context.commanded(self._arm)
         if self._is_locked:
             aside = vector.across(vector.subtract(goal.p, tool.p), tool.z_axis)
-            left = vector.shorten(aside, CAPTURE_RADIUS)
-            goal = shifted(self._followed(goal), left)
+            is_captured = vector.norm(aside) <= CAPTURE_RADIUS
+            goal = shifted(self._followed(goal), vector.ZERO if is_captured else aside)
         return goal if self._has_orientation else Pose(goal.p, tool.wxyz)
 
     def _followed(self, pose: Pose) -> Pose:
@@ -138,7 +152,7 @@ class _Approach:
 
     def check_mode(self, tolerance: Tolerance) -> None:
         """Fail before anything moves, if the mode cannot take the tool to the goal."""
-        wanted, reach = self._wanted(), tolerance.distance
+        wanted, reach = self.wanted(), tolerance.distance
         if self._hand.mode == Mode.INSERT:  # It follows a share of any sideways motion.
             reach /= 1.0 - SIDEWAYS_SHARE
         if short := shortfall(self._followed(wanted), wanted, tolerance._replace(distance=reach)):
@@ -156,7 +170,7 @@ class _Approach:
         for fields in self._context.move_at(self._arm, self._goal, speed, turning):
             limits = {*self._context.session.arm(self._arm)["clamped"]} - {Cause.LATE_STATE}
             if limits and self._command_gap(self._hand.pose) > 2 * LEASH.linear:
-                raise self._context.failure(self._arm, self._wanted(), ARRIVED)
+                raise self._context.failure(self._arm, self.wanted(), ARRIVED)
             yield fields
 
     def confirm(self, command_within: float, tolerance: Tolerance) -> Steps:
@@ -167,6 +181,6 @@ class _Approach:
                 lambda: self._command_gap(self._goal) < command_within, _PATIENCE
             )
         ):
-            raise context.failure(arm, self._wanted(), tolerance._replace(distance=0.0))
+            raise context.failure(arm, self.wanted(), tolerance._replace(distance=0.0))
         yield from context.hold(0.4)  # for the filter's last millimetre, and the arm behind it
-        yield from context.confirm(arm, tolerance, self._wanted)
+        yield from context.confirm(arm, tolerance, self.wanted)

@@ -14,7 +14,7 @@ from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.robot.convex import moved, placed
+from aim_teleop_ros.robot.convex import moved
 from aim_teleop_ros.robot.meshes import triangles
 from aim_teleop_ros.robot.profile import Table
 from aim_teleop_ros.robot.urdf import Urdf
@@ -22,6 +22,7 @@ from aim_teleop_ros.scene.fingers import links_after
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.model import Scene
 
+TABLES = ":tables"  # the name under which the robot's table and the twin's are drawn
 _TWIN = "twin:"  # before the names of its links, which may be the robot's too
 _WOOD, _STEEL = (0.74, 0.65, 0.53, 1.0), (0.56, 0.6, 0.66, 1.0)
 _TWIN_STAND = 0.18  # m, half its width
@@ -120,11 +121,9 @@ class Cell:
         """The shapes of the robot's links, of the parts, and of the obstacles."""
         if self.robot is None:
             return {}
-        obstacles = [placed(b.pose, shape) for b in self.scene.obstacles for shape in b.visuals]
         return {
             **{link: self.robot.shapes(link) for link in self.robot.urdf.links},
-            **{part.name: part.visuals for part in self.scene.parts},
-            ":obstacles": obstacles,
+            **{body.name: body.visuals for body in (*self.scene.obstacles, *self.scene.parts)},
         }
 
     def drawing(self) -> dict[str, Any]:
@@ -148,7 +147,7 @@ class Cell:
                 bodies[_TWIN + each.name] = next(filter(None, simple), [])
         # A humanoid's origin is often at its hips.
         floor = min([0.0, *(z for _, _, z in points), *(x.top - x.thickness for x in tables)])
-        bodies[":tables"] = [shape for table in tables for shape in _table_shapes(table, floor)]
+        bodies[TABLES] = [shape for table in tables for shape in _table_shapes(table, floor)]
         points += [(x, y, table.top) for table in tables for x in table.x for y in table.y]
         points += tools
         low, high = (tuple(pick(p[i] for p in points) for i in range(3)) for pick in (min, max))
@@ -177,7 +176,7 @@ class Cell:
 
     def poses(self) -> dict[str, Pose]:
         """Of each body whose place is known. Until it reports, the robot is shown at home."""
-        poses = {":tables": IDENTITY, ":obstacles": IDENTITY}
+        poses = {TABLES: IDENTITY} | {body.name: body.pose for body in self.scene.obstacles}
         if robot := self.robot:
             driven = {
                 name: value

@@ -100,7 +100,7 @@ class Controls:
             case Clutch(held=True):
                 sender.submit(requests.Engage())
             case Clutch(held=False):
-                self._turns.release(None)
+                sender.submit(requests.LetGo())
             case Leave():
                 self._turns.release("Released: the page lost the focus")
             case Press(key, shift) if key not in ("space", "escape", "c", "y"):

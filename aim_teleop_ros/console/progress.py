@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aim_teleop_ros.console.cell import Cell
-from aim_teleop_ros.console.guide import Guide, Hand
-from aim_teleop_ros.console.steps import Step
-from aim_teleop_ros.console.surfaces import Surfaces
+from aim_teleop_ros.console.guiding.guide import Guide
+from aim_teleop_ros.console.guiding.hand import Hand
+from aim_teleop_ros.console.guiding.reach import Reach
+from aim_teleop_ros.console.guiding.steps import Step
+from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.terms import Cause
@@ -19,9 +21,7 @@ from aim_teleop_ros.scene.success import Judge
 from aim_teleop_ros.senders.hands import arm_name
 
 _PERIOD = 0.1  # s between two looks
-_FIRM = (
-    0.4  # of its stroke, by which a gripper that will not let a part slip is short of its command
-)
+_FIRM = 0.4  # of its stroke, by which a gripper with a firm grip is short of its command
 _SHUT = 0.05  # A gripper that is asked to close this far squeezes as hard as it can.
 
 
@@ -42,6 +42,7 @@ class Progress:
         self._surfaces = Surfaces(cell.scene)
         self._fingers = {arm: fingers_of(robot, arm) for arm in robot.arms}
         self._homes = {arm: robot.home_pose(arm).p for arm in robot.arms}
+        self._reaches = {arm: Reach(robot, arm) for arm in robot.arms}
         self._judge, self._looked = Judge(robot, cell.scene), -math.inf
         self.task: dict[str, Any] | None = None  # for the page; None if the scene has no goals
         self.arms: dict[str, dict[str, Any]] = {}  # the same, by id
@@ -86,6 +87,7 @@ class Progress:
             held=next(iter(self._judge.grasps[arm.id].held), ""),
             wrist=(least, most),
             presses=Cause.CONTACT in arm.clamped,
+            can_reach=self._reaches[arm.id],
             is_firm=arm.grip < max(_SHUT, opening - _FIRM),
         )
 
@@ -112,7 +114,11 @@ class Progress:
         step = Step("Every goal is met" if index is None else placements[index].advice)
         if hands and placements:
             index, step = Guide(scene, self._surfaces, placements, hands).next()
-        if index is None and not all(each.verdict.met for each in standings):
+        if (
+            index is None
+            and not step.can_be_done
+            and not all(each.verdict.met for each in standings)
+        ):
             step = Step("Wait for the parts to come to rest")
         goals = [
             {

@@ -6,36 +6,26 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from aim_teleop_ros.console.cell import Cell, Diagnosis, numbers
+from aim_teleop_ros.console.anatomy import Anatomy
+from aim_teleop_ros.console.cell import TABLES, Cell, Diagnosis, numbers
+from aim_teleop_ros.console.link_card import LinkCard
 from aim_teleop_ros.console.progress import Progress
 from aim_teleop_ros.console.wording import ON_THE_PAGE, Halts, Wording
 from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS, beyond_state
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.terms import NO_ROBOT, Cause, Mode, State
 from aim_teleop_ros.parameters import INGRESS
+from aim_teleop_ros.scene.model import TABLE
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
 from aim_teleop_ros.senders.hands import arm_name
 from aim_teleop_ros.senders.readout import Headline, in_figures, travel_headline
 
 STALE = 2.0  # s
 _NOTICE = 6.0  # s
-_LINK = (
-    ("Packet rate", "packet_rate_hz", "{:.0f} Hz"),
-    ("Loss", "loss_percent", "{:.1f} %"),
-    ("Jitter", "jitter_ms", "{:.1f} ms"),
-    ("Added delay", "added_delay_ms", "{:.1f} ms"),
-    ("Refused", "refused", "{:.0f}"),
-)
-
-
-def _figure(text: str | None, form: str) -> str:
-    try:
-        return form.format(float(text or ""))
-    except ValueError:
-        return "–"  # noqa: RUF001
+_NO_STEP: dict[str, Any] = {"step": "", "control": "", "moves": [], "aim": None, "part": ""}
 
 
 def _why_giving_way(client: TeleopClient) -> str:
@@ -81,7 +71,10 @@ class Reporter:
         self._cell, self._client, self._convention = cell, client, convention
         self._was_driven = False  # when the last sender fell silent
         self._reported = -math.inf
-        self._halts = Halts()
+        self._anatomy = Anatomy(cell.robot, cell.scene) if cell.robot else None
+        self._halts = Halts(self._anatomy) if self._anatomy else None
+        self._link_card = LinkCard()
+        self._has_run_script = False
         self._progress = Progress(cell, cell.robot, convention) if cell.robot else None
 
     def report(self, poses: Mapping[str, Pose], now: float) -> dict[str, Any]:
@@ -90,7 +83,8 @@ class Reporter:
         self._reported = now
         fresh = {name: each for name, each in cell.diagnoses.items() if now - each.heard < STALE}
         twin = self._twin(fresh) if cell.has_twin else None
-        if client is None or (progress := self._progress) is None:
+        anatomy, halts, progress = self._anatomy, self._halts, self._progress
+        if not (client and anatomy and halts and progress):
             return {"headline": _twin_headline(twin)._asdict(), "arms": [], "twin": twin}
         view = client.view
         status = cell.status if now - cell.status_heard < STALE else None
@@ -98,12 +92,20 @@ class Reporter:
         modes = {arm.id: _mode(view, arm) for arm in arms}
         progress.look(poses, sorted(arms, key=lambda arm: arm.id != view.arm), modes, now)
         tone, title, detail = self._headline(client, status)
+        is_anothers = bool(status and status.state == State.TRACKING and not self._drives(status))
+        link = self._link_card.shown(status, fresh.get(INGRESS), self._drives(status), now)
+        self._has_run_script |= view.scripted
+
+        def worded(text: str) -> str:
+            return self._worded(anatomy.plain(text), len(arms))
+
         return {
-            "headline": Headline(tone, title, self._worded(detail, len(arms)))._asdict(),
+            "headline": Headline(tone, title, worded(detail))._asdict(),
             "state": status.state if status else view.state,
-            "notice": self._worded(_notice(client, now), len(arms)),
-            "halts": [self._worded(line, len(arms)) for line in self._halts.words(arms)],
-            "task": progress.task,
+            "notice": worded(_notice(client, now)),
+            "halts": [self._worded(line, len(arms)) for line in halts.words(arms)],
+            "culprits": self._culprits(poses),
+            "task": progress.task and progress.task | (_NO_STEP if is_anothers else {}),
             "cameras": list(cell.cameras),
             "episodes": cell.episodes and _episodes(cell.episodes),
             "warning": self._worded(self._warning(client, status), len(arms)),
@@ -112,9 +114,10 @@ class Reporter:
             if self._drives(status)
             else bool(view.precision or (status and status.precision)),
             "scripted": view.scripted,
+            "can_hand_back": self._has_run_script and not (view.scripted or is_anothers),
             "angles": self._convention,
             "arms": [self._arm(view, arm, poses) | progress.arms.get(arm.id, {}) for arm in arms],
-            "link": self._link(status, fresh.get(INGRESS)),
+            "link": link | {"refusal": self._worded(link["refusal"], len(arms))},
             "twin": twin,
         }
 
@@ -191,27 +194,16 @@ class Reporter:
             "tool": numbers(measured),
         }
 
-    def _link(self, status: Any, ingress: Diagnosis | None) -> dict[str, Any]:
-        values = ingress.values if ingress else {}
-        owner = status.owner if status else ""
-        figures = [
-            (label, _figure(values.get(key) if owner or key == "refused" else None, form))
-            for label, key, form in _LINK
-        ]
-        latency = str(1e3 * status.latency) if owner else None
-        figures.insert(1, ("Latency", _figure(latency, "{:.1f} ms")))
-        counts = (
-            f"{key.removeprefix('refused.')} {count}"
-            for key, count in values.items()
-            if key.startswith("refused.")
+    def _culprits(self, poses: Mapping[str, Pose]) -> dict[str, Any]:
+        """Return the bodies that the halts are about, and the axis of each joint that they name."""
+        robot, names = self._cell.robot, self._halts.named if self._halts else []
+        joints = [robot.urdf.joints[n] for n in names if n in robot.urdf.joints] if robot else []
+        axes = (
+            poses[joint.child] @ Pose(wxyz=quaternion.between(vector.Z, joint.axis))
+            for joint in joints
         )
-        return {
-            "owner": "this console" if self._drives(status) else owner or "nobody",
-            "figures": figures,
-            "reasons": ", ".join(counts),
-            "refusal": values.get("last_refusal", ""),
-            "refusing": bool(ingress and ingress.level),
-        }
+        bodies = [*names, *(joint.child for joint in joints), *[TABLES] * (TABLE in names)]
+        return {"bodies": bodies, "joints": list(map(numbers, axes))}
 
     def _twin(self, diagnoses: Mapping[str, Diagnosis]) -> dict[str, Any]:
         ours = {

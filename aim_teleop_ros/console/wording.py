@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from aim_teleop_ros.console.anatomy import Anatomy
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.terms import Cause
@@ -62,8 +63,14 @@ class _Halt(NamedTuple):
 class Halts:
     """Why each arm last fell short. That is kept after the operator lets go, until it moves on."""
 
-    def __init__(self) -> None:
+    def __init__(self, anatomy: Anatomy) -> None:
+        self._anatomy = anatomy
         self._halts: dict[str, _Halt] = {}
+
+    @property
+    def named(self) -> list[str]:
+        """The links, joints and bodies that the reasons are about."""
+        return [name for halt in self._halts.values() for name in self._anatomy.named_in(halt.why)]
 
     def words(self, arms: list[Any]) -> list[str]:
         """A line for each of the status's `arms` that has a reason."""
@@ -78,5 +85,6 @@ class Halts:
                 if Cause.LATE_STATE not in arm.clamped:  # That passes by itself.
                     self._halts[arm.id] = halt
                 tense = "is" if arm.clamped else "was"
-                lines.append(f"{arm_name(arm.id, len(arms))} {tense} held up: {halt.why}")
+                why = self._anatomy.plain(halt.why, arm.id)
+                lines.append(f"{arm_name(arm.id, len(arms))} {tense} held up: {why}")
         return lines

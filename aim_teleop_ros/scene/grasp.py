@@ -53,6 +53,7 @@ class Grasp:
         self._lowest: dict[str, tuple[Vector, Vector]] = {}  # where a near part was, and the tool
         self._holds: dict[str, _Hold] = {}
         self.near: list[str] = []  # the parts that are held, or within reach of the fingers
+        self.in_doubt: set[str] = set()  # the parts that are held only if their poses lag
 
     @property
     def held(self) -> tuple[str, ...]:
@@ -91,6 +92,11 @@ class Grasp:
 
         self._holds = {
             name: hold for name, hold in self._holds.items() if self._lasts(hold, poses.get(name))
+        }
+        self.in_doubt = {
+            name
+            for name, hold in self._holds.items()
+            if name in poses and math.dist(poses[name].p, tool.apply(hold.in_tool)) > _SLIPPED
         }
         lowest, self._lowest = self._lowest if is_steady else {}, {}
         free = [

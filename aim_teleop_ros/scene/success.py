@@ -144,6 +144,6 @@ class Judge:
         """Whether the verdict may still turn to success with no further motion of the robot."""
         if not self.why_not or self.was_met_at_start:
             return False
-        held = self.held
+        held = self.held.difference(*(grasp.in_doubt for grasp in self.grasps.values()))
         moving = {n for n, (_, since) in self._resting.items() if self._now - since < MUST_REST}
         return bool(moving - held) and not any(each.part in held for each in self.placements)

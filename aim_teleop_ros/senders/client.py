@@ -55,7 +55,7 @@ class TeleopClient:
         self._clutch = Clutch(session)
         self._steering = Steering(session, self._clutch, anchor, self._say)
         self._hands = self._steering.hands
-        self._now = self._used = self._said = -math.inf
+        self._now = self._used = self._notice_ends = -math.inf
         self._notice = ""
         self._asks_for_loops_script = False
         self._last_epoch = ""
@@ -78,7 +78,7 @@ class TeleopClient:
             tracked=steering.tracked if clutch.phase is Phase.ENGAGED else (),
             arm=steering.arm,
             hands=self._hands,
-            notice=self._notice if self._now - self._said < _NOTICE else "",
+            notice=self._notice if self._now < self._notice_ends else "",
         )
 
     @property
@@ -86,7 +86,7 @@ class TeleopClient:
         return bool(self._hands and self.session.tools) and self.session.is_connected(self._now)
 
     def _say(self, text: str) -> None:
-        self._notice, self._said = text, self._now
+        self._notice, self._notice_ends = text, self._now + _NOTICE
 
     def submit(self, request: requests.Request) -> None:
         phase, steering = self._clutch.phase, self._steering
@@ -97,6 +97,10 @@ class TeleopClient:
                 self._engage()
             case requests.Release(why):
                 self._release(why)
+            case requests.LetGo() if phase is Phase.SCRIPT:
+                self._clutch.is_held = False
+            case requests.LetGo() if phase is Phase.ENGAGED:
+                self._release()
             case requests.Stop():
                 self._clutch.stop(self._now)
                 self._release("")
@@ -237,4 +241,5 @@ class TeleopClient:
                 self._hand_back(str(error))
             except TeleopError as error:
                 self._release(f"The script failed: {error}")
+                self._notice_ends = math.inf  # The operator may have been looking away.
         return self._steering.advance(dt)

@@ -35,6 +35,10 @@ class Release(Request, frozen=True):
     why: str | None = None  # to tell the operator
 
 
+class LetGo(Request, frozen=True):
+    """The control that was held as the clutch is let go. A script that has the arms goes on."""
+
+
 class Stop(Request, frozen=True):
     """Latch the emergency stop. It is repeated until the receiver confirms it."""
 

@@ -5,18 +5,18 @@ import re
 
 import pytest
 
-from aim_teleop_ros.console.guide import Guide, Hand
-from aim_teleop_ros.console.surfaces import Surfaces
+from aim_teleop_ros.console.guiding.guide import Guide
+from aim_teleop_ros.console.guiding.hand import Hand
+from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.scene.task import judge
+from support.following import follow
 from support.gearbox import PINS, SEATS, posed
 from support.harness import Harness
 from support.pages import Pages, SimulatedPages
-
-WAYS = {"forward": 0, "back": 0, "left": 1, "right": 1, "up": 2, "down": 2}
 
 
 def shown_with(scene, **placed):
@@ -25,13 +25,15 @@ def shown_with(scene, **placed):
     parts = pages.parts()
     parts |= {name: posed(parts["carrier"], *how) for name, how in placed.items()}
     pages.parts = parts.copy
+    pages.shown()
+    pages.wait(1.2)  # for the parts to be at rest
     return pages.shown()
 
 
 def test_a_gear_that_is_fully_down_but_turned_is_not_done_and_the_checklist_says_how_to_turn_it():
-    task = shown_with("gearbox", gear_1=((*PINS[0], 10.3), 28.0))["task"]
+    task = shown_with("gearbox", gear_1=((*PINS[0], 10.3), 14.0))["task"]
     assert [goal["state"] for goal in task["goals"]] == ["next", "later", "later"]
-    assert "turn it 28 degrees clockwise" in task["goals"][0]["why"]
+    assert "turn it 14 degrees clockwise" in task["goals"][0]["why"]
     task = shown_with("gearbox", gear_1=((*PINS[0], 10.3),))["task"]
     assert [goal["state"] for goal in task["goals"]] == ["met", "next", "later"]
 
@@ -67,7 +69,7 @@ def test_a_held_part_that_cannot_go_in_is_put_aside_by_steps_that_say_how_far(na
     parts[name] = posed(parts["carrier"], (0, 0, 80), tipped=tipped)
     tool = Pose(parts[name].apply((0.0, 0.0, 0.02)), (0.0, 1.0, 0.0, 0.0))
     home, fingers = robot.home_pose("L").p, fingers_of(robot, "L")
-    hand = Hand("L", "left arm", tool, home, "free", fingers, 0.7, name, (-2.0, 2.0), False)
+    hand = Hand("L", "left arm", tool, home, "free", fingers, 0.7, name, (-2.0, 2.0), False, bool)
     (surfaces := Surfaces(scene)).place(parts)
     _, step = Guide(scene, surfaces, judge(scene, parts), [hand]).next()
     assert step.words == f"Carry {name} aside: {why}"
@@ -80,7 +82,7 @@ def test_a_part_is_not_to_be_lifted_until_the_grip_is_firm():
     parts = {part.name: part.pose for part in scene.parts}
     tool = Pose(parts["gear_1"].apply((0.0, 0.0, 0.02)), (0.0, 1.0, 0.0, 0.0))
     hand = Hand(
-        "L", "", tool, tool.p, "free", fingers_of(robot, "L"), 0.7, "gear_1", (-2, 2), False
+        "L", "", tool, tool.p, "free", fingers_of(robot, "L"), 0.7, "gear_1", (-2, 2), False, bool
     )
     (surfaces := Surfaces(scene)).place(parts)
     for is_firm, words in ((False, "Hold Close"), (True, "Lift gear_1")):
@@ -109,45 +111,15 @@ def test_the_height_is_over_whatever_lies_below_the_fingers():
 @pytest.mark.parametrize(("apart", "held"), [(0.062, "gear_1"), (0.076, "")])
 def test_fingers_that_stall_hold_a_gear_only_if_they_are_as_close_as_its_63_mm(apart, held):
     pages = Pages(Harness(scene="gearbox"), "gearbox")
-    parts = pages.parts() | {"gear_1": Pose(tuple((pages.tool()[:3, 3] - (0, 0, 0.012)).tolist()))}
+    in_the_fingers = Pose((0.0, 0.0, 0.02), (0.0, 1.0, 0.0, 0.0))
+    parts = pages.parts() | {"gear_1": pages.harness.robot.home_pose("L") @ in_the_fingers}
     pages.parts = parts.copy
     pages.joints = lambda: pages.harness.command | {"left_gripper_axis1": apart / 2}
     pages.ask("a", "clutch", 0.2, held=True)
     for _ in range(8):
         pages.ask("a", "press", 0.1, key="x")
-    assert pages.shown()["arms"][0]["held"] == held
-
-
-def follow(pages, until, most_steps=30, say=lambda line: None):
-    """Do as the page says, by the requests that its buttons and handles make."""
-    said = []
-    while not until(shown := pages.shown()):
-        task, arm = shown["task"], next(arm["id"] for arm in shown["arms"] if arm["active"])
-        step, control, moves = task["step"], task["control"], [m["words"] for m in task["moves"]]
-        said.append(f"{step} {moves} {shown['halts']}")
-        say(said[-1])
-        assert len(said) < most_steps and (control or moves), "\n".join(said)
-        if step.startswith("Choose"):
-            choice = {"arm": control} if control in "LR" else {"arm": arm, "mode": control}
-            pages.ask("a", "select", 0.2, **choice)
-            continue
-        pages.ask("a", "clutch", 0, held=True)
-        for _ in range(80 if control else 0):
-            pages.ask("a", "press", 0.07, key=control)
-            if pages.shown()["task"]["step"] != step:
-                break
-        for size, unit, way in map(str.split, moves):
-            by, turn = [0.0] * 3, [0.0] * 3
-            if unit == "mm":
-                by[WAYS[way]] = float(size) * (1e-3 if way in ("forward", "left", "up") else -1e-3)
-            else:
-                turn[2] = math.radians(float(size)) * (-1 if way == "clockwise" else 1)
-            pages.drag("a", 0.5, by, turn)
-            while not pages.sender.view.hands.have_settled:
-                pages.stay("a", 0.1)
-        pages.ask("a", "clutch", 0.2, held=False)
         pages.shown()
-        pages.wait(0.2)
+    assert pages.shown()["arms"][0]["held"] == held
 
 
 def test_its_steps_lead_another_robot_through_another_scene_and_show_the_grasp():

@@ -1,11 +1,17 @@
 """What the page is given to say of the arms, the link and the twin."""
 
 import json
+import re
 
 import pytest
 
+from aim_teleop_ros.console.anatomy import Anatomy
 from aim_teleop_ros.console.cell import Cell, Diagnosis
 from aim_teleop_ros.console.report import Reporter
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import INGRESS
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.scene.model import Scene
 from support.harness import Harness
 from support.pages import Pages
 
@@ -20,11 +26,101 @@ def test_a_halt_names_the_joint_and_is_shown_after_letting_go_until_the_arm_move
     axis = pages.tool()[:3, 2]
     pages.drag("a", 1.0, turn=list(0.3 * axis))
     [halt] = pages.shown()["halts"]
-    assert halt.startswith("Left arm is held up: left_arm_joint6 is at its upper limit")
+    assert halt.startswith("Left arm is held up: the wrist (joint 6) is at its upper limit")
+    culprits = pages.shown()["culprits"]
+    assert "left_arm_link6" in culprits["bodies"]
+    assert culprits["joints"][0][:3] == pytest.approx(
+        (pages.tool() @ (0, 0, -0.09, 1))[:3], abs=1e-3
+    )
     pages.ask("a", "clutch", 1.0, held=False)
     assert pages.shown()["halts"] == [halt.replace("is held up", "was held up")]
     pages.drag("a", 1.0, turn=list(-0.3 * axis))
-    assert pages.shown()["halts"] == []
+    assert pages.shown()["halts"] == [] and pages.shown()["culprits"]["bodies"] == []
+
+
+def test_a_halt_at_an_obstacle_says_which_part_of_the_arm_and_points_at_both(tmp_path):
+    (scene := tmp_path / "scene.yaml").write_text(
+        "obstacles: [{name: crate, box: [0.3, 0.3, 0.1], xyz: [0.7, 0.37, 0.95]}]"
+    )
+    pages = Pages(Harness(scene=str(scene)), str(scene))
+    pages.drag("a", 2.0, by=[0, 0, -0.2])
+    shown = pages.shown()
+    assert re.search("the (hand|gripper) is too near crate", shown["halts"][0])
+    link, obstacle = shown["culprits"]["bodies"]
+    assert {link, obstacle} <= pages.cell.drawing()["bodies"].keys()
+    assert link.startswith("left_") and obstacle == "crate"
+
+
+@pytest.mark.parametrize(
+    ("robot", "raw", "plain"),
+    [
+        ("r1", "left_arm_joint3 is at its limit", "the elbow (joint 3) is at its limit"),
+        (
+            "r1",
+            "left_arm_link2 is too near torso_link4",
+            "the upper arm is too near the robot's body",
+        ),
+        ("r1", "left_arm_link3 and right_arm_link6", "the forearm and the right arm's hand"),
+        ("so101", "shoulder_pan and wrist_roll", "the shoulder (joint 1) and the wrist (joint 5)"),
+        ("so101", "elbow_flex; open the gripper", "the elbow (joint 3); open the gripper"),
+        ("so101", "/data/gripper.yaml is empty", "/data/gripper.yaml is empty"),
+    ],
+)
+def test_links_and_joints_get_everyday_names_on_any_robot(robot, raw, plain):
+    assert Anatomy(load_robot(robot), Scene()).plain(raw, "L") == plain
+
+
+def test_the_link_card_gives_refusals_in_words_and_drops_old_advice():
+    pages, advice = Pages(), "127.0.0.1:9: release_clutch: release the clutch and engage again"
+    values = {"refused.not_owner": "7", "refused.release_clutch": "2", "last_refusal": advice}
+
+    def card(level):
+        pages.cell.diagnoses = {INGRESS: Diagnosis(level, "", values, pages.harness.now)}
+        return pages.shown()["link"]
+
+    assert card(1)["reasons"].startswith("7 sent while another sender drove, 2 sent before")
+    assert card(0)["refusal"].endswith("let go, then take hold again")
+    assert "_" not in card(0)["reasons"] + card(0)["refusal"]
+    pages.wait(7.0)
+    assert card(0)["refusal"] == "" and card(0)["reasons"]
+
+
+class TestWithAScript:
+    @staticmethod
+    def running(ending=()):
+        def script(context):
+            yield from context.engage()
+            yield from context.hold(2.0)
+            yield from ending
+
+        pages = Pages(script=script)
+        pages.ask("a", "clutch", held=True)
+        pages.ask("a", "press", key="t")
+        return pages
+
+    def test_it_goes_on_when_the_space_bar_that_was_held_at_its_start_is_let_go(self):
+        pages = self.running()
+        pages.ask("a", "clutch", held=False)
+        assert pages.shown()["scripted"] and pages.harness.state == "tracking"
+        pages.ask("a", "press", key="t")
+        assert not pages.shown()["clutch"] and pages.harness.state != "tracking"
+
+    def test_taking_over_offers_to_hand_back(self):
+        pages = self.running()
+        assert not pages.shown()["can_hand_back"]
+        pages.ask("a", "clutch", held=True)
+        assert pages.shown()["can_hand_back"] and not pages.shown()["scripted"]
+
+    def test_the_reason_for_its_failure_stays_until_the_operator_drives_again(self):
+        def dies():
+            raise TeleopError("the policy server has closed the connection")
+            yield
+
+        pages = self.running(dies())
+        pages.stay("a", 12.0)
+        assert "server has closed" in pages.shown()["notice"]
+        pages.ask("a", "clutch", held=True)
+        assert not pages.shown()["notice"]
 
 
 def test_an_arm_that_plans_its_way_is_not_said_to_be_held_up():

@@ -73,11 +73,15 @@ def test_parts_that_are_let_go_at_a_grip_of_0_8_are_multiplied_into_their_bins(t
         assert max(abs(x), abs(y)) < 0.078 and z < 0.05
 
 
-def test_a_ball_that_is_let_go_over_a_stand_and_rolls_is_no_success(tmp_path):
+def test_a_ball_that_is_still_on_its_stand_but_rolls_toward_the_edge_is_no_success(tmp_path):
     text = (SCENES / "clutter_waypoints.yaml").read_text().replace("puck", "ball")
-    (waypoints := tmp_path / "way.yaml").write_text(text.replace("0.96]", "0.959]"))
-    one = demonstrated(tmp_path / "one", "ball", waypoints)
-    assert "come to rest" in one.notes(one.episodes()[0]).reasons
+    (waypoints := tmp_path / "way.yaml").write_text(
+        text.replace("0.008]", "0]").replace("0.96]", "0.9515]")
+    )
+    one = demonstrated(tmp_path / "one", "ball", waypoints, seed=1)
+    x, y, z = last_poses(one.folder)[0]["ball"].p
+    assert max(abs(x - 0.58), abs(y - 0.3)) < 0.04 and z == pytest.approx(0.95, abs=0.001)
+    assert "failed: ball is" in one.notes(one.episodes()[0]).reasons
 
 
 @pytest.mark.parametrize(

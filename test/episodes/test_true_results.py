@@ -70,6 +70,7 @@ class Case:
         off = {"aside": 0.1, "edge": STAND[1] / 2 + chance.uniform(-0.008, 0.008), "far": 2.0}
         place = self.place + beside + (0.0, math.copysign(off.get(fault, 0.0), self.place[1]))
         up, wide = 0.6 * self.size + 0.006 * (not is_small), 0.6 if is_small else 1.0
+        up = self.size / 2 if fault == "rolls" else up
         gap = {"drops": chance.uniform(0.01, 0.03), "hovers": 0.04}.get(fault, 0.001)
         let_go = {"keeps": 0.0, "hovers": 0.0, "ajar": 0.4 if is_small else 0.8}.get(fault, wide)
         over = self.top + up + (0.05 if is_small else 0.09)
@@ -139,14 +140,16 @@ def script_of(case, referee_of):
 
 
 def check_verdict(case, run, referee, is_called_success):
+    """A box at the very edge of a stand rattles in MuJoCo, so rest is judged by how far it goes."""
+    if not is_called_success:
+        is_at_rest = referee.speed("part") < 1e-5 and not referee.is_pinched("part")
+        assert case.margin(referee) < 0.0005 or not is_at_rest, run.judge.why_not
+        return
+    at = referee.centre("part")
     for seconds in (0.0, 5.0):
-        if is_called_success:
-            run.run(run.context.hold(seconds))
-            assert case.margin(referee) >= 0.0 and not referee.is_pinched("part")
-            assert referee.speed("part") < 0.0005
-        else:
-            is_at_rest = referee.speed("part") < 1e-5 and not referee.is_pinched("part")
-            assert case.margin(referee) < 0.0005 or not is_at_rest, run.judge.why_not
+        run.run(run.context.hold(seconds))
+        assert case.margin(referee) >= 0.0 and not referee.is_pinched("part")
+        assert math.dist(referee.centre("part"), at) < 0.0015
 
 
 @pytest.mark.parametrize("seed", range(SEEDS), ids=lambda seed: f"{seed:03}")

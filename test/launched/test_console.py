@@ -223,7 +223,7 @@ class TestBesideTeleop:
 
             wait_for(shown)
         assert page.locator("img").count() == 0
-        assert "unknown_frame" in page.inner_text("#reasons")
+        assert "in a frame that cannot be used" in page.inner_text("#reasons")
 
     def test_another_origin_or_host_name_gets_no_page_and_no_socket(self, robot, browser):
         port = robot.console_port

@@ -36,6 +36,13 @@ CARDS_FOR_ONE_ARM = """async () => {
   (await import("./panel.js")).showPanel({ ...state, arms: state.arms.slice(0, 1) });
   return [...document.querySelectorAll(".arm")].map((card) => card.id);
 }"""
+# In one task, or a busy machine would give the tool the time to get there.
+LET_GO_AT_ONCE = """() => addEventListener("pointermove", function letGo({ pointerId, buttons }) {
+  if (!buttons) return;
+  removeEventListener("pointermove", letGo);
+  window.dragLabel = document.getElementById("dragged").textContent;
+  document.getElementById("view").dispatchEvent(new PointerEvent("pointerup", { pointerId }));
+})"""
 expect.set_options(timeout=30_000)
 
 
@@ -152,14 +159,7 @@ class TestWithMouseAndKeys:
         before, buttons = robot.tool(), page.locator("#actions, .segments")
         places = [each.bounding_box() for each in buttons.all()]
         grab, drop = (handle(page, "z", each) for each in (0.0, -0.12))
-        # In one task, or a busy machine would give the tool the time to get there.
-        page.evaluate(
-            """() => addEventListener("pointermove", ({ pointerId, buttons }) => {
-              if (!buttons || window.dragLabel) return;
-              window.dragLabel = document.getElementById("dragged").textContent;
-              document.getElementById("view").dispatchEvent(new PointerEvent("pointerup", { pointerId }));
-            })"""
-        )
+        page.evaluate(LET_GO_AT_ONCE)
         operator.pointer.down(grab)
         operator.pointer.move(drop)
         operator.pointer.up()
@@ -174,6 +174,26 @@ class TestWithMouseAndKeys:
         robot.arrives(before, [0, 0, -120, 0, 0, 0], within=5)
         wait_for(lambda: tool_pixel(page) == pytest.approx(centre, abs=50))
         assert [each.bounding_box() for each in buttons.all()] == places
+
+    def test_the_top_view_has_an_arrow_for_up_and_down(self, page, robot):
+        operator, before = PageOperator(page), robot.tool()
+        operator.press("Top")
+        operator.drag(30.0, "up")
+        while page.is_visible("#go-on"):
+            operator.hold("Go on", until=lambda: "it is there" in page.inner_text("#go-on"))
+        robot.arrives(before, [0, 0, 30, 0, 0, 0], within=5)
+        operator.press("Tool")
+
+    def test_a_short_drag_that_is_let_go_before_the_tool_moves_can_be_gone_on_with(self, page):
+        PageOperator(page).rest()
+        grab, drop = (handle(page, "z", each) for each in (0.0, 0.003))
+        page.evaluate(LET_GO_AT_ONCE)
+        pointer = PageOperator(page).pointer
+        pointer.down(grab)
+        pointer.move(drop)
+        pointer.up()
+        assert page.evaluate("dragLabel").endswith("mm up, keep holding")
+        expect(page.locator("#go-on")).to_contain_text("mm up")
 
     def test_rotate_offers_no_arrows(self, page):
         PageOperator(page).press("Rotate")

@@ -158,12 +158,21 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
     before, kept = robot.tool(), len(Collection(robot.folder / "demos").episodes())
     with chromium() as browser, console_page(browser, robot.console_port, (1000, 500)) as page:
         page.wait_for_function(shows_marker)
+        tile = page.locator("#cameras button").first
+        name = tile.inner_text()
+        assert name.replace(" ", "_") in tile.get_attribute("id")
+        tile.click()
+        page.locator("#enlarged", has_text=name).wait_for()
+        assert page.locator("#enlarged").bounding_box()["width"] > 250
+        page.click("#enlarged")
         page.click("#start")
         page.get_by_text(f"Recording episode {kept + 1}").wait_for()
         page.dispatch_event("#discard", "click", {"detail": 2})  # as a double click's second
         page.click("#script")
         wait_for(lambda: robot.moved(before)[2] < -20)
+        page.get_by_text("To take over, press Script").wait_for()
         page.click("#discard")
+        page.get_by_text("To hand the arms back").wait_for()
         page.click("#undo")
         page.get_by_text(f"{kept + 1} kept").wait_for()
         assert page.errors == []

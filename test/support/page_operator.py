@@ -180,6 +180,8 @@ class PageOperator:
         if chosen := re.match(r"Choose (?:the )?(\w+)", step):
             self.press(chosen[1])
             self._wait(lambda: self.step != step, 3.0)
+        elif step.startswith("Wait"):
+            self._wait(lambda: self.step != step, 10.0)
         elif held := re.match(r"Hold (\w+)", step):
             self.hold(held[1], until=lambda: not self.step.startswith(held[0]))
             self.rest()

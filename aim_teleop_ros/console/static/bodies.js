@@ -15,6 +15,7 @@ export function rod(radius, length, sides = 12) {
   return new THREE.CylinderGeometry(radius, radius, length, sides).rotateX(Math.PI / 2);
 }
 
+const CULPRIT = 0xb86a00;
 const LINEAR = Float32Array.from({ length: 256 }, (_, byte) => (
   new THREE.Color().setRGB(byte / 255, 0, 0, THREE.SRGBColorSpace).r
 ));
@@ -99,10 +100,13 @@ export class Bodies extends THREE.Group {
     }
   }
 
-  /** Parts that are held are lit from within. */
-  glow(names) {
+  /** Parts that are `held` are lit from within. The `culprits` of a halt are amber. */
+  glow(held, culprits = []) {
     for (const [name, body] of this.#byName) {
-      for (const { material } of body.children) material.emissive.setScalar(names.includes(name) ? 0.12 : 0);
+      for (const { material } of body.children) {
+        if (culprits.includes(name)) material.emissive.set(CULPRIT);
+        else material.emissive.setScalar(held.includes(name) ? 0.12 : 0);
+      }
     }
   }
 

@@ -26,6 +26,12 @@ function inWords({ name, turns }, amount) {
   return `${size.toFixed(size < 10 ? 1 : 0)} ${turns ? "degrees" : "mm"} ${WAYS[name][Number(amount < 0)]}`;
 }
 
+/** However short a drag is, it is not forgotten while most of it is still to go. */
+function isUnfinished({ handle, total, left }) {
+  const kind = handle.turns ? "turn" : "move";
+  return Math.abs(left) > Math.min(WORTH_GOING_ON[kind], Math.max(THERE[kind], Math.abs(total) / 2));
+}
+
 export class Drag {
   #view;
   #send;
@@ -123,7 +129,7 @@ export class Drag {
 
   #draw() {
     const drag = this.#drag;
-    const isShort = Boolean(drag) && Math.abs(drag.left) > WORTH_GOING_ON[drag.handle.turns ? "turn" : "move"];
+    const isShort = Boolean(drag) && isUnfinished(drag);
     this.#label.hidden = !this.#isHeld;
     this.#button.hidden = !this.#isGoingOn && (this.#isHeld || !isShort);
     this.#ghost.visible = isShort;

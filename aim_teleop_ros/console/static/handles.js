@@ -60,7 +60,7 @@ export class Handles {
         group.quaternion.setFromRotationMatrix(basis);
         this.#root.add(group);
         const [axis, colour] = [order[index], COLOURS[name]];
-        this.#handles.push({ name: turns ? `r${name}` : name, turns, axis, colour, group, grasp, shown });
+        this.#handles.push({ name: turns ? `r${name}` : name, turns, axis, drawn: axis, colour, group, grasp, shown });
       }
     });
     this.#root.visible = false;
@@ -109,7 +109,8 @@ export class Handles {
     for (const handle of this.#handles) {
       const facing = Math.abs(sight.dot(handle.axis));
       const isSeen = (handle.turns ? facing : Math.sqrt(1 - facing ** 2)) > 2 * EDGE_ON;
-      handle.group.visible = this.#root.visible && isSeen && Boolean(this.#effect(handle));
+      if (!handle.turns && !this.#held) this.#point(handle, isSeen, sight);
+      handle.group.visible = this.#root.visible && (isSeen || !handle.turns) && Boolean(this.#effect(handle));
       const lit = handle === (this.#held?.handle ?? this.#hovered);
       for (const { material } of handle.shown) {
         material.color.set(lit ? 0xffffff : handle.colour);
@@ -117,6 +118,20 @@ export class Handles {
       }
       if (!handle.turns) this.#label(handle);
     }
+  }
+
+  /** An arrow that points along the line of sight is drawn up the screen instead, away from the other two. */
+  #point(handle, isSeen, sight) {
+    handle.drawn = handle.axis;
+    if (!isSeen) {
+      const others = new THREE.Vector3(1, 1, 1).sub(handle.axis);
+      const [left, right] = [-1, 1].map((side) => (
+        new THREE.Vector3(side, 1, 0).applyQuaternion(this.#view.camera.quaternion).projectOnPlane(sight).normalize()
+      ));
+      handle.drawn = left.dot(others) < right.dot(others) ? left : right;
+    }
+    handle.group.quaternion.setFromUnitVectors(new THREE.Vector3(0, 0, 1), handle.drawn);
+    handle.group.updateMatrixWorld();
   }
 
   /** Each arrow says which way it is, since that depends on the view. */
@@ -152,7 +167,7 @@ export class Handles {
     this.#aim(event);
     const { ray } = this.#ray;
     const sight = origin.clone().sub(ray.origin);
-    const normal = handle.turns ? handle.axis : sight.projectOnPlane(handle.axis).normalize();
+    const normal = handle.turns ? handle.axis : sight.projectOnPlane(handle.drawn).normalize();
     if (Math.abs(normal.dot(ray.direction)) < EDGE_ON) return null;
     const plane = new THREE.Plane().setFromNormalAndCoplanarPoint(normal, origin);
     return ray.intersectPlane(plane, new THREE.Vector3())?.sub(origin);
@@ -176,7 +191,7 @@ export class Handles {
     if (!held) return this.#hover(event.buttons ? null : this.#under(event));
     const now = event.pointerId === held.pointer && this.#reach(event, held);
     if (!now) return;
-    const [last, { axis, turns }] = [held.last ?? now, held.handle];
+    const [last, { drawn: axis, turns }] = [held.last ?? now, held.handle];
     const amount = turns
       ? Math.atan2(last.clone().cross(now).dot(axis), last.dot(now))
       : now.dot(axis) - last.dot(axis);
@@ -203,7 +218,7 @@ export class Handles {
   /** The pixel of a handle ("x", or "rx" for its ring), moved on by metres or radians. */
   screenPoint(name, amount = 0) {
     this.#fit();
-    const { group, axis, turns } = this.#handles.find((each) => each.name === name);
+    const { group, drawn: axis, turns } = this.#handles.find((each) => each.name === name);
     if (!group.visible) return null;
     const angle = Math.PI / 4 + amount;
     const point = turns

@@ -1,15 +1,9 @@
 // The cameras' pictures, and the buttons for episodes.
-import { Cameras, paint } from "./cameras.js";
 import { byId, write } from "./text.js";
+import { showCameras } from "./tiles.js";
 
-const cameras = new Cameras((name, picture) => paint(byId(`camera-${name}`), picture));
-
-export function showLearning({ cameras: names = [], episodes }) {
-  if (cameras.watch(names)) {
-    byId("cameras").replaceChildren(...names.map((name) => (
-      Object.assign(document.createElement("canvas"), { id: `camera-${name}`, title: name, role: "img", ariaLabel: name })
-    )));
-  }
+export function showLearning({ cameras = [], episodes }) {
+  showCameras(cameras);
   byId("episodes").hidden = !episodes;
   write(byId("alarm"), episodes?.alarm ?? "");
   if (!episodes) return;

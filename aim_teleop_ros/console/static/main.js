@@ -31,11 +31,11 @@ try {
 function hear(news, state) {
   if (news.scene) view?.build(news.scene);
   if (news.scene || news.poses) view?.place(state.poses);
-  if (["scene", "arms", "task", "locked", "scripted", "state", "stop"].some((key) => key in news)) {
+  if (["scene", "arms", "task", "culprits", "locked", "scripted", "state", "stop"].some((key) => key in news)) {
     view?.follow(state.arms.find((arm) => arm.active));
     marks.show(state);
     label?.show(state);
-    view?.bodies.glow(state.arms.map((arm) => arm.held));
+    view?.light(state.arms.map((arm) => arm.held), state.culprits?.bodies);
     view?.redraw();
   }
   handles?.show(state);

@@ -1,4 +1,5 @@
-// What is drawn over the picture: each arm's target and axis, the height below, and where to go next.
+// What is drawn over the picture: each arm's target and axis, the height below, where to go next,
+// and a ring about each joint that holds an arm up.
 import { THREE } from "./three/index.js";
 import { overlay, rod, setPose } from "./bodies.js";
 
@@ -29,14 +30,19 @@ export class Marks extends THREE.Group {
   #arms = new Map();
   #aim = hoop(0.018, 0.002, NEXT);
   #way = line(NEXT, 0.8);
+  #joints = Array.from({ length: 4 }, () => hoop(0.045, 0.003, LIMITED)); // two for each arm's halt
 
   constructor() {
     super();
-    this.#aim.visible = this.#way.visible = false;
-    this.add(this.#aim, this.#way);
+    this.add(this.#aim, this.#way, ...this.#joints);
+    for (const each of this.children) each.visible = false;
   }
 
-  show({ arms, task, locked, scripted }) {
+  show({ arms, task, culprits, locked, scripted }) {
+    this.#joints.forEach((ring, index) => {
+      ring.visible = Boolean(culprits?.joints[index]);
+      if (ring.visible) setPose(ring, culprits.joints[index]);
+    });
     for (const marks of this.#arms.values()) {
       for (const each of Object.values(marks)) each.visible = false;
     }

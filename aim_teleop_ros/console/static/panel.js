@@ -70,7 +70,7 @@ function showLink(link, locked) {
   write(byId("owner"), locked ? "another page" : link.owner);
   showFigures(byId("figures"), link.figures);
   write(byId("reasons"), link.reasons && `Refused: ${link.reasons}`);
-  write(byId("refusal"), link.refusal && `Last: ${link.refusal}`);
+  write(byId("refusal"), link.refusal && `Just now, ${link.refusal}`);
   byId("link").classList.toggle("refusing", link.refusing);
 }
 
@@ -90,6 +90,8 @@ export function showPanel(state, send) {
   classes.toggle("clutched", Boolean(state.clutch) && !state.locked);
   classes.toggle("one-arm", Object.keys(state.scene.arms).length < 2);
   showHeadline(state.headline);
+  byId("take-over").hidden = !state.scripted || state.locked;
+  byId("hand-back").hidden = !state.can_hand_back || state.locked || state.state === "estopped";
   write(byId("halts"), (state.halts ?? []).join("\n"));
   write(byId("notice"), state.notice ?? "");
   write(byId("warning"), state.warning ?? "");
@@ -108,7 +110,7 @@ export function showPanel(state, send) {
 export function showOffline() {
   document.body.classList.add("offline");
   document.body.classList.remove("engaged", "clutched");
-  byId("clear").hidden = true;
+  for (const id of ["clear", "take-over", "hand-back"]) byId(id).hidden = true;
   for (const id of ["halts", "notice", "warning"]) write(byId(id), "");
   showHeadline({
     tone: "warn",

@@ -25,6 +25,7 @@ export class View {
   #layout = null;
   #arm = null; // the active one
   #preset = null; // the latest that was chosen
+  #culprits = []; // links that are never faded
   #isMoved = false; // by the user, since then
 
   constructor(element) {
@@ -93,6 +94,13 @@ export class View {
     this.redraw();
   }
 
+  light(held, culprits = []) {
+    this.bodies.glow(held, culprits);
+    if (String(culprits) === String(this.#culprits)) return;
+    this.#culprits = culprits;
+    this.#fade();
+  }
+
   /** While a handle is held, the camera is still. */
   freeze(isFrozen) {
     this.orbit.enabled = !isFrozen;
@@ -113,7 +121,8 @@ export class View {
       const isOfArm = of("arm").includes(link);
       const isDrawn = isOfArm || !["tool", "behind"].includes(this.#preset);
       const faint = this.#preset === "behind" ? 2 * FAINT : FAINT;
-      this.bodies.fade(link, isDrawn * (solid.includes(link) ? 1 : faint));
+      const opacity = isDrawn * (solid.includes(link) ? 1 : faint);
+      this.bodies.fade(link, this.#culprits.includes(link) ? Math.max(0.75, opacity) : opacity);
     }
   }
 

@@ -44,7 +44,7 @@ export class Room {
     this.screens.watch(state.cameras);
     if (news.scene || news.poses) this.#bodies.place(state.poses);
     this.#marks.show({ ...state, task: null }); // Its next step is in the terms of the console's buttons.
-    this.#bodies.glow(state.arms.map((arm) => arm.held));
+    this.#bodies.glow(state.arms.map((arm) => arm.held), state.culprits?.bodies);
   }
 
   /** The panel is out of sight while the user looks down at the work, but the sky never is. */

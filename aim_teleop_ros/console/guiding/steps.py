@@ -21,6 +21,14 @@ class Step(NamedTuple):
     by: Vector = vector.ZERO  # m in the world
     turn: float = 0.0  # rad, anticlockwise as seen from above
 
+    @property
+    def can_be_done(self) -> bool:
+        """Whether it names something to do. If not, its words say why the guide cannot go on."""
+        return bool(self.control or self.turn) or max(map(abs, self.by)) > _WORTH_SAYING
+
+    def with_reason(self, why: str) -> "Step":
+        return self._replace(words=f"{self.words} ({why})")
+
     def moves(self, convention: Convention) -> list[dict[str, str]]:
         """For each axis: how far and which way, its key, and the name of its handle."""
         moves = [

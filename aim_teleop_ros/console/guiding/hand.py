@@ -1,0 +1,44 @@
+"""What the guide knows of one arm and its gripper."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from aim_teleop_ros.geometry import Pose, Vector
+from aim_teleop_ros.scene.fingers import Fingers
+
+UPRIGHT = math.radians(3)
+_WRIST_SPARE = math.radians(25)  # for the turn that the wrist takes up as the arm swings
+_WIDE = 0.97  # of a gripper's opening
+
+
+class Hand(NamedTuple):
+    """How an arm stands."""
+
+    id: str
+    name: str  # such as "left arm"
+    tool: Pose
+    home: Vector
+    mode: str
+    fingers: Fingers
+    opening: float  # measured, from 0 to 1
+    held: str  # a part's name, or empty
+    wrist: tuple[float, float]  # rad, the least and most that it can turn anticlockwise
+    presses: bool
+    can_reach: Callable[[Vector], bool]  # a place for the tool, pointing down
+    is_firm: bool = True  # It squeezes what it holds as hard as it can.
+
+    @property
+    def tips(self) -> Vector:
+        return self.tool.apply((0.0, 0.0, self.fingers.tips))
+
+    @property
+    def points_down(self) -> bool:
+        return -self.tool.z_axis[2] > math.cos(UPRIGHT)
+
+    @property
+    def is_open(self) -> bool:
+        return self.opening > _WIDE
+
+    def can_turn(self, angle: float) -> bool:
+        return self.wrist[0] + _WRIST_SPARE < angle < self.wrist[1] - _WRIST_SPARE

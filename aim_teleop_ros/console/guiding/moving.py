@@ -1,0 +1,108 @@
+"""The steps that take a hand across the scene without striking anything."""
+
+import math
+from collections.abc import Sequence
+
+from aim_teleop_ros.console.guiding.hand import Hand
+from aim_teleop_ros.console.guiding.steps import Step
+from aim_teleop_ros.console.guiding.surfaces import Surfaces
+from aim_teleop_ros.geometry import Vector, vector
+from aim_teleop_ros.link.terms import Mode
+
+HALF_HAND = 0.06  # m
+LIFT_TO = 0.03  # m over what is in the way
+OPEN = Step("Hold Open, until the fingers are wide apart", "z")
+_CLEAR = 0.008  # m over what is in the way, which is the least that will do
+_OBSTACLE_CLEARANCE = 0.01  # m more, which control keeps from an obstacle
+_ELBOW_ROOM = 0.22  # m between two tools, seen from above
+_DETOURS = (0.08, 0.12, 0.16, 0.2, 0.25, 0.3)  # m to the side of a way
+
+
+def level(way: Vector) -> Vector:
+    return way[0], way[1], 0.0
+
+
+def in_mode(hand: Hand, mode: Mode, why: str) -> Step | None:
+    return None if hand.mode == mode else Step(f"Choose {mode.title()}, {why}", mode.value)
+
+
+class Moving:
+    """Each method returns None if there is nothing to do. `hands` has the active one first."""
+
+    def __init__(self, surfaces: Surfaces, hands: Sequence[Hand], obstacles: set[str]) -> None:
+        self._surfaces, self._hands, self._obstacles = surfaces, hands, obstacles
+
+    def choose(self, hand: Hand, why: str) -> Step | None:
+        return None if hand is self._hands[0] else Step(f"Choose the {hand.name}, {why}", hand.id)
+
+    def _rise(self, hand: Hand, start: Vector, end: Vector) -> tuple[float, str]:
+        """Return how far the hand must rise to pass from `start` to `end`, and over what."""
+        surfaces, low, half_width = self._surfaces, hand.tips[2], HALF_HAND
+        if hand.held:
+            low = min(low, surfaces.span(hand.held)[0])
+            half_width = max(half_width, surfaces.half_width(hand.held))
+        top, name = surfaces.highest(start, end, half_width, [each.held for each in self._hands])
+        top += _OBSTACLE_CLEARANCE * (name in self._obstacles)
+        if below := surfaces.below((*start[:2], low), hand.held):
+            top = max(top, low - below.gap)
+        return (0.0 if low > top + _CLEAR else top + LIFT_TO - low), name
+
+    def lift(self, hand: Hand, way: Vector = vector.ZERO) -> Step | None:
+        """Return a step if the fingers, or what they hold, would strike something on that way."""
+        if hand.held and not hand.is_firm:
+            return Step(f"Hold Close, until the grip on {hand.held} is firm", "x")
+        if not (rise := self._rise(hand, hand.tool.p, vector.add(hand.tool.p, way))[0]):
+            return None
+        if not (hand.held or hand.is_open):
+            return OPEN
+        step = Step(f"Lift {hand.held or 'the tool'} clear", by=(0.0, 0.0, rise))
+        return in_mode(hand, Mode.FREE, "to move on") or step
+
+    def go(self, hand: Hand, words: str, way: Vector) -> Step:
+        """Move by the level `way`: over what is in it, or around what is too tall for that."""
+        start, end = hand.tool.p, vector.add(hand.tool.p, way)
+        rise, name = self._rise(hand, start, end)
+        is_beside = name in (self._rise(hand, each, each)[1] for each in (start, end))
+        if name and rise and not is_beside and not self._can_rise(hand, start, end, rise):
+            if (via := self._around(hand, start, end, rise)) is None:
+                return Step(
+                    f"{name} is in the way, and the arm can pass neither over nor around it"
+                )
+            words, way = f"{words}, going around {name}", vector.subtract(via, start)
+        return (
+            self.lift(hand, way)
+            or in_mode(hand, Mode.FREE, "to move sideways")
+            or Step(words, by=way)
+        )
+
+    def _can_rise(self, hand: Hand, start: Vector, end: Vector, rise: float) -> bool:
+        least = (0.0, 0.0, rise - LIFT_TO + _CLEAR)
+        return all(hand.can_reach(vector.add(each, least)) for each in (start, end))
+
+    def _around(self, hand: Hand, start: Vector, end: Vector, rise: float) -> Vector | None:
+        """Return a point by way of which the hand need not rise so far, and can reach."""
+        side = vector.unit(vector.cross(vector.Z, vector.subtract(end, start)))
+        vias = (
+            vector.add(vector.lerp(start, end, share), vector.scale(side, sign * offset))
+            for offset in _DETOURS
+            for share in (0.5, 0.0, 1.0)
+            for sign in (1.0, -1.0)
+        )
+        lower = (
+            via
+            for via in vias
+            if max(self._rise(hand, start, via)[0], self._rise(hand, via, end)[0]) < rise - _CLEAR
+        )
+        return next(filter(hand.can_reach, lower), None)
+
+    def make_room(self, hand: Hand, *places: Vector) -> Step | None:
+        """Return a step if another arm is near any of the `places`."""
+        for other in self._hands:
+            is_near = any(math.dist(other.tool.p[:2], at[:2]) < _ELBOW_ROOM for at in places)
+            if other is not hand and is_near and math.dist(other.tool.p, other.home) > HALF_HAND:
+                return (
+                    self.choose(other, "which is in the way")
+                    or self.lift(other)
+                    or Step(f"Hold Home, to take the {other.name} out of the way", "h")
+                )
+        return None

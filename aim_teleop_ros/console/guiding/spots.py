@@ -1,0 +1,76 @@
+"""Where on a support, or in a container, there is room to put a part down."""
+
+import functools
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from aim_teleop_ros.console.guiding.surfaces import Surfaces
+from aim_teleop_ros.geometry import Vector
+
+_FINGER_ROOM = 0.03  # m that are wanted between a part and anything higher
+_EDGE_ROOM = 0.01  # m that are wanted between it and its support's edge
+_LEVEL = 0.003  # m by which two heights, or two rooms, may differ and count as the same
+_STEPS = 10  # candidates on each side of the middle, along each axis
+_MOST_TRIED = 8  # candidates whose reach is checked
+
+
+def free_spot(
+    surfaces: Surfaces,
+    part: str,
+    support: str,
+    near: Vector,
+    can_reach: Callable[[Vector], bool],
+    is_inside: bool = False,
+) -> Vector | None:
+    """Return the best place for the middle of the part's underside, if any has room.
+
+    The best has the most room, up to what the fingers need, and then is the nearest to `near`.
+    If none of the best few can be reached, the very best is returned all the same.
+
+    Args:
+        surfaces: The scene.
+        part: The one to be put down.
+        support: The body that it is to rest on.
+        near: A point in the world.
+        can_reach: Says whether the part can be taken to a place.
+        is_inside: Whether the place must be below the support's rim.
+    """
+    radius = _LEVEL * round(surfaces.radius(part) / _LEVEL)
+    others = tuple(
+        (name, *np.round(np.concatenate(pose), 3).tolist())
+        for name, pose in surfaces.poses.items()
+        if name != part
+    )
+    spots = _ranked(surfaces, others, support, radius, near[:2], is_inside)
+    return next(filter(can_reach, spots), spots[0]) if spots else None
+
+
+@functools.lru_cache(32)
+def _ranked(
+    surfaces: Surfaces,
+    others: Collection[tuple[str, *tuple[float, ...]]],
+    support: str,
+    radius: float,
+    near: tuple[float, float],
+    is_inside: bool,
+) -> list[Vector]:
+    """`others` has each other body's name and rounded pose, so that the result can be reused."""
+    corners = surfaces.corners(support)[:, :2]
+    xs, ys = np.linspace(corners.min(axis=0), corners.max(axis=0), 2 * _STEPS + 1).T
+    points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+    gaps, tops = surfaces.gaps(support, points)
+    floor = np.where(gaps < radius, tops, -np.inf).max(axis=1)
+    room = np.full(len(points), np.inf)
+    for name, *_ in others:
+        gaps, tops = surfaces.gaps(name, points)
+        room = np.minimum(room, np.where(tops > floor[:, None] + _LEVEL, gaps, np.inf).min(axis=1))
+    rim = surfaces.span(support)[1] - _LEVEL if is_inside else np.inf
+    is_free = np.isfinite(floor) & (floor < rim) & (room >= radius)
+    lack = np.maximum(0.0, radius + _FINGER_ROOM - room)
+    overhangs = np.maximum(0.0, radius + _EDGE_ROOM - surfaces.insets(support, points))
+    lack += np.linalg.norm(overhangs, axis=1)
+    lack = np.where(is_free, lack, 1.0)
+    order = np.lexsort((np.hypot(*(points - near).T), (lack - lack.min()) // (_LEVEL / 2)))
+    best = order[is_free[order]][:_MOST_TRIED]
+    return [(x, y, z) for x, y, z in np.column_stack([points, floor])[best].tolist()]

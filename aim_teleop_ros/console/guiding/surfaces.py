@@ -1,0 +1,134 @@
+"""Where the solids of a scene are: what lies below a point, and how high things stand."""
+
+import math
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
+from aim_teleop_ros.robot import convex
+from aim_teleop_ros.scene.model import TABLE, Scene
+from aim_teleop_ros.scene.solids import DOWN, Solids
+
+_HEADINGS = np.linspace(0.0, math.tau, 16, endpoint=False)
+_STRIDE = 0.01  # m between the points at which a way is checked
+
+
+class Below(NamedTuple):
+    name: str
+    gap: float  # m
+
+
+class _Outlines(NamedTuple):
+    """A body's solids as seen from above. Each is bounded by a line across each direction."""
+
+    pose: Pose
+    directions: np.ndarray
+    reaches: np.ndarray  # for each solid, along each direction
+    tops: np.ndarray  # each solid's height
+
+
+class Surfaces:
+    """A part is left out until it has been placed."""
+
+    def __init__(self, scene: Scene) -> None:
+        bodies = (*scene.furniture, *scene.parts)
+        self._solids = {body.name: Solids(body.solids) for body in bodies if body.solids}
+        self._furniture = {body.name: body.pose for body in scene.furniture if body.solids}
+        self._outlines: dict[str, _Outlines] = {}
+        self.poses = dict(self._furniture)
+
+    def place(self, parts: Mapping[str, Pose]) -> None:
+        self.poses = self._furniture | dict(parts)
+
+    def corners(self, name: str, over: float = -math.inf) -> np.ndarray:
+        """In the world, of those of the body's solids that reach above the height `over`."""
+        solids = (convex.moved(self.poses[name], each) for each in self._solids[name].corners)
+        return np.concatenate([each for each in solids if each[:, 2].max() > over])
+
+    def span(self, name: str) -> tuple[float, float]:
+        """The heights of the body's lowest point and of its highest."""
+        heights = convex.moved(self.poses[name], self._solids[name].all_corners)[:, 2]
+        return float(heights.min()), float(heights.max())
+
+    def below(self, point: Vector, but: str = "") -> Below | None:
+        hits = []
+        for name, pose in self.poses.items():
+            solids = self._solids[name]
+            if name != but and math.dist(pose.p[:2], point[:2]) < solids.radius:
+                gap = solids.first_hit(pose, point, DOWN)
+                hits += [Below(name, max(0.0, gap))] if gap < math.inf else []
+        return min(hits, key=lambda hit: hit.gap, default=None)
+
+    def has_fallen_off(self, name: str) -> bool:
+        """Whether it is lower than all of the furniture."""
+        lowest = min((self.span(each)[0] for each in self._furniture), default=-math.inf)
+        return self.span(name)[1] < lowest
+
+    def cover(self, name: str) -> str:
+        """Return the body that is straight above the middle of this one, if any."""
+        top = *self.underside(name)[:2], self.span(name)[1]
+        hits = (
+            (self._solids[other].first_hit(pose, top, vector.Z), other)
+            for other, pose in self.poses.items()
+            if other != name and math.dist(pose.p[:2], top[:2]) < self._solids[other].radius
+        )
+        return min((*hits, (math.inf, "")))[1]
+
+    def underside(self, name: str) -> Vector:
+        """Return the middle of the body's outline from above, at the height of its lowest point."""
+        corners = convex.moved(self.poses[name], self._solids[name].all_corners)
+        (left, back, low), (right, front, _) = corners.min(axis=0), corners.max(axis=0)
+        return float(left + right) / 2.0, float(back + front) / 2.0, float(low)
+
+    def radius(self, name: str) -> float:
+        """Return the radius of the body's outline from above, about the middle of its underside."""
+        return float(np.hypot(*(self.corners(name) - self.underside(name))[:, :2].T).max())
+
+    def _outlines_of(self, name: str) -> _Outlines:
+        pose, solids = self.poses[name], self._solids[name]
+        if name not in self._outlines or self._outlines[name].pose != pose:
+            # The directions turn with the body, which makes a box's outline exact.
+            axes = (quaternion.rotate(pose.wxyz, each) for each in (vector.X, vector.Y))
+            x, y, _ = min(axes, key=lambda axis: abs(axis[2]))
+            headings = _HEADINGS + math.atan2(y, x)
+            directions = np.array([np.cos(headings), np.sin(headings)])
+            points, _, highs = solids.placed(pose)
+            reaches = np.maximum.reduceat(points[:, :2] @ directions, solids.starts[:-1])
+            self._outlines[name] = _Outlines(pose, directions, reaches, highs[:, 2])
+        return self._outlines[name]
+
+    def gaps(self, name: str, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return how far each level point is beside each of a body's solids, and their heights."""
+        _, directions, reaches, tops = self._outlines_of(name)
+        return ((points @ directions)[:, None] - reaches).max(axis=2), tops
+
+    def insets(self, name: str, points: np.ndarray) -> np.ndarray:
+        """Return how far each level point is within the whole body's outline, in each direction."""
+        _, directions, reaches, _ = self._outlines_of(name)
+        return np.asarray(reaches.max(axis=0) - points @ directions)
+
+    def highest(
+        self, start: Vector, end: Vector, half_width: float, but: Collection[str]
+    ) -> tuple[float, str]:
+        """Return the height and the name of the highest body near a straight way, but for the table.
+
+        Args:
+            start: Where the way begins. Heights do not matter.
+            end: Where it ends.
+            half_width: Of whatever passes along it.
+            but: The names of bodies to leave out.
+        """
+        points = np.linspace(start[:2], end[:2], 2 + int(math.dist(start, end) / _STRIDE))
+        found = [(-math.inf, "")]
+        for name in self.poses.keys() - {TABLE, *but}:
+            gaps, tops = self.gaps(name, points)
+            if (is_near := gaps.min(axis=0) < half_width).any():
+                found.append((float(tops[is_near].max()), name))
+        return max(found)
+
+    def half_width(self, name: str) -> float:
+        """Seen from above, about the body's origin."""
+        pose = Pose(wxyz=self.poses[name].wxyz)
+        return float(np.hypot(*convex.moved(pose, self._solids[name].all_corners)[:, :2].T).max())

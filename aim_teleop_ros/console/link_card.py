@@ -1,0 +1,71 @@
+"""The Link card: who owns the arms, how good that link is, and why packets were refused."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from aim_teleop_ros.console.cell import Diagnosis
+
+_RECENT = 6.0  # s for which the latest refusal is shown
+_FIGURES = (
+    ("Packet rate", "packet_rate_hz", "{:.0f} Hz"),
+    ("Loss", "loss_percent", "{:.1f} %"),
+    ("Jitter", "jitter_ms", "{:.1f} ms"),
+    ("Added delay", "added_delay_ms", "{:.1f} ms"),
+    ("Refused", "refused", "{:.0f}"),
+)
+_KINDS = {
+    "out of order": ("out_of_order",),
+    "sent while another sender drove": ("not_owner",),
+    "sent before taking hold again": ("release_clutch", "old_epoch", "awaits_resume"),
+    "in a frame that cannot be used": ("unknown_frame", "arm_frame", "stale_frame"),
+    "not signed properly": ("bad_signature", "bad_nonce", "replayed"),
+    "too many at once": ("overloaded", "too_many_senders"),
+    "sent before the robot was there": ("no_robot",),
+    "sent to the wrong port": ("wrong_port",),
+}
+_IN_WORDS = {reason: words for words, reasons in _KINDS.items() for reason in reasons}
+
+
+def _in_words(reason: str) -> str:
+    return _IN_WORDS.get(reason, "badly formed")
+
+
+def _figure(text: str | None, form: str) -> str:
+    try:
+        return form.format(float(text or ""))
+    except ValueError:
+        return "–"  # noqa: RUF001
+
+
+class LinkCard:
+    def __init__(self) -> None:
+        self._refused_at = -math.inf
+
+    def shown(
+        self, status: Any, ingress: Diagnosis | None, is_ours: bool, now: float
+    ) -> dict[str, Any]:
+        """Return the card's texts. `is_ours` says whether this console owns the arms."""
+        values, owner = ingress.values if ingress else {}, status.owner if status else ""
+        figures = [
+            (label, _figure(values.get(key) if owner or key == "refused" else None, form))
+            for label, key, form in _FIGURES
+        ]
+        latency = str(1e3 * status.latency) if owner else None
+        figures.insert(1, ("Latency", _figure(latency, "{:.1f} ms")))
+        counts = Counter[str]()
+        for key, count in values.items():
+            if key.startswith("refused.") and count.isdecimal():
+                counts[_in_words(key.removeprefix("refused."))] += int(count)
+        if is_refusing := bool(ingress and ingress.level):
+            self._refused_at = now
+        address, _, rest = values.get("last_refusal", "").partition(": ")
+        reason, _, detail = rest.partition(": ")
+        is_recent = bool(reason) and now - self._refused_at < _RECENT
+        return {
+            "owner": "this console" if is_ours else owner or "nobody",
+            "figures": figures,
+            "reasons": ", ".join(f"{count} {words}" for words, count in counts.items()),
+            "refusal": f"a packet from {address} was {_in_words(reason)}: {detail}" * is_recent,
+            "refusing": is_refusing,
+        }

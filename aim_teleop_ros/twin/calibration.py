@@ -13,9 +13,8 @@ from msgspec import Meta
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.robot import load_robot
-from aim_teleop_ros.twin.telemetry import JOINTS, signed
+from aim_teleop_ros.twin.telemetry import JOINTS, TICKS_PER_TURN, signed
 
-TICKS_PER_TURN = 4096
 MID_RANGE = 2048
 USD_NAMES = ("Rotation", "Pitch", "Elbow", "Wrist_Pitch", "Wrist_Roll", "Jaw")
 _RADIANS_PER_TICK = math.tau / TICKS_PER_TURN

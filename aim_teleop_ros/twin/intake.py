@@ -4,9 +4,15 @@ import logging
 import math
 from dataclasses import dataclass
 
-from aim_teleop_ros.twin.calibration import TICKS_PER_TURN, Calibration
+from aim_teleop_ros.twin.calibration import Calibration
 from aim_teleop_ros.twin.continuity import Ordering, Unwrapper
-from aim_teleop_ros.twin.telemetry import JOINTS, PayloadError, Reading, parse_telemetry
+from aim_teleop_ros.twin.telemetry import (
+    JOINTS,
+    TICKS_PER_TURN,
+    PayloadError,
+    Reading,
+    parse_telemetry,
+)
 from aim_teleop_ros.twin.units import AUTO, DEGREES, MAX_DEGREES, TICKS, StreamUnit
 
 log = logging.getLogger("aim_teleop_ros.twin")

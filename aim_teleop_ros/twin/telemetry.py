@@ -10,6 +10,10 @@ JOINTS = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_ro
 MAX_BYTES = 128 * 1024  # AWS IoT Core's own limit
 _SIGN_OF_WORD = 1 << 15
 _SIGN_OF_LOAD = 1 << 10
+TICKS_PER_TURN = 4096
+# A register beyond these is a failed read, such as 65535. No joint of the arm gets there.
+_POSITIONS = (-TICKS_PER_TURN, 2 * TICKS_PER_TURN)  # the encoder's turn, and one on each side
+_FASTEST = 4 * TICKS_PER_TURN  # each second; the servo's own top speed is about one turn
 
 
 class PayloadError(TeleopError):
@@ -50,12 +54,16 @@ def parse_telemetry(payload: bytes) -> Sample:
             "wrong_shape", 'wrong shape; expected {"joints": {"shoulder_pan": {"position": 2048}}}'
         )
     joints = {name: reading for name in JOINTS if (reading := _reading(named.get(name)))}
+    unusable = tuple(name for name in JOINTS if name in named and name not in joints)
+    if not joints and any(_has_a_number(named[name]) for name in unusable):
+        raise PayloadError(
+            "unusable_joints", "no position is within a servo's range; check the servos' bus"
+        )
     if not joints:
         raise PayloadError(
             "wrong_shape",
             f"no joint has a position; expected a number for any of {', '.join(JOINTS)}",
         )
-    unusable = tuple(name for name in JOINTS if name in named and name not in joints)
     return Sample(_number(data.get("timestamp")), joints, unusable)
 
 
@@ -64,15 +72,20 @@ def signed(register: float, sign_bit: int = _SIGN_OF_WORD) -> float:
     return sign_bit - register if register >= sign_bit else register
 
 
+def _has_a_number(fields: Any) -> bool:
+    return isinstance(fields, dict) and _number(fields.get("position")) is not None
+
+
 def _reading(fields: Any) -> Reading | None:
     if not isinstance(fields, dict):
         return None
     position = _register(fields.get("position"), _SIGN_OF_WORD)
-    if position is None:
+    if position is None or not _POSITIONS[0] <= position <= _POSITIONS[1]:
         return None
+    velocity = _register(fields.get("velocity"), _SIGN_OF_WORD)
     return Reading(
         position,
-        _register(fields.get("velocity"), _SIGN_OF_WORD),
+        velocity if velocity is None or abs(velocity) <= _FASTEST else None,
         _register(fields.get("load"), _SIGN_OF_LOAD),
         _number(fields.get("temp")),
         _number(fields.get("current")),

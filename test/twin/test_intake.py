@@ -1,4 +1,5 @@
 import itertools
+import json
 import logging
 import math
 
@@ -57,6 +58,19 @@ def test_a_joint_missing_from_a_sample_is_not_republished():
     state = intake.receive(b'{"joints": {"gripper": {"position": 1024}, "elbow_flex": null}}', 0.1)
     assert (state.positions, state.velocities) == ({"gripper": math.pi / 2}, {})
     assert intake.counts["unusable_joints"] == 1
+
+
+@pytest.mark.parametrize("register", [65535, 32767, 20000, -20000])
+def test_a_failed_read_of_a_servo_is_counted_and_not_published(register):
+    intake = Intake(RAW)
+    joints = {
+        "gripper": {"position": 1024, "velocity": register},
+        "elbow_flex": {"position": register},
+    }
+    state = intake.receive(json.dumps({"joints": joints}).encode(), 0.0)
+    assert (state.positions, state.velocities) == ({"gripper": math.pi / 2}, {})
+    assert intake.receive(telemetry(register), 0.1) is None
+    assert (intake.counts["unusable_joints"], intake.counts["accepted"]) == (2, 1)
 
 
 def test_older_and_repeated_samples_are_not_shown():

@@ -12,8 +12,8 @@ import serial
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.twin import ArmState, LatestBuffer
-from aim_teleop_ros.twin.calibration import TICKS_PER_TURN, Calibration, JointScale, from_ranges
-from aim_teleop_ros.twin.telemetry import JOINTS, signed
+from aim_teleop_ros.twin.calibration import Calibration, JointScale, from_ranges
+from aim_teleop_ros.twin.telemetry import JOINTS, TICKS_PER_TURN, signed
 
 _BAUD = 1_000_000
 _EVERY_SERVO, _SYNC_READ = 0xFE, 0x82

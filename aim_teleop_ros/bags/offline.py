@@ -32,10 +32,26 @@ class Comparison:
     worst_time: float = 0.0  # s from the first tick
     max_tool_difference: float = 0.0  # m
     unmatched_ticks: int = 0  # in which only one of the two runs gave a command
+    missing_ticks: int = 0  # that the bag lacks, including those from before it began
     recorded_rms_acceleration: float = 0.0  # rad/s^2, of the arms' joints; lower is smoother
     replayed_rms_acceleration: float = 0.0
     lags: list[ReplayedLag] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def failure(self, tolerance: float) -> str:
+        """Return why the runs do not agree to within `tolerance` radians, or "" if they do."""
+        if self.max_difference > tolerance:
+            what = f"a command differs by {self.max_difference:.3g} rad, more than {tolerance:g}"
+        elif self.unmatched_ticks:
+            what = f"in {self.unmatched_ticks} tick(s), only one of the runs gave a command"
+        else:
+            return ""
+        if not self.missing_ticks:
+            return what
+        return (
+            f"{what}. {self.missing_ticks} tick(s) are missing from the bag, so it cannot be "
+            "recomputed exactly; record with record:=FOLDER"
+        )
 
 
 def replay_offline(
@@ -43,7 +59,7 @@ def replay_offline(
 ) -> Comparison:
     """`overrides` take the place of the recorded parameters of those names, throughout."""
     run: _Run | None = None
-    lags = ReplayedLags()
+    lags, skipped = ReplayedLags(), 0
     for channel, time, data in stream(
         bag, topics.TICK, "/teleop/tick", lags.hear, progress=progress
     ):
@@ -54,6 +70,13 @@ def replay_offline(
         if run:
             run.step(tick)
             lags.after_tick(channel, time, tick, run.converter)
+        else:
+            skipped += 1
+    if run is None and skipped:
+        raise TeleopError(
+            f"{bag.path}: its first ticks are missing, and with them the parameters, which "
+            "--offline needs; record with record:=FOLDER, or replay without --offline"
+        )
     if run is None:
         raise TeleopError(
             f"{bag.path}: holds no /teleop/tick with parameters, which --offline needs; record "
@@ -94,7 +117,7 @@ class _Smoothness(_Rms):
 class _Run:
     def __init__(self, bag: Bag, first: Any, overrides: Mapping[str, Any]) -> None:
         self._bag, self._overrides = bag, overrides
-        self._result = Comparison()
+        self._result = Comparison(missing_ticks=first.number)
         self._frames: dict[str, Attachment] = {}
         self._start = self._time = first.time
         self._number, self._missing = first.number - 1, 0
@@ -188,6 +211,7 @@ class _Run:
         result.rms_difference = self._differences.value
         result.recorded_rms_acceleration = self._recorded.value
         result.replayed_rms_acceleration = self._replayed.value
+        result.missing_ticks += self._missing
         if self._missing:
             self._bag.note(
                 f"{self._missing} tick(s) are missing, so the commands may differ after them"

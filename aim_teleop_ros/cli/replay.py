@@ -8,6 +8,7 @@ import argparse
 import dataclasses
 import json
 import math
+import sys
 from typing import Any
 
 from aim_teleop_ros.bags.pacing import parse_rate
@@ -123,6 +124,7 @@ def _offline(bag: Bag, args: argparse.Namespace) -> int:
             )
         for note in result.notes:
             print(f"note: {note}")
-    if args.tolerance is None:
+    if args.tolerance is None or not (failure := result.failure(args.tolerance)):
         return 0
-    return int(result.max_difference > args.tolerance or result.unmatched_ticks > 0)
+    print(f"failed: {failure}", file=sys.stderr)
+    return 1

@@ -62,6 +62,21 @@ def test_a_late_start_and_lost_ticks_are_named(converter, tmp_path, capsys):
     assert "begins at tick 40" in late and "3 tick(s) are missing" in lost
 
 
+def test_a_failed_tolerance_says_whether_ticks_are_missing(converter, tmp_path, capsys):
+    for name, numbers in (("whole", range(46)), ("cut", [40, 41, 45])):
+        folder = bags.write_bag(tmp_path / name, idle_ticks(converter, numbers, error=0.01))
+        assert main(["replay", str(folder), "--offline", "--json", "--tolerance", "1e-6"]) == 1
+        said = capsys.readouterr().err
+        assert "a command differs by 0.01 rad" in said
+        assert ("43 tick(s) are missing" in said) == ("missing" in said) == (name == "cut")
+
+
+def test_a_bag_that_lost_the_tick_with_the_parameters_says_so(converter, tmp_path, capsys):
+    folder = bags.write_bag(tmp_path / "run", list(idle_ticks(converter, range(5)))[1:])
+    assert main(["replay", str(folder), "--offline", "--tolerance", "1e-6"]) != 0
+    assert "its first ticks are missing" in capsys.readouterr().err
+
+
 def test_travel_round_a_part_that_drifts_is_replayed_exactly(tmp_path, capsys):
     (scene := tmp_path / "s.yaml").write_text(
         "parts: [{name: post, box: [0.04, 0.04, 0.3], mass: 1, xyz: [0.69, 0.2, 1.2]}]"

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from aim_teleop_ros.review.bag.context import Context
+from aim_teleop_ros.review.bag.losses import sender_of
 from aim_teleop_ros.review.rules import WARNING, Severity
 
 _LATE = 0.5  # s
@@ -31,7 +32,7 @@ class Delay:
         """Call once for each packet. A replay keeps its own pace, whatever the recorded `t` says."""
         if not targets.has_t or not math.isfinite(targets.t) or targets.sender == "replay":
             return
-        (before, t), owner = self._run, targets.session_id or targets.sender
+        (before, t), owner = self._run, sender_of(targets)
         self._run, self._latest = (owner, targets.t), acted - targets.t
         if owner != before or targets.t <= t or self._latest < self._best:
             self.caught_up()
@@ -60,7 +61,7 @@ class TickBacklog:
         if not tick.has_targets:
             return
         targets, before = tick.targets, self._packet
-        self._packet = owner, seq = (targets.session_id or targets.sender, targets.seq)
+        self._packet = owner, seq = (sender_of(targets), targets.seq)
         if self._packet == before:
             self._delay.caught_up()
         else:

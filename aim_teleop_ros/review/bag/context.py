@@ -13,6 +13,7 @@ from aim_teleop_ros.bags.lag.meter import COMMAND, LagMeter
 from aim_teleop_ros.bags.lag.places import Places
 from aim_teleop_ros.review.bag.collector import FindingCollector
 from aim_teleop_ros.review.bag.commanders import CommandLedger
+from aim_teleop_ros.review.bag.losses import TickWitness
 from aim_teleop_ros.review.series import Chart
 from aim_teleop_ros.robot.profile import Limits
 from aim_teleop_ros.robot.urdf import Urdf
@@ -63,6 +64,8 @@ class Teleop:
     spells: deque[Spell] = field(default_factory=lambda: deque(maxlen=256))
     seeds: deque[float] = field(default_factory=lambda: deque(maxlen=64))  # when IK began afresh
     has_ticks: bool = False
+    witness: TickWitness = field(default_factory=TickWitness)
+    justified: float = 0.0  # when the state last agreed with its inputs
     pace: float = 1.0  # the simulator's real-time factor, by which motion and braking are slowed
     heard: float = -math.inf  # when a fresh packet last came
     clutch: bool = False  # of that packet

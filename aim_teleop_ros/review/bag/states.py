@@ -31,12 +31,11 @@ class States:
         # Each has its stamp and its arrival, either of which may be squeezed together.
         self._changes: deque[tuple[float, float]] = deque(maxlen=_CHANGES)
         self._faults: deque[tuple[float, float]] = deque(maxlen=_FAULTS)
-        self._justified = 0.0  # when the state last agreed with its inputs
 
     def add(self, time: float, stamp: float, state: str) -> None:
         spells = self._teleop.spells
         if spells and time - spells[-1].ended > _UNHEARD:
-            self._justified = time
+            self._teleop.justified = time
         if spells and spells[-1].state == state and stamp >= spells[-1].last - 1.0:
             spells[-1].last, spells[-1].ended = max(stamp, spells[-1].last), time
         else:
@@ -45,11 +44,11 @@ class States:
             if spells and spells[-1].state != state:
                 self._check_change(time, stamp, spells[-1].state, state)
             spells.append(Spell(state, stamp, stamp, time, time))
-            self._justified = time
+            self._teleop.justified = time
         self._teleop.awaits_clutch |= state == State.ESTOPPED
         if not (contradiction := self._contradiction(time, state)):
-            self._justified = time
-        elif (length := time - self._justified) > _STUCK:
+            self._teleop.justified = time
+        elif (length := time - self._teleop.justified) > _STUCK:
             failure = f"The state stays {state} for {length:.1f} s although {contradiction}."
             severity = None if state == State.TRACKING else WARNING
             self._context.collector.add(

@@ -1,18 +1,34 @@
 """This package's own streams: the operator's targets, and the control ticks."""
 
+import math
+from collections import deque
+from dataclasses import dataclass
 from typing import Any
 
 from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.review.bag.backlog import Delay, TickBacklog
 from aim_teleop_ros.review.bag.context import Context
 from aim_teleop_ros.review.bag.frames import Tree, check_quaternion, check_vector
+from aim_teleop_ros.review.bag.losses import WAIT, sender_of
 from aim_teleop_ros.review.bag.recording import Recording
 from aim_teleop_ros.review.bag.states import States
 from aim_teleop_ros.review.bag.timing import StampOrder
 from aim_teleop_ros.review.rules import SUGGESTION, WARNING
 
 _BUSY = 0.8  # of a tick's budget
+_UNRECORDED = 0.1  # s after which a packet that only a tick holds counts as heard
 _OFTEN = 0.05  # of all ticks or packets; any machine is late now and then
+
+
+@dataclass(slots=True)
+class _Lost:
+    count: int = 0
+    longest: int = 0  # the most packets in a row
+    time: float = 0.0  # of that run
+
+    def add(self, count: int, time: float) -> None:
+        self.count += count
+        self.longest, self.time = max((self.longest, self.time), (count, time))
 
 
 class TargetsTopic:
@@ -24,8 +40,9 @@ class TargetsTopic:
         self._delay = Delay(context, topic, WARNING, " (unless the sender's `t` runs slow)")
         self._last: Any = None
         self._time = 0.0
-        self._steps = self._single_steps = self._lost = 0
-        self._worst = (0, 0.0)  # the most packets lost in a row, and when
+        self._steps = self._single_steps = 0
+        self._gaps: deque[tuple[float, str, int, int]] = deque()  # They wait for their ticks.
+        self._on_link, self._by_recorder = _Lost(), _Lost()
 
     def add(self, time: float, message: Any) -> None:
         context, topic = self._context, self._topic
@@ -40,7 +57,7 @@ class TargetsTopic:
         last, self._last = self._last, message
         same_run = (
             last is not None
-            and (last.session_id or last.sender) == (message.session_id or message.sender)
+            and sender_of(last) == sender_of(message)
             and last.engage_count == message.engage_count
             and time - self._time < self._teleop.timeout
         )
@@ -66,23 +83,36 @@ class TargetsTopic:
             return
         self._steps += 1
         self._single_steps += seq == before + 1
-        self._lost += seq - before - 1
-        self._worst = max(self._worst, (seq - before - 1, time))
+        if seq > before + 1:
+            self._gaps.append((time, sender_of(self._last), before, seq))
+        self._attribute_gaps(time - WAIT)
+
+    def _attribute_gaps(self, until: float) -> None:
+        while self._gaps and self._gaps[0][0] <= until:
+            time, _, before, seq = gap = self._gaps.popleft()
+            on_link = self._teleop.witness.lost_on_link(*gap)
+            self._on_link.add(on_link, time)
+            self._by_recorder.add(seq - before - 1 - on_link, time)
 
     def finish(self) -> None:
-        sent = self._steps + self._lost
+        self._attribute_gaps(math.inf)
         # A sender may count in any steps, so gaps mean loss only if it mostly counts in ones.
-        if 2 * self._single_steps > self._steps and (
-            self._lost > _OFTEN * sent or self._worst[0] >= 10
+        if 2 * self._single_steps <= self._steps:
+            return
+        sent = self._steps + self._on_link.count + self._by_recorder.count
+        result = "the target moves in jumps"
+        if not self._teleop.has_ticks:
+            result += ", unless the recorder lost them; /teleop/tick would tell"
+        for rule, lost, what in (
+            ("gap", self._on_link, f"are missing, up to {{}} in a row, so {result}"),
+            ("recorder-drops", self._by_recorder, "were lost by the recorder, up to {} in a row"),
         ):
-            failure = (
-                f"{self._lost} of {sent} packets are missing, up to {self._worst[0]} in a row, so "
-                "the target moves in jumps."
-            )
-            severity = None if self._lost > 2 * _OFTEN * sent else SUGGESTION
-            self._context.collector.add(
-                "gap", self._topic, self._worst[1], failure, severity=severity
-            )
+            if lost.count > _OFTEN * sent or lost.longest >= 10:
+                failure = f"{lost.count} of {sent} packets {what.format(lost.longest)}."
+                severity = None if lost.count > 2 * _OFTEN * sent else SUGGESTION
+                self._context.collector.add(
+                    rule, self._topic, lost.time, failure, severity=severity
+                )
 
 
 class TickTopic:
@@ -101,9 +131,7 @@ class TickTopic:
         collector = self._context.collector
         if before is not None and tick.number > before + 1:
             lost = tick.number - before - 1
-            failure = (
-                f"{lost} tick(s) after number {before} are missing, so replay cannot be exact."
-            )
+            failure = f"The recorder lost {lost} tick(s) after number {before}, so replay cannot be exact."
             collector.add("gap", self._topic, time, failure, lost)
         elif before is not None and 0 < tick.number <= before:
             failure = f"Tick {tick.number} follows {before}, as if two controllers were running."
@@ -111,6 +139,8 @@ class TickTopic:
         self._backlog.add(time, tick)
         self._recording.add(time, tick)
         self._teleop.ledger.add_tick(time, tick)
+        self._teleop.witness.add(time, tick)
+        self._hear(time, tick)
         self._states.add(time, stamp_of(tick) or time, tick.state)
         self._teleop.pace = min(1.0, tick.time_scale) if tick.time_scale > 0.01 else 1.0
         if tick.restart:
@@ -123,6 +153,12 @@ class TickTopic:
             chart = self._context.chart("Timing", "Duration of a tick", "ms")
             chart.add(self._topic, time, tick.duration * 1e3)
             chart.add_bound(f"80% of the budget of {self._topic}", time, _BUSY * tick.budget * 1e3)
+
+    def _hear(self, time: float, tick: Any) -> None:
+        """Note the tick's packet, which the recorder may have lost on its own topic."""
+        heard = time - (tick.time - tick.targets_received)
+        if tick.has_targets and not tick.filtered and self._teleop.heard < heard - _UNRECORDED:
+            self._teleop.heard, self._teleop.clutch = heard, tick.targets.clutch
 
     def finish(self) -> None:
         self._recording.finish()

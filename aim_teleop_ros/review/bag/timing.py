@@ -100,6 +100,8 @@ class Cadence:
         self._in_window = 0
         self._windows: Counter[int] = Counter()  # how many windows held each number of messages
         self._first_window: dict[int, float] = {}
+        # The last window's start, length and count. It waits for the ticks of its time.
+        self._closed: tuple[float, float, int] | None = None
         self._silences: list[tuple[float, float]] = []  # the longest, with their starts
         self._usual = math.nan  # s between messages, over the last window
         self._stall = (0.0, 0.0)  # its start and length
@@ -128,14 +130,26 @@ class Cadence:
         if clock_stood or paused or silence >= TIMEOUT:  # That is a gap, and not a low rate too.
             self._window_start, self._in_window = time, 0
         elif (length := time - self._window_start) >= _WINDOW:
-            rate = round(self._in_window / length)
-            self._windows[rate] += 1
-            self._first_window.setdefault(rate, self._window_start)
+            self._count_window()
+            self._closed = (self._window_start, length, self._in_window)
             self._usual = length / self._in_window
             self._window_start, self._in_window = time, 0
-        elif not self._windows and self._in_window == 10:
+        elif not self._closed and self._in_window == 10:
             self._usual = length / 10
         self._in_window += 1
+
+    def _recorded_time(self, start: float, length: float) -> float:
+        """Return the seconds of that span in which the recorder is not known to have lost messages."""
+        teleop = self._context.teleops.get(namespace_of(self._topic))
+        return length - (teleop.witness.lost_time(start, start + length) if teleop else 0.0)
+
+    def _count_window(self) -> None:
+        if self._closed:
+            start, length, count = self._closed
+            if self._recorded_time(start, length) > 0.9 * length:
+                rate = round(count / length)
+                self._windows[rate] += 1
+                self._first_window.setdefault(rate, start)
 
     def _was_paused(self, start: float, end: float) -> bool:
         teleop = self._context.teleops.get(namespace_of(self._topic))
@@ -162,6 +176,7 @@ class Cadence:
 
     def finish(self) -> None:
         self._pauses.finish()
+        self._count_window()
         rates = sorted(self._windows.elements())
         if not rates:
             return
@@ -181,7 +196,7 @@ class Cadence:
             )
             collector.add("low-rate", self._topic, self._first_window[rates[0]], failure)
         for length, start in sorted(self._silences, key=lambda each: each[1]):
-            if length * usual >= 5:
+            if length * usual >= 5 and self._recorded_time(start, length) > length / 2:
                 failure = (
                     f"Nothing comes for {length:.2f} s where {owed}, so its readers run blind."
                 )

@@ -69,6 +69,29 @@ def test_a_waist_and_a_lone_finger_belong_to_no_arm(draft, words):
         assert arms[arm_id].joints == tuple(f"{side}_{name}" for name in SIX[:5])
 
 
+CONTINUOUS_JAW = Path(__file__).parents[1] / "cases" / "continuous_jaw.urdf"
+
+
+@pytest.mark.parametrize(
+    ("side", "words"), [(1, ""), (-1, ""), (1, "--closed jaw=lower"), (-1, "--closed jaw=upper")]
+)
+def test_a_jaw_with_no_limits_is_a_gripper_that_closes_on_the_fixed_finger(draft, side, words):
+    axis = '<origin xyz="0.012 0 0.03"/><axis xyz="0 %d 0"/>'
+    robot = draft(CONTINUOUS_JAW.read_text().replace(axis % 1, axis % side), *words.split())
+    arm = robot.arms["L"]
+    assert (arm.joints, arm.gripper.joints) == (("pan", "lift", "elbow", "flex", "roll"), ("jaw",))
+    # The finger is 80 mm long, and hinged 24 mm from the fixed one: asin(24 / 80) is 0.3.
+    assert (arm.gripper.closed, arm.gripper.open) == pytest.approx(
+        (-0.3 * side, 1.1 * side), abs=0.05
+    )
+
+
+def test_a_last_wrist_joint_with_no_limits_stays_in_the_arm(draft):
+    fixed_finger = re.compile(r'<visual><origin xyz="-0.012.*?</visual>')
+    arm = draft(fixed_finger.sub("", CONTINUOUS_JAW.read_text())).arms["L"]
+    assert (len(arm.joints), arm.gripper) == (6, None)
+
+
 def test_legs_and_a_neck_are_told_from_arms_by_where_they_are(draft):
     text = limb("a", "hub", "0 0.1 0", 6) + limb("b", "hub", "0 -0.1 0", 6)
     text += joint("w", "hub", "0 0 0.1") + limb("c", "w", "0 0 0.5", 5, "0 0 0.02")

@@ -18,6 +18,7 @@ FEWEST, MOST = 5, 7  # joints in an arm
 _FINGER_SHARE = 0.3  # of its limb's length, at most, for the joints of a finger
 _FINGER_TRAVEL = 0.15  # m, at most
 _JAW_TRAVEL = 3.2  # rad, at most
+_FULL_TURN = 6.2  # rad, as makers round it
 _MOST_OPTIONS = 12
 
 
@@ -31,7 +32,8 @@ def _is_a_jaw(skeleton: Skeleton, chain: Chain) -> bool:
     travel = joint.upper - joint.lower
     if joint.kind == "prismatic":
         return travel < _FINGER_TRAVEL
-    if travel > _JAW_TRAVEL:
+    # A jaw may have no limits, or only its motor's. Its shape then tells, if an arm would remain.
+    if travel > _JAW_TRAVEL and (travel < _FULL_TURN or len(chain) == FEWEST):
         return False
     pivot = np.array(rest[joint.child].p)
     axis = np.array(quaternion.rotate(rest[joint.child].wxyz, joint.axis))

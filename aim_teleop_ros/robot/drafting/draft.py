@@ -1,6 +1,5 @@
 """A whole profile, and its text."""
 
-import math
 from collections.abc import Mapping
 
 import msgspec
@@ -31,11 +30,11 @@ def draft_arms(urdf: Urdf, urdf_path: str, answers: Answers) -> Profile:
     skeleton = Skeleton(urdf)
     chains = find_arms(skeleton, answers)
     beyond = [joint for chain in chains for joint in skeleton.beyond(chain[-1].child)]
-    valid = [j.name for j in beyond if j.mimic is None and 0 < j.upper - j.lower < math.inf]
+    valid = [j.name for j in beyond if j.mimic is None and j.lower < j.upper]
     for name in answers.closed:
         if name not in valid:
             cure = expected(name, valid) if valid else "there is none"
-            raise TeleopError(f"--closed {name} is no finger's joint with limits; {cure}")
+            raise TeleopError(f"--closed {name} is no finger's joint; {cure}")
     arms, frames, mimics = {}, {}, dict[str, Coupling]()
     for arm_id, side, chain in zip("LR", ("left", "right"), chains, strict=False):
         fingers = find_fingers(skeleton, chain[-1].child, answers)

@@ -36,7 +36,7 @@ class _Hand:
 
     def __init__(self, skeleton: Skeleton, palm: str, drivers: list[Joint]) -> None:
         self._skeleton, self._palm, self._joints = skeleton, palm, skeleton.beyond(palm)
-        self._middle = {j.name: (j.lower + j.upper) / 2 for j in drivers}
+        self._middle = {j.name: sum(_limits(j)) / 2 for j in drivers}
         self.tips: list[_Tip] = []
         poses, inside = self._poses({}), set[str]()
         for joint in self._joints:
@@ -93,10 +93,22 @@ def _driver_of(joint: Joint) -> str:
     return joint.mimic.joint if joint.mimic else joint.name
 
 
+def _has_limits(joint: Joint) -> bool:
+    return math.isfinite(joint.upper - joint.lower)
+
+
+def _limits(joint: Joint) -> tuple[float, float]:
+    return (joint.lower, joint.upper) if _has_limits(joint) else (-math.pi, math.pi)
+
+
 def _drivers(skeleton: Skeleton, palm: str) -> list[Joint]:
-    """The free joints with limits, less a motor's or a sensor's that move nothing."""
+    """Return the free joints, less a motor's or a sensor's that move nothing.
+
+    A joint with no limits counts only if it is alone. Among others, it is a linkage's pivot.
+    """
     joints = skeleton.beyond(palm)
-    drivers = [j for j in joints if is_free(j) and math.isfinite(j.upper - j.lower)]
+    free = list(filter(is_free, joints))
+    drivers = [j for j in free if _has_limits(j) or len(free) == 1]
     followed = {j.mimic.joint for j in joints if j.mimic}
     solid = {_driver_of(j) for j in joints if skeleton.has_shapes(j.child)}
     drivers = [j for j in drivers if j.name in solid] or drivers
@@ -107,8 +119,8 @@ def _drivers(skeleton: Skeleton, palm: str) -> list[Joint]:
 
 def _travel(hand: _Hand, joint: Joint) -> tuple[float, float] | None:
     """Its positions when closed and when open, if the fingers' distance tells."""
-    lower, upper = joint.lower, joint.upper
-    if joint.kind != "prismatic" and upper - lower > math.pi and lower < 0 < upper:
+    lower, upper = _limits(joint)
+    if is_loose := joint.kind != "prismatic" and upper - lower > math.pi and lower < 0 < upper:
         lower, upper = max(lower, -_WIDEST), min(upper, _WIDEST)  # Those are only its motor's.
     steps = np.linspace(lower, upper, 61)
     gaps = np.array([hand.gap({joint.name: step}) for step in steps])
@@ -117,13 +129,23 @@ def _travel(hand: _Hand, joint: Joint) -> tuple[float, float] | None:
     if gaps[0] > gaps[-1]:
         steps, gaps = steps[::-1], gaps[::-1]
     # Where the tips would pass through each other, it is closed as soon as they meet.
-    closed = steps[np.abs(gaps).argmin()] if gaps[0] < -0.01 < 0.01 < gaps[-1] else steps[0]
+    would_pass = gaps[0] < -0.01 < 0.01 < gaps[-1] or (is_loose and hand.has_one_finger)
+    closed = steps[np.abs(gaps).argmin()] if would_pass else steps[0]
     opened = steps[-1] if gaps[-1] > gaps.max() - _NOTICEABLE else steps[gaps.argmax()]
     if joint.kind != "prismatic" and hand.has_one_finger:
         opened = np.clip(opened, closed - _WIDEST, closed + _WIDEST)
     inner = [x if x in (joint.lower, joint.upper) else round(x, 3) for x in (closed, opened)]
     low, high = np.clip(inner, joint.lower, joint.upper).tolist()
     return low, high
+
+
+def _stated_travel(hand: _Hand, joint: Joint, end: str) -> tuple[float, float]:
+    """Return its positions when closed and when open, given the `end` toward which it closes."""
+    if _has_limits(joint):
+        return (joint.lower, joint.upper) if end == "lower" else (joint.upper, joint.lower)
+    opening, found = 1.0 if end == "lower" else -1.0, _travel(hand, joint)
+    closed = found[0] if found else 0.0
+    return closed, round(closed + opening * _WIDEST, 3)
 
 
 def _options(joint: Joint) -> list[str]:
@@ -149,11 +171,11 @@ def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | N
     for joint in drivers:
         end = answers.closed.get(joint.name)
         travel = None if end else _travel(hand, joint)
-        if not end and not travel and not hand.has_one_finger:
+        if not end and not travel and not (hand.has_one_finger and _has_limits(joint)):
             text = f"The fingers are as far apart at both limits of {joint.name}. Which is closed?"
             end = ("lower", "upper", "none")[answers.ask(Question(text, _options(joint)))[0]]
         if end in ("lower", "upper"):
-            travel = (joint.lower, joint.upper) if end == "lower" else (joint.upper, joint.lower)
+            travel = _stated_travel(hand, joint, end)
         if travel:
             travels[joint.name] = travel
     if not travels:

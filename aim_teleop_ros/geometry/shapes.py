@@ -18,4 +18,4 @@ class Shape:
     link_from_shape: Pose = IDENTITY
     rgba: tuple[float, ...] = GREY
     points: tuple[Vector, ...] = ()
-    file: str = ""  # of a mesh: an absolute path, once it has been found
+    file: str = ""  # of a mesh, or of the mesh that a hull is a piece of: an absolute path

@@ -78,6 +78,16 @@ def enclosing_planes(points: np.ndarray, most: int) -> np.ndarray:
     return np.column_stack([chosen, (np.array(chosen) @ points.T).max(axis=1)])
 
 
+def overlaps(first: Shape, second: Shape, depth: float) -> bool:
+    """Return whether their `overlap` is above `depth`. It is quicker if a face separates them."""
+    points = corners([first]), corners([second])
+    for own, other in (points, points[::-1]):
+        faces = hull(own).equations
+        if (other @ faces[:, :3].T + faces[:, 3]).min(axis=0).max() >= -depth:
+            return False
+    return overlap(first, second) > depth
+
+
 def overlap(first: Shape, second: Shape) -> float:
     """The diameter of the largest ball inside both; not above 0 if they are apart."""
     from scipy.optimize import linprog

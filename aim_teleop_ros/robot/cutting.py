@@ -1,5 +1,6 @@
 """Surfaces as n x 3 x 3 arrays of triangles' corners: sampling them, and cutting them by planes."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,15 @@ def area_vectors(surface: np.ndarray) -> np.ndarray:
     return np.cross(surface[:, 1] - surface[:, 0], surface[:, 2] - surface[:, 0])
 
 
-def sample(surface: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points spread evenly over it, always the same ones, and the unit normal at each."""
+def sample(surface: np.ndarray, count: int, by_area: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """Return points on the surface, always the same ones, and the unit normal at each.
+
+    They are spread evenly over its area, or else evenly among its triangles.
+    """
     chance, normals = np.random.default_rng(0), area_vectors(surface)
     areas = np.linalg.norm(normals, axis=1) + 1e-30
-    chosen = chance.choice(len(surface), count, p=areas / areas.sum())
+    weights = areas if by_area else np.minimum(areas, 1e-10)  # Slivers have no reliable normal.
+    chosen = chance.choice(len(surface), count, p=weights / weights.sum())
     points = np.einsum("nc,ncx->nx", chance.dirichlet((1, 1, 1), count), surface[chosen])
     return points, normals[chosen] / areas[chosen, None]
 
@@ -39,11 +44,17 @@ def solid_hull(points: np.ndarray) -> Any:
 
 def below(surface: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:
     """The part where normal . x <= offset. A face in the plane stays with the solid behind it."""
-    heights = surface @ normal - offset
+    heights = (surface.reshape(-1, 3) @ normal).reshape(-1, 3) - offset
     heights[np.abs(heights) < ON_PLANE] = 0.0
-    under, over = (heights < 0).any(axis=1), (heights > 0).any(axis=1)
+    under, over = (
+        functools.reduce(np.minimum, heights.T) < 0,
+        functools.reduce(np.maximum, heights.T) > 0,
+    )
     level = surface[~under & ~over]
-    kept = [surface[under & ~over], level[area_vectors(level) @ normal > 0]]
+    kept = [
+        surface[under & ~over],
+        level[area_vectors(level) @ normal > 0] if len(level) else level,
+    ]
 
     # Turn each triangle that crosses so that `a` is the corner that is alone on its side.
     crossing, heights = surface[under & over], heights[under & over]

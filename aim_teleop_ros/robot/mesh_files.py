@@ -1,15 +1,13 @@
-"""Reading mesh files by trimesh, and keeping what is slow to compute in the cache."""
+"""Reading mesh files, and keeping what is slow to compute in the cache."""
 
 import contextlib
 import functools
 import hashlib
-import logging
 import os
-import warnings
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +15,9 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder
 
 MAX_BYTES = 256 << 20
-_VERSION = 2  # of what is cached; raise it with any change to how that is computed
+_VERSION = 8  # of what is cached; raise it with any change to how that is computed
 _CURE = "export it as STL, OBJ or DAE"
+_SIDE_FILES = {".obj": "*.mtl", ".gltf": "*.bin"}  # which hold its colours, or its triangles
 
 
 class Mesh(NamedTuple):
@@ -43,6 +42,11 @@ def cached(key: object, compute: Callable[[], Sequence[np.ndarray]]) -> list[np.
     return arrays
 
 
+def is_y_up(file: str) -> bool:
+    """Return whether the file's format prescribes that y is up, as glTF does."""
+    return file.lower().endswith((".glb", ".gltf"))
+
+
 def read_mesh(file: str) -> Mesh:
     """Raises `TeleopError` if it cannot be read."""
     if not (os.path.isabs(file) and os.path.isfile(file)):
@@ -63,8 +67,8 @@ def _read(file: str, size: int, _modified: int) -> Mesh | str:
         content = Path(file).read_bytes()
         if content.startswith(b"version https://git-lfs"):
             return "is only a Git LFS pointer; run: git lfs pull"
-        if file.lower().endswith(".obj"):  # Its colours are in a file beside it.
-            content += b"".join(map(Path.read_bytes, sorted(Path(file).parent.glob("*.mtl"))))
+        if pattern := _SIDE_FILES.get(Path(file).suffix.lower()):
+            content += b"".join(map(Path.read_bytes, sorted(Path(file).parent.glob(pattern))))
         digest = hashlib.sha256(content).hexdigest()[:32]
         mesh = Mesh(digest, *cached(digest, lambda: _parse(file)))
     except OSError as error:
@@ -78,32 +82,8 @@ def _read(file: str, size: int, _modified: int) -> Mesh | str:
     return mesh
 
 
-def _parse(file: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    import trimesh  # It takes half a second, which a robot with no mesh need not pay.
+def _parse(file: str) -> Sequence[np.ndarray]:
+    # trimesh takes half a second to import, which a robot with no mesh need not pay.
+    from aim_teleop_ros.robot.mesh_parsing import parse_mesh
 
-    logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # It logs a traceback for a texture.
-    corners, colours = [np.empty((0, 3, 3))], []
-    with warnings.catch_warnings(action="ignore"):
-        scene: Any = trimesh.load_scene(file, process=False)
-    for node in scene.graph.nodes_geometry:
-        transform, name = scene.graph[node]
-        part = scene.geometry[name]
-        if isinstance(part, trimesh.Trimesh) and len(part.faces):
-            # As in rviz2, a DAE's unit counts, and its up axis does not.
-            unit = trimesh.units.unit_conversion(part.units, "meters") if part.units else 1.0
-            points = trimesh.transform_points(part.vertices, transform) * unit
-            corners.append(points[part.faces[:, :: -1 if np.linalg.det(transform) < 0 else 1]])
-            colours.append(_colour(part.visual))
-    points = np.concatenate(corners).reshape(-1, 3)
-    _, firsts, faces = np.unique(points.view("V24").ravel(), return_index=True, return_inverse=True)
-    painted = np.empty((0, 3))
-    if any(colours):
-        counts = [len(each) for each in corners[1:]]
-        painted = np.repeat([each or (180, 180, 184) for each in colours], counts, axis=0)
-    return points[firsts], faces.reshape(-1, 3).astype(np.int32), painted.astype(np.uint8)
-
-
-def _colour(visual: Any) -> tuple[int, ...] | None:
-    material = getattr(visual, "material", None)
-    colour = getattr(material, "baseColorFactor", getattr(material, "diffuse", None))
-    return None if colour is None else tuple(colour[:3])
+    return parse_mesh(Path(file))

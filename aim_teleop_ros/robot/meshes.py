@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,10 @@ import numpy as np
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex, cutting
+from aim_teleop_ros.robot.detail import Detail
 from aim_teleop_ros.robot.mesh_files import cached, read_mesh
 from aim_teleop_ros.robot.packages import CURE
 
-MOST_PIECES = 16
 LARGEST = 20.0  # m, for a link's mesh; one that is larger was drawn in millimetres
 
 
@@ -33,8 +34,11 @@ def triangles(shape: Shape) -> Triangles:
     return Triangles(vertices, np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices))
 
 
-def convex_pieces(shape: Shape, most: int = MOST_PIECES) -> tuple[Shape, ...]:
-    """Convex shapes, in the same link, that together enclose `shape` and follow its hollows."""
+def convex_pieces(shape: Shape, detail: Detail) -> tuple[Shape, ...]:
+    """Return convex shapes, in the same link, that enclose `shape` and follow its hollows.
+
+    Each piece of a mesh is a hull that keeps the mesh's `file`.
+    """
     if shape.kind != "mesh":
         return (shape,)
 
@@ -42,11 +46,11 @@ def convex_pieces(shape: Shape, most: int = MOST_PIECES) -> tuple[Shape, ...]:
         from aim_teleop_ros.robot.decomposition import decompose  # scipy is slow to import
 
         vertices, faces = triangles(shape)
-        return decompose(vertices[faces], most)
+        return decompose(vertices[faces], detail)
 
     return tuple(
-        Shape("hull", (), shape.link_from_shape, shape.rgba, tuple(map(tuple, corners.tolist())))
-        for corners in cached((read_mesh(shape.file).digest, shape.size, most), compute)
+        replace(shape, kind="hull", size=(), points=tuple(map(tuple, corners.tolist())))
+        for corners in cached((read_mesh(shape.file).digest, shape.size, detail), compute)
     )
 
 

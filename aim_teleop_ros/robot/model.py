@@ -5,13 +5,12 @@ from functools import cached_property
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot import meshes
+from aim_teleop_ros.robot import detail, meshes
 from aim_teleop_ros.robot.profile import Arm, Capsule, Profile
 from aim_teleop_ros.robot.urdf import Urdf
 
 WORLD = "world"
 TORSO = "torso"
-_PIECES_OF_AN_ARM = 4  # for each mesh; only a hand needs its hollows followed closely
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,8 @@ class Robot:
         solid = meshes.usable(self.urdf.links[link].collisions) or self.shapes(link)
         wrists = {arm.joints[-1] for arm in self.arms.values()}
         is_hand = any(joint.name in wrists for joint in self.urdf.chains[link])
-        most = meshes.MOST_PIECES if is_hand else _PIECES_OF_AN_ARM
-        return tuple(piece for shape in solid for piece in meshes.convex_pieces(shape, most))
+        level = detail.HAND if is_hand else detail.ARM
+        return tuple(piece for shape in solid for piece in meshes.convex_pieces(shape, level))
 
     def shapes(self, link: str) -> tuple[Shape, ...]:
         """What to draw for `link`: the best that it has of visuals, collision shapes and capsules."""

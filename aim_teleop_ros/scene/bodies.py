@@ -7,7 +7,8 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot import convex, meshes
+from aim_teleop_ros.robot import convex, detail, meshes
+from aim_teleop_ros.robot.mesh_files import is_y_up
 from aim_teleop_ros.robot.profile import Table
 from aim_teleop_ros.scene.file import ObstacleEntry, PartEntry, ShapeEntry
 from aim_teleop_ros.scene.fixtures import Fixture
@@ -17,6 +18,7 @@ _KINDS = ("box", "cylinder", "sphere", "mesh", "generate")
 _WOOD, _STEEL, _ORANGE = (0.74, 0.65, 0.53, 1.0), (0.56, 0.6, 0.66), (0.93, 0.45, 0.16)
 _TABLE_FRICTION = 0.2  # The greater of two frictions counts, so a part's own does.
 _LARGEST_MESH = 10.0  # m
+_Z_UP_FROM_Y_UP = Pose(wxyz=(0.5**0.5, 0.5**0.5, 0.0, 0.0))
 
 
 def table_body(table: Table) -> Body:
@@ -72,13 +74,13 @@ def _geometry(key: str, entry: ShapeEntry, folder: Path, rgba: tuple[float, ...]
         else:
             size = entry.box or entry.cylinder or ()
             shape = Shape("box" if entry.box else "cylinder", size, rgba=rgba)
-        return Geometry((shape,), tuple(map(Collider, meshes.convex_pieces(shape))))
+        return Geometry((shape,), tuple(map(Collider, meshes.convex_pieces(shape, detail.CONTACT))))
     except (TeleopError, ValueError) as error:
         raise ValueError(f"{key}: {error}") from None
 
 
 def _mesh(path: Path, scale: float, rgba: tuple[float, ...]) -> Shape:
-    """With the middle of its bounds at the origin, wherever its author put that."""
+    """Return the mesh upright, and with the middle of its bounds at the origin."""
     if not path.is_file():
         raise ValueError(f"the mesh {path} is not found; give its path from the scene's folder")
     shape = Shape("mesh", (scale,) * 3, rgba=rgba, file=str(path.resolve()))
@@ -87,4 +89,5 @@ def _mesh(path: Path, scale: float, rgba: tuple[float, ...]) -> Shape:
     if (longest := (high - low).max()) > _LARGEST_MESH:
         raise ValueError(f"{path.name} is {longest:.0f} m long; if it is in mm, add scale: 0.001")
     x, y, z = ((low + high) / -2.0).tolist()
-    return replace(shape, link_from_shape=Pose((x, y, z)))
+    upright = _Z_UP_FROM_Y_UP if is_y_up(shape.file) else IDENTITY
+    return replace(shape, link_from_shape=upright @ Pose((x, y, z)))

@@ -2,15 +2,13 @@
 
 import math
 import random
-from itertools import product
 from statistics import median
 
 import numpy as np
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
-from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex
-from aim_teleop_ros.scene.model import Body, Contact, Scatter, Scene
+from aim_teleop_ros.scene.model import Body, Scatter, Scene
 
 SUNK = 0.001  # m by which two bodies may overlap, as figures are rounded
 _TRIES = 50
@@ -51,16 +49,24 @@ def first_overlap(scene: Scene, part: Body, poses: dict[str, Pose]) -> Body | No
     for other in (*scene.furniture, *scene.parts):
         where = frames[other.name]
         is_near = other is not part and pose.distance_to(where) < part.radius + other.radius
-        if is_near and (part.mass or other.mass):
-            ours, theirs = (_boxed(*each) for each in ((part, pose), (other, where)))
-            for (a, contact, box), (b, other_contact, other_box) in product(ours, theirs):
-                shared = np.minimum(box[1], other_box[1]) - np.maximum(box[0], other_box[0])
-                may_touch = shared.min() > SUNK and contact.meets(other_contact)
-                if may_touch and convex.overlap(a, b) > SUNK:
-                    return other
+        is_free = part.mass or other.mass
+        if is_near and is_free and _overlaps(_Placed(part, pose), _Placed(other, where)):
+            return other
     return None
 
 
-def _boxed(body: Body, pose: Pose) -> list[tuple[Shape, Contact, np.ndarray]]:
-    placed = [(convex.placed(pose, shape), contact) for shape, contact in body.colliders]
-    return [(shape, contact, convex.bounds([shape])) for shape, contact in placed]
+class _Placed:
+    """A body's colliders in the world, with the bounds of each."""
+
+    def __init__(self, body: Body, pose: Pose) -> None:
+        self.shapes = [convex.placed(pose, each.shape) for each in body.colliders]
+        self.contacts = [each.contact for each in body.colliders]
+        self.lows, self.highs = np.stack([convex.bounds([each]) for each in self.shapes], axis=1)
+
+
+def _overlaps(a: _Placed, b: _Placed) -> bool:
+    shared = np.minimum(a.highs[:, None], b.highs) - np.maximum(a.lows[:, None], b.lows)
+    return any(
+        a.contacts[i].meets(b.contacts[j]) and convex.overlaps(a.shapes[i], b.shapes[j], SUNK)
+        for i, j in np.argwhere(shared.min(axis=2) > SUNK)
+    )

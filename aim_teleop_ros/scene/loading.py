@@ -23,7 +23,7 @@ from aim_teleop_ros.scene.model import TABLE, Body, Scene
 
 NONE = "none"
 MAX_OBSTACLES, MAX_PARTS = 1000, 50
-MAX_SHAPES = 2000  # convex ones, in all
+MAX_SHAPES = 2000  # convex ones in all, of which a mesh counts its coarse pieces
 
 
 def load_scene(name_or_path: str | Path = "", robot: Robot | None = None) -> Scene:
@@ -80,7 +80,8 @@ def _filled(scene: Scene, file: SceneFile, path: Path, lift: float) -> Scene:
             body, own = build_body(f"{key}[{index}]", entry, path.parent, lift)
             found.append(body)
             named += own
-            if (count := count + len(body.colliders)) > MAX_SHAPES:
+            count += len(body.colliders) - len(body.solids) + len(body.coarse_solids)
+            if count > MAX_SHAPES:
                 raise ValueError(f"it has more than the limit of {MAX_SHAPES} convex shapes")
     scene = replace(scene, obstacles=tuple(bodies["obstacles"]), parts=tuple(bodies["parts"]))
     typed = (_in_world(each, scene, lift) for each in (*file.fixtures, *named))

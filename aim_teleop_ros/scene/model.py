@@ -11,7 +11,7 @@ from msgspec import Meta
 from aim_teleop_ros.formats import Format, Metres
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot import convex
+from aim_teleop_ros.robot import convex, detail, meshes
 from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.goals import Goal
@@ -104,6 +104,15 @@ class Body:
         return [convex.placed(pose, shape) for shape in self.solids]
 
     @cached_property
+    def coarse_solids(self) -> tuple[Shape, ...]:
+        """Its solids for the arms to keep clear of, in which each mesh has fewer pieces."""
+        whole = (shape for shape in self.visuals if shape.kind == "mesh")
+        pieces = (
+            piece for shape in whole for piece in meshes.convex_pieces(shape, detail.AVOIDANCE)
+        )
+        return (*(shape for shape in self.solids if not shape.file), *pieces)
+
+    @cached_property
     def radius(self) -> float:
         """Of a ball about its origin that holds it."""
         return 1.01 * float(np.linalg.norm(convex.corners(self.solids), axis=1).max())
@@ -148,17 +157,21 @@ class Scene:
     @property
     def obstacle_shapes(self) -> tuple[Shape, ...]:
         """Convex, and in the world: what the arms keep clear of, besides the table."""
-        return tuple(shape for each in self.obstacles for shape in each.solids_at(each.pose))
+        return tuple(
+            convex.placed(each.pose, shape)
+            for each in self.obstacles
+            for shape in each.coarse_solids
+        )
 
     @property
     def obstacle_names(self) -> tuple[str, ...]:
         """One for each of `obstacle_shapes`."""
-        return tuple(each.name for each in self.obstacles for _ in each.solids)
+        return tuple(each.name for each in self.obstacles for _ in each.coarse_solids)
 
     @property
     def outlines(self) -> tuple[Outline, ...]:
         return tuple(
-            Outline(each.name, each.solids, not each.mass, each.mass) for each in self.parts
+            Outline(each.name, each.coarse_solids, not each.mass, each.mass) for each in self.parts
         )
 
     def frames(self, parts: dict[str, Pose]) -> dict[str, Pose]:

@@ -1,5 +1,7 @@
 """Mesh files, their convex pieces, and a grasp by mesh fingers."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import trimesh
@@ -9,10 +11,12 @@ from aim_teleop_ros.cli import main
 from aim_teleop_ros.console.cell import Cell
 from aim_teleop_ros.console.mesh_table import MOST_TRIANGLES, MeshTable, name_of
 from aim_teleop_ros.demo.lockstep import LockStep
+from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot.detail import AVOIDANCE
 from aim_teleop_ros.robot.meshes import convex_pieces, triangles
 from support.meshed import FINGER, box, dae, open_bin, write_robot
 
@@ -52,6 +56,42 @@ def test_a_negative_scale_mirrors_a_mesh_and_leaves_it_right_side_out(tmp_path, 
     assert mesh.volume == pytest.approx(0.1 * 0.2 * 0.6)
 
 
+CASES = Path(__file__).parents[1] / "cases" / "meshes"
+
+
+@pytest.mark.parametrize(
+    ("name", "boxes"),
+    [
+        ("bom.obj", 1),
+        ("gbk_comment.obj", 1),
+        ("cp1252_name.stl", 1),
+        ("two_spare_bytes.stl", 1),
+        ("missing_material.dae", 1),
+        ("half_missing_material.dae", 2),
+    ],
+)
+def test_a_file_with_an_exporters_ordinary_flaw_is_read_whole(name, boxes):
+    mesh = trimesh.Trimesh(*triangles(Shape("mesh", (1.0,) * 3, file=str(CASES / name))))
+    assert len(mesh.faces) == 12 * boxes
+    assert mesh.extents == pytest.approx((40 * boxes, 30, 20))
+    assert mesh.volume == pytest.approx(40 * 30 * 20 * boxes)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp932"])
+def test_an_objs_comment_does_not_swallow_its_first_corner(tmp_path, encoding):
+    # In Shift JIS, the last byte of this character is a backslash.
+    text = "# \u8868\n" + (CASES / "bom.obj").read_text("utf-8-sig")
+    (tmp_path / "a.obj").write_text(text, encoding)
+    mesh = trimesh.Trimesh(*triangles(Shape("mesh", (1.0,) * 3, file=str(tmp_path / "a.obj"))))
+    assert mesh.volume == pytest.approx(40 * 30 * 20)
+
+
+def test_a_binary_stl_that_is_cut_short_is_refused(tmp_path):
+    (tmp_path / "a.stl").write_bytes((CASES / "two_spare_bytes.stl").read_bytes()[:400])
+    with pytest.raises(TeleopError, match="it ends after 6 of its 12 triangles"):
+        triangles(Shape("mesh", (1.0,) * 3, file=str(tmp_path / "a.stl")))
+
+
 TILT = trimesh.transformations.euler_matrix(0.4, 0.7, 0.2)
 HOLLOWS = {  # a mesh, the points that must be free, and at most how many pieces
     "bin": (open_bin(0.2, 0.1, 0.004), box((0.188, 0.188, 0.09), (0, 0, 0.051)).vertices, 5),
@@ -61,7 +101,7 @@ HOLLOWS = {  # a mesh, the points that must be free, and at most how many pieces
         .subdivide()
         .apply_scale(0.01),
         trimesh.creation.cylinder(0.04, segment=[(0, 0, 0.015), (0, 0, 0.08)]).vertices,
-        16,
+        20,
     ),
     "ball": (trimesh.creation.icosphere(4, 0.1), trimesh.creation.icosphere(2, 0.115).vertices, 1),
     "sheet": (trimesh.Trimesh(np.eye(3) / 10, [(0, 1, 2)]), np.full((1, 3), 0.034), 1),
@@ -77,7 +117,7 @@ def test_a_few_small_pieces_enclose_a_mesh_and_leave_its_hollows_free(tmp_path, 
         mesh, free = mesh.apply_transform(TILT), trimesh.transform_points(free, TILT)
     elif how == "inside out":
         mesh.invert()
-    pieces = convex_pieces(shape_of(mesh, tmp_path / "a.stl"))
+    pieces = convex_pieces(shape_of(mesh, tmp_path / "a.stl"), AVOIDANCE)
     surface = np.concatenate([mesh.vertices, trimesh.sample.sample_surface(mesh, 3000, seed=1)[0]])
     assert depths(pieces, surface).min() > -1e-5
     assert depths(pieces, free).max() < 0
@@ -87,7 +127,7 @@ def test_a_few_small_pieces_enclose_a_mesh_and_leave_its_hollows_free(tmp_path, 
 
 def test_the_cache_goes_by_content_and_survives_damage(tmp_path, own_mesh_cache):
     def extents(size, name):
-        (piece,) = convex_pieces(shape_of(box(size), tmp_path / name))
+        (piece,) = convex_pieces(shape_of(box(size), tmp_path / name), AVOIDANCE)
         return pytest.approx(np.ptp(piece.points, axis=0))
 
     assert extents((0.1, 0.2, 0.3), "a.stl") == (0.1, 0.2, 0.3)

@@ -2,9 +2,11 @@
 
 import ast
 import functools
+import itertools
 import json
 import math
 import os
+import re
 import sys
 import sysconfig
 import xml.etree.ElementTree as ET
@@ -14,12 +16,14 @@ import numpy as np
 import pytest
 import trimesh
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
+from scipy.spatial import ConvexHull
 
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.sim.isaac import plan as plans
 from aim_teleop_ros.sim.isaac import stage as shaping
 from aim_teleop_ros.twin import load_calibration, twin_urdf
+from support import meshed
 
 # Nodes outside the bridge have no .ogn file in the wheel. These types are from Isaac Sim 6.0.1's
 # source, and Tick's from its examples. Set AIM_TELEOP_OGN to a checkout to read them all there.
@@ -284,6 +288,44 @@ def test_a_typed_scene_is_built_with_its_meshes_drawn_and_their_hulls_colliding(
     material = UsdPhysics.MaterialAPI(stage.GetPrimAtPath("/AimTeleop/brick/material"))
     assert material.GetStaticFrictionAttr().Get() == pytest.approx(0.9)
     assert not stage.GetPrimAtPath("/AimTeleop/light").HasAPI(UsdPhysics.RigidBodyAPI)
+
+
+def is_in_a_hull(point, hulls):
+    return any((ConvexHull(each).equations @ (*point, 1.0)).max() < 0.0 for each in hulls)
+
+
+def test_a_mesh_parts_hole_is_open_on_the_stage(tmp_path):
+    plan = as_read(r1_plan(Path(__file__).parents[1] / "cases/scenes/peg_in_hole.yaml"), tmp_path)
+    stage, hulls = imported(plan), []
+    shaping.build_scene(stage, plan)
+    for prim in stage.GetPrimAtPath("/AimTeleop/plate").GetChildren():
+        if prim.HasAPI(UsdPhysics.CollisionAPI):
+            assert prim.GetAttribute("physxConvexHullCollision:minThickness").Get() < 0.0002
+            placed = UsdGeom.XformCache().GetLocalToWorldTransform(prim)
+            hulls.append([placed.Transform(p) for p in UsdGeom.Mesh(prim).GetPointsAttr().Get()])
+    for angle, z in itertools.product(np.arange(0.0, 6.3, 0.3), (0.902, 0.918)):
+        inner, outer = ((0.6 + r * np.cos(angle), r * np.sin(angle), z) for r in (0.0105, 0.0115))
+        assert not is_in_a_hull(inner, hulls) and is_in_a_hull(outer, hulls)
+
+
+@pytest.mark.parametrize("tag", ["collision", "visual"])
+def test_a_robots_concave_mesh_reaches_the_importer_as_convex_pieces(tmp_path, tag):
+    meshed.FINGER.copy().apply_scale(1000).export(tmp_path / "finger.stl")
+    mesh = '<mesh filename="finger.stl" scale="0.001 0.001 0.001"/>'
+    shape = f'<{tag}><origin xyz="0 0 0.1"/><geometry>{mesh}</geometry></{tag}>'
+    text = (Path(__file__).parents[1] / "cases/continuous_jaw.urdf").read_text()
+    (tmp_path / "a.urdf").write_text(re.sub('(?<=<link name="finger">).*(?=</link>)', shape, text))
+    (tmp_path / "a.yaml").write_text(
+        "{urdf: a.urdf, arms: {L: {joints: [pan, lift, elbow, flex, roll], tool: palm}}}"
+    )
+    robot = load_robot(tmp_path / "a.yaml")
+    plans.write_plan(plans.teleop_plan(robot, load_scene("none", robot)), tmp_path / "plan")
+    link = ET.parse(tmp_path / "plan/robot.urdf").find("link[@name='finger']")
+    assert not link.findall("collision/origin") and len(link.findall("visual")) == (tag == "visual")
+    names = [each.get("filename") for each in link.findall("collision/geometry/mesh")]
+    hulls = [trimesh.load(tmp_path / "plan" / name).vertices for name in names]
+    assert is_in_a_hull((0, 0.004, 0.16), hulls) and is_in_a_hull((0, -0.04, 0.105), hulls)
+    assert not is_in_a_hull((0, -0.01, 0.125), hulls)  # between the pad and the bracket
 
 
 def test_the_plans_folder_holds_the_robots_meshes_even_two_of_one_name(tmp_path):

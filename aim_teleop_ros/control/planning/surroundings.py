@@ -62,7 +62,9 @@ class Surroundings:
         for part, span in zip(parts, self.spans, strict=True):
             self._balls.append([])
             for solid, shape in zip(self.solids[span], part.solids, strict=True):
-                fill_solid(solid, shape, _FACINGS)  # A true hull would need scipy, at every start.
+                # A hull's own faces need scipy, which is slow to import. Only a mesh's pieces
+                # need them, since a looser bound would close the mesh's hollows.
+                fill_solid(solid, shape, None if shape.file else _FACINGS)
                 corners = convex.corners([shape])
                 centre = (corners.min(axis=0) + corners.max(axis=0)) / 2.0
                 radius = 1.01 * np.linalg.norm(corners - centre, axis=1).max()

@@ -10,6 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot.convex import placed
+from aim_teleop_ros.robot.mesh_files import is_y_up
 from aim_teleop_ros.robot.meshes import triangles
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.common import spinning
@@ -46,7 +47,9 @@ def publish_scene(node: Node, scene: Scene) -> None:
 
 
 def _marker(body: str, frame: str, number: int, shape: Shape) -> Marker:
-    marker = Marker(ns=body, id=number, type=_KINDS[shape.kind], frame_locked=True)
+    # Releases of rviz2 disagree on which way is up in a glTF file, so they get its triangles.
+    kind = "hull" if is_y_up(shape.file) else shape.kind
+    marker = Marker(ns=body, id=number, type=_KINDS[kind], frame_locked=True)
     marker.header.frame_id = frame
     fill_pose(marker.pose, shape.link_from_shape)
     size = shape.size
@@ -56,10 +59,10 @@ def _marker(body: str, frame: str, number: int, shape: Shape) -> Marker:
             2.0 * size[0],
             size[1] if shape.kind == "cylinder" else 2.0 * size[0],
         )
-    elif shape.kind == "hull":
+    elif kind == "hull":
         (vertices, faces), size = triangles(shape), (1.0, 1.0, 1.0)
         marker.points = [Point(x=x, y=y, z=z) for x, y, z in vertices[faces.ravel()].tolist()]
     marker.scale = Vector3(**dict(zip("xyz", map(float, size), strict=True)))
     marker.color = ColorRGBA(**dict(zip("rgba", map(float, shape.rgba), strict=True)))
-    marker.mesh_resource = Path(shape.file).as_uri() if shape.file else ""
+    marker.mesh_resource = Path(shape.file).as_uri() if kind == "mesh" else ""
     return marker

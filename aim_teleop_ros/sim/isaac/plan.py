@@ -3,7 +3,6 @@
 import json
 import math
 import shutil
-import xml.etree.ElementTree as ET
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,13 +12,13 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, meshes
 from aim_teleop_ros.robot.profile import Camera
-from aim_teleop_ros.robot.urdf import FILE
 from aim_teleop_ros.scene.cameras import OPENGL, focal_length, link_from_optical
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Body, Scene
 from aim_teleop_ros.sim.drives import FINGER_FRICTION, Gains, drive_gains
 from aim_teleop_ros.sim.isaac.colliders import true_shapes
 from aim_teleop_ros.sim.isaac.graph import following_graph, teleop_graph
+from aim_teleop_ros.sim.isaac.robot_files import collision_pieces, write_robot
 
 Plan = dict[str, Any]
 MAJORS = (5, 6)
@@ -77,6 +76,7 @@ def _common(robot: Robot, urdf: str, usd: str) -> Plan:
     return {
         "usd": usd,
         "urdf": urdf,
+        "pieces": {} if usd else collision_pieces(robot),  # These become files beside the URDF.
         "base": {"link": base, "p": pose.p, "wxyz": pose.wxyz},
         "friction": FINGER_FRICTION,
     }
@@ -138,17 +138,10 @@ def twin_plan(
 
 
 def write_plan(plan: Plan, folder: Path) -> Path:
-    """Returns the script to run. The robot's meshes are copied too, and named by relative paths."""
+    """Write the plan and the robot's files into `folder`, and return the script to run."""
     folder.mkdir(parents=True, exist_ok=True)
-    robot, copies = ET.fromstring(plan["urdf"]), dict[Path, Path]()
-    for mesh in robot.iter("mesh"):
-        if (file := Path(mesh.get("filename", "").removeprefix(FILE))).is_file():
-            copy = copies.setdefault(file, Path("meshes", str(len(copies)), file.name))
-            mesh.set("filename", str(copy))
-    for file, copy in copies.items():
-        (folder / copy).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, folder / copy)
-    ET.ElementTree(robot).write(folder / "robot.urdf")
+    plan = dict(plan)
+    write_robot(plan["urdf"], plan.pop("pieces", {}), folder / "robot.urdf")
     (folder / "plan.json").write_text(json.dumps(plan | {"urdf": "robot.urdf"}, indent=1))
     for name in ("script.py", "stage.py"):
         shutil.copyfile(Path(__file__).with_name(name), folder / name)

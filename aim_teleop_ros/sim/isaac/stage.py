@@ -9,6 +9,7 @@ Plan = dict[str, Any]
 SCENE = "/AimTeleop"
 PHYSICS_RATE = 480  # Hz; at 100 Hz no part stays in the fingers in MuJoCo
 CONTACT_OFFSET = 0.001  # m
+THINNEST_HULL = 0.0001  # m; by default PhysX thickens a hull to 1 mm, which would narrow a bore
 
 
 _FOCAL_LENGTH = 10.0  # Only its ratio to the apertures counts.
@@ -83,6 +84,13 @@ def _add_shape(stage: Any, path: str, shape: Plan) -> None:
         if shape["collides"]:
             collision = UsdPhysics.MeshCollisionAPI.Apply(geometry.GetPrim())
             collision.CreateApproximationAttr("convexHull")
+            _physx(
+                geometry.GetPrim(),
+                "PhysxConvexHullCollisionAPI",
+                "physxConvexHullCollision:minThickness",
+                Sdf.ValueTypeNames.Float,
+                THINNEST_HULL,
+            )
     elif shape["kind"] == "sphere":
         geometry = UsdGeom.Sphere.Define(stage, path)
         geometry.CreateRadiusAttr(shape["size"][0])

@@ -27,11 +27,11 @@ class Notes(Format, frozen=True, omit_defaults=False):
     seed: int
     seconds: float
     parts: dict[str, tuple[float, ...]]  # at the start: x, y, z, and the quaternion with w first
-    goals: dict[str, bool]  # at the end
+    goals: dict[str, bool]  # whether each was met at the end, as `success.Judge` has it
     turns: tuple[Turn, ...]
     namespace: str = ""
     made_from: str = ""  # the episode that it was multiplied from
-    source: str = ""  # a digest of all the demonstrations that were multiplied
+    source: str = ""  # the digest of the one demonstration that it was multiplied from
     cell: str = ""  # the identity of the robot's, the scene's and the meshes' files
     verdict: Literal["success", "failure"] = "failure"
     why_not: str = ""  # the reason for a failure

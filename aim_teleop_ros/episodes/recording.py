@@ -16,7 +16,7 @@ from aim_teleop_ros.episodes.monitor import Monitor
 from aim_teleop_ros.episodes.notes import VERSION, Notes, Pictures, Turn
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.episodes import Episodes
-from aim_teleop_ros.scene import success, task
+from aim_teleop_ros.scene import success
 from aim_teleop_ros.scene.model import Scene
 
 SHORTEST = 0.5  # s
@@ -234,12 +234,11 @@ class Recording:
         ended, self._ended = self._ended, None
         if ended is None:
             return
-        goals = {}
-        if self._judge:
-            standings = task.judge(self._scene, self.monitor.parts.poses())
-            goals = {each.name: each.verdict.met for each in standings}
         if why_not is None:
             why_not = self._judge.why_not if self._judge else _UNJUDGED * bool(self._scene.goals)
+        # A caller's judge may have watched the parts settle after the last message that was heard.
+        standings = self._judge.standings if self._judge else []
+        goals = {each.name: each.verdict.met or not why_not for each in standings}
         verdict = "failure" if why_not else "success"
         notes = structs.replace(ended.notes, goals=goals, verdict=verdict, why_not=why_not)
         self._outcome = ""

@@ -1,5 +1,6 @@
 """Each episode is checked and judged as it is recorded, and only the good ones are exported."""
 
+import argparse
 import json
 
 import pyarrow.parquet as pq
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.cli import main
+from aim_teleop_ros.cli.learn import demonstrate
+from aim_teleop_ros.cli.send import _script_in
 from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import Cell
 from aim_teleop_ros.episodes.monitor import Monitor
@@ -17,6 +20,7 @@ from aim_teleop_ros.link.checklist import Item, paged
 from aim_teleop_ros.link.episodes import RecorderWatch
 from aim_teleop_ros.link.fitting import fitted
 from support.episodes import CELL, messages, record, recording_in, seated_after
+from support.harness import Harness, entry
 
 SECOND = 10**9
 PLAIN = {"cameras": ()}
@@ -140,6 +144,28 @@ def test_a_caller_that_has_judged_the_episode_hands_over_its_verdict(tmp_path):
         recording.keep(record(recording, **SEATED), "it fell")
     first, second = notes_of(tmp_path, 1), notes_of(tmp_path, 2)
     assert (first["verdict"], first["source"], second["why_not"]) == ("success", "abc", "it fell")
+    assert first["goals"] == {"planet seated": True}
+
+
+def test_a_goal_whose_part_is_in_place_but_not_yet_at_rest_is_noted_as_unmet(tmp_path):
+    with recording_in(tmp_path) as recording:
+        recording.keep(record(recording, cameras=(), planet=seated_after(0.7)))
+        recording.keep(record(recording, **SEATED))
+    assert [notes_of(tmp_path, n)["goals"]["planet seated"] for n in (1, 2)] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["way.yaml", "packets.jsonl"])
+def test_a_script_that_runs_with_no_operator_is_noted_as_a_script(tmp_path, name):
+    packet = {"frame": "world", "arms": [entry("L", Harness().tool("L"))]}
+    texts = {
+        "way.yaml": "waypoints: [{by: [0, 0, 0.01]}]",
+        "packets.jsonl": "".join(f"{json.dumps(packet | {'clutch': n > 9})}\n" for n in range(30)),
+    }
+    (file := tmp_path / name).write_text(texts[name])
+    script = _script_in(argparse.Namespace(file=file, angles="ros"))
+    collection = demonstrate(Cell("r1", "none"), tmp_path / "demos", script)
+    turns = collection.notes(collection.episodes()[0]).turns
+    assert {*(each.driver for each in turns), ""} == {"script", ""}
 
 
 def exported(folder, out, *options):

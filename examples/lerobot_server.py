@@ -1,4 +1,4 @@
-"""Serves a LeRobot checkpoint that was trained on an export. Run it in LeRobot's own environment.
+"""Serves a LeRobot checkpoint. Run it in LeRobot's own environment.
 
     pip install msgpack websockets
     python lerobot_server.py outputs/train/checkpoints/last/pretrained_model DATASET --port 8000
@@ -20,7 +20,9 @@ IMAGES, PARTS = "observation.images.", "observation.environment_state"
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("checkpoint")
-parser.add_argument("dataset", type=Path, help="that it was trained on, which names its numbers")
+parser.add_argument(
+    "dataset", type=Path, help="that it was trained on, which describes its features"
+)
 parser.add_argument("--port", type=int, default=8000)
 args = parser.parse_args()
 
@@ -38,11 +40,16 @@ def act(observation):
     return after(policy.predict_action_chunk(batch))[0].numpy()
 
 
-features = info["features"]
-metadata = {
-    "action": "poses" if "tool.x" in features["action"]["names"][0] else "joints",
-    "fps": info["fps"],
-    "cameras": [key.removeprefix(IMAGES) for key in inputs if key.startswith(IMAGES)],
-    "parts": [name[:-2] for name in features[PARTS]["names"][::9]] if PARTS in inputs else [],
-}
+if (stored := args.dataset / "features.json").exists():  # An export of ours describes itself.
+    metadata = json.loads(stored.read_text())
+else:
+    features = info["features"]
+    metadata = {
+        "action": "poses" if "tool.x" in features["action"]["names"][0] else "joints",
+        "fps": info["fps"],
+        "parts": [name[:-2] for name in features[PARTS]["names"][::9]] if PARTS in inputs else [],
+    }
+shapes = {key.removeprefix(IMAGES): inputs[key].shape for key in inputs if key.startswith(IMAGES)}
+metadata["cameras"] = list(shapes)
+metadata["sizes"] = {name: (width, height) for name, (_, height, width) in shapes.items()}
 serve_for_ever(act, metadata, args.port)

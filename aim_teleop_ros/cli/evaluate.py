@@ -1,18 +1,20 @@
 """Run a policy on new layouts of a scene, in lock step with the built-in simulator and with no ROS.
 
 It prints why each failure failed, with its seed, and the success rate. The exit code is 0 whatever
-that rate is.
+that rate is. The prompt is the scene's goals, unless --task or the policy's features give one.
 """
 
 import argparse
 
 from aim_teleop_ros.cli.multiply import count
+from aim_teleop_ros.cli.policy_options import add_policy_options, policy_options
 from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.runtime import libraries
 
 EXAMPLES = """\
   aim-teleop evaluate ws://localhost:8000 --seeds 50 --scene cell.yaml
+  aim-teleop evaluate ws://localhost:8000 --policy-features dataset
   aim-teleop evaluate ws://localhost:8000 --seeds 1 --first-seed 1000017    one failure again"""
 
 
@@ -24,14 +26,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scene", default="", help="a scene's name or path (default: the profile's)"
     )
-    parser.add_argument("--task", help="the policy's prompt (default: the scene's goals)")
+    add_policy_options(parser)
     parser.add_argument("--seconds", type=count, default=60, help="for each try (default: 60)")
 
 
 def run(args: argparse.Namespace) -> int:
     with libraries.for_learning():
         from aim_teleop_ros.episodes import evaluation
-        from aim_teleop_ros.episodes.collection import Cell, task_of
+        from aim_teleop_ros.episodes.collection import Cell
         from aim_teleop_ros.robot import load_robot
         from aim_teleop_ros.senders.policy.server import Server
 
@@ -40,13 +42,11 @@ def run(args: argparse.Namespace) -> int:
         if not 0 <= first < 1 << 32:
             raise TeleopError(f"--first-seed is {first}; expected a whole number from 0")
         cell = Cell.of(args.robot, args.scene or load_robot(args.robot).profile.scene)
-        task, seeds, trials = (
-            args.task or task_of(cell.load()[1]),
-            range(first, first + args.seeds),
-            [],
-        )
+        seeds, options, trials = range(first, first + args.seeds), policy_options(args), []
         with progress(doing="evaluating") as show:
-            for trial in evaluation.evaluate(args.policy, cell, seeds, task, args.seconds):
+            for trial in evaluation.evaluate(
+                args.policy, cell, seeds, args.task, args.seconds, options
+            ):
                 trials.append(trial)
                 show(args.policy, len(trials) / args.seeds)
     failures = [printable(f"seed {each.seed}: {each.why_not}") for each in trials if each.why_not]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from aim_teleop_ros.cli import leaders
 from aim_teleop_ros.cli.link_options import add_link_options, connect
+from aim_teleop_ros.cli.policy_options import add_policy_options, policy_options
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.link.terms import Anchoring
@@ -71,7 +72,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the waypoints, or the policy's ws:// address, that T switches to (default: the "
         "scene's script); or `loop`, with which T only releases the clutch and flips inputs.scripted",
     )
-    live.add_argument("--task", default="", help="the prompt for a policy")
+    add_policy_options(live)
     devices = parser.add_subparsers(metavar="DEVICE", required=True)
     keyboard = devices.add_parser("keyboard", parents=[live], help="this terminal's keys")
     keyboard.set_defaults(send=_send_keyboard)
@@ -106,16 +107,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     script.set_defaults(send=_send_script)
 
 
-def _policy(url: str, task: str) -> Script:
+def _policy(url: str, args: argparse.Namespace) -> Script:
     with libraries.for_learning():
         import websockets  # noqa: F401
 
-        from aim_teleop_ros.senders.policy.playing import no_pictures, policy_script
+        from aim_teleop_ros.senders.policy.observing import no_pictures
+        from aim_teleop_ros.senders.policy.playing import policy_script
+    options = policy_options(args)
     if importlib.util.find_spec("rclpy") is None:
-        return policy_script(url, task, no_pictures)
+        return policy_script(url, args.task, no_pictures, options)
     from aim_teleop_ros.ros.common.pictures import Pictures
 
-    return policy_script(url, task, Pictures())
+    return policy_script(url, args.task, Pictures(), options)
 
 
 def _sender(
@@ -123,7 +126,7 @@ def _sender(
 ) -> Sender:
     script: Script | None = None
     if (args.script or "").startswith(("ws://", "wss://")):
-        script = _policy(args.script, args.task)
+        script = _policy(args.script, args)
     elif args.script != "loop":
         script = read_waypoints(args.script, args.angles) if args.script else scene_script
     return Sender(rate=args.rate, client=TeleopClient(connection, script, anchor))
@@ -183,8 +186,8 @@ def _send_leader(args: argparse.Namespace) -> int:
 def _send_policy(args: argparse.Namespace) -> int:
     """In a terminal it waits for T, and a person can take over. With none, it runs at once."""
     if not (sys.stdin and sys.stdin.isatty()):
-        return _run_alone(args, _policy(args.server, args.task))
-    script = _policy(args.server, args.task)
+        return _run_alone(args, _policy(args.server, args))
+    script = _policy(args.server, args)
     with Sender(rate=args.rate, client=TeleopClient(connection := connect(args), script)) as sender:
         return _operate(
             args, connection, sender, None, "Press T to run the policy, or Space to drive"

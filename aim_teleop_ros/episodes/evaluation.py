@@ -2,18 +2,23 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.workers import on_every_core
-from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.episodes.collection import task_of
+from aim_teleop_ros.episodes.workers import check_wanted, on_every_core
+from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.scene.cameras import cameras_of
-from aim_teleop_ros.senders.policy.playing import Player
+from aim_teleop_ros.senders.policy.features import PolicyError
+from aim_teleop_ros.senders.policy.playing import DEFAULTS, REMIND_AFTER, Options, Player
 from aim_teleop_ros.senders.policy.server import Server
 from aim_teleop_ros.senders.scripting.context import Steps
 from aim_teleop_ros.sim.mujoco.world import Diverged
@@ -43,14 +48,41 @@ def summary(trials: Sequence[Trial]) -> str:
     )
 
 
-def trial(url: str, cell: Cell, task: str, seconds: float, seed: int) -> Trial:
-    """Run the policy until the judge finds that it has succeeded, or `seconds` have passed."""
+def _blocker(server: Server, seconds: float, seed: int) -> Callable[["Future[Any]"], None]:
+    """Return a function that waits up to `seconds` for an answer, and tells of the first long wait."""
+    has_told = False
+
+    def block(future: "Future[Any]") -> None:
+        nonlocal has_told
+        began = time.monotonic()
+        while not wait([future], 0.2).done:
+            check_wanted()
+            if (waited := time.monotonic() - began) > seconds:
+                raise server.silence(seconds, can_be_set=True)
+            if waited > REMIND_AFTER and not has_told:
+                has_told = True
+                words = f"seed {seed}: waiting for the policy, for up to {seconds:g} s an answer"
+                print(words, file=sys.stderr, flush=True)
+
+    return block
+
+
+def trial(
+    url: str, cell: Cell, task: str, seconds: float, seed: int, options: Options = DEFAULTS
+) -> Trial:
+    """Run the policy until the judge finds that it has succeeded, or `seconds` have passed.
+
+    Raises:
+        PolicyError: The server or its set-up has failed, so the try says nothing about the policy.
+    """
     run = simulated.lock_step(cell, seed)
     began, world, context = run.now, run.world, run.context
 
-    def picture(name: str) -> np.ndarray | None:
-        if name not in (each.name for each in cameras_of(world.robot, world.scene)):
-            return None
+    def picture(name: str) -> np.ndarray:
+        if name not in (names := [each.name for each in cameras_of(world.robot, world.scene)]):
+            raise PolicyError(
+                f"the policy needs the camera {name}, which the scene lacks; {expected(name, names)}"
+            )
         renderer(cell).place(world.positions(), world.parts())
         return renderer(cell).picture(name)
 
@@ -59,22 +91,29 @@ def trial(url: str, cell: Cell, task: str, seconds: float, seed: int) -> Trial:
             yield next(steps)
         yield from run.settle()
 
-    with Server(url, blocks=True) as server:
+    with Server(url) as server:
+        block = _blocker(server, options.first_wait, seed)
         try:
-            run.run(watched(Player(context, server, task, picture).steps()))
+            run.run(watched(Player(context, server, task, picture, options, block).steps()))
             why_not = run.judge.why_not
         except Diverged:
             why_not = "the simulation diverged"
+        except PolicyError:
+            raise
         except TeleopError as error:
-            if server.has_failed:  # That says nothing of the policy.
-                raise
             why_not = str(error)
     return Trial(seed, why_not, run.now - began)
 
 
 def evaluate(
-    url: str, cell: Cell, seeds: Sequence[int], task: str, seconds: float
+    url: str,
+    cell: Cell,
+    seeds: Sequence[int],
+    task: str,
+    seconds: float,
+    options: Options = DEFAULTS,
 ) -> Iterator[Trial]:
     if not loaded(cell)[1].goals:
         raise TeleopError(f"the scene {cell.scene} has no goals to judge by; name one with --scene")
-    return on_every_core(functools.partial(trial, url, cell, task, seconds), seeds)
+    options = options._replace(default_prompt=task_of(loaded(cell)[1]))
+    return on_every_core(functools.partial(trial, url, cell, task, seconds, options=options), seeds)

@@ -8,17 +8,28 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.synchronize import Event
 from typing import TypeVar
 
 from aim_teleop_ros.errors import TeleopError
 
 T = TypeVar("T")
 R = TypeVar("R")
+_abandoned: Event | None = None  # in a worker: set once its results are no longer wanted
 
 
-def _join_parent() -> None:
+def check_wanted() -> None:
+    """End a worker's item if the caller has stopped, as on Ctrl+C. Call it during a long wait."""
+    if _abandoned and _abandoned.is_set():
+        raise CancelledError
+
+
+def _join_parent(abandoned: Event) -> None:
+    global _abandoned
+    _abandoned = abandoned
+
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -31,6 +42,7 @@ def _join_parent() -> None:
 def _do(work: Callable[[T], R], item: T) -> R:
     if not gc.get_freeze_count():  # Its libraries are loaded by now, and need no more collecting.
         gc.freeze()
+    check_wanted()
     return work(item)
 
 
@@ -39,7 +51,8 @@ def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A job on a shared machine may be given only a few of its cores.
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _join_parent)
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(cores, context, _join_parent, (abandoned := context.Event(),))
     waiting: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -53,4 +66,5 @@ def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             "a worker was killed, perhaps for want of memory; run this again"
         ) from None
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)

@@ -1,7 +1,9 @@
 """A robot, ready for use: a checked profile, and its URDF with the profile's frames added."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.shapes import Shape
@@ -11,6 +13,15 @@ from aim_teleop_ros.robot.urdf import Urdf
 
 WORLD = "world"
 TORSO = "torso"
+
+
+class Stroke(NamedTuple):
+    """Four positions of a gripper's first driven joint, in the order in which it opens."""
+
+    shut: float  # the joint's limit
+    closed: float  # at a grip of 0
+    open: float  # at a grip of 1
+    widest: float  # the joint's other limit
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,15 @@ class Robot:
     def home_pose(self, arm_id: str) -> Pose:
         """`world_from_tool` at home."""
         return self.urdf.pose_of(self.arms[arm_id].tool, self.home)
+
+    def stroke(self, arm_id: str) -> Stroke | None:
+        """Return the stroke of the arm's gripper, if it has one."""
+        if (gripper := self.arms[arm_id].gripper) is None:
+            return None
+        joint, ends = self.urdf.joints[gripper.joints[0]], (gripper.closed, gripper.open)
+        limits = (joint.lower, joint.upper) if math.isfinite(joint.upper - joint.lower) else ends
+        shut, widest = sorted(limits, reverse=gripper.open < gripper.closed)
+        return Stroke(shut, *ends, widest)
 
     def arm_moving(self, link: str) -> str | None:
         """The id of the arm whose joints move `link`, if any does."""

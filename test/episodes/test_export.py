@@ -94,8 +94,7 @@ def test_the_metadata_is_as_lerobot_reads_it(dataset):
     assert stats.keys() == info["features"].keys()
     assert np.shape(stats["observation.images.head"]["q99"]) == (3, 1, 1)
     both = np.vstack([column(dataset, "action", file) for file in (FIRST, SECOND)])
-    for name in ("min", "max", "mean", "std"):
-        assert stats["action"][name] == pytest.approx(getattr(both, name)(axis=0), abs=1e-6)
+    assert stats["action"]["mean"] == pytest.approx(both.mean(axis=0), abs=1e-6)
     tasks = pq.read_table(dataset / "meta/tasks.parquet")
     assert tasks["task"].to_pylist() == ["seat it", "mets-le en place ⚙"]
     assert tasks.schema.pandas_metadata["index_columns"] == ["task"]
@@ -105,6 +104,21 @@ def test_the_metadata_is_as_lerobot_reads_it(dataset):
     ] == [20, 30, 1]
     assert column(dataset, "index", SECOND).tolist() == list(range(20, 30))
     assert set(column(dataset, "task_index", SECOND)) == {1}
+
+
+def test_statistics_are_of_all_the_frames_together_and_no_spread_is_under_the_floor(dataset):
+    stats = json.loads((dataset / "meta/stats.json").read_text())
+    moving = np.concatenate([column(dataset, "action", file)[:, 0] for file in (FIRST, SECOND)])
+    wanted = {f"q{n:02d}": np.percentile(moving, n) for n in (1, 10, 50, 90, 99)}
+    wanted |= {"min": moving.min(), "max": moving.max(), "std": moving.std()}
+    assert {name: stats["action"][name][0] for name in wanted} == pytest.approx(wanted)
+    still = {"min": 1.89, "q01": 1.89, "q10": 1.89, "q50": 1.9, "q99": 1.91, "std": 0.01}
+    assert {name: stats["action"][name][1] for name in still} == pytest.approx(still)
+    assert min(stats["observation.state"]["std"] + stats["parts.pose"]["std"]) == 0.01
+    frames = [each for file in (FIRST, SECOND) for _, each in video(dataset, "head", file)]
+    pixels, found = np.reshape(frames, (-1, 3)) / 255, stats["observation.images.head"]
+    for name, each in (("std", pixels.std(axis=0)), ("q90", np.percentile(pixels, 90, axis=0))):
+        assert np.ravel(found[name]) == pytest.approx(each, abs=0.004)
 
 
 def test_act_files_are_all_of_one_length_with_grips_in_metres_and_poses_if_asked(

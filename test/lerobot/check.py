@@ -1,12 +1,20 @@
 """An export in the real LeRobot, whose environment .ci/lerobot names in AIM_TELEOP_LEROBOT."""
 
+import json
 import os
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from aim_teleop_ros.cli import main
+from aim_teleop_ros.cli.learn import demonstrate
+from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.take import read_take
+from aim_teleop_ros.resources import CONFIG
+from aim_teleop_ros.senders.scripting.scripts import read_waypoints
+from aim_teleop_ros.twin.calibration import load_calibration
 from support.episodes import ASKED_SPEED, CAMERAS, MEASURED_SPEED, bar_at, collection_of
 from support.isolation import free_port
 from support.makers import CHECKOUT
@@ -23,6 +31,26 @@ dataset = LeRobotDataset("local/demos", root=sys.argv[1], video_backend="pyav")
 frames = [dataset[n] for n in range(len(dataset))]
 assert dataset.meta.stats["action"]["q99"].shape == (14,)
 numpy.savez(sys.argv[2], **{key: numpy.array([each[key] for each in frames]) for key in frames[0]})
+"""
+STATISTICS = """
+import json, sys
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+from lerobot.scripts.augment_dataset_quantile_stats import compute_quantile_stats_for_dataset
+dataset = LeRobotDataset("local/demos", root=sys.argv[1], video_backend="pyav")
+found = compute_quantile_stats_for_dataset(dataset, use_sampling=False)
+json.dump(found, open(sys.argv[2], "w"), default=lambda array: array.tolist())
+"""
+# The follower's own conversion of actions to servo ticks, with no port opened.
+TICKS = """
+import json, pathlib, sys
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+from lerobot.robots.so_follower import SO101FollowerConfig, SOFollower
+folder = pathlib.Path(sys.argv[2])
+robot = SOFollower(SO101FollowerConfig(port="unused", id="arm", calibration_dir=folder))
+dataset = LeRobotDataset("local/demos", root=sys.argv[1])
+assert dataset.features["action"]["names"] == list(robot.action_features)
+rows = [dict(enumerate(action.tolist(), 1)) for action in dataset.hf_dataset["action"]]
+json.dump([list(robot.bus._unnormalize(row).values()) for row in rows], open(folder / "ticks", "w"))
 """
 
 
@@ -58,6 +86,76 @@ def test_every_state_action_task_and_frame_is_loaded_right(dataset, tmp_path):
         assert [
             bar_at(np.moveaxis(each, 0, 2)) for each in loaded[f"observation.images.{camera}"]
         ] == steps.tolist()
+
+
+@pytest.fixture(scope="module")
+def so101(tmp_path_factory):
+    """Two demonstrations by a simulated SO-101, on different layouts, and their export."""
+    folder = tmp_path_factory.mktemp("so101")
+    script = read_waypoints(CONFIG / "block_in_bin_waypoints.yaml")
+    for seed in (1, 2):
+        demos = demonstrate(Cell("so101", "block_in_bin"), folder / "demos", script, seed)
+    assert main(["episodes", "export", str(demos.folder), "-o", str(folder / "dataset")]) == 0
+    return demos, folder / "dataset"
+
+
+def test_lerobots_own_statistics_match_ours_apart_from_the_floor(so101, tmp_path):
+    with lerobot("python", "-c", STATISTICS, so101[1], tmp_path / "theirs.json") as run:
+        assert run.wait(600) == 0
+    theirs = json.loads((tmp_path / "theirs.json").read_text())
+    ours = json.loads((so101[1] / "meta/stats.json").read_text())
+    assert ours.keys() == theirs.keys()
+    # As docs/learning.md states them: 0.01 rad, m or of white, and 1% of the gripper's travel.
+    numbers = np.array([*[np.degrees(0.01)] * 5, 0.7136])
+    floors = {"observation.state": numbers, "action": numbers}
+    floors |= {"parts.pose": 0.01, "observation.images.front": 0.01}
+    tables = [pq.read_table(each) for each in sorted(so101[1].glob("data/*/*.parquet"))]
+    for key in ours:
+        a, b = ({n: np.ravel(x) for n, x in each[key].items()} for each in (ours, theirs))
+        assert a.keys() == b.keys() and a["count"] == b["count"]
+        floor, span, is_video = floors.get(key, 0.0), b["max"] - b["min"], "images" in key
+        near = 1e-3
+        assert a["mean"] == pytest.approx(b["mean"], abs=near), key
+        assert a["std"] == pytest.approx(np.maximum(b["std"], floor), abs=near), key
+        if not is_video:
+            rows = np.concatenate([table[key].to_pylist() for table in tables]).astype(float)
+            rows = rows.reshape(len(rows), -1)
+        for low, high in (("min", "max"), ("q01", "q99"), ("q10", "q90"), ("q50", "q50")):
+            is_floored = np.isclose(a[high] - a[low], 2 * floor, 1e-3) & (low != high)
+            for name in (low, high):
+                # LeRobot reads a quantile from 5,000 bins, and we interpolate between two frames.
+                if is_video:
+                    slack = 1 / 255 + near
+                elif low == "min":
+                    slack = near
+                else:
+                    share, frame = int(name[1:]) / 100, 1 / len(rows)
+                    around = np.quantile(rows, [share - frame, share + frame], axis=0)
+                    slack = np.ptp(around, axis=0) + span / 2000 + near
+                allowed = slack + 2 * floor * is_floored
+                assert (np.abs(a[name] - b[name]) <= allowed).all(), (key, name, a[name], b[name])
+
+
+def test_lerobots_follower_would_send_an_so101_to_the_joints_that_were_recorded(so101, tmp_path):
+    """The servo ticks that LeRobot makes of each action are read back as the twin reads a real arm's."""
+    demos, dataset = so101
+    robot, scene = demos.load()
+    ranges = {name: (700 + 30 * n, 3300 + 10 * n) for n, name in enumerate(robot.commanded_joints)}
+    servos = {
+        name: {"id": n, "drive_mode": 0, "homing_offset": 0, "range_min": low, "range_max": high}
+        for n, (name, (low, high)) in enumerate(ranges.items(), 1)
+    }
+    (tmp_path / "arm.json").write_text(json.dumps(servos))
+    with lerobot("python", "-c", TICKS, dataset, tmp_path) as run:
+        assert run.wait(600) == 0
+    scales = load_calibration(tmp_path / "arm.json").joints
+    reached = [
+        [scales[name].radians(each) for name, each in zip(ranges, row, strict=True)]
+        for row in json.loads((tmp_path / "ticks").read_text())
+    ]
+    takes = [read_take(each, robot, scene) for each in demos.episodes()]
+    recorded = [np.transpose([take.reference[name][1:] for name in ranges]) for take in takes]
+    assert np.array(reached) == pytest.approx(np.vstack(recorded), abs=0.002)  # about one tick
 
 
 def test_act_trains_on_it_and_its_checkpoint_drives_the_robot_through_the_example(

@@ -1,7 +1,7 @@
 """A policy as a script, with a real websocket to its server, and a clock that the test turns."""
 
 import threading
-import time
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -11,30 +11,15 @@ from scipy.spatial.transform import Rotation
 
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.senders import requests
-from aim_teleop_ros.senders.policy.playing import policy_script
+from aim_teleop_ros.senders.policy.playing import Player
 from aim_teleop_ros.senders.policy.vectors import pose_from, pose_numbers
 from support.desk import Desk
 from support.isolation import free_port
 from support.outside import R1_HOME
 from support.policies import creeping, policy_server, reply_with
-from support.waiting import wait_for
+from support.watched import Watched
 
 STILL = pytest.approx([0] * 6, abs=0.05)
-
-
-class Watched(Desk):
-    def __init__(self, url, **options):
-        super().__init__(script=policy_script(url, "tidy up", **options))
-        self.start = self.tool()
-        self.each_cycle.append(lambda _: time.sleep(0.0002))  # for the server's threads
-        self.sender.submit(requests.SwitchScript())
-
-    def sees(self, condition):
-        wait_for(lambda: self.wait(0.1) or condition(), what=lambda: self.sender.view.notice)
-
-    @property
-    def driver(self):
-        return self.harness.converter.reference().driver
 
 
 @given(st.tuples(*[st.floats(-3, 3)] * 3))
@@ -115,6 +100,59 @@ def test_while_a_slow_server_thinks_the_arms_hold_and_a_stop_ends_the_policy():
         desk.sender.clear_estop()
         desk.wait(2.0)
     assert desk.harness.state != "tracking" and desk.moved(desk.start)[2] > -20.1
+
+
+class Scheduled:
+    """A server whose replies have one action, and take so many seconds on the desk's clock."""
+
+    def __init__(self, delay):
+        self.delay, self.asked, self.pending = delay, [], None
+
+    def connect(self, _):
+        (future := Future()).set_result({})
+        return future
+
+    def ask(self, request):
+        self.asked.append(self.now)
+        self.pending = Future(), request["observation.state"][None]
+        return self.pending[0]
+
+    def cycle(self, now):
+        self.now = now
+        if self.pending and now > self.asked[-1] + self.delay - 1e-6:
+            self.pending, (future, actions) = None, self.pending
+            future.set_result(actions)
+
+
+@pytest.mark.parametrize(("delay", "rate"), [(0.01, 20), (0.04, 20), (0.09, 10)])
+def test_a_policy_with_one_action_in_each_reply_runs_at_20_hz_if_its_server_can(delay, rate):
+    server = Scheduled(delay)
+    desk = Desk(script=lambda context: Player(context, server, "", lambda _: None).steps())
+    desk.each_cycle.append(server.cycle)
+    desk.sender.submit(requests.SwitchScript())
+    desk.until(lambda: len(server.asked) > 30)
+    assert 20 / (server.asked[30] - server.asked[10]) == pytest.approx(rate, rel=0.011)
+
+
+def test_the_first_answer_may_take_25_s_with_the_wait_shown_but_a_later_one_only_10():
+    may_answer, asked = threading.Semaphore(0), []
+
+    def compiling(observation):
+        asked.append(observation)
+        may_answer.acquire(timeout=60)
+        return creeping(2, -0.002)(observation)
+
+    with policy_server(compiling, action="poses") as url:
+        desk = Watched(url)
+        desk.sees(lambda: asked)
+        desk.wait(25.0)
+        assert "24 s of up to 120" in desk.sender.view.notice and desk.moved(desk.start) == STILL
+        may_answer.release()
+        desk.sees(lambda: len(asked) == 2)
+        desk.wait(10.5)
+        may_answer.release()
+    assert "no answer in 10 s" in desk.sender.view.notice and not desk.sender.view.runs_script
+    assert desk.moved(desk.start) == pytest.approx([0, 0, -20, 0, 0, 0], abs=0.1)
 
 
 def with_one(column, value):

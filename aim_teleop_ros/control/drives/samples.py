@@ -48,4 +48,5 @@ class Samples:
                 answer[arm_id]["grip"] = round(
                     gripper.grip(self._feed.positions[gripper.joints[0]]), 4
                 )
+                answer[arm_id]["stroke"] = [round(x, 6) for x in self._robot.stroke(arm_id) or ()]
         return answer

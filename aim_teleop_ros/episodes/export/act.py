@@ -6,30 +6,22 @@ from functools import partial
 import h5py
 import numpy as np
 
-from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.export.rows import Episode, Job, remarks_on
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.scene.cameras import RATE
+
+UNITS = {"angles": "radians", "grip": "position"}  # the challenge's, for every robot
 
 
 def _length(job: Job, episode: Episode) -> int:
     return len(job.read(episode))
 
 
-def _in_joint_units(job: Job, rows: np.ndarray) -> np.ndarray:
-    """Its grips are the gripper joint's own positions."""
-    columns = [n for n, name in enumerate(job.names()) if name.endswith("gripper.pos")]
-    for column, arm in zip(columns, loaded(job.cell)[0].arms.values(), strict=True):
-        if arm.gripper:
-            rows[:, column] = [arm.gripper.position(grip) for grip in rows[:, column]]
-    return rows
-
-
 def _convert(job: Job, length: int, numbered: tuple[int, Episode]) -> list[str]:
     """A shorter one is filled up with its last frame, in which the robot stands still."""
     take = job.read(numbered[1])
     states, actions = (
-        np.pad(_in_joint_units(job, rows), ((0, length - len(take)), (0, 0)), "edge")
+        np.pad(rows, ((0, length - len(take)), (0, 0)), "edge")
         for rows in (job.states(take), job.actions(take))
     )
     # Through a file of Python's, a full disk is an error; HDF5's own can crash as it closes.

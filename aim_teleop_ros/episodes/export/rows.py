@@ -1,72 +1,67 @@
 """What every format is made of: an episode's states, its actions and its pictures."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.notes import Notes, Size
+from aim_teleop_ros.episodes.notes import Notes
 from aim_teleop_ros.episodes.take import Take, read_take
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.senders.hands import SIDES
-from aim_teleop_ros.senders.policy.vectors import POSE_NAMES, Kind, pose_numbers
+from aim_teleop_ros.senders.policy.encoding import ArmLayout, ArmState, Encoder
+from aim_teleop_ros.senders.policy.features import Features
 
 Episode = tuple[Path, Notes]
+
+
+def encoder_for(robot: Robot, features: Features) -> Encoder:
+    arms = {key: ArmLayout(arm.joints, robot.stroke(key)) for key, arm in robot.arms.items()}
+    return Encoder(features, arms)
 
 
 class Job(NamedTuple):
     """What all of an export's workers know."""
 
     cell: Cell
-    kind: Kind
-    cameras: Mapping[str, Size]
-    has_parts: bool
+    encoder: Encoder
+    has_parts: bool  # whether every episode has every part's pose
     folder: Path
 
     @property
     def has_images(self) -> bool:
-        return bool(self.cameras)
+        return bool(self.encoder.features.cameras)
 
     @property
     def sizes(self) -> dict[str, tuple[int, int, int]]:
         """The shape of each camera's pictures."""
-        return {name: (height, width, 3) for name, (width, height) in self.cameras.items()}
+        return {name: (h, w, 3) for name, (w, h) in self.encoder.features.sizes.items()}
 
     def read(self, episode: Episode) -> Take:
         return read_take(episode[0], *loaded(self.cell), episode[1])
-
-    def names(self) -> list[str]:
-        """Of a state's numbers, and an action's."""
-        names, robot = [], loaded(self.cell)[0]
-        for arm_id, arm in robot.arms.items():
-            side = f"{SIDES[arm_id].lower()}_" * (len(robot.arms) > 1)
-            tool = [f"{side}tool.{name}" for name in POSE_NAMES]
-            names += [f"{name}.pos" for name in arm.joints] if self.kind == "joints" else tool
-            names.append(f"{side}gripper.pos")
-        return names
 
     def states(self, take: Take) -> np.ndarray:
         return self._rows([take.measured_at(frame) for frame in range(len(take))])
 
     def actions(self, take: Take) -> np.ndarray:
-        """Each frame's is the reference by the time of the next."""
+        """Return each frame's action, which is the reference at the time of the next frame."""
         return self._rows([take.asked_at(frame + 1) for frame in range(len(take))])
 
     def _rows(self, frames: list[dict[str, float]]) -> np.ndarray:
         robot = loaded(self.cell)[0]
-        return np.array([_row(robot, joints, self.kind) for joints in frames], np.float32)
+        return np.array([self.encoder.row(_arm_states(robot, joints)) for joints in frames])
 
     def pictures(self, take: Take) -> Iterator[tuple[str, np.ndarray]]:
         """Yield each camera's pictures in order. A simulated episode that has none is drawn now."""
-        for name, picture in take.pictures() if self.cameras.keys() & take.images.keys() else ():
-            if name in self.cameras:
-                yield name, _fitted(picture, self.cameras[name])
-        lacking = [name for name in self.cameras if name not in take.images]
+        cameras = self.encoder.features.cameras
+        for name, picture in take.pictures() if take.images.keys() & cameras else ():
+            if name in cameras:
+                yield name, self.encoder.picture(name, picture)
+        lacking = [name for name in cameras if name not in take.images]
         if lacking and take.notes.pictures != "drawn":
             raise TeleopError(f"{take.path}: lacks camera {lacking[0]}; move it out of the folder")
         for frame in range(len(take)) if lacking else ():
@@ -74,23 +69,15 @@ class Job(NamedTuple):
             yield from ((name, renderer(self.cell).picture(name)) for name in lacking)
 
 
-def _fitted(picture: np.ndarray, size: Size) -> np.ndarray:
-    """Return `picture` at `size`: without its odd row or column, or else scaled and cropped."""
-    width, height = size
-    if 0 <= picture.shape[0] - height <= 1 and 0 <= picture.shape[1] - width <= 1:
-        return np.ascontiguousarray(picture[:height, :width])
-    return np.asarray(ImageOps.fit(Image.fromarray(picture), size))
-
-
-def _row(robot: Robot, joints: Mapping[str, float], kind: Kind) -> list[float]:
-    row: list[float] = []
-    for arm in robot.arms.values():
-        if kind == "joints":
-            row += [joints[name] for name in arm.joints]
-        else:
-            row += pose_numbers(robot.urdf.pose_of(arm.tool, joints))
-        row.append(arm.gripper.grip(joints[arm.gripper.joints[0]]) if arm.gripper else 1.0)
-    return row
+def _arm_states(robot: Robot, joints: Mapping[str, float]) -> dict[str, ArmState]:
+    return {
+        arm_id: ArmState(
+            [joints[name] for name in arm.joints],
+            partial(robot.urdf.pose_of, arm.tool, joints),
+            arm.gripper.grip(joints[arm.gripper.joints[0]]) if arm.gripper else 1.0,
+        )
+        for arm_id, arm in robot.arms.items()
+    }
 
 
 def remarks_on(take: Take) -> list[str]:

@@ -15,6 +15,7 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument
 from aim_teleop_ros.ros.launch.common import is_installed, process
+from aim_teleop_ros.senders.policy.playing import Options
 from aim_teleop_ros.senders.policy.server import is_url
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 
@@ -30,6 +31,13 @@ DRIVING = (
         "The waypoint file, or the policy's ws:// address, for the console's Script button; "
         "by default the scene's script",
     ),
+    Argument(
+        "policy_features",
+        "",
+        "The dataset that the console's policy was trained on, or a file that gives its keys, "
+        "cameras and units; by default what its server announces",
+    ),
+    Argument("policy_wait", "120", "Seconds that the console waits for a policy's first answer"),
     Argument(
         "angles",
         "ros",
@@ -93,13 +101,15 @@ def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) ->
         return port | {"robot": ""}
     if (script := values.get("console_script", "")) and not is_url(script):
         read_waypoints(script)  # so that a faulty file stops the launch before it starts
+    policy = {name: values.get(name, "") for name in ("policy_features", "policy_wait")}
+    Options.parsed(*policy.values())  # likewise
     driving = {
         "script": script,
         "angles": values.get("angles", "ros"),
         "twin_namespace": "twin",
         "task": values.get("task", ""),
     }
-    return _of_the_stack(teleop) | port | driving
+    return _of_the_stack(teleop) | port | driving | policy
 
 
 def layout_for(name: str, namespace: str) -> Path:

@@ -11,15 +11,14 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.ros.common.page_node import connect, start_node, watch
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
-from aim_teleop_ros.senders.policy.playing import policy_script
+from aim_teleop_ros.senders.policy.playing import Options, policy_script
 from aim_teleop_ros.senders.policy.server import is_url
 from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints
 
 
 def main() -> None:
-    node, values = start_node(
-        "console", {"console_port": 8080, "script": "", "angles": "ros", "task": ""}
-    )
+    texts = dict.fromkeys(("script", "task", "policy_features", "policy_wait"), "")
+    node, values = start_node("console", {"console_port": 8080, "angles": "ros", **texts})
     try:
         listener = listen(values["console_port"])
     except TeleopError as error:
@@ -31,7 +30,9 @@ def main() -> None:
     if cell.robot:
         script: Script = scene_script
         if is_url(path):
-            script = policy_script(path, values["task"] or task_of(cell.scene), cell.picture)
+            options = Options.parsed(values["policy_features"], values["policy_wait"])
+            options = options._replace(default_prompt=task_of(cell.scene))
+            script = policy_script(path, values["task"], cell.picture, options)
         elif path:
             script = read_waypoints(path, convention)
         client = TeleopClient(connect(values), script, quiet=True)

@@ -1,1 +1,1 @@
-"""A policy as one more script: its server, its numbers, and playing its actions."""
+"""A policy as one more script: its features, its server, and playing its actions."""

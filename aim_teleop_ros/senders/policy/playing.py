@@ -1,165 +1,157 @@
-"""Observing the robot for a policy, and playing its actions as a sender's packets."""
+"""Observes the robot for a policy, and plays its actions as a sender's packets."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.terms import JOINTS, Driver
-from aim_teleop_ros.senders.policy.server import Server, Wants
-from aim_teleop_ros.senders.policy.vectors import POSE_NAMES, pose_from, pose_numbers
+from aim_teleop_ros.senders.policy.checks import check_actions
+from aim_teleop_ros.senders.policy.encoding import Encoder
+from aim_teleop_ros.senders.policy.features import STATE, Stated, agreed, read_features
+from aim_teleop_ros.senders.policy.observing import Observer, Pictures, no_pictures
+from aim_teleop_ros.senders.policy.server import Server
+from aim_teleop_ros.senders.policy.vectors import pose_from
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
 from aim_teleop_ros.senders.scripting.scripts import Script
 
 T = TypeVar("T")
-Pictures = Callable[[str], np.ndarray | None]  # a camera's newest, if it is fresh
-LONGEST = 1000  # actions in a reply
-_ABSURD = {"poses": 1.5, "joints": 2 * math.pi}  # m of a tool or rad of a joint, from where it is
-_SIGHT = 5.0  # s in which an observation must be whole
-_ASK_AGAIN = 0.1  # s
+FIRST_WAIT = 120.0  # s; a server may compile its model during the first request
+LATER_WAIT = 10.0  # s for each answer after the first
+REMIND_AFTER = 3.0  # s of waiting, after which the user is told of it
 
 
-def no_pictures(_: str) -> None:
-    return None
+class Options(NamedTuple):
+    """What the user says about a policy, besides its address and its task."""
+
+    features: Stated = {}  # noqa: RUF012
+    first_wait: float = FIRST_WAIT  # s for the connection, and again for the first answer
+    default_prompt: str = ""  # used if neither the task nor the features give one
+
+    @classmethod
+    def parsed(cls, features: str, wait: str, name_of_wait: str = "policy_wait") -> "Options":
+        """Return the options for a path and a number as the user typed them. Either may be empty."""
+        with contextlib.suppress(ValueError):
+            if 1 <= (seconds := float(wait or FIRST_WAIT)) <= 3600:
+                return cls(read_features(features) if features else {}, seconds)
+        raise TeleopError(f"{name_of_wait} is {wait!r}; expected seconds, from 1 to 3600")
 
 
-def policy_script(url: str, task: str = "", pictures: Pictures = no_pictures) -> Script:
-    """Each run has a connection of its own, which is how a server knows to start afresh."""
+DEFAULTS = Options()
+
+
+def policy_script(
+    url: str, task: str = "", pictures: Pictures = no_pictures, options: Options = DEFAULTS
+) -> Script:
+    """Return a script that runs the policy. Each run has a connection of its own."""
     Server(url)
 
     def script(context: ScriptContext) -> Steps:
         with Server(url) as server:
-            yield from Player(context, server, task, pictures).steps()
+            yield from Player(context, server, task, pictures, options).steps()
 
     return script
 
 
 class Player:
-    """The policy's clock runs only while it has actions, so a slow one is waited for, and not skipped."""
+    """Asks a policy for actions and plays them.
+
+    The policy's clock counts its steps. It stops when the actions run out, so a slow policy is
+    waited for and none of its motion is skipped.
+
+    Args:
+        block: In lock step, a function that returns once a future is done, so that no simulated
+            time passes while the server works.
+    """
 
     def __init__(
-        self, context: ScriptContext, server: Server, task: str, pictures: Pictures
+        self,
+        context: ScriptContext,
+        server: Server,
+        task: str,
+        pictures: Pictures,
+        options: Options = DEFAULTS,
+        block: Callable[["Future[Any]"], object] = lambda _: None,
     ) -> None:
-        self._context, self._server, self._task, self._pictures = context, server, task, pictures
-        self._wants, self._widths = Wants(), dict[str, int]()
-        self._rows = np.empty((0, 0))  # the state that was observed, and then the actions
-        self._clock = self._origin = 0.0  # in steps; the latter is that of `_rows[0]`
+        self._context, self._server, self._task = context, server, task
+        self._observer, self._options, self._block = Observer(context, pictures), options, block
+        self._rows = np.empty((0, 0))  # plain: the state that was observed, and then the actions
+        self._clock = 0.0  # in steps, as are the next two
+        self._origin = 0.0  # the time of `_rows[0]`
+        self._due = 0.0  # the time of the next observation
 
     def steps(self) -> Steps:
-        """They never end, unless by a `TeleopError`."""
-        context = self._context
+        """Yield packets for ever, or until a `TeleopError`."""
+        context, options = self._context, self._options
         context.say("Waiting for the policy")
-        self._wants = yield from self._result(self._server.connect())
+        connecting = self._server.connect(options.first_wait)
+        features = agreed(options.features, (yield from self._wait(connecting, options.first_wait)))
         context.fields["inputs"] = {"driver": Driver.POLICY}
         yield from context.engage()
-        context.say("The policy drives")
-        thinking, last = self._think(), context.now
+        encoder = Encoder(features, (yield from self._observer.layout()))
+        thinking, last = self._think(encoder), context.now
         while True:
+            if len(self._rows) and not context.waits_for_robot():
+                # A reply's first action is for one step after its observation. So the clock may run
+                # that far past `_due` while the server works, even with no action left.
+                limit = max(self._origin + len(self._rows) - 1, self._due + 1)
+                passed = min(0.1, context.now - last) * features.fps
+                self._clock = max(self._clock, min(limit, self._clock + passed))
+            last = context.now
             next(thinking)
             context.hands.observe(context.session)
-            self._play(0.0 if context.waits_for_robot() else min(0.1, context.now - last))
-            last = context.now
+            if len(self._rows):
+                self._play(encoder)
             yield context.packet()
 
-    def _result(self, future: "Future[T]") -> StepsTo[T]:
+    def _wait(self, future: "Future[T]", seconds: float, told: bool = False) -> StepsTo[T]:
+        """Hold for up to `seconds` until `future` is done. Unless `told`, a quick one is silent."""
+        context, began, reminders = self._context, self._context.now, 0
+        self._block(future)
         while not future.done():
-            yield self._context.packet()
-        return future.result()
+            if (waited := context.now - began) > seconds:
+                raise self._server.silence(seconds, can_be_set=not len(self._rows))
+            if waited > (reminders + 1) * REMIND_AFTER:
+                reminders += 1
+                context.say(f"Waiting for the policy: {waited:.0f} s of up to {seconds:g}")
+            yield context.packet()
+        result = future.result()
+        if told or (reminders and len(self._rows)):
+            context.say("The policy drives")
+        return result
 
-    def _think(self) -> Steps:
+    def _think(self, encoder: Encoder) -> Steps:
+        features, options = encoder.features, self._options
+        prompt = self._task or features.prompt or options.default_prompt
         while True:
-            observation = yield from self._observe()
-            state, origin = observation["observation.state"], self._clock
-            actions = yield from self._result(self._server.ask(observation))
-            self._check(actions, state)
-            self._rows, self._origin = np.vstack([state, actions]), origin
-            steps = min(len(actions), self._wants.actions_to_run or math.ceil(len(actions) / 2))
-            yield None
-            while self._clock < origin + steps:
+            observation = yield from self._observer.observe(encoder)
+            # Keeping to the schedule stops the time that observing takes from adding up.
+            origin = self._due if self._clock <= self._due + 1 else self._clock
+            is_first = not len(self._rows)
+            asking = self._server.ask(encoder.request(observation, prompt))
+            patience = options.first_wait if is_first else LATER_WAIT
+            actions = yield from self._wait(asking, patience, told=is_first)
+            check_actions(encoder, actions, observation[STATE])
+            self._rows = encoder.decoded(np.vstack([observation[STATE], actions]))
+            steps = min(len(actions), features.actions_to_run or math.ceil(len(actions) / 2))
+            self._origin, self._due = origin, origin + steps
+            while self._clock < self._due - 1e-6:
                 yield None
 
-    def _observe(self) -> StepsTo[dict[str, Any]]:
-        context, session, wants = self._context, self._context.session, self._wants
-        began, asked, lacking = context.now, -math.inf, "the robot's joints"
-        session.reports.clear()
-        for _ in context.shares(_SIGHT):
-            if context.now - asked >= _ASK_AGAIN:
-                asked = context.now
-                session.ask_about("drives")
-                for frame in (session.frame, *wants.parts):
-                    session.ask(context.now, frame, at_once=True)
-            yield None
-            drives = session.reports[-1]["drives"] if session.reports else None
-            parts = {name: session.world_from(name, began - 1e-9) for name in wants.parts}
-            if not drives or session.answered_at < began:
-                continue
-            if lacking := next((f"{n} on tf" for n, pose in parts.items() if pose is None), ""):
-                continue
-            images = {name: self._pictures(name) for name in wants.cameras}
-            if lacking := next(
-                (f"the camera {n}" for n, each in images.items() if each is None), ""
-            ):
-                continue
-            places = [x for pose in parts.values() for x in pose_numbers(pose or Pose())]
-            return {
-                "observation.state": self._state(drives),
-                "observation.environment_state": np.array(places, np.float32),
-                **{f"observation.images.{name}": each for name, each in images.items()},
-                "prompt": self._task,
-            }
-        cure = "; run this beside a stack that has cameras:=true" if "camera" in lacking else ""
-        raise ScriptFailure(f"the policy needs {lacking}, which is not heard{cure}")
-
-    def _state(self, drives: dict[str, Any]) -> np.ndarray:
-        numbers: list[float] = []
-        for arm in self._context.hands:
-            own = drives[arm]["measured"]
-            own = own if self._wants.action == JOINTS else pose_numbers(self._context.measured(arm))
-            self._widths[arm] = len(own) + 1
-            numbers += [*own, drives[arm].get("grip", 1.0)]
-        return np.array(numbers, np.float32)
-
-    def _by_arm(self, row: np.ndarray) -> dict[str, list[float]]:
-        ends = np.cumsum(list(self._widths.values()))
-        return {
-            arm: each.tolist() for arm, each in zip(self._widths, np.split(row, ends), strict=False)
-        }
-
-    def _check(self, actions: np.ndarray, state: np.ndarray) -> None:
-        """All of a reply is checked before any of it is played."""
-        kind, why = self._wants.action, ""
-        if actions.ndim != 2 or actions.shape[1] != len(state) or not 0 < len(actions) <= LONGEST:
-            why = f"have the shape {actions.shape}, and not up to {LONGEST} rows of {len(state)} {kind}"
-        elif not np.isfinite(actions).all():
-            why = "are not all finite"
-        else:
-            for *place, grip in self._by_arm(np.abs(actions - state).max(axis=0)).values():
-                if max(place[: 3 if kind == "poses" else None]) > _ABSURD[kind] or grip > 2.0:
-                    why = "are far from the robot; expected metres, radians, and grips from 0 to 1"
-        try:
-            for row in actions if kind == "poses" and not why else ():
-                for each in self._by_arm(row).values():
-                    pose_from(each[: len(POSE_NAMES)])
-        except ValueError as error:
-            why = f"are no poses: {error}"
-        if why:
-            raise ScriptFailure(f"the policy's actions {why}")
-
-    def _play(self, seconds: float) -> None:
-        if not len(self._rows):
-            return
-        end = self._origin + len(self._rows) - 1
-        self._clock = max(self._clock, min(end, self._clock + seconds * self._wants.fps))
+    def _play(self, encoder: Encoder) -> None:
         # The first row is the measured state, to which a gripper that holds a part must not open.
-        step, share = divmod(max(1.0, min(self._clock, end) - self._origin), 1.0)
-        first, second = self._rows[int(step)], self._rows[min(int(step) + 1, len(self._rows) - 1)]
-        for arm, (*place, grip) in self._by_arm(first + share * (second - first)).items():
-            hand = self._context.hands[arm]
+        last = len(self._rows) - 1
+        step, share = divmod(min(max(1.0, self._clock - self._origin), last), 1.0)
+        first, second = self._rows[int(step)], self._rows[min(int(step) + 1, last)]
+        row = first + share * (second - first)
+        for arm, columns in encoder.columns.items():
+            hand, (*place, grip) = self._context.hands[arm], row[columns].tolist()
             hand.set_grip(grip)
-            if self._wants.action == JOINTS:
+            if encoder.features.action == JOINTS:
                 hand.joints = tuple(place)
             else:
                 try:

@@ -1,36 +1,20 @@
-"""A server that speaks openpi's websocket protocol: its metadata first, then one reply to each request."""
+"""The client's end of openpi's websocket protocol: metadata first, then one reply to each request."""
 
 import contextlib
 import os
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from typing import Annotated, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import msgpack
-import msgspec
 import numpy as np
 
-from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.senders.policy.vectors import Kind
+from aim_teleop_ros.errors import TeleopError, printable
+from aim_teleop_ros.senders.policy.features import PolicyError, Stated, in_metadata
 
 T = TypeVar("T")
-PATIENCE = 10.0  # s for any answer
 _LARGEST = 1 << 22  # bytes of a reply
-_Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z](_?[A-Za-z0-9]){0,63}_?\Z")]
-_Names = Annotated[tuple[_Name, ...], msgspec.Meta(max_length=50)]
-
-
-class Wants(msgspec.Struct, frozen=True):
-    """What a server's metadata may say. It needs none of it, and may say more."""
-
-    action: Kind = "joints"
-    fps: Annotated[float, msgspec.Meta(ge=1, le=200)] = 20.0
-    actions_to_run: Annotated[int, msgspec.Meta(ge=1)] | None = (
-        None  # by default, half of each reply
-    )
-    cameras: _Names = ()
-    parts: _Names = ()
 
 
 def _pack_array(value: Any) -> Any:
@@ -57,18 +41,24 @@ def is_url(text: str) -> bool:
 
 
 class Server:
-    """Unless it `blocks`, each call works on a thread. A future's only error is a `TeleopError`."""
+    """A connection to a policy's server.
 
-    def __init__(self, url: str, blocks: bool = False) -> None:
+    Each call works on a thread, and its future's only error is a `PolicyError`. The caller limits
+    how long it waits for a future, because a frozen server can block a send as well as a receive.
+    """
+
+    def __init__(self, url: str) -> None:
         if not is_url(url):
             raise TeleopError(f"{url} is no policy's address; expected ws://HOST:PORT")
-        self._url, self._blocks = url, blocks
+        self._url = url
         self._socket: Any = None
         self._open = contextlib.ExitStack()
-        self._is_closed = self.has_failed = False
+        self._is_closed = False
 
-    def connect(self) -> "Future[Wants]":
-        def work() -> Wants:
+    def connect(self, seconds: float) -> "Future[Stated]":
+        """Open the connection, for a caller that waits that long. The result is the server's features."""
+
+        def work() -> Stated:
             from websockets.sync.client import connect
 
             key = os.environ.get("AIM_TELEOP_POLICY_KEY")
@@ -78,19 +68,19 @@ class Server:
                 additional_headers=headers,
                 compression=None,
                 max_size=_LARGEST,
-                open_timeout=PATIENCE,
+                open_timeout=seconds + 1,
                 ping_interval=None,  # A server that is thinking may not answer one.
                 proxy=None,
             )
             self._socket = self._open.enter_context(opening)
             if self._is_closed:
                 self._open.close()
-            return msgspec.convert(self._receive(), Wants)
+            return in_metadata(self._receive())
 
         return self._started(work)
 
     def ask(self, observation: Mapping[str, Any]) -> "Future[np.ndarray]":
-        """For the actions, a row for each step."""
+        """Send a request. The result is its actions, with a row for each step."""
 
         def work() -> np.ndarray:
             self._socket.send(pack(observation))
@@ -101,8 +91,18 @@ class Server:
 
         return self._started(work)
 
+    def silence(self, seconds: float, can_be_set: bool) -> PolicyError:
+        """Return the error for a wait that has run out. `can_be_set` tells whether the user set it."""
+        cure = ", or raise --policy-wait (in a launch, policy_wait:=)" * can_be_set
+        return self._failure(f"no answer in {seconds:g} s", cure)
+
+    def _failure(self, why: object, cure: str = "") -> PolicyError:
+        return PolicyError(
+            f"the policy at {self._url} has failed ({printable(str(why))}); check its server{cure}"
+        )
+
     def _receive(self) -> Any:
-        if isinstance(data := self._socket.recv(None if self._blocks else PATIENCE), str):
+        if isinstance(data := self._socket.recv(), str):
             raise ValueError(f"it says {data.strip().rpartition(chr(10))[2][:200]!r}")
         return unpack(data)
 
@@ -113,12 +113,12 @@ class Server:
             try:
                 future.set_result(work())
             except Exception as error:  # whatever a stranger's bytes make a decoder raise
-                self.has_failed = True
-                why = f"no answer in {PATIENCE:g} s" if isinstance(error, TimeoutError) else error
-                problem = f"the policy at {self._url} has failed ({why}); see to its server"
-                future.set_exception(TeleopError(problem))
+                cure = ", and that its keys are in the features' request" * (
+                    "KeyError" in str(error)
+                )
+                future.set_exception(self._failure(error, cure))
 
-        run() if self._blocks else threading.Thread(target=run, daemon=True).start()
+        threading.Thread(target=run, daemon=True).start()
         return future
 
     def __enter__(self) -> Self:

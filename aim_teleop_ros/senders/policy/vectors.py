@@ -1,17 +1,15 @@
-"""States and actions as rows of numbers, the same in a dataset and for a policy.
+"""A pose as a policy's numbers.
 
-Each arm has its joints or its tool's pose, and then its grip. A pose is x, y and z in the world,
-and then the frame's x and y axes, which unlike a quaternion's numbers change smoothly.
+They are x, y and z in the world, and then the frame's x and y axes. Unlike a quaternion's numbers,
+those change smoothly as the frame turns.
 """
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
 from aim_teleop_ros.geometry import Pose, quaternion
 
-Kind = Literal["joints", "poses"]
 POSE_NAMES = ("x", "y", "z", *(f"{axis}_axis.{each}" for axis in "xy" for each in "xyz"))
 
 

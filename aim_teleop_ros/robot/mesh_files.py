@@ -15,7 +15,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder
 
 MAX_BYTES = 256 << 20
-_VERSION = 8  # of what is cached; raise it with any change to how that is computed
+_VERSION = 9  # of what is cached; raise it with any change to how that is computed
 _CURE = "export it as STL, OBJ or DAE"
 _SIDE_FILES = {".obj": "*.mtl", ".gltf": "*.bin"}  # which hold its colours, or its triangles
 

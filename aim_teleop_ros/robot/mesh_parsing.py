@@ -39,18 +39,22 @@ def parse_mesh(path: Path) -> Parsed:
 def _text(content: bytes) -> str:
     """Decode a text format. Its geometry is ASCII, so only names and comments can be misread."""
     is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    encoding = "utf-16" if is_wide else "utf-8-sig"
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
 
 
 def _plain_stl(content: bytes) -> bytes:
     """Return a binary STL without any bytes after its triangles, or a text one in UTF-8."""
     count = int.from_bytes(content[_STL_HEADER - 4 : _STL_HEADER], "little")
     length = _STL_HEADER + _STL_TRIANGLE * count
-    if length <= len(content):  # Four bytes of text would count more triangles than any file has.
-        return content[:length]
+    held, spare = divmod(len(content) - _STL_HEADER, _STL_TRIANGLE)
+    if count <= held:  # Four bytes of text would count more triangles than any file has.
+        # An exporter that streams its triangles may never go back to count them.
+        count = held if not spare and content[length:].strip(b"\0 ") else count
+        triangles = content[_STL_HEADER : _STL_HEADER + _STL_TRIANGLE * count]
+        return content[: _STL_HEADER - 4] + count.to_bytes(4, "little") + triangles
     text = _text(content)
-    if "\0" in text.rstrip("\0") and len(content) >= _STL_HEADER:
-        held = (len(content) - _STL_HEADER) // _STL_TRIANGLE
+    if "\0" in text.rstrip("\0") and held >= 0:
         raise ValueError(f"it ends after {held} of its {count} triangles")
     return text.encode()
 

@@ -20,7 +20,9 @@ LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 def test_a_scene_is_on_every_topic_and_its_goal_is_met_by_a_script_and_undone_by_a_reset(
     probe, tmp_path
 ):
-    (scene := tmp_path / "my cell.yaml").write_text((SCENES / "shelf.yaml").read_text())
+    carton = f"  - {{name: carton, mesh: {SCENES.parent}/cases/carton.glb, xyz: [0.8, -0.4, 0.96]}}"
+    text = (SCENES / "shelf.yaml").read_text().replace("obstacles:", f"obstacles:\n{carton}")
+    (scene := tmp_path / "my cell.yaml").write_text(text)
     arguments = {"scene": scene, "namespace": "cell", "seed": 2, "record": tmp_path / "bag"}
     with launch_stack(sim="mujoco", **arguments) as stack:
         stack.wait_for_output("idle: ")
@@ -40,6 +42,10 @@ def test_a_scene_is_on_every_topic_and_its_goal_is_met_by_a_script_and_undone_by
         assert (puck.scale.x, puck.scale.z, shelf.pose.position.y) == pytest.approx(
             (0.04, 0.03, 0.36)
         )
+        # rviz2 gets a glTF mesh as triangles, turned by a quarter turn about x so that y is up.
+        carton = markers["carton"]
+        assert (carton.type, len(carton.points)) == (Marker.TRIANGLE_LIST, 36)
+        assert carton.pose.orientation.x == pytest.approx(0.5**0.5)
         static = probe.collect(TFMessage, "/tf_static", LATCHED)
         wait_for(
             lambda: any(t.child_frame_id == "cell/shelf" for m in static for t in m.transforms)

@@ -86,6 +86,17 @@ def test_an_objs_comment_does_not_swallow_its_first_corner(tmp_path, encoding):
     assert mesh.volume == pytest.approx(40 * 30 * 20)
 
 
+@pytest.mark.parametrize("flaw", ["carriage returns", "too low a count"])
+def test_an_stl_is_not_read_in_part(tmp_path, flaw):
+    content = (CASES / "two_spare_bytes.stl").read_bytes()
+    content = content[:80] + (5).to_bytes(4, "little") + content[84:-2]
+    if flaw == "carriage returns":
+        content = b"\r".join((CASES / "cp1252_name.stl").read_bytes().splitlines())
+    (tmp_path / "a.stl").write_bytes(content)
+    mesh = trimesh.Trimesh(*triangles(Shape("mesh", (1.0,) * 3, file=str(tmp_path / "a.stl"))))
+    assert (len(mesh.faces), mesh.volume) == pytest.approx((12, 40 * 30 * 20))
+
+
 def test_a_binary_stl_that_is_cut_short_is_refused(tmp_path):
     (tmp_path / "a.stl").write_bytes((CASES / "two_spare_bytes.stl").read_bytes()[:400])
     with pytest.raises(TeleopError, match="it ends after 6 of its 12 triangles"):

@@ -6,12 +6,13 @@ from typing import Any
 
 from aim_teleop_ros.console.cell import Cell
 from aim_teleop_ros.console.guiding.guide import Guide
-from aim_teleop_ros.console.guiding.hand import Hand
+from aim_teleop_ros.console.guiding.hand import Hand, clearance_reach
 from aim_teleop_ros.console.guiding.reach import Reach
 from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
@@ -22,6 +23,8 @@ from aim_teleop_ros.senders.hands import arm_name
 
 _PERIOD = 0.1  # s between two looks
 _FIRM = 0.4  # of its stroke, by which a gripper with a firm grip is short of its command
+_SHORT, _STILL = 0.0015, 0.0001  # m from a tool's target, and between two looks
+_TURNED = 0.03  # rad
 _SHUT = 0.05  # A gripper that is asked to close this far squeezes as hard as it can.
 
 
@@ -42,7 +45,10 @@ class Progress:
         self._surfaces = Surfaces(cell.scene)
         self._fingers = {arm: fingers_of(robot, arm) for arm in robot.arms}
         self._homes = {arm: robot.home_pose(arm).p for arm in robot.arms}
+        self._clearances = {arm: clearance_reach(robot, arm) for arm in robot.arms}
         self._reaches = {arm: Reach(robot, arm) for arm in robot.arms}
+        self._last: dict[str, Pose] = {}  # each tool, at the last look
+        self._blocked: dict[str, Pose] = {}  # where a tool stood while its target was lower
         self._judge, self._looked = Judge(robot, cell.scene), -math.inf
         self.task: dict[str, Any] | None = None  # for the page; None if the scene has no goals
         self.arms: dict[str, dict[str, Any]] = {}  # the same, by id
@@ -88,8 +94,21 @@ class Progress:
             wrist=(least, most),
             presses=Cause.CONTACT in arm.clamped,
             can_reach=self._reaches[arm.id],
+            is_blocked=self._is_blocked(arm),
+            least_height=self._clearances[arm.id] - fingers.tips,
             is_firm=arm.grip < max(_SHUT, opening - _FIRM),
         )
+
+    def _is_blocked(self, arm: Any) -> bool:
+        """Return whether the tool has stood still above its target, and has not moved away since."""
+        tool, target = from_pose_message(arm.measured), from_pose_message(arm.target)
+        last, self._last[arm.id] = self._last.get(arm.id, target), tool
+        if arm.following and tool.p[2] > target.p[2] + _SHORT and tool.distance_to(last) < _STILL:
+            self._blocked[arm.id] = tool
+        at = self._blocked.get(arm.id)
+        if at and (tool.distance_to(at) > _SHORT or tool.angle_to(at) > _TURNED):
+            del self._blocked[arm.id]
+        return arm.id in self._blocked
 
     def _height(self, tips: Sequence[float], held: str) -> dict[str, Any]:
         x, y, z = tips
@@ -114,11 +133,7 @@ class Progress:
         step = Step("Every goal is met" if index is None else placements[index].advice)
         if hands and placements:
             index, step = Guide(scene, self._surfaces, placements, hands).next()
-        if (
-            index is None
-            and not step.can_be_done
-            and not all(each.verdict.met for each in standings)
-        ):
+        if index is None and not self._judge.held and not all(s.verdict.met for s in standings):
             step = Step("Wait for the parts to come to rest")
         goals = [
             {

@@ -114,7 +114,9 @@ def test_fingers_that_stall_hold_a_gear_only_if_they_are_as_close_as_its_63_mm(a
     in_the_fingers = Pose((0.0, 0.0, 0.02), (0.0, 1.0, 0.0, 0.0))
     parts = pages.parts() | {"gear_1": pages.harness.robot.home_pose("L") @ in_the_fingers}
     pages.parts = parts.copy
-    pages.joints = lambda: pages.harness.command | {f"left_gripper_axis{n}": apart / 2 for n in (1, 2)}
+    pages.joints = lambda: (
+        pages.harness.command | {f"left_gripper_axis{n}": apart / 2 for n in (1, 2)}
+    )
     pages.ask("a", "clutch", 0.2, held=True)
     for _ in range(8):
         pages.ask("a", "press", 0.1, key="x")

@@ -76,6 +76,16 @@ def test_a_part_is_passed_by_way_of_the_table_to_the_arm_that_can_reach_its_plac
     assert math.dist(places(pages)["baton"], (0.55, -0.2, 0.9165)) < 0.03
 
 
+def test_a_low_part_is_gripped_no_lower_than_the_so101_can_come_to_its_table(written):
+    pages = written(
+        "parts: [{name: coin, cylinder: [0.013, 0.016], mass: 0.015, xyz: [0.19, 0.1, 0.008]}]\n"
+        "goals: [{part: coin, at: [0.2, 0, 0.008]}]",
+        "so101",
+    )
+    follow(pages)
+    assert places(pages)["coin"] == pytest.approx((0.2, 0.0, 0.008), abs=0.005)
+
+
 def test_a_post_that_is_too_tall_to_pass_over_is_gone_around(written):
     pages = written(
         f"""obstacles: [{{name: post, cylinder: [0.005, 0.7], xyz: [0.68, 0.17, 1.25]}}]\nparts:
@@ -108,6 +118,13 @@ def test_a_goal_that_cannot_be_met_from_above_gets_a_reason_and_no_step(
     )
     task = written(f"{more}\nparts: [{parts}]\ngoals: [{goals}]").shown()["task"]
     assert task["step"].startswith(words) and not task["moves"] and not task["control"]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("tray", "tray is too wide"), ("beside_cup", "Something stops the hand")]
+)
+def test_a_part_that_the_fingers_cannot_close_on_ends_the_steps_with_a_reason(name, words):
+    assert len(follow(SimulatedPages(str(SCENES / f"{name}.yaml")), says(words))) < 8
 
 
 def test_no_step_is_given_while_another_sender_drives():

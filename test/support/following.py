@@ -11,7 +11,7 @@ def is_finished(shown):
 
 def follow(pages, until=is_finished, most_steps=40, say=lambda line: None):
     """Do as the page says, by the requests that its buttons and handles make."""
-    said = []
+    said, twist = [], 0.0  # A part that is blocked is turned further each time, either way.
     while not until(shown := pages.shown()):
         task, arm = shown["task"], next(arm["id"] for arm in shown["arms"] if arm["active"])
         step, control, moves = task["step"], task["control"], [m["words"] for m in task["moves"]]
@@ -33,6 +33,9 @@ def follow(pages, until=is_finished, most_steps=40, say=lambda line: None):
             pages.ask("a", "press", 0.07, key=control)
             if pages.shown()["task"]["step"] != step:
                 break
+        if any("presses" in line for line in shown["halts"]) and moves:
+            twist = -math.copysign(abs(twist) % 6 + 1.5, twist)
+            moves.append(f"{abs(twist)} degrees {'clockwise' if twist > 0 else 'anticlockwise'}")
         for size, unit, way in map(str.split, moves):
             by, turn = [0.0] * 3, [0.0] * 3
             if unit == "mm":
@@ -42,6 +45,9 @@ def follow(pages, until=is_finished, most_steps=40, say=lambda line: None):
             pages.drag("a", 0.5, by, turn)
             while not pages.sender.view.hands.have_settled:
                 pages.stay("a", 0.1)
+        for _ in range(3):  # A real page is shown the robot all the time.
+            pages.ask("a", "alive", 0.11)
+            pages.shown()
         pages.ask("a", "clutch", 0.2, held=False)
         pages.shown()
         pages.wait(0.2)

@@ -11,6 +11,7 @@ from aim_teleop_ros.control.frames import Attachment
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.conversions import status_message
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.sim.drives import drive_parameters
 from aim_teleop_ros.sim.mujoco.world import World
 from support.desk import Desk
 from support.harness import DT, Harness
@@ -71,7 +72,8 @@ class SimulatedPages(Pages):
             world.step(DT)
             return world.positions()
 
-        harness = Harness(lookup=find, robot=robot, scene=scene)
+        drives = drive_parameters(model, False, world.scene.drives)
+        harness = Harness(lookup=find, robot=robot, scene=scene, **drives)
         harness.measure = measure
         super().__init__(harness, scene)
         self.parts, self.joints = world.parts, world.positions

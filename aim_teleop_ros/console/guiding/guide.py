@@ -11,7 +11,7 @@ from aim_teleop_ros.console.guiding.hand import UPRIGHT, Hand
 from aim_teleop_ros.console.guiding.moving import HALF_HAND, Moving
 from aim_teleop_ros.console.guiding.picking import AT_HEIGHT, DEEP, LOCKS_WITHIN, SHALLOW, Pick
 from aim_teleop_ros.console.guiding.placing import Placing, way_to_place
-from aim_teleop_ros.console.guiding.steps import Step
+from aim_teleop_ros.console.guiding.steps import Step, dead_end
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.scene.model import Scene
@@ -59,7 +59,9 @@ class Guide:
         # A goal that cannot be met is left until the others are.
         due.sort(key=lambda index: not is_under_tool(index))
         steps = (self._work_on(index) for index in due)
-        return next((each for each in steps if each[1].can_be_done), None) or self._work_on(due[0])
+        return next((each for each in steps if not each[1].is_dead_end), None) or self._work_on(
+            due[0]
+        )
 
     def _work_on(self, index: int) -> tuple[int, Step]:
         agenda, standing = self._agenda, self._agenda.standings[index]
@@ -79,7 +81,9 @@ class Guide:
         covered = [name]
         while (cover := surfaces.cover(covered[-1])) and cover not in covered:
             if cover not in self._loose:
-                return Step(f"{covered[-1]} is under {cover}, so it cannot be gripped from above")
+                return dead_end(
+                    f"{covered[-1]} is under {cover}, so it cannot be gripped from above"
+                )
             covered.append(cover)
         if (topmost := covered[-1]) != name:
             return self._grip(topmost, None).with_reason(f"{topmost} is on top of {name}")
@@ -89,7 +93,7 @@ class Guide:
         """Choose an arm, and grip the part. With no goal's `index`, it is only to be put aside."""
         surfaces, moving, active = self._surfaces, self._moving, self._hands[0]
         if name not in self._loose:
-            return Step(f"{name} is fixed, so it cannot be moved")
+            return dead_end(f"{name} is fixed, so it cannot be moved")
         at, (low, top) = surfaces.poses[name].p, surfaces.span(name)
         depth, has_axis = min(DEEP, 0.6 * (top - low)), False
         if index is not None:
@@ -101,7 +105,7 @@ class Guide:
         )
         picks = [Pick(surfaces, hand, name, depth, has_axis) for hand in hands]
         if not (picks := [each for each in picks if each.fits]):
-            return Step(f"{name} is too wide to be gripped from above")
+            return dead_end(f"{name} is too wide to be gripped from above")
 
         def way(pick: Pick) -> Vector:
             return vector.ZERO if index is None else way_to_place(self._agenda, index, pick.hand)
@@ -109,9 +113,9 @@ class Guide:
         takers = (each for each in picks if each.can_reach())
         both = (each for each in picks if each.can_reach() and each.can_reach(way(each)))
         if (pick := next(both, None) or next(takers, None)) is None:
-            return Step(f"{name} is out of reach, for a tool that points down")
+            return dead_end(f"{name} is out of reach, for a tool that points down")
         if not any(each.can_reach(way(each)) for each in picks):
-            return Step(f"The place for {name} is out of reach, for a tool that points down")
+            return dead_end(f"The place for {name} is out of reach, for a tool that points down")
         why = f"which is nearer to {name}" if pick is picks[0] else f"which can reach for {name}"
         return (
             moving.make_room(pick.hand, at, vector.add(at, way(pick)))

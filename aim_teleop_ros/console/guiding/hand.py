@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, Vector
-from aim_teleop_ros.scene.fingers import Fingers
+from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene.fingers import Fingers, links_after
 
 UPRIGHT = math.radians(3)
 _WRIST_SPARE = math.radians(25)  # for the turn that the wrist takes up as the arm swings
@@ -27,6 +28,8 @@ class Hand(NamedTuple):
     presses: bool
     can_reach: Callable[[Vector], bool]  # a place for the tool, pointing down
     is_firm: bool = True  # It squeezes what it holds as hard as it can.
+    is_blocked: bool = False  # It was last stopped here, on its way down.
+    least_height: float = 0.0  # m over the table, to which its clearance lets the fingertips come
 
     @property
     def tips(self) -> Vector:
@@ -42,3 +45,16 @@ class Hand(NamedTuple):
 
     def can_turn(self, angle: float) -> bool:
         return self.wrist[0] + _WRIST_SPARE < angle < self.wrist[1] - _WRIST_SPARE
+
+
+def clearance_reach(robot: Robot, arm_id: str) -> float:
+    """Return how far beyond the tool point, along its z axis, the hand keeps the table away."""
+    arm, poses = robot.arms[arm_id], robot.urdf.poses(robot.home)
+    links, tool_from_world = links_after(robot, arm.joints[-1:]), poses[arm.tool].inverse()
+    reaches = (
+        (tool_from_world @ poses[each.link]).apply(end)[2] + each.radius + each.clearance
+        for each in robot.profile.capsules
+        for end in (each.start, each.end)
+        if each.link in links
+    )
+    return max(reaches, default=0.0)

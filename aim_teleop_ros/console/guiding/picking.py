@@ -41,7 +41,8 @@ class Pick:
     ) -> None:
         self._surfaces, self.hand, self._name = surfaces, hand, name
         self._has_axis = has_axis and not hand.fingers.is_one_sided
-        height = surfaces.span(name)[1] - depth
+        low, top = surfaces.span(name)
+        height = min(max(top - depth, low + hand.least_height), top - AT_HEIGHT)
         outline = surfaces.corners(name, over=height)[:, :2]
         x, y = ((outline.min(axis=0) + outline.max(axis=0)) / 2).tolist()
         self.tips: Vector = x, y, height  # where the middle of the fingertips is to be
@@ -49,7 +50,12 @@ class Pick:
 
     @property
     def fits(self) -> bool:
-        return self._width <= self.hand.fingers.span
+        """Whether the open fingers span the part, and have some of it between them."""
+        fingers = self.hand.fingers
+        heading = _heading(quaternion.rotate(self.hand.tool.wxyz, fingers.closing)) + self._turn
+        half = self._width / 2 * np.array([math.cos(heading), math.sin(heading)])
+        gaps, tops = self._surfaces.gaps(self._name, np.linspace(-half, half, 9) + self.tips[:2])
+        return self._width <= fingers.span and bool((gaps[:, tops > self.tips[2]] < CENTRED).any())
 
     def can_reach(self, moved_by: Vector = vector.ZERO) -> bool:
         """Return whether the arm can hold the part where it is, or once it has been moved so."""
@@ -63,6 +69,7 @@ class Pick:
         aside = (self._width / 2 + _SPARE + CENTRED) * hand.fingers.is_one_sided
         middle = hand.tool.apply(vector.scale(hand.fingers.closing, aside))
         way, drop = level(vector.subtract(self.tips, middle)), hand.tips[2] - height
+        low, top = self._surfaces.span(name)
         is_around = drop < AT_HEIGHT and vector.norm(way) < LOCKS_WITHIN
         is_narrow = hand.opening * hand.fingers.span < 0.5 * self._width
         if is_narrow if is_around else not hand.is_open:
@@ -72,11 +79,14 @@ class Pick:
         if abs(self._turn) > _LINED_UP:
             words = f"Turn the tool, so that the fingers close on the ends of {name}"
             return moving.lift(hand) or Step(words, turn=self._turn)
-        low, top = self._surfaces.span(name)
         if drop < -3 * AT_HEIGHT and height > low + DEEP:
             return Step(f"Raise the tool, to grip {name} higher up", by=(0.0, 0.0, -drop))
+        if is_around and hand.is_firm:
+            return Step(f"The fingers have stopped on something beside {name}. Try another turn")
         if is_around:
             return Step(f"Hold Close, until the fingers have {name}", "x")
+        if hand.is_blocked and not has_axis:
+            return Step(f"Something stops the hand over {name}. Raise it, and try another turn")
         above = hand.tips[2] - top
         locks = has_axis and (hand.mode == Mode.INSERT or vector.norm(way) > DEAD_ON)
         if locks and above > 2 * LIFT_TO and hand.mode == Mode.FREE:  # Insert is slow.

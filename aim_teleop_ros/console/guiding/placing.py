@@ -155,7 +155,7 @@ class Placing:
             swing = hand.fingers.span * (1.0 if hand.fingers.is_one_sided else 0.6)
             beside, _ = surfaces.highest(hand.tool.p, hand.tool.p, swing, [name])
             drop = min(drop, hand.tips[2] - beside - AT_HEIGHT)
-            if drop < AT_HEIGHT:
+            if drop < AT_HEIGHT or hand.is_blocked:
                 return self._let_go
         within = min(_OVER, condition.within / 2) if isinstance(condition, At) else _OVER
         if vector.norm(level(way)) > max(within, DEAD_ON):
@@ -164,7 +164,9 @@ class Placing:
             drop = max(-way[2], -verdict.along[2], key=abs)
         words = f"{'Lower' if drop > 0.0 else 'Raise'} {name}"
         step = Step(words, by=(0.0, 0.0, -drop))
-        if not step.can_be_done:
+        if hand.is_blocked and drop > 0.0:
+            step = Step(f"Something stops {name} on its way down. Raise it, and try another turn")
+        elif not step.can_be_done:
             step = Step(f"{verdict.words}; {self._agenda.standings[index].advice}")
         return self._turn(index) or in_mode(hand, Mode.FREE, "to go on") or step
 

@@ -11,7 +11,7 @@ from aim_teleop_ros.robot import Robot
 _GRID = 0.005  # m to which places are rounded, so that answers can be reused
 _WITHIN = 0.003  # m
 _LEVER = 0.06  # m at which a tilt is weighed; 3 degrees then count as `_WITHIN`
-_SPARE = 0.02  # of a joint's range, at either end
+_SPARE = 0.005  # of a joint's range, at either end
 
 
 class Reach:
@@ -23,7 +23,7 @@ class Reach:
         low, high = np.clip([(each.lower, each.upper) for each in joints], -7.0, 7.0).T
         self._bounds = low + _SPARE * (high - low), high - _SPARE * (high - low)
         home = np.clip([robot.home[each.name] for each in joints], *self._bounds)
-        self._starts = home, (low + high) / 2.0
+        self._starts = [home, home]  # The first is the latest solution.
         self._solves = functools.lru_cache(4096)(self._solve)
 
     def __call__(self, point: Vector) -> bool:
@@ -37,8 +37,11 @@ class Reach:
             tool = self._robot.urdf.pose_of(self._arm.tool, joints)
             return np.array([*tool.p, *(_LEVER * each for each in tool.z_axis)]) - wanted
 
-        fits = (
-            least_squares(error, start, bounds=self._bounds, ftol=1e-3, gtol=1e-7, max_nfev=30)
-            for start in self._starts
-        )
-        return any(np.linalg.norm(each.fun) < _WITHIN for each in fits)
+        for start in self._starts:
+            fit = least_squares(
+                error, start, bounds=self._bounds, ftol=0.02, gtol=1e-5, max_nfev=30
+            )
+            if np.linalg.norm(fit.fun) < _WITHIN:
+                self._starts[0] = fit.x
+                return True
+        return False

@@ -20,10 +20,11 @@ class Step(NamedTuple):
     control: str = ""  # the button to use: a key that it stands for, a mode, or an arm's id
     by: Vector = vector.ZERO  # m in the world
     turn: float = 0.0  # rad, anticlockwise as seen from above
+    is_dead_end: bool = False  # The goal cannot be met from above, wherever the arms are.
 
     @property
     def can_be_done(self) -> bool:
-        """Whether it names something to do. If not, its words say why the guide cannot go on."""
+        """Whether it names a control to use, or a move that is worth making."""
         return bool(self.control or self.turn) or max(map(abs, self.by)) > _WORTH_SAYING
 
     def with_reason(self, why: str) -> "Step":
@@ -45,3 +46,7 @@ class Step(NamedTuple):
 
     def leads_to(self, tool: Pose) -> Vector | None:
         return vector.add(tool.p, self.by) if any(self.by) else None
+
+
+def dead_end(words: str) -> Step:
+    return Step(words, is_dead_end=True)

@@ -1,5 +1,6 @@
 """A policy is shown what its dataset holds, in the dataset's units."""
 
+import contextlib
 import json
 import threading
 
@@ -14,7 +15,6 @@ from hypothesis import strategies as st
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes import evaluation
-from aim_teleop_ros.episodes.cached import renderer
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.export import statistics
 from aim_teleop_ros.errors import TeleopError
@@ -26,6 +26,7 @@ from support.policies import creeping, policy_server, reply_with
 CELL = Cell("so101", "block_in_bin")
 JAW = (-0.174533, 1.74533)  # rad, in the maker's model. LeRobot calls these 0 and 100.
 SEED = 3
+ONE_TRY = ("--robot", "so101", "--scene", "block_in_bin", "--seeds", "1")
 
 
 @pytest.fixture(scope="module")
@@ -41,16 +42,16 @@ def exported(demos, folder, *options):
 
 @pytest.fixture(scope="module")
 def dataset(demos, tmp_path_factory):
-    yield exported(demos, tmp_path_factory.mktemp("datasets") / "lerobot")
-    renderer.cache_clear()  # A renderer must be freed before the interpreter ends.
+    return exported(demos, tmp_path_factory.mktemp("datasets") / "lerobot")
 
 
 def column(dataset, key):
     return np.array(pq.read_table(dataset / "data/chunk-000/file-000.parquet")[key].to_pylist())
 
 
-def played_back(dataset, actions):
-    """Return the result of a policy that recites `actions`, and the requests that it was sent."""
+@contextlib.contextmanager
+def reciting(actions):
+    """Yield the address of a policy that recites `actions`, and the requests that it is sent."""
 
     def recite(request):
         seen.append(request)
@@ -59,6 +60,11 @@ def played_back(dataset, actions):
 
     seen = []
     with policy_server(recite) as url:
+        yield url, seen
+
+
+def played_back(dataset, actions):
+    with reciting(actions) as (url, seen):
         options = Options.parsed(str(dataset), "")
         return evaluation.trial(url, CELL, "", len(actions) / 20 + 3, SEED, options), seen
 
@@ -75,9 +81,11 @@ def test_an_so101s_dataset_has_lerobots_names_degrees_and_percent(dataset):
     assert column(dataset, "action")[:, 5].min() == pytest.approx(closed, abs=0.1)
 
 
-def test_a_policy_sees_its_datasets_frames_and_the_datasets_actions_do_the_task(dataset):
-    result, seen = played_back(dataset, column(dataset, "action"))
-    assert result.why_not == "" and seen[0]["prompt"] == "block inside bin"
+def test_a_policy_sees_its_datasets_frames_and_the_datasets_actions_do_the_task(dataset, capsys):
+    words = ["--first-seed", str(SEED), "--policy-features", str(dataset), "--seconds", "20"]
+    with reciting(column(dataset, "action")) as (url, seen):
+        assert main(["evaluate", url, *ONE_TRY, *words]) == 0
+    assert "1 of 1 succeeded" in capsys.readouterr().out and seen[0]["prompt"] == "block inside bin"
     states = column(dataset, "observation.state")
     assert seen[0]["observation.state"] == pytest.approx(states[0], abs=0.1)
     # A reply's actions pass the filter and the limiter again, so the robot is a few frames late.
@@ -117,8 +125,7 @@ def test_another_robots_dataset_is_an_error_and_not_a_score(dataset):
 def test_an_evaluation_says_that_it_waits_and_gives_up_on_a_server_that_never_answers(capfd):
     is_over = threading.Event()
     with policy_server(lambda _: is_over.wait(60) and None) as url:
-        words = ["--robot", "so101", "--scene", "block_in_bin", "--policy-wait", "3.5"]
-        assert main(["evaluate", url, "--seeds", "1", *words]) == 2
+        assert main(["evaluate", url, *ONE_TRY, "--policy-wait", "3.5"]) == 2
         is_over.set()
     errors = capfd.readouterr().err
     assert "waiting for the policy" in errors and "no answer in 3.5 s" in errors

@@ -47,6 +47,7 @@ def robot(tmp_path_factory):
     (folder / "r1.urdf").write_text(
         (CONFIG / "robots/r1.urdf").read_text().replace("</robot>", MARKER)
     )
+    (folder / "policy.yaml").write_text("sizes: {side: [160, 120]}")
     seen = []
 
     def lowers(observation):
@@ -57,6 +58,7 @@ def robot(tmp_path_factory):
         "robot": folder / "r1.yaml",
         "scene": folder / "cell.yaml",
         "episodes": folder / "demos",
+        "policy_features": folder / "policy.yaml",
         "headset": "true",
         "headset_port": free_port(),
     }
@@ -177,6 +179,7 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
         page.get_by_text(f"{kept + 1} kept").wait_for()
         assert page.errors == []
     assert robot.seen[-1]["prompt"] == "lower it"
+    assert robot.seen[-1]["observation.images.side"].shape == (120, 160, 3)
     notes = json.loads(
         (Collection(robot.folder / "demos").episodes()[-1] / "episode.json").read_text()
     )

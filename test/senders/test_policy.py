@@ -169,7 +169,8 @@ def with_one(column, value):
     ("answer", "words"),
     [
         (lambda _: None, "has failed"),
-        (lambda _: "Traceback (most recent call last):\nKeyError: 'images'", "KeyError: 'images'"),
+        (lambda _: "Traceback (most recent call last):\nKeyError: 'images'", "features' request"),
+        (lambda _: "Traceback (most recent call last):\nMemoryError: full", "MemoryError: full"),
         (lambda _: b"\xc1 not msgpack", "has failed"),
         (lambda _: b"\x80", "no actions"),
         (lambda _: reply_with(np.zeros((5, 14))), "(5, 14)"),

@@ -196,6 +196,13 @@ def test_a_waypoint_that_its_mode_cannot_reach_fails_with_the_cause(name, said):
         run.run(read_waypoints(CASES / f"scripts/{name}.yaml")(run.context))
 
 
+def test_a_shift_in_insert_may_stray_a_little_from_the_tools_axis_but_not_far(script):
+    run = LockStep()
+    run.run(script("waypoints: [{by: [0, 0, 0.01], mode: insert}]")(run.context))
+    with pytest.raises(ScriptFailure, match="because insert moves only along"):
+        run.run(script("waypoints: [{by: [0, 0, 0.1], mode: insert}]")(run.context))
+
+
 def test_a_script_fails_if_the_fingers_push_the_tool_off_its_last_waypoint(script):
     desk = Desk(script=script("waypoints: [{grip: 0}]"))
 

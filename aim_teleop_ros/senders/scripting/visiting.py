@@ -69,8 +69,10 @@ def visit(
     tolerance = Tolerance.of(waypoint.tolerance) if waypoint.tolerance else ARRIVED
     if waypoint.tolerance_deg:
         tolerance = tolerance._replace(angle=math.radians(waypoint.tolerance_deg))
-    is_locked = mode == Mode.INSERT and (yield from _is_locked(context, arm))
-    approach = _Approach(context, arm, goal, is_locked, bool(waypoint.rpy_deg or waypoint.home))
+    is_on_axis = mode == Mode.INSERT and (
+        bool(waypoint.by) or (yield from _is_locked(context, arm))
+    )
+    approach = _Approach(context, arm, goal, is_on_axis, bool(waypoint.rpy_deg or waypoint.home))
     approach.check_mode(tolerance)
 
     if (asks_travel or waypoint.home) and mode == Mode.FREE:
@@ -122,20 +124,21 @@ class _Approach:
         context: The script's.
         arm: The arm's id.
         goal: The tool's, in the world.
-        is_locked: Whether `insert` draws the tool onto a fixture's axis, and the goal with it.
+        is_on_axis: Whether a goal near the tool's axis counts as lying on it. That holds in `insert`
+            for a relative move, and when the tool is drawn onto a fixture's axis.
         has_orientation: Whether the waypoint states one. If not, the orientation is not judged.
     """
 
     def __init__(
-        self, context: ScriptContext, arm: str, goal: Pose, is_locked: bool, has_orientation: bool
+        self, context: ScriptContext, arm: str, goal: Pose, is_on_axis: bool, has_orientation: bool
     ) -> None:
         self._context, self._arm, self._hand = context, arm, context.hands[arm]
-        self._goal, self._is_locked, self._has_orientation = goal, is_locked, has_orientation
+        self._goal, self._is_on_axis, self._has_orientation = goal, is_on_axis, has_orientation
 
     def wanted(self) -> Pose:
         """Return the pose that the tool must reach."""
         goal, tool = self._goal, self._context.commanded(self._arm)
-        if self._is_locked:
+        if self._is_on_axis:
             aside = vector.across(vector.subtract(goal.p, tool.p), tool.z_axis)
             is_captured = vector.norm(aside) <= CAPTURE_RADIUS
             goal = shifted(self._followed(goal), vector.ZERO if is_captured else aside)

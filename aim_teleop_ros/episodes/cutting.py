@@ -18,6 +18,7 @@ from aim_teleop_ros.scene.grasp import Grasp
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.solids import DOWN, Solids
 
+OPENS = 0.01  # of a grip, by which a release begins
 _NEAR = 0.045  # m from where a part is gripped or let go, within which the motion is kept
 _MOVED = 0.02  # m by which a part must move to count as carried or pushed
 _TURNED = 0.2  # rad, the same
@@ -53,7 +54,8 @@ class Carry(NamedTuple):
     pick: Segment
     place: Segment
     tool_from_part: Pose  # as `place` begins
-    released_at: Pose  # the part's pose in the world
+    released_at: Pose  # the part's pose in the world, just before the fingers are told to open
+    meets_goal: bool = False  # whether the part is in its goal's place once it has settled
 
 
 class _Hold(NamedTuple):
@@ -83,13 +85,17 @@ def carries_in(take: Take, robot: Robot, scene: Scene) -> list[Carry]:
     carries = []
     for hold in kept:
         is_last = not any(each.part == hold.part and each.last > hold.last for each in kept)
-        goal, poses = goals.get(hold.part) if is_last else None, take.parts[hold.last]
+        poses = take.parts[hold.last]
+        settled = task.judge(scene, take.parts[min(hold.last + _FALLS, len(take) - 1)])
+        is_placed = any(each.part == hold.part and each.verdict.met for each in settled)
+        goal = goals.get(hold.part) if is_last or is_placed else None
         anchor = _goal_anchor(goal, cast, hold, poses) if goal else _beneath(scene, hold, poses)
         anchor = anchor if anchor in poses else WORLD
-        if goal:
+        if goal and is_last:
             _refuse_push_after(take, hold, anchor)
         own = [each for each in holds if each.arm == hold.arm]
-        carries.append(_carry(take, robot, scene, points[hold.arm], hold, own, anchor))
+        carry = _carry(take, robot, scene, points[hold.arm], hold, own, anchor)
+        carries.append(carry._replace(meets_goal=is_placed))
     carried = {each.part for each in carries}
     for before, after in zip(task.judge(scene, take.parts[0]), standings, strict=True):
         goal = goals[after.part]
@@ -199,6 +205,7 @@ def _carry(
     )
     height = float(np.ptp(convex.corners(solids)[:, 2]))  # A long part must start outside its hole.
     over, gone = _around(points, hold.last, lifted, after, max(_NEAR, height))
+    opens = (n for n in range(over, hold.last) if points[n + 1].grip > points[over].grip + OPENS)
     poses = take.parts[over]
     tool = robot.urdf.pose_of(robot.arms[hold.arm].tool, take.measured_at(over))
     return Carry(
@@ -207,7 +214,7 @@ def _carry(
         Segment(hold.part, take.parts[near][hold.part], _without_waits(points[near : lifted + 1])),
         Segment(anchor, poses.get(anchor, IDENTITY), _without_waits(points[over : gone + 1])),
         tool.inverse() @ poses[hold.part],
-        take.parts[hold.last][hold.part],
+        take.parts[next(opens, hold.last)][hold.part],
     )
 
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.cutting import Carry, Segment
-from aim_teleop_ros.geometry import IDENTITY, Pose, vector
+from aim_teleop_ros.episodes.cutting import OPENS, Carry, Segment
+from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import blended, shifted
+from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.scene.symmetry import Symmetry
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
@@ -20,6 +21,10 @@ from aim_teleop_ros.sim.mujoco.world import Diverged
 MOST_TRIES = 8  # for one layout
 _WIDE_TURN = math.radians(45)  # beyond which the hand first tries not to turn with a part
 _STAND_OFFS = (0.0, 0.03, 0.06)  # m behind a segment's start, to which the arm travels
+_SETTLING = 1.5  # s in which a part that has been let go must drop into its place
+_CAUGHT = 0.0015  # m short of the demonstration's depth, at which an inserted part has caught
+_HOME = 0.0001  # m short of that depth, at which the twisting ends
+_TWIST, _TWISTS, _TWISTING = math.radians(6), 4, 4.0  # the widest twist, their number, and seconds
 _RECORDED_REST = 0.3  # s at the end of an episode
 
 
@@ -117,14 +122,30 @@ class _Playback:
 
         self.progress += 1
         way = self._choose(self._place_frames(carry))
-        tool = world.robot.urdf.pose_of(world.robot.arms[carry.arm].tool, world.positions())
-        regripped = carry.tool_from_part @ (world.parts()[name] @ part_from_model).inverse() @ tool
+
+        def regripped() -> Pose:
+            tool = world.robot.urdf.pose_of(world.robot.arms[carry.arm].tool, world.positions())
+            return carry.tool_from_part @ (world.parts()[name] @ part_from_model).inverse() @ tool
+
         self._doing = f"carrying {name}"
-        yield from self._travel(carry, carry.place, way, regripped)
+        yield from self._travel(carry, carry.place, way, regripped())
         self._check_held(carry, "it slipped out of the fingers")
         self._doing = f"placing {name}"
-        yield from self._follow(carry, carry.place, way, regripped)
+        # A round part rolls in the fingers on the way, by enough to put a gear out of step.
+        correction = regripped()
+        start = way.frame @ carry.place.points[0].tool @ correction
+        yield from self._context.move_at(carry.arm, start, linear=0.1)
+        yield from self._follow(carry, carry.place, way, correction)
+        if carry.meets_goal and not (
+            yield from self._context.until(lambda: not self._misplaced(name), _SETTLING)
+        ):
+            raise ScriptFailure(self._misplaced(name))
         self.progress += 1
+
+    def _misplaced(self, part: str) -> str:
+        """Return why the part is in the place of none of its goals, or nothing if it is in one."""
+        verdicts = [each.verdict for each in self._run.judge.placements if each.part == part]
+        return "" if any(each.met for each in verdicts) else verdicts[0].words
 
     def _check_held(self, carry: Carry, otherwise: str) -> None:
         if carry.part not in self._run.judge.grasps[carry.arm].held:
@@ -171,11 +192,35 @@ class _Playback:
     ) -> Steps:
         """`regripped` makes up for a part that lies differently in the fingers than it did."""
         context, points = self._context, segment.points
-        hand = context.hands[carry.arm]
+        hand, is_checked = context.hands[carry.arm], segment is carry.pick
         for share in context.shares(len(points) / RATE):
             frame, between = divmod(share * (len(points) - 1), 1.0)
             point, following = points[int(frame)], points[min(int(frame) + 1, len(points) - 1)]
+            if not is_checked and following.grip > points[0].grip + OPENS:
+                is_checked = True
+                yield from self._work_in(carry, way.frame.apply(carry.released_at.p))
             hand.pose = way.frame @ blended(point.tool, following.tool, between) @ regripped
             hand.mode = following.mode
             hand.set_grip(following.grip)
             yield context.packet()
+
+    def _work_in(self, carry: Carry, place: Vector) -> Steps:
+        """Twist an inserted part either way, if it has caught short of where it is to be let go."""
+        context, hand = self._context, self._context.hands[carry.arm]
+        start, axis = hand.pose, hand.pose.z_axis
+
+        def short() -> float:
+            return vector.dot(vector.subtract(place, self._run.world.parts()[carry.part].p), axis)
+
+        if hand.mode == Mode.FREE or (yield from context.until(lambda: short() < _CAUGHT, 0.5)):
+            return
+        hand.mode = Mode.INSERT
+        yield from context.hold(0.05)
+        push = vector.scale(axis, short() + _CAUGHT)
+        for share in context.shares(_TWISTING):
+            if short() < _HOME:
+                break
+            angle = _TWIST * share * math.sin(math.tau * _TWISTS * share)
+            hand.pose = shifted(start, push, vector.scale(axis, angle))
+            yield context.packet()
+        yield from context.move({carry.arm: shifted(start, push)}, 0.2)

@@ -59,6 +59,14 @@ def test_new_layouts_end_with_the_gear_on_a_pin_and_a_second_run_only_adds(tmp_p
         assert set(take.drivers) <= {"script", ""}
 
 
+def test_the_whole_gearbox_is_multiplied_although_its_gears_roll_in_the_fingers(tmp_path):
+    one = demonstrate(Cell("r1", "gearbox_full"), tmp_path / "one").folder
+    run_multiply(one, 2, tmp_path / "many")
+    assert (ends := last_poses(tmp_path / "many"))
+    for parts in ends:
+        assert millimetres(parts, "sun") == pytest.approx((0, 0, 9), abs=1.5)
+
+
 def test_a_collection_with_no_success_cannot_be_multiplied(tmp_path, capsys):
     folder = collection_of(tmp_path / "one", ("nothing", {"cameras": ()}))
     assert run_multiply(folder, 2, tmp_path / "many") == 2

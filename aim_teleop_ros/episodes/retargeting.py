@@ -71,6 +71,8 @@ class _Playback:
     def __init__(self, run: LockStep, carries: Sequence[Carry], choices: Counter[int]) -> None:
         self._run, self._context, self._carries, self._choices = run, run.context, carries, choices
         self._symmetries = {goal.part: goal.symmetry for goal in run.world.scene.goals}
+        # Corrections add pauses that a policy would learn, so only meshing parts get them.
+        self._has_mates = any(goal.mates for goal in run.world.scene.goals)
         self._doing = "starting"
         self.heard = simulated.listen_to(run)
         self.progress = 0  # the number of segments that were finished
@@ -128,13 +130,12 @@ class _Playback:
             return carry.tool_from_part @ (world.parts()[name] @ part_from_model).inverse() @ tool
 
         self._doing = f"carrying {name}"
-        yield from self._travel(carry, carry.place, way, regripped())
+        yield from self._travel(carry, carry.place, way, correction := regripped())
         self._check_held(carry, "it slipped out of the fingers")
         self._doing = f"placing {name}"
-        # A round part rolls in the fingers on the way, by enough to put a gear out of step.
-        correction = regripped()
-        start = way.frame @ carry.place.points[0].tool @ correction
-        yield from self._context.move_at(carry.arm, start, linear=0.1)
+        if self._has_mates:  # A gear rolls in the fingers on the way, enough to be out of step.
+            start = way.frame @ carry.place.points[0].tool @ (correction := regripped())
+            yield from self._context.move_at(carry.arm, start, linear=0.1)
         yield from self._follow(carry, carry.place, way, correction)
         if carry.meets_goal and not (
             yield from self._context.until(lambda: not self._misplaced(name), _SETTLING)
@@ -192,12 +193,12 @@ class _Playback:
     ) -> Steps:
         """`regripped` makes up for a part that lies differently in the fingers than it did."""
         context, points = self._context, segment.points
-        hand, is_checked = context.hands[carry.arm], segment is carry.pick
+        hand, may_catch = context.hands[carry.arm], self._has_mates and segment is carry.place
         for share in context.shares(len(points) / RATE):
             frame, between = divmod(share * (len(points) - 1), 1.0)
             point, following = points[int(frame)], points[min(int(frame) + 1, len(points) - 1)]
-            if not is_checked and following.grip > points[0].grip + OPENS:
-                is_checked = True
+            if may_catch and following.grip > points[0].grip + OPENS:
+                may_catch = False
                 yield from self._work_in(carry, way.frame.apply(carry.released_at.p))
             hand.pose = way.frame @ blended(point.tool, following.tool, between) @ regripped
             hand.mode = following.mode

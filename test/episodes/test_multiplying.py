@@ -62,7 +62,8 @@ def test_new_layouts_end_with_the_gear_on_a_pin_and_a_second_run_only_adds(tmp_p
 def test_the_whole_gearbox_is_multiplied_although_its_gears_roll_in_the_fingers(tmp_path):
     one = demonstrate(Cell("r1", "gearbox_full"), tmp_path / "one").folder
     run_multiply(one, 2, tmp_path / "many")
-    assert (ends := last_poses(tmp_path / "many"))
+    ends = last_poses(tmp_path / "many")
+    assert ends
     for parts in ends:
         assert millimetres(parts, "sun") == pytest.approx((0, 0, 9), abs=1.5)
 

@@ -24,7 +24,9 @@ from support.referee import Referee
 
 FAULTS = ("", "misses", "aside", "keeps", "drops", "edge", "far", "ajar", "rolls", "hovers", "")
 SEEDS = int(os.environ.get("AIM_TELEOP_SEEDS", 2 * len(FAULTS)))
-LAG = 8  # looks, or 0.4 s, by which a measurement of a hold may trail the contacts
+# In looks at 20 Hz, how far a hold may trail the contacts: at its start, and at the manual's 0.6 s
+# plus the time for a part to slip 8 mm.
+BEGINS, ENDS = 8, 18
 # The table's top, the part's size, where the part and its place are, and the tool's yaw.
 ROBOTS = {
     "r1": (0.9, (0.03, 0.05), (0.57, 0.1), (0.57, 0.28), -30.0),
@@ -102,7 +104,8 @@ class Case:
 
 def watch_holds(run, referee):
     """Check at 20 Hz that the part is called held exactly while both fingers press on it."""
-    pinched, called, record = deque(maxlen=2 * LAG), deque(maxlen=2 * LAG), run.after_cycle
+    pinched, record = deque([False] * BEGINS, maxlen=BEGINS), run.after_cycle
+    between = deque(maxlen=ENDS)
     cycles = itertools.count()
 
     def check():
@@ -110,10 +113,11 @@ def watch_holds(run, referee):
         if next(cycles) % 3:
             return
         pinched.append(referee.is_pinched("part"))
-        called.append("part" in run.judge.held)
-        if len(called) == called.maxlen:
-            assert any(pinched) or not called[LAG], f"held at {run.now:.1f} s, with no pinch"
-            assert called[LAG] or not all(pinched), f"pinched at {run.now:.1f} s, and not held"
+        between.append(pinched[-1] or referee.is_between_fingers("part"))
+        if "part" in run.judge.held:
+            assert any(between), f"held at {run.now:.1f} s, away from the fingers"
+        else:
+            assert not all(pinched), f"pinched at {run.now:.1f} s, and not held"
 
     run.after_cycle = check
 

@@ -36,6 +36,17 @@ class Referee:
     def is_pinched(self, part):
         return set(_FINGERS[self._robot]) <= self.touching(part)
 
+    def is_between_fingers(self, part):
+        """Whether each finger is within 1 mm of the part, so that it may or may not be held."""
+        model, geom = self._model, self._model.body(part).geomadr[0]
+        return all(
+            any(
+                mujoco.mj_geomDistance(model, self._data, geom, each, 0.002, None) < 0.001
+                for each in np.flatnonzero(model.geom_bodyid == model.body(finger).id)
+            )
+            for finger in _FINGERS[self._robot]
+        )
+
     def speed(self, part):
         """In m/s, with its spin counted at 20 mm from its centre."""
         velocity = self._data.joint(f"part:{part}").qvel

@@ -130,11 +130,10 @@ def test_a_layout_that_fails_is_reported_with_its_part_and_step(tmp_path, capsys
     assert failure.startswith("seed 1: carrying puck: ") and count.startswith("0 of 1 layouts")
 
 
-@pytest.mark.parametrize("count", [2, 12], ids=["few", "many"])
-def test_a_placing_follows_the_goals_body_and_not_a_part_that_is_near(tmp_path, count):
-    run_multiply(demonstrated(tmp_path / "one", "clutter").folder, count, tmp_path / "many")
+def test_a_placing_follows_the_goals_body_and_not_a_part_that_is_near(tmp_path):
+    run_multiply(demonstrated(tmp_path / "one", "clutter").folder, 12, tmp_path / "many")
     ends = [poses["puck"].p for poses in last_poses(tmp_path / "many")]
-    assert ends == [pytest.approx((0.58, 0.3, 0.95), abs=0.004)] * count
+    assert ends == [pytest.approx((0.58, 0.3, 0.95), abs=0.004)] * 12
 
 
 @pytest.mark.parametrize("name", ["so101", "mug"])

@@ -1,5 +1,6 @@
 """A camera's picture, to and from the bytes of a CompressedImage."""
 
+import functools
 import io
 import time
 from typing import NamedTuple
@@ -29,9 +30,14 @@ def size_of(data: bytes) -> tuple[int, int] | None:
         return None
 
 
+@functools.cache
+def _our_header() -> bytes:
+    return encode(np.zeros((8, 8, 3), np.uint8))[:_TABLES_END]
+
+
 def is_ours(data: bytes) -> bool:
     """Return whether a JPEG has the encoder settings that `encode` uses."""
-    return data[:_TABLES_END] == encode(np.zeros((8, 8, 3), np.uint8))[:_TABLES_END]
+    return data.startswith(_our_header())
 
 
 class Shot(NamedTuple):

@@ -41,7 +41,6 @@ class Holding:
         names = [part.name for part in parts] + [each.frame for each in fixtures]
         self._names = [name for name in dict.fromkeys(names) if name not in frames.robot.urdf.links]
         self._turns = itertools.cycle(self._names)
-        self._near: dict[str, list[str]] = {arm_id: [] for arm_id in self._grasps}
         self._now, self._due = 0.0, dict.fromkeys(self._grasps, -math.inf)
 
     def held(self, arm_id: str) -> tuple[str, ...]:
@@ -54,7 +53,7 @@ class Holding:
         for arm_id, due in self._due.items():
             if now >= due and self._may_hold(arm_id):
                 in_turn = itertools.islice(self._turns, _IN_TURN)
-                self._update(arm_id, self._look_up([*self._near[arm_id], *in_turn]))
+                self._update(arm_id, self._look_up([*self._grasps[arm_id].near, *in_turn]))
                 return
 
     def refresh(self, arm_id: str) -> tuple[str, ...]:
@@ -67,9 +66,8 @@ class Holding:
         return bool(self._names and (self._asked(arm_id) < WIDE_OPEN or self.held(arm_id)))
 
     def _update(self, arm_id: str, poses: dict[str, Pose]) -> None:
-        grasp = self._grasps[arm_id]
-        grasp.update(self._now, self._joints(), poses, self._asked(arm_id))
-        self._near[arm_id], self._due[arm_id] = grasp.near, self._now + _PERIOD
+        self._grasps[arm_id].update(self._now, self._joints(), poses, self._asked(arm_id))
+        self._due[arm_id] = self._now + _PERIOD
 
     def _look_up(self, names: Sequence[str]) -> dict[str, Pose]:
         poses = {}

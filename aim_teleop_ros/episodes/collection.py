@@ -113,7 +113,7 @@ def check_fits(folder: str | Path, cell: Cell) -> Path:
 
 
 class Collection:
-    """For reading, which writes nothing, and can be done while another process adds episodes."""
+    """Reads a collection. It writes nothing, so another process may add episodes meanwhile."""
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser().absolute()
@@ -226,7 +226,7 @@ class Collection:
 
 
 class OpenCollection(Collection):
-    """For adding episodes, by one process at a time. It makes a new folder, and upgrades an old one."""
+    """Adds episodes, from one process at a time. It makes a new folder, or upgrades an old one."""
 
     def __init__(self, folder: str | Path, cell: Cell) -> None:
         path = check_fits(folder, cell)

@@ -105,7 +105,7 @@ class Body:
 
     @cached_property
     def coarse_solids(self) -> tuple[Shape, ...]:
-        """Its solids for the arms to keep clear of, in which each mesh has fewer pieces."""
+        """The solids that the arms keep clear of. Each mesh has fewer pieces than in `solids`."""
         whole = (shape for shape in self.visuals if shape.kind == "mesh")
         pieces = (
             piece for shape in whole for piece in meshes.convex_pieces(shape, detail.AVOIDANCE)

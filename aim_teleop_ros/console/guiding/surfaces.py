@@ -43,7 +43,7 @@ class Surfaces:
         self.poses = self._furniture | dict(parts)
 
     def corners(self, name: str, over: float = -math.inf) -> np.ndarray:
-        """In the world, of those of the body's solids that reach above the height `over`."""
+        """Return the corners, in the world, of the body's solids that reach above `over`."""
         solids = (convex.moved(self.poses[name], each) for each in self._solids[name].corners)
         return np.concatenate([each for each in solids if each[:, 2].max() > over])
 

@@ -12,12 +12,13 @@ from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.geometry.arrival import mm
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.fingers import fingers_of
-from aim_teleop_ros.scene.goals import Goal, mm
+from aim_teleop_ros.scene.goals import Goal
 from aim_teleop_ros.scene.success import Judge
 from aim_teleop_ros.senders.hands import arm_name
 

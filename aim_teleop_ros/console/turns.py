@@ -45,7 +45,7 @@ class Turns:
             shown["headline"] = _WATCHING._asdict()
         return shown if page is self._asker else shown | {"notice": ""}
 
-    def release(self, why: str | None) -> None:
+    def release(self, why: str) -> None:
         if self.in_use:
             self._sender.submit(requests.Release(why))
 

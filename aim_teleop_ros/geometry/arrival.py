@@ -22,11 +22,16 @@ class Tolerance(NamedTuple):
 ARRIVED = Tolerance()
 
 
+def mm(metres: float) -> str:
+    """Return a length in words, such as "12 mm". One under 10 mm has a decimal."""
+    return f"{1e3 * abs(metres):.{int(abs(metres) < 0.01)}f} mm"
+
+
 def shortfall(measured: Pose, goal: Pose, tolerance: Tolerance = ARRIVED) -> str:
     """Return how far the tool is from its goal, such as "12 mm", or nothing if it has arrived."""
     distance, angle = measured.distance_to(goal), measured.angle_to(goal)
     faults = (
-        f"{1e3 * distance:.{int(distance < 0.01)}f} mm" * (distance > tolerance.distance),
+        mm(distance) * (distance > tolerance.distance),
         f"{math.degrees(angle):.0f} degrees" * (angle > tolerance.angle),
     )
     return " and ".join(filter(None, faults))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, quaternion, vector
+from aim_teleop_ros.geometry.arrival import mm
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.symmetry import Symmetry
 
@@ -78,10 +79,6 @@ class Goal:
         fault = f"{math.degrees(abs(spin)):.0f} degrees out of step"
         words = fault if verdict.met else f"{verdict.words}, {fault}"
         return verdict._replace(met=False, words=words, angle=abs(spin), spin=spin)
-
-
-def mm(metres: float) -> str:
-    return f"{1e3 * abs(metres):.{int(abs(metres) < 0.01)}f} mm"
 
 
 def _turn_fault(angle: float, most: float | None) -> str:

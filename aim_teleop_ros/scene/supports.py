@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from aim_teleop_ros.geometry import Pose, Vector, vector
-from aim_teleop_ros.scene.goals import Frames, Verdict, mm, verdict_of
+from aim_teleop_ros.geometry.arrival import mm
+from aim_teleop_ros.scene.goals import Frames, Verdict, verdict_of
 from aim_teleop_ros.scene.solids import DOWN, Solids, widest_opening
 
 # The offset keeps these directions from running along the walls of a square container.

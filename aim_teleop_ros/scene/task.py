@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, Vector
-from aim_teleop_ros.scene.goals import Frames, Goal, OnAxis, Verdict, mm
+from aim_teleop_ros.geometry.arrival import mm
+from aim_teleop_ros.scene.goals import Frames, Goal, OnAxis, Verdict
 from aim_teleop_ros.scene.model import Scene
 
 _TAKES_THE_PLACE = 0.02  # m from a goal's place, within which a part stands in for one like it

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.angles import Convention
-from aim_teleop_ros.scene.goals import mm
+from aim_teleop_ros.geometry.arrival import mm
 
 _WAYS = (
     (("forward", "W"), ("back", "S")),

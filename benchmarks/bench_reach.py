@@ -16,13 +16,13 @@ import mujoco
 import numpy as np
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.frames import Attachment
-from aim_teleop_ros.control.timing import PERIOD
-from aim_teleop_ros.demo.lockstep import LockStep
+from aim_teleop_ros.control.state.frames import Attachment
+from aim_teleop_ros.control.tick.timing import PERIOD
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link import ArmTarget, Targets, wire
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance
 from aim_teleop_ros.robot.kinematics import Kinematics

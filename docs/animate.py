@@ -17,7 +17,7 @@ from PIL import Image  # noqa: E402
 
 from aim_teleop_ros.demo.assembly import Assembly  # noqa: E402
 from aim_teleop_ros.demo.assembly.gearbox import Gearbox  # noqa: E402
-from aim_teleop_ros.demo.lockstep import LockStep  # noqa: E402
+from aim_teleop_ros.lockstep import LockStep  # noqa: E402
 from aim_teleop_ros.parameters import Parameters  # noqa: E402
 from aim_teleop_ros.sim.mujoco.model import add_shape  # noqa: E402
 

@@ -12,11 +12,11 @@ from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.lag.replayed import ReplayedLag, ReplayedLags
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.bags.recorded import stream
-from aim_teleop_ros.control import ticks
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.frames import Attachment
-from aim_teleop_ros.control.setup import Setup
-from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.state.frames import Attachment
+from aim_teleop_ros.control.tick import messages as ticks
+from aim_teleop_ros.control.tick.inputs import TickInput
+from aim_teleop_ros.control.tick.setup import Setup
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import FILTER, declarations

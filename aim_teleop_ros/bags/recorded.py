@@ -8,7 +8,7 @@ from typing import Any
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.channel import Channel
 from aim_teleop_ros.bags.reading import Bag
-from aim_teleop_ros.control.setup import Setup
+from aim_teleop_ros.control.tick.setup import Setup
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import Parameters, declarations
 

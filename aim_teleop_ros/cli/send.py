@@ -116,7 +116,7 @@ def _policy(url: str, args: argparse.Namespace) -> Script:
     options = policy_options(args)
     if importlib.util.find_spec("rclpy") is None:
         return policy_script(url, args.task, no_pictures, options)
-    from aim_teleop_ros.ros.common.pictures import Pictures
+    from aim_teleop_ros.ros.cameras.pictures import Pictures
 
     return policy_script(url, args.task, Pictures(), options)
 

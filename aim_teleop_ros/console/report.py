@@ -11,7 +11,12 @@ from aim_teleop_ros.console.cell import TABLES, Cell, Diagnosis, numbers
 from aim_teleop_ros.console.link_card import LinkCard
 from aim_teleop_ros.console.progress import Progress
 from aim_teleop_ros.console.wording import ON_THE_PAGE, Halts, Wording
-from aim_teleop_ros.control.status import AWAITS_ENGAGE, EARLIER_STACK, IN_WORDS, beyond_state
+from aim_teleop_ros.control.reporting.status import (
+    AWAITS_ENGAGE,
+    EARLIER_STACK,
+    IN_WORDS,
+    beyond_state,
+)
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message

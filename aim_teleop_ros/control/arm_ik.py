@@ -3,22 +3,22 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from aim_teleop_ros.control.arm_drive import ArmDrive
+from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.bounds import is_gentle, why_unbounded
 from aim_teleop_ros.control.drives.guard import ContactGuard
 from aim_teleop_ros.control.drives.known import KnownDrives
 from aim_teleop_ros.control.drives.model import drive_model
 from aim_teleop_ros.control.drives.samples import Samples
-from aim_teleop_ros.control.holding import Holding
 from aim_teleop_ros.control.ik.joint_following import JointFollowing
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
+from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.ik.solver import Goal, Goals, Solver
-from aim_teleop_ros.control.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.planning.surroundings import Surroundings
-from aim_teleop_ros.control.reference import Reference, driver_of
-from aim_teleop_ros.control.supervisor import Supervisor
+from aim_teleop_ros.control.reporting.reference import Reference, driver_of
+from aim_teleop_ros.control.safety.supervisor import Supervisor
+from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
-from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import Mode, State
 from aim_teleop_ros.link.wire import Message

@@ -4,20 +4,20 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from aim_teleop_ros.control import reporting
 from aim_teleop_ros.control.arm_ik import ArmIk
-from aim_teleop_ros.control.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.planning.travel import Travel
-from aim_teleop_ros.control.reference import Reference
-from aim_teleop_ros.control.setup import Setup
-from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.reporting import arms as reporting
+from aim_teleop_ros.control.reporting.reference import Reference
+from aim_teleop_ros.control.reporting.status import Status
+from aim_teleop_ros.control.reporting.view import View
+from aim_teleop_ros.control.state.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget, tools_in
-from aim_teleop_ros.control.tick_input import TickInput
-from aim_teleop_ros.control.tick_output import RobotHealth, TickOutput
-from aim_teleop_ros.control.view import View
+from aim_teleop_ros.control.tick.inputs import TickInput
+from aim_teleop_ros.control.tick.outputs import RobotHealth, TickOutput
+from aim_teleop_ros.control.tick.setup import Setup
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.targets import Targets

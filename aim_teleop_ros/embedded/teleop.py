@@ -12,11 +12,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.frames import Attachment
-from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.reporting.status import Status
+from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.control.targeting.tool_target import as_targets
-from aim_teleop_ros.control.tick_input import TickInput
-from aim_teleop_ros.control.tick_output import TickOutput
+from aim_teleop_ros.control.tick.inputs import TickInput
+from aim_teleop_ros.control.tick.outputs import TickOutput
 from aim_teleop_ros.embedded.listener import Listener
 from aim_teleop_ros.embedded.script_switch import ScriptSwitch
 from aim_teleop_ros.errors import TeleopError, expected

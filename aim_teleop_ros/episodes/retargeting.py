@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.cutting import OPENS, Carry, Segment
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import blended, shifted
 from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.scene.symmetry import Symmetry
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps

@@ -8,10 +8,10 @@ import numpy as np
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.message_types import known_types
 from aim_teleop_ros.bags.topics import Topic
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot.model import WORLD
 

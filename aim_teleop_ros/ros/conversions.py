@@ -1,6 +1,6 @@
 """Our types as ROS messages, whose quaternions are xyzw where ours are wxyz.
 
-What a bag must be read back into with no ROS is in geometry/messages.py and control/ticks.py.
+What a bag must be read back into with no ROS is in geometry/messages.py and control/tick/messages.py.
 """
 
 import array
@@ -10,10 +10,10 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, TransformStamped
 
 from aim_teleop import msg
-from aim_teleop_ros.control.status import Status
-from aim_teleop_ros.control.tick_input import TickContext, TickInput, merged
-from aim_teleop_ros.control.tick_output import TickOutput
-from aim_teleop_ros.control.ticks import PLAIN_FIELDS
+from aim_teleop_ros.control.reporting.status import Status
+from aim_teleop_ros.control.tick.inputs import TickContext, TickInput, merged
+from aim_teleop_ros.control.tick.messages import PLAIN_FIELDS
+from aim_teleop_ros.control.tick.outputs import TickOutput
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.targets import Targets, mode_text
 from aim_teleop_ros.link.terms import Progress

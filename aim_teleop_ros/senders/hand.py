@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from aim_teleop_ros.control.status import CURES
+from aim_teleop_ros.control.reporting.status import CURES
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.terms import Cause, Mode

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from aim_teleop_ros.control.status import beyond_state
+from aim_teleop_ros.control.reporting.status import beyond_state
 from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
 from aim_teleop_ros.link.session import Session

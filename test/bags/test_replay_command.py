@@ -9,7 +9,7 @@ from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.bags.recorded import motion_parameters
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.parameters import Parameters
 from support import bags

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.drives.load_kernel import load_torques
-from aim_teleop_ros.control.limiter import Limiter
+from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from aim_teleop_ros.control.controllers import Listed, check_cover, kind_of, settings_of
+from aim_teleop_ros.control.controllers.checks import Listed, check_cover, kind_of, settings_of
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.urdf import parse_urdf

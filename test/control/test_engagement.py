@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget, as_targets
-from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.geometry import Pose
 from support.harness import Harness, entry, moved
 from support.rig import Rig

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.parameter_file import read_parameter_file

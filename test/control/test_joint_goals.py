@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.tick.inputs import TickInput
 from support.harness import DT, Harness, entry, moved
 
 

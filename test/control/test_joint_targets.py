@@ -6,7 +6,7 @@ from builtin_interfaces.msg import Time
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aim_teleop_ros.control.ticks import targets_from_message
+from aim_teleop_ros.control.tick.messages import targets_from_message
 from aim_teleop_ros.ros.conversions import targets_message
 from support.harness import Harness, entry
 

@@ -16,7 +16,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule, run_state_machine_as_test
 
-from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.sim.drives import drive_parameters

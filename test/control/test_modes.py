@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.scene.fixtures import Fixture, read_fixtures

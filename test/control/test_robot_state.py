@@ -5,8 +5,8 @@ import math
 import pytest
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.tick_input import TickInput
-from aim_teleop_ros.control.timing import RealTimeFactor, Schedule
+from aim_teleop_ros.control.tick.inputs import TickInput
+from aim_teleop_ros.control.tick.timing import RealTimeFactor, Schedule
 from support.harness import Harness, entry, moved
 from support.makers import matrix, separation
 

@@ -6,7 +6,7 @@ from rosbags.typesys import Stores, get_typestore
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from aim_teleop_ros.ros.common.serialized_command import SerializedCommand
+from aim_teleop_ros.ros.backends.serialized_command import SerializedCommand
 
 NAMES = st.text("abc_1é", min_size=1, max_size=20)
 BAG_TYPES = get_typestore(Stores.ROS2_JAZZY)

@@ -1,5 +1,5 @@
-from aim_teleop_ros.control.stop_requests import StopRequests
-from aim_teleop_ros.control.timing import Pace
+from aim_teleop_ros.control.safety.stop_requests import StopRequests
+from aim_teleop_ros.control.tick.timing import Pace
 
 
 def test_a_clear_that_was_given_up_is_never_taken_and_one_that_was_taken_cannot_be_given_up():

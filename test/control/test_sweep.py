@@ -6,10 +6,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aim_teleop_ros.control.frames import Frames
-from aim_teleop_ros.control.limiter import Limiter
+from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.planning.space import Space
 from aim_teleop_ros.control.planning.surroundings import Surroundings
+from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import load_robot

@@ -5,9 +5,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.frames import Attachment
-from aim_teleop_ros.control.setup import Setup
-from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.state.frames import Attachment
+from aim_teleop_ros.control.tick.inputs import TickInput
+from aim_teleop_ros.control.tick.setup import Setup
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.scene.fixtures import Fixture
 from support.harness import DT, Harness, entry, moved

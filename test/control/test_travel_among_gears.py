@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.scene.task import judge
 
 DOWN = quaternion.normalized((0.0, 0.879, -0.477, 0.0))

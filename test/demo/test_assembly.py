@@ -7,7 +7,7 @@ import pytest
 
 from aim_teleop_ros.demo.assembly import Assembly
 from aim_teleop_ros.demo.assembly.gearbox import Gearbox
-from aim_teleop_ros.demo.lockstep import LockStep
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure
 from support.gearbox import PINS, assert_assembled, build, millimetres, place, yaw

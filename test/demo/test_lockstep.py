@@ -3,8 +3,8 @@
 import pytest
 
 from aim_teleop_ros.demo.ground_truth import JointGroundTruth
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.demo.tour import Tour
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.senders.scripting.context import ScriptFailure
 from support.makers import profile_of

@@ -18,7 +18,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from aim_teleop.srv import ResetScene
-from aim_teleop_ros.ros.launch.common import is_installed
+from aim_teleop_ros.ros.launch.processes import is_installed
 from aim_teleop_ros.ros.launch.viewers import layout_for
 from aim_teleop_ros.senders.connection import Connection
 from support.browser import chromium, console_page

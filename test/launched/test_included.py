@@ -6,7 +6,7 @@ from rcl_interfaces.srv import GetParameters
 from tf2_msgs.msg import TFMessage
 
 from aim_teleop.msg import TeleopStatus
-from aim_teleop_ros.ros.common.spinning import LATCHED
+from aim_teleop_ros.ros.middleware.spinning import LATCHED
 from support import bags
 from support.isolation import free_port
 from support.outside import launch_stack, stack_arguments

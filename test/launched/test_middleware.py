@@ -6,7 +6,7 @@ import statistics
 import pytest
 from rosbags.highlevel import AnyReader
 
-from aim_teleop_ros.ros.common.tap import arrival
+from aim_teleop_ros.ros.middleware.tap import arrival
 from support.outside import RawSender, stack_arguments
 from support.processes import launch
 from support.waiting import wait_for

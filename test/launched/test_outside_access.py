@@ -60,7 +60,7 @@ def test_with_a_headset_and_no_key_only_the_page_takes_the_outside_address():
 
 ENVIRONMENT_OF_A_NODE = """
 import json, launch
-from aim_teleop_ros.ros.launch.common import process
+from aim_teleop_ros.ros.launch.processes import process
 context = launch.LaunchContext()
 pairs = process("teleop", "", {}).process_description.additional_env
 print(json.dumps({name[0].perform(context): value[0].perform(context) for name, value in pairs}))

@@ -12,7 +12,7 @@ from std_msgs.msg import String
 from tf2_ros import Buffer, TransformListener
 
 from aim_teleop_ros.resources import CONFIG
-from aim_teleop_ros.ros.common.spinning import LATCHED
+from aim_teleop_ros.ros.middleware.spinning import LATCHED
 from support.aws_front import AwsFront
 from support.broker import JOINTS, Broker, telemetry
 from support.isolation import free_port

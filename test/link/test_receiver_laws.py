@@ -6,7 +6,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from aim_teleop_ros.control.stop import StopLatch
+from aim_teleop_ros.control.safety.stop import StopLatch
 from aim_teleop_ros.link import Receiver
 from support.any_robot import AnyRobot
 

@@ -10,10 +10,10 @@ from scipy.spatial import ConvexHull
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.console.cell import Cell
 from aim_teleop_ros.console.mesh_table import MOST_TRIANGLES, MeshTable, name_of
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.detail import AVOIDANCE

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import load_robot

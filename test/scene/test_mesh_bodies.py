@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import trimesh
 
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, angles
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.scene.loading import load_scene

@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.senders.scripting.packet_file import play, read_packets
 
 

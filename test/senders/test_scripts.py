@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from aim_teleop_ros.control.frames import Attachment
-from aim_teleop_ros.demo.lockstep import LockStep
+from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.senders.scripting.context import ScriptFailure

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.scene.loading import load_scene

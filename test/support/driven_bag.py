@@ -8,7 +8,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.tick_input import TickInput
+from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.link import Receiver
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.ros import conversions

@@ -14,9 +14,9 @@ import mujoco
 import numpy as np
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.frames import Attachment
-from aim_teleop_ros.control.tick_input import JointReport, TickContext, TickInput
-from aim_teleop_ros.control.timing import PERIOD
+from aim_teleop_ros.control.state.frames import Attachment
+from aim_teleop_ros.control.tick.inputs import JointReport, TickContext, TickInput
+from aim_teleop_ros.control.tick.timing import PERIOD
 from aim_teleop_ros.link import Receiver
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.parameter_file import read_parameter_file

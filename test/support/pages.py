@@ -7,7 +7,7 @@ from builtin_interfaces.msg import Time
 from aim_teleop_ros.console.cell import Cell
 from aim_teleop_ros.console.controls import Controls
 from aim_teleop_ros.console.report import Reporter
-from aim_teleop_ros.control.frames import Attachment
+from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.conversions import status_message
 from aim_teleop_ros.scene.loading import load_scene

@@ -10,7 +10,7 @@ import numpy as np
 
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.streams import Streams
-from aim_teleop_ros.control.tick_input import JointReport, TickContext, TickInput
+from aim_teleop_ros.control.tick.inputs import JointReport, TickContext, TickInput
 from aim_teleop_ros.link import Receiver
 from aim_teleop_ros.parameters import Parameters
 from support.makers import Reference

@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from aim_teleop_ros.demo.lockstep import LockStep
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.tuning.motions import ASIDE, RISE, Motions
 from support import feel as measures
 from support.feel import PRESSING, Feel, error_at_rest, press, tune, tuned

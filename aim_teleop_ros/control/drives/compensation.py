@@ -8,7 +8,7 @@ from aim_teleop_ros.control.drives.compensation_kernel import compensate
 from aim_teleop_ros.control.drives.load_kernel import GRAVITY
 from aim_teleop_ros.control.drives.model import DriveModel
 from aim_teleop_ros.control.drives.state_kernel import ARM_STATE, JOINT, REMEMBERED
-from aim_teleop_ros.control.limiter import Limiter
+from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.compiled import direct
 from aim_teleop_ros.robot.kinematics_kernel import Array

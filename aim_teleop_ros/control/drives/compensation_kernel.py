@@ -13,7 +13,7 @@ from aim_teleop_ros.control.drives.guard_kernel import go_toward, turn_aside, wi
 from aim_teleop_ros.control.drives.load_kernel import inertia_column, load_torques
 from aim_teleop_ros.control.drives.state_kernel import REMEMBERED
 from aim_teleop_ros.control.ik.arm_kernel import tool_pose
-from aim_teleop_ros.control.limiter_kernel import MAX_DT
+from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
 from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.robot.clearance_kernel import measure
 from aim_teleop_ros.robot.compiled import add, dot, jit_helper, kernel, scale

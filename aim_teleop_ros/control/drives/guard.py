@@ -5,17 +5,17 @@ from collections.abc import Mapping, Set
 
 import numpy as np
 
-from aim_teleop_ros.control.arm_drive import ArmDrive
+from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.bounds import force_bound
 from aim_teleop_ros.control.drives.contact import NOTICED, Contact
+from aim_teleop_ros.control.drives.correction import Trim
 from aim_teleop_ros.control.drives.known import KnownDrives
 from aim_teleop_ros.control.drives.lookout import Lookout, Need
 from aim_teleop_ros.control.drives.nearby import FIRM_TOUCH, GENTLE_TOUCH, Nearby
 from aim_teleop_ros.control.drives.relief import LIGHT, RELIEF_SPEEDS, Relief
-from aim_teleop_ros.control.drives.trim import Trim
-from aim_teleop_ros.control.holding import Holding
 from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.planning.surroundings import Surroundings
+from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot

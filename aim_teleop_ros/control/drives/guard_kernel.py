@@ -4,7 +4,7 @@ The robot goes there if this software dies. `path` holds each joint's offset fro
 at which `pairs` have been measured. It is clear before and after each of these.
 """
 
-from aim_teleop_ros.control.limiter_kernel import FLOOR, keeps_clear
+from aim_teleop_ros.control.ik.limiter_kernel import FLOOR, keeps_clear
 from aim_teleop_ros.robot.compiled import dot, jit_helper
 from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, position
 

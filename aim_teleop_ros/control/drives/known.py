@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from aim_teleop_ros.control.arm_drive import ArmDrive
+from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.compensation import Compensation
 from aim_teleop_ros.control.drives.contact import Contact, compile_kernels
+from aim_teleop_ros.control.drives.correction import Trim
 from aim_teleop_ros.control.drives.model import DriveModel
-from aim_teleop_ros.control.drives.trim import Trim
-from aim_teleop_ros.control.limiter import Limiter
+from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 

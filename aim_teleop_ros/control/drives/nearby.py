@@ -7,7 +7,7 @@ import numpy as np
 
 from aim_teleop_ros.control.drives import nearby_kernel as kernel
 from aim_teleop_ros.control.drives.model import DriveModel
-from aim_teleop_ros.control.limiter import Limiter
+from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.planning.surroundings import MOST_HELD, Surroundings, enclosing_capsules
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import Robot

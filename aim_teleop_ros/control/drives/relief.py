@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from aim_teleop_ros.control.drives.contact import Contact
-from aim_teleop_ros.control.drives.trim import Trim
+from aim_teleop_ros.control.drives.correction import Trim
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 LIGHT = 1.0  # N that may be left

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from aim_teleop_ros.control.arm_drive import ArmDrive
+from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.load_kernel import GRAVITY
-from aim_teleop_ros.control.joint_feed import JointFeed
+from aim_teleop_ros.control.state.joint_feed import JointFeed
 from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aim_teleop_ros.control.ik.arm_kernel import JOINTS
-from aim_teleop_ros.control.limiter import Limiter
+from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot.clearance import CLEARANCE
 

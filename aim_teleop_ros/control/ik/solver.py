@@ -9,8 +9,8 @@ import numpy as np
 from aim_teleop_ros.control.ik.arm_kernel import FREE, HOLD, INSERT, JOINTS, ROTATE
 from aim_teleop_ros.control.ik.goal_kernel import build_constraints, build_qp
 from aim_teleop_ros.control.ik.joint_goal import JointGoal, aim
+from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
-from aim_teleop_ros.control.limiter import Limiter
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.terms import Cause, Mode

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
-from aim_teleop_ros.control.limiter_kernel import MAX_DT
+from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.planning.planner import Plan
 from aim_teleop_ros.control.planning.space import Space
 from aim_teleop_ros.control.planning.work import CALL, Work

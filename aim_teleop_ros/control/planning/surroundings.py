@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aim_teleop_ros.control.fixtures import capture
-from aim_teleop_ros.control.frames import Frames
 from aim_teleop_ros.control.planning.work import Work
+from aim_teleop_ros.control.state.frames import Frames
+from aim_teleop_ros.control.targeting.fixture_lock import capture
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.robot import convex

@@ -5,15 +5,15 @@ from functools import partial
 import numpy as np
 
 from aim_teleop_ros.control.arm_ik import ArmIk
-from aim_teleop_ros.control.holding import WIDE_OPEN
 from aim_teleop_ros.control.ik.solver import Goal, Goals
 from aim_teleop_ros.control.planning.backing import Grip
-from aim_teleop_ros.control.planning.journey import CHANGED, PATIENCE, Journey
+from aim_teleop_ros.control.planning.planned_motion import CHANGED, PATIENCE, Journey
 from aim_teleop_ros.control.planning.planner import is_near
 from aim_teleop_ros.control.planning.postures import Postures
 from aim_teleop_ros.control.planning.space import Space
 from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.planning.work import SLICE
+from aim_teleop_ros.control.state.holding import WIDE_OPEN
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.robot import Robot

@@ -1,11 +1,11 @@
 """One arm following one sender, from engaging to release: no lunge, whatever the sender does."""
 
-from aim_teleop_ros.control import fixtures
-from aim_teleop_ros.control.fixtures import Lock
-from aim_teleop_ros.control.frames import Frames
-from aim_teleop_ros.control.holding import Holding
-from aim_teleop_ros.control.status import Feedback
+from aim_teleop_ros.control.reporting.status import Feedback
+from aim_teleop_ros.control.state.frames import Frames
+from aim_teleop_ros.control.state.holding import Holding
+from aim_teleop_ros.control.targeting import fixture_lock as fixtures
 from aim_teleop_ros.control.targeting.anchoring import Anchor
+from aim_teleop_ros.control.targeting.fixture_lock import Lock
 from aim_teleop_ros.control.targeting.smoothing import GripSmoother, PoseSmoother
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture

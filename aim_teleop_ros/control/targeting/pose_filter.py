@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from aim_teleop_ros.control.frames import Frames
-from aim_teleop_ros.control.holding import Holding
-from aim_teleop_ros.control.limiter_kernel import MAX_DT
-from aim_teleop_ros.control.status import Feedback
+from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
+from aim_teleop_ros.control.reporting.status import Feedback
+from aim_teleop_ros.control.state.frames import Frames
+from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.follower import Follower, anchor_at_tool
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget

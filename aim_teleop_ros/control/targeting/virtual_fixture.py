@@ -2,7 +2,7 @@
 
 import math
 
-from aim_teleop_ros.control.fixtures import Lock
+from aim_teleop_ros.control.targeting.fixture_lock import Lock
 from aim_teleop_ros.geometry import IDENTITY, Pose, Quaternion, quaternion, vector
 from aim_teleop_ros.link.terms import SIDEWAYS_SHARE, Mode
 from aim_teleop_ros.parameters import Parameters

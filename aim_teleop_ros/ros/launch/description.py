@@ -10,7 +10,7 @@ from launch.event_handlers import OnProcessStart
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import CHOSEN_RANGE, DISCOVERY_RANGE, dds_defaults
 from aim_teleop_ros.ros.launch.arguments import Argument, declare, read_given
-from aim_teleop_ros.ros.launch.common import end_latecomer, keep_exit_codes
+from aim_teleop_ros.ros.launch.processes import end_latecomer, keep_exit_codes
 from aim_teleop_ros.runtime import libraries
 
 
@@ -23,7 +23,7 @@ def describe(file: str, name: str) -> LaunchDescription:
         libraries.borrow()
         with libraries.explained():
             # Or with too old an rclpy, each node would fail on its own.
-            importlib.import_module("aim_teleop_ros.ros.rclpy_internals")
+            importlib.import_module("aim_teleop_ros.ros.middleware.rclpy_internals")
             module = importlib.import_module(f"{__package__}.{name}")
     except TeleopError as error:
         return _refusal(error)

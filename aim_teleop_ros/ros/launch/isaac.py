@@ -12,7 +12,7 @@ from launch.actions import ExecuteProcess, LogInfo
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder, dds_defaults
-from aim_teleop_ros.ros.launch.common import BOOLEAN, Argument, when_it_ends
+from aim_teleop_ros.ros.launch.processes import BOOLEAN, Argument, when_it_ends
 from aim_teleop_ros.sim.isaac.environment import how_to_start, isaac_environment
 from aim_teleop_ros.sim.isaac.plan import Plan, write_plan
 

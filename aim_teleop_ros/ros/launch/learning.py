@@ -16,7 +16,7 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument
-from aim_teleop_ros.ros.launch.common import process
+from aim_teleop_ros.ros.launch.processes import process
 from aim_teleop_ros.scene.cameras import cameras_of
 from aim_teleop_ros.scene.model import Scene
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aim_teleop_ros.bags.layout import check_new
-from aim_teleop_ros.ros.launch.common import process
+from aim_teleop_ros.ros.launch.processes import process
 
 
 def recorder_actions(

@@ -16,7 +16,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.ros.launch import teleop
 from aim_teleop_ros.ros.launch.arguments import Argument, with_defaults
-from aim_teleop_ros.ros.launch.common import process
+from aim_teleop_ros.ros.launch.processes import process
 
 ARGUMENTS = (
     Argument("bag", "", "The recording to replay: its folder, or a .mcap or .db3 file"),

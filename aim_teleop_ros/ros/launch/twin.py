@@ -5,12 +5,12 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from aim_teleop_ros.robot import load_robot
-from aim_teleop_ros.ros.common.twin_model import FIXED, REPLACEABLE
 from aim_teleop_ros.ros.launch.arguments import NAMESPACE, Argument, with_defaults
-from aim_teleop_ros.ros.launch.common import process, state_publisher
+from aim_teleop_ros.ros.launch.processes import process, state_publisher
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.ros.launch.recording import recorder_actions
 from aim_teleop_ros.ros.launch.viewers import VIEWERS, viewer_actions
+from aim_teleop_ros.ros.twin_model import FIXED, REPLACEABLE
 from aim_teleop_ros.sim.isaac.plan import twin_plan
 from aim_teleop_ros.twin import Settings, load_calibration, twin_urdf
 from aim_teleop_ros.twin.settings import DECLARATIONS

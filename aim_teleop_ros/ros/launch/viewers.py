@@ -14,7 +14,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument
-from aim_teleop_ros.ros.launch.common import is_installed, process
+from aim_teleop_ros.ros.launch.processes import is_installed, process
 from aim_teleop_ros.senders.policy.playing import Options
 from aim_teleop_ros.senders.policy.server import is_url
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints

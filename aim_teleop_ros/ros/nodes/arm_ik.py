@@ -5,26 +5,26 @@ import time
 from rclpy.node import Node
 
 from aim_teleop_ros.control.converter import Converter
-from aim_teleop_ros.control.tick_input import TickContext, TickInput
-from aim_teleop_ros.control.tick_output import TickOutput
-from aim_teleop_ros.control.timing import PERIOD
+from aim_teleop_ros.control.tick.inputs import TickContext, TickInput
+from aim_teleop_ros.control.tick.outputs import TickOutput
+from aim_teleop_ros.control.tick.timing import PERIOD
 from aim_teleop_ros.link import Targets
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import IK
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.compiled import is_compiled
-from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.arm_reports import ArmReports
-from aim_teleop_ros.ros.common.command_topic import CommandTopic
-from aim_teleop_ros.ros.common.control_loop import ControlLoop
-from aim_teleop_ros.ros.common.drives_topic import drives_publisher
-from aim_teleop_ros.ros.common.joint_inbox import JointInbox
-from aim_teleop_ros.ros.common.parameter_server import ParameterServer
-from aim_teleop_ros.ros.common.scene_topics import publish_scene
-from aim_teleop_ros.ros.common.sim_time import SimTime
-from aim_teleop_ros.ros.common.stop_services import StopServices
-from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
-from aim_teleop_ros.ros.common.tf_lookup import TfLookup
+from aim_teleop_ros.ros.backends.command_topic import CommandTopic
+from aim_teleop_ros.ros.backends.joint_inbox import JointInbox
+from aim_teleop_ros.ros.middleware import spinning
+from aim_teleop_ros.ros.middleware.parameter_server import ParameterServer
+from aim_teleop_ros.ros.middleware.sim_time import SimTime
+from aim_teleop_ros.ros.middleware.tf_lookup import TfLookup
+from aim_teleop_ros.ros.scene.markers import publish_scene
+from aim_teleop_ros.ros.stages.arm_reports import ArmReports
+from aim_teleop_ros.ros.stages.control_loop import ControlLoop
+from aim_teleop_ros.ros.stages.drives_topic import drives_publisher
+from aim_teleop_ros.ros.stages.stop_services import StopServices
+from aim_teleop_ros.ros.stages.targets_inbox import TargetsInbox
 from aim_teleop_ros.scene.loading import load_scene
 
 
@@ -44,7 +44,9 @@ class ArmIkNode:
         self.claim = self._command.claim
         self._controllers = None
         if server.current.controller_names:
-            from aim_teleop_ros.ros.controllers.output import Controllers  # It needs ros2_control.
+            from aim_teleop_ros.ros.backends.controllers.output import (
+                Controllers,  # It needs ros2_control.
+            )
 
             self._controllers = Controllers(node, converter, server.current)
         self._services = StopServices(node, loop)

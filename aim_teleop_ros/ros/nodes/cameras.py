@@ -23,10 +23,9 @@ from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.robot.profile import Camera
-from aim_teleop_ros.ros import rclpy_internals
-from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.camera_relay import CameraRelay, compressed_message
+from aim_teleop_ros.ros.cameras.relay import CameraRelay, compressed_message
 from aim_teleop_ros.ros.conversions import transform_message
+from aim_teleop_ros.ros.middleware import rclpy_internals, spinning
 from aim_teleop_ros.scene import cameras
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.scene.model import Scene

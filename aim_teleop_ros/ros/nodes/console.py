@@ -8,7 +8,7 @@ from aim_teleop_ros.console.server import Console, Site, listen
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.episodes.collection import task_of
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.ros.common.page_node import connect, start_node, watch
+from aim_teleop_ros.ros.pages.page_node import connect, start_node, watch
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.policy.playing import Options, policy_script

@@ -13,7 +13,7 @@ from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_transform_message
 from aim_teleop_ros.link.terms import State
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.middleware import spinning
 
 
 class DemoWatcher(Node):

@@ -10,10 +10,10 @@ from std_msgs.msg import UInt32
 from std_srvs.srv import Trigger
 
 from aim_teleop.msg import EeTargets, Task
-from aim_teleop_ros.control.status import Status
+from aim_teleop_ros.control.reporting.status import Status
+from aim_teleop_ros.control.reporting.view import View
 from aim_teleop_ros.control.streams import Streams
-from aim_teleop_ros.control.ticks import targets_from_message
-from aim_teleop_ros.control.view import View
+from aim_teleop_ros.control.tick.messages import targets_from_message
 from aim_teleop_ros.link import Receiver, Targets
 from aim_teleop_ros.link.checklist import Item, paged
 from aim_teleop_ros.link.fresh_scene import Reset
@@ -22,18 +22,18 @@ from aim_teleop_ros.link.replayed import REPLAY_ENDED, ReplayedSender
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import INGRESS, Parameters
 from aim_teleop_ros.robot import load_robot
-from aim_teleop_ros.ros.common import diagnostics, spinning
-from aim_teleop_ros.ros.common.claim import Claim, why_giving_way
-from aim_teleop_ros.ros.common.command_streams import CommandStreams
-from aim_teleop_ros.ros.common.control_loop import ControlLoop
-from aim_teleop_ros.ros.common.drives_topic import drives_listener
-from aim_teleop_ros.ros.common.episode_topics import EpisodeClient
-from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
-from aim_teleop_ros.ros.common.parameter_server import ParameterServer
-from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
-from aim_teleop_ros.ros.common.scene_resetter import RESETS_TOPIC, SceneResetter
-from aim_teleop_ros.ros.common.stage_topics import StagePublisher
 from aim_teleop_ros.ros.conversions import targets_message
+from aim_teleop_ros.ros.middleware import diagnostics, spinning
+from aim_teleop_ros.ros.middleware.claim import Claim, why_giving_way
+from aim_teleop_ros.ros.middleware.lazy_publisher import LazyPublisher
+from aim_teleop_ros.ros.middleware.parameter_server import ParameterServer
+from aim_teleop_ros.ros.scene.resetter import RESETS_TOPIC, SceneResetter
+from aim_teleop_ros.ros.stages.command_streams import CommandStreams
+from aim_teleop_ros.ros.stages.control_loop import ControlLoop
+from aim_teleop_ros.ros.stages.drives_topic import drives_listener
+from aim_teleop_ros.ros.stages.episode_topics import EpisodeClient
+from aim_teleop_ros.ros.stages.remote_robot import RemoteRobot
+from aim_teleop_ros.ros.stages.stage_topics import StagePublisher
 
 _HANDOVER = 1.0  # s
 

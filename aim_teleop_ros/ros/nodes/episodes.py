@@ -26,10 +26,10 @@ from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.link.fresh_scene import Reset
 from aim_teleop_ros.link.terms import EpisodeAction, State
 from aim_teleop_ros.ros import process
-from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.episode_topics import STATE_TOPIC
-from aim_teleop_ros.ros.common.scene_resetter import SceneResetter
-from aim_teleop_ros.ros.common.tap import Tap
+from aim_teleop_ros.ros.middleware import spinning
+from aim_teleop_ros.ros.middleware.tap import Tap
+from aim_teleop_ros.ros.scene.resetter import SceneResetter
+from aim_teleop_ros.ros.stages.episode_topics import STATE_TOPIC
 
 _RESUMES = 4.0  # s within which the robot, control and the cameras are back after a scene reset
 _Asked = tuple[EpisodeAction, "concurrent.futures.Future[str]"]

@@ -14,7 +14,7 @@ from aim_teleop_ros.console.report import Reporter
 from aim_teleop_ros.console.server import Console, Site, listen
 from aim_teleop_ros.console.wording import IN_THE_HEADSET
 from aim_teleop_ros.resources import cache_folder
-from aim_teleop_ros.ros.common.page_node import connect, start_node, watch
+from aim_teleop_ros.ros.pages.page_node import connect, start_node, watch
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
 

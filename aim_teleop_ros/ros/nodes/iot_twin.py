@@ -8,8 +8,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from aim_teleop_ros.ros import process
-from aim_teleop_ros.ros.common import diagnostics, spinning
-from aim_teleop_ros.ros.common.twin_model import TwinModel
+from aim_teleop_ros.ros.middleware import diagnostics, spinning
+from aim_teleop_ros.ros.twin_model import TwinModel
 from aim_teleop_ros.twin import ArmState, Settings, Subscriber
 from aim_teleop_ros.twin.health import Health
 from aim_teleop_ros.twin.intake import log

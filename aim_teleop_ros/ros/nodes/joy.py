@@ -7,7 +7,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Joy as JoyMessage
 
 from aim_teleop_ros.ros import process
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.middleware import spinning
 from aim_teleop_ros.senders import Sender, pacing
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.connection import Connection, address_of

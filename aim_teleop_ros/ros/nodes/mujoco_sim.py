@@ -16,12 +16,12 @@ from aim_teleop.srv import ResetScene
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
-from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.claim import Claim
-from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
-from aim_teleop_ros.ros.common.stop_hold import CommandInbox
-from aim_teleop_ros.ros.common.task_topics import TaskTopics
+from aim_teleop_ros.ros.backends.stop_hold import CommandInbox
 from aim_teleop_ros.ros.conversions import transform_message
+from aim_teleop_ros.ros.middleware import spinning
+from aim_teleop_ros.ros.middleware.claim import Claim
+from aim_teleop_ros.ros.middleware.lazy_publisher import LazyPublisher
+from aim_teleop_ros.ros.scene.task_topics import TaskTopics
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.sim.behaviour import BEHAVIOURS
 from aim_teleop_ros.sim.mujoco.world import World

@@ -25,7 +25,7 @@ from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.replayed import REPLAY_ENDED, SCENE_RESET
 from aim_teleop_ros.link.terms import NO_ROBOT, State
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.middleware import spinning
 
 _SETTLE = 1.0  # s for discovery to finish at both ends, and for the arms to come to rest
 _REMINDER = 10.0  # s

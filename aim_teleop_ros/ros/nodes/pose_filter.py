@@ -7,24 +7,24 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
-from aim_teleop_ros.control.holding import Holding
+from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget, as_targets
 from aim_teleop_ros.link import Targets
 from aim_teleop_ros.parameters import FILTER
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
-from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.claim import Claim
-from aim_teleop_ros.ros.common.command_streams import SIDES
-from aim_teleop_ros.ros.common.control_loop import ControlLoop
-from aim_teleop_ros.ros.common.lazy_publisher import LazyPublisher
-from aim_teleop_ros.ros.common.parameter_server import ParameterServer
-from aim_teleop_ros.ros.common.remote_robot import RemoteRobot
-from aim_teleop_ros.ros.common.sim_time import SimTime
-from aim_teleop_ros.ros.common.stage_topics import StagePublisher
-from aim_teleop_ros.ros.common.targets_inbox import TargetsInbox
 from aim_teleop_ros.ros.conversions import pose_message, targets_message
+from aim_teleop_ros.ros.middleware import spinning
+from aim_teleop_ros.ros.middleware.claim import Claim
+from aim_teleop_ros.ros.middleware.lazy_publisher import LazyPublisher
+from aim_teleop_ros.ros.middleware.parameter_server import ParameterServer
+from aim_teleop_ros.ros.middleware.sim_time import SimTime
+from aim_teleop_ros.ros.stages.command_streams import SIDES
+from aim_teleop_ros.ros.stages.control_loop import ControlLoop
+from aim_teleop_ros.ros.stages.remote_robot import RemoteRobot
+from aim_teleop_ros.ros.stages.stage_topics import StagePublisher
+from aim_teleop_ros.ros.stages.targets_inbox import TargetsInbox
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene
 
 _RVIZ_PERIOD = 1 / 30  # s

@@ -10,8 +10,8 @@ from rclpy.node import Node
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.writing import FLUSH_PERIOD, BagWriter
 from aim_teleop_ros.ros import process
-from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.tap import Tap
+from aim_teleop_ros.ros.middleware import spinning
+from aim_teleop_ros.ros.middleware.tap import Tap
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
 from aim_teleop_ros.geometry.messages import in_seconds, stamp_of
-from aim_teleop_ros.ros.common import spinning
+from aim_teleop_ros.ros.middleware import spinning
 from aim_teleop_ros.sim.checks import Observation
 
 _DISCOVERY = 1.5  # s

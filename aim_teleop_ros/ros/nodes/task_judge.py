@@ -8,16 +8,16 @@ from functools import partial
 from rclpy.node import Node
 from std_msgs.msg import UInt32
 
-from aim_teleop_ros.control.joint_feed import JointFeed
-from aim_teleop_ros.control.tick_input import merged
+from aim_teleop_ros.control.state.joint_feed import JointFeed
+from aim_teleop_ros.control.tick.inputs import merged
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.robot import load_robot
-from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.joint_inbox import JointInbox
-from aim_teleop_ros.ros.common.scene_resetter import RESETS_TOPIC
-from aim_teleop_ros.ros.common.task_topics import TaskTopics
-from aim_teleop_ros.ros.common.tf_lookup import TfLookup
+from aim_teleop_ros.ros.backends.joint_inbox import JointInbox
+from aim_teleop_ros.ros.middleware import spinning
+from aim_teleop_ros.ros.middleware.tf_lookup import TfLookup
+from aim_teleop_ros.ros.scene.resetter import RESETS_TOPIC
+from aim_teleop_ros.ros.scene.task_topics import TaskTopics
 from aim_teleop_ros.scene.loading import load_scene
 
 _PERIOD = 0.07  # s

@@ -9,13 +9,13 @@ from rclpy.node import Node
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.parameters import FILTER, IK, INGRESS, NODES
 from aim_teleop_ros.robot import load_robot
-from aim_teleop_ros.ros.common import spinning
-from aim_teleop_ros.ros.common.control_loop import ControlLoop
-from aim_teleop_ros.ros.common.parameter_server import ParameterServer
-from aim_teleop_ros.ros.common.tf_lookup import TfLookup
+from aim_teleop_ros.ros.middleware import spinning
+from aim_teleop_ros.ros.middleware.parameter_server import ParameterServer
+from aim_teleop_ros.ros.middleware.tf_lookup import TfLookup
 from aim_teleop_ros.ros.nodes.arm_ik import ArmIkNode, announce_compiling
 from aim_teleop_ros.ros.nodes.ee_targets_ingress import Ingress
 from aim_teleop_ros.ros.nodes.pose_filter import FilteredTopics
+from aim_teleop_ros.ros.stages.control_loop import ControlLoop
 
 
 def main() -> None:

@@ -15,8 +15,8 @@ from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot.urdf import Joint, parse_urdf
-from aim_teleop_ros.ros.common import spinning
 from aim_teleop_ros.ros.conversions import transform_message
+from aim_teleop_ros.ros.middleware import spinning
 
 RATE = 30.0  # Hz
 

@@ -1,0 +1,92 @@
+"""What the last stage has done, and why an arm falls short, as a `Status`."""
+
+from collections.abc import Mapping, Sequence
+
+from aim_teleop_ros.control.arm_ik import ArmIk
+from aim_teleop_ros.control.planning.planned_motion import Journey
+from aim_teleop_ros.control.reporting.explaining import in_words
+from aim_teleop_ros.control.reporting.status import ArmStatus, Status
+from aim_teleop_ros.control.safety.supervisor import LONG_OVERDUE
+from aim_teleop_ros.control.targeting.fixture_lock import offset_from_axis
+from aim_teleop_ros.control.targeting.tool_target import ToolTarget
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.arrival import shortfall
+from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
+
+_STOPPED = 1.5  # s of rest, after which an arm that is short of its goal will get no nearer
+
+
+def _travel(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Progress, str]:
+    """Return how a planned motion stands by the measured tool, and why it has failed, if it has."""
+    if journey is None:
+        return Progress.PLANNING, ""
+    if journey.progress != Progress.ARRIVED:
+        cure = "choose another pose, or lead the arm by hand"
+        return journey.progress, journey.why and f"{journey.why}; {cure}"
+    drive, joints, goal = ik.drives[arm_id], ik.supervisor.feed.positions, ik.tool(arm_id)
+    short = shortfall(ik.tools_at(joints)[arm_id], goal)
+    if not (short and shortfall(ik.tools_at(joints | drive.measured_less_sag())[arm_id], goal)):
+        return Progress.ARRIVED, ""
+    if drive.still_for < _STOPPED:
+        return Progress.MOVING, ""
+    return Progress.NO_PATH, f"the tool has stopped {short} short; check what holds the arm back"
+
+
+def clamped(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Cause, ...]:
+    drive, supervisor = ik.drives[arm_id], ik.supervisor
+    if drive.blocked:
+        return (Cause.BLOCKED,)
+    if supervisor.state == State.TRACKING and supervisor.overdue > LONG_OVERDUE:
+        return (Cause.LATE_STATE,)
+    target = ik.following.get(arm_id)
+    causes = (Cause.TOO_FAR,) if target and target.too_far else ik.solver.causes(arm_id)
+    if journey and target and _travel(ik, arm_id, journey)[1]:
+        causes = (Cause.NO_PATH,)
+    if drive.contact:
+        causes = (Cause.CONTACT, *causes)
+    return (*causes, Cause.DISPLACED) if drive.displaced else causes
+
+
+def status(ik: ArmIk, journeys: Mapping[str, Journey], remarks: Sequence[str] = ()) -> Status:
+    state, targets, arms = ik.supervisor.state, ik.supervisor.targets, {}
+    if ik.seeded:
+        measured = ik.tools_at(ik.supervisor.feed.positions)
+        arms = {
+            arm_id: _arm_status(ik, arm_id, tool, journeys.get(arm_id))
+            for arm_id, tool in measured.items()
+        }
+    owned = targets if state in (State.TRACKING, State.RELEASED) else None
+    return Status(
+        state=state.value,
+        message=". ".join(filter(None, (ik.supervisor.in_words(), *remarks, ik.force_remark))),
+        owner=owned.owner if owned else "",
+        precision=bool(owned and owned.precision),
+        reset_count=ik.reset_count,
+        arms=arms,
+    )
+
+
+def _arm_status(ik: ArmIk, arm_id: str, measured: Pose, journey: Journey | None) -> ArmStatus:
+    commanded, causes = ik.tool(arm_id), clamped(ik, arm_id, journey)
+    target = ik.following.get(arm_id) or ToolTarget(arm_id, commanded)
+    progress, why = _travel(ik, arm_id, journey)
+    cures = [why if cause == Cause.NO_PATH else in_words(ik, arm_id, cause) for cause in causes]
+    travel = progress.value if target.mode == Mode.TRAVEL else ""
+    return ArmStatus(
+        id=arm_id,
+        mode=str(target.mode),
+        following=arm_id in ik.following and not target.too_far,
+        clamped=tuple(map(str, causes)),
+        message="IK found no answer, so the arm brakes"
+        if arm_id in ik.solver.failed
+        else "; ".join(cures),
+        target=commanded if travel and journey and journey.has_arrived else target.pose,
+        commanded=commanded,
+        measured=measured,
+        grip=ik.grip(arm_id),
+        seed_count=ik.seed_count(arm_id),
+        fixture=target.fixture,
+        fixture_offset=offset_from_axis(target.fixture_pose, measured) if target.fixture else 0.0,
+        travel=travel,
+        goal_id=ik.goal_ids.get(arm_id) if travel else None,
+    )

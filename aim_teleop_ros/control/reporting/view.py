@@ -1,0 +1,161 @@
+"""The robot as a sender sees it: which names it may use, and what ee_state tells it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+from aim_teleop_ros.control.reporting.status import IN_WORDS, Status
+from aim_teleop_ros.control.state.frames import Frames
+from aim_teleop_ros.control.state.joint_feed import JointFeed
+from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.checklist import cut
+from aim_teleop_ros.link.engagement import Interruptions
+from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.link.terms import FEATURES, Interruption, State
+from aim_teleop_ros.link.wire import Message, Refusal
+from aim_teleop_ros.parameters import Parameters
+
+
+class Supervision(Protocol):
+    """The part of the supervisor that the receiver reads, in this process or from another."""
+
+    @property
+    def state(self) -> str: ...
+
+    @property
+    def interruptions(self) -> Interruptions: ...
+
+    @property
+    def feed(self) -> JointFeed: ...
+
+
+class View:
+    """The receiver's `RobotView`."""
+
+    def __init__(
+        self,
+        frames: Frames,
+        parameters: Parameters,
+        status: Callable[[], Status],
+        supervision: Supervision,
+        drives: Callable[[], Message | None] = lambda: None,
+    ) -> None:
+        self.drives = drives
+        # These three are set by whoever hears of the scene, from any thread.
+        self.checklist: Sequence[Message] = ()
+        self.scene_resets = 0
+        self.episodes: Message | None = None
+        self._frames, self._status, self.supervision = frames, status, supervision
+        self._aliases = parameters.aliases
+        self._arms = frames.robot.arms
+        self._usual = frames.usual
+        self._torso_from_home = {arm_id: self._torso_from_tool(arm_id, {}) for arm_id in self._arms}
+        for arm_id, arm in self._arms.items():
+            if self._aliases.get(arm.tool) in frames.robot.urdf.links:
+                try:
+                    self.ee_frame(arm_id, "")
+                except Refusal as refusal:
+                    raise TeleopError(f"frame_aliases: {refusal}") from None
+
+    def _torso_from_tool(self, arm_id: str, joints: Mapping[str, float]) -> Pose:
+        """Return the tool's pose with those joints, and all others at home."""
+        urdf, positions = self._frames.robot.urdf, {**self._frames.robot.home, **joints}
+        world_from_tool = urdf.pose_of(self._arms[arm_id].tool, positions)
+        return urdf.pose_of("torso", positions).inverse() @ world_from_tool
+
+    def is_stopped(self) -> bool:
+        return self.supervision.state == State.ESTOPPED
+
+    def interruptions(self) -> Interruptions:
+        """Return the supervisor's interruptions, plus the scene resets that were announced."""
+        found = self.supervision.interruptions
+        if not self.scene_resets:
+            return found
+        resets = found.counts.get(Interruption.RESET, 0) + self.scene_resets
+        counts = found.counts | {Interruption.RESET: resets}
+        return Interruptions(counts, found.needs_deliberate_engage)
+
+    def state_age(self, now: float) -> float:
+        return self.supervision.feed.age(now)
+
+    def gap_to_tool(self, frame: str, arm: ArmTarget) -> tuple[float, float]:
+        if (status := self._status().arms.get(arm.id)) is None:
+            return 0.0, 0.0  # The robot has never been commanded, so there was no outage.
+        if arm.joints:
+            joints = dict(zip(self._arms[arm.id].joints, arm.joints, strict=True))
+            target = self._frames.world_from("torso") @ self._torso_from_tool(arm.id, joints)
+        else:
+            ee_from_tool = self._frames.ee_from_tool(arm.id, arm.ee_frame)
+            target = self._frames.world_from(frame) @ arm.pose @ ee_from_tool
+        return target.distance_to(status.commanded), target.angle_to(status.commanded)
+
+    def joints(self) -> dict[str, Sequence[str]]:
+        return {arm_id: arm.joints for arm_id, arm in self._arms.items()}
+
+    def world_from(self, name: str) -> Pose:
+        """Any frame, even one that the arms move. Raises `Refusal`."""
+        return self._frames.world_from(self._aliases.get(name, name))
+
+    def scene(self, page: int) -> Message:
+        locks = {
+            arm.id: {"fixture": cut(arm.fixture, 40), "offset": round(arm.fixture_offset, 5)}
+            for arm in self._status().arms.values()
+            if arm.fixture
+        }
+        pages = self.checklist
+        task = {"task": pages[page % len(pages)]} if pages else {}
+        return {"locks": locks, **task, **({"episodes": self.episodes} if self.episodes else {})}
+
+    def frame(self, name: str) -> str:
+        name = self._aliases.get(name, name)
+        if self._frames.moved_by_arm(name):
+            raise Refusal(
+                "arm_frame", f"the arms move {name}; expected one of {', '.join(self._usual)}"
+            )
+        return name
+
+    def ee_frame(self, arm_id: str, name: str) -> str:
+        if not name and arm_id in self._arms:
+            name = self._arms[arm_id].tool
+        name = self._aliases.get(name, name)
+        self._frames.ee_from_tool(arm_id, name)
+        return name
+
+    def describe(self, frame: str | None) -> Message:
+        status = self._status()
+        arms: list[Message] = []
+        answer: Message = {
+            "frame": frame or "",
+            "frames": self._usual,
+            "state": status.state,
+            "features": FEATURES,
+            "arms": arms,
+        }
+        if status.message != IN_WORDS[status.state]:
+            answer["message"] = status.message
+        if self.scene_resets:
+            answer["resets"] = self.scene_resets
+        if frame is None:
+            return answer
+        frame_from_world = self._frames.world_from(self.frame(frame)).inverse()
+        frame_from_torso = frame_from_world @ self._frames.world_from("torso")
+        answer["world"] = wire.pose_fields(frame_from_world, 6)
+        for arm in status.arms.values():
+            tool_from_ee = self._frames.ee_from_tool(arm.id, self.ee_frame(arm.id, "")).inverse()
+            home = frame_from_torso @ self._torso_from_home[arm.id] @ tool_from_ee
+            arms.append(
+                {
+                    "id": arm.id,
+                    "ee_frame": self._arms[arm.id].tool,
+                    **wire.pose_fields(frame_from_world @ arm.commanded @ tool_from_ee),
+                    "grip": round(arm.grip, 6),
+                    "clamped": arm.clamped,
+                    "home": wire.pose_fields(home, 4),
+                    "measured": wire.pose_fields(frame_from_world @ arm.measured @ tool_from_ee, 5),
+                    **({"travel": arm.travel} if arm.travel else {}),
+                    **({} if arm.goal_id is None else {"goal_id": arm.goal_id}),
+                    **({"why": arm.message} if arm.clamped else {}),
+                }
+            )
+        return answer

@@ -1,0 +1,100 @@
+"""Sender, receiver, converter and MuJoCo on one made-up clock: no ROS, no sockets and no waiting."""
+
+from collections import deque
+from collections.abc import Callable
+
+from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.state.frames import Attachment
+from aim_teleop_ros.link import Receiver
+from aim_teleop_ros.link.session import Session
+from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.success import LONGEST_WAIT, Judge
+from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
+from aim_teleop_ros.sim.drives import drive_parameters
+from aim_teleop_ros.sim.mujoco.world import World
+
+CYCLE = 1 / 60  # s between packets
+_JUDGED_EVERY = 6  # cycles
+_ADDRESS = ("127.0.0.1", 0)
+
+
+class LockStep:
+    """`lose` says of each datagram whether it is lost, and `delay` is the seconds that it takes.
+
+    Unless `parameters` give a `drive_lag`, or it is not `compensated`, it knows its own drives.
+    There are so many `ticks` for each packet.
+    """
+
+    def __init__(
+        self,
+        parameters: Parameters | None = None,
+        seed: int = 0,
+        lose: Callable[[], bool] = lambda: False,
+        delay: float = 0.0,
+        sags: bool = False,
+        compensated: bool = True,
+        ticks: int = 2,
+    ) -> None:
+        parameters = parameters or Parameters()
+        robot = load_robot(parameters.robot)
+        parameters = parameters.changed({"scene": parameters.scene or robot.profile.scene})
+        scene = load_scene(parameters.scene, robot)
+        if compensated and not parameters.drive_lag:
+            parameters = parameters.changed(drive_parameters(robot, sags, scene.drives))
+        self.world = World(robot, scene, sags)
+        self.world.reset(seed)
+        self.converter = Converter(parameters, robot=robot, lookup=self._find_part)
+        self._receiver = Receiver(self.converter.view, parameters)
+        self._lose, self._delay, self._ticks = lose, delay, ticks
+        self._on_the_way: deque[tuple[float, bytes]] = deque(maxlen=1000)
+        self.now, self._cycles = 1.0, 0
+        self.judge = Judge(robot, scene)
+        self.after_cycle: Callable[[], object] = lambda: None
+        self._session = Session(self._transmit)
+        while not self._session.tools:
+            self._cycle()
+        self.context = ScriptContext(self._session, self.now, say=lambda _: None)
+
+    def run(
+        self, steps: Steps, disturb: Callable[[Message], Message] = lambda fields: fields
+    ) -> None:
+        """Run a script of `context`'s to its end. `disturb` may change each packet before it is sent."""
+        for fields in self.context.guarded(steps):
+            if fields is not None:
+                self._session.send(disturb(fields), self.now)
+            self._cycle()
+            self.context.now = self.now
+
+    def settle(self) -> Steps:
+        """Hold the robot still until the `judge` has its verdict."""
+        yield from self.context.until(lambda: not self.judge.is_settling, LONGEST_WAIT)
+
+    def _find_part(self, name: str) -> Attachment | None:
+        pose = self.world.scene.frames(self.world.parts()).get(name)
+        return None if pose is None else Attachment(WORLD, pose, self.now)
+
+    def _transmit(self, datagram: bytes) -> None:
+        if not self._lose():
+            self._on_the_way.append((self.now + self._delay, datagram))
+
+    def _cycle(self) -> None:
+        if self._cycles % _JUDGED_EVERY == 0:
+            self.judge.observe(self.now, self.world.positions(), self.world.parts())
+        self._cycles += 1
+        self._session.ask(self.now)
+        for _ in range(self._ticks):
+            while self._on_the_way and self._on_the_way[0][0] <= self.now:
+                if answer := self._receiver.handle(
+                    self._on_the_way.popleft()[1], _ADDRESS, self.now
+                ):
+                    self._session.receive(answer, self.now)
+            self.converter.update_joints(self.world.positions())
+            arms = self.converter.convert_targets(self._receiver.latest(self.now), self.now)
+            self.world.command(self.converter.by_joint(arms))
+            self.world.step(CYCLE / self._ticks)
+            self.now += CYCLE / self._ticks
+        self.after_cycle()

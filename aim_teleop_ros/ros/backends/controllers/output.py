@@ -1,0 +1,80 @@
+"""The control thread's side of ros2_control: limits before each tick, and commands after it."""
+
+import msgspec
+from rclpy.node import Node
+
+from aim_teleop_ros.control.controllers.gate import ControllerGate
+from aim_teleop_ros.control.converter import Converter
+from aim_teleop_ros.control.tick.outputs import TickOutput
+from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.ros.backends.controllers.manager import ManagerWatch
+
+_MOVED = 0.005  # rad; the largest step that the first command after an engage may be
+_LEAST = 0.01  # of `speed_scale` and of `max_following_error`
+
+
+class Controllers:
+    def __init__(self, node: Node, converter: Converter, parameters: Parameters) -> None:
+        self._converter, self._robot = converter, converter.robot
+        self._watch = ManagerWatch(node, self._robot, parameters)
+        self._gate = ControllerGate(self._robot)
+        self._is_seeded = (
+            False  # whether the command has started from joint states that are trusted
+        )
+        self._limits: object = None
+        self._limited = parameters
+
+    def limited(self, parameters: Parameters) -> Parameters:
+        """Return `parameters`, lowered to the driver's speed scaling and path tolerance.
+
+        The speed limits are scaled, and time is not. Scaling time would slow an emergency stop as
+        well, and would multiply the lag that the feed-forward makes up for.
+        """
+        tolerances = [feed.settings.max_following_error for feed in self._watch.feeds]
+        scale = max(_LEAST, parameters.speed_scale * self._watch.speed_scale)
+        error = max(_LEAST, min([parameters.max_following_error, *tolerances]))
+        if (limits := (parameters, scale, error)) != self._limits:
+            self._limits = limits
+            self._limited = msgspec.structs.replace(
+                parameters, speed_scale=scale, max_following_error=error
+            )
+        return self._limited
+
+    def problem(self, now: float) -> str:
+        """Return why the controllers must not be commanded in this tick; empty if they may be."""
+        if problem := self._watch.take_problem():
+            return problem
+        measured = self._converter.measured
+        for feed in self._watch.feeds:
+            if conflict := feed.conflict(now):
+                return conflict
+            for joint in feed.settings.joints if measured else ():
+                if joint not in measured:
+                    return f"the joint states lack {joint}, which a controller has; publish it"
+        if self._is_seeded and not self._gate.is_open:
+            # Nothing of ours holds the arms yet, so a teach pendant or a hand may move them.
+            for drive in self._converter.ik.drives.values():
+                joint, error = drive.furthest_joint
+                if error > _MOVED:
+                    return f"something else is moving {joint}"
+        return ""
+
+    def send(self, output: TickOutput, now: float) -> None:
+        """Pass on the result of a tick. Call this for every tick, even one with no command."""
+        health, measured, feeds = (
+            self._converter.health(),
+            self._converter.measured,
+            self._watch.feeds,
+        )
+        is_stale = output.state == State.ROBOT_STALE
+        self._is_seeded = health.seeded and not (health.doubt or is_stale)
+        if health.doubt or not feeds:
+            self._gate.close()
+            return
+        command = dict(zip(self._robot.commanded_joints, output.positions or (), strict=False))
+        self._gate.update(command, measured, output.state, now)
+        if all(joint in measured for feed in feeds for joint in feed.settings.joints):
+            for feed in feeds:
+                if positions := self._gate.positions_for(feed.settings.joints):
+                    feed.send(positions)

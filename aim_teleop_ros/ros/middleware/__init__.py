@@ -1,0 +1,1 @@
+"""Thin layers over rclpy: executors, parameters, tf, diagnostics and raw subscriptions."""

@@ -1,0 +1,50 @@
+"""Of several nodes that would do one job in one namespace, the one that started first does it."""
+
+import math
+import os
+import socket
+import time
+
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from aim_teleop_ros.control.reporting.status import EARLIER_STACK
+from aim_teleop_ros.ros.middleware import spinning
+
+PERIOD = 0.2  # s
+_LAPSES_AFTER = 2.5  # s. DDS itself takes 20 s to notice that a process was killed.
+_LISTENS_FOR = 1.0  # s after its start, by which a node has heard of any earlier one
+
+
+def why_giving_way(earlier: str) -> str:
+    """For the operator of a stack that came later than `earlier`."""
+    return f"{EARLIER_STACK} ({earlier}) has this robot; end one, or give one a namespace:="
+
+
+class Claim:
+    """Each claimant repeats, on the hidden `topic`, when it started and who it is."""
+
+    def __init__(self, node: Node, topic: str) -> None:
+        seconds, nanoseconds = divmod(time.time_ns(), 1_000_000_000)
+        name = f"process {os.getpid()} on {socket.gethostname()}"
+        self._own = Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=name)
+        self._earlier = ("", -math.inf)
+        self._started = time.monotonic()
+        publisher = node.create_publisher(Header, topic, spinning.any_reliability(1))
+        node.create_subscription(Header, topic, self._hear, spinning.any_reliability(10))
+        spinning.steady_timer(node, PERIOD, lambda: publisher.publish(self._own))
+
+    def _hear(self, claim: Header) -> None:
+        theirs, ours = ((c.stamp.sec, c.stamp.nanosec, c.frame_id) for c in (claim, self._own))
+        if theirs < ours:
+            self._earlier = (claim.frame_id, time.monotonic())
+
+    def earlier(self, now: float) -> str:
+        """Who has the job; empty if this node does. From any thread."""
+        name, heard = self._earlier
+        return name if now - heard < _LAPSES_AFTER else ""
+
+    def is_certain(self, now: float) -> bool:
+        """Whether this node has the job, and has listened for long enough to know it."""
+        return now - self._started > _LISTENS_FOR and not self.earlier(now)

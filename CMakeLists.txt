@@ -13,6 +13,13 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   ${interfaces}
   DEPENDENCIES geometry_msgs sensor_msgs std_msgs
 )
+if(CMAKE_UNITY_BUILD)
+  # ./run asks for a unity build, which is quicker. These targets repeat static names in each file.
+  set_target_properties(
+    ${PROJECT_NAME}__rosidl_generator_c ${PROJECT_NAME}__rosidl_typesupport_introspection_cpp
+    PROPERTIES UNITY_BUILD OFF
+  )
+endif()
 
 ament_python_install_package(aim_teleop_ros)
 

@@ -1,16 +1,17 @@
-"""Reading the files that people type: any usual encoding, and errors that name file, key and cure."""
+"""Reads files that people edit, with errors that name the file, the key and the fix."""
 
-import codecs
 import contextlib
 import functools
 import json
 import math
 import re
+from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
+import charset_normalizer
 import msgspec
 import yaml
 
@@ -19,20 +20,26 @@ from aim_teleop_ros.errors import TeleopError, expected
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # Bounds what YAML aliases can expand to.
+ENCODINGS = ("utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be")
+_PREFERRED = {"utf_8": 0, "cp1252": 1, "latin_1": 1}
 _PLAIN_WORDS = {bool: "true or false", str: "text", dict: "keys with values", list: "a list"}
 
 T = TypeVar("T")
 
 
-def _as_windows_1252(error: Any) -> tuple[str, int]:
-    return error.object[error.start : error.end].decode("cp1252"), error.end
+def decode(data: bytes, encodings: Sequence[str] = ENCODINGS) -> str | None:
+    """Return `data` as text with plain newlines, or None if it is text in none of `encodings`."""
+    # The threshold is lifted because it is meant for prose, and rejects files full of punctuation.
+    matches = charset_normalizer.from_bytes(
+        data, threshold=math.inf, cp_isolation=list(encodings), preemptive_behaviour=False
+    )
+    texts = [each for each in matches if "\0" not in str(each).rstrip("\0")]
+    # Short files are valid in several encodings, and the library's ranking of those is a guess.
+    best = min(texts, key=lambda each: _PREFERRED.get(each.encoding, 2), default=None)
+    return None if best is None else re.sub(r"\r\n?", "\n", str(best).rstrip("\0"))
 
 
-codecs.register_error("aim_teleop.cp1252", _as_windows_1252)
-
-
-def read_text(path: str | Path, max_bytes: int = MAX_BYTES) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file, with plain newlines and no byte-order mark."""
+def _read_bytes(path: str | Path, max_bytes: int) -> bytes:
     try:
         with open(Path(path).expanduser(), "rb") as file:
             data = file.read(max_bytes + 1)
@@ -40,16 +47,30 @@ def read_text(path: str | Path, max_bytes: int = MAX_BYTES) -> str:
         raise TeleopError(f"{path}: {error.strerror}; check the path") from None
     if len(data) > max_bytes:
         raise TeleopError(f"{path}: larger than the limit of {max_bytes >> 20} MiB; check the path")
-    # Statistical detectors misread files as short as a password, so this goes by the first bytes.
+    return data
+
+
+def read_text(path: str | Path, max_bytes: int = MAX_BYTES) -> str:
+    """Return the text of a UTF-8, UTF-16 or Windows-1252 file, without any byte-order mark.
+
+    Raises TeleopError if the file cannot be read, is larger than `max_bytes`, or is not text.
+    """
+    if (text := decode(_read_bytes(path, max_bytes))) is None:
+        raise TeleopError(f"{path}: not a text file; save it as UTF-8")
+    return text.replace("\xa0", " ")
+
+
+def read_secret(path: str | Path) -> str:
+    """Return the one line in a UTF-8 file. A secret is too short for its encoding to be guessed."""
     with contextlib.suppress(UnicodeDecodeError):
-        if "\0" not in (text := data.decode(json.detect_encoding(data), "aim_teleop.cp1252")):
-            return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-    raise TeleopError(f"{path}: not a text file; save it as UTF-8")
+        if "\0" not in (text := _read_bytes(path, MAX_BYTES).decode("utf-8-sig")):
+            return text.rstrip("\r\n")
+    raise TeleopError(f"{path}: not UTF-8 text; save it as UTF-8")
 
 
 class _Loader(yaml.SafeLoader):
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """Each key is given once, and is a name as it was typed, even one such as `on` or `1`."""
+        """Refuse a repeated key, and read every key as text, even `on` or `1`."""
         node, seen = super().compose_mapping_node(anchor), set()
         for place, (key, value) in enumerate(node.value):
             if isinstance(key, yaml.ScalarNode):
@@ -62,7 +83,7 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
-# YAML 1.1 reads 1e-3 as text and 010 as eight; people mean neither.
+# YAML 1.1 reads 1e-3 as text and 010 as eight; these rules read both as people mean them.
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"),
@@ -84,7 +105,7 @@ def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_data(path: str | Path) -> Any:
-    """The plain data in a .json file, or in a YAML file of any other name."""
+    """Return the data in a .json file, or in a YAML file of any other name; or raise TeleopError."""
     text = read_text(path)
     try:
         if Path(path).suffix.lower() == ".json":
@@ -93,17 +114,17 @@ def read_data(path: str | Path) -> Any:
             data = yaml.load(text, _Loader)
         _check_size(data)
     except json.JSONDecodeError as error:
-        cure = (
+        advice = (
             "it takes double quotes, no comments and no trailing commas"
             if text.strip()
             else "it is empty"
         )
         raise TeleopError(
-            f"{path}: line {error.lineno}: not valid JSON ({error.msg}); {cure}"
+            f"{path}: line {error.lineno}: not valid JSON ({error.msg}); {advice}"
         ) from None
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        line, index = (mark.line + 1, mark.index) if (mark := error.problem_mark) else (1, 0)
+        hint = "; indent with spaces, not tabs" if text.startswith("\t", index) else ""
         raise TeleopError(f"{path}: line {line}: {error.problem}{hint}") from None
     except RecursionError:
         raise TeleopError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels") from None
@@ -127,12 +148,12 @@ def _check_size(data: Any) -> None:
 
 
 def load(path: str | Path, schema: type[T]) -> T:
-    """The file at `path` as a `schema`; see `convert`."""
+    """Read the file at `path` and return it as a `schema`, with the checks of `convert`."""
     return convert(read_data(path), schema, str(path))
 
 
 def convert(data: Any, schema: type[T], source: str) -> T:
-    """Check `data` against a msgspec `schema`. Errors begin with `source` and name the key.
+    """Return `data` as a msgspec `schema`, or raise a TeleopError that names `source` and the key.
 
     Quoted numbers are read as numbers, and a choice may be in any case. A field's
     `Meta(description=...)` completes the sentence "expected ...". Unknown keys are errors in
@@ -145,7 +166,7 @@ def convert(data: Any, schema: type[T], source: str) -> T:
 
 
 def _converted(value: Any, schema: Any, key: str) -> Any:
-    """msgspec judges each part, innermost first: its own errors name neither value nor dict key."""
+    """Convert `value` from the inside out, because msgspec's errors name neither value nor key."""
     kind, meta = _unwrapped(schema)
     prefix, args = f"{key}." if key else "", get_args(kind)
     origin, fields = get_origin(kind) or kind, _fields(kind)
@@ -154,32 +175,40 @@ def _converted(value: Any, schema: Any, key: str) -> Any:
         read = {k: _converted(v, args[1], f"{prefix}{k}") for k, v in value.items()}
     elif isinstance(value, dict) and fields:
         read = value | {
-            k: _converted(value[k], fields[k], prefix + k) for k in fields if k in value
+            k: _converted(value[k], fields[k].type, prefix + k) for k in fields if k in value
         }
+        _check_keys(value, kind, prefix)
     elif isinstance(value, list | tuple) and origin in (list, tuple):
         items = args if _length(kind) else args[:1] * len(value)
         if len(items) == len(value):
             read = [_converted(v, items[i], f"{key}[{i}]") for i, v in enumerate(value)]
     if value is not None:
-        schema = Annotated[kind, meta]  # or the text "null" would pass for nothing
+        schema = Annotated[kind, meta]  # Otherwise the text "null" would be read as None.
     try:
         return msgspec.convert(_as_meant(read, kind), schema, strict=False)
     except msgspec.ValidationError as error:
-        words = str(error)
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", words, re.DOTALL):
-        raise ValueError(f"{prefix}{unknown[1]} is not a known key; {expected(unknown[1], fields)}")
-    if missing := re.fullmatch(r"Object missing required field `(.*)`", words):
-        wanted = _unwrapped(fields.get(missing[1]))[1].description
-        cure = f"expected {wanted}" if wanted else "add it"
-        raise ValueError(f"{prefix}{missing[1]} is missing; {cure}")
-    if isinstance(value, dict) and (fields or origin in (Union, UnionType)):
-        raise ValueError(f"{key or 'the file'}: {words.replace('`', '').replace('$.', '')}")
+        if isinstance(value, dict) and (fields or origin in (Union, UnionType)):
+            # A struct's own __post_init__ has refused it, or no member of a union matches.
+            raise ValueError(f"{key or 'the file'}: {error.__cause__ or error}") from None
     shown = "empty" if value is None else repr(value)[:60]
     raise ValueError(f"{key or 'the file'} is {shown}; expected {_wanted(kind, meta)}")
 
 
+def _check_keys(value: dict[str, Any], kind: Any, prefix: str) -> None:
+    """Raise ValueError if `value` has a key that the struct `kind` forbids, or lacks one."""
+    fields, config = _fields(kind), kind.__struct_config__
+    for name in value if config.forbid_unknown_fields else ():
+        if name not in fields and name != config.tag_field:
+            raise ValueError(f"{prefix}{name} is not a known key; {expected(name, fields)}")
+    for name, field in fields.items():
+        if field.required and name not in value:
+            wanted = _unwrapped(field.type)[1].description
+            advice = f"expected {wanted}" if wanted else "add it"
+            raise ValueError(f"{prefix}{name} is missing; {advice}")
+
+
 def _as_meant(value: Any, kind: Any) -> Any:
-    """msgspec reads text only as JSON would spell it, and takes NaN for a number."""
+    """Read numbers and choices in more spellings than msgspec does, and refuse NaN."""
     if kind in (int, float) and not isinstance(value, int | NoneType):
         with contextlib.suppress(TypeError, ValueError):
             if math.isfinite(number := float(value)):
@@ -191,7 +220,7 @@ def _as_meant(value: Any, kind: Any) -> Any:
 
 
 def _unwrapped(schema: Any) -> tuple[Any, msgspec.Meta]:
-    """The type within any `Annotated` and `| None`, and what is said of it."""
+    """Return the type inside any `Annotated` and `| None`, and its constraints."""
     origin, args = get_origin(schema), [each for each in get_args(schema) if each is not NoneType]
     if origin is Annotated:
         return _unwrapped(args[0])[0], args[-1]
@@ -207,11 +236,11 @@ def _fields(kind: Any) -> dict[str, Any]:
 
 @functools.cache
 def _fields_of_struct(kind: Any) -> dict[str, Any]:
-    return {each.encode_name: each.type for each in msgspec.structs.fields(kind)}
+    return {each.encode_name: each for each in msgspec.structs.fields(kind)}
 
 
 def _length(kind: Any) -> int:
-    """Of a tuple whose length is fixed; otherwise 0."""
+    """Return the length of a fixed-length tuple type, or 0 for any other type."""
     return len(get_args(kind)) if get_origin(kind) is tuple and ... not in get_args(kind) else 0
 
 

@@ -1,4 +1,4 @@
-"""Where the package's files are, however it was installed, and where its cache is."""
+"""Locates the package's data files and its cache, however the package was installed."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ CONFIG = SHARE / "config"
 
 
 def copy_ros_files(to: Path) -> None:
-    """Put all of the ROS package but its Python module in the new folder `to`."""
+    """Copy the ROS package, except for its Python module, into the new folder `to`."""
     for name in ("config", "examples", "launch", "msg", "scripts", "srv"):
         shutil.copytree(SHARE / name, to / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("package.xml", "CMakeLists.txt", "config.json", "requirements.txt"):
@@ -35,7 +35,9 @@ def dds_defaults() -> dict[str, str]:
     """Return the middleware's environment variables that our processes set or change."""
     variables = {}
     if not any(f"{name}_DEFAULT_PROFILES_FILE" in os.environ for name in ("FASTRTPS", "FASTDDS")):
-        variables["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
+        # Fast DDS 3, which came after Jazzy, renamed the variable.
+        name = "FASTRTPS" if os.environ.get("ROS_DISTRO", "jazzy") == "jazzy" else "FASTDDS"
+        variables[f"{name}_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
     # Sourcing ROS 2 sets SUBNET by itself, so that value does not show that the user wants it.
     is_stock = os.environ.get(DISCOVERY_RANGE, "") in ("", "SUBNET")
     if chosen := os.environ.get(CHOSEN_RANGE):

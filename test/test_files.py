@@ -87,10 +87,19 @@ def test_a_fault_gets_the_file_the_key_and_the_cure(tmp_path, data, words):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
-@pytest.mark.parametrize("text", ["é", "{}", "p@$$w0rd!#%&*\n", "x: “a” £5\n"])
+@pytest.mark.parametrize("text", ["é", "{}\n", "p@$$w0rd!#%&*\n", "x: “a” £5\n", "a: 1 # 20°\n"])
 def test_a_file_as_short_as_a_password_is_not_misread(tmp_path, text, encoding):
     (tmp_path / "short").write_bytes(text.encode(encoding))
     assert files.read_text(tmp_path / "short") == text
+
+
+def test_a_secret_is_read_as_utf_8_exactly_and_any_other_encoding_is_refused(tmp_path):
+    (path := tmp_path / "password").write_bytes(" pä\xa0ss \r\n".encode("utf-8-sig"))
+    assert files.read_secret(path) == " pä\xa0ss "
+    for encoding in ("cp1252", "utf-16", "utf-16-le"):
+        path.write_bytes("päss".encode(encoding))
+        with pytest.raises(TeleopError, match="password: not UTF-8 text; save it as UTF-8"):
+            files.read_secret(path)
 
 
 def test_a_mapping_that_overrides_what_it_merges_can_itself_be_merged(tmp_path):

@@ -1,7 +1,6 @@
 """How often a policy meets a scene's goals, in lock step with the built-in simulator."""
 
 import functools
-import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,7 +23,6 @@ from aim_teleop_ros.senders.scripting.context import Steps
 from aim_teleop_ros.sim.mujoco.world import Diverged
 
 FIRST_SEED = 1_000_001  # far from those that episodes are recorded and multiplied on
-_Z = 1.959964  # for 95%
 
 
 class Trial(NamedTuple):
@@ -34,10 +32,11 @@ class Trial(NamedTuple):
 
 
 def wilson(successes: int, count: int) -> tuple[float, float]:
-    """The 95% confidence interval of a rate."""
-    spread = _Z * math.sqrt(successes * (count - successes) / count + _Z**2 / 4)
-    low, high = ((successes + _Z**2 / 2 + way * spread) / (count + _Z**2) for way in (-1, 1))
-    return max(0.0, low), min(1.0, high)
+    """Return Wilson's 95% confidence interval for `successes` out of `count` trials."""
+    from scipy.stats import binomtest  # Importing it takes half a second, which workers can skip.
+
+    low, high = binomtest(successes, count).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def summary(trials: Sequence[Trial]) -> str:

@@ -113,12 +113,19 @@ def _expand(text: str, file: Path, packages: Packages, given: Mapping[str, str])
 
 
 def _reworded(error: Exception, inside: Path, file: Path) -> str:
-    words = " ".join(str(error).split()) or type(error).__name__
-    if lacking := re.search(r"No such file.*package://([^/]+)", words):
+    # xacro wraps the original error, once for each level of evaluation.
+    from xacro.substitution_args import ArgException
+
+    cause: BaseException = error
+    while inner := getattr(cause, "exc", None):
+        cause = inner
+    lacking = isinstance(cause, FileNotFoundError) and _PACKAGE.search(str(cause.filename))
+    if lacking:
         return f"the package {lacking[1]} is not found; {CURE}"
-    if unset := re.search(r"Undefined substitution argument (\w+)", words):
+    if isinstance(cause, ArgException):
         return (
-            f"the xacro argument {unset[1]} has no value; give {unset[1]}:=VALUE to "
+            f"the xacro argument {cause.args[0]} has no value; give {cause.args[0]}:=VALUE to "
             "`aim-teleop profile`, or put it in the profile's xacro_args"
         )
+    words = " ".join(str(error).split()) or type(error).__name__
     return f"xacro{'' if inside == file else f', in {inside}'}: {words}"

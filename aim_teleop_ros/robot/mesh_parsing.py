@@ -1,4 +1,4 @@
-"""Parsing a mesh file with trimesh, after repairing what ordinary exporters get wrong."""
+"""Parses a mesh file with trimesh, after repairing exporters' common mistakes."""
 
 import io
 import logging
@@ -11,7 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import trimesh
 
+from aim_teleop_ros import files
+
 _STL_HEADER, _STL_TRIANGLE = 84, 50  # bytes
+# The geometry in a text format is ASCII. Latin-1 accepts names and comments in any encoding.
+_ENCODINGS = (*files.ENCODINGS, "latin_1")
 _UNPAINTED = (180, 180, 184)
 _OBJ_COMMENT = re.compile(r"^[ \t]*#[^\r\n]*", re.MULTILINE)
 
@@ -30,17 +34,10 @@ def parse_mesh(path: Path) -> Parsed:
         content = _plain_stl(content)
     elif suffix == ".obj":
         # A comment that ends in a backslash would swallow the next line.
-        content = _OBJ_COMMENT.sub("", _text(content)).encode()
+        content = _OBJ_COMMENT.sub("", files.decode(content, _ENCODINGS) or "").encode()
     elif suffix == ".dae":
         return _collada(path, content)
     return _merged(_load(path, content))
-
-
-def _text(content: bytes) -> str:
-    """Decode a text format. Its geometry is ASCII, so only names and comments can be misread."""
-    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    encoding = "utf-16" if is_wide else "utf-8-sig"
-    return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
 
 
 def _plain_stl(content: bytes) -> bytes:
@@ -53,14 +50,14 @@ def _plain_stl(content: bytes) -> bytes:
         count = held if not spare and content[length:].strip(b"\0 ") else count
         triangles = content[_STL_HEADER : _STL_HEADER + _STL_TRIANGLE * count]
         return content[: _STL_HEADER - 4] + count.to_bytes(4, "little") + triangles
-    text = _text(content)
-    if "\0" in text.rstrip("\0") and held >= 0:
+    text = files.decode(content, _ENCODINGS)
+    if text is None and held >= 0:
         raise ValueError(f"it ends after {held} of its {count} triangles")
-    return text.encode()
+    return (text or "").encode()
 
 
 def _collada(path: Path, content: bytes) -> Parsed:
-    """The reader silently drops any node whose material is broken, so that loses its colours."""
+    """Parse a DAE. If a material is broken, drop the colours, or the reader would drop the node."""
     import collada
 
     try:

@@ -1,1 +1,1 @@
-"""Finding or provisioning ROS 2. Standard library only, as it runs before anything is installed."""
+"""Finds or installs ROS 2. This runs before any library is installed, so it imports none."""

@@ -1,4 +1,4 @@
-"""The cache folder, and set-up steps that can be interrupted and run beside each other."""
+"""Runs set-up steps that fill the cache. Steps can run in parallel, and can be interrupted."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder
 
 _POLL = 0.1  # s
-_SIGN_OF_LIFE = 15.0  # s
+_PROGRESS_PERIOD = 15.0  # s
 _cancelled = threading.Event()
 
 
@@ -31,7 +31,7 @@ class _Cancelled(Exception):
 
 
 def together(*jobs: Callable[[], Path]) -> list[Path]:
-    """Run `jobs` side by side. A failure or an interruption ends the steps of them all."""
+    """Run `jobs` in parallel and return their results. If one fails, the others are stopped."""
     pool = ThreadPoolExecutor(len(jobs))
     try:
         futures = [pool.submit(job) for job in jobs]
@@ -50,7 +50,7 @@ def _pause() -> None:
 
 
 def entry(name: str, *keys: Path | str) -> Path:
-    """A place in the cache that changes with `keys`: the contents of paths, and strings."""
+    """Return a path in the cache named after `name` and a hash of `keys`, files or strings."""
     digest = hashlib.sha256()
     for key in keys:
         digest.update(
@@ -59,15 +59,12 @@ def entry(name: str, *keys: Path | str) -> Path:
     return cache_folder() / f"{name}-{digest.hexdigest()[:12]}"
 
 
-def is_built(folder: Path) -> bool:
-    return (folder / ".complete").exists()
-
-
 def build_once(folder: Path, build: Callable[[Path], None]) -> Path:
-    """Have `build` fill `folder`, unless it has. What an interrupted build left is cleared first."""
-    if not is_built(folder):
+    """Return `folder`, first calling `build` to fill it unless an earlier call has finished."""
+    is_built = (folder / ".complete").exists
+    if not is_built():
         with _locked(folder):
-            if not is_built(folder):
+            if not is_built():
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 build(folder)
@@ -89,8 +86,8 @@ def _locked(folder: Path) -> Iterator[None]:
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
-            if attempt == 0:
-                say("Waiting for another set-up to finish")
+            if attempt == _PROGRESS_PERIOD // _POLL:
+                say("Waiting for another set-up step to finish")
             _pause()
         yield
 
@@ -102,7 +99,7 @@ def say(text: str) -> None:
 def run_step(
     title: str, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None = None
 ) -> None:
-    """Run `command` with a sign of life every 15 s. Its output is shown only if it fails."""
+    """Run `command` and print `title` every 15 s. On failure, show its output and raise."""
     say(title)
     started = said = time.monotonic()
     with tempfile.TemporaryFile() as log:
@@ -118,7 +115,7 @@ def run_step(
         try:
             while process.poll() is None:
                 _pause()
-                if (now := time.monotonic()) - said > _SIGN_OF_LIFE:
+                if (now := time.monotonic()) - said > _PROGRESS_PERIOD:
                     said = now
                     say(f"{title}: {now - started:.0f} s")
         finally:
@@ -128,6 +125,4 @@ def run_step(
         if process.returncode:
             log.seek(0)
             sys.stderr.write(log.read().decode(errors="replace")[-4000:])
-            raise TeleopError(
-                f"{title} failed, as shown above; cure that and run the command again"
-            )
+            raise TeleopError(f"{title} failed, as shown above; fix that and run the command again")

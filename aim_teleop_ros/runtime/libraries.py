@@ -1,4 +1,4 @@
-"""Our PyPI libraries, for a process that ROS 2 has started under a Python without them."""
+"""Makes our PyPI libraries importable under ROS 2's own Python, and explains missing ones."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import site
 import subprocess
 import sys
 import xml.etree.ElementTree as ElementTree
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import MODULE, SHARE
@@ -23,7 +23,7 @@ print(json.dumps([sys.version_info[:2], [each for each in sys.path if each in fo
 
 
 def borrow() -> None:
-    """Let this process import what the nodes can, which run under the `python3` on PATH.
+    """Add the libraries of the `python3` on PATH, which runs the nodes, to this process.
 
     A stock `ros2` runs under the system's Python, whatever environment is active.
     """
@@ -39,37 +39,31 @@ def borrow() -> None:
             f"{sys.version_info.major}.{sys.version_info.minor}; activate an environment made "
             f"with `{sys.executable} -m venv --system-site-packages`"
         )
-    # As in the nodes, they come after PYTHONPATH and before the system's older versions.
+    # As in the nodes, these folders come after PYTHONPATH and before the system's older versions.
     own = [*site.getsitepackages(), site.getusersitepackages()]
     place = next((n for n, each in enumerate(sys.path) if each in own), len(sys.path))
     sys.path[place:place] = [each for each in folders if each not in sys.path]
 
 
 @contextlib.contextmanager
-def explained() -> Iterator[None]:
-    """Turns the failure to import a dependency into a `TeleopError` that gives the cure."""
+def explained(advice: Callable[[str], str] | None = None) -> Iterator[None]:
+    """Turn a failed import of a dependency into a TeleopError that says how to install it."""
     try:
         yield
     except ModuleNotFoundError as error:
         if not error.name or error.name.startswith(MODULE.name):
             raise
-        raise TeleopError(_cure(error.name)) from None
+        raise TeleopError((advice or _how_to_install)(error.name)) from None
 
 
-@contextlib.contextmanager
-def for_learning() -> Iterator[None]:
-    """Likewise for the libraries that `pip install .` leaves out, unless it is asked for them."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if not error.name or error.name.startswith(MODULE.name):
-            raise
-        raise TeleopError(
-            f"this needs {error.name}; in aim_teleop's checkout, run `pip install '.[learn]'`"
-        ) from None
+def for_learning() -> contextlib.AbstractContextManager[None]:
+    """Explain a failed import of one of the optional libraries in the `learn` extra."""
+    return explained(
+        lambda name: f"this needs {name}; in aim_teleop's checkout, run `pip install '.[learn]'`"
+    )
 
 
-def _cure(module: str) -> str:
+def _how_to_install(module: str) -> str:
     manifest = ElementTree.parse(SHARE / "package.xml").getroot()
     ros = {each.text: each for each in manifest if each.tag in ("name", "depend", "exec_depend")}
     if module == "rclpy.experimental":
@@ -83,7 +77,8 @@ def _cure(module: str) -> str:
             "`rosdep install --from-paths src --ignore-src` and `colcon build`"
         )
     requirements = shlex.quote(str(SHARE / "requirements.txt"))
+    numpy = " 'numpy<2'" if sys.version_info < (3, 13) else ""  # as ROS 2's own packages need
     return (
         f"{shutil.which('python3')} lacks {module}; activate aim_teleop's Python environment, or "
-        f"in a new one run `pip install -r {requirements} 'numpy<2'`"
+        f"in a new one run `pip install -r {requirements}{numpy}`"
     )

@@ -1,4 +1,4 @@
-"""Generating msg/ with colcon, once for each version of the message files."""
+"""Builds our ROS messages with colcon, once for each version of their definitions."""
 
 from __future__ import annotations
 
@@ -9,14 +9,17 @@ import subprocess
 from pathlib import Path
 
 from aim_teleop_ros.resources import MODULE, SHARE, copy_ros_files
-from aim_teleop_ros.runtime import cache, packages, toolchain
+from aim_teleop_ros.runtime import cache, interpreter, packages, toolchain
+from aim_teleop_ros.runtime.sourced import SourcedRos
 
 
-def built_messages(sourced: bool) -> Path:
-    """The install prefix of the generated messages. `sourced`: build with the user's own ROS 2."""
+def built_messages(sourced: SourcedRos | None) -> Path:
+    """Return the install prefix of our messages, built with the `sourced` ROS 2 if there is one."""
     sources = sorted([*SHARE.glob("msg/*.msg"), *SHARE.glob("srv/*.srv")])
-    key = cache.entry("messages", "sourced" if sourced else packages.lock("messages"), *sources)
-    return cache.build_once(key, lambda folder: _build(folder, sourced)) / "install/aim_teleop"
+    key = cache.entry("messages", *sourced or [packages.lock("messages")], *sources)
+    return (
+        cache.build_once(key, lambda folder: _build(folder, bool(sourced))) / "install/aim_teleop"
+    )
 
 
 def _build(folder: Path, sourced: bool) -> None:
@@ -25,7 +28,7 @@ def _build(folder: Path, sourced: bool) -> None:
         toolchain.require_colcon()
     source = folder / "src"
     copy_ros_files(source)
-    # An empty module: each checkout runs its own code, never the copy that colcon makes.
+    # The module is left empty, because each checkout runs its own code and not colcon's copy.
     (source / MODULE.name).mkdir()
     (source / MODULE.name / "__init__.py").touch()
 
@@ -33,14 +36,14 @@ def _build(folder: Path, sourced: bool) -> None:
     command = ["colcon", "build", "--base-paths", "src", "--cmake-args", "-DBUILD_TESTING=OFF"]
     if not sourced:
         env, options = generator_environment()
-        command += options
-    cache.run_step("Building the messages (about a minute)", command, env, cwd=folder)
+        command += [*options, "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
+    cache.run_step("Building the messages", command, env, cwd=folder)
     for scratch in ("src", "build", "log"):
         shutil.rmtree(folder / scratch)
 
 
 def generator_environment() -> tuple[dict[str, str], list[str]]:
-    """The variables and CMake arguments with which colcon builds where no ROS 2 is installed."""
+    """Return the variables and CMake arguments that let colcon build with no ROS 2 installed."""
     tools = cache.build_once(cache.entry("generators", packages.lock("messages")), _install_tools)
     env = {name: value for name, value in os.environ.items() if name not in packages.SEARCH_PATHS}
     env["AMENT_PREFIX_PATH"] = env["CMAKE_PREFIX_PATH"] = str(tools)
@@ -49,7 +52,7 @@ def generator_environment() -> tuple[dict[str, str], list[str]]:
 
 
 def _install_tools(tools: Path) -> None:
-    packages.create(tools)
+    packages.create(tools, interpreter.python_for_jazzy())
     packages.install(tools, "messages", "Installing the message generators")
     python_headers, numpy_headers = subprocess.check_output(
         [
@@ -61,10 +64,10 @@ def _install_tools(tools: Path) -> None:
     ).splitlines()
     # These files name the include folders of the machine that built the wheels.
     for export in tools.rglob("*_generator_pyExport.cmake"):
-        export.write_text(
-            re.sub(
-                r'[^";]*cp312-cp312[^";]*',
-                lambda path: numpy_headers if "numpy" in path[0] else python_headers,
-                export.read_text(),
-            )
+        text = re.sub(
+            r'[^";]*cp312-cp312[^";]*',
+            lambda path: numpy_headers if "numpy" in path[0] else python_headers,
+            export.read_text(),
         )
+        export.unlink()  # It may be a hard link into uv's cache.
+        export.write_text(text)

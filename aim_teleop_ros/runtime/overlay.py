@@ -1,4 +1,4 @@
-"""An install prefix made of links, through which ROS 2 sees this copy of the package."""
+"""Builds an install prefix of symbolic links, through which ROS 2 finds this checkout."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _LAUNCH_VERB = "[ros2cli.command]\nlaunch = aim_teleop_ros.ros.launch.verb:Launc
 
 
 def overlay(messages: Path, sourced: bool) -> Path:
+    """Return a prefix that joins this checkout with the `messages` prefix."""
     scripts = sorted(path for path in (SHARE / "scripts").iterdir() if path.is_file())
     shared = _shared_files(messages)
     key = cache.entry("overlay", str(MODULE), str(messages), Path(__file__), *scripts, *shared)
@@ -37,7 +38,7 @@ def overlay(messages: Path, sourced: bool) -> Path:
         # C++ programs, such as `ros2 bag`, load type support from the package's own prefix.
         for library in messages.glob("lib/*.so"):
             _link(prefix / "lib" / library.name, library)
-        # Copied, because a wheel does not keep the executable bit.
+        # The scripts are copied, because a wheel does not keep the executable bit.
         for script in scripts:
             _write(prefix / "lib/aim_teleop" / script.name, script.read_text(), 0o755)
         _link(prefix / "bin/aim-teleop", prefix / "lib/aim_teleop/aim-teleop")
@@ -53,7 +54,7 @@ def overlay(messages: Path, sourced: bool) -> Path:
 
 
 def _shared_files(messages: Path) -> dict[str, Path]:
-    """By their place in the share folder. `ros2 launch` does not look into a linked folder."""
+    """Map each path in the share folder to its file. `ros2 launch` skips linked folders."""
     generated = messages / "share/aim_teleop"
     folders = (SHARE / "config", SHARE / "launch", generated / "msg", generated / "srv")
     return {name: SHARE / name for name in ("package.xml", "config.json")} | {

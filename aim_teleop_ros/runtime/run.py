@@ -1,4 +1,4 @@
-"""The forms of `./run`."""
+"""Dispatches the arguments of `./run`."""
 
 from __future__ import annotations
 
@@ -25,6 +25,13 @@ USAGE = """\
 The first use sets everything up in ~/.cache/aim_teleop, or in $AIM_TELEOP_CACHE."""
 
 
+def _develop(module_and_arguments: list[str], extras: list[str]) -> None:
+    toolchain.install_test_programs()
+    toolchain.install_xr_emulator()
+    os.chdir(SHARE)
+    execute(["python", "-m", *module_and_arguments], extras)
+
+
 def _dispatch(arguments: list[str]) -> None:
     verb, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
     if verb == "evaluate" or any(map(_DRAWS.match, arguments)):
@@ -40,18 +47,9 @@ def _dispatch(arguments: list[str]) -> None:
     elif verb == "ros2":
         execute(arguments)
     elif verb == "test":
-        toolchain.install_test_programs()
-        toolchain.install_xr_emulator()
-        os.chdir(SHARE)
-        execute(
-            ["python", "-m", "pytest", *(rest or ["--numprocesses=2", "--dist=loadgroup"])],
-            extras=["test"],
-        )
+        _develop(["pytest", *(rest or ["--numprocesses=2", "--dist=loadgroup"])], ["test"])
     elif verb == "bench":
-        toolchain.install_test_programs()
-        toolchain.install_xr_emulator()
-        os.chdir(SHARE)
-        execute(["python", "-m", "benchmarks", *rest], extras=["test", "bench"])
+        _develop(["benchmarks", *rest], ["test", "bench"])
     else:
         execute(["aim-teleop", *arguments])
 

@@ -1,4 +1,4 @@
-"""Finding what the machine must supply: Python 3.12, a compiler, and the tests' programs."""
+"""Checks what the machine must supply: a platform, a compiler, and the tests' programs."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ import base64
 import ctypes.util
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
-import sys
 import tarfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from aim_teleop_ros.errors import TeleopError
@@ -25,35 +24,19 @@ _IWER = (
     "iwer@2.5.0",
     "grq7iMyWo4s2DYnATKLPPoAByhcNuwLjMHHOILrFU9q8EGHIEzHyUuq1mz+9Xqy6+xrYPn3Ho8Z9eymZCE+D6w==",
 )
-_PROBE = """
-import ensurepip, os, sys, sysconfig
-assert sys.version_info[:2] == (3, 12)
-assert os.path.exists(sysconfig.get_path("include") + "/Python.h")
-print(sys._base_executable)
-"""
+_OLDEST_GLIBC = (2, 35)  # which NVIDIA's ROS 2 wheel needs
 
 
-def _candidates() -> Iterator[Path]:
-    for folder in os.get_exec_path():
-        yield Path(folder, "python3.12")
-    yield Path(sys.executable)
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    yield from sorted(pyenv.glob("versions/3.12*/bin/python3.12"), reverse=True)
-    uv = Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or Path.home() / ".local/share/uv/python")
-    yield from sorted(uv.glob("cpython-3.12*/bin/python3.12"), reverse=True)
-
-
-def find_python() -> str:
-    """A Python 3.12 with venv and headers. Each candidate is run, as a pyenv shim may fail."""
-    for candidate in _candidates():
-        if os.access(candidate, os.X_OK):
-            probe = subprocess.run([candidate, "-I", "-c", _PROBE], capture_output=True, text=True)
-            if probe.returncode == 0:
-                return probe.stdout.strip()
-    raise TeleopError(
-        "ROS 2 Jazzy needs Python 3.12 with venv and headers, and none was found; run "
-        "`sudo apt install python3.12-venv python3.12-dev` or `uv python install 3.12`"
-    )
+def require_platform(has_own_ros: bool) -> None:
+    """Raise TeleopError unless the user has sourced a ROS 2, or ours can be installed here."""
+    library, version = platform.libc_ver()
+    is_recent = library == "glibc" and tuple(map(int, version.split(".")[:2])) >= _OLDEST_GLIBC
+    if not has_own_ros and not (platform.machine() == "x86_64" and is_recent):
+        raise TeleopError(
+            "ROS 2 can be installed for you only on x86_64 with glibc 2.35 or later, and this is "
+            f"{platform.machine()} with {library or 'another C library'} {version}".strip()
+            + "; install ROS 2 Jazzy or later and source it"
+        )
 
 
 def require_compiler() -> None:
@@ -70,7 +53,7 @@ def require_colcon() -> None:
 
 
 def find_test_program(package: str) -> str | None:
-    """The path of the program from Debian's `package`, or of one that can stand in for it."""
+    """Return the path of the program in Debian's `package` or of an equivalent, or None."""
     path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
     found = (shutil.which(name, path=path) for name in _TEST_PROGRAMS[package])
     return next(filter(None, found), None)
@@ -90,7 +73,7 @@ def _missing_renderer() -> list[str]:
 
 
 def _install(missing: list[str], purpose: str, otherwise: str) -> None:
-    """Debian's packages, where that needs no password; or else say how."""
+    """Install Debian's packages `missing` if that needs no password, or else print the command."""
     if not missing:
         return
     sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]
@@ -114,12 +97,12 @@ def _install(missing: list[str], purpose: str, otherwise: str) -> None:
 
 
 def xr_emulator() -> Path:
-    """Where the tests find iwer, Meta's emulator of a WebXR headset, once it is installed."""
+    """Return the path at which iwer, Meta's emulator of a WebXR headset, is installed."""
     return cache.entry("iwer", *_IWER) / "iwer.js"
 
 
 def install_xr_emulator() -> None:
-    """From npm's registry, or else say how. The package's one bundle is taken, and nothing is run."""
+    """Fetch iwer's bundle with npm, if npm is installed. None of the package's scripts is run."""
 
     def build(folder: Path) -> None:
         name, integrity = _IWER

@@ -29,7 +29,7 @@ class PlainBroker:
         if path and not username:
             raise TeleopError("password_file is given without a user; set username too")
         if path:
-            self._password = files.read_text(path).rstrip("\n")
+            self._password = files.read_secret(path)
             if not self._password:
                 raise TeleopError(f"{path}: is empty; expected the password, on one line")
         return f"user {username}" if username else "none given"

@@ -1,7 +1,6 @@
 """Judging a policy in lock step."""
 
 import pytest
-from scipy.stats import binomtest
 
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.episodes import evaluation
@@ -12,10 +11,12 @@ from support.isolation import free_port
 from support.policies import creeping, policy_server
 
 
-@pytest.mark.parametrize(("good", "count"), [(0, 10), (45, 50), (20, 20), (1, 1)])
-def test_the_interval_is_wilsons(good, count):
-    wanted = binomtest(good, count).proportion_ci(method="wilson")
-    assert evaluation.wilson(good, count) == pytest.approx(tuple(wanted), abs=1e-6)
+@pytest.mark.parametrize(
+    ("good", "count", "wanted"),
+    [(81, 263, (0.2553, 0.3662)), (0, 20, (0, 0.1611)), (1, 29, (0.0061, 0.1718))],
+)
+def test_the_interval_is_wilsons(good, count, wanted):
+    assert evaluation.wilson(good, count) == pytest.approx(wanted, abs=1e-4)
 
 
 def test_a_policy_that_does_nothing_fails_with_its_seed_and_was_shown_pictures_and_parts(capsys):

@@ -1,5 +1,6 @@
 import ctypes
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from ament_index_python import get_package_prefix
 from aim_teleop_ros import __version__
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import MODULE
-from aim_teleop_ros.runtime import cache, packages, toolchain
+from aim_teleop_ros.runtime import cache, interpreter, packages, sourced, toolchain
 from support.makers import CHECKOUT
 from support.waiting import wait_for
 
@@ -123,25 +124,84 @@ def test_a_python_shim_that_fails_is_passed_over_and_what_is_missing_is_named(
     for name in ("PATH", "PYENV_ROOT", "UV_PYTHON_INSTALL_DIR"):
         monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.delenv("CXX", raising=False)
-    assert os.path.samefile(toolchain.find_python(), sys.executable)
+    assert os.path.samefile(interpreter.python_for_jazzy(), sys.executable)
     monkeypatch.setattr(sys, "executable", "/bin/false")
     with pytest.raises(TeleopError, match=r"apt install python3\.12-venv"):
-        toolchain.find_python()
+        interpreter.python_for_sourced_ros("3.12")
     with pytest.raises(TeleopError, match=r"apt install g\+\+"):
         toolchain.require_compiler()
     with pytest.raises(TeleopError, match="apt install python3-colcon"):
         toolchain.require_colcon()
 
 
-def test_another_sourced_distribution_is_refused_in_one_line(tmp_path):
-    (tmp_path / "share/ament_index/resource_index/packages").mkdir(parents=True)
-    (tmp_path / "share/ament_index/resource_index/packages/rclpy").touch()
-    env = os.environ | {"AMENT_PREFIX_PATH": str(tmp_path), "ROS_DISTRO": "humble"}
+def test_with_no_python_3_12_a_conda_client_installs_one_from_conda_forge_only(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "micromamba").write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/asked\n')
+    (tmp_path / "micromamba").chmod(0o755)
+    for name in ("PATH", "PYENV_ROOT", "UV_PYTHON_INSTALL_DIR", "AIM_TELEOP_CACHE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setattr(sys, "executable", "/bin/false")
+    (python,) = {interpreter.python_for_jazzy() for _ in range(2)}
+    prefix = python.removesuffix("/bin/python3")
+    assert (tmp_path / "asked").read_text() == (
+        f"create -y -p {prefix} --override-channels -c conda-forge python=3.12\n"
+    )
+
+
+def test_uv_uses_the_mirror_that_pip_is_set_to(tmp_path, monkeypatch):
+    (tmp_path / "pip.conf").write_text("[global]\nindex-url = http://127.0.0.1:1/file\n")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    monkeypatch.delenv("PIP_INDEX_URL", raising=False)
+    assert packages._settings_of_pip()["UV_DEFAULT_INDEX"] == "http://127.0.0.1:1/file"
+    monkeypatch.setenv("PIP_INDEX_URL", "http://127.0.0.1:1/variable")
+    assert packages._settings_of_pip()["UV_DEFAULT_INDEX"] == "http://127.0.0.1:1/variable"
+
+
+def installation(prefix, distro, minor, has_executor=True):
+    """Make the files that identify an installed ROS 2, and return the variables that source it."""
+    (prefix / "share/ament_index/resource_index/packages").mkdir(parents=True)
+    (prefix / "share/ament_index/resource_index/packages/rclpy").touch()
+    rclpy = prefix / f"lib/python3.{minor}/site-packages/rclpy"
+    (rclpy / ("experimental" if has_executor else "impl")).mkdir(parents=True)
+    (rclpy / f"_rclpy_pybind11.cpython-3{minor}-x86_64-linux-gnu.so").touch()
+    return {"AMENT_PREFIX_PATH": str(prefix), "PYTHONPATH": str(rclpy.parent), "ROS_DISTRO": distro}
+
+
+@pytest.mark.parametrize(("distro", "minor"), [("kilted", 12), ("lyrical", 14), ("rolling", 14)])
+def test_a_later_distribution_is_accepted_with_its_own_python(tmp_path, monkeypatch, distro, minor):
+    for name, value in installation(tmp_path, distro, minor).items():
+        monkeypatch.setenv(name, value)
+    assert sourced.sourced_ros() == (distro, f"3.{minor}")
+
+
+@pytest.mark.parametrize("lacking", [("humble", 10, True), ("jazzy", 12, False)])
+def test_a_sourced_ros_that_lacks_what_we_need_is_refused_in_one_line(tmp_path, lacking):
+    env = os.environ | installation(tmp_path, *lacking)
     result = subprocess.run(
         [CHECKOUT / "run", "exec", "true"], env=env, capture_output=True, text=True
     )
     assert result.returncode == 1
-    assert result.stderr.startswith("error: ROS 2 humble is sourced")
+    (line,) = result.stderr.splitlines()
+    assert line.startswith(f"error: ROS 2 {lacking[0]} is sourced")
+
+
+@pytest.mark.parametrize(
+    ("machine", "libc", "words"),
+    [
+        ("aarch64", ("glibc", "2.39"), "aarch64 with glibc 2.39;"),
+        ("x86_64", ("glibc", "2.31"), "x86_64 with glibc 2.31;"),
+        ("x86_64", ("", ""), "x86_64 with another C library;"),
+    ],
+)
+def test_an_unsupported_platform_is_named_unless_it_has_its_own_ros(
+    monkeypatch, machine, libc, words
+):
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    monkeypatch.setattr(platform, "libc_ver", lambda: libc)
+    toolchain.require_platform(has_own_ros=True)
+    with pytest.raises(TeleopError, match=words):
+        toolchain.require_platform(has_own_ros=False)
 
 
 @pytest.mark.parametrize("lock", sorted(packages.LOCKS.glob("*.txt")), ids=lambda path: path.stem)

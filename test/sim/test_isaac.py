@@ -8,13 +8,13 @@ import math
 import os
 import re
 import sys
-import sysconfig
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import numpy as np
 import pytest
 import trimesh
+from ament_index_python import get_package_prefix
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 from scipy.spatial import ConvexHull
 
@@ -78,7 +78,7 @@ PYTHON_TYPES = {
 def ports(kind):
     name = kind.rpartition(".")[2]
     folder = os.environ.get("AIM_TELEOP_OGN") or Path(
-        sysconfig.get_path("purelib"), "isaacsim/exts/isaacsim.ros2.nodes"
+        get_package_prefix("rclpy"), "../../isaacsim.ros2.nodes"
     )
     if not Path(folder).exists():
         pytest.skip("needs NVIDIA's .ogn files; set AIM_TELEOP_OGN to Isaac Sim's folder")

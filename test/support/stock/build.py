@@ -17,9 +17,9 @@ from ament_index_python.packages import get_package_prefix
 
 from aim_teleop_ros.runtime import cache, packages
 from aim_teleop_ros.runtime.messages import generator_environment
-from aim_teleop_ros.runtime.packages import SITE_PACKAGES
 
 HERE = Path(__file__).parent
+SITE_PACKAGES = "lib/python3.12/site-packages"
 FROM_APT = """
 argcomplete catkin_pkg docutils empy iniconfig lark numpy packaging pluggy psutil pygments pyparsing
 pytest pyyaml setuptools typing_extensions
@@ -46,17 +46,17 @@ def link_packages(distributions, folder):
 
 
 def installed_in(folder):
-    """The distributions in a site folder by name, except pip."""
+    """The distributions in a site folder by name."""
     found = importlib.metadata.distributions(path=[str(folder)])
-    return {each.name.lower(): each for each in found if each.name != "pip"}
+    return {each.name.lower(): each for each in found}
 
 
 def ubuntus_packages():
     def build(folder):
-        packages.create(folder)
+        packages.create(folder, sys._base_executable)
         packages.install(folder, "ubuntu", "Installing Ubuntu 24.04's versions of some packages")
 
-    folder = cache.build_once(cache.entry("ubuntu", packages.lock("ubuntu")), build)
+    folder = cache.build_once(cache.entry("ubuntu-24.04", packages.lock("ubuntu")), build)
     return installed_in(folder / SITE_PACKAGES)
 
 
@@ -92,7 +92,7 @@ def make_environment(environment, usr):
         for name, each in ours.items()
         if re.sub("[_.]", "-", name) in locked and name not in ubuntus
     ]
-    link_packages([*lacking, importlib.metadata.distribution("pip")], environment / SITE_PACKAGES)
+    link_packages(lacking, environment / SITE_PACKAGES)
 
 
 def make_ros(jazzy, usr):

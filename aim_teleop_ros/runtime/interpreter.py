@@ -64,7 +64,7 @@ def python_for_sourced_ros(version: str) -> str:
 def python_for_jazzy() -> str:
     """Return a Python 3.12, first installing conda-forge's in the cache if the machine has none."""
     return find_python(JAZZY_VERSION) or str(
-        cache.build_once(cache.entry("conda", JAZZY_VERSION), _download) / "env/bin/python3"
+        cache.build_once(cache.entry("cpython", JAZZY_VERSION), _download) / "env/bin/python3"
     )
 
 

@@ -63,7 +63,7 @@ def main():
 
         def film(fields):
             if run.now - began >= len(frames) * SPEED * FRAME_TIME:
-                poses = world.robot.urdf.poses(world.positions()) | world.parts()
+                poses = {**world.robot.urdf.poses(world.positions()), **world.parts()}
                 for name, pose in poses.items():
                     index = model.body(f":{name}").mocapid[0]
                     data.mocap_pos[index], data.mocap_quat[index] = pose

@@ -80,7 +80,7 @@ def draw_frames(file):
     from matplotlib.figure import Figure
 
     robot = load_robot("r1")
-    poses = robot.urdf.poses(robot.home) | layout(load_scene("", robot))
+    poses = {**robot.urdf.poses(robot.home), **layout(load_scene("", robot))}
     canvas = Figure(figsize=(11, 5.6), layout="constrained")
     side = {
         "base_link": (26, 10),

@@ -7,6 +7,7 @@ from aim_teleop_ros.bags.message_types import known_types
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_transform_message, stamp_of
 from aim_teleop_ros.robot.model import WORLD
+from aim_teleop_ros.scene.state import SceneState
 
 _DEEPEST = 8  # frames between a part and the world
 
@@ -36,7 +37,7 @@ class PartsOnTf:
                     self._wanted[parent] = _as_serialised(parent)
         return stamp
 
-    def poses(self) -> dict[str, Pose]:
+    def poses(self) -> SceneState:
         """Of those that are known."""
         found = {}
         for frame, name in self._names.items():
@@ -47,7 +48,7 @@ class PartsOnTf:
                     pose = parent_from_frame @ pose
             if frame == self._world:
                 found[name] = pose
-        return found
+        return SceneState(found)
 
 
 def _as_serialised(frame: str) -> bytes:

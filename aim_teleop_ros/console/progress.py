@@ -19,6 +19,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.goals import Goal
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.success import Judge
 from aim_teleop_ros.senders.hands import arm_name
 
@@ -61,7 +62,7 @@ class Progress:
         if now - self._looked < _PERIOD:
             return
         self._looked, scene = now, self._cell.scene
-        parts = {name: poses[name] for name in scene.part_names if name in poses}
+        parts = SceneState({name: poses[name] for name in scene.part_names if name in poses})
         self._surfaces.place(parts)
         asked = {arm.id: arm.grip for arm in arms}
         self._judge.observe(now, self._cell.joints, parts, asked)
@@ -123,7 +124,7 @@ class Progress:
             else None,
         }
 
-    def _task(self, parts: dict[str, Pose], hands: list[Hand]) -> dict[str, Any]:
+    def _task(self, parts: SceneState, hands: list[Hand]) -> dict[str, Any]:
         scene = self._cell.scene
         if unseen := [name for name in scene.part_names if name not in parts]:
             goals = [{"name": _to_do(g, g.part), "state": "later", "why": ""} for g in scene.goals]

@@ -30,6 +30,7 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.success import Judge
 from aim_teleop_ros.scene.task import score
 from aim_teleop_ros.sim.drives import drive_parameters
@@ -193,7 +194,7 @@ class Teleop:
         """Empty unless every part of the scene has a pose."""
         if not self._parts.keys() >= {*self._scene.part_names}:
             return []
-        parts = {name: self._parts[name].link_from_frame for name in self._scene.part_names}
+        parts = SceneState({n: self._parts[n].link_from_frame for n in self._scene.part_names})
         self._judge.observe(sim_time, joints, parts)
         goals = [
             Item(name, verdict.met, verdict.words, advice)

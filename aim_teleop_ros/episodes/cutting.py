@@ -17,6 +17,7 @@ from aim_teleop_ros.scene.goals import Goal
 from aim_teleop_ros.scene.grasp import Grasp
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.solids import DOWN, Solids
+from aim_teleop_ros.scene.state import SceneState
 
 OPENS = 0.01  # of a grip, by which a release begins
 _NEAR = 0.045  # m from where a part is gripped or let go, within which the motion is kept
@@ -158,13 +159,13 @@ def _is_let_go(take: Take, robot: Robot, hold: _Hold) -> bool:
     return gripper.grip(positions[-1]) >= gripper.grip(positions[0]) - 0.01
 
 
-def _goal_anchor(goal: Goal, cast: dict[str, str], hold: _Hold, poses: dict[str, Pose]) -> str:
+def _goal_anchor(goal: Goal, cast: dict[str, str], hold: _Hold, poses: SceneState) -> str:
     """Return the body that the goal puts the part on or into. Of several, it is the nearest."""
     bodies = (cast.get(each, each) for each in goal.condition.bodies)
     return min(bodies, key=lambda name: poses.get(name, IDENTITY).distance_to(poses[hold.part]))
 
 
-def _beneath(scene: Scene, hold: _Hold, poses: dict[str, Pose]) -> str:
+def _beneath(scene: Scene, hold: _Hold, poses: SceneState) -> str:
     """Return the part that the held one is put down on, or else the world."""
     drops = {
         each.name: Solids(each.solids).first_hit(poses[each.name], poses[hold.part].p, DOWN)

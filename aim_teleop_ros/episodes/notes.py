@@ -6,6 +6,7 @@ from msgspec import Meta, field
 
 from aim_teleop_ros.formats import Format
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.scene.state import SceneState
 
 NOTES = "episode.json"
 VERSION = 2
@@ -43,9 +44,9 @@ class Notes(Format, frozen=True, omit_defaults=False):
     version: Version = 1
 
     @property
-    def start_poses(self) -> dict[str, Pose]:
+    def start_poses(self) -> SceneState:
         numbers: dict[str, Any] = self.parts
-        return {name: Pose(each[:3], each[3:]) for name, each in numbers.items()}
+        return SceneState({name: Pose(each[:3], each[3:]) for name, each in numbers.items()})
 
     @property
     def flaws(self) -> set[str]:

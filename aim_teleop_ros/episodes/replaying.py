@@ -16,8 +16,9 @@ from aim_teleop_ros.episodes.collection import INDEX, Collection
 from aim_teleop_ros.episodes.notes import NOTES
 from aim_teleop_ros.episodes.take import read_take
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import Pose, Vector
+from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.geometry.messages import from_pose_message
+from aim_teleop_ros.scene.state import SceneState
 
 Paths = Mapping[str, Sequence[Vector]]  # each arm's measured tool points, in order
 _SPACING = 0.0005  # m between the points with which a replayed path is filled in
@@ -27,7 +28,7 @@ class Recorded(NamedTuple):
     """What an episode's replay is compared with."""
 
     paths: Paths
-    parts: dict[str, Pose]  # at the end
+    parts: SceneState  # at the end
 
 
 def episode_of(bag: Bag) -> Path | None:

@@ -16,12 +16,12 @@ from aim_teleop_ros.episodes.collection import Collection
 from aim_teleop_ros.episodes.notes import Notes
 from aim_teleop_ros.episodes.upgrading import is_stray_drawing
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.link.terms import Driver
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.state import SceneState
 
 _DRAWING = 0.5  # s that a drawn picture may trail the state that it shows
 _LATENCY = (-0.05, 1.0)  # s from a real picture's stamp to its arrival, if its clock is the stack's
@@ -39,7 +39,7 @@ class Take:
     reference: dict[str, np.ndarray]
     modes: list[Sequence[str]]  # by arm
     drivers: list[str]
-    parts: list[dict[str, Pose]]
+    parts: list[SceneState]
     images: dict[str, np.ndarray]  # by camera: which of its messages each frame shows
     late_images: int  # frames that repeat a picture because one is missing, for the worst camera
 

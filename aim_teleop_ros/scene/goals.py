@@ -1,16 +1,15 @@
 """What a task asks for, and how far the parts are from it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.arrival import mm
 from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.symmetry import Symmetry
 
-Frames = Mapping[str, Pose]  # `world_from_frame`, by name
 _OVER = 0.02  # m from an axis, beyond which a part's depth along it says nothing
 _NO_SYMMETRY = Symmetry()
 
@@ -33,7 +32,7 @@ class Condition(Protocol):
     def bodies(self) -> tuple[str, ...]:
         """The frames that the part is judged against."""
 
-    def judge(self, part: Pose, frames: Frames) -> Verdict:
+    def judge(self, part: Pose, frames: SceneState) -> Verdict:
         """The words follow on from "the part is"."""
 
 
@@ -47,7 +46,7 @@ class Mates:
     within: float  # rad
     axis: Fixture
 
-    def spin(self, part: Pose, frames: Frames) -> float:
+    def spin(self, part: Pose, frames: SceneState) -> float:
         """The least turn that puts the part in step with the mate from which it is furthest."""
         back, axis = frames[self.axis.frame].inverse(), vector.unit(self.axis.direction)
         own, *theirs = (
@@ -69,7 +68,7 @@ class Goal:
     def title(self, part: str) -> str:
         return self.name or f"{part} {self.summary}"
 
-    def with_mates(self, verdict: Verdict, frames: Frames) -> Verdict:
+    def with_mates(self, verdict: Verdict, frames: SceneState) -> Verdict:
         """The condition's `verdict`, unless the part is over its place and out of step."""
         if self.mates is None or verdict.across != vector.ZERO:
             return verdict
@@ -113,7 +112,7 @@ class At:
     def bodies(self) -> tuple[str, ...]:
         return (self.frame,)
 
-    def judge(self, part: Pose, frames: Frames) -> Verdict:
+    def judge(self, part: Pose, frames: SceneState) -> Verdict:
         pose = self.symmetry.nearest(frames[self.frame].inverse() @ part)
         distance = math.dist(pose.p, self.point)
         angle = 0.0 if self.angle is None else pose.angle_to(IDENTITY)
@@ -151,7 +150,7 @@ class OnAxis:
     def bodies(self) -> tuple[str, ...]:
         return tuple(each.frame for each in self.fixtures)
 
-    def nearest(self, part: Pose, frames: Frames) -> Seating:
+    def nearest(self, part: Pose, frames: SceneState) -> Seating:
         seatings = []
         for fixture in self.fixtures:
             pose = self.symmetry.nearest(frames[fixture.frame].inverse() @ part)
@@ -159,7 +158,7 @@ class OnAxis:
             seatings.append(Seating(fixture, math.hypot(x, y), depth, pose.angle_to(IDENTITY)))
         return min(seatings, key=lambda seating: seating.offset)
 
-    def judge(self, part: Pose, frames: Frames) -> Verdict:
+    def judge(self, part: Pose, frames: SceneState) -> Verdict:
         fixture, offset, depth, angle = self.nearest(part, frames)
         short = max(0.0, min(self.depth) - depth) - max(0.0, depth - max(self.depth))
         over = offset < max(self.within, _OVER)

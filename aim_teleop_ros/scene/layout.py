@@ -9,20 +9,21 @@ import numpy as np
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene.model import Body, Scatter, Scene
+from aim_teleop_ros.scene.state import SceneState
 
 SUNK = 0.001  # m by which two bodies may overlap, as figures are rounded
 _TRIES = 50
 
 
-def layout(scene: Scene, seed: int = 0) -> dict[str, Pose]:
+def layout(scene: Scene, seed: int = 0) -> SceneState:
     """`world_from_part`. Seed 0 is the layout as written, as is a part for which no room is found."""
-    chance, poses = random.Random(seed), {part.name: part.pose for part in scene.parts}
+    chance, poses = random.Random(seed), SceneState({part.name: part.pose for part in scene.parts})
     for part in scene.parts:
         for _ in range(_TRIES if seed and part.scatter else 0):
             pose = _scattered(part.pose, part.scatter or Scatter(), chance)
             moved = poses | {part.name: pose}
             if _has_room(scene, part, moved) and not first_overlap(scene, part, moved):
-                poses[part.name] = pose
+                poses = moved
                 break
     return poses
 
@@ -37,13 +38,13 @@ def _scattered(pose: Pose, scatter: Scatter, chance: random.Random) -> Pose:
     return Pose((x, y, pose.p[2]), quaternion.multiply(quaternion.about(vector.Z, yaw), pose.wxyz))
 
 
-def _has_room(scene: Scene, part: Body, poses: dict[str, Pose]) -> bool:
+def _has_room(scene: Scene, part: Body, poses: SceneState) -> bool:
     rooms = {each.name: each.scatter.room for each in scene.parts if each.scatter}
     own, here = rooms.pop(part.name), poses[part.name].p[:2]
     return all(math.dist(here, poses[name].p[:2]) >= own + room for name, room in rooms.items())
 
 
-def first_overlap(scene: Scene, part: Body, poses: dict[str, Pose]) -> Body | None:
+def first_overlap(scene: Scene, part: Body, poses: SceneState) -> Body | None:
     """A body that `part` is inside, with the parts at `poses`. Two fixed ones may overlap."""
     pose, frames = poses[part.name], scene.frames(poses)
     for other in (*scene.furniture, *scene.parts):

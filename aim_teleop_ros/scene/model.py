@@ -16,6 +16,7 @@ from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.goals import Goal
 from aim_teleop_ros.scene.score import Score
+from aim_teleop_ros.scene.state import SceneState
 
 TABLE = "table"
 
@@ -174,6 +175,6 @@ class Scene:
             Outline(each.name, each.coarse_solids, not each.mass, each.mass) for each in self.parts
         )
 
-    def frames(self, parts: dict[str, Pose]) -> dict[str, Pose]:
-        """Every frame that a goal may name, given those of the `parts`."""
-        return {"world": IDENTITY, **{each.name: each.pose for each in self.furniture}, **parts}
+    def frames(self, state: SceneState) -> SceneState:
+        """Return `state` with the poses of the world, the table and the obstacles added."""
+        return SceneState({"world": IDENTITY, **{b.name: b.pose for b in self.furniture}}) | state

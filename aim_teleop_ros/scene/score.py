@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from aim_teleop_ros.formats import Format, Metres, Point, Radians
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.scene.goals import Frames
+from aim_teleop_ros.scene.state import SceneState
 
 _Parts = Annotated[tuple[str, ...], Meta(min_length=1, description="a list of parts")]
 
@@ -32,11 +32,11 @@ class Score(Format, frozen=True):
     name: str
     points: tuple[Pair, ...]
 
-    def count(self, parts: Frames) -> int:
+    def count(self, parts: SceneState) -> int:
         return sum(
             any(pair.holds(parts[a], parts[b]) for a in pair.parts for b in pair.of)
             for pair in self.points
         )
 
-    def words(self, parts: Frames) -> str:
+    def words(self, parts: SceneState) -> str:
         return f"{self.name}: {self.count(parts)} of {len(self.points)}"

@@ -8,6 +8,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.grasp import Grasp
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.task import Standing
 
 MUST_REST = 1.0  # s for which a goal's parts must be let go and at rest
@@ -35,10 +36,9 @@ class Judge:
     def restart(self) -> None:
         """Begin another attempt, as after a scene reset."""
         self._now = -math.inf
-        self._first: Mapping[str, Pose] = {}
-        self._parts: Mapping[str, Pose] = {}
+        self._first = self._parts = SceneState()
         self._resting: dict[str, tuple[Pose, float]] = {}  # where each part rests, and since when
-        self._placed: tuple[Mapping[str, Pose], list[Standing]] = ({}, [])
+        self._placed: tuple[SceneState, list[Standing]] = (self._parts, [])
         self._standings: list[Standing] | None = None
         self._was_met_at_start: bool | None = None
 
@@ -46,7 +46,7 @@ class Judge:
         self,
         now: float,
         joints: Mapping[str, float],
-        parts: Mapping[str, Pose],
+        parts: SceneState,
         asked: Mapping[str, float] | None = None,
     ) -> None:
         """Take in a measurement. Call this 10 to 30 times a second.
@@ -56,7 +56,7 @@ class Judge:
         Args:
             now: The time, in seconds.
             joints: The robot's measured joints.
-            parts: The parts' poses in the world.
+            parts: The scene's measured state.
             asked: Each arm's commanded grip, if it is known.
         """
         if not (self._needed_joints <= joints.keys() and {*self._scene.part_names} <= parts.keys()):
@@ -65,7 +65,7 @@ class Judge:
             return
         if now < self._now:  # The simulator has been reset.
             self.restart()
-        self._now, self._parts, self._standings = now, dict(parts), None
+        self._now, self._parts, self._standings = now, SceneState() | parts, None
         self._first = self._first or self._parts
         loose = {name: parts[name] for name in self._radii}
         for arm_id, grasp in self.grasps.items():

@@ -7,8 +7,9 @@ import numpy as np
 
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.arrival import mm
-from aim_teleop_ros.scene.goals import Frames, Verdict, verdict_of
+from aim_teleop_ros.scene.goals import Verdict, verdict_of
 from aim_teleop_ros.scene.solids import DOWN, Solids, widest_opening
+from aim_teleop_ros.scene.state import SceneState
 
 # The offset keeps these directions from running along the walls of a square container.
 _HEADINGS = np.linspace(0.0, math.tau, 16, endpoint=False) + 0.1
@@ -41,7 +42,7 @@ class Inside:
     def bodies(self) -> tuple[str, ...]:
         return (self.container,)
 
-    def judge(self, part: Pose, frames: Frames) -> Verdict:
+    def judge(self, part: Pose, frames: SceneState) -> Verdict:
         container, centre, name = frames[self.container], part.apply(self.centre), self.container
         _, lows, highs = self.solids.placed(container)
         low, high = lows.min(axis=0), highs.max(axis=0)
@@ -85,7 +86,7 @@ class RestsOn:
     def bodies(self) -> tuple[str, ...]:
         return (self.support,)
 
-    def judge(self, part: Pose, frames: Frames) -> Verdict:
+    def judge(self, part: Pose, frames: SceneState) -> Verdict:
         support, centre, name = frames[self.support], part.apply(self.centre), self.support
         own, (points, lows, highs) = self.own.placed(part)[0], self.solids.placed(support)
         gaps = own[:, 2].min() - highs[:, 2]

@@ -8,6 +8,7 @@ from statistics import mean
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.scene.goals import Goal, Mates
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.task import Standing
 
 # Teeth with flat ends must be far better in step than a goal asks.
@@ -26,7 +27,7 @@ def _to_fixture(mates: Mates, pose: Pose, frames: Mapping[str, Pose]) -> float:
 
 
 def astray(
-    scene: Scene, goal: Goal, poses: dict[str, Pose], names: Sequence[str], leeway: float
+    scene: Scene, goal: Goal, poses: SceneState, names: Sequence[str], leeway: float
 ) -> str | None:
     """One of the goal's mates, `names`, if they are `leeway` times too far out of step for a part."""
     if (mates := goal.mates) is None or len(names) < 2:
@@ -40,7 +41,7 @@ def astray(
 def turn(
     scene: Scene,
     goal: Goal,
-    poses: dict[str, Pose],
+    poses: SceneState,
     standing: Standing,
     names: Sequence[str],
     can_turn: Callable[[float], bool],

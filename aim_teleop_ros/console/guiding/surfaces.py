@@ -1,7 +1,7 @@
 """Where the solids of a scene are: what lies below a point, and how high things stand."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene.model import TABLE, Scene
 from aim_teleop_ros.scene.solids import DOWN, Solids
+from aim_teleop_ros.scene.state import SceneState
 
 _HEADINGS = np.linspace(0.0, math.tau, 16, endpoint=False)
 _STRIDE = 0.01  # m between the points at which a way is checked
@@ -37,10 +38,10 @@ class Surfaces:
         self._solids = {body.name: Solids(body.solids) for body in bodies if body.solids}
         self._furniture = {body.name: body.pose for body in scene.furniture if body.solids}
         self._outlines: dict[str, _Outlines] = {}
-        self.poses = dict(self._furniture)
+        self.poses = SceneState(self._furniture)
 
-    def place(self, parts: Mapping[str, Pose]) -> None:
-        self.poses = self._furniture | dict(parts)
+    def place(self, parts: SceneState) -> None:
+        self.poses = SceneState(self._furniture) | parts
 
     def corners(self, name: str, over: float = -math.inf) -> np.ndarray:
         """Return the corners, in the world, of the body's solids that reach above `over`."""

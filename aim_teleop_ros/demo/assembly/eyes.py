@@ -4,7 +4,7 @@ import itertools
 import math
 
 from aim_teleop_ros.demo.assembly.gearbox import SCENES, Gearbox, recognise
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.senders.scripting.context import ScriptContext, StepsTo
 
 _GLANCE = 0.09  # s between looks at the parts that are not being watched
@@ -40,14 +40,14 @@ class Eyes:
             self._glanced = now
             session.ask(now, next(self._in_turn))
 
-    def look(self, *names: str) -> StepsTo[dict[str, Pose]]:
+    def look(self, *names: str) -> StepsTo[SceneState]:
         """Every part, with those named seen afresh."""
         for name in names:
             yield from self._context.find(name)
         return self.parts
 
     @property
-    def parts(self) -> dict[str, Pose]:
+    def parts(self) -> SceneState:
         """As they were last seen."""
         poses = {name: self._context.session.world_from(name, -math.inf) for name in self._names}
-        return {name: pose for name, pose in poses.items() if pose}
+        return SceneState({name: pose for name, pose in poses.items() if pose})

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.goals import Goal, OnAxis
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.state import SceneState
 
-Parts = Mapping[str, Pose]
 # Each scene, by a part that those after it lack.
 SCENES = {"ring_gear": "roco", "ring": "gearbox_full", "planet": "one_gear", "carrier": "gearbox"}
 LESSON = SCENES["planet"]  # which `demo learn` teaches
@@ -72,7 +72,7 @@ class Gearbox:
         heights = convex.moved(pose, self._corners[name])[:, 2]
         return float(heights.min()), float(heights.max())
 
-    def report(self, parts: Parts, standings: Sequence[task.Standing]) -> list[str]:
+    def report(self, parts: SceneState, standings: Sequence[task.Standing]) -> list[str]:
         """Return a line for each goal's standing, and one for them all."""
         lines = []
         for (goal, _), (_, name, verdict, _) in zip(self.goals, standings, strict=True):

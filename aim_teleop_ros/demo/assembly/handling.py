@@ -3,13 +3,14 @@
 import math
 
 from aim_teleop_ros.demo.assembly import jobs
-from aim_teleop_ros.demo.assembly.gearbox import Parts, Role, tilt_of, yaw_of
+from aim_teleop_ros.demo.assembly.gearbox import Role, tilt_of, yaw_of
 from aim_teleop_ros.demo.assembly.hand import FINGERTIPS, Hand, down, heading_of
 from aim_teleop_ros.demo.assembly.insertion import Insertion, Mishap
 from aim_teleop_ros.demo.assembly.jobs import Job
 from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
 
 LEANS = math.radians(3)  # With more, a part is set down and gripped afresh.
@@ -34,7 +35,7 @@ class Handling:
     def _off_easy(self, heading: float) -> float:
         return abs(math.remainder(heading - self.hand.easy_heading, math.tau))
 
-    def _heading(self, name: str, role: Role, point: Vector, parts: Parts) -> float:
+    def _heading(self, name: str, role: Role, point: Vector, parts: SceneState) -> float:
         """With room for the fingers, and for the wrist to turn the part as the carrier is.
 
         A jolt tips a heavy part about the line between the fingers, so that lies along its way.
@@ -69,7 +70,7 @@ class Handling:
 
         return min((first + math.tau * i / steps for i in range(steps)), key=dislike)
 
-    def _grip_point(self, name: str, role: Role, parts: Parts) -> Vector:
+    def _grip_point(self, name: str, role: Role, parts: SceneState) -> Vector:
         """A part that leans is gripped by the middle of its rim, over whatever it leans on."""
         part, gearbox = parts[name], self._gearbox
         if tilt_of(part) > _FALLEN:
@@ -126,7 +127,7 @@ class Handling:
         self.hand.take("")
         yield from self.hand.rise()
 
-    def _spin(self, job: Job, parts: Parts, yaw: float) -> float:
+    def _spin(self, job: Job, parts: SceneState, yaw: float) -> float:
         """To that `yaw` if the wrist can, as the challenge's score asks; or else to one as good."""
         spin, heading = (
             math.remainder(yaw - yaw_of(parts[job.part]), math.tau),

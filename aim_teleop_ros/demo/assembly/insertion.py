@@ -2,10 +2,11 @@
 
 import math
 
-from aim_teleop_ros.demo.assembly.gearbox import Parts, tilt_of, yaw_of
+from aim_teleop_ros.demo.assembly.gearbox import tilt_of, yaw_of
 from aim_teleop_ros.demo.assembly.hand import Hand, down, heading_of
 from aim_teleop_ros.demo.assembly.jobs import Job, seat
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.senders.scripting.context import Steps, StepsTo
 
 _HOVER = 0.006  # m over where the part may first touch
@@ -32,7 +33,7 @@ class Insertion:
         self._hand, self._job, self._context = hand, job, hand.context
         self._over, self._seat = hand.aim.p, self._seat_in(hand.eyes.parts)
 
-    def _seat_in(self, parts: Parts) -> Pose:
+    def _seat_in(self, parts: SceneState) -> Pose:
         """In the carrier."""
         gearbox = self._hand.gearbox
         return parts[gearbox.carrier].inverse() @ seat(gearbox, self._job, parts, self._hand.arm)

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aim_teleop_ros.demo.assembly.gearbox import PLANET, Gearbox, Parts, Role, yaw_of
+from aim_teleop_ros.demo.assembly.gearbox import PLANET, Gearbox, Role, yaw_of
 from aim_teleop_ros.demo.assembly.lanes import SIDES
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.goals import Goal, OnAxis
+from aim_teleop_ros.scene.state import SceneState
 
 _TAKEN = 0.03  # m; a pin with a part this near has no room for another
 _TOOTH, _IN_STEP = math.radians(30), math.radians(1.5)
@@ -34,7 +35,7 @@ class Job(NamedTuple):
         return self.goal.mates.step if self.goal.mates else _TOOTH
 
 
-def jobs(gearbox: Gearbox, parts: Parts, fussy: bool = False) -> list[Job]:
+def jobs(gearbox: Gearbox, parts: SceneState, fussy: bool = False) -> list[Job]:
     """The most pressing is first. If `fussy`, a planet that is out of step with the carrier is to be done
     again, unless the sun is in.
     """
@@ -56,7 +57,7 @@ def jobs(gearbox: Gearbox, parts: Parts, fussy: bool = False) -> list[Job]:
     return blocking[:1] or [*due, *later]
 
 
-def seat(gearbox: Gearbox, job: Job, parts: Parts, arm: str) -> Pose:
+def seat(gearbox: Gearbox, job: Job, parts: SceneState, arm: str) -> Pose:
     """Where the part's axis is to be, at the carrier's underside, and the turn that puts it in step."""
     carrier, axes, mates = parts[gearbox.carrier], job.goal.condition, job.goal.mates
     assert isinstance(axes, OnAxis)
@@ -81,7 +82,7 @@ def seat(gearbox: Gearbox, job: Job, parts: Parts, arm: str) -> Pose:
     return Pose(point, carrier.wxyz) @ Pose(wxyz=(math.cos(yaw / 2), 0.0, 0.0, math.sin(yaw / 2)))
 
 
-def free_spots(gearbox: Gearbox, name: str, parts: Parts, arm: str) -> Iterator[vector.Vector]:
+def free_spots(gearbox: Gearbox, name: str, parts: SceneState, arm: str) -> Iterator[vector.Vector]:
     """On the table, on that arm's side."""
     radii = {each: gearbox.radius(each) for each in parts}
     radii[gearbox.carrier] = max(radii.values())  # for all that is to go on it

@@ -84,7 +84,7 @@ class Assembly:
         for arm, name in self._busy_with.items():
             # One that is in hand is not seated yet, and is in nobody's way once it is lifted.
             if name and self._arms[arm].hand.load and name in parts:
-                parts[name] = parts[name]._replace(p=(0.6, SIDES[arm], parts[name].p[2]))
+                parts |= {name: parts[name]._replace(p=(0.6, SIDES[arm], parts[name].p[2]))}
         return jobs(self._gearbox, parts, self._is_fussy)
 
     def _get_ready(self, arm: str) -> Steps:

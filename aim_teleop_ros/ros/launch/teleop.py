@@ -15,7 +15,6 @@ from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import NODES, Parameters, declarations
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, NAMESPACE, Argument, with_defaults
-from aim_teleop_ros.ros.launch.processes import process, state_publisher, warnings
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.ros.launch.learning import (
     LEARNING,
@@ -23,6 +22,7 @@ from aim_teleop_ros.ros.launch.learning import (
     learning_actions,
     with_new_layout,
 )
+from aim_teleop_ros.ros.launch.processes import process, state_publisher, warnings
 from aim_teleop_ros.ros.launch.recording import recorder_actions
 from aim_teleop_ros.ros.launch.viewers import DRIVING, HEADSET, VIEWERS, viewer_actions
 from aim_teleop_ros.scene.loading import fixtures_of, load_scene

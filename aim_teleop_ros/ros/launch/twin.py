@@ -6,8 +6,8 @@ from typing import Any
 
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.launch.arguments import NAMESPACE, Argument, with_defaults
-from aim_teleop_ros.ros.launch.processes import process, state_publisher
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
+from aim_teleop_ros.ros.launch.processes import process, state_publisher
 from aim_teleop_ros.ros.launch.recording import recorder_actions
 from aim_teleop_ros.ros.launch.viewers import VIEWERS, viewer_actions
 from aim_teleop_ros.ros.twin_model import FIXED, REPLACEABLE

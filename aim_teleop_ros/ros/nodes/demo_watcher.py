@@ -14,6 +14,7 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.messages import from_transform_message
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.ros.middleware import spinning
+from aim_teleop_ros.scene.state import SceneState
 
 
 class DemoWatcher(Node):
@@ -45,7 +46,7 @@ class DemoWatcher(Node):
         statuses = [deserialize_message(data, TeleopStatus) for data in self._statuses.copy()]
         return [status.latency for status in statuses if status.state == State.TRACKING]
 
-    def parts(self) -> dict[str, Pose]:
+    def parts(self) -> SceneState:
         """Return the parts' newest poses as the simulator publishes them, all in one frame."""
         found: dict[str, Pose] = {}
         for data in reversed(self._transforms.copy()):
@@ -54,4 +55,4 @@ class DemoWatcher(Node):
                     found.setdefault(name, from_transform_message(each.transform))
             if len(found) == len(self._parts):
                 break
-        return found
+        return SceneState(found)

@@ -10,7 +10,6 @@ from std_msgs.msg import UInt32
 
 from aim_teleop_ros.control.state.joint_feed import JointFeed
 from aim_teleop_ros.control.tick.inputs import merged
-from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.wire import Refusal
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.backends.joint_inbox import JointInbox
@@ -19,6 +18,7 @@ from aim_teleop_ros.ros.middleware.tf_lookup import TfLookup
 from aim_teleop_ros.ros.scene.resetter import RESETS_TOPIC
 from aim_teleop_ros.ros.scene.task_topics import TaskTopics
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.state import SceneState
 
 _PERIOD = 0.07  # s
 _PATIENCE = 5.0  # s with only some of the parts on tf, before the others are named
@@ -46,13 +46,13 @@ class TaskJudge(Node):
     def _count_reset(self, seed: UInt32) -> None:
         self._seed, self._resets = seed.data, self._resets + 1
 
-    def _parts_on_tf(self) -> dict[str, Pose]:
+    def _parts_on_tf(self) -> SceneState:
         parts = {}
         for name in self._scene.part_names:
             with suppress(Refusal):
                 if (found := self._lookup(name)) and found.link in self._fixed_links:
                     parts[name] = self._fixed_links[found.link] @ found.link_from_frame
-        return parts
+        return SceneState(parts)
 
     def _judge(self) -> None:
         """Stay silent while a joint or a part is unknown, or the simulator judges for itself."""

@@ -9,11 +9,11 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from aim_teleop.msg import Task, TaskGoal
-from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.ros.middleware import spinning
 from aim_teleop_ros.scene.goals import OnAxis
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.success import Judge
 from aim_teleop_ros.scene.task import score
 
@@ -38,7 +38,7 @@ class TaskTopics:
     def update(
         self,
         joints: Mapping[str, float],
-        parts: dict[str, Pose],
+        parts: SceneState,
         seed: int,
         resets: int,
         now: float,

@@ -13,12 +13,12 @@ import mujoco
 import numpy as np
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, convex, meshes
 from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene.cameras import OPENGL, focal_length, link_from_optical
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.sim.mujoco.model import add_shape
 
 # Shadows, multisampling and fine meshes would cost 50 times as much where there is no GPU.
@@ -97,7 +97,7 @@ class Renderer:
         self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
 
-    def place(self, joints: Mapping[str, float], parts: Mapping[str, Pose]) -> None:
+    def place(self, joints: Mapping[str, float], parts: SceneState) -> None:
         """A joint that is left out is at home, and a part where the scene's file has it."""
         urdf = self._robot.urdf
         home = {name: q for name, q in self._robot.home.items() if not urdf.joints[name].mimic}

@@ -13,6 +13,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.scene.model import TABLE, Scene
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.sim.mujoco.model import LINK, TIMESTEP, build_model
 
 _DIVERGED = 1000.0  # rad/s or m/s
@@ -71,7 +72,7 @@ class World:
 
     def reset(self, seed: int = 0) -> None:
         """Time goes back to 0, the robot home, and the parts to the layout for `seed`."""
-        poses = layout(self.scene, seed)
+        poses = dict(layout(self.scene, seed))
         for name in [part.name for part in self.scene.parts if not part.mass]:
             self.model.body(name).pos, self.model.body(name).quat = poses.pop(name)
         mujoco.mj_resetData(self.model, self.data)
@@ -123,10 +124,8 @@ class World:
     def efforts(self) -> list[float]:
         return self.data.qfrc_actuator[self._dofs].tolist()
 
-    def parts(self) -> dict[str, Pose]:
+    def parts(self) -> SceneState:
         """`world_from_part`, by name."""
         bodies = map(self.data.body, self.scene.part_names)
-        return {
-            body.name: Pose(tuple(body.xpos.tolist()), tuple(body.xquat.tolist()))
-            for body in bodies
-        }
+        poses = {b.name: Pose(tuple(b.xpos.tolist()), tuple(b.xquat.tolist())) for b in bodies}
+        return SceneState(poses)

@@ -1,4 +1,4 @@
-"""What this project's own file formats are made of. `files.load` checks a file against one."""
+"""Types that this project's file formats share. `files.load` checks a file against a format."""
 
 import math
 from typing import Annotated
@@ -14,4 +14,4 @@ Point = tuple[Metres, Metres, Metres]
 
 
 class Format(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A part of a file, in which a misspelt key is an error."""
+    """The base of every section in a file. An unknown key in a section is an error."""

@@ -1,4 +1,4 @@
-"""Reading a ROS 2 parameter file into the one set of values that our nodes share."""
+"""Reads a ROS 2 parameter file into the one set of values that all our nodes share."""
 
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -15,9 +15,12 @@ _Section = tuple[PurePosixPath, dict[str, Any]]  # a node's full name, and its p
 
 
 def read_parameter_file(path: str | Path, namespace: str = "") -> dict[str, Any]:
-    """The checked values in a ROS 2 parameter file, for any of our nodes or for `/**`."""
+    """Return the checked values that the file at `path` gives to our nodes in `namespace`.
+
+    Raises TeleopError if a value is invalid, or if two nodes are given different values.
+    """
     values: dict[str, Any] = {}
-    first_given: dict[str, tuple[PurePosixPath, Any]] = {}  # to a node by name, not by a wildcard
+    first_given: dict[str, tuple[PurePosixPath, Any]] = {}  # by parameter name
     for node, section in _our_sections(path, namespace):
         for name, value in _checked(section, path).items() if node.name in NODES else ():
             other, its_value = first_given.setdefault(name, (node, value))
@@ -47,7 +50,7 @@ def _our_sections(path: str | Path, namespace: str) -> list[_Section]:
         )
     own = PurePosixPath("/", namespace)
     if not any(node.parent == own and str(node) != "/**" for node, _ in ours):
-        return ours  # It was written for one stack, under whatever namespace.
+        return ours  # The file describes one stack, so it applies in any namespace.
     kept = (own, PurePosixPath("/"))
     return [each for each in ours if each[0].parent in kept or "*" in str(each[0].parent)]
 

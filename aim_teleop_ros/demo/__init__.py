@@ -1,1 +1,1 @@
-"""The tour and the scripted assembly, and the means to run and judge them with no ROS."""
+"""The scripted demos, which are a tour of the protocol and a gearbox assembly. They need no ROS."""

@@ -1,4 +1,4 @@
-"""The robot as its joint states show it, and what the demos print about it."""
+"""Measures the robot from its joint states, and formats the tour's results."""
 
 import math
 import statistics
@@ -10,7 +10,7 @@ from aim_teleop_ros.robot import Robot
 
 
 class JointGroundTruth:
-    """The tour's `GroundTruth`. `positions` gives the measured joints."""
+    """Implements the tour's `GroundTruth`. `positions` returns the measured joint positions."""
 
     def __init__(self, robot: Robot, positions: Callable[[], Mapping[str, float]]) -> None:
         self._robot, self._positions = robot, positions

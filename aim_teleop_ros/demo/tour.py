@@ -1,4 +1,4 @@
-"""The canned script: a tour of the protocol, which says what should be seen and can check it."""
+"""A scripted tour of the protocol. Each step prints its docstring, and checks the robot's response."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -14,19 +14,19 @@ UP = (0.0, 0.0, 0.03)
 
 
 class GroundTruth(Protocol):
-    """What the robot really does."""
+    """Gives the robot's actual state, independently of what the receiver reports."""
 
     def tool(self, arm_id: str) -> Pose: ...
 
     def grip(self, arm_id: str) -> float | None:
-        """None for an arm with no gripper."""
+        """Return the measured grip, from 0 (closed) to 1 (open), or None if there is no gripper."""
 
     def can_turn(self, arm_id: str) -> bool:
-        """Whether the arm has the six joints that it takes to follow an orientation."""
+        """Return whether the arm has the six joints that are needed to follow an orientation."""
 
 
 class Tour:
-    """With no `truth`, a step pauses, and checks only that the robot has done as commanded."""
+    """Runs the tour. Without `truth`, each step only checks that the robot reached its command."""
 
     def __init__(self, context: ScriptContext, truth: GroundTruth | None = None) -> None:
         self._context, self._truth = context, truth
@@ -66,10 +66,10 @@ class Tour:
         elif not (yield from self._context.until(condition, silent=silent)):
             refused = (self._context.session.answer or {}).get("refused")
             detail = f"state {self._context.state}" + (f", refused {refused}" if refused else "")
-            raise ScriptFailure(f"waited in vain for {what} ({detail})")
+            raise ScriptFailure(f"timed out waiting for {what} ({detail})")
 
     def _error(self, arm_id: str, goal: Pose, net: bool = False) -> tuple[float, float]:
-        """Steps are judged `net` of any sag that the tool stood with; the figures include it."""
+        """Return the tool's error from `goal` in metres and radians. `net` subtracts the static sag."""
         if self._truth is None:
             return (0.0, 0.0)
         tool = self._truth.tool(arm_id)
@@ -82,9 +82,9 @@ class Tour:
         return all(e[0] <= TOLERANCE[0] * slack and e[1] <= TOLERANCE[1] * slack for e in errors)
 
     def _arrive(self, goal: Pose) -> Steps:
-        """The first arm comes to `goal`, and any other is at its start."""
+        """Wait until the first arm is at `goal`, and any other arm is at its starting pose."""
         goals = self._start | {self._arm: goal}
-        # The command too, or a robot that lags could be judged on where it has yet to leave.
+        # The command is checked too, because a lagging robot may not have started to move.
         yield from self._expect(
             lambda: (
                 self._context.commanded(self._arm).distance_to(goal) <= TOLERANCE[0]
@@ -181,12 +181,12 @@ class Tour:
         yield from self._arrive(self._home)
 
     def _in_mode(self, mode: Mode, goal: Pose, wander: vector.Vector) -> Steps:
-        """Reach `goal` in `mode`, with a hand that also strays by `wander`; then come back."""
+        """Move to `goal` in `mode` while the hand also drifts by `wander`, and then move back."""
         context, arm = self._context, self._arm
         context.hands[arm].mode = mode
         yield from context.hold(0.1)
         yield from self._hand_to(shifted(goal, wander), 0.4)
-        # A timeout restarts the mode, and so drops what the tool had yet to follow.
+        # A timeout restarts the mode and discards the remaining motion, so that is sent again.
         for _ in range(3 if self._truth else 0):
             if (yield from context.until(lambda: self._near({arm: goal}), 3.0)):
                 break
@@ -206,7 +206,7 @@ class Tour:
         yield from self._in_mode(Mode.INSERT, self._home @ Pose((0.0, 0.0, -0.02)), sideways)
 
     def _rotate(self) -> Steps:
-        """the hand spins 17 degrees and strays 3 cm; the tool spins on the spot"""
+        """the hand spins 17 degrees and drifts 3 cm; the tool spins on the spot"""
         yield from self._in_mode(
             Mode.ROTATE, shifted(self._home, turn=vector.scale(self._home.z_axis, 0.3)), UP
         )

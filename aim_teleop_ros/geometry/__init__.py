@@ -1,4 +1,4 @@
-"""Poses, quaternions and angle conventions. Imports nothing else of the project."""
+"""Poses, quaternions and angle conventions. This folder imports nothing else from the project."""
 
 from aim_teleop_ros.geometry.pose import IDENTITY, Pose
 from aim_teleop_ros.geometry.quaternion import Quaternion

@@ -1,4 +1,4 @@
-"""Roll, pitch and yaw as people give and read them. The only place that knows AIM's convention."""
+"""Converts between quaternions and roll, pitch and yaw, in either ROS's or AIM's convention."""
 
 import math
 from typing import Literal
@@ -12,7 +12,7 @@ _SIGN = {"ros": 1.0, "aim": -1.0}
 
 
 def from_rpy(roll: float, pitch: float, yaw: float, convention: Convention = "ros") -> Quaternion:
-    """The orientation of three angles in radians."""
+    """Return the orientation for `roll`, `pitch` and `yaw`, which are in radians."""
     sign = _SIGN[convention]
     heading = quaternion.multiply(
         quaternion.about(vector.Z, sign * yaw), quaternion.about(vector.Y, sign * pitch)
@@ -21,7 +21,7 @@ def from_rpy(roll: float, pitch: float, yaw: float, convention: Convention = "ro
 
 
 def to_rpy(wxyz: Quaternion, convention: Convention = "ros") -> tuple[float, float, float]:
-    """Roll, pitch and yaw in radians. At a pitch of 90 degrees, roll is given as 0."""
+    """Return roll, pitch and yaw in radians. At a pitch of 90 degrees, the roll is given as 0."""
     m = quaternion.to_matrix(wxyz)
     level = math.hypot(m[0][0], m[1][0])
     if level > 1e-8:

@@ -1,4 +1,4 @@
-"""The one answer to "did it arrive?": a measured pose against the whole of its goal."""
+"""Decides whether a tool has arrived, by comparing its measured pose with its goal."""
 
 import math
 from typing import NamedTuple
@@ -7,14 +7,14 @@ from aim_teleop_ros.geometry.pose import Pose
 
 
 class Tolerance(NamedTuple):
-    """How far from its goal a tool may be, and still have arrived."""
+    """The largest position and orientation errors at which a tool counts as having arrived."""
 
     distance: float = 0.005  # m
     angle: float = 0.05  # rad
 
     @classmethod
     def of(cls, distance: float) -> "Tolerance":
-        """Return that distance, with an angle that is widened in proportion above the default."""
+        """Return a tolerance of `distance` metres. Above the default distance, the angle grows with it."""
         usual = cls()
         return cls(distance, usual.angle * max(1.0, distance / usual.distance))
 
@@ -23,12 +23,12 @@ ARRIVED = Tolerance()
 
 
 def mm(metres: float) -> str:
-    """Return a length in words, such as "12 mm". One under 10 mm has a decimal."""
+    """Format a length as text, such as "12 mm". A length under 10 mm gets one decimal place."""
     return f"{1e3 * abs(metres):.{int(abs(metres) < 0.01)}f} mm"
 
 
 def shortfall(measured: Pose, goal: Pose, tolerance: Tolerance = ARRIVED) -> str:
-    """Return how far the tool is from its goal, such as "12 mm", or nothing if it has arrived."""
+    """Describe the tool's error from its goal, such as "12 mm", or return "" if it has arrived."""
     distance, angle = measured.distance_to(goal), measured.angle_to(goal)
     faults = (
         mm(distance) * (distance > tolerance.distance),

@@ -1,4 +1,4 @@
-"""Poses and times from ROS messages, whether rclpy or a bag reader made them. There, w comes last."""
+"""Reads poses and times from ROS messages, whether they come from rclpy or from a bag reader."""
 
 from typing import Any
 
@@ -18,10 +18,10 @@ def from_transform_message(message: Any) -> Pose:
 
 
 def in_seconds(time: Any) -> float:
-    """A builtin_interfaces Time or Duration."""
+    """Convert a builtin_interfaces Time or Duration to seconds."""
     return time.sec + time.nanosec * 1e-9
 
 
 def stamp_of(message: Any) -> float:
-    """Its header's, in seconds; 0 if the publisher left it unset."""
+    """Return the message's header stamp in seconds, which is 0 if the publisher did not set it."""
     return in_seconds(message.header.stamp)

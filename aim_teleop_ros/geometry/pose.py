@@ -1,4 +1,4 @@
-"""A rigid transform."""
+"""Rigid transforms, and operations on them."""
 
 from __future__ import annotations
 
@@ -9,11 +9,15 @@ from aim_teleop_ros.geometry import quaternion, vector
 from aim_teleop_ros.geometry.quaternion import Quaternion
 from aim_teleop_ros.geometry.vector import Vector
 
-_new = tuple.__new__  # A named tuple's own constructor costs as much as the sum that it is given.
+_new = tuple.__new__  # This is much quicker than a named tuple's own constructor.
 
 
 class Pose(NamedTuple):
-    """A position in metres and an orientation. Chains read `a_from_c = a_from_b @ b_from_c`."""
+    """A rigid transform. Poses compose with `@`, as in `a_from_c = a_from_b @ b_from_c`.
+
+    `p` is the position (x, y, z) in metres, and `wxyz` is the orientation as a unit quaternion with
+    w first. The default is the identity. Neither argument is checked, so no error is raised.
+    """
 
     p: Vector = vector.ZERO
     wxyz: Quaternion = quaternion.NO_TURN
@@ -35,11 +39,11 @@ class Pose(NamedTuple):
         return quaternion.rotate(self.wxyz, vector.Z)
 
     def distance_to(self, other: Pose) -> float:
-        """Metres between the two positions."""
+        """Return the distance between the two positions, in metres."""
         return math.dist(self.p, other.p)
 
     def angle_to(self, other: Pose) -> float:
-        """Radians between the two orientations."""
+        """Return the angle between the two orientations, in radians."""
         return quaternion.angle(self.wxyz, other.wxyz)
 
 
@@ -47,17 +51,17 @@ IDENTITY = Pose()
 
 
 def shifted(pose: Pose, by: Vector = vector.ZERO, turn: Vector = vector.ZERO) -> Pose:
-    """`pose` moved by `by` and turned by the rotation vector `turn`, along its frame's axes."""
+    """Translate `pose` by `by` and rotate it by the rotation vector `turn`, both in its parent frame."""
     wxyz = quaternion.multiply(quaternion.from_rotation_vector(turn), pose.wxyz)
     return Pose(vector.add(pose.p, by), wxyz)
 
 
 def blended(start: Pose, end: Pose, share: float) -> Pose:
-    """That share of the way from `start` to `end`."""
+    """Interpolate from `start`, at a `share` of 0, to `end`, at a `share` of 1."""
     return Pose(vector.lerp(start.p, end.p, share), quaternion.slerp(start.wxyz, end.wxyz, share))
 
 
 def turn_between(start: Pose, end: Pose) -> Vector:
-    """The rotation vector, about the axes of their frame, that takes `start` to `end`."""
+    """Return the rotation vector, in the poses' parent frame, that takes `start` to `end`."""
     turn = quaternion.multiply(end.wxyz, quaternion.inverse(start.wxyz))
     return quaternion.to_rotation_vector(turn)

@@ -45,14 +45,14 @@ def rotate(q: Quaternion, v: Vector) -> Vector:
 
 
 def from_rotation_vector(v: Vector) -> Quaternion:
-    """The turn about `v` by its length in radians."""
+    """Return the rotation about `v` by an angle equal to its length, in radians."""
     turn = math.hypot(*v)
     factor = math.sin(turn / 2.0) / turn if turn > 1e-9 else 0.5
     return (math.cos(turn / 2.0), v[0] * factor, v[1] * factor, v[2] * factor)
 
 
 def to_rotation_vector(q: Quaternion) -> Vector:
-    """Axis times angle in radians, the short way round."""
+    """Return the axis of `q` times its angle in radians, which is at most pi."""
     w, x, y, z = q
     sine = math.hypot(x, y, z)
     factor = 2.0 * math.atan2(sine, abs(w)) / sine if sine > 1e-9 else 2.0
@@ -62,24 +62,24 @@ def to_rotation_vector(q: Quaternion) -> Vector:
 
 
 def about(axis: Vector, radians: float) -> Quaternion:
-    """The turn about the unit vector `axis`."""
+    """Return the rotation by `radians` about the unit vector `axis`."""
     return from_rotation_vector(vector.scale(axis, radians))
 
 
 def angle(a: Quaternion, b: Quaternion) -> float:
-    """Radians between two orientations, from 0 to pi."""
+    """Return the angle between two orientations, from 0 to pi radians."""
     w, x, y, z = multiply(inverse(a), b)
     return 2.0 * math.atan2(math.hypot(x, y, z), abs(w))
 
 
 def slerp(a: Quaternion, b: Quaternion, share: float) -> Quaternion:
-    """`share` of the way from `a` to `b`, the short way round."""
+    """Interpolate along the shortest arc from `a`, at a `share` of 0, to `b`, at a `share` of 1."""
     turn = to_rotation_vector(multiply(inverse(a), b))
     return normalized(multiply(a, from_rotation_vector(vector.scale(turn, share))))
 
 
 def between(a: Vector, b: Vector) -> Quaternion:
-    """The smallest turn that takes the unit vector `a` to the unit vector `b`."""
+    """Return the smallest rotation that takes the unit vector `a` to the unit vector `b`."""
     w = 1.0 + vector.dot(a, b)
     if w < 1e-12:
         return (0.0, *vector.unit(vector.cross(a, vector.X if abs(a[0]) < 0.9 else vector.Y)))
@@ -87,18 +87,18 @@ def between(a: Vector, b: Vector) -> Quaternion:
 
 
 def twist(q: Quaternion, axis: Vector) -> float:
-    """Radians that `q` turns about the unit vector `axis`, from -pi to pi."""
+    """Return the angle by which `q` rotates about the unit vector `axis`, from -pi to pi radians."""
     return math.remainder(2.0 * math.atan2(vector.dot(q[1:], axis), q[0]), math.tau)
 
 
 def to_matrix(q: Quaternion) -> tuple[Vector, Vector, Vector]:
-    """The rotation matrix, row by row."""
+    """Return the rotation matrix of `q`, as three rows."""
     back = inverse(q)
     return (rotate(back, vector.X), rotate(back, vector.Y), rotate(back, vector.Z))
 
 
 def from_matrix(m: Sequence[Sequence[float]]) -> Quaternion:
-    """The rotation in the upper left 3 x 3 of `m`, given row by row."""
+    """Return the rotation in the upper left 3 x 3 block of `m`, which is given as rows."""
     xx, yy, zz = m[0][0], m[1][1], m[2][2]
     # Of the four equal formulas, the one with the largest leading term is well conditioned.
     if xx + yy + zz > 0.0:

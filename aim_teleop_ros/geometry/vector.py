@@ -1,4 +1,4 @@
-"""Three-vectors as tuples: at this size plain floats are several times quicker than numpy."""
+"""Operations on 3-vectors, which are tuples because plain floats are quicker than numpy at this size."""
 
 import math
 
@@ -35,7 +35,7 @@ def norm(a: Vector) -> float:
 
 
 def unit(a: Vector) -> Vector:
-    """`a` at length 1. The zero vector has no direction and raises ValueError."""
+    """Return `a` scaled to length 1. Raises ValueError for the zero vector."""
     length = math.hypot(*a)
     if length < 1e-12:
         raise ValueError("a zero vector has no direction")
@@ -51,11 +51,11 @@ def lerp(a: Vector, b: Vector, share: float) -> Vector:
 
 
 def shorten(a: Vector, by: float) -> Vector:
-    """`a` made shorter by `by`, down to zero."""
+    """Return `a` with its length reduced by `by`, or the zero vector if it is shorter than that."""
     length = math.hypot(*a)
     return scale(a, 1.0 - by / length) if length > by else ZERO
 
 
 def across(a: Vector, axis: Vector) -> Vector:
-    """The part of `a` at right angles to the unit vector `axis`."""
+    """Return the component of `a` that is perpendicular to the unit vector `axis`."""
     return subtract(a, scale(axis, dot(a, axis)))

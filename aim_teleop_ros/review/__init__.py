@@ -1,1 +1,1 @@
-"""The robotics reviewer: rules for Python source and for bags, and the reports. It needs no ROS."""
+"""The robotics reviewer, which checks Python source and bags against rules. It needs no ROS."""

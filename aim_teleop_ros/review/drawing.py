@@ -1,4 +1,4 @@
-"""A chart as inline SVG."""
+"""Draws a chart as inline SVG."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,20 +9,20 @@ from aim_teleop_ros.review.series import Chart, Series
 
 _WIDTH, _HEIGHT, _RIGHT, _TOP, _BOTTOM = 560, 210, 12, 12, 24
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a63d2", "#8c564b")
-_FEW = 3  # lines, which are drawn even if they are flat
+_FEW = 3  # a chart with this few lines draws them even if they are flat
 _FLAT = 0.01  # of a chart's height
 Scale = Callable[[float], float]
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """Four to eight round numbers from `low` to `high`."""
+    """Return four to eight round numbers between `low` and `high`."""
     power = 10 ** math.floor(math.log10((high - low) / 4))
     step = next(power * each for each in (1, 2, 5, 10) if (high - low) / (power * each) <= 8)
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
 def _path(series: Series, x: Scale, y: Scale, stepped: bool) -> str:
-    """The line is broken where the data is."""
+    """Return SVG path data for `series`, with a break at each gap in the data."""
     parts, before = [], -math.inf
     for time, value in series.points():
         if time - before > max(1.0, 4 * series.width):
@@ -41,7 +41,7 @@ def _values(chart: Chart, name: str) -> list[float]:
 
 
 def _flat(chart: Chart, names: list[str]) -> dict[str, float]:
-    """Of many lines, the level of each that would be drawn flat, such as a parked arm's joints."""
+    """Return the level of each line that is too flat to be worth drawing, such as a parked joint."""
     if len(names) <= _FEW or chart.levels:
         return {}
     ends = {name: (min(each), max(each)) for name in names if (each := _values(chart, name))}
@@ -51,7 +51,7 @@ def _flat(chart: Chart, names: list[str]) -> dict[str, float]:
 
 
 def _groups(names: list[str]) -> list[list[str]]:
-    """Each has no more lines than there are colours. Names that begin alike stay together."""
+    """Split `names` into groups of at most one line per colour, keeping common prefixes together."""
     families: dict[str, list[str]] = {}
     for name in sorted(names):
         families.setdefault(name.partition("_")[0], []).append(name)
@@ -67,7 +67,7 @@ def _groups(names: list[str]) -> list[list[str]]:
 
 
 def _coloured(names: list[str], usual: dict[str, str]) -> dict[str, str]:
-    """No two alike. A name keeps its `usual` colour where it can, and a new name gets one."""
+    """Give each name a different colour. `usual` remembers each name's colour between charts."""
     owners = {usual[name]: name for name in names if name in usual}
     kept = {name: colour for colour, name in owners.items()}
     free = (colour for colour in _COLOURS if colour not in owners)
@@ -79,7 +79,7 @@ def _coloured(names: list[str], usual: dict[str, str]) -> dict[str, str]:
 def figures(
     chart: Chart, duration: float, findings: Sequence[Finding], usual: dict[str, str]
 ) -> str:
-    """One or more. `findings` are marked at their times. `usual` keeps each name's colour."""
+    """Return `chart` as one or more HTML figures, with `findings` marked at their times."""
     names = list({**chart.lines, **chart.wanted})
     flat = _flat(chart, names)
     title = escape(chart.title + (f" ({chart.unit})" if chart.unit else ""))

@@ -1,4 +1,4 @@
-"""What a review hands back."""
+"""The results of a review: its findings, notes, measured lags and charts."""
 
 from dataclasses import dataclass, field
 
@@ -12,11 +12,11 @@ class Finding:
     rule: Rule
     severity: Severity
     path: str
-    failure: str  # what someone would see, with a figure where there is one
+    failure: str  # the symptom, with a measured figure where there is one
     line: int | None = None  # in source
     code: str = ""  # the text of that line
     topic: str | None = None  # in a bag
-    time: float | None = None  # s from the bag's start, of the worst case
+    time: float | None = None  # s from the bag's start to the worst occurrence
     count: int = 1  # separate occasions
     reason: str = ""  # why it is silenced, if it is
 
@@ -42,9 +42,9 @@ class BagLag:
 
 @dataclass(slots=True)
 class Report:
-    findings: list[Finding] = field(default_factory=list)  # the silenced ones too
+    findings: list[Finding] = field(default_factory=list)  # including the silenced ones
     notes: list[str] = field(default_factory=list)  # what could not be read or checked, and why
-    files: int = 0  # of source, reviewed
+    files: int = 0  # the number of source files reviewed
     bags: list[str] = field(default_factory=list)  # reviewed
     lags: list[BagLag] = field(default_factory=list)
     charts: dict[str, list[Chart]] = field(default_factory=dict)  # by bag

@@ -1,4 +1,4 @@
-"""A report as one HTML page that loads nothing and runs nothing."""
+"""Formats a report as one self-contained HTML page with no scripts."""
 
 from html import escape
 
@@ -63,7 +63,7 @@ def _plots(report: Report, bag: str) -> list[str]:
     lines = (line for each in charts for line in (*each.lines.values(), *each.wanted.values()))
     duration = max([0.1, *(time for line in lines for time, _ in line.points()[-1:])])
     colours: dict[str, str] = {}
-    # The gravest are drawn last, so that no other hides them.
+    # The most severe findings are drawn last, so that no others hide them.
     marks = [f for each in reversed(Severity) for f in report.standing(each) if f.path == bag]
     key = ", ".join(f'<b class="{each}">&#9660;</b> {each.title()}' for each in Severity)
     parts = [f"<h2>Plots of {escape(bag)}</h2>"]
@@ -76,7 +76,7 @@ def _plots(report: Report, bag: str) -> list[str]:
 
 
 def as_html(report: Report) -> str:
-    """The page, in ASCII."""
+    """Return the report as an HTML page that contains only ASCII characters."""
     parts = [f"<h1>Robotics review</h1><p>{report.summary}</p>"]
     for severity in Severity:
         if findings := report.standing(severity):

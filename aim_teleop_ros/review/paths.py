@@ -1,4 +1,4 @@
-"""Reviewing whatever is at some paths: bags, Python files, and folders of either."""
+"""Finds and reviews the bags and Python files at the given paths."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ def review_paths(
     charts: bool = False,
     progress: Callable[[str, float], None] = lambda name, share: None,
 ) -> Report:
-    """`progress` is told now and then what share of a bag has been read."""
+    """Review everything at `paths`. `progress` is called with a bag's name and the fraction read."""
     found: dict[Path, Path] = {}
     for path in paths:
         if not (inside := list(_reviewable(path))):

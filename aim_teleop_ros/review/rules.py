@@ -1,4 +1,4 @@
-"""Every rule: its name, the principle that it guards, and the cure. docs/review.md lists them."""
+"""Defines each review rule's name, principle and fix. docs/review.md lists them for users."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -17,7 +17,7 @@ CRITICAL, WARNING, SUGGESTION = Severity
 class Rule:
     name: str
     area: str
-    severity: Severity  # the gravest that it gives; a milder case of the fault may rank lower
+    severity: Severity  # the highest that the rule reports; a mild case may rank lower
     principle: str
     fix: str
 
@@ -66,14 +66,14 @@ SOURCE_RULES = _by_name(
         "clamped-discarded",
         "Kinematics",
         WARNING,
-        "When the solver says that it fell short, someone is told.",
+        "A solver's report that it missed its target is passed on to the operator.",
         "Read `clamped`, and report it or stop.",
     ),
     Rule(
         "degrees-as-radians",
         "Kinematics",
         CRITICAL,
-        "Angles are in radians wherever they are computed with.",
+        "Calculations use angles in radians.",
         "Convert once, with math.radians(), or pass degrees=True.",
     ),
     Rule(
@@ -94,7 +94,7 @@ SOURCE_RULES = _by_name(
         "unguarded-normalise",
         "Numerics",
         SUGGESTION,
-        "A length is checked before it is divided by.",
+        "A length is checked for zero before it is used as a divisor.",
         "Compare the length with a small number first, and decide what zero should mean.",
     ),
     Rule(
@@ -160,7 +160,7 @@ BAG_RULES = _by_name(
         "frozen-state",
         "Sensors",
         CRITICAL,
-        "Commands stop moving when the robot's state does not answer them.",
+        "Commands stop moving when the robot's state does not respond to them.",
         "Check that the drives are on and the driver reads them; stop on a large following error.",
     ),
     Rule(
@@ -196,7 +196,7 @@ BAG_RULES = _by_name(
         "State",
         WARNING,
         "A state does not switch back and forth.",
-        "Debounce the clutch, or cure the drop-outs of the link or of the robot's state.",
+        "Debounce the clutch, or fix the drop-outs of the link or of the robot's state.",
     ),
     Rule(
         "motion-while-stopped",
@@ -259,7 +259,7 @@ BAG_RULES = _by_name(
         "Ordering",
         CRITICAL,
         "Input never queues: each tick acts on the newest packet.",
-        "Read every waiting packet before each tick, and date each by its arrival.",
+        "Read every waiting packet before each tick, and timestamp each on arrival.",
     ),
     Rule(
         "recorder-drops",
@@ -272,7 +272,7 @@ BAG_RULES = _by_name(
         "gap",
         "Ordering",
         WARNING,
-        "A stream arrives whole.",
+        "A stream arrives without gaps.",
         "Check the network, the publisher's load, and the queue depths of it and the recorder.",
     ),
     Rule(

@@ -1,4 +1,4 @@
-"""The data of a plot, thinned as it is gathered so that a bag of any length fits."""
+"""Holds the data of plots, downsampled as it is collected so that a bag of any length fits in memory."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ MAX_BUCKETS = 600
 
 
 class Series:
-    """The lowest and the highest value in each slice of time, so that no spike is lost."""
+    """Keeps the lowest and the highest value in each time bucket, so that no spike is lost."""
 
     def __init__(self) -> None:
         self.width = 0.04  # s; doubles whenever there are too many slices
@@ -42,7 +42,8 @@ class Chart:
     unit: str = ""
     lines: dict[str, Series] = field(default_factory=dict)
     wanted: dict[str, Series] = field(default_factory=dict)  # dashed, beside the line of that name
-    bounds: dict[str, Series] = field(default_factory=dict)  # that the lines should stay under
+    # limits that the lines should stay under
+    bounds: dict[str, Series] = field(default_factory=dict)
     levels: list[str] = field(default_factory=list)  # if any, values are indexes into these
 
     def add(self, name: str, time: float, value: float, wanted: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""A report as text for a person, or as JSON for a program."""
+"""Formats a report as text for a terminal, or as JSON."""
 
 import dataclasses
 import json
@@ -17,7 +17,7 @@ _STYLES = {CRITICAL: "bold red", WARNING: "bold yellow", SUGGESTION: "bold cyan"
 
 
 def _printable(text: str) -> str:
-    """Names come from other people's files, and must not steer the terminal."""
+    """Remove control characters from `text`, which may come from untrusted files."""
     text = "".join(each if each.isprintable() else " " for each in text)
     encoding = sys.stdout.encoding or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)

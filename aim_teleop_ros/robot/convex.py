@@ -1,4 +1,4 @@
-"""Convex shapes as numbers: their corners, their faces, their volume, and how deep two overlap."""
+"""Computes the corners, faces, volumes and overlaps of convex shapes."""
 
 import itertools
 import math
@@ -19,7 +19,7 @@ _CUBE = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
 def placed(pose: Pose, shape: Shape) -> Shape:
-    """`shape`, in the frame in which its link is at `pose`."""
+    """Return `shape` expressed in a frame in which its link is at `pose`."""
     return replace(shape, link_from_shape=pose @ shape.link_from_shape)
 
 
@@ -29,7 +29,7 @@ def moved(pose: Pose, points: np.ndarray) -> np.ndarray:
 
 
 def own_corners(shape: Shape) -> np.ndarray:
-    """Points whose hull is the shape, in its own frame. A round one is short by up to 1%."""
+    """Return the shape's corners in its own frame. Round shapes are up to 1% too small."""
     if shape.kind == "box":
         return _CUBE * shape.size
     if shape.kind == "cylinder":
@@ -39,12 +39,12 @@ def own_corners(shape: Shape) -> np.ndarray:
 
 
 def corners(shapes: Iterable[Shape]) -> np.ndarray:
-    """Those of all the shapes, in their link."""
+    """Return the corners of all `shapes`, in their link's frame."""
     return np.concatenate([moved(each.link_from_shape, own_corners(each)) for each in shapes])
 
 
 def bounds(shapes: Iterable[Shape]) -> np.ndarray:
-    """The least and the greatest x, y and z, in their link."""
+    """Return the lowest and the highest x, y and z of `shapes`, in their link's frame."""
     points = corners(shapes)
     return np.array([points.min(axis=0), points.max(axis=0)])
 
@@ -52,7 +52,7 @@ def bounds(shapes: Iterable[Shape]) -> np.ndarray:
 def hull(points: np.ndarray) -> Any:
     from scipy.spatial import ConvexHull  # slow to import, and most scenes never need it
 
-    return ConvexHull(points, qhull_options="QJ")  # Joggled, so that a flat one is no error.
+    return ConvexHull(points, qhull_options="QJ")  # QJ lets it accept flat point sets.
 
 
 def volume(shape: Shape) -> float:
@@ -65,12 +65,12 @@ def volume(shape: Shape) -> float:
 
 
 def enclosing_planes(points: np.ndarray, most: int) -> np.ndarray:
-    """At most that many rows (normal, offset), with normal . x <= offset all through their hull."""
+    """Return up to `most` rows (normal, offset), such that normal . x <= offset for all `points`."""
     faces = hull(points)
     a, b, c = (points[faces.simplices[:, i]] for i in range(3))
     normals, weights = faces.equations[:, :3], np.linalg.norm(np.cross(b - a, c - a), axis=1) ** 0.5
     chosen = [*np.eye(3), *-np.eye(3)]
-    # Next is always the face that is largest, and least like any that has been chosen.
+    # Greedily choose the face that is largest and least parallel to those already chosen.
     unlike = 1.0 - np.abs(normals).max(axis=1)
     while len(chosen) < most and (unlike * weights).max() > 1e-8:
         chosen.append(normals[(unlike * weights).argmax()])
@@ -89,7 +89,7 @@ def overlaps(first: Shape, second: Shape, depth: float) -> bool:
 
 
 def overlap(first: Shape, second: Shape) -> float:
-    """The diameter of the largest ball inside both; not above 0 if they are apart."""
+    """Return the diameter of the largest sphere inside both shapes, or at most 0 if they are apart."""
     from scipy.optimize import linprog
 
     faces = np.concatenate([hull(corners([each])).equations for each in (first, second)])

@@ -1,4 +1,4 @@
-"""Surfaces as n x 3 x 3 arrays of triangles' corners: sampling them, and cutting them by planes."""
+"""Samples and cuts surfaces. A surface is an n x 3 x 3 array of triangle corners."""
 
 import functools
 from typing import Any
@@ -9,7 +9,7 @@ ON_PLANE = 1e-6  # m
 
 
 def area_vectors(surface: np.ndarray) -> np.ndarray:
-    """Each triangle's normal, as long as twice its area."""
+    """Return each triangle's normal, with a length of twice the triangle's area."""
     return np.cross(surface[:, 1] - surface[:, 0], surface[:, 2] - surface[:, 0])
 
 
@@ -27,13 +27,13 @@ def sample(surface: np.ndarray, count: int, by_area: bool = True) -> tuple[np.nd
 
 
 def principal_axes(points: np.ndarray) -> np.ndarray:
-    """Three unit rows, from that along which the points spread least to that of the most."""
+    """Return the points' three principal axes as unit rows, from the least spread to the most."""
     centred = points - points.mean(axis=0)
     return np.linalg.eigh(centred.T @ centred)[1].T
 
 
 def solid_hull(points: np.ndarray) -> Any:
-    """None if they are flat. Where many points repeat, it is far quicker than `convex.hull`."""
+    """Return the points' convex hull, or None if they are coplanar. Repeated points cost little."""
     from scipy.spatial import ConvexHull, QhullError  # slow to import
 
     try:
@@ -43,7 +43,7 @@ def solid_hull(points: np.ndarray) -> Any:
 
 
 def below(surface: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:
-    """The part where normal . x <= offset. A face in the plane stays with the solid behind it."""
+    """Return the part of `surface` where normal . x <= offset, with faces in the plane that face out."""
     heights = (surface.reshape(-1, 3) @ normal).reshape(-1, 3) - offset
     heights[np.abs(heights) < ON_PLANE] = 0.0
     under, over = (
@@ -69,5 +69,5 @@ def below(surface: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:
 
 
 def cut(surface: np.ndarray, normal: np.ndarray, offset: float) -> tuple[np.ndarray, np.ndarray]:
-    """What is below the plane, and what is above."""
+    """Return the parts of `surface` that are below and above the plane."""
     return below(surface, normal, offset), below(surface, -normal, -offset)

@@ -19,11 +19,11 @@ from aim_teleop_ros.robot import convex, cutting
 from aim_teleop_ros.robot.detail import Detail
 from aim_teleop_ros.robot.interior import SKIN, Interior
 
-_THINNEST = 0.0002  # m; a simulator takes no flat piece
+_THINNEST = 0.0002  # m; simulators reject flat pieces
 _BRIDGE = 0.004  # m; a piece that stands this far off the surface closes an opening
 _SAMPLES, _SAMPLES_FOR_A_TRIAL, _VOXELS = 8000, 80, 48
 _FEWEST_SAMPLES = 16  # A piece that inherits fewer is sampled afresh.
-_SPECK = 1e-5  # m^2; a smaller surface is not, or a flaw in a mesh would be cut without end
+_SPECK = 1e-5  # m^2; smaller surfaces are not resampled, or a flaw would be cut forever
 _TRIANGLES_FOR_A_TRIAL, _TRIANGLES_TO_MEASURE = 200, 5000
 
 Plane = tuple[np.ndarray, float]  # a unit normal, and its offset from the origin
@@ -125,14 +125,14 @@ def _gaps(corners: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.nd
 
 
 def _some(surface: np.ndarray, most: int) -> np.ndarray:
-    """Return at most that many of the triangles, always the same ones."""
+    """Return a repeatable sample of at most `most` triangles."""
     if len(surface) <= most:
         return surface
     return surface[np.random.default_rng(0).integers(len(surface), size=most)]
 
 
 def _outermost(points: np.ndarray, count: int) -> np.ndarray:
-    """Return about that many of the points, whose hull is nearly that of them all."""
+    """Return about `count` of the points, whose hull approximates the hull of them all."""
     if len(points) <= count:
         return points
     return points[(_directions(count) @ points.T).argmax(axis=1)]
@@ -214,7 +214,7 @@ def _best_plane(piece: _Piece, detail: Detail) -> Plane | None:
         under, total = _is_below(points, normals, plane), 0.0
         for half, side in zip(halves, (under, ~under), strict=True):
             corners = _outermost(np.concatenate([half.reshape(-1, 3), points[side]]), 60)
-            # With the root, closing one face's gap counts for more than halving those of two.
+            # The square root favours closing one face's gap over halving the gaps of two faces.
             total += np.sqrt(_gaps(corners, points[side], normals[side])).sum()
         # A large flat face, such as a floor, is best cut off before other cuts divide it.
         on_plane = abs(points @ plane[0] - plane[1]) < SKIN
@@ -244,7 +244,7 @@ def _halves(piece: _Piece, interior: Interior, detail: Detail) -> list[_Piece]:
 
 
 def _few_corners(points: np.ndarray, detail: Detail) -> np.ndarray:
-    """Return the corners of their hull or, if it has too many, those of a simpler one around it."""
+    """Return the corners of the points' hull, or of a simpler hull around it if it has too many."""
     points = points[hull.vertices] if (hull := cutting.solid_hull(points)) else points
     for axis in cutting.principal_axes(points):
         if (lacking := _THINNEST - np.ptp(points @ axis)) > 0.0:

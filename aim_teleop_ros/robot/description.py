@@ -1,4 +1,4 @@
-"""From a maker's URDF or xacro file to a URDF that stands alone, with every mesh by its full path."""
+"""Expands a URDF or xacro file into a self-contained URDF that names each mesh by its full path."""
 
 import contextlib
 import io
@@ -11,14 +11,18 @@ from urllib.parse import unquote
 
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.files import read_text
-from aim_teleop_ros.robot.packages import CURE, Packages
+from aim_teleop_ros.robot.packages import ADVICE, Packages
 from aim_teleop_ros.robot.urdf import FILE, MAX_BYTES, Urdf, parse_urdf, parse_xml
 
 _PACKAGE = re.compile(r"(?:file://)?(?:package|model)://+([^/]+)/+(.*)")
 
 
 def read_description(path: str | Path, xacro_args: Mapping[str, str] | None = None) -> Urdf:
-    """A mesh that is not found keeps the name that it had; no mesh is opened."""
+    """Read the file at `path`, expanded with `xacro_args`. Missing meshes keep their names.
+
+    No mesh file is opened. Raises TeleopError if the file cannot be expanded or is not a valid
+    URDF.
+    """
     text, file = read_text(path, MAX_BYTES), Path(path).expanduser().resolve()
     packages = Packages(file)
     try:
@@ -57,7 +61,7 @@ def _located(name: str, folder: Path, packages: Packages) -> str:
 
 
 class _Arguments(dict[str, str]):
-    """Notes the names that the file asks for, since xacro ignores any other in silence."""
+    """Records which arguments the file reads, because xacro silently ignores any others."""
 
     def __init__(self, given: Mapping[str, str]) -> None:
         super().__init__(given)
@@ -74,11 +78,11 @@ class _Arguments(dict[str, str]):
 
 @contextlib.contextmanager
 def _finding_in(packages: Packages) -> Iterator[None]:
-    """xacro has no hook for `$(find)`, and its own knows only a sourced ament index."""
+    """Make xacro's `$(find)` search `packages`. By itself it searches only a sourced workspace."""
     from xacro import substitution_args
 
     def find(name: str) -> str:
-        # One that is lacking is no fault until a file in it is opened: most are Gazebo's settings.
+        # A missing package is an error only if a file in it is opened. Most are for Gazebo.
         return str(packages.find(name) or f"package://{name}")
 
     own = substitution_args._eval_find
@@ -100,7 +104,7 @@ def _expand(text: str, file: Path, packages: Packages, given: Mapping[str, str])
             xacro.process_doc(document, mappings=arguments)
             expanded = str(document.toxml())
     except RecursionError:
-        raise ValueError("a macro or an include never ends; see that none calls itself") from None
+        raise ValueError("a macro or an include never ends; check that none calls itself") from None
     except Exception as error:  # An expression in the file can raise anything.
         raise ValueError(_reworded(error, Path(xacro.filestack[-1] or file), file)) from None
     for name in given:
@@ -121,7 +125,7 @@ def _reworded(error: Exception, inside: Path, file: Path) -> str:
         cause = inner
     lacking = isinstance(cause, FileNotFoundError) and _PACKAGE.search(str(cause.filename))
     if lacking:
-        return f"the package {lacking[1]} is not found; {CURE}"
+        return f"the package {lacking[1]} is not found; {ADVICE}"
     if isinstance(cause, ArgException):
         return (
             f"the xacro argument {cause.args[0]} has no value; give {cause.args[0]}:=VALUE to "

@@ -1,4 +1,4 @@
-"""How closely convex pieces follow a mesh, for each use of them."""
+"""The accuracy to which meshes are decomposed into convex pieces, for each use of the pieces."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ class Detail(NamedTuple):
     tolerance: float  # m by which a piece may stand off the surface
     most_pieces: int
     most_corners: int = 64  # in one piece
-    # More pieces that only holes may use. With none, small hollows and sealed ones may be filled.
+    # Extra pieces that are reserved for holes. With 0, small or sealed hollows may be filled.
     pieces_for_holes: int = 0
 
 

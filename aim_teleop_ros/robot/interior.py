@@ -1,4 +1,4 @@
-"""Which points lie inside a mesh's material, even if the mesh has flaws or overlapping bodies."""
+"""Tests whether points are inside a mesh, even if the mesh has flaws or overlapping bodies."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from aim_teleop_ros.robot import cutting
 SKIN = 1e-5  # m from the surface, at which a point counts as being on one side of it
 _OFF_EDGES = np.array([1.1e-9, 2.3e-9, 3.7e-9])  # m; a ray along a shared edge would count twice
 _MOST_ENTRIES = 2_000_000  # in one array, which bounds the memory that is used
-_CLOSED = 0.9  # the least share of the rays from just behind a solid's surface that cross it
+_CLOSED = 0.9  # a mesh is solid if this share of rays from just inside it cross it
 
 
 class Interior:

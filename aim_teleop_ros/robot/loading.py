@@ -1,4 +1,4 @@
-"""From a profile's name or path to a checked `Robot`."""
+"""Loads and checks a `Robot`, given its name or the path of its profile."""
 
 import xml.etree.ElementTree as ET
 from collections.abc import Collection
@@ -16,7 +16,7 @@ from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 
 
 def load_robot(name_or_path: str | Path = "r1") -> Robot:
-    """The shipped robot of that name, or the one whose profile is at that path."""
+    """Load a shipped robot by name, or a profile by path. Raises TeleopError if it is invalid."""
     shipped = {path.stem: path for path in sorted((CONFIG / "robots").glob("*.yaml"))}
     path = shipped.get(str(name_or_path)) or Path(name_or_path).expanduser()
     if path.suffix.lower() in (".urdf", ".xacro"):
@@ -40,7 +40,7 @@ def load_robot(name_or_path: str | Path = "r1") -> Robot:
 
 
 def build_robot(profile: Profile, urdf: Urdf, source: str) -> Robot:
-    """Check `profile` against `urdf`. Errors begin with `source`."""
+    """Check `profile` against `urdf` and return the robot. Error messages begin with `source`."""
     try:
         _check_joint_names(profile, urdf)
         robot = Robot(profile, _with_frames(profile, _with_mimics(profile, urdf, source), source))
@@ -112,7 +112,7 @@ def _check_arm(key: str, arm: Arm, robot: Robot) -> None:
 
 
 def _with_mimics(profile: Profile, urdf: Urdf, source: str) -> Urdf:
-    """`urdf` with the profile's couplings in its text, so that tf and any simulator have them too."""
+    """Return `urdf` with the profile's mimic joints added, so that tf and simulators have them."""
     if not profile.mimics:
         return urdf
     robot = ET.fromstring(urdf.text.lstrip())
@@ -125,7 +125,7 @@ def _with_mimics(profile: Profile, urdf: Urdf, source: str) -> Urdf:
 
 
 def _with_frames(profile: Profile, urdf: Urdf, source: str) -> Urdf:
-    """`urdf` with `world`, `torso` and the profile's frames as links, so that tf has them too."""
+    """Return `urdf` with `world`, `torso` and the profile's frames added as links, for tf."""
     robot = ET.fromstring(urdf.text.lstrip())
     links = list(urdf.links)
 

@@ -1,4 +1,4 @@
-"""What each joint of an arm carries, as one rigid lump for each."""
+"""Combines the links that each arm joint moves into one rigid body, for computing gravity loads."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ def _of_point(mass: float, at: Array) -> Array:
 
 
 def lumps(robot: Robot, kinematics: Kinematics) -> Array:
-    """One for each body of `kinematics`. Fingers count toward the wrist, as they stand at home."""
+    """Return the mass properties of each body in `kinematics`. Fingers count as part of the wrist."""
     urdf, result = robot.urdf, np.zeros(len(kinematics.bodies), LUMP)
     poses = urdf.poses(robot.home)
     for name, link in urdf.links.items():
@@ -47,7 +47,7 @@ def lumps(robot: Robot, kinematics: Kinematics) -> Array:
 
 
 def weight_moments(kinematics: Kinematics, masses: Array, joints: Sequence[str]) -> list[float]:
-    """For each of an arm's `joints`, the kg m (or kg, if it slides) that it holds against gravity."""
+    """Return each joint's gravity load divided by g, in kg m, or in kg for a prismatic joint."""
     moments, mass, weighted = [], 0.0, vector.ZERO
     for i in reversed([kinematics.index[name] for name in joints]):
         x, y, z, *wxyz = kinematics.poses[i].tolist()

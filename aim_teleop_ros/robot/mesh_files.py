@@ -1,4 +1,4 @@
-"""Reading mesh files, and keeping what is slow to compute in the cache."""
+"""Reads mesh files, and caches the results that are slow to compute from them."""
 
 import contextlib
 import functools
@@ -15,9 +15,9 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder
 
 MAX_BYTES = 256 << 20
-_VERSION = 9  # of what is cached; raise it with any change to how that is computed
-_CURE = "export it as STL, OBJ or DAE"
-_SIDE_FILES = {".obj": "*.mtl", ".gltf": "*.bin"}  # which hold its colours, or its triangles
+_VERSION = 9  # the cache's version; raise it whenever a cached computation changes
+_ADVICE = "export it as STL, OBJ or DAE"
+_SIDE_FILES = {".obj": "*.mtl", ".gltf": "*.bin"}  # companion files with colours or triangles
 
 
 class Mesh(NamedTuple):
@@ -28,14 +28,14 @@ class Mesh(NamedTuple):
 
 
 def cached(key: object, compute: Callable[[], Sequence[np.ndarray]]) -> list[np.ndarray]:
-    """The result of `compute`, which must depend on nothing but `key`."""
+    """Return the result of `compute`, which must depend only on `key`, from the disk cache if it can."""
     name = hashlib.sha256(repr((_VERSION, key)).encode()).hexdigest()[:32]
     path = cache_folder() / "meshes" / f"{name}.npz"
     damaged = (OSError, ValueError, EOFError, zipfile.BadZipFile)
     with contextlib.suppress(*damaged), path.open("rb") as file:
         return list(np.load(file).values())
     arrays, partial = list(compute()), path.with_suffix(f".{os.getpid()}.npz")
-    with contextlib.suppress(OSError):  # With no cache it is only slower.
+    with contextlib.suppress(OSError):  # An unwritable cache only costs time.
         path.parent.mkdir(parents=True, exist_ok=True)
         np.savez(partial, *arrays)
         partial.replace(path)
@@ -48,7 +48,7 @@ def is_y_up(file: str) -> bool:
 
 
 def read_mesh(file: str) -> Mesh:
-    """Raises `TeleopError` if it cannot be read."""
+    """Return the mesh in `file`. Raises TeleopError if it is missing or cannot be read."""
     if not (os.path.isabs(file) and os.path.isfile(file)):
         raise TeleopError(f"{file} is not found; check its path")
     about = os.stat(file)
@@ -60,7 +60,7 @@ def read_mesh(file: str) -> Mesh:
 
 @functools.cache
 def _read(file: str, size: int, _modified: int) -> Mesh | str:
-    """The mesh, or what is wrong with it."""
+    """Return the mesh, or a description of what is wrong with its file."""
     if size > MAX_BYTES:
         return f"is larger than the limit of {MAX_BYTES >> 20} MiB; export it with fewer triangles"
     try:
@@ -74,16 +74,16 @@ def _read(file: str, size: int, _modified: int) -> Mesh | str:
     except OSError as error:
         return f"cannot be read ({error.strerror}); check its permissions"
     except Exception as error:  # Each format's reader fails in its own way.
-        return f"is not a mesh ({' '.join(str(error).split())[:100]}); {_CURE}"
+        return f"is not a mesh ({' '.join(str(error).split())[:100]}); {_ADVICE}"
     if not len(mesh.faces) or not np.ptp(mesh.vertices, axis=0).any():
-        return f"holds no triangles; {_CURE}"
+        return f"holds no triangles; {_ADVICE}"
     if not np.isfinite(mesh.vertices).all():
-        return f"has points that are not finite; {_CURE} again"
+        return f"has points that are not finite; {_ADVICE} again"
     return mesh
 
 
 def _parse(file: str) -> Sequence[np.ndarray]:
-    # trimesh takes half a second to import, which a robot with no mesh need not pay.
+    # trimesh takes half a second to import, so that is done only when it is needed.
     from aim_teleop_ros.robot.mesh_parsing import parse_mesh
 
     return parse_mesh(Path(file))

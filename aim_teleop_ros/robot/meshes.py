@@ -1,4 +1,4 @@
-"""Shapes as triangles, convex pieces for whatever must collide with a mesh, and what is amiss."""
+"""Converts shapes to triangles and to convex pieces, and reports the meshes that are unusable."""
 
 import os
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex, cutting
 from aim_teleop_ros.robot.detail import Detail
 from aim_teleop_ros.robot.mesh_files import cached, read_mesh
-from aim_teleop_ros.robot.packages import CURE
+from aim_teleop_ros.robot.packages import ADVICE
 
 LARGEST = 20.0  # m, for a link's mesh; one that is larger was drawn in millimetres
 
@@ -23,7 +23,7 @@ class Triangles(NamedTuple):
 
 
 def triangles(shape: Shape) -> Triangles:
-    """Those of any shape, at its scale. Raises `TeleopError` if a mesh's file cannot be read."""
+    """Return the triangles of any shape. Raises TeleopError if a mesh's file cannot be read."""
     if shape.kind == "mesh":
         mesh = read_mesh(shape.file)
         is_mirrored = np.prod(shape.size) < 0
@@ -62,29 +62,29 @@ def _fault(shape: Shape) -> str | None:
     except TeleopError as error:
         return str(error)
     if length > LARGEST:
-        cure = 'if it is in mm, give it scale="0.001 0.001 0.001"'
-        return f"{shape.file} is {length:.0f} m long; {cure}"
+        advice = 'if it is in mm, give it scale="0.001 0.001 0.001"'
+        return f"{shape.file} is {length:.0f} m long; {advice}"
     return None
 
 
 def usable(shapes: Iterable[Shape]) -> tuple[Shape, ...]:
-    """A link's `shapes`, less the meshes that `warnings` names."""
+    """Return `shapes` without the meshes that are unreadable or implausibly large."""
     return tuple(shape for shape in shapes if _fault(shape) is None)
 
 
 def warnings(shapes: Iterable[Shape]) -> list[str]:
-    """A line for each mesh that cannot be used; those of a lacking package or folder share one."""
+    """Return a warning for each unusable mesh. Meshes in one missing package or folder share one."""
     faults = {shape.file: fault for shape in dict.fromkeys(shapes) if (fault := _fault(shape))}
     lines, lacking = [], dict[tuple[str, str], list[str]]()
     for file, fault in faults.items():
         folder, name = os.path.split(file)
         if file.startswith("package://"):
-            lacking.setdefault((f"package {file.split('/')[2]}", CURE), []).append(name)
+            lacking.setdefault((f"package {file.split('/')[2]}", ADVICE), []).append(name)
         elif os.path.isabs(folder) and not os.path.isdir(folder):
             lacking.setdefault((f"folder {folder}", "check its path"), []).append(name)
         else:
             lines.append(f"the mesh {fault}")
-    for (place, cure), names in lacking.items():
+    for (place, advice), names in lacking.items():
         some = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-        lines.append(f"the {place}, which should hold {some}, is not found; {cure}")
+        lines.append(f"the {place}, which should hold {some}, is not found; {advice}")
     return lines

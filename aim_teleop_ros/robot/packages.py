@@ -1,4 +1,4 @@
-"""Finding a ROS package's folder, whether or not it has been built and sourced."""
+"""Finds a ROS package's folder, whether or not the package has been built and sourced."""
 
 import itertools
 import os
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-CURE = "source its workspace, put it beside the robot's package, or add it to ROS_PACKAGE_PATH"
+ADVICE = "source its workspace, put it beside the robot's package, or add it to ROS_PACKAGE_PATH"
 _LEVELS_UP, _LEVELS_DOWN, _MOST_FOLDERS = 3, 4, 5000
 
 
@@ -23,7 +23,7 @@ def _declared_name(folder: Path) -> str | None:
 
 
 def _folders_in(top: Path) -> Iterator[tuple[Path, str | None]]:
-    """Shallowest first, each with its package's name. As in colcon, a package holds no other."""
+    """Yield the folders under `top`, breadth first, with their package names. Packages do not nest."""
     pending = deque([(top, 0)])
     while pending:
         folder, depth = pending.popleft()
@@ -34,18 +34,18 @@ def _folders_in(top: Path) -> Iterator[tuple[Path, str | None]]:
                 inside = sorted(each.name for each in os.scandir(folder) if each.is_dir())
             except OSError:
                 continue
-            skipped = ("build", "log")  # colcon's, with folders that are named for packages
+            skipped = ("build", "log")  # colcon's output, with folders named after packages
             inside = [each for each in inside if each[0] != "." and each not in skipped]
             pending.extend((folder / each, depth + 1) for each in inside)
 
 
 def _is_a_project(folder: Path) -> bool:
-    """Not the root, the home folder or one such as /tmp, where what is found may be anyone's."""
+    """Return False for the root, the home folder and shared folders such as /tmp."""
     return folder not in (folder.parent, Path.home()) and not folder.stat().st_mode & stat.S_ISVTX
 
 
 class Packages:
-    """The packages that the description in `file` can refer to."""
+    """Finds the packages that the robot description in `file` refers to."""
 
     def __init__(self, file: Path) -> None:
         self._above = {folder: _declared_name(folder) for folder in file.resolve().parents}
@@ -53,7 +53,7 @@ class Packages:
         self._searched: dict[Path, dict[str, Path]] = {}
 
     def find(self, name: str) -> Path | None:
-        """The file's own package first, then those that ROS knows, then those around the file."""
+        """Return the package's folder or None. It tries the file's package, ROS, then nearby folders."""
         if name not in self._found:
             self._found[name] = next(self._candidates(name), None)
         return self._found[name]

@@ -1,4 +1,4 @@
-"""Reading a URDF into a tree of links and joints, with forward kinematics in plain Python."""
+"""Parses a URDF into a tree of links and joints, and computes forward kinematics in plain Python."""
 
 from __future__ import annotations
 
@@ -51,14 +51,14 @@ class Joint:
     upper: float
     speed: float
     effort: float  # N m or N
-    mimic: Mimic | None  # of a joint that moves, and that itself mimics none
+    mimic: Mimic | None  # always refers to a moving joint that is not itself a mimic
 
     @property
     def moves(self) -> bool:
         return self.kind != "fixed"
 
     def position(self, positions: Mapping[str, float]) -> float:
-        """This joint's own entry in `positions`, or else what it mimics, or else 0."""
+        """Return this joint's entry in `positions`, or else its mimicked position, or else 0."""
         if self.name in positions or self.mimic is None:
             return positions.get(self.name, 0.0)
         return positions.get(self.mimic.joint, 0.0) * self.mimic.multiplier + self.mimic.offset
@@ -85,21 +85,21 @@ class Urdf:
         return [shape for link in self.links.values() for shape in link.visuals + link.collisions]
 
     def pose_of(self, link: str, positions: Mapping[str, float]) -> Pose:
-        """`root_from_link` at the given joint positions."""
+        """Return `root_from_link` for `link`, at the given joint `positions`."""
         pose = IDENTITY
         for joint in self.chains[link]:
             pose = pose @ joint.parent_from_child(positions)
         return pose
 
     def poses(self, positions: Mapping[str, float]) -> dict[str, Pose]:
-        """`root_from_link` for every link."""
+        """Return `root_from_link` for every link, at the given joint `positions`."""
         poses = {self.root: IDENTITY}
         for joint in self.joints.values():
             poses[joint.child] = poses[joint.parent] @ joint.parent_from_child(positions)
         return poses
 
     def mount_of(self, link: str) -> tuple[Joint | None, Pose]:
-        """The last moving joint before `link`, and the link's pose in that joint's child link."""
+        """Return the last moving joint before `link`, and the link's pose in that joint's child link."""
         pose = IDENTITY
         for joint in reversed(self.chains[link]):
             if joint.moves:
@@ -109,12 +109,12 @@ class Urdf:
 
 
 def read_urdf(path: str | Path) -> Urdf:
-    """A plain URDF, as it is written. `read_description` also takes xacro, and finds meshes."""
+    """Read a plain URDF file. To expand xacro and locate meshes, use `read_description` instead."""
     return parse_urdf(read_text(path, MAX_BYTES), str(path))
 
 
 def parse_xml(text: str) -> ET.Element:
-    """Raises `ValueError`. What it returns is shallow enough for code that recurses."""
+    """Parse `text`. Raises ValueError if it is invalid, or nested too deeply for recursive code."""
     try:
         root = ET.fromstring(text.lstrip())
     except ET.ParseError as error:
@@ -128,7 +128,7 @@ def parse_xml(text: str) -> ET.Element:
 
 
 def parse_urdf(text: str, source: str = "robot description") -> Urdf:
-    """Errors begin with `source`. Floating and planar joints are read as fixed. No file is touched."""
+    """Parse `text`, or raise a TeleopError that names `source`. Floating and planar joints are fixed."""
     try:
         robot = parse_xml(text)
         if robot.tag != "robot" or any("xacro" in element.tag for element in robot.iter()):
@@ -184,7 +184,7 @@ def _tree(name: str, text: str, links: list[Link], joints: list[Joint]) -> Urdf:
 
 
 def _with_direct_mimics(joints: list[Joint]) -> list[Joint]:
-    """A joint that mimics a mimic is made to mimic the joint that drives them both."""
+    """Return `joints` with each chain of mimics resolved to the joint that drives the chain."""
     by_name = {joint.name: joint for joint in joints}
     for joint in joints:
         path: dict[str, Mimic] = {}

@@ -1,1 +1,1 @@
-"""A scene as data: obstacles, parts, fixtures, a layout for each seed, and goals. It knows no simulator."""
+"""Describes a scene's obstacles, parts, fixtures, layouts and goals, independently of any simulator."""

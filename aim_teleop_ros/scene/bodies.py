@@ -1,4 +1,4 @@
-"""From an obstacle's or a part's entry to its `Body`. Faults are `ValueError`s that name the key."""
+"""Builds a `Body` from an obstacle's or a part's entry. Bad entries raise ValueError with the key."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from aim_teleop_ros.scene.model import TABLE, Body, Collider, Geometry
 
 _KINDS = ("box", "cylinder", "sphere", "mesh", "generate")
 _WOOD, _STEEL, _ORANGE = (0.74, 0.65, 0.53, 1.0), (0.56, 0.6, 0.66), (0.93, 0.45, 0.16)
-_TABLE_FRICTION = 0.2  # The greater of two frictions counts, so a part's own does.
+_TABLE_FRICTION = 0.2  # A contact uses the higher friction of the two, so the part's applies.
 _LARGEST_MESH = 10.0  # m
 _Z_UP_FROM_Y_UP = Pose(wxyz=(0.5**0.5, 0.5**0.5, 0.0, 0.0))
 
@@ -29,7 +29,7 @@ def table_body(table: Table) -> Body:
 def build_body(
     key: str, entry: ObstacleEntry, folder: Path, lift: float
 ) -> tuple[Body, list[Fixture]]:
-    """The body, `lift` metres higher than written, and the fixtures that its shapes name."""
+    """Return the body, raised by `lift` metres, and the fixtures that its shapes define."""
     is_part = isinstance(entry, PartEntry)
     colour = entry.colour or (_ORANGE if is_part else _STEEL)
     pieces: list[tuple[str, ShapeEntry, Pose]] = [

@@ -1,4 +1,4 @@
-"""Which cameras a scene has, and where each looks."""
+"""Chooses a scene's cameras, and computes their frames and intrinsics."""
 
 import math
 
@@ -11,11 +11,14 @@ from aim_teleop_ros.scene.model import Scene
 RATE = 20  # Hz
 # A camera is placed with x forward and z up. Its optical frame has z forward and y down.
 _OPTICAL = Pose(wxyz=(0.5, -0.5, 0.5, -0.5))
-OPENGL = Pose(wxyz=(0.0, 1.0, 0.0, 0.0))  # in the optical frame; it looks along -z, with y up
+OPENGL = Pose(wxyz=(0.0, 1.0, 0.0, 0.0))  # OpenGL's camera in the optical frame: it looks along -z
 
 
 def cameras_of(robot: Robot, scene: Scene) -> tuple[Camera, ...]:
-    """The scene's, or else the profile's, or else one that faces the tools. Raises `TeleopError`."""
+    """Return the scene's cameras, or else the profile's, or else one camera that faces the tools.
+
+    Raises TeleopError if two cameras share a name, or if a camera is on an unknown link.
+    """
     cameras = scene.cameras or robot.profile.cameras or (_overview(robot),)
     names = [each.name for each in cameras]
     for camera in cameras:
@@ -46,5 +49,5 @@ def link_from_optical(camera: Camera) -> Pose:
 
 
 def focal_length(camera: Camera) -> float:
-    """In pixels, which are square."""
+    """Return the camera's focal length in pixels. The pixels are square."""
     return camera.size[0] / 2 / math.tan(camera.fov / 2)

@@ -1,4 +1,4 @@
-"""An arm's links and the shape of its gripper, as the robot's description has them."""
+"""Derives a gripper's geometry from the robot's URDF."""
 
 from typing import NamedTuple
 
@@ -7,18 +7,18 @@ import numpy as np
 from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.robot import Robot, convex, meshes
 
-_AJAR = 0.2  # of a gripper's opening
+_AJAR = 0.2  # the grip at which the fingers' direction of motion is measured
 
 
 class Fingers(NamedTuple):
     tips: float  # m beyond the tool point
-    closing: Vector  # the line along which they close, in the tool
-    span: float  # m between them, when they are open
-    is_one_sided: bool  # One stays at the tool point, and the other opens along `closing`.
+    closing: Vector  # the direction in which the fingers move, in the tool frame
+    span: float  # m between the fingers when they are open
+    is_one_sided: bool  # One finger is fixed at the tool point; the other moves along `closing`.
 
 
 def links_after(robot: Robot, joints: tuple[str, ...]) -> list[str]:
-    """Those that any of these joints moves, itself or through a mimic."""
+    """Return the links that any of `joints` moves, either directly or through a mimic joint."""
     return [
         link
         for link, chain in robot.urdf.chains.items()
@@ -27,7 +27,7 @@ def links_after(robot: Robot, joints: tuple[str, ...]) -> list[str]:
 
 
 def fingers_of(robot: Robot, arm_id: str) -> Fingers | None:
-    """None if the arm has no gripper, or none with a shape."""
+    """Return the geometry of the arm's gripper, or None if it has no gripper with shapes."""
     arm = robot.arms[arm_id]
     if (gripper := arm.gripper) is None:
         return None

@@ -1,4 +1,4 @@
-"""Axes that `insert` can lock to, and the file that holds nothing else."""
+"""Fixtures, which are the axes that `insert` mode can lock to, and the file that lists them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ class Fixture(Format, frozen=True):
 
     @property
     def pose(self) -> Pose:
-        """In its frame, with z along the axis."""
+        """The fixture's pose in its `frame`, with z along the axis."""
         return Pose(self.point, quaternion.between(vector.Z, vector.unit(self.direction)))
 
 
@@ -30,7 +30,7 @@ class _File(Format, frozen=True):
 
 
 def read_fixtures(path: str | Path) -> tuple[Fixture, ...]:
-    """The fixtures in the file at `path`; none if it is empty."""
+    """Return the fixtures in the file at `path`, or none if `path` is an empty string."""
     return checked(files.load(path, _File).fixtures, path) if path else ()
 
 

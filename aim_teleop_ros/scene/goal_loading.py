@@ -1,4 +1,4 @@
-"""From a scene file's goals to checked ones. Faults are `ValueError`s that name the key."""
+"""Builds and checks the goals in a scene file. Bad entries raise ValueError with the key."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What a task asks for, and how far the parts are from it."""
+"""The conditions that a task sets for its parts, and each part's error from its condition."""
 
 import math
 from dataclasses import dataclass
@@ -10,35 +10,38 @@ from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.symmetry import Symmetry
 
-_OVER = 0.02  # m from an axis, beyond which a part's depth along it says nothing
+_OVER = 0.02  # m from the axis; further away, a part's depth along it is not reported
 _NO_SYMMETRY = Symmetry()
 
 
 class Verdict(NamedTuple):
     met: bool
-    words: str  # that it is met, or why not
-    distance: float  # m from the place asked for
-    angle: float = 0.0  # rad from the orientation asked for, if one is
-    place: str = ""  # the fixture or the body that it is to go to, if any
-    # What is yet to be done; each is zero unless it is why the goal is not met.
-    across: Vector = vector.ZERO  # m in the world, to be over its place
-    along: Vector = vector.ZERO  # and from there
+    words: str  # says that the goal is met, or why it is not
+    distance: float  # m from the required position
+    angle: float = 0.0  # rad from the required orientation, if the goal has one
+    place: str = ""  # the name of the destination fixture or body, if there is one
+    # The remaining corrections follow. Each is zero unless it keeps the goal from being met.
+    across: Vector = vector.ZERO  # m in the world, to bring the part over its destination
+    along: Vector = vector.ZERO  # m in the world, from there to the destination
     tilt: float = 0.0  # rad
-    spin: float = 0.0  # rad, clockwise as seen along the way in
+    spin: float = 0.0  # rad, clockwise when looking along the direction of insertion
 
 
 class Condition(Protocol):
     @property
     def bodies(self) -> tuple[str, ...]:
-        """The frames that the part is judged against."""
+        """The names of the frames that the part's pose is compared with."""
 
     def judge(self, part: Pose, frames: SceneState) -> Verdict:
-        """The words follow on from "the part is"."""
+        """Judge the `part` pose. The verdict's text completes the phrase "the part is ..."."""
 
 
 @dataclass(frozen=True)
 class Mates:
-    """About the axis, the part's turn is `ratio` times that of each of `parts`, but for whole steps."""
+    """Requires a part's teeth to line up with those of other `parts`.
+
+    The part's angle about `axis` must be `ratio` times each other part's angle, modulo `step`.
+    """
 
     parts: tuple[str, ...]
     ratio: float
@@ -47,7 +50,7 @@ class Mates:
     axis: Fixture
 
     def spin(self, part: Pose, frames: SceneState) -> float:
-        """The least turn that puts the part in step with the mate from which it is furthest."""
+        """Return the smallest rotation, in radians, that aligns the part with its worst-aligned mate."""
         back, axis = frames[self.axis.frame].inverse(), vector.unit(self.axis.direction)
         own, *theirs = (
             quaternion.twist((back @ pose).wxyz, axis)
@@ -58,18 +61,18 @@ class Mates:
 
 @dataclass(frozen=True)
 class Goal:
-    name: str  # the file's, or else empty
+    name: str  # as given in the scene file; may be empty
     part: str
     condition: Condition
-    summary: str  # of the condition, to follow the part's name
+    summary: str  # describes the condition, such as "inside bin"
     mates: Mates | None = None
-    symmetry: Symmetry = _NO_SYMMETRY  # the part's
+    symmetry: Symmetry = _NO_SYMMETRY  # of the part
 
     def title(self, part: str) -> str:
         return self.name or f"{part} {self.summary}"
 
     def with_mates(self, verdict: Verdict, frames: SceneState) -> Verdict:
-        """The condition's `verdict`, unless the part is over its place and out of step."""
+        """Return `verdict`, changed to a failure if the part is in position but its teeth do not align."""
         if self.mates is None or verdict.across != vector.ZERO:
             return verdict
         spin = self.mates.spin(frames[self.part], frames)
@@ -89,7 +92,7 @@ def _tilt(pose: Pose, axis: Vector) -> float:
 
 
 def _to_turn(pose: Pose, axis: Vector, most: float | None) -> tuple[float, float]:
-    """The tilt, if that alone is too much; and the spin about `axis` that undoes the rest."""
+    """Return the tilt from `axis` if it exceeds `most`, else 0, and the spin that aligns the part."""
     tilt = _tilt(pose, axis)
     return (tilt if most and tilt > most else 0.0), -quaternion.twist(pose.wxyz, axis)
 
@@ -105,7 +108,7 @@ class At:
     frame: str
     point: Vector
     within: float
-    angle: float | None  # from the frame's own orientation
+    angle: float | None  # the most rad from the frame's orientation, or None for any
     symmetry: Symmetry = _NO_SYMMETRY
 
     @property
@@ -127,23 +130,23 @@ class At:
 
 
 class Seating(NamedTuple):
-    """A part's origin against a fixture's axis."""
+    """The position of a part's origin relative to a fixture's axis."""
 
     fixture: Fixture
     offset: float  # m from the axis
-    depth: float  # m along its direction, from its point
+    depth: float  # m along the fixture's direction, from its point
     angle: float  # rad from the orientation of the fixture's frame
 
 
 @dataclass(frozen=True)
 class OnAxis:
-    """The part is seated on any one of the fixtures."""
+    """The condition that a part is seated on any one of `fixtures`."""
 
     fixtures: tuple[Fixture, ...]
     within: float
     depth: tuple[float, float]
     angle: float | None
-    tilt: float | None = None  # the most, from the fixture's axis
+    tilt: float | None = None  # the most rad between the part's axis and the fixture's
     symmetry: Symmetry = _NO_SYMMETRY
 
     @property

@@ -1,4 +1,4 @@
-"""The one answer to "is it held?", from the measured joints and the parts' measured poses."""
+"""Decides which parts a gripper holds, from the measured joints and the parts' measured poses."""
 
 import math
 from collections import deque
@@ -12,16 +12,16 @@ from aim_teleop_ros.scene.model import Outline
 from aim_teleop_ros.scene.pinch import Jaws
 from aim_teleop_ros.scene.solids import Solids
 
-SQUEEZE = 0.02  # of a gripper's stroke, by which fingers that press are short of their command
-_STILL = 0.004  # of its stroke, the most that stalled fingers move between two updates
-_TOUCHING = 0.0006  # m of room beside a part, both sides together, within which it is pinched
-_STALLED_ON = 0.005  # m, the same for stalled fingers, since real shapes differ from their models
-_AT_TOOL = 0.03  # m from the tool point to the origin of a part of unknown shape that is gripped
-_NEAR_TOOL = 0.15  # m, the same for one that may be lifted
+SQUEEZE = 0.02  # the fraction of the stroke by which pressing fingers miss their command
+_STILL = 0.004  # stalled fingers move less than this fraction of the stroke per update
+_TOUCHING = 0.0006  # m; a part is pinched if the gaps on its two sides total less than this
+_STALLED_ON = 0.005  # m; the same limit for stalled fingers, wider to allow for model errors
+_AT_TOOL = 0.03  # m; a part of unknown shape can be gripped this near the tool point
+_NEAR_TOOL = 0.15  # m; a part of unknown shape is watched for a lift this near the tool point
 _LIFTED = 0.004  # m that a part must rise with the tool
-_ALONG = 0.8  # the least cosine between its motion and the tool's
-_LOOSENED = 0.012  # of its stroke, by which a gripper opens or closes to end a hold
-_SLIPPED = 0.008  # m by which a part moves in the hand to end a hold
+_ALONG = 0.8  # the least cosine between a lifted part's motion and the tool's
+_LOOSENED = 0.012  # a grasp ends when the fingers move by this fraction of the stroke
+_SLIPPED = 0.008  # a grasp ends when the part moves by this many metres in the gripper
 _LAG = 0.6  # s by which a part's pose may be older than the joints
 
 
@@ -49,11 +49,11 @@ class Grasp:
         self._jaws = Jaws(robot, arm_id, fingers) if fingers else None
         self._solids = {part.name: Solids(part.solids) for part in parts} if fingers else {}
         self._opening = math.inf
-        self._tools: deque[tuple[float, Pose]] = deque()  # the recent ones, with their times
-        self._lowest: dict[str, tuple[Vector, Vector]] = {}  # where a near part was, and the tool
+        self._tools: deque[tuple[float, Pose]] = deque()  # recent tool poses, with their times
+        self._lowest: dict[str, tuple[Vector, Vector]] = {}  # part and tool positions before a lift
         self._holds: dict[str, _Hold] = {}
         self.near: list[str] = []  # the parts that are held, or within reach of the fingers
-        self.in_doubt: set[str] = set()  # the parts that are held only if their poses lag
+        self.in_doubt: set[str] = set()  # parts that have slipped, unless their poses are late
 
     @property
     def held(self) -> tuple[str, ...]:
@@ -61,7 +61,7 @@ class Grasp:
         return tuple(self._holds)
 
     def _reach(self, name: str) -> float:
-        """Return the metres from the tool point to that part's origin beyond which it is not held."""
+        """Return the largest distance, in metres, from the tool point at which that part can be held."""
         solids = self._solids.get(name)
         return self._jaws.reach + solids.radius if self._jaws and solids else _NEAR_TOOL
 

@@ -1,4 +1,4 @@
-"""Where the parts start, for each seed, with none inside anything else."""
+"""Computes the parts' starting poses for each random seed, without overlaps."""
 
 import math
 import random
@@ -11,12 +11,15 @@ from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene.model import Body, Scatter, Scene
 from aim_teleop_ros.scene.state import SceneState
 
-SUNK = 0.001  # m by which two bodies may overlap, as figures are rounded
+SUNK = 0.001  # m of overlap that is tolerated, because numbers in files are rounded
 _TRIES = 50
 
 
 def layout(scene: Scene, seed: int = 0) -> SceneState:
-    """`world_from_part`. Seed 0 is the layout as written, as is a part for which no room is found."""
+    """Return the scene's starting state for `seed`.
+
+    Seed 0 gives the poses in the scene file. A part also keeps that pose if no free place is found.
+    """
     chance, poses = random.Random(seed), SceneState({part.name: part.pose for part in scene.parts})
     for part in scene.parts:
         for _ in range(_TRIES if seed and part.scatter else 0):
@@ -45,7 +48,7 @@ def _has_room(scene: Scene, part: Body, poses: SceneState) -> bool:
 
 
 def first_overlap(scene: Scene, part: Body, poses: SceneState) -> Body | None:
-    """A body that `part` is inside, with the parts at `poses`. Two fixed ones may overlap."""
+    """Return a body that overlaps `part` at `poses`, or None. Two fixed bodies may overlap."""
     pose, frames = poses[part.name], scene.frames(poses)
     for other in (*scene.furniture, *scene.parts):
         where = frames[other.name]

@@ -1,4 +1,4 @@
-"""From a scene's name or path to a checked `Scene`."""
+"""Loads and checks a `Scene`, given its name or its path."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -23,13 +23,14 @@ from aim_teleop_ros.scene.model import TABLE, Body, Scene
 
 NONE = "none"
 MAX_OBSTACLES, MAX_PARTS = 1000, 50
-MAX_SHAPES = 2000  # convex ones in all, of which a mesh counts its coarse pieces
+MAX_SHAPES = 2000  # convex shapes in total; a mesh counts as its number of coarse pieces
 
 
 def load_scene(name_or_path: str | Path = "", robot: Robot | None = None) -> Scene:
-    """The shipped scene of that name, or the one at that path; by default the robot's own.
+    """Load a shipped scene by name, or a scene file by path. The default is `robot`'s own scene.
 
-    It has the robot's table. Raises `TeleopError`, which names the file, the key and the cure.
+    The scene includes the robot's table. A bad file raises a TeleopError that names the key and the
+    fix.
     """
     name = str(name_or_path) or (robot.profile.scene if robot else NONE)
     table = robot.profile.table if robot else None
@@ -52,7 +53,7 @@ def load_scene(name_or_path: str | Path = "", robot: Robot | None = None) -> Sce
 
 
 def fixtures_of(parameters: Parameters, scene: Scene) -> tuple[Fixture, ...]:
-    """Those in the file that `fixtures` names, or else those of a scene that `scene` names."""
+    """Return the fixtures in the `fixtures` parameter's file, or else those of an explicit `scene`."""
     if parameters.fixtures:
         return () if parameters.fixtures == NONE else fixtures.read_fixtures(parameters.fixtures)
     return scene.fixtures if parameters.scene else ()
@@ -99,7 +100,7 @@ def _lifted(camera: Camera, lift: float) -> Camera:
 
 
 def _in_world(fixture: Fixture, scene: Scene, lift: float) -> Fixture:
-    """One on an obstacle needs no tf."""
+    """Express a fixture that is on an obstacle in the world frame, so that it needs no tf lookup."""
     still = {each.name: each.pose for each in scene.obstacles} | {"world": Pose((0.0, 0.0, lift))}
     if (pose := still.get(fixture.frame)) is None:
         return fixture

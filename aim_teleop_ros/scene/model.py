@@ -1,4 +1,4 @@
-"""A scene, ready for use. Lengths are in metres, and poses in the world."""
+"""The data types of a loaded scene. Lengths are in metres, and poses are in the world frame."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -22,8 +22,11 @@ TABLE = "table"
 
 
 class Contact(StrEnum):
-    """What a collider meets. A part with a hole is many wedges to a peg, a toothed one is many
-    teeth to another, and each is one piece to all else, which is quicker and grips far better."""
+    """A collider's collision class, which decides which other colliders it can touch.
+
+    A peg touches a bore's individual wedges, and a tooth touches other teeth. Everything else
+    touches one convex envelope around the part, which simulates faster and gives a steadier grasp.
+    """
 
     SOLID = "solid"
     PEG = "peg"
@@ -37,7 +40,7 @@ class Contact(StrEnum):
 
     @property
     def is_bulk(self) -> bool:
-        """Whether it counts for the part's size and mass, and meets an arm."""
+        """Whether such a collider counts toward the part's size and mass, and collides with an arm."""
         return self not in (Contact.BORE, Contact.TOOTH)
 
 
@@ -50,7 +53,7 @@ _MEETS = {
 
 
 class Collider(NamedTuple):
-    shape: Shape  # convex, in its body
+    shape: Shape  # convex, in the body's frame
     contact: Contact = Contact.SOLID
 
 
@@ -63,15 +66,15 @@ _Reach = Annotated[float, Meta(ge=0, le=2, description="metres, from 0 to 2")]
 
 
 class Scatter(Format, frozen=True):
-    """How far a seed may take a part from where the file has it."""
+    """The range over which a random seed may move a part from its pose in the file."""
 
     x: _Reach = 0.0  # with `y`, the half axes of an ellipse
     y: _Reach = 0.0
     yaw: Annotated[float, Meta(ge=0, le=3.1416, description="radians, from 0 to 3.14")] = 0.0
     x_within: tuple[Metres, Metres] = (-10.0, 10.0)
     y_within: tuple[Metres, Metres] = (-10.0, 10.0)
-    anywhere: bool = False  # within those two, evenly, in place of the ellipse
-    room: _Reach = 0.0  # the radius of a circle about it, which no other part's may overlap
+    anywhere: bool = False  # sample uniformly within those two ranges, instead of in the ellipse
+    room: _Reach = 0.0  # m; the radius of a circle that other parts' circles may not overlap
 
 
 _Gain = Annotated[float, Meta(gt=0, le=1e7, description="a number above 0")]
@@ -79,7 +82,7 @@ _Gains = Annotated[tuple[_Gain, _Gain], Meta(description="a stiffness and a damp
 
 
 class Drives(Format, frozen=True):
-    """The robot's in this scene, where they are not our own."""
+    """The drive gains that a scene sets for the simulated robot, in place of the defaults."""
 
     arm: _Gains | None = None
     fingers: _Gains | None = None
@@ -89,7 +92,7 @@ class Drives(Format, frozen=True):
 @dataclass(frozen=True)
 class Body:
     name: str
-    pose: Pose  # for a part, that of seed 0
+    pose: Pose  # for a part, this is its pose with seed 0
     visuals: tuple[Shape, ...]
     colliders: tuple[Collider, ...]
     friction: float
@@ -98,7 +101,7 @@ class Body:
 
     @cached_property
     def solids(self) -> tuple[Shape, ...]:
-        """The convex shapes that make up its bulk."""
+        """The convex shapes that make up the body's volume."""
         return tuple(each.shape for each in self.colliders if each.contact.is_bulk)
 
     def solids_at(self, pose: Pose) -> list[Shape]:
@@ -115,16 +118,16 @@ class Body:
 
     @cached_property
     def radius(self) -> float:
-        """Of a ball about its origin that holds it."""
+        """The radius of a sphere about the body's origin that encloses it."""
         return 1.01 * float(np.linalg.norm(convex.corners(self.solids), axis=1).max())
 
 
 @dataclass(frozen=True)
 class Outline:
-    """All that a planner needs of a part, whose pose it looks up by its name."""
+    """A part's shape and mass, for the planner, which looks up the part's pose by its name."""
 
     name: str
-    solids: tuple[Shape, ...]  # convex, in the part
+    solids: tuple[Shape, ...]  # convex, in the part's frame
     fixed: bool
     mass: float = 0.0  # kg; 0 if it is fixed, or the mass is not known
 
@@ -136,7 +139,7 @@ class Outline:
 @dataclass(frozen=True)
 class Scene:
     name: str = "none"
-    table: Body | None = None  # the profile's
+    table: Body | None = None  # from the robot's profile
     obstacles: tuple[Body, ...] = ()
     parts: tuple[Body, ...] = ()
     fixtures: tuple[Fixture, ...] = ()
@@ -144,11 +147,11 @@ class Scene:
     alike: tuple[tuple[str, ...], ...] = ()  # groups of parts that may stand in for each other
     score: Score | None = None
     drives: Drives = field(default_factory=Drives)
-    cameras: tuple[Camera, ...] = ()  # in place of the profile's
+    cameras: tuple[Camera, ...] = ()  # these replace the profile's cameras
 
     @property
     def furniture(self) -> tuple[Body, ...]:
-        """All that never moves, whatever the seed."""
+        """The table and the obstacles, which never move."""
         return (self.table, *self.obstacles) if self.table else self.obstacles
 
     @property
@@ -157,7 +160,7 @@ class Scene:
 
     @property
     def obstacle_shapes(self) -> tuple[Shape, ...]:
-        """Convex, and in the world: what the arms keep clear of, besides the table."""
+        """The obstacles' convex shapes in the world frame. The table is not included."""
         return tuple(
             convex.placed(each.pose, shape)
             for each in self.obstacles
@@ -166,7 +169,7 @@ class Scene:
 
     @property
     def obstacle_names(self) -> tuple[str, ...]:
-        """One for each of `obstacle_shapes`."""
+        """The name of the obstacle for each entry in `obstacle_shapes`."""
         return tuple(each.name for each in self.obstacles for _ in each.coarse_solids)
 
     @property

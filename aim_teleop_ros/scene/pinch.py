@@ -1,4 +1,4 @@
-"""How much room a gripper's fingers leave around a part, from the shapes of both."""
+"""Measures the gaps between a gripper's fingers and a part, from their shapes."""
 
 import math
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ def separation(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
 
     Args:
         first: The points of a hull, in metres, as an n x 3 array.
-        second: Those of the other, in the same frame.
+        second: The points of the other hull, in the same frame.
     """
     points = (np.concatenate([first, second]) - first.mean(axis=0)) / _MILLIMETRE
     rows = np.column_stack([points, np.ones(len(points))])
@@ -51,7 +51,7 @@ class Jaws:
         closed, opened = (
             dict.fromkeys(arm.gripper.joints, arm.gripper.position(grip)) for grip in (0.0, 1.0)
         )
-        # For each link: the way in which it opens, as 1 or -1, and the corners of its shapes.
+        # Each link maps to its opening direction, 1 or -1, and to the corners of its shapes.
         self._links: dict[str, tuple[float, list[np.ndarray]]] = {}
         self.reach = 0.0  # m from the tool point, within which the fingers stay
         for link in hand:

@@ -1,4 +1,4 @@
-"""A score that someone else has defined, to be shown beside a scene's goals."""
+"""An external score, such as a competition's, which is shown beside a scene's goals."""
 
 import math
 from typing import Annotated
@@ -13,12 +13,12 @@ _Parts = Annotated[tuple[str, ...], Meta(min_length=1, description="a list of pa
 
 
 class Pair(Format, frozen=True):
-    """One point, if any of `parts` stands so to the point `at` of any of `of`."""
+    """Awards one point if any of `parts` is close enough to the point `at` on any of the parts `of`."""
 
     parts: _Parts
     of: _Parts
-    within: Metres  # across
-    above: Metres  # the most; it may be below by any amount
+    within: Metres  # the largest horizontal distance
+    above: Metres  # the greatest height above the point; there is no limit below it
     angle: Radians
     at: Point = (0.0, 0.0, 0.0)
 

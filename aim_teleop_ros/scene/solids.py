@@ -1,4 +1,4 @@
-"""Rays against a body's convex shapes, and whether points surround another."""
+"""Casts rays against a body's convex shapes, and tests whether points surround a position."""
 
 import math
 from functools import cached_property
@@ -24,7 +24,7 @@ class Solids:
 
     @cached_property
     def _faces(self) -> tuple[np.ndarray, np.ndarray]:
-        """The planes of all shapes, and the index of each shape's first."""
+        """The face planes of all the shapes, and the index of each shape's first plane."""
         faces = [convex.hull(each).equations for each in self.corners]
         return np.concatenate(faces), np.cumsum([0, *map(len, faces[:-1])])
 

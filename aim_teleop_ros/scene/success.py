@@ -1,4 +1,4 @@
-"""The one answer to "did the task succeed?", from the measured joints and the parts' poses."""
+"""Decides whether a task has succeeded, from the measured joints and the scene's measured state."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.task import Standing
 
 MUST_REST = 1.0  # s for which a goal's parts must be let go and at rest
-LONGEST_WAIT = 4.0  # s after the last motion, within which parts that are settling must do so
+LONGEST_WAIT = 4.0  # s that parts are given to come to rest after the robot's last motion
 _AT_REST = 0.00025  # m, the most that any point of a resting part moves
 _BESIDE = 0.02  # m between two parts' bounding spheres, within which one may move the other
 
@@ -84,14 +84,14 @@ class Judge:
 
     @property
     def placements(self) -> list[Standing]:
-        """How each goal stands by its part's place alone. It is empty until a measurement is whole."""
+        """Each goal's status from its part's pose alone. It is empty before a complete measurement."""
         if self._parts != self._placed[0]:
             self._placed = self._parts, task.judge(self._scene, self._parts)
         return self._placed[1]
 
     @property
     def standings(self) -> list[Standing]:
-        """How each goal stands, in the scene's order. It is empty until a measurement is whole."""
+        """Each goal's status, in the scene's order. It is empty before a complete measurement."""
         if self._standings is None:
             placements = self.placements
             self._standings = [self._with_rest(s) if s.verdict.met else s for s in placements]
@@ -111,7 +111,7 @@ class Judge:
         return standing._replace(verdict=verdict, advice=advice)
 
     def _unsettled_near(self, name: str) -> str | None:
-        """Return that part if it is not at rest, or else a restless part that could move it."""
+        """Return `name` if that part is moving, or else a moving part that could push it, or None."""
         at, reach = self._parts[name], self._radii.get(name, 0.0) + _BESIDE
         restless = (
             other
@@ -135,7 +135,7 @@ class Judge:
             return "the poses of the robot and of every part have not been heard"
         if self.was_met_at_start:
             return "every goal was already met at the start"
-        # A part that is out of place says more than one that is settling.
+        # A misplaced part is reported before a part that is still settling.
         standings = (*self.placements, *self.standings)
         return next((each.verdict.words for each in standings if not each.verdict.met), "")
 

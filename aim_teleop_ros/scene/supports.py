@@ -1,4 +1,4 @@
-"""The goals that put a part on another body, or into one."""
+"""The goal conditions that a part rests on another body, or is inside one."""
 
 import math
 from dataclasses import dataclass
@@ -13,9 +13,7 @@ from aim_teleop_ros.scene.state import SceneState
 
 # The offset keeps these directions from running along the walls of a square container.
 _HEADINGS = np.linspace(0.0, math.tau, 16, endpoint=False) + 0.1
-_OPEN_SIDE = math.radians(
-    140
-)  # the most of its surroundings that a container with a floor may lack
+_OPEN_SIDE = math.radians(140)  # the widest gap allowed in the walls of a container with a floor
 
 
 def _outside(point: Vector, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -35,7 +33,7 @@ class Inside:
     """
 
     container: str
-    solids: Solids  # the container's
+    solids: Solids  # of the container
     centre: Vector  # in the part
 
     @property
@@ -77,8 +75,8 @@ class RestsOn:
     """
 
     support: str
-    solids: Solids  # the support's
-    own: Solids  # the part's
+    solids: Solids  # of the support
+    own: Solids  # of the part
     centre: Vector  # in the part
     within: float
 

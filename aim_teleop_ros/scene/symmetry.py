@@ -1,4 +1,4 @@
-"""The turns that leave a part looking and fitting the same."""
+"""A part's rotational symmetries, which are the rotations that leave its shape unchanged."""
 
 import itertools
 import math
@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from aim_teleop_ros.geometry import Pose, Quaternion, quaternion, vector
 
-ROUND = 0  # as an order: every turn about z is a symmetry
+ROUND = 0  # the `order` of a part that every rotation about z leaves unchanged
 _FLIP = quaternion.about(vector.X, math.pi)
 
 
 @dataclass(frozen=True)
 class Symmetry:
-    """A group of turns about a part's origin."""
+    """A group of rotations about a part's origin."""
 
     order: int = 1  # how many equal steps about z make a whole turn, or `ROUND`
     flips: tuple[Quaternion, ...] = ()  # further turns, which take z to another direction
@@ -35,7 +35,7 @@ class Symmetry:
         return cls(ROUND, (_FLIP,))
 
     def nearest(self, pose: Pose) -> Pose:
-        """Return the pose that is equivalent to `pose` and is turned least from its frame."""
+        """Return the pose that is equivalent to `pose` and has the smallest rotation from its frame."""
         if self.is_ball:
             return Pose(pose.p)
         turns = (pose.wxyz, *(quaternion.multiply(pose.wxyz, each) for each in self.flips))

@@ -1,4 +1,4 @@
-"""A scene's goals taken together: which part plays which, what is next, and what to do about it."""
+"""Judges all of a scene's goals together, and says what to do next about each."""
 
 import itertools
 import math
@@ -11,22 +11,22 @@ from aim_teleop_ros.scene.goals import Goal, OnAxis, Verdict
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.state import SceneState
 
-_SUBSTITUTE_WITHIN = 0.02  # m from a goal's place, within which a part stands in for one like it
+_SUBSTITUTE_WITHIN = 0.02  # m; an interchangeable part this near a goal is judged for that goal
 _DIRECTIONS = (("forward", "back"), ("left", "right"), ("up", "down"))
 _LEAST_ADVISED = 0.0005  # m
 
 
 class Standing(NamedTuple):
-    """How one goal stands."""
+    """The status of one goal."""
 
     name: str
-    part: str  # the one that is judged, which may stand in for the one that the goal names
+    part: str  # the part that is judged, which may be a substitute for the goal's own part
     verdict: Verdict
     advice: str = ""  # what to do with the part next; empty once the goal is met
 
 
 def judge(scene: Scene, state: SceneState) -> list[Standing]:
-    """For each goal, in the file's order. `parts` has every part's pose in the world."""
+    """Return each goal's status, in the scene's order. `state` must have every part's pose."""
     frames = scene.frames(state)
     assigned = _assign_parts(scene, frames)
     frames |= {role: frames[part] for role, part in assigned.items()}
@@ -53,12 +53,12 @@ def judge(scene: Scene, state: SceneState) -> list[Standing]:
 
 
 def score(scene: Scene, state: SceneState) -> str:
-    """In words, to be shown beside the goals; empty if the scene has none."""
+    """Return the scene's external score as text, or "" if the scene defines none."""
     return scene.score.words(state) if scene.score else ""
 
 
 def _assign_parts(scene: Scene, frames: SceneState) -> dict[str, str]:
-    """For each part that a goal names, the one like it that stands in for it, if any does."""
+    """Map each goal's part to the interchangeable part that has taken its place, if one has."""
     assigned: dict[str, str] = {}
     for group in scene.alike:
         there = {
@@ -80,7 +80,7 @@ def _is_near(goal: Goal, part: Pose, frames: SceneState) -> bool:
 
 
 def _directions(move: Vector) -> str:
-    """Along the world's axes."""
+    """Describe a translation along the world's axes, such as "12 mm left and 3.0 mm up"."""
     named = zip(move, _DIRECTIONS, strict=True)
     return " and ".join(
         f"{mm(by)} {ways[by < 0]}" for by, ways in named if abs(by) > _LEAST_ADVISED
@@ -88,7 +88,7 @@ def _directions(move: Vector) -> str:
 
 
 def _advice(verdict: Verdict) -> str:
-    """The part is to be over its place, then upright, then turned, and only then let down."""
+    """Return the next correction. The order is: move over the goal, set upright, turn, and lower."""
     if ways := _directions(verdict.across):
         return f"move it {ways}" + (f", over {verdict.place}" if verdict.place else "")
     if verdict.tilt:

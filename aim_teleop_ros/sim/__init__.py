@@ -1,1 +1,1 @@
-"""The simulators, each built from a robot and a scene, and the checks on any simulator."""
+"""Builds simulations of a robot in a scene, and checks that a running simulator is set up correctly."""

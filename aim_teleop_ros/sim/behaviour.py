@@ -1,4 +1,4 @@
-"""How the built-in simulator keeps time and talks: at its best, or as Isaac Sim's bridge does."""
+"""Timing presets for the built-in simulator, which is either ideal or imitates Isaac Sim's bridge."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ STALL_PERIOD = 8.0  # s
 
 
 class Behaviour(NamedTuple):
-    rate: float  # Hz on the wall; each tick takes one command and publishes one state
+    rate: float  # Hz in real time; each tick reads one command and publishes one state
     real_time_factor: float = 1.0
     like_bridge: bool = False  # joints are shuffled, and a reset sets time back to 0
     stall: float = 0.0  # s for which it freezes, in every `STALL_PERIOD`

@@ -1,4 +1,4 @@
-"""A profile against what a running simulator publishes."""
+"""Checks what a running simulator publishes against a robot's profile."""
 
 import difflib
 import itertools
@@ -16,7 +16,7 @@ _LIMIT_SLACK = 0.02  # rad, and a tenth of that in m
 
 @dataclass
 class Observation:
-    """What was seen over `seconds`."""
+    """What the simulator published during a period of `seconds`."""
 
     seconds: float
     positions: dict[str, float] = field(default_factory=dict)
@@ -25,7 +25,7 @@ class Observation:
     clock: list[tuple[float, float]] = field(default_factory=list)  # arrival, and simulated time
     wall_time: float = 0.0
     state_publishers: int = 0
-    # Of each subscriber to the command: whether it asks for latched messages, and its depth or 0.
+    # For each subscriber to the command: whether it is transient-local, and its queue depth or 0.
     command_readers: list[tuple[bool, int]] = field(default_factory=list)
 
 
@@ -41,7 +41,7 @@ def _names(robot: Robot, seen: Observation) -> str:
         raise TeleopError(
             f"the simulator lacks {', '.join(lacking)}; use a profile and URDF with its names"
         )
-    return f"all {len(needed)} of the profile's are published"
+    return f"all {len(needed)} of the profile's joints are published"
 
 
 def _limits(robot: Robot, seen: Observation) -> str:
@@ -57,7 +57,7 @@ def _limits(robot: Robot, seen: Observation) -> str:
         raise TeleopError(
             f"{'; '.join(outside)}; check its units and zero, or use a URDF that matches"
         )
-    return "every joint is inside the profile's"
+    return "every joint is within the profile's limits"
 
 
 def _rate(robot: Robot, seen: Observation) -> str:
@@ -108,26 +108,26 @@ def _qos(_: Robot, seen: Observation) -> str:
         raise TeleopError("; ".join(problems))
     known = any(depth for _, depth in seen.command_readers)
     return "compatible" + (
-        "" if known else " (this DDS hides queue depth: see that queueSize is 1)"
+        "" if known else " (this DDS hides queue depth: check that queueSize is 1)"
     )
 
 
 def _drives(_: Robot, __: Observation) -> str:
     return (
         "not measured, since that moves the arms. Unless the launch built this robot, run "
-        "`aim-teleop tune -o drives.yaml` beside the stack, to make up for their lag and sag"
+        "`aim-teleop tune -o drives.yaml` beside the stack, to compensate for their lag and sag"
     )
 
 
 def check_simulator(robot: Robot, seen: Observation) -> Generator[str | TeleopError, None, None]:
-    """A finding for each of `STEPS`. A mismatch does not keep the later steps from being checked."""
+    """Yield a finding or an error for each of `STEPS`. One failed step does not stop the others."""
     if not seen.positions:
-        cure = (
+        advice = (
             "press Play"
             if seen.state_publishers
             else "start it, with the same ROS_DOMAIN_ID and namespace"
         )
-        raise TeleopError(f"the simulator sent none in {seen.seconds:g} s; {cure}")
+        raise TeleopError(f"the simulator sent none in {seen.seconds:g} s; {advice}")
     yield f"{len(seen.positions)} joints"
     for check in (_names, _limits, _rate, _clock, _qos, _drives):
         try:

@@ -1,4 +1,4 @@
-"""Position drives' gains, for whichever simulator holds the robot."""
+"""Chooses the gains of the robot's position drives, for any simulator."""
 
 from typing import Any, NamedTuple
 
@@ -12,11 +12,11 @@ class Gains(NamedTuple):
     damping: float  # N m s/rad or N s/m
 
     def times(self, factor: float) -> "Gains":
-        """For that many times the load, with the same lag."""
+        """Return the gains that give the same lag with `factor` times the load."""
         return Gains(self.stiffness * factor, self.damping * factor)
 
 
-# As in the users' Isaac Lab scene: the arm trails its command by 95 ms.
+# These gains match a typical Isaac Lab scene, in which the arm lags its command by 95 ms.
 ARM = Gains(1050.0, 100.0)
 _MOST_INERTIA = ARM.damping**2 / (4.0 * ARM.stiffness)  # kg m^2; with more, that drive would ring
 _LEAST_EFFORT = 7.0  # N m; a weaker joint gets a softer drive, or any small error would saturate it
@@ -24,11 +24,11 @@ SLIDING_FINGER = Gains(1000.0, 100.0)
 TURNING_FINGER = Gains(20.0, 1.0)
 HELD = Gains(100_000.0, 10_000.0)  # Joints that are never commanded stay at home.
 _OURS = Drives()
-FINGER_FRICTION = 1.0  # It counts in place of that of whatever an arm touches.
+FINGER_FRICTION = 1.0  # This overrides the friction of whatever an arm touches.
 
 
 def _inertia(robot: Robot, joint: Joint) -> float:
-    """Roughly what it has to move at home, about any axis: kg m^2, or kg if it slides."""
+    """Estimate the joint's load at the home pose, in kg m^2, or in kg for a prismatic joint."""
     poses, total = robot.urdf.poses(robot.home), 0.0
     for name, link in robot.urdf.links.items():
         if joint in robot.urdf.chains[name]:
@@ -39,7 +39,7 @@ def _inertia(robot: Robot, joint: Joint) -> float:
 
 
 def drive_gains(robot: Robot, given: Drives = _OURS) -> dict[str, Gains]:
-    """For each joint that has a drive: all that move, but for those that only mimic another."""
+    """Return the gains of every moving joint except mimic joints. `given` overrides the defaults."""
     gains, mimics = {}, [joint.mimic for joint in robot.urdf.joints.values() if joint.mimic]
     for name, joint in robot.urdf.joints.items():
         if name in robot.arm_joints and given.arm:
@@ -61,7 +61,7 @@ def drive_gains(robot: Robot, given: Drives = _OURS) -> dict[str, Gains]:
 
 
 def drive_parameters(robot: Robot, sags: bool, given: Drives = _OURS) -> dict[str, Any]:
-    """What the teleop nodes are to be told of these drives."""
+    """Return the teleop parameters that describe the simulated drives' lag, sag and stiffness."""
     gains, arm = drive_gains(robot, given), Gains(*given.arm or ARM)
     stiffness = [round(gains[name].stiffness, 1) for name in robot.arm_joints]
     return {

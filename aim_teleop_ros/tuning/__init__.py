@@ -1,1 +1,1 @@
-"""Measuring a running robot's drives from a sender's end: `motions`, then `fit`, then the `result`."""
+"""Identifies a running robot's drives: it moves the arms, fits a model, and writes parameters."""

@@ -1,7 +1,7 @@
-"""A drive's lag and sag, from its command and its measured position.
+"""Estimates the drives' lag and sag from their commanded and measured positions.
 
-Each joint is fitted as a pure delay and then a first-order lag. Only the lag can be made up for:
-leading a delay would overshoot.
+Each joint is modelled as a pure delay followed by a first-order lag. Only the lag can be
+compensated, because feed-forward for a delay would overshoot.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,21 +14,21 @@ from scipy.signal import lfilter
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.tuning.motions import Sample
 
-MAX_LAG = 0.3  # s, as for the parameter
+MAX_LAG = 0.3  # s; the largest value that the drive_lag parameter accepts
 _MIN_LAG = 0.005  # s; 0 would mean that the drives are unknown
 _STEP = 0.002  # s
 _MIN_SAMPLES = 60
 _MOVED = 0.03  # rad over which a joint's command must range, for its lag to be measured
-_MISFIT = 0.1  # of that range, rms
+_MISFIT = 0.1  # the largest rms residual of a fit, as a fraction of that range
 _SAGS = 0.001  # rad
-_EXPLAINED = 0.2  # of the sag that gravity may leave unexplained, for the stiffness to be trusted
+_EXPLAINED = 0.2  # the largest fraction of the sag that gravity may leave unexplained
 
 
 class Drives(NamedTuple):
     lag: float  # s
-    delay: float  # s besides, from a command to the news of it
+    delay: float  # s of pure delay, from sending a command to seeing its effect
     sag: float  # rad, of the joint that sags most
-    stiffness: float  # N m/rad; 0 if the sag does not tell it
+    stiffness: float  # N m/rad; 0 if it cannot be estimated from the sag
 
 
 class _Joint(NamedTuple):
@@ -37,7 +37,7 @@ class _Joint(NamedTuple):
 
 
 def _fit_joint(samples: Sequence[Sample], index: int, name: str) -> tuple[_Joint | None, float]:
-    """The joint's timing, if it has moved enough, and its sag."""
+    """Return the joint's lag and delay, or None if it moved too little, and its sag in radians."""
     sent_at, sent, measured_at, measured = np.array(
         [(s.sent_at, s.sent[index], s.measured_at, s.measured[index]) for s in samples]
     ).T
@@ -63,7 +63,7 @@ def _fit_joint(samples: Sequence[Sample], index: int, name: str) -> tuple[_Joint
     if np.ptp(measured) < 0.2 * span or fit.fun.std() > _MISFIT * span:
         raise TeleopError(
             f"{name} did not follow its command as a position drive does; "
-            "see that the arm touches nothing, and that the robot takes the commands"
+            "check that the arm touches nothing, and that the robot takes the commands"
         )
     return _Joint(*map(float, fit.x)), sag
 
@@ -73,19 +73,19 @@ def fit_drives(arms: Mapping[str, Sequence[Sample]]) -> Drives:
     for arm_id, samples in arms.items():
         if len(samples) < _MIN_SAMPLES:
             raise TeleopError(
-                f"only {len(samples)} answers came about arm {arm_id}; expected {_MIN_SAMPLES}. "
+                f"only {len(samples)} samples arrived for arm {arm_id}; expected {_MIN_SAMPLES}. "
                 "Use a better link, or close this machine's other senders and consoles"
             )
         count = len(samples[0].sent)
         fits = [_fit_joint(samples, i, f"joint {i + 1} of arm {arm_id}") for i in range(count)]
         if not any(joint for joint, _ in fits):
-            raise TeleopError(f"arm {arm_id} hardly moved; lead it to where it has room to rise")
+            raise TeleopError(f"arm {arm_id} hardly moved; move it to where it has room to rise")
         joints += [joint for joint, _ in fits if joint]
         sags += [sag for _, sag in fits]
         torques += np.mean([each.gravity for each in samples], axis=0).tolist()
 
-    # Inertia turns some of a heavy joint's lag into delay, so the lightest joints tell it best.
-    # But no joint may be led by more than it trails in all.
+    # Inertia makes part of a heavy joint's lag look like delay, so light joints show the lag best.
+    # The feed-forward must not exceed any joint's total measured lag.
     wholes = [joint.lag + max(0.0, joint.delay) for joint in joints]
     lag = min(float(np.percentile([joint.lag for joint in joints], 75)), min(wholes))
     if lag > MAX_LAG:

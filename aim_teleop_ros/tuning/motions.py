@@ -1,4 +1,4 @@
-"""The script that shakes each arm a little, and collects what its drives did."""
+"""A script that moves each arm back and forth a little, and records how its drives respond."""
 
 from typing import NamedTuple
 
@@ -12,17 +12,17 @@ from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailur
 RISE, ASIDE, SPIN = 0.03, 0.02, 0.12  # m, m and rad
 _STROKES = ((0.25, 0.5), (0.2, 0.3), (0.3, 0.6), (0.2, 0.4))  # s of motion, and then of rest
 SECONDS_PER_ARM = 1.0 + 2 * sum(map(sum, _STROKES))
-_ASK_PERIOD = 0.03  # s; with the usual requests, that is within a host's ration of answers
+_ASK_PERIOD = 0.03  # s; this stays within the receiver's rate limit for replies
 
 
 class Sample(NamedTuple):
-    """One arm's joints. Times are the robot's own, in seconds."""
+    """One measurement of an arm's joints. Times are in seconds, on the robot's clock."""
 
     sent_at: float
     sent: list[float]
     measured_at: float
     measured: list[float]
-    gravity: list[float]  # N m with which each would hold the arm, by its URDF
+    gravity: list[float]  # N m of gravity torque on each joint, computed from the URDF
 
 
 class Motions:
@@ -31,7 +31,7 @@ class Motions:
         self.samples: dict[str, list[Sample]] = {}
 
     def check_receiver(self) -> Steps:
-        """Before anything is asked of the operator. It sends no packet."""
+        """Raise ScriptFailure unless the receiver is commanding the robot. No targets are sent."""
         context = self._context
         if not (yield from self._sampling(context.until(self._has_answer, 3.0, silent=True), "")):
             raise ScriptFailure("the receiver is not commanding the robot; teleop/status says why")
@@ -66,7 +66,7 @@ class Motions:
 
     @staticmethod
     def _away(start: Pose, number: int) -> Pose:
-        """Never down, where the table and the parts are."""
+        """Return the far end of stroke `number`. It is above `start`, away from the table and parts."""
         side = 1.0 if number % 2 else -1.0
         by = (ASIDE * side * (number < 2), ASIDE * side * (number >= 2), RISE)
         return shifted(start, by, vector.scale(start.z_axis, SPIN * side))

@@ -1,21 +1,21 @@
-"""What was measured, in words and as a ROS 2 parameter file."""
+"""Formats the measured drives as a summary and as a ROS 2 parameter file."""
 
 from aim_teleop_ros.tuning.fit import Drives
 
-LATE = 0.02  # s; a shorter delay is allowed for in any case
+LATE = 0.02  # s; the controller always tolerates a delay up to this
 
 
 def summary(drives: Drives) -> list[str]:
     lines = [f"The drives trail by {1e3 * drives.lag:.0f} ms."]
     if drives.delay > LATE:
-        lines.append(f"A delay of {1e3 * drives.delay:.0f} ms besides cannot be made up for.")
+        lines.append(f"A further delay of {1e3 * drives.delay:.0f} ms cannot be compensated.")
     if drives.stiffness:
         lines.append(
             f"They sag by up to {drives.sag:.4f} rad, which gives {drives.stiffness:.0f} N m/rad."
         )
     else:
         lines.append(
-            f"They rest within {drives.sag:.4f} rad of their command, which does not tell their "
+            f"They rest within {drives.sag:.4f} rad of their command, which does not reveal their "
             "stiffness. Add it as drive_stiffness, if you know it, to bound contact force."
         )
     return lines

@@ -1,4 +1,4 @@
-"""The SO-101's digital twin, without ROS: config.json, ticks to radians, the buffer and MQTT."""
+"""The SO-101's digital twin. It receives telemetry over MQTT and converts it to angles, without ROS."""
 
 from aim_teleop_ros.twin.buffer import LatestBuffer
 from aim_teleop_ros.twin.calibration import load_calibration, ticks_to_radians

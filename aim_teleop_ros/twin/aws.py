@@ -1,4 +1,4 @@
-"""AWS IoT Core: the default credential chain, endpoint discovery, and MQTT5 over signed WebSockets."""
+"""Connects to AWS IoT Core by MQTT5 over signed WebSockets, with the default credential chain."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from aim_teleop_ros.twin.tls import trusted_certificates
 _PORT = 443
 _API = botocore.config.Config(connect_timeout=3, read_timeout=5, retries={"total_max_attempts": 2})
 _BAD_CREDENTIALS = ("Signature", "Token", "UnrecognizedClient", "Expired")
-_CREDENTIALS_CURE = (
+_CREDENTIALS_ADVICE = (
     "check that the access key and secret are right and have not expired, and this machine's clock"
 )
 
@@ -31,9 +31,9 @@ class AwsBroker:
     def __init__(self, settings: Settings, config: Config) -> None:
         self._settings, self._region = settings, config.region
         self._arn = f"arn:aws:iot:{config.region}:ACCOUNT"
-        self.subscribe_cure = f"allow iot:Subscribe on {self._arn}:topicfilter/{config.topic}"
+        self.subscribe_advice = f"allow iot:Subscribe on {self._arn}:topicfilter/{config.topic}"
         receive = f"iot:Receive on {self._arn}:topic/{config.topic}"
-        self.silence_cure = f"aws.region, and that the policy allows {receive}"
+        self.silence_advice = f"aws.region, and that the policy allows {receive}"
         self._session: Any = None
         self._ca_file = settings.ca_file
         if self._ca_file:
@@ -42,7 +42,7 @@ class AwsBroker:
         self._renewal_fault = ""
 
     def check_credentials(self) -> str:
-        """Fetch the credentials, renewing them if they are near their end; says where they are from."""
+        """Fetch or renew the credentials, and describe their source. Raises TeleopError on failure."""
         try:
             session = self._session
             if session is None:
@@ -66,7 +66,7 @@ class AwsBroker:
         return f"key ending in {frozen.access_key[-4:]}, from {found.method}"
 
     def find_endpoint(self) -> Endpoint:
-        """Call after `check_credentials`."""
+        """Return the configured endpoint, or ask AWS for it. Call `check_credentials` first."""
         return parse_endpoint(self._settings.endpoint or self._describe_endpoint(), _PORT)
 
     def _describe_endpoint(self) -> str:
@@ -77,7 +77,7 @@ class AwsBroker:
         except botocore.exceptions.ClientError as error:
             code = error.response.get("Error", {}).get("Code", "")
             if any(word in code for word in _BAD_CREDENTIALS):
-                cause = f"AWS refused the credentials ({code}); {_CREDENTIALS_CURE}"
+                cause = f"AWS refused the credentials ({code}); {_CREDENTIALS_ADVICE}"
             elif error.response["ResponseMetadata"].get("HTTPStatusCode") in (401, 403):
                 cause = f"AWS denied it ({code}); allow iot:DescribeEndpoint on *, or set endpoint"
             else:
@@ -101,7 +101,7 @@ class AwsBroker:
         )
 
     def _current_credentials(self) -> auth.AwsCredentials | None:
-        """The CRT asks before each connection, and would print a traceback for an exception."""
+        """Give the AWS runtime credentials for a connection. An exception would print a traceback."""
         try:
             self.check_credentials()
             self._renewal_fault = ""
@@ -118,6 +118,6 @@ class AwsBroker:
         if self._renewal_fault:
             return f"refused the old credentials, and {self._renewal_fault}"
         return (
-            f"refused the signed request; {_CREDENTIALS_CURE}; "
+            f"refused the signed request; {_CREDENTIALS_ADVICE}; "
             f"aws.region ({self._region}) must be the endpoint's, and the policy must {policy}"
         )

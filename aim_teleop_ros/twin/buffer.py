@@ -1,4 +1,4 @@
-"""The hand-over between the thread that receives and the thread that uses."""
+"""Passes the newest value from the thread that receives it to the thread that uses it."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class LatestBuffer(Generic[T]):
-    """A thread-safe single slot: each value replaces the last, so no backlog can form."""
+    """A thread-safe slot for one value, in which each value replaces the last. No method raises."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition(threading.Lock())
@@ -17,14 +17,14 @@ class LatestBuffer(Generic[T]):
         self._unread = False
 
     def update(self, value: T, timestamp: float | None = None) -> None:
-        """Replace the value. `timestamp` is on `time.monotonic()`'s clock, and is now by default."""
+        """Store `value`. `timestamp` is in seconds on `time.monotonic()`'s clock; the default is now."""
         with self._changed:
             self._value, self._unread = value, True
             self._timestamp = time.monotonic() if timestamp is None else timestamp
             self._changed.notify()
 
     def get_latest(self, max_age: float | None = None) -> T | None:
-        """The newest value; None if there is none, or if it is over `max_age` seconds old."""
+        """Return the newest value, or None if there is none or it is over `max_age` seconds old."""
         with self._changed:
             if self._timestamp is None:
                 return None
@@ -32,7 +32,7 @@ class LatestBuffer(Generic[T]):
             return None if too_old else self._value
 
     def get_next(self, timeout: float | None = None) -> T | None:
-        """Wait for a value that this method has not yet returned; None after `timeout` seconds."""
+        """Return a value that this method has not yet returned, or None after `timeout` seconds."""
         with self._changed:
             if not self._changed.wait_for(lambda: self._unread, timeout):
                 return None
@@ -41,6 +41,6 @@ class LatestBuffer(Generic[T]):
 
     @property
     def last_timestamp(self) -> float | None:
-        """When the newest value came, in seconds on `time.monotonic()`'s clock."""
+        """The newest value's time in seconds on `time.monotonic()`'s clock, or None if there is none."""
         with self._changed:
             return self._timestamp

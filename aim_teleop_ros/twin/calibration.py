@@ -1,4 +1,4 @@
-"""From servo ticks to the joint names and radians that are published."""
+"""Converts servo ticks to the joint names and angles that the twin publishes."""
 
 import math
 import re
@@ -20,11 +20,11 @@ USD_NAMES = ("Rotation", "Pitch", "Elbow", "Wrist_Pitch", "Wrist_Roll", "Jaw")
 _RADIANS_PER_TICK = math.tau / TICKS_PER_TURN
 _LEROBOT_RADIANS_PER_TICK = math.tau / (TICKS_PER_TURN - 1)
 _OLD_KEYS = ("motor_names", "calib_mode", "start_pos", "end_pos")
-_LIMIT_MARGIN = 0.1  # rad; a real arm's stops are a little past its model's
+_LIMIT_MARGIN = 0.1  # rad; a real arm can move a little past its model's limits
 
 
 def ticks_to_radians(ticks: float) -> float:
-    """The raw angle of a position register: 2048 is pi, and bit 15 is the sign."""
+    """Return the uncalibrated angle of a position register. 2048 `ticks` is pi; bit 15 is the sign."""
     return signed(ticks) * _RADIANS_PER_TICK
 
 
@@ -56,7 +56,7 @@ _Ticks = Annotated[int, Meta(ge=-32767, le=32767, description="a whole number of
 
 
 class _Servo(msgspec.Struct):
-    """`homing_offset` is not read: the servo has applied it already."""
+    """One servo in a LeRobot file. `homing_offset` is ignored, because the servo applies it itself."""
 
     range_min: _Ticks
     range_max: _Ticks
@@ -70,14 +70,18 @@ _LeRobotFile = msgspec.defstruct(
 
 
 def load_calibration(calibration: str | Path = "raw", joint_names: str = "") -> Calibration:
-    """`calibration` is "raw", "centered" or a LeRobot file; `joint_names` is as in `Settings`."""
+    """Return each joint's published name and its conversion from ticks to radians.
+
+    `calibration` is "raw", "centered" or the path of a LeRobot calibration file. `joint_names` is
+    "", "usd", or renamings such as "gripper=Jaw". Raises TeleopError if either is invalid.
+    """
     kind = str(calibration).lower()
     servos = None if kind in ("raw", "centered") else _read_servos(calibration)
     return _calibration(kind, servos, joint_names)
 
 
 def from_ranges(ranges: Mapping[str, tuple[int, int]]) -> Calibration:
-    """From each joint's least and most ticks, as LeRobot stores them in the servos."""
+    """Return a calibration from each joint's lowest and highest ticks, as stored in the servos."""
     return _calibration("lerobot", {joint: _Servo(*each) for joint, each in ranges.items()}, "")
 
 

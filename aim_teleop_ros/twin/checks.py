@@ -1,4 +1,4 @@
-"""The doctor's checks of the twin: each step from config.json to live data, in turn."""
+"""The checks that `aim-teleop doctor` runs on the twin, in order from config.json to live data."""
 
 import time
 from collections.abc import Callable, Generator
@@ -13,14 +13,14 @@ from aim_teleop_ros.twin.settings import Settings
 from aim_teleop_ros.twin.synthetic import SyntheticLink
 
 STEPS = ("config", "credentials", "endpoint", "connection", "subscription", "data")
-# Seconds; the link explains itself sooner. Its TLS library holds back a failure for up to 30 s.
+# This is in seconds. The TLS library may take up to 30 s to report a failure.
 _BROKER_TIMEOUT = 40.0
 
 
 def check_twin(settings: Settings, timeout: float) -> Generator[str, None, None]:
-    """Yields what each of STEPS found. The first that fails raises `TeleopError`, with its cure.
+    """Yield a finding for each of `STEPS`, waiting `timeout` seconds for data.
 
-    `timeout` is how many seconds to wait for data.
+    The first step that fails raises a TeleopError that says how to fix it.
     """
     config = settings.load_config()
     intake = Intake(load_calibration(settings.calibration, settings.joint_names), settings.units)
@@ -50,8 +50,8 @@ def check_twin(settings: Settings, timeout: float) -> Generator[str, None, None]
         # One sample would not show that the timestamps advance, and two may not show their unit.
         _wait(lambda: intake.counts["accepted"] >= 2 and not intake.unit.doubt, timeout)
         _require(link.status.subscribed, link)
-        cure = f", {broker.silence_cure}" if broker else ""
-        yield _data(intake, f"on {config.topic} in {timeout:g} s", cure)
+        advice = f", {broker.silence_advice}" if broker else ""
+        yield _data(intake, f"on {config.topic} in {timeout:g} s", advice)
     finally:
         link.stop()
 
@@ -72,7 +72,7 @@ def _require(holds: bool, link: Link) -> None:
         )
 
 
-def _data(intake: Intake, where: str, cure: str) -> str:
+def _data(intake: Intake, where: str, advice: str) -> str:
     accepted, (refusal, _) = intake.counts["accepted"], intake.last_refusal
     if (accepted >= 2 and not intake.counts["wrong_unit"]) or (accepted and not refusal):
         if doubt := intake.unit.doubt:
@@ -85,5 +85,5 @@ def _data(intake: Intake, where: str, cure: str) -> str:
             f"no live stream {where}; check the arm's publisher, whose last message was dropped: {refusal}"
         )
     raise TeleopError(
-        f"nothing arrived {where}; check that the arm is publishing, iot.topicPrefix, iot.deviceId{cure}"
+        f"nothing arrived {where}; check that the arm is publishing, iot.topicPrefix, iot.deviceId{advice}"
     )

@@ -1,4 +1,4 @@
-"""config.json: which arm to listen to, and where."""
+"""Reads config.json, which names the arm, its AWS region and its topics."""
 
 import re
 from dataclasses import dataclass
@@ -57,7 +57,11 @@ class Config:
 
 
 def load_config(path: str | Path = DEFAULT_PATH, *, aws: bool = True) -> Config:
-    """Read a config.json, ignoring keys that are not ours. With `aws`, it must suit AWS IoT Core."""
+    """Return the region, device id, MQTT topic and ROS topic in the config.json at `path`.
+
+    Unknown keys are ignored. Raises TeleopError if the file is invalid or, when `aws` is set, if
+    its region or topic does not suit AWS IoT Core.
+    """
     file = files.load(path, _File)
     region = file.aws.region.strip() if file.aws else ""
     device_id = file.iot.device_id.strip()

@@ -1,4 +1,4 @@
-"""Keeping a stream continuous: samples in order, and positions across the encoder's wrap."""
+"""Keeps telemetry continuous, by dropping out-of-order samples and unwrapping encoder positions."""
 
 import math
 
@@ -11,20 +11,20 @@ _REACH_AFTER_GAP = 1 / 16  # Less than the arc between a joint's two stops.
 
 
 class Ordering:
-    """Refuses samples that are not newer than the last, yet follows a clock that was set back.
+    """Refuses samples that are not newer than the last, but follows a clock that was set back.
 
-    Stragglers come among live samples. A clock that was set back gives nothing but old timestamps,
-    and they keep advancing.
+    Late samples arrive mixed with live ones. After a clock step, every timestamp is old and they
+    advance.
     """
 
     def __init__(self) -> None:
         self.clock_steps = 0
         self._newest = -math.inf  # ms
         self._behind = 0  # advancing samples in a row that are older than the newest
-        self._first = self._last = (0.0, 0.0)  # of those: the timestamp, and when it arrived
+        self._first = self._last = (0.0, 0.0)  # those samples' timestamps and arrival times
 
     def refusal(self, timestamp: float | None, now: float) -> str | None:
-        """None for a live sample, or else "repeated" or "older"."""
+        """Return None for a live sample, or else "repeated" or "older". `timestamp` is in ms."""
         if timestamp is None:
             return None
         if timestamp <= self._newest:
@@ -46,7 +46,7 @@ class Ordering:
 
 
 class Unwrapper:
-    """One joint's position, carried on past the wrap: ticks 4094, 4095, 0, 1 become 4094 to 4097."""
+    """Unwraps one joint's position, so that ticks 4094, 4095, 0, 1 become 4094 to 4097."""
 
     def __init__(self, turn: float) -> None:
         self._turn = turn  # in the positions' unit
@@ -56,7 +56,7 @@ class Unwrapper:
         if self._last is not None:
             last, then = self._last
             nearest = position + self._turn * round((last - position) / self._turn)
-            # After a long step the way round is unknown, and a guess could stay a turn out for good.
+            # After a large jump the direction is unknown, and a wrong guess would never be corrected.
             reach = _REACH if now - then <= STALE_AFTER else _REACH_AFTER_GAP
             if abs(nearest - last) <= reach * self._turn:
                 position = nearest

@@ -1,4 +1,4 @@
-"""The SO-101's URDF, made to agree with a calibration's names and angles."""
+"""Adapts the SO-101's URDF to a calibration's joint names and angle offsets."""
 
 import xml.etree.ElementTree as ET
 
@@ -8,7 +8,7 @@ from aim_teleop_ros.twin.calibration import Calibration
 
 
 def twin_urdf(calibration: Calibration) -> str:
-    """URDF text that has the arm's true shape at the joint values that `calibration` gives."""
+    """Return the SO-101's URDF text, with the names and zeros of a `load_calibration` result."""
     urdf = load_robot("so101").urdf
     robot = ET.fromstring(urdf.text)
     for element in robot.findall("joint"):

@@ -1,4 +1,4 @@
-"""What the twin says about itself: diagnostics as plain data, and a log line when they change."""
+"""Produces the twin's diagnostics as plain data, and logs each change in them."""
 
 import math
 from collections import deque
@@ -26,7 +26,7 @@ class Report:
 
 
 class Health:
-    """Call `report` a few times a second, from one thread."""
+    """Builds the twin's diagnostics. Call `report` a few times a second, from one thread."""
 
     def __init__(self, intake: Intake, topic: str, now: float) -> None:
         self._intake, self._topic = intake, topic
@@ -103,14 +103,14 @@ class Health:
         scale = calibration.joints[joint]
         if scale.fits_makers_model(angle):
             return
-        cure = {
+        advice = {
             "raw": "tf and robot_description allow for raw angles; for such a model, set "
             "calibration:=centered",
             "centered": "set calibration:= to this arm's LeRobot calibration file",
             "lerobot": "check that calibration:= names this arm's file, and that it is current",
         }[calibration.kind]
         if self._intake.unit.name == DEGREES:
-            cure = (
+            advice = (
                 "tf and robot_description allow for that; for such a model, set units:=degrees"
                 if scale.shift and self._intake.shifts_degrees
                 else "check that the publisher's 0 degrees is the middle of each joint's range"
@@ -118,7 +118,7 @@ class Health:
         self._warn_once(
             "limits",
             f"{scale.name} is at {angle:.2f} rad, outside the maker's limits of {scale.lower:.2f} to "
-            f"{scale.upper:.2f}, so a model built from the maker's URDF is pinned at its stops; {cure}",
+            f"{scale.upper:.2f}, so a model built from the maker's URDF is pinned at its stops; {advice}",
         )
 
     def _warn_once(self, key: str, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Taking payloads off the network's thread, so that a burst is shed instead of waiting its turn."""
+"""Parses payloads off the network thread, so that a burst is dropped instead of building a backlog."""
 
 import threading
 import time
@@ -8,13 +8,13 @@ from collections.abc import Callable
 from aim_teleop_ros.twin.intake import ArmState, Intake, log
 from aim_teleop_ros.twin.telemetry import MAX_BYTES
 
-CAPACITY = 128  # payloads; enough that ordinary bunching is still ordered and counted in full
+CAPACITY = 128  # payloads; enough that ordinary bursts lose nothing
 _MIN_REST = 0.004  # s
 _REST_PER_WORK = 4.0
 
 
 class Inbox:
-    """Holds the newest few payloads. Its thread hands the newest live one to `on_state`."""
+    """Queues the newest payloads. Its thread parses them, and passes the newest state to `on_state`."""
 
     def __init__(self, intake: Intake, on_state: Callable[[ArmState, float], None]) -> None:
         self._intake, self._on_state = intake, on_state
@@ -44,9 +44,9 @@ class Inbox:
             began = time.thread_time()
             try:
                 self._drain()
-            except Exception:  # Such as from a user's callback; the stream must outlive it.
+            except Exception:  # An error in a user's callback must not end the stream.
                 log.exception("a sample could not be handled")
-            # Resting leaves the interpreter to the network's thread while it empties the socket.
+            # Sleeping releases the interpreter lock, so the network thread can empty the socket.
             if self._stopping.wait(max(_MIN_REST, _REST_PER_WORK * (time.thread_time() - began))):
                 return
 

@@ -1,4 +1,4 @@
-"""From payloads to the arm's state, with a count of all that was refused. It is handed the time."""
+"""Converts payloads to the arm's state, and counts the payloads that it refuses."""
 
 import logging
 import math
@@ -28,7 +28,7 @@ _REASONS = {
 
 @dataclass(frozen=True, slots=True)
 class ArmState:
-    """One live sample, by published joint name. It holds only what that sample held."""
+    """One live sample, keyed by published joint name. Joints that the sample lacked are omitted."""
 
     positions: dict[str, float]  # rad
     velocities: dict[str, float]  # rad/s
@@ -36,11 +36,11 @@ class ArmState:
 
 
 class Intake:
-    """One thread calls `receive`; any may read the attributes, whose keys never change."""
+    """Parses and checks payloads. One thread calls `receive`, and any thread may read the attributes."""
 
     def __init__(self, calibration: Calibration, units: str = AUTO) -> None:
         self.calibration, self.unit = calibration, StreamUnit(units)
-        self.shifts_degrees = False  # by the calibration's shift, to suit a model that has it
+        self.shifts_degrees = False  # whether to add the calibration's offset to degrees
         self.counts = dict.fromkeys(("accepted", *REFUSALS, "overtaken", "unusable_joints"), 0)
         self.accepted_at = -math.inf
         self.last_refusal = ("", -math.inf)  # why, and when
@@ -54,7 +54,7 @@ class Intake:
         self._logged: dict[str, float] = {}
 
     def receive(self, payload: bytes, now: float, retained: bool = False) -> ArmState | None:
-        """The state in `payload`, or None if it is not a live sample. `now` is monotonic seconds."""
+        """Return the state in `payload`, or None if it is refused. `now` is in monotonic seconds."""
         if retained:
             self._refuse("retained", _REASONS["retained"], now)
             return None
@@ -89,7 +89,7 @@ class Intake:
         return ArmState(positions, velocities, sample.timestamp)
 
     def _angle(self, joint: str, position: float, now: float) -> tuple[float, float]:
-        """The published angle, and the radians in one of the stream's units."""
+        """Return the published angle, and the number of radians in one of the stream's units."""
         scale = self.calibration.joints[joint]
         position = self._unwrappers[self.unit.name][joint].unwrap(position, now)
         if self.unit.name == TICKS:

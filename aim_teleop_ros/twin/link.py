@@ -1,4 +1,4 @@
-"""What every source of payloads has in common."""
+"""The interface that every source of telemetry implements."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -7,7 +7,7 @@ OnPayload = Callable[[bytes, bool], None]  # the payload, and whether it was a r
 
 
 class LinkStatus(NamedTuple):
-    text: str = "not connected yet"  # for a problem, its cause and cure
+    text: str = "not connected yet"  # for a problem, this gives the cause and the fix
     connected: bool = False
     subscribed: bool = False
     problem: bool = False

@@ -1,4 +1,4 @@
-"""One MQTT5 subscription that is kept alive, and that explains its faults."""
+"""Maintains one MQTT5 subscription, and explains why it fails."""
 
 import secrets
 import threading
@@ -18,24 +18,26 @@ ACK_TIMEOUT = 4  # s
 _WATCH_PERIOD = 0.25  # s
 _REPEAT_PROBLEM = 30.0  # s
 _STOP_TIMEOUT = 0.5  # s
-_NETWORK_CURE = "check endpoint and the network, and that the broker is running"
-_TLS_CURE = "check that the port speaks TLS, and that ca_file vouches for this host name"
-# By a part of the CRT's name for the error.
+_NETWORK_ADVICE = "check endpoint and the network, and that the broker is running"
+_TLS_ADVICE = (
+    "check that the port speaks TLS, and that ca_file holds the authority for this host name"
+)
+# Each key is a part of the AWS runtime's error code.
 _FAILURES = {
-    "CONNECTION_REFUSED": f"does not answer (connection refused); {_NETWORK_CURE}",
-    "TIMEOUT": f"does not answer (timed out); {_NETWORK_CURE}",
+    "CONNECTION_REFUSED": f"does not answer (connection refused); {_NETWORK_ADVICE}",
+    "TIMEOUT": f"does not answer (timed out); {_NETWORK_ADVICE}",
     "DNS": "is not a known host; check endpoint and the network",
-    "TLS": f"failed the TLS handshake; {_TLS_CURE}",
+    "TLS": f"failed the TLS handshake; {_TLS_ADVICE}",
     "CLOSED": "hung up; check the port, and that the broker speaks MQTT5 with this tls setting",
     "HANGUP": "hung up; check the port, and that the broker speaks MQTT5 with this tls setting",
 }
 
 
 class Broker(Protocol):
-    """What differs between AWS IoT Core and any other broker."""
+    """The operations that differ between AWS IoT Core and other brokers."""
 
-    subscribe_cure: str
-    silence_cure: str  # completes "check ..."
+    subscribe_advice: str
+    silence_advice: str  # completes "check ..."
 
     def check_credentials(self) -> str: ...
 
@@ -44,7 +46,7 @@ class Broker(Protocol):
     def new_client(self, options: mqtt5.ClientOptions) -> mqtt5.Client: ...
 
     def on_refusal(self, reason: str, during_handshake: bool) -> str:
-        """Prepare for the next attempt; returns what the broker did, and the cure."""
+        """Prepare for the next attempt, and return a description of the refusal and its fix."""
 
 
 def choose_broker(settings: Settings, config: Config) -> Broker:
@@ -62,7 +64,7 @@ def _name(code: Any) -> str:
 
 
 class MqttLink:
-    """The `_on` methods run on the CRT's event loop, where waiting for a future would deadlock.
+    """An MQTT subscription. Its `_on` methods run on the AWS runtime's loop, and must not block.
 
     A half-open connection reports nothing until a keep-alive is missed. So a silent link is probed
     by subscribing again, which also recovers from a denial once the policy is put right.
@@ -92,7 +94,7 @@ class MqttLink:
         self._stopping.set()
         self._watcher.join()
         self._stop_client()
-        self._client = None  # It holds our callbacks from C, where no collector sees the cycle.
+        self._client = None  # This breaks a reference cycle through C that Python cannot collect.
         self.status = LinkStatus("stopped")
 
     def _stop_client(self) -> None:
@@ -172,15 +174,15 @@ class MqttLink:
         if code is not None and code < mqtt5.SubackReasonCode.UNSPECIFIED_ERROR:
             self._set(LinkStatus(f"subscribed to {self._topic} at {self._endpoint}", True, True))
         else:
-            cure = self._broker.subscribe_cure
-            self._fail(f"denied the subscription to {self._topic} ({_name(code)}); {cure}", True)
+            advice = self._broker.subscribe_advice
+            self._fail(f"denied the subscription to {self._topic} ({_name(code)}); {advice}", True)
 
     def _on_publish(self, data: mqtt5.PublishReceivedData) -> None:
         packet = data.publish_packet
         payload = packet.payload or b""
         self._heard = time.monotonic()
         if packet.retain:
-            if payload == self._retained:  # Each probe brings it again.
+            if payload == self._retained:  # The broker resends it on every subscription.
                 return
             self._retained = payload
         self._on_payload(payload, packet.retain)
@@ -196,7 +198,7 @@ class MqttLink:
         elif "WEBSOCKET_UPGRADE" in error:
             self._fail(self._broker.on_refusal(error, during_handshake=True))
         elif not self._unanswered.is_set():
-            other = f"cannot be reached ({error}); {_NETWORK_CURE}"
+            other = f"cannot be reached ({error}); {_NETWORK_ADVICE}"
             self._fail(next((text for key, text in _FAILURES.items() if key in error), other))
 
     def _on_disconnection(self, data: mqtt5.LifecycleDisconnectData) -> None:
@@ -204,5 +206,6 @@ class MqttLink:
             return
         packet = data.disconnect_packet
         reason = _name(packet.reason_code) if packet else getattr(data.exception, "name", "closed")
-        cure = f"; {self._broker.subscribe_cure}" if reason == "not authorized" else ""
-        self._fail(f"disconnected ({reason}){cure}; reconnecting")
+        is_denied = packet and packet.reason_code == mqtt5.DisconnectReasonCode.NOT_AUTHORIZED
+        advice = f"; {self._broker.subscribe_advice}" if is_denied else ""
+        self._fail(f"disconnected ({reason}){advice}; reconnecting")

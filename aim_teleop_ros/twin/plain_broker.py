@@ -1,4 +1,4 @@
-"""Any MQTT5 broker, over TCP, with optional TLS and password."""
+"""Connects to any MQTT5 broker over TCP, with optional TLS and a password."""
 
 from awscrt import mqtt5
 
@@ -11,8 +11,8 @@ _PORT, _TLS_PORT = 1883, 8883
 
 
 class PlainBroker:
-    subscribe_cure = "let this user read that topic in the broker's access list"
-    silence_cure = "that the broker's access list lets this user read the topic"
+    subscribe_advice = "let this user read that topic in the broker's access list"
+    silence_advice = "that the broker's access list lets this user read the topic"
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -41,7 +41,7 @@ class PlainBroker:
         options.connect_options.username = self._settings.username or None
         options.connect_options.password = self._password
         options.tls_ctx = tls_context(self._certificates) if self._tls else None
-        # Else the SDK adds its version to the user name. Releases without the option add nothing.
+        # Otherwise the SDK appends its version to the user name. Older SDKs ignore this option.
         options.disable_metrics = True
         return mqtt5.Client(options)
 

@@ -20,6 +20,11 @@ def _setting(default: str, description: str, choices: tuple[str, ...] = ()) -> A
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """The twin's settings. Each field is an argument, with its description and default below.
+
+    Raises TeleopError if a value is not one of its field's choices, or if `endpoint` is malformed.
+    """
+
     source: str = _setting("aws", "Where the arm's telemetry comes from", SOURCES)
     config: str | Path = _setting(
         "",
@@ -60,7 +65,7 @@ class Settings:
             if choices and value not in choices:
                 raise TeleopError(f"{each.name} is {value!r}; {expected(value, choices)}")
         if self.units == DEGREES and str(self.calibration).lower() == "raw":
-            # Degrees count from mid-range, so the model that shows them must too.
+            # Degrees are measured from mid-range, so the model's zeros must be there too.
             object.__setattr__(self, "calibration", "centered")
         if self.endpoint:
             parse_endpoint(self.endpoint, 1)
@@ -90,7 +95,7 @@ class Endpoint(NamedTuple):
 
 
 def parse_endpoint(text: str, default_port: int) -> Endpoint:
-    """Read `host`, `host:port` or `[v6 address]:port`."""
+    """Parse `host`, `host:port` or `[v6 address]:port`. Raises TeleopError for anything else."""
     text = text.strip()
     if "@" in text:  # Not echoed, since it may hold a password.
         raise TeleopError(

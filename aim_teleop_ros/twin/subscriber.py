@@ -1,4 +1,4 @@
-"""The twin as one object: from a source of telemetry to a buffer of the newest state."""
+"""Runs the whole twin, from a source of telemetry to a buffer that holds the newest state."""
 
 from collections.abc import Callable
 from typing import Self
@@ -13,12 +13,11 @@ from aim_teleop_ros.twin.synthetic import SyntheticLink
 
 
 class Subscriber:
-    """Keeps the arm's newest live state in `buffer`, on threads of its own, until stopped.
+    """Keeps the arm's newest `ArmState` in `buffer`, using threads of its own.
 
-    `on_state` is called with each new state, on one of those threads.
-
-    It logs to the `logging` logger "aim_teleop_ros.twin". A fault in the settings, the files, the
-    credentials or endpoint discovery raises `TeleopError`; a broker that is away is waited for.
+    `settings` chooses the source and the calibration. `on_state` is called with each new state, on
+    one of those threads. Messages go to the logger "aim_teleop_ros.twin". Raises TeleopError if the
+    configuration or the calibration file is invalid.
     """
 
     def __init__(
@@ -33,10 +32,12 @@ class Subscriber:
 
     @property
     def status(self) -> LinkStatus:
+        """The state of the connection, with a description of any problem in its `text`."""
         running = self._running
         return running[0].status if running else LinkStatus()
 
     def start(self) -> None:
+        """Start receiving. Bad credentials or endpoints raise TeleopError; an absent broker is retried."""
         if self._running is None:
             inbox = Inbox(self.intake, self._deliver)
             self._running = (self._new_link(inbox.put), inbox)
@@ -44,6 +45,7 @@ class Subscriber:
                 part.start()
 
     def stop(self) -> None:
+        """Disconnect and end the threads. This does nothing if the subscriber is not running."""
         running, self._running = self._running, None
         for part in running or ():
             part.stop()

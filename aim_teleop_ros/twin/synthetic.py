@@ -1,4 +1,4 @@
-"""A moving arm with no broker. It writes real payloads, so all that follows is the usual path."""
+"""Simulates a moving arm without a broker. Its payloads are parsed in the same way as real ones."""
 
 import json
 import math
@@ -25,7 +25,7 @@ _SWINGS = {
 def synthetic_payload(
     calibration: Calibration, t: float, timestamp: int, units: str = TICKS
 ) -> bytes:
-    """What an arm so calibrated sends `t` seconds into the motion."""
+    """Return the payload that an arm with `calibration` sends `t` seconds into the motion."""
     joints = {}
     for joint, (centre, amplitude, period) in _SWINGS.items():
         scale, phase = calibration.joints[joint], math.tau * t / period

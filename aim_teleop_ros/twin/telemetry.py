@@ -1,4 +1,4 @@
-"""The arm's telemetry payload, from bytes to servo readings."""
+"""Parses the arm's telemetry payloads into servo readings."""
 
 import json
 import math
@@ -13,11 +13,11 @@ _SIGN_OF_LOAD = 1 << 10
 TICKS_PER_TURN = 4096
 # A register beyond these is a failed read, such as 65535. No joint of the arm gets there.
 _POSITIONS = (-TICKS_PER_TURN, 2 * TICKS_PER_TURN)  # the encoder's turn, and one on each side
-_FASTEST = 4 * TICKS_PER_TURN  # each second; the servo's own top speed is about one turn
+_FASTEST = 4 * TICKS_PER_TURN  # ticks/s; the servo's top speed is about one turn a second
 
 
 class PayloadError(TeleopError):
-    """A payload that gives no joint's position. `kind` is the counter that it belongs to."""
+    """A payload has no usable joint position. `kind` names the counter that records the fault."""
 
     def __init__(self, kind: str, text: str) -> None:
         super().__init__(text)
@@ -25,10 +25,10 @@ class PayloadError(TeleopError):
 
 
 class Reading(NamedTuple):
-    """One servo. A field that the payload lacks, or that is no usable number, is None."""
+    """One servo's values. A field is None if the payload lacks it, or if it is not a usable number."""
 
     position: float  # ticks or degrees
-    velocity: float | None  # the same, each second
+    velocity: float | None  # ticks/s or degrees/s
     load: float | None  # as sent, with its sign
     temperature: float | None  # degrees Celsius
     current: float | None  # as sent
@@ -41,7 +41,7 @@ class Sample(NamedTuple):
 
 
 def parse_telemetry(payload: bytes) -> Sample:
-    """Read one message. Raises only `PayloadError`; a faulty joint does not cost the others."""
+    """Parse one payload, skipping faulty joints. Raises PayloadError if no joint is usable."""
     if len(payload) > MAX_BYTES:
         raise PayloadError("too_large", "over the limit of 128 KB")
     try:
@@ -68,7 +68,7 @@ def parse_telemetry(payload: bytes) -> Sample:
 
 
 def signed(register: float, sign_bit: int = _SIGN_OF_WORD) -> float:
-    """The value of a Feetech sign-and-magnitude register. One already decoded is unchanged."""
+    """Decode a Feetech sign-and-magnitude register. A value that is already decoded is unchanged."""
     return sign_bit - register if register >= sign_bit else register
 
 

@@ -1,4 +1,4 @@
-"""Whose certificates a connection trusts."""
+"""Chooses the certificate authorities that a connection trusts."""
 
 import os
 import ssl
@@ -11,11 +11,11 @@ from aim_teleop_ros.errors import TeleopError
 
 
 def trusted_certificates(ca_file: str | Path | None) -> bytes | None:
-    """PEM text from `ca_file`, or else from $SSL_CERT_FILE; None for the system's own."""
+    """Return the PEM text in `ca_file` or $SSL_CERT_FILE, or None to use the system's store."""
     path = ca_file or os.environ.get("SSL_CERT_FILE")
     if not path:
         return None
-    text = files.read_text(path).encode("ascii", "ignore")  # Bundles have comments in any script.
+    text = files.read_text(path).encode("ascii", "ignore")  # Comments may not be ASCII.
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text.decode())
     except (ssl.SSLError, ValueError):

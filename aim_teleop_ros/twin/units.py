@@ -1,4 +1,4 @@
-"""Whether a stream's positions are in ticks or in degrees. No payload says which."""
+"""Detects whether a stream's positions are in ticks or in degrees, which payloads do not state."""
 
 from collections.abc import Iterable
 
@@ -7,13 +7,13 @@ MAX_DEGREES = 360.0
 
 
 def _evident_unit(positions: Iterable[float]) -> str | None:
-    """No joint turns by over a full turn, and no register holds a fraction. Most joints decide."""
+    """Return the unit that most joints suggest: values over 360 are ticks, and fractions degrees."""
     votes = sum(1 if abs(each) > MAX_DEGREES else -bool(each % 1) for each in positions)
     return TICKS if votes > 0 else DEGREES if votes < 0 else None
 
 
 class StreamUnit:
-    """The unit that was set, or else that of the first sample that shows one. It never changes."""
+    """A stream's unit, which is either configured or fixed by the first sample that reveals it."""
 
     def __init__(self, setting: str = AUTO) -> None:
         self._is_set = setting != AUTO
@@ -26,7 +26,7 @@ class StreamUnit:
 
     @property
     def doubt(self) -> str:
-        """Why samples that are accepted may be misread, with the cure; or empty."""
+        """A warning that the unit may be wrong, with the fix. It is empty if the unit is certain."""
         if self._known is None:
             return (
                 "ticks are only assumed, since whole numbers up to 360 may be degrees too; "
@@ -37,10 +37,10 @@ class StreamUnit:
         return ""
 
     def refusal(self, positions: Iterable[float]) -> str:
-        """Take in one sample. Returns why it cannot be read in this stream's unit, or empty."""
+        """Record one sample, and return why it conflicts with the stream's unit, or "" if it does not."""
         self._evident = _evident_unit(positions) or self._evident
         self._known = self._known or self._evident
-        # Ticks may have fractions, if the publisher averages them, so the user's word stands.
+        # A publisher that averages ticks sends fractions, so a setting of ticks is always trusted.
         if self._evident == self._known or (self._is_set and self._known == TICKS):
             return ""
         if self._is_set:

@@ -63,7 +63,7 @@ class Running(unittest.TestCase):
     def wait_for(self, what, condition, meanwhile=lambda: None):
         deadline = time.monotonic() + PATIENCE
         while not condition():
-            self.assertLess(time.monotonic(), deadline, f"waited in vain for {what}")
+            self.assertLess(time.monotonic(), deadline, f"timed out waiting for {what}")
             meanwhile()
             rclpy.spin_once(self.node, timeout_sec=0.02)
 

@@ -33,7 +33,7 @@ def test_the_tour_passes_on_every_robot(robot, tmp_path):
         ),
         (
             lambda fields: fields | {"arms": [arm | {"mode": "free"} for arm in fields["arms"]]},
-            "waited in vain",
+            "timed out waiting",
         ),
     ],
     ids=["clutch", "precision", "ordering", "modes"],

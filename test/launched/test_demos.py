@@ -48,7 +48,7 @@ def test_the_demo_fails_if_the_arms_do_not_follow(probe):
     EchoRobot(probe, follows=False)
     code, output = demo("sim:=none")
     assert code == 1
-    assert "FAILED: waited in vain for the tools" in output
+    assert "FAILED: timed out waiting for the tools" in output
 
 
 def with_a_stuck_sun(folder, height, tilt):

@@ -1,4 +1,4 @@
-"""A scripted operator who assembles a gearbox. It sees tf through ee_state, and only sends packets."""
+"""A scripted operator that assembles a gearbox. It reads part poses from ee_state, and sends packets."""
 
 from aim_teleop_ros.demo.assembly.gearbox import LESSON
 from aim_teleop_ros.demo.assembly.operator import Assembly, demonstration, scene_script

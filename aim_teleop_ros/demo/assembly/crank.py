@@ -1,4 +1,4 @@
-"""Turning the reducer of a finished gearbox, to show that its gears mesh."""
+"""Turns the reducer of a finished gearbox, to show that its gears mesh."""
 
 import math
 
@@ -14,17 +14,17 @@ _SPEED, _THERE = 0.3, 0.05  # rad/s and rad
 
 
 def crank(handling: Handling, sun: str, ring: str, reducer: str) -> StepsTo[float]:
-    """The result is how far the ring turns for each turn of the sun, once the slack is taken up."""
-    hand, eyes = handling.hand, handling.hand.eyes
+    """Turn the reducer, and return the measured ratio of the ring's rotation to the sun's."""
+    hand, observer = handling.hand, handling.hand.observer
     yield from handling.close_on(reducer, REDUCER._replace(held_at=REDUCER.held_at + 0.001))
     way = -math.copysign(1.0, math.remainder(heading_of(hand.aim) - hand.easy_heading, math.tau))
     yaws = []
-    yield from hand.enter(Mode.ROTATE)  # `insert` would take the gears' drag for a contact.
+    yield from hand.enter(Mode.ROTATE)  # `insert` would mistake the gears' drag for a contact.
     for turn in (_SLACK, _SWEEP):
         yield from hand.move(shifted(hand.aim, turn=(0.0, 0.0, way * turn)), turn_speed=_SPEED)
         yield from hand.context.until(lambda: hand.tool.angle_to(hand.aim) < _THERE)
         yield from hand.settle()
-        parts = yield from eyes.look(sun, ring, hand.gearbox.carrier)
+        parts = yield from observer.look(sun, ring, hand.gearbox.carrier)
         yaws.append(
             [yaw_of(parts[each]) - yaw_of(parts[hand.gearbox.carrier]) for each in (sun, ring)]
         )

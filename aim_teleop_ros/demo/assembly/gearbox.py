@@ -1,4 +1,4 @@
-"""What the operator knows beforehand of the shipped gearbox scenes."""
+"""The scripted operator's prior knowledge of the shipped gearbox scenes."""
 
 import functools
 import math
@@ -14,26 +14,26 @@ from aim_teleop_ros.scene.goals import Goal, OnAxis
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.scene.state import SceneState
 
-# Each scene, by a part that those after it lack.
+# Maps a part's name to the scene that it identifies. The first match wins.
 SCENES = {"ring_gear": "roco", "ring": "gearbox_full", "planet": "one_gear", "carrier": "gearbox"}
-LESSON = SCENES["planet"]  # which `demo learn` teaches
+LESSON = SCENES["planet"]  # the scene that `demo learn` uses
 
 
 class Role(NamedTuple):
-    """Heights are of the part's underside over the carrier's, in metres."""
+    """How to handle one kind of part. Heights are in metres, from the carrier's base to the part's."""
 
-    stage: int  # parts of a later one go on afterwards
-    held_at: float  # the tool point, over the part's underside
+    stage: int  # parts are assembled in order of stage
+    held_at: float  # the height of the tool point above the part's base
     grip: float
-    meets: float  # where it may first touch
-    engaged: float  # where it is surely past the ends of the teeth, or the lead-in
+    meets: float  # the height at which the part may first touch another
+    engaged: float  # the height at which the part is past the ends of the teeth, or the chamfer
     let_go: float
-    twist: float  # rad either way, at most, while it is blocked
-    is_flat: bool = False  # the fingers must close along its x
+    twist: float  # the most rad that the part is twisted each way while it is blocked
+    is_flat: bool = False  # the fingers must close along the part's x axis
 
 
 PLANET = Role(0, 0.017, 0.5, 0.030, 0.024, 0.0112, 0.0)
-# Held low, so that it cannot tip. No finger fits between the planets, so it drops the rest of the way.
+# The sun is held low, so that it cannot tip. It is dropped, as no finger fits between the planets.
 SUN = Role(1, 0.018, 0.0, 0.0345, 0.033, 0.030, math.radians(30))
 RING = Role(2, 0.038, 0.0, 0.0345, 0.032, 0.0108, math.radians(10))
 REDUCER = Role(3, 0.078, 0.45, 0.033, 0.028, 0.0015, math.radians(20), is_flat=True)
@@ -61,14 +61,14 @@ class Gearbox:
         return len(self.goals) == len(_ROLES)
 
     def is_heavy(self, name: str) -> bool:
-        """Whether a late tick's jolt can tip it in the fingers."""
+        """Return whether the part is heavy enough for a jolt to tip it in the fingers."""
         return self.scene.parts[self.names.index(name)].mass > _HEAVY
 
     def radius(self, name: str) -> float:
         return float(np.hypot(*self._corners[name][:, :2].T).max())
 
     def span(self, name: str, pose: Pose) -> tuple[float, float]:
-        """The heights of the part's lowest point and of its highest."""
+        """Return the heights of the part's lowest and highest points when it is at `pose`."""
         heights = convex.moved(pose, self._corners[name])[:, 2]
         return float(heights.min()), float(heights.max())
 
@@ -91,5 +91,5 @@ _gearbox = functools.cache(Gearbox)
 
 
 def recognise(frames: Collection[str]) -> Gearbox | None:
-    """The gearbox that a scene with these frames holds, if any."""
+    """Return the gearbox that a scene with these `frames` holds, or None."""
     return next((_gearbox(name) for part, name in SCENES.items() if part in frames), None)

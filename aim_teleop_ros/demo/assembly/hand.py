@@ -1,10 +1,10 @@
-"""One hand of the operator: moves with the tool pointing down, that keep clear of parts and the other arm."""
+"""Moves one arm with its tool pointing down, while keeping clear of the parts and the other arm."""
 
 import math
 
-from aim_teleop_ros.demo.assembly.eyes import Eyes
 from aim_teleop_ros.demo.assembly.gearbox import Gearbox
 from aim_teleop_ros.demo.assembly.lanes import SIDES, Lanes
+from aim_teleop_ros.demo.assembly.observer import PartObserver
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.arrival import Tolerance
 from aim_teleop_ros.geometry.pose import shifted
@@ -14,14 +14,14 @@ from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailur
 EASY_HEADING = math.radians(-70)  # of the left tool's x, with the wrist in the middle of its range
 FINGERTIPS = 0.008  # m beyond the tool point
 _HALF_WIDTH = 0.075  # m, of the hand with its camera
-_OVER = 0.015  # m by which it passes over parts
-_LOWEST = 0.06  # m over the table, at which it goes sideways
+_OVER = 0.015  # m of clearance above parts
+_LOWEST = 0.06  # m above the table; the tool does not move sideways below this
 _REST = (0.56, 0.3)  # x and y, on the left
 _SPEED, _TURN_SPEED, _LIFT_SPEED = 0.28, 1.2, 0.075  # m/s, rad/s and m/s, on average
 _HEAVY_SPEED = 0.12  # m/s
-_BEHIND, _CATCHING_UP = 0.006, 1.5  # m and s; a tool is waited for, unless it is blocked
+_BEHIND, _CATCHING_UP = 0.006, 1.5  # m of lag to wait for, and the most seconds to wait
 _UPRIGHT = math.cos(math.radians(25))
-_FOLLOWED = Tolerance.of(0.02)  # from its command; the parts themselves are what is judged
+_FOLLOWED = Tolerance.of(0.02)  # the allowed tracking error; success is judged on the parts
 
 
 def heading_of(tool: Pose) -> float:
@@ -35,23 +35,28 @@ def down(point: Vector, heading: float) -> Pose:
 
 
 def _passes(start: Vector, end: Vector, point: Vector) -> float:
-    """How near the way from `start` to `end` comes to `point`, seen from above."""
+    """Return the horizontal distance from `point` to the segment from `start` to `end`."""
     way, to = ((a[0] - start[0], a[1] - start[1], 0.0) for a in (end, point))
     share = min(1.0, max(0.0, vector.dot(way, to) / (vector.dot(way, way) + 1e-12)))
     return math.dist(vector.scale(way, share), to)
 
 
-class Hand:
-    """`load` is the name of the part that it holds, or empty."""
+class ScriptedHand:
+    """The scripted operator's hand for one arm. `load` names the part that it holds, or is ""."""
 
     def __init__(
-        self, arm: str, context: ScriptContext, gearbox: Gearbox, eyes: Eyes, lanes: Lanes
+        self,
+        arm: str,
+        context: ScriptContext,
+        gearbox: Gearbox,
+        observer: PartObserver,
+        lanes: Lanes,
     ) -> None:
-        self.arm, self.context, self.gearbox, self.eyes = arm, context, gearbox, eyes
+        self.arm, self.context, self.gearbox, self.observer = arm, context, gearbox, observer
         self._lanes, self._hand, self._side = lanes, context.hands[arm], SIDES[arm]
         self.easy_heading, self.load = self._side * EASY_HEADING, ""
         self.aim = self._hand.pose  # where the tool is meant to be
-        self._entered = self.aim.p  # the mode
+        self._entered = self.aim.p  # the position at which the current mode was entered
 
     @property
     def tool(self) -> Pose:
@@ -59,7 +64,7 @@ class Hand:
 
     @property
     def table(self) -> float:
-        return self.eyes.parts[self.gearbox.carrier].p[2]
+        return self.observer.parts[self.gearbox.carrier].p[2]
 
     @property
     def grip(self) -> float:
@@ -70,7 +75,7 @@ class Hand:
         return -self.tool.z_axis[2] > _UPRIGHT
 
     def put(self, aim: Pose) -> None:
-        """`insert` follows only a share of sideways motion, so the hand makes up for that."""
+        """Send `aim` as the target. In `insert` mode, undo that mode's scaling of sideways motion."""
         x, y, _ = vector.subtract(aim.p, self._entered)
         more = 1.0 / SIDEWAYS_SHARE - 1.0 if self._hand.mode == Mode.INSERT else 0.0
         self.aim, self._hand.pose = aim, shifted(aim, (more * x, more * y, 0.0))
@@ -96,7 +101,7 @@ class Hand:
         yield from self.context.until(lambda: abs(self.tool.p[2] - z) < _BEHIND, _CATCHING_UP)
 
     def settle(self) -> Steps:
-        """Wait until an answer shows where the tool has come to."""
+        """Wait for a fresh reply from the receiver, and check that the tool reached its command."""
         context, moved = self.context, self.context.now + 0.2
         is_heard = yield from context.until(
             lambda: context.session.answered_up_to > moved and context.state == State.TRACKING
@@ -112,8 +117,8 @@ class Hand:
             yield from self.context.hold(0.15)
 
     def clear_height(self, to: Vector) -> float:
-        """The least at which the tool can go there, with the fingers and their load over every part."""
-        gearbox, parts = self.gearbox, self.eyes.parts
+        """Return the lowest tool height at which the fingers and load clear every part on the way `to`."""
+        gearbox, parts = self.gearbox, self.observer.parts
         reach, hangs = self._half_width, FINGERTIPS
         if self.load:
             hangs = max(hangs, self._hangs)
@@ -121,13 +126,13 @@ class Hand:
             gearbox.span(name, pose)[1]
             for name, pose in parts.items()
             if name != self.load
-            and pose.p[2] < self.table + 0.04  # or else the other hand has it
+            and pose.p[2] < self.table + 0.04  # A higher part is in the other gripper.
             and _passes(self.aim.p, to, pose.p) < reach + gearbox.radius(name)
         ]
         return max(self.table + _LOWEST, max(tops, default=self.table) + hangs + _OVER)
 
-    def take(self, name: str, hangs: float = 0.0) -> None:
-        """Note that it holds that part, which `hangs` so far below the tool point; or nothing."""
+    def set_load(self, name: str, hangs: float = 0.0) -> None:
+        """Record that the part `name` is held and `hangs` metres below the tool point, or "" for none."""
         self.load, self._hangs = name, hangs
 
     @property
@@ -146,7 +151,7 @@ class Hand:
         z = self.clear_height((x, y, 0.0))
         if z > self.aim.p[2] + 0.002:
             yield from self.move_to_height(z, 0.15)
-        # Half way is by the middle of the wrist's range, as the shorter way round may not be.
+        # Large turns pass through the middle of the wrist's range, which the shorter way may leave.
         now, then = (
             math.remainder(each - self.easy_heading, math.tau)
             for each in (heading_of(self.aim), heading)
@@ -167,7 +172,7 @@ class Hand:
         yield None
 
     def wait_for_room(self, y: float) -> Steps:
-        while not self._lanes.take(self.arm, min(self._edge(y), self._edge(self.aim.p[1]))):
+        while not self._lanes.claim(self.arm, min(self._edge(y), self._edge(self.aim.p[1]))):
             yield from self.give_way()
 
     def go_over(self, point: Vector, heading: float) -> Steps:
@@ -175,12 +180,12 @@ class Hand:
         yield from self._cross(point[0], point[1], heading)
 
     def stand_back(self) -> Steps:
-        """Out of the middle, where the other arm may be wanted."""
+        """Move out of the middle of the table, where the other arm may need to work."""
         if self._side * self.aim.p[1] < 0.2:
             yield from self.go_over((_REST[0], self._side * 0.22, 0.0), heading_of(self.aim))
 
     def get_ready(self) -> Steps:
-        """From wherever it is, to pointing down over the table."""
+        """Move from any pose to one that points down over the table."""
         if self.points_down and self.aim.p[2] > self.table and 0.45 < self.aim.p[0] < 0.75:
             yield from self.rise()
             yield from self.move(down(self.aim.p, heading_of(self.aim)))

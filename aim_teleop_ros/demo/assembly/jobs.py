@@ -1,4 +1,4 @@
-"""What is to be done next, from nothing but where the parts are. So it takes up any state."""
+"""Chooses the next job from the parts' poses alone, so that assembly can resume from any state."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from aim_teleop_ros.scene.state import SceneState
 _TAKEN = 0.03  # m; a pin with a part this near has no room for another
 _TOOTH, _IN_STEP = math.radians(30), math.radians(1.5)
 _ROOM = 0.025  # m between a part that is set aside and any other, for a finger
-# Where a part may be set down, on the left: those near the middle of the arm's reach are first.
+# Places on the left to set a part down, nearest to the middle of the arm's reach first.
 _SPOTS = sorted(
     ((x / 100, y / 100) for x in range(50, 71, 2) for y in range(14, 49, 2)),
     key=lambda spot: math.dist(spot, (0.58, 0.22)),
@@ -25,25 +25,27 @@ class Job(NamedTuple):
     part: str
     goal: Goal
     role: Role
-    why: str  # it is not done
-    is_in_the_way: bool  # it is on the carrier before its turn, and must come off
-    is_due: bool  # all that goes before it is done
+    why: str  # why the goal is not met
+    is_in_the_way: bool  # the part is on the carrier too early, and must be removed
+    is_due: bool  # every earlier part is seated
 
     @property
     def step(self) -> float:
-        """The turn after which the part fits again."""
+        """The rotation, in radians, after which the part fits again."""
         return self.goal.mates.step if self.goal.mates else _TOOTH
 
 
-def jobs(gearbox: Gearbox, parts: SceneState, fussy: bool = False) -> list[Job]:
-    """The most pressing is first. If `fussy`, a planet that is out of step with the carrier is to be done
-    again, unless the sun is in.
+def jobs(gearbox: Gearbox, parts: SceneState, realign: bool = False) -> list[Job]:
+    """Return the remaining jobs, most urgent first.
+
+    With `realign`, a seated planet that is misaligned with the carrier is redone, unless the sun is
+    in.
     """
     carrier, standings = parts[gearbox.carrier], task.judge(gearbox.scene, parts)
-    left, fussy = [], fussy and not standings[3].verdict.met
+    left, realign = [], realign and not standings[3].verdict.met
     for (goal, role), (_, name, verdict, _) in zip(gearbox.goals, standings, strict=True):
         turned = abs(math.remainder(yaw_of(parts[name]) - yaw_of(carrier), _TOOTH)) > _IN_STEP
-        is_done = verdict.met and not (fussy and role is PLANET and turned)
+        is_done = verdict.met and not (realign and role is PLANET and turned)
         is_on = math.dist(parts[name].p[:2], carrier.p[:2]) < gearbox.radius(gearbox.carrier)
         left.append((Job(name, goal, role, verdict.words, is_on, True), is_done))
     stage = min((job.role.stage for job, is_done in left if not is_done), default=math.inf)
@@ -58,7 +60,7 @@ def jobs(gearbox: Gearbox, parts: SceneState, fussy: bool = False) -> list[Job]:
 
 
 def seat(gearbox: Gearbox, job: Job, parts: SceneState, arm: str) -> Pose:
-    """Where the part's axis is to be, at the carrier's underside, and the turn that puts it in step."""
+    """Return the part's destination: its axis at the carrier's base, and the yaw at which it meshes."""
     carrier, axes, mates = parts[gearbox.carrier], job.goal.condition, job.goal.mates
     assert isinstance(axes, OnAxis)
     points = [carrier.apply((*each.point[:2], 0.0)) for each in axes.fixtures]
@@ -69,12 +71,12 @@ def seat(gearbox: Gearbox, job: Job, parts: SceneState, arm: str) -> Pose:
     )
     if mates is None:
         return Pose(point, carrier.wxyz)
-    cast = {
+    assigned = {
         goal.part: standing.part
         for (goal, _), standing in zip(gearbox.goals, task.judge(gearbox.scene, parts), strict=True)
     }
-    theirs = [parts[cast[name]] for name in mates.parts]
-    if job.role.is_flat:  # It goes into its mate, which is loose.
+    theirs = [parts[assigned[name]] for name in mates.parts]
+    if job.role.is_flat:  # It is inserted into its mate, which may have shifted.
         point = (*theirs[0].p[:2], point[2])
     yaws = [mates.ratio * (yaw_of(each) - yaw_of(carrier)) for each in theirs]
     near = [yaws[0] + math.remainder(each - yaws[0], mates.step) for each in yaws]
@@ -83,9 +85,9 @@ def seat(gearbox: Gearbox, job: Job, parts: SceneState, arm: str) -> Pose:
 
 
 def free_spots(gearbox: Gearbox, name: str, parts: SceneState, arm: str) -> Iterator[vector.Vector]:
-    """On the table, on that arm's side."""
+    """Yield the places on `arm`'s side of the table that have room for the part `name`."""
     radii = {each: gearbox.radius(each) for each in parts}
-    radii[gearbox.carrier] = max(radii.values())  # for all that is to go on it
+    radii[gearbox.carrier] = max(radii.values())  # to leave room for the largest part
     for x, y in _SPOTS:
         at = (x, SIDES[arm] * y)
         gaps = (math.dist(at, pose.p[:2]) - radii[n] for n, pose in parts.items() if n != name)

@@ -1,18 +1,18 @@
-"""Keeping two arms that work at once out of each other's way: each has its own side of a line."""
+"""Keeps two working arms apart, by giving each arm its own side of a movable line."""
 
 SIDES = {"L": 1.0, "R": -1.0}  # the sign of y
 OTHER = {"L": "R", "R": "L"}
 
 
 class Lanes:
-    """An arm's edge is how far it keeps to its own side of y = 0, which is less than 0 across that."""
+    """Tracks each arm's edge, which is its distance from y = 0 toward its own side, in metres."""
 
     def __init__(self) -> None:
         self.held = dict.fromkeys(SIDES, 0.0)
         self._wanted: dict[str, float] = {}  # in the order of asking
 
-    def take(self, arm: str, edge: float) -> bool:
-        """Whether the arm may come that far in now. If not, it is in the queue."""
+    def claim(self, arm: str, edge: float) -> bool:
+        """Reserve the space up to `edge` for `arm` and return True, or queue the request and return False."""
         if edge < self.held[arm]:
             self._wanted[arm] = edge
             if edge < max(-self.held[OTHER[arm]], self.must_keep(arm)):
@@ -22,9 +22,6 @@ class Lanes:
         return True
 
     def must_keep(self, arm: str) -> float:
-        """The edge that would let the other arm in, if that has asked first."""
+        """Return the edge that `arm` must retreat to, if the other arm asked for the space first."""
         first = next(iter(self._wanted), arm)
         return -1.0 if first == arm else -self._wanted[first]
-
-    def withdraw(self, arm: str) -> None:
-        self._wanted.pop(arm, None)

@@ -1,58 +1,59 @@
-"""Both arms at work at once, each on the parts at its own side, until every goal is met."""
+"""Runs both arms at once, each on the parts at its own side, until every goal is met."""
 
 from collections import Counter
 
 from aim_teleop_ros.demo.assembly.crank import crank
-from aim_teleop_ros.demo.assembly.eyes import Eyes, find_gearbox
 from aim_teleop_ros.demo.assembly.gearbox import SUN, Gearbox
-from aim_teleop_ros.demo.assembly.hand import Hand
+from aim_teleop_ros.demo.assembly.hand import ScriptedHand
 from aim_teleop_ros.demo.assembly.handling import Handling
-from aim_teleop_ros.demo.assembly.insertion import Mishap
+from aim_teleop_ros.demo.assembly.insertion import RetryableError
 from aim_teleop_ros.demo.assembly.jobs import Job, jobs
 from aim_teleop_ros.demo.assembly.lanes import OTHER, SIDES, Lanes
+from aim_teleop_ros.demo.assembly.observer import PartObserver, find_gearbox
 from aim_teleop_ros.link.terms import Mode
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 from aim_teleop_ros.senders.scripting.scripts import no_script
 
-TRIES = 5  # at each part
+TRIES = 5  # the most attempts for each part
 RATIO, _RATIO_WITHIN = -1 / 3, 0.02  # of the ring to the sun
-_THINK = 0.15  # s between two looks for something to do
+_THINK = 0.15  # s between an idle arm's checks for a new job
 
 
 class Assembly:
-    """It takes up the work wherever it stands. With `guided` off, it does without `insert`."""
+    """Assembles `gearbox` from whatever state it is in. Without `guided`, `insert` mode is not used."""
 
     def __init__(self, context: ScriptContext, gearbox: Gearbox, guided: bool = True) -> None:
         self._context, self._gearbox = context, gearbox
-        self._eyes, lanes = Eyes(context, gearbox.names), Lanes()
+        self._observer, lanes = PartObserver(context, gearbox.names), Lanes()
         mode = Mode.INSERT if guided else Mode.FREE
         self._arms = {
-            arm: Handling(Hand(arm, context, gearbox, self._eyes, lanes), mode) for arm in SIDES
+            arm: Handling(ScriptedHand(arm, context, gearbox, self._observer, lanes), mode)
+            for arm in SIDES
         }
         self._busy_with = dict.fromkeys(SIDES, "")
         self._seats = dict.fromkeys(SIDES, 0)  # the stage of the part that each arm is seating
-        self._is_fussy = False
+        self._realigns_planets = False
         self.tries = Counter[str]()
-        self.ratio: float | None = None  # once it has cranked
+        self.ratio: float | None = None  # the gear ratio that `crank` measured
 
     def steps(self) -> Steps:
-        """Raises `ScriptFailure` if a part cannot be seated, or the gears do not turn as they must."""
+        """Assemble and crank. Raises ScriptFailure if a part cannot be seated, or the ratio is wrong."""
         yield from self.assemble()
         if self._gearbox.is_whole:
             yield from self.crank()
 
     def assemble(self) -> Steps:
         yield from self._context.engage()
-        yield from self._eyes.look(*self._gearbox.names)
+        yield from self._observer.look(*self._gearbox.names)
         yield from self._at_once(*map(self._get_ready, SIDES))
         while self._jobs():
             yield from self._at_once(*map(self._work, SIDES))
-            yield from self._eyes.look(*self._gearbox.names)
+            yield from self._observer.look(*self._gearbox.names)
 
     def crank(self) -> Steps:
         sun, ring, reducer = (
-            each.part for each in task.judge(self._gearbox.scene, self._eyes.parts)[3:]
+            each.part for each in task.judge(self._gearbox.scene, self._observer.parts)[3:]
         )
         arm = min(SIDES, key=lambda each: abs(self._arms[each].hand.aim.p[1]))
         self._context.say(f"arm {arm} turns {reducer}")
@@ -68,32 +69,32 @@ class Assembly:
         yield from self._at_once(turn(), keep_away())
         if self.ratio is None or not abs(self.ratio / RATIO - 1.0) <= _RATIO_WITHIN:
             raise ScriptFailure(f"{ring} turns at {self.ratio:.3f} of {sun}, and not at -1/3")
-        yield from self._eyes.look(*self._gearbox.names)
+        yield from self._observer.look(*self._gearbox.names)
         if left := self._jobs():
             raise ScriptFailure(f"after cranking, {left[0].why}")
 
     def _at_once(self, *tasks: Steps) -> Steps:
-        """Each task only sets its own hand, and one packet carries them all."""
+        """Step all `tasks` together. Each sets its own hand, and one packet per cycle carries them all."""
         running, ended = list(tasks), object()
         while running := [each for each in running if next(each, ended) is not ended]:
-            self._eyes.poll()
+            self._observer.poll()
             yield self._context.packet()
 
     def _jobs(self) -> list[Job]:
-        parts = self._eyes.parts
+        parts = self._observer.parts
         for arm, name in self._busy_with.items():
-            # One that is in hand is not seated yet, and is in nobody's way once it is lifted.
+            # A held part is treated as far away, since it is neither seated nor in the way.
             if name and self._arms[arm].hand.load and name in parts:
                 parts |= {name: parts[name]._replace(p=(0.6, SIDES[arm], parts[name].p[2]))}
-        return jobs(self._gearbox, parts, self._is_fussy)
+        return jobs(self._gearbox, parts, self._realigns_planets)
 
     def _get_ready(self, arm: str) -> Steps:
         handling, hand = self._arms[arm], self._arms[arm].hand
-        standings = task.judge(self._gearbox.scene, self._eyes.parts)
+        standings = task.judge(self._gearbox.scene, self._observer.parts)
         for (_, role), (_, name, verdict, _) in zip(self._gearbox.goals, standings, strict=True):
             if not hand.load and not verdict.met and handling.has_in_hand(name, role):
-                hand.take(
-                    name, hand.tool.p[2] - self._gearbox.span(name, self._eyes.parts[name])[0]
+                hand.set_load(
+                    name, hand.tool.p[2] - self._gearbox.span(name, self._observer.parts[name])[0]
                 )
                 self._busy_with[arm] = name
         if not hand.load:
@@ -101,11 +102,11 @@ class Assembly:
         yield from hand.get_ready()
 
     def _next(self, arm: str) -> Job | None:
-        """The part in hand, unless one that must go before it is at this side.
+        """Return the arm's next job: the held part, unless a part on this side must be seated first.
 
-        Seated parts stir while another is twisted into them, so they are judged afterwards.
+        Seated parts shift while another is twisted into them, so they are judged only afterwards.
         """
-        hand, parts = self._arms[arm].hand, self._eyes.parts
+        hand, parts = self._arms[arm].hand, self._observer.parts
         own = [
             job
             for job in self._jobs()
@@ -131,13 +132,13 @@ class Assembly:
         yield from hand.stand_back() if self._busy_with[OTHER[arm]] else ()
 
     def _be_done(self, arm: str) -> Steps:
-        yield from self._eyes.look(
+        yield from self._observer.look(
             *self._gearbox.names if self._seats[arm] else [self._busy_with[arm]]
         )
         self._busy_with[arm], self._seats[arm] = "", 0
 
     def _attempt(self, arm: str, job: Job) -> Steps:
-        """Pick the part up, or else do with it what is due."""
+        """Pick up the job's part or, if it is already held, seat it or set it aside."""
         handling, hand, name = self._arms[arm], self._arms[arm].hand, job.part
         try:
             if not hand.load:
@@ -151,9 +152,9 @@ class Assembly:
                     return
             self._seats[arm] = job.role.stage
             yield from handling.set_aside(name) if job.is_in_the_way else handling.seat(job)
-        except Mishap as mishap:
-            self._context.say(f"{mishap}; trying again")
-            self._is_fussy |= job.role is SUN
+        except RetryableError as error:
+            self._context.say(f"{error}; trying again")
+            self._realigns_planets |= job.role is SUN
             yield from handling.set_aside(name) if hand.load else handling.let_go()
         yield from self._be_done(arm)
 
@@ -163,6 +164,6 @@ def demonstration(context: ScriptContext, scene: str) -> Steps:
 
 
 def scene_script(context: ScriptContext) -> Steps:
-    """The gearbox's assembly, if such a scene is there."""
+    """Assemble the gearbox, if the scene has one and the robot has two arms."""
     gearbox = (yield from find_gearbox(context)) if len(context.hands) == len(SIDES) else None
     yield from Assembly(context, gearbox).steps() if gearbox else no_script(context)

@@ -1,1 +1,1 @@
-"""Rules that read a bag, in one pass and in bounded memory."""
+"""The review rules for bags. They read a bag in one pass, with bounded memory."""

@@ -1,4 +1,4 @@
-"""Packets that wait in a queue, so that the arms follow a hand that has long moved on."""
+"""Detects packets that wait in a queue, which makes the arms follow outdated targets."""
 
 import math
 from typing import Any
@@ -10,11 +10,11 @@ from aim_teleop_ros.review.rules import WARNING, Severity
 _LATE = 0.5  # s
 _IN_A_ROW = 5  # packets; the first of a burst after a drop-out is late too
 _JUST_READ = 0.002  # s
-_ONE_BY_ONE = 2.0  # s for which a sender and a slow loop cannot keep step by chance
+_ONE_BY_ONE = 2.0  # s; a sender and a slow loop cannot stay in step this long by chance
 
 
 class Delay:
-    """How much later than at its best a sender's `t` is acted on. The two clocks need not agree."""
+    """Measures a packet's delay from its `t`, relative to the least seen, so clocks need not agree."""
 
     def __init__(
         self, context: Context, topic: str, severity: Severity | None = None, unless: str = ""
@@ -25,11 +25,11 @@ class Delay:
         self._late = 0
 
     def caught_up(self) -> None:
-        """No packet is waiting, so whatever delay there is lies elsewhere."""
+        """Reset the baseline. No packet is waiting, so any current delay has another cause."""
         self._best, self._late = self._latest, 0
 
     def add(self, time: float, acted: float, targets: Any) -> None:
-        """Call once for each packet. A replay keeps its own pace, whatever the recorded `t` says."""
+        """Check one packet. Replayed packets are skipped, because a replay sets its own pace."""
         if not targets.has_t or not math.isfinite(targets.t) or targets.sender == "replay":
             return
         (before, t), owner = self._run, sender_of(targets)
@@ -50,7 +50,7 @@ class Delay:
 
 
 class TickBacklog:
-    """Judged on the ticks' own steady clock, so that the recorder's delays do not count."""
+    """Detects a backlog on the ticks' own steady clock, which the recorder's delays cannot affect."""
 
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic, self._delay = context, topic, Delay(context, topic)
@@ -66,7 +66,7 @@ class TickBacklog:
             self._delay.caught_up()
         else:
             self._delay.add(time, tick.time, targets)
-        # With no `t`, a queue still shows: however slow a tick is, the very next packet is at hand.
+        # Without `t`, a queue shows as slow ticks that each read only the next `seq`.
         if not (
             not targets.has_t
             and before == (owner, seq - 1)

@@ -1,4 +1,4 @@
-"""Gathering a bag's findings: one for each rule and subject, however often the fault recurs."""
+"""Collects a bag's findings, and merges repeats of a fault into one finding per rule and subject."""
 
 import math
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ class _Silences(Format, frozen=True):
 
 
 def read_silences(bag: Path) -> tuple[Silence, ...]:
-    """From review.yaml in a bag's folder, or NAME.review.yaml beside a lone NAME.mcap."""
+    """Read the ignore list in a bag's review.yaml, or in NAME.review.yaml beside NAME.mcap."""
     path = bag / "review.yaml" if bag.is_dir() else bag.with_suffix(".review.yaml")
     if not path.exists():
         return ()
@@ -72,7 +72,7 @@ class FindingCollector:
         subject: str = "",
         severity: Severity | None = None,
     ) -> None:
-        """Note one case. Of those with the same `subject`, the first of the greatest `size` is shown."""
+        """Record one occurrence. For each `subject`, the occurrence with the greatest `size` is shown."""
         reason = next((s.reason for s in self._silences if s.covers(rule, topic, time)), "")
         key = (rule, topic, severity or BAG_RULES[rule].severity, reason)
         entries = self._entries.setdefault(key, {})
@@ -86,7 +86,7 @@ class FindingCollector:
             entry.size, entry.time, entry.failure = size, time, failure
 
     def withdraw(self, rules: Iterable[str]) -> None:
-        """This bag cannot support those rules, so none of their cases is a finding."""
+        """Drop all findings of `rules`, because this bag's data is too unreliable for them."""
         self._withdrawn.update(rules)
 
     def is_withdrawn(self, rule: str) -> bool:

@@ -1,4 +1,4 @@
-"""Signs that more than one node commands the robot."""
+"""Detects that more than one node is commanding the robot."""
 
 import math
 from collections import Counter, deque
@@ -9,16 +9,16 @@ from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.review.bag.collector import FindingCollector
 
 _FLIP = 0.05  # rad
-_FLIPS, _FLIPS_SPAN = 10, 1.0  # so many in so many seconds
+_FLIPS, _FLIPS_SPAN = 10, 1.0  # this many flips within this many seconds is a fault
 _WAIT = 1.0  # s by which a tick may be recorded after its command
 _SAME_CLOCK = 60.0  # s; a stamp farther than this from the ticks' is from another clock
 _REMEMBERED = 8192  # ticks, or commands
-_STRANGERS = 3
+_MIN_UNMATCHED = 3
 _HARM = "so the robot obeys each in turn, and a stop of one does not end the motion"
 
 
 class Flips:
-    """Commands that leap away and straight back, again and again. It needs no ticks."""
+    """Detects commands that repeatedly jump away and straight back. This needs no ticks."""
 
     def __init__(self, collector: FindingCollector, topic: str, names: Sequence[str]) -> None:
         self._collector, self._topic, self._names = collector, topic, names
@@ -45,7 +45,7 @@ class Flips:
 
 
 class CommandLedger:
-    """Sets a stack's /joint_command against its ticks, each of which tells what it published."""
+    """Matches each /joint_command against the stack's ticks, which record what it published."""
 
     def __init__(self, collector: FindingCollector) -> None:
         self._collector, self.topic = collector, ""
@@ -55,9 +55,9 @@ class CommandLedger:
         self._waiting: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED)
         self._joints: frozenset[str] = frozenset()
         self._number = -2
-        self._first = (math.inf, 0.0)  # the time and stamp at which the ticks became unbroken
+        self._first = (math.inf, 0.0)  # the time and stamp since which no tick is missing
         self._stamp = 0.0
-        self._strangers = 0
+        self._unmatched = 0
 
     def add_command(self, topic: str, time: float, stamp: float, names: Sequence[str]) -> None:
         if not self._joints.isdisjoint(names):  # Another node may well command other joints.
@@ -92,12 +92,12 @@ class CommandLedger:
         near = first - _SAME_CLOCK < stamp < self._stamp + _SAME_CLOCK
         if time < began or (stamp and near and not first < stamp < self._stamp):
             return  # Its tick may be one that the bag lacks.
-        self._strangers += 1
-        if self._strangers >= _STRANGERS:
+        self._unmatched += 1
+        if self._unmatched >= _MIN_UNMATCHED:
             failure = (
-                f"{self._strangers} commands come from no tick of this stack: two publishers "
+                f"{self._unmatched} commands come from no tick of this stack: two publishers "
                 f"command the same joints, {_HARM}."
             )
             self._collector.add(
-                "two-commanders", self.topic, time, failure, self._strangers, "ticks"
+                "two-commanders", self.topic, time, failure, self._unmatched, "ticks"
             )

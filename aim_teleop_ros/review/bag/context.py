@@ -1,4 +1,4 @@
-"""What the bag rules share: where findings go, and what is known of the robot at this moment."""
+"""The state that the bag rules share: the findings, and what is currently known about the robot."""
 
 import math
 import posixpath
@@ -24,12 +24,12 @@ TIMEOUT = 0.5  # s after which an input is stale, unless the bag says otherwise
 
 
 def namespace_of(topic: str) -> str:
-    """Gives /cell/ for /cell/joint_states and for /cell/teleop/status alike."""
+    """Return a topic's namespace, such as /cell/ for /cell/joint_states or /cell/teleop/status."""
     return f"/{topic.lstrip('/')}".rpartition("/")[0].removesuffix("/teleop") + "/"
 
 
 def nearest(namespace: str, by_namespace: Mapping[str, T]) -> T | None:
-    """The value whose namespace shares the most with `namespace`, and has the least besides."""
+    """Return the value whose key shares the longest path with `namespace`. Shorter keys win ties."""
     if namespace in by_namespace or not by_namespace:
         return by_namespace.get(namespace)
 
@@ -41,7 +41,7 @@ def nearest(namespace: str, by_namespace: Mapping[str, T]) -> T | None:
 
 @dataclass(slots=True)
 class Spell:
-    """An unbroken run of reports of one state, by their stamps and by their arrival."""
+    """A period in which one state was reported. `first` and `last` are stamps; the rest are arrivals."""
 
     state: str
     first: float
@@ -52,31 +52,31 @@ class Spell:
 
 @dataclass(slots=True)
 class Teleop:
-    """What one teleoperation stack says of itself."""
+    """What the bag has shown so far about one teleoperation stack."""
 
     ledger: CommandLedger
     lags: LagMeter
     limits: Limits = field(default_factory=Limits)
     timeout: float = TIMEOUT
-    drive_lag: float = 0.0  # s that its command makes up for, along with sag; 0 if it does not
+    drive_lag: float = 0.0  # s of drive lag that its command compensates for, or 0
     grippers: frozenset[str] = frozenset()
     needed: tuple[str, ...] = ()  # joints that it waits for
     spells: deque[Spell] = field(default_factory=lambda: deque(maxlen=256))
-    seeds: deque[float] = field(default_factory=lambda: deque(maxlen=64))  # when IK began afresh
+    seeds: deque[float] = field(default_factory=lambda: deque(maxlen=64))  # times of IK restarts
     has_ticks: bool = False
     witness: TickWitness = field(default_factory=TickWitness)
     justified: float = 0.0  # when the state last agreed with its inputs
     pace: float = 1.0  # the simulator's real-time factor, by which motion and braking are slowed
     heard: float = -math.inf  # when a fresh packet last came
-    clutch: bool = False  # of that packet
+    clutch: bool = False  # the clutch in that packet
     awaits_clutch: bool = False  # There was a stop, and no deliberate engage since.
 
     def spell_at(self, stamp: float) -> Spell | None:
-        """The state at `stamp`, if it was reported both before and after."""
+        """Return the period that contains `stamp`, if its state was reported both before and after."""
         return next((s for s in reversed(self.spells) if s.first <= stamp <= s.last), None)
 
     def was_in(self, states: tuple[str, ...], start: float, end: float) -> bool:
-        """Whether one of `states` was reported between two times of arrival."""
+        """Return whether any of `states` was reported between the arrival times `start` and `end`."""
         return any(s.state in states and s.began <= end and s.ended >= start for s in self.spells)
 
 
@@ -86,14 +86,14 @@ class Measured:
 
     topic: str
     positions: dict[str, float] = field(default_factory=dict)
-    heard: dict[str, float] = field(default_factory=dict)  # for each joint
-    changed: float = 0.0  # when any position last did
+    heard: dict[str, float] = field(default_factory=dict)  # when each joint last arrived
+    changed: float = 0.0  # when any position last changed
     earlier: deque[tuple[float, dict[str, float]]] = field(default_factory=lambda: deque(maxlen=40))
 
 
 @dataclass(slots=True)
 class Context:
-    """Times are seconds since the bag's first message. The dictionaries are by namespace."""
+    """The rules' shared state, keyed by namespace. Times are seconds since the bag's first message."""
 
     collector: FindingCollector
     plots: bool

@@ -1,4 +1,4 @@
-"""Joint commands beside what they depend on: the robot's state, and the teleoperation state."""
+"""Checks joint commands against the robot's measured state and the teleoperation state."""
 
 import math
 import re
@@ -16,11 +16,11 @@ from aim_teleop_ros.review.bag.context import (
 from aim_teleop_ros.review.rules import WARNING
 
 _MOVED = 0.002  # rad
-_TRIMMED = 0.04  # rad by which a command may shift, so that a loaded arm stays where it is
+_CORRECTION = 0.04  # rad of steady-state correction that a held command may receive
 _FAR = 0.1  # rad between a command and its joint
 _BRAKING = 0.3  # s that an arm may take to stop
 _SETTLING = 2.0  # s that a joint may take to reach a steady command
-_GRIPPER = re.compile(r"grip|finger|jaw|hand", re.IGNORECASE)  # It stops at what it holds.
+_GRIPPER = re.compile(r"grip|finger|jaw|hand", re.IGNORECASE)  # A held part blocks these.
 
 
 class Following:
@@ -28,20 +28,20 @@ class Following:
         self._context, self._topic, self._names = context, topic, names
         self._namespace = namespace_of(topic)
         self._arm = [i for i, name in enumerate(names) if not _GRIPPER.search(name)]
-        self._fresh: Sequence[float] = ()  # the command when it last had cause to move
-        self._blind = 0  # commands that have moved on from there with none
+        self._fresh: Sequence[float] = ()  # the last command that was based on a fresh state
+        self._blind = 0  # the number of moving commands since then
         self._changed = math.nan  # when the state last changed, as of the latest command
         self._frozen: Sequence[float] = ()  # the command at that time
         self._left = math.inf  # when the command had moved far from that
         self._rest: tuple[float, Sequence[float]] = (0.0, ())  # the command, and since when
         self._spell: Spell | None = None
-        self._braked = 0.0  # s of that spell
+        self._braked = 0.0  # s of braking time that have passed in that period
         self._held: Sequence[float] = ()
         self._time = self._stamp = 0.0
         self._positions: Sequence[float] = ()
 
     def _farthest(self, a: Sequence[float], b: Sequence[float]) -> tuple[float, int]:
-        """Of the arm's joints, the one that differs most."""
+        """Return the largest difference between `a` and `b` in an arm joint, and that joint's index."""
         return max(((abs(a[i] - b[i]), i) for i in self._arm), default=(0.0, 0))
 
     def _braking_time(self) -> float:
@@ -52,7 +52,7 @@ class Following:
         return max(_BRAKING, needed + 0.1) / teleop.pace
 
     def check_inputs(self, time: float, positions: Sequence[float]) -> None:
-        """Call as each command arrives."""
+        """Check a command against the robot's latest state. Call this as each command arrives."""
         if not self._rest[1] or self._farthest(positions, self._rest[1])[0] > _MOVED:
             self._rest = (time, positions)
         measured = nearest(self._namespace, self._context.measured)
@@ -64,7 +64,7 @@ class Following:
         if age <= timeout + self._braking_time() or not self._fresh:
             self._fresh, self._blind = positions, 0
             self._check_frozen(time, positions, measured)
-            if teleop is None:  # Otherwise its status is judged, which says if a miss is reported.
+            if teleop is None:  # Otherwise the stack's status is checked for misses instead.
                 self._check_reached(time, positions, measured)
             return
         moved, index = self._farthest(positions, self._fresh)
@@ -109,7 +109,7 @@ class Following:
             )
 
     def judge(self, time: float, stamp: float, positions: Sequence[float]) -> None:
-        """Call for each command, once the states that were reported after it are known."""
+        """Check a command against the teleoperation state, once the states after it have been read."""
         dt, last = stamp - self._stamp, self._positions
         self._time, self._stamp, self._positions = time, stamp, positions
         teleop = self._context.teleops.get(self._namespace)
@@ -124,12 +124,12 @@ class Following:
             self._held = positions
         elif positions != self._held:
             moved, index = self._farthest(positions, self._held)
-            trims = teleop and teleop.drive_lag and spell.state != State.ESTOPPED
-            # A re-seed is one jump from rest; a robot that follows a creeping command is near it too.
+            corrects = teleop and teleop.drive_lag and spell.state != State.ESTOPPED
+            # An IK restart is a single jump from rest. Nearness to the robot alone could be creep.
             jumped = last == self._held and moved > 5 * _MOVED
             if (jumped or self._is_announced()) and self.is_reseed(index):
                 self._held = positions
-            elif moved > (_TRIMMED if trims else _MOVED):
+            elif moved > (_CORRECTION if corrects else _MOVED):
                 failure = (
                     f"{self._names[index]} is moved {moved:.3g} rad while the state is "
                     f"{spell.state}, after the time to brake: the arm moves with nobody driving it."
@@ -139,7 +139,7 @@ class Following:
                 )
 
     def is_reseed(self, index: int) -> bool:
-        """Whether the command being judged puts a joint where the robot already had it."""
+        """Return whether the current command sends joint `index` to where the robot already had it."""
         measured = nearest(self._namespace, self._context.measured)
         # When a simulator is reset, the robot has been there for only a moment.
         announced = self._is_announced()

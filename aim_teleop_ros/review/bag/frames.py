@@ -1,4 +1,4 @@
-"""Frames: the tf tree, and the poses and vectors in messages of any type."""
+"""Checks the tf tree, and the poses and vectors in messages of any type."""
 
 import math
 import struct
@@ -44,7 +44,7 @@ def check_vector(
 
 
 class Tree:
-    """Every tf topic's transforms, and the frames that other messages name."""
+    """Collects the transforms on every tf topic, and the frames that other messages refer to."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -74,7 +74,7 @@ class Tree:
             (switches := self._switches.setdefault(key, deque(maxlen=3))).append(time)
             if static or key in self._static or (len(switches) == 3 and time - switches[0] < 3.0):
                 failure = (
-                    f"{child} hangs from both {min(before, parent)} and {max(before, parent)}, so "
+                    f"{child} has the two parents {min(before, parent)} and {max(before, parent)}, so "
                     "lookups jump between two answers."
                 )
                 self._context.collector.add("two-parents", topic, time, failure, subject=child)
@@ -134,7 +134,7 @@ class TfTopic:
 
 
 def _geometry(types: Typestore, kind: str, depth: int = 0) -> Iterator[tuple[tuple[str, ...], str]]:
-    """The path of fields to each quaternion and vector in the type `kind`, and which it is."""
+    """Yield the field path and the type of each quaternion and vector in the message type `kind`."""
     if kind == _QUATERNION or kind in _VECTORS:
         yield (), kind
         return
@@ -146,7 +146,7 @@ def _geometry(types: Typestore, kind: str, depth: int = 0) -> Iterator[tuple[tup
 
 
 class OtherTopic:
-    """A topic of any other type. Only its header is read, unless it holds poses or commands."""
+    """Checks a topic of any other type. Only the header is read, unless it has poses or commands."""
 
     def __init__(
         self, context: Context, topic: str, tree: Tree, types: Typestore, kind: str, commands: bool
@@ -162,7 +162,7 @@ class OtherTopic:
         self.decodes = bool(self._paths) or self._numbers
 
     def add_header(self, time: float, data: bytes) -> None:
-        """`data` is CDR. An image is not worth decoding for its stamp."""
+        """Read the header straight from the CDR `data`, to avoid decoding large messages like images."""
         if not self._stamped or len(data) < 16:
             return
         sec, nanosec, length = struct.unpack_from("<iII" if data[1] else ">iII", data, 4)

@@ -1,4 +1,4 @@
-"""Topics of joint states, joint commands and trajectories."""
+"""Checks topics that carry joint states, joint commands or trajectories."""
 
 import math
 import re
@@ -53,7 +53,7 @@ class _Part:
 
 
 class JointTopic:
-    """A sensor_msgs/JointState topic. Its name says whether it commands or measures."""
+    """Checks a JointState topic, whose name shows whether it holds commands or measurements."""
 
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic, self._namespace = context, topic, namespace_of(topic)
@@ -139,7 +139,7 @@ class JointTopic:
             return
         part.time = time
         state = nearest(self._namespace, self._context.measured)
-        # Commands share a chart with the state that answers them, even if that comes later.
+        # Commands are plotted with the matching state, even if that topic starts later.
         shared = self._commands or state is self._measured
         where = namespace_of(state.topic if state else self._topic) if shared else self._topic
         title = "Joints" if where == "/" else f"Joints of {where}"
@@ -161,7 +161,7 @@ class JointTopic:
 
 
 class TrajectoryTopic:
-    """A trajectory_msgs/JointTrajectory topic. Each message is a plan of its own."""
+    """Checks a JointTrajectory topic. Each message is checked as a separate plan."""
 
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic = context, topic

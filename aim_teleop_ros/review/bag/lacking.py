@@ -1,4 +1,4 @@
-"""Notes for a bag of our stack that lacks the topics on which most of the review rests."""
+"""Reports a bag of our stack that lacks the topics which most of the rules need."""
 
 from collections.abc import Set
 

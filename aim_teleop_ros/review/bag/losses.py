@@ -1,7 +1,7 @@
-"""Telling the messages that a recorder lost from those that never arrived.
+"""Distinguishes messages that the recorder lost from messages that never reached the receiver.
 
-Ticks are numbered without gaps, so only the recorder can lose one. Each also names the packet that
-it acted on, so two ticks in a row show which packets the receiver went without.
+Ticks are numbered without gaps, so only the recorder can lose one. Each tick also names the packet
+that it used, so two consecutive ticks show which packets the receiver never got.
 """
 
 import math
@@ -18,7 +18,7 @@ def sender_of(targets: Any) -> str:
 
 
 class TickWitness:
-    """What one stack's ticks prove about gaps on other topics. Times are those of the bag."""
+    """Uses one stack's ticks to explain gaps on other topics. Times are on the bag's clock."""
 
     def __init__(self) -> None:
         self._number, self._time = -2, 0.0

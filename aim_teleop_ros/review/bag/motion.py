@@ -1,4 +1,4 @@
-"""Kinematics and motion of a set of joints: limits, steps, speed, acceleration and chatter."""
+"""Checks a set of joints for limit violations, steps, excess speed and acceleration, and chatter."""
 
 import math
 from collections import deque
@@ -14,16 +14,16 @@ _WINDOW = 0.04  # s
 _COARSE_WINDOW = 0.2  # s, where stamps repeat because a simulator's clock goes in steps
 _SPEED_MARGIN, _ACCELERATION_MARGIN = 1.2, 1.5
 _JITTER = 0.02  # s
-_STEP = 0.1  # rad; the smallest jump that is called one
-_ANY_SPEED = 20.0  # rad/s; beyond any arm, for telling a step where no limit is known
-_REVERSALS, _CHATTER_SPAN = 10, 1.0  # so many in so many seconds is 5 Hz
+_STEP = 0.1  # rad; the smallest jump that is reported as a step
+_ANY_SPEED = 20.0  # rad/s; faster than any arm, and used where no speed limit is known
+_REVERSALS, _CHATTER_SPAN = 10, 1.0  # this many reversals in this many seconds is 5 Hz
 
 
 class Motion:
-    """Faults in measured positions rank lower, and must be larger: sensors are noisy.
+    """Checks commanded or measured positions. Measurements get wider margins, as sensors are noisy.
 
-    A command that makes up for the drives' lag is rough by design. So its speed, acceleration and
-    chatter are those of a drive that follows it with that lag. Limits and steps are its own.
+    A command with feed-forward is rough by design, so its speed, acceleration and chatter are
+    judged after a model of the drive's lag. Its limits and steps are judged directly.
     """
 
     def __init__(self, context: Context, topic: str, names: Sequence[str], commands: bool) -> None:
@@ -33,8 +33,8 @@ class Motion:
         self._slack = 0.001 if commands else 0.05  # rad past a limit
         self._stamp = math.nan
         self._last: Sequence[float] = ()
-        self._followed: Sequence[float] = ()  # the same, or where they have taken such a drive
-        # Windows overlap by half. These are their starts, and the latest ones' middles and speeds.
+        self._followed: Sequence[float] = ()  # the last positions, after the model of the lag
+        # Windows overlap by half. `_marks` holds their starts, and `_speeds` their middles and speeds.
         self._marks: deque[tuple[float, Sequence[float]]] = deque(maxlen=2)
         self._speeds: deque[tuple[float, list[float]]] = deque(maxlen=2)
         self._window = _WINDOW
@@ -78,7 +78,7 @@ class Motion:
         positions: Sequence[float],
         is_reseed: Callable[[int], bool] = lambda index: False,
     ) -> None:
-        """`is_reseed(index)` says whether that joint was sent to where it already stood."""
+        """Check one sample. `is_reseed(index)` tells whether that joint was sent to where it stood."""
         last, dt = self._last, stamp - self._stamp
         was, self._followed = self._followed, self._follow(positions, dt)
         self._last, self._stamp = positions, stamp
@@ -127,7 +127,7 @@ class Motion:
         dt: float,
         is_reseed: Callable[[int], bool],
     ) -> bool:
-        """Whether the joint moved without a break."""
+        """Check one joint's move, and return whether it was continuous."""
         low, high = self._ranges[index]
         if not low - self._slack <= now <= high + self._slack:
             self._check_limit(time, index, before, now, is_reseed)
@@ -159,7 +159,7 @@ class Motion:
     ) -> None:
         low, high = self._ranges[index]
         excess = max(low - now, now - high)
-        # A controller that finds a joint beyond its limit may hold it there, or lead it back.
+        # A controller that finds a joint beyond its limit may hold it there, or move it back.
         if excess < max(low - before, before - high) or not math.isfinite(excess):
             return
         if self._commands and excess < 0.05 and is_reseed(index):

@@ -1,4 +1,4 @@
-"""Whether the recorder kept up with a stack. If it did not, the bag's times say little of the robot."""
+"""Checks whether the recorder kept up with the stack. If it did not, the bag's timing is unreliable."""
 
 import math
 from typing import Any
@@ -15,14 +15,14 @@ _TIMED_BY_ARRIVAL = (
 
 
 class Recording:
-    """Judged on the ticks, which are numbered and carry the steady clock."""
+    """Judges the recorder by the ticks, which are numbered and carry the steady clock's time."""
 
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic = context, topic
         self._ledger = context.teleop(topic).ledger
         self._number, self._steps, self._skips = -1, 0, 0
         self._least = (math.inf, math.inf)  # from the steady clock and from the stamp, to arrival
-        self._behind = self._in_step = 0.0  # s; and when it last was not
+        self._behind = self._in_step = 0.0  # s behind now, and when it was last not behind
 
     def add(self, time: float, tick: Any) -> None:
         if tick.number < self._number:  # Another run may be on another machine's clock.
@@ -31,7 +31,7 @@ class Recording:
             self._steps += 1
             self._skips += tick.number > self._number + 1
         self._number = tick.number
-        # Both must grow. Only one does if either the stamps or the bag follow a simulator's clock.
+        # Both lags must grow. If only one does, the stamps or the bag follow a simulator's clock.
         lags = (time - tick.time, time - stamp_of(tick))
         self._least = (min(self._least[0], lags[0]), min(self._least[1], lags[1]))
         self._behind = min(lags[0] - self._least[0], lags[1] - self._least[1])

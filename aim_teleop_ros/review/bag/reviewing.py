@@ -1,4 +1,4 @@
-"""One pass over a bag, handing each topic's messages to the rules for its type."""
+"""Reads a bag once, and passes each topic's messages to the rules for its type."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from aim_teleop_ros.review.findings import BagLag, Report
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 
 _LOOK_AHEAD = 5 * 10**9  # ns; a latched topic may be recorded after the first joint states
-_FEW = 10  # messages; a clock that starts at 0 is there for its first step
+_FEW = 10  # messages; a clock that starts at 0 stamps this few with 0
 
 
 class _Rules(Protocol):

@@ -1,4 +1,4 @@
-"""The teleoperation state and each arm's status: stuck, flapping, clamped, or silently off target."""
+"""Checks for a teleoperation state that sticks or flaps, and for arms that are clamped or off target."""
 
 import math
 from collections import deque
@@ -15,7 +15,7 @@ STATES = tuple(State)
 _STUCK = 2.0  # s for which a state must contradict its inputs
 _UNHEARD = 1.5  # s with no report; a recorder that was suspended has missed the inputs too
 _FRESH = 0.25  # s
-_CHANGES, _CHANGES_SPAN = 8, 1.0  # so many in so many seconds, which no hand can do
+_CHANGES, _CHANGES_SPAN = 8, 1.0  # no operator makes this many changes in this many seconds
 _FAULTS, _FAULTS_SPAN = 4, 5.0
 _LONG_CLAMP = 3.0  # s
 _SETTLING = 1.5  # s that a tool may stay off its target without coming nearer
@@ -23,12 +23,12 @@ _MISS = (0.02, 0.2)  # m and rad
 
 
 class States:
-    """Follows the state, from the ticks if the bag has them and otherwise from the status."""
+    """Tracks the teleoperation state, from the ticks if the bag has them, or else from the status."""
 
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic, self._namespace = context, topic, namespace_of(topic)
         self._teleop = context.teleop(topic)
-        # Each has its stamp and its arrival, either of which may be squeezed together.
+        # Both the stamp and the arrival time are kept, because either clock may bunch messages.
         self._changes: deque[tuple[float, float]] = deque(maxlen=_CHANGES)
         self._faults: deque[tuple[float, float]] = deque(maxlen=_FAULTS)
 
@@ -97,17 +97,17 @@ class States:
 @dataclass(slots=True)
 class _Arm:
     seed_count: int
-    unclamped: float  # when it last was
-    settled: float  # when it was last on target, or getting there, or saying why not
+    unclamped: float  # when the arm was last not clamped
+    settled: float  # when it was last on target, approaching it, or reporting why not
     target: Pose = IDENTITY
     error: float = 0.0  # as a multiple of what counts as a miss
 
 
 def _aim(status: Any) -> tuple[Any, float, float]:
-    """Where the tool is meant to be by now, and the metres and radians by which it is not."""
+    """Return where the tool should be now, and its errors from there in metres and radians."""
     if status.mode != Mode.TRAVEL:
         return status.target, status.position_error, status.orientation_error
-    # Its target is the far end of a path, which may wait for the other arm or first lead away.
+    # A planned motion's target is the end of its path, so the current command is used instead.
     commanded, measured = from_pose_message(status.commanded), from_pose_message(status.measured)
     return status.commanded, measured.distance_to(commanded), measured.angle_to(commanded)
 

@@ -1,4 +1,4 @@
-"""This package's own streams: the operator's targets, and the control ticks."""
+"""Checks this package's own topics, which are the operator's targets and the control ticks."""
 
 import math
 from collections import deque
@@ -17,14 +17,14 @@ from aim_teleop_ros.review.rules import SUGGESTION, WARNING
 
 _BUSY = 0.8  # of a tick's budget
 _UNRECORDED = 0.1  # s after which a packet that only a tick holds counts as heard
-_OFTEN = 0.05  # of all ticks or packets; any machine is late now and then
+_OFTEN = 0.05  # faults in fewer than this share of ticks or packets are normal
 
 
 @dataclass(slots=True)
 class _Lost:
     count: int = 0
     longest: int = 0  # the most packets in a row
-    time: float = 0.0  # of that run
+    time: float = 0.0  # when that run was
 
     def add(self, count: int, time: float) -> None:
         self.count += count
@@ -71,7 +71,8 @@ class TargetsTopic:
                 self._teleop.heard, self._teleop.clutch = time, message.clutch
             if last is not None and message.clutch_count != last.clutch_count:
                 self._teleop.awaits_clutch = False
-            if not self._teleop.has_ticks:  # They tell a queue from a slow clock.
+            # Ticks are a better test, as they rule out a slow clock.
+            if not self._teleop.has_ticks:
                 self._delay.add(time, time, message)
             if same_run:
                 self._check_seq(time, last.seq, message.seq)

@@ -1,4 +1,4 @@
-"""Real time and ordering of one stream: its rate, stalls, bursts, and stamps that go back."""
+"""Checks one stream's timing for a low rate, stalls, bursts, and stamps that go backward."""
 
 import heapq
 import math
@@ -16,7 +16,7 @@ _PAUSED = NO_ROBOT  # Commands stop then, by design.
 
 
 class StampOrder:
-    """Stamps are compared only within one `part`: a frame, or a set of joints."""
+    """Detects stamps that go backward within one `part`, which is a frame or a set of joints."""
 
     def __init__(self, context: Context, topic: str) -> None:
         self._context, self._topic = context, topic
@@ -42,9 +42,9 @@ class StampOrder:
 
 
 class Pauses:
-    """Spans in which a stream's clock stood still, as a paused simulator's does.
+    """Finds the periods in which a stream's clock stood still, as a paused simulator's does.
 
-    They are no fault of the stream, so they get a note and count toward no rate.
+    A pause is not a fault of the stream, so it gets a note and is left out of the rate.
     """
 
     def __init__(self, context: Context, topic: str) -> None:
@@ -55,7 +55,7 @@ class Pauses:
         self._count, self._first = 0, 0.0
 
     def add(self, time: float, waited: float, interval: float, usual: float) -> bool:
-        """Whether a pause spans this message. `waited` is by arrival, and `interval` by stamp."""
+        """Return whether this message is in a pause. `waited` is by arrival, and `interval` by stamp."""
         self._messages += 1
         self._frozen = self._frozen + 1 if not (waited or interval) else 0
         if self._frozen == _FROZEN:  # The bag's clock is the simulator's too.
@@ -91,7 +91,7 @@ class Pauses:
 
 
 class Cadence:
-    """The timing of a stream that may be periodic. Whether it is, is judged at the end."""
+    """Checks a stream's rate. The findings are dropped at the end if the stream is not periodic."""
 
     def __init__(self, context: Context, topic: str, is_command: bool = False) -> None:
         self._context, self._topic = context, topic
@@ -156,7 +156,7 @@ class Cadence:
         return self._promised and teleop is not None and teleop.was_in(_PAUSED, start, end)
 
     def _watch_for_burst(self, time: float, shorter: float, longer: float) -> None:
-        """Stamps and arrivals must agree: a recorder stalls too, and simulated time goes in steps."""
+        """Detect a burst after a stall. It must show in both the stamps and the arrival times."""
         start, length = self._stall
         if shorter > max(0.04, 5 * self._usual) and self._usual > 0.0:
             self._stall, self._rushed = (time - shorter, shorter), 0

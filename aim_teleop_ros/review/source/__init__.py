@@ -1,1 +1,1 @@
-"""Rules that read Python source. Each yields a `Hit` only where the text itself decides."""
+"""The review rules for Python source. A rule yields a `Hit` only if the code itself shows the fault."""

@@ -1,4 +1,4 @@
-"""Real time and ordering: what happens in a ROS callback, and what queues up behind it."""
+"""Detects ROS callbacks that block, and unbounded queues on a control path."""
 
 import ast
 import re
@@ -87,7 +87,7 @@ def blocking_callback(module: Module) -> Iterator[Hit]:
 
 
 def _is_switched_off(scope: Scope, call: ast.Call) -> bool:
-    """Whether it stands under `if debug:`, after `debug = False`."""
+    """Return whether `call` is under a condition such as `if debug:`, after `debug = False`."""
     return any(
         isinstance(above, ast.If)
         and getattr(scope.value(above.test), "value", None) is False
@@ -115,7 +115,7 @@ def _calls_service(module: Module, call: ast.Call) -> bool:
 
 
 def unbounded_queue(module: Module) -> Iterator[Hit]:
-    """A queue counts as on a control path if its name says so, or a ROS callback fills it."""
+    """Find unbounded queues that have a control-related name, or that a ROS callback fills."""
     filled = {
         ast.unparse(call.func.value)
         for callback in _callbacks(module)
@@ -147,7 +147,7 @@ def unbounded_queue(module: Module) -> Iterator[Hit]:
 
 
 def _is_trimmed(module: Module, queue: str) -> bool:
-    """Whether its length is compared with something, or a loop drains it."""
+    """Return whether the length of `queue` is compared with a bound, or a loop drains it."""
     for scope in module.scopes:
         for node in scope.all(ast.Compare):
             is_length = ast.unparse(node.left) in (f"len({queue})", f"{queue}.qsize()")

@@ -1,4 +1,4 @@
-"""Real time: which clock measures an interval, and what a late loop does."""
+"""Detects intervals that are measured on the wall clock, and loops that catch up on missed ticks."""
 
 import ast
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _CLOCKS = {"time", "monotonic", "perf_counter", "time_ns", "monotonic_ns", "now"
 
 
 def wall_clock_interval(module: Module) -> Iterator[Hit]:
-    """Both ends must be read here: a file's or a message's time can only be compared by the wall."""
+    """Find intervals with both ends read from the wall clock. Other stamps may need that clock."""
     shared = {
         ast.unparse(target)
         for scope in module.scopes
@@ -39,7 +39,7 @@ def wall_clock_interval(module: Module) -> Iterator[Hit]:
 
 
 def _is_wall(scope: Scope, node: ast.expr, shared: set[str]) -> bool:
-    """Whether `node` is a moment on the wall clock, such as `time.time() + timeout`."""
+    """Return whether `node` is a time on the wall clock, such as `time.time() + timeout`."""
     if isinstance(node, ast.Name | ast.Attribute) and (
         ast.unparse(node) in shared
         and (isinstance(node, ast.Attribute) or not scope.last_write(node))
@@ -52,7 +52,7 @@ def _is_wall(scope: Scope, node: ast.expr, shared: set[str]) -> bool:
 
 
 def _steers(scope: Scope, node: ast.expr, depth: int = 3) -> bool:
-    """Whether the value decides something, rather than only being shown."""
+    """Return whether the value affects the program's behaviour, and is not only displayed."""
     for above in (node, *scope.module.ancestors(node)):
         if isinstance(above, ast.Compare) or last_name(getattr(above, "func", None)) == "sleep":
             return True
@@ -76,7 +76,7 @@ def _steers(scope: Scope, node: ast.expr, depth: int = 3) -> bool:
 
 
 def catch_up_loop(module: Module) -> Iterator[Hit]:
-    """A deadline that only ever advances by its period, in a loop that waits for it."""
+    """Find loops that wait for a deadline which only ever advances by one period."""
     for scope in module.scopes:
         for node in scope.nodes:
             if (deadline := _advanced(node)) is None or not isinstance(node, ast.stmt):
@@ -103,7 +103,7 @@ def catch_up_loop(module: Module) -> Iterator[Hit]:
 
 
 def _advanced(node: ast.AST) -> ast.expr | None:
-    """The `x` of `x += step` or `x = x + step`, unless the step is worked out on the spot."""
+    """Return the `x` of `x += step` or `x = x + step`, or None if the step is a product."""
     if isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Add):
         target, step = node.target, node.value
     elif (

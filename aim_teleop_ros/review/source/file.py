@@ -1,4 +1,4 @@
-"""Reviewing one Python file, and the comments that silence a finding in it."""
+"""Reviews one Python file, and reads the comments that silence findings in it."""
 
 import ast
 import io
@@ -64,7 +64,7 @@ def review_source(path: Path, angles: str, report: Report) -> None:
 
 
 def _span(module: Module, hit: Hit) -> range:
-    """The lines of the statement that a hit is in; of an `if` or a loop, those of its head."""
+    """Return the lines of the statement that holds `hit`, without the body of an `if` or a loop."""
     statement = module.statement(hit.node)
     body = getattr(statement, "body", None)
     last = body[0].lineno - 1 if body else statement.end_lineno or 0
@@ -72,11 +72,11 @@ def _span(module: Module, hit: Hit) -> range:
 
 
 def _parse(path: Path, lines: list[str], report: Report) -> ast.Module:
-    """The tree of `lines`, without the definitions that hold a syntax error."""
+    """Parse `lines`, leaving out each definition that has a syntax error."""
     lines, first, left_out = list(lines), "", set[int]()
     for _ in range(_MAX_REPAIRS):
         try:
-            with warnings.catch_warnings(action="ignore"):  # of escapes in others' strings
+            with warnings.catch_warnings(action="ignore"):  # such as invalid escape sequences
                 tree = ast.parse("\n".join(lines))
         except SyntaxError as error:
             first = first or f"{path}:{error.lineno}: syntax error: {error.msg}"
@@ -96,7 +96,7 @@ def _indent(line: str) -> str:
 
 
 def _block_around(lines: list[str], index: int) -> range:
-    """The function that holds line `index`, or else its top-level statement."""
+    """Return the lines of the function around line `index`, or else of its top-level statement."""
 
     def begins(line: str, depth: int) -> bool:
         return line.strip()[:1] not in "#)]}" and len(_indent(line)) <= depth
@@ -115,7 +115,7 @@ def _block_around(lines: list[str], index: int) -> range:
 
 
 def _silences(path: Path, source: str, report: Report) -> dict[tuple[int, str], str]:
-    """The reason given for each line and rule. A comment alone on its line is for the next."""
+    """Return the reason for each silenced (line, rule). A comment on its own line covers the next."""
     if not _SILENCE.search(source):
         return {}
     comments = {}

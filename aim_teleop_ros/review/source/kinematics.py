@@ -1,4 +1,4 @@
-"""Kinematics: a solver's verdict that nobody reads, and degrees where radians belong."""
+"""Detects a solver's `clamped` result that is never read, and degrees that are used as radians."""
 
 import ast
 import re
@@ -23,7 +23,7 @@ _ROUND_DEGREES = (30, 45, 60, 90, 120, 135, 180, 270, 360)
 
 
 def clamped_discarded(module: Module) -> Iterator[Hit]:
-    # The module's own functions that return `..., clamped`, and at which place.
+    # For each of the module's functions that returns `..., clamped`, the index of that value.
     places = {
         getattr(scope.root, "name", ""): index
         for scope in module.scopes
@@ -65,7 +65,7 @@ def _reads(scope: Scope, name: str) -> list[ast.Name]:
 
 
 def _goes_unread(scope: Scope, above: ast.AST) -> bool:
-    """Whether a result is used up in this function, which never mentions `clamped`."""
+    """Return whether a result stays inside this function, which never mentions `clamped`."""
     if any("clamped" in words(node) for node in ast.walk(scope.root)):
         return False
     if isinstance(above, ast.Assign):

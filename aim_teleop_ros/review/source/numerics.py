@@ -1,4 +1,4 @@
-"""Numerics: where rounding or a zero turns into NaN, or into a branch that is never taken."""
+"""Detects places where rounding or a zero gives NaN, or makes an exact comparison fail."""
 
 import ast
 import re
@@ -101,7 +101,7 @@ def _is_computed(scope: Scope, node: ast.expr) -> bool:
 
 
 def float_equality(module: Module) -> Iterator[Hit]:
-    """Comparing with zero is left alone: it is the exact guard for a division. So are asserts."""
+    """Find exact comparisons of computed floats. Asserts and comparisons with zero are allowed."""
     for scope in module.scopes:
         for node in scope.all(ast.Compare):
             sides = (node.left, node.comparators[0])
@@ -116,7 +116,7 @@ def float_equality(module: Module) -> Iterator[Hit]:
             inexact = any(
                 last_name(side) == "pi" or (float(number(side) or 0) * 4) % 1 for side in sides
             )
-            # A value that is compared with its own earlier self is asked whether it changed.
+            # Comparing a value with its earlier self is a valid test for change.
             computed = [_is_computed(scope, side) for side in sides]
             fixed = any(number(side) is not None for side in sides)
             if (
@@ -125,6 +125,6 @@ def float_equality(module: Module) -> Iterator[Hit]:
                 or (any(computed) and (fixed or isinstance(node.ops[0], ast.Eq)))
             ):
                 failure = (
-                    f"`{text(node)}` turns on the last bit of a float, so rounding decides it."
+                    f"`{text(node)}` depends on the last bit of a float, so rounding decides it."
                 )
                 yield Hit("float-equality", node, failure)

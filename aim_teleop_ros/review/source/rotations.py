@@ -1,4 +1,4 @@
-"""Frames: the order of a quaternion's parts, and the convention of Euler angles."""
+"""Detects mix-ups in the order of a quaternion's components, and in Euler angle conventions."""
 
 import ast
 import re
@@ -53,7 +53,7 @@ def _named_order(node: ast.expr) -> str | None:
 
 
 def _part(scope: Scope, node: ast.expr) -> str:
-    """Which of w, x, y and z `node` is, or "?"."""
+    """Return which of "w", "x", "y" and "z" `node` is, or "?" if the code does not show it."""
     node = unwrapped(node)
     if isinstance(node, ast.Subscript) and (index := number(node.slice)) in range(-4, 4):
         return (_order(scope, node.value) or "????")[int(index or 0)]
@@ -62,7 +62,7 @@ def _part(scope: Scope, node: ast.expr) -> str:
 
 
 def _order(scope: Scope, node: ast.expr) -> str | None:
-    """The order of the quaternion `node`, if the text says."""
+    """Return the component order of the quaternion `node`, or None if the code does not show it."""
     if order := _named_order(unwrapped(node)):
         return order
     node = scope.value(node)
@@ -80,7 +80,7 @@ def quaternion_order(module: Module) -> Iterator[Hit]:
     def mixed(node: ast.expr, given: str | None, wanted: str | None) -> Iterator[Hit]:
         if given in _ORDERS and wanted in _ORDERS and given != wanted:
             failure = f"`{text(node)}` is {given} but is read as {wanted}"
-            yield Hit("quaternion-order", node, f"{failure}: no rotation becomes a half turn.")
+            yield Hit("quaternion-order", node, f"{failure}: the identity becomes a half turn.")
 
     for scope in module.scopes:
         parts = [(last_name(t), v) for t, v in scope.assignments if isinstance(t, ast.Attribute)]
@@ -107,7 +107,7 @@ def quaternion_order(module: Module) -> Iterator[Hit]:
 
 
 def _negated(node: ast.AST) -> ast.expr | None:
-    """The `x` of `-x`, `-1 * x` or `x * -1`."""
+    """Return the `x` of `-x`, `-1 * x` or `x * -1`, or None for any other expression."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
         return node.operand
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
@@ -119,7 +119,7 @@ def _negated(node: ast.AST) -> ast.expr | None:
 
 
 def _signed(scope: Scope, node: ast.expr) -> tuple[bool, ast.expr]:
-    """Whether `node` is negated, and what is left of it without the sign and unit conversions."""
+    """Return whether `node` is negated, and the expression without its sign and unit conversions."""
     node = unwrapped(node)
     if inner := _negated(node):
         negative, rest = _signed(scope, inner)
@@ -139,7 +139,7 @@ def _axis(node: ast.expr) -> str:
 
 
 def _sequence(module: Module, call: ast.Call) -> tuple[str, list[ast.expr] | None] | None:
-    """An Euler call's axes in SciPy's spelling, and the angles that go in, if any do."""
+    """Return an Euler call's axes in SciPy's notation, and its angle arguments if it has any."""
     name = module.called(call).rpartition(".")[2]
     if name in ("from_euler", "as_euler"):
         given = argument(call, 0, "seq")
@@ -155,14 +155,14 @@ def _sequence(module: Module, call: ast.Call) -> tuple[str, list[ast.expr] | Non
         return None
     if name not in ("from_euler", "as_euler"):
         if not any(library.match(module.called(call)) for library in _LIBRARIES.values()):
-            return None  # Someone's own function, whose arguments may come in any order.
+            return None  # A user's own function may take its arguments in any order.
         axes = axes[1:].upper() if axes.startswith("r") else axes[1:]
     # Other sequences are chosen on purpose, as for a camera's frame, where yaw is about y.
     return (axes, angles) if axes.lower() in ("xyz", "zyx") else None
 
 
 def _going_in(scope: Scope, given: list[ast.expr]) -> tuple[str, list[bool]]:
-    """The axes that the angles are named for, and whether each that is not 0 is negated."""
+    """Return the axes that the `given` angles are named for, and which non-zero ones are negated."""
     negative = False
     if len(given) == 1:
         negative, whole = _signed(scope, given[0])
@@ -175,7 +175,7 @@ def _going_in(scope: Scope, given: list[ast.expr]) -> tuple[str, list[bool]]:
 
 
 def _coming_out(scope: Scope, call: ast.Call) -> tuple[str, list[bool]]:
-    """As `_going_in`, for the angles that `call` returns."""
+    """Return the same as `_going_in`, but for the angles that `call` returns."""
     negative, target = False, None
     for above in scope.module.ancestors(call):
         negative ^= _negated(above) is not None

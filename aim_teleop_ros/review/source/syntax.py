@@ -1,4 +1,4 @@
-"""A parsed module, and the questions that the rules ask of it."""
+"""Wraps a parsed Python module with the queries that the rules need."""
 
 import ast
 import re
@@ -20,18 +20,18 @@ class Hit(NamedTuple):
 
 
 def text(node: ast.AST) -> str:
-    """`node` as source, shortened to suit a message."""
+    """Return `node` as source code, shortened to fit in a message."""
     source = ast.unparse(node)
     return source if len(source) <= 50 else source[:47] + "..."
 
 
 def last_name(node: ast.AST | None) -> str:
-    """`c` of `a.b.c`, or of `c`."""
+    """Return the last name in a dotted expression, such as "c" for `a.b.c`."""
     return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
 
 
 def words(node: ast.AST | None) -> list[str]:
-    """The lower-case words of a name in snake or camel case, or of the key in `a["name"]`."""
+    """Return the lower-case words in a snake-case or camel-case name, or in the key of `a["name"]`."""
     name = last_name(node)
     if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
         name = str(node.slice.value)
@@ -45,7 +45,7 @@ def argument(call: ast.Call, position: int | None, *names: str) -> ast.expr | No
 
 
 def number(node: ast.AST | None) -> float | None:
-    """The value of a numeric literal, signed or not."""
+    """Return the value of a numeric literal, with its sign, or None for any other node."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
         return None if (value := number(node.operand)) is None else -value
     if isinstance(node, ast.Constant) and type(node.value) in (int, float):
@@ -54,7 +54,7 @@ def number(node: ast.AST | None) -> float | None:
 
 
 def unwrapped(node: ast.expr) -> ast.expr:
-    """`node` without the calls that only change its container: np.array(x), x.copy(), float(x)."""
+    """Strip the calls that only change a value's container, such as np.array(x) and x.copy()."""
     while isinstance(node, ast.Call):
         name = last_name(node.func)
         if node.args and name in ("array", "asarray", "tensor", "list", "tuple", "float"):
@@ -67,13 +67,13 @@ def unwrapped(node: ast.expr) -> ast.expr:
 
 
 def elements(node: ast.expr | None) -> list[ast.expr]:
-    """The items of a list or tuple that is written out; otherwise none."""
+    """Return the items of a list or tuple literal, or an empty list for any other node."""
     node = None if node is None else unwrapped(node)
     return node.elts if isinstance(node, ast.List | ast.Tuple) else []
 
 
 class Scope:
-    """The code of one function, or of the module itself, without the functions inside it."""
+    """The code of one function, or of the module's top level, without any nested functions."""
 
     def __init__(self, module: "Module", root: ast.AST) -> None:
         self.module, self.root = module, root
@@ -89,12 +89,12 @@ class Scope:
 
     @cached_property
     def calls(self) -> list[tuple[ast.Call, str]]:
-        """Each call, with the full name of what it calls."""
+        """Each call in the scope, with the full name of the function that it calls."""
         return [(call, self.module.full_name(call.func)) for call in self.all(ast.Call)]
 
     @cached_property
     def assignments(self) -> list[tuple[ast.expr, ast.expr]]:
-        """Each target and its value. `a, b = x, y` counts as a whole, and as two more."""
+        """Each assignment's target and value. `a, b = x, y` gives the whole, and also each pair."""
         found = []
         for node in self.nodes:
             if isinstance(node, ast.Assign):
@@ -117,7 +117,7 @@ class Scope:
         return writes
 
     def last_write(self, node: ast.expr) -> ast.expr | None:
-        """Where the variable `node` was last changed before the statement that reads it."""
+        """Return the last write to the variable `node` before the statement that reads it, or None."""
         if not isinstance(node, ast.Name | ast.Attribute):
             return None
         reader = self.module.statement(node)
@@ -129,14 +129,14 @@ class Scope:
         return next(earlier, None)
 
     def value(self, node: ast.expr) -> ast.expr:
-        """What was last assigned to the variable `node`, if the text says; otherwise `node`."""
+        """Return the expression last assigned to the variable `node`, or `node` itself if unknown."""
         node = unwrapped(node)
         write = self.last_write(node)
         assigned = next((value for target, value in self.assignments if target is write), None)
         return node if assigned is None else self.value(assigned)
 
     def tests(self, *nodes: ast.expr) -> bool:
-        """Whether a condition anywhere in this scope looks at one of `nodes`."""
+        """Return whether any condition in this scope involves one of `nodes`."""
         return any(ast.unparse(node) in self._tested for node in nodes)
 
     @cached_property
@@ -176,13 +176,13 @@ class Module:
         self.scopes = [Scope(self, root) for root in roots]
 
     def full_name(self, node: ast.AST) -> str:
-        """A dotted name with its import resolved: `np.cos` is numpy.cos."""
+        """Return a dotted name with its import resolved, such as "numpy.cos" for `np.cos`."""
         if isinstance(node, ast.Attribute):
             return f"{self.full_name(node.value)}.{node.attr}"
         return self._imports.get(node.id, node.id) if isinstance(node, ast.Name) else "?"
 
     def called(self, node: ast.AST) -> str:
-        """The full name of what `node` calls, if it is a call."""
+        """Return the full name of the function that `node` calls, or "" if it is not a call."""
         return self.full_name(node.func) if isinstance(node, ast.Call) else ""
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:

@@ -1,1 +1,1 @@
-"""Drafting a profile from a URDF alone."""
+"""Drafts a robot's profile from its URDF alone."""

@@ -1,4 +1,4 @@
-"""Telling which joints are arms, from the shape of the tree and the lengths in it."""
+"""Identifies a robot's arms from the structure and the link lengths of its kinematic tree."""
 
 import itertools
 import re
@@ -15,7 +15,7 @@ from aim_teleop_ros.robot.urdf import Joint
 Chain = tuple[Joint, ...]
 
 FEWEST, MOST = 5, 7  # joints in an arm
-_FINGER_SHARE = 0.3  # of its limb's length, at most, for the joints of a finger
+_FINGER_SHARE = 0.3  # a finger's joints span at most this fraction of its limb's length
 _FINGER_TRAVEL = 0.15  # m, at most
 _JAW_TRAVEL = 3.2  # rad, at most
 _FULL_TURN = 6.2  # rad, as makers round it
@@ -27,12 +27,12 @@ def _length(skeleton: Skeleton, chain: Chain) -> float:
 
 
 def _is_a_jaw(skeleton: Skeleton, chain: Chain) -> bool:
-    """Whether the last joint of a plain chain is a lone finger rather than a wrist."""
+    """Return whether the last joint of an unbranched chain moves a single finger, and not a wrist."""
     joint, rest = chain[-1], skeleton.rest
     travel = joint.upper - joint.lower
     if joint.kind == "prismatic":
         return travel < _FINGER_TRAVEL
-    # A jaw may have no limits, or only its motor's. Its shape then tells, if an arm would remain.
+    # A jaw may have no limits, or its motor's. Its shape then decides, if enough joints remain.
     if travel > _JAW_TRAVEL and (travel < _FULL_TURN or len(chain) == FEWEST):
         return False
     pivot = np.array(rest[joint.child].p)
@@ -42,7 +42,7 @@ def _is_a_jaw(skeleton: Skeleton, chain: Chain) -> bool:
     if np.linalg.norm(onward) < 0.005:
         onward = pivot - rest[chain[-2].child].p
     if abs(onward @ axis) >= 0.8 * np.linalg.norm(onward):
-        return False  # It rolls.
+        return False  # It is a roll joint.
     # A jaw swings to one side of where it shuts, or has a fixed finger that reaches as far as it.
     if travel < 2.3 and min(abs(joint.lower), abs(joint.upper)) < 0.25 * travel:
         return True
@@ -54,7 +54,7 @@ def _is_a_jaw(skeleton: Skeleton, chain: Chain) -> bool:
 
 
 def _limbs(skeleton: Skeleton) -> list[Chain]:
-    """The free joints from the root to the end of each branch, less those of any hand."""
+    """Return the chain of independent joints from the root to each branch's end, without fingers."""
     limbs: dict[str, Chain] = {}
     pending: list[tuple[str, Chain]] = [(skeleton.urdf.root, ())]
     while pending:
@@ -76,7 +76,7 @@ def _limbs(skeleton: Skeleton) -> list[Chain]:
 
 
 def _leads_to_a_palm(skeleton: Skeleton, onward: list[Joint]) -> bool:
-    """Whether one branch is the rest of a wrist, and the others only such as a camera's mount."""
+    """Return whether one branch continues the wrist, while the others are only mounts."""
     counts = sorted(len(skeleton.beyond(joint.child)) for joint in onward)
     return counts[-1] >= 3 and counts[-2] == 0
 
@@ -87,9 +87,10 @@ def _without_lone_finger(skeleton: Skeleton, chain: Chain) -> Chain:
 
 
 def _own_joints(limbs: list[Chain]) -> list[Chain]:
-    """A joint that carries two limbs, such as a waist's, belongs to neither.
+    """Remove from each limb the joints that it shares with another limb, such as a waist's.
 
-    A stub, such as a screen's or a camera's mount, counts only if the limb is too long for an arm.
+    A short branch, such as a camera's mount, counts as a limb only if the other is too long for an
+    arm.
     """
     uses = Counter(joint.name for limb in limbs for joint in limb)
     alone = [tuple(joint for joint in limb if uses[joint.name] == 1) for limb in limbs]
@@ -103,7 +104,7 @@ def _own_joints(limbs: list[Chain]) -> list[Chain]:
 
 
 def _without_legs(skeleton: Skeleton, limbs: list[Chain]) -> list[Chain]:
-    """A leg begins lower and ends lower than a pair of other limbs; a neck is short."""
+    """Drop short limbs, such as a neck, and legs, which begin and end below two other limbs."""
     longest = max((_length(skeleton, limb) for limb in limbs), default=0.0)
     limbs = [each for each in limbs if len(each) > 2 and _length(skeleton, each) > 0.35 * longest]
     heights = np.array([[skeleton.rest[each[i].child].p[2] for i in (0, -1)] for each in limbs])
@@ -125,7 +126,7 @@ def _chain_to(skeleton: Skeleton, tool: str, limbs: list[Chain]) -> Chain:
 
 
 def _from_its_first_joint(skeleton: Skeleton, chain: Chain, answers: Answers) -> Chain:
-    """Less a rail, a lift or a mobile base."""
+    """Return `chain` without the joints of any rail, lift or mobile base that carries the arm."""
     whole = tuple(filter(is_free, skeleton.urdf.chains[chain[-1].child]))
     for index, joint in enumerate(whole):
         if joint.name in answers.first_joints:
@@ -145,13 +146,13 @@ def _from_its_first_joint(skeleton: Skeleton, chain: Chain, answers: Answers) ->
 
 
 def _side(skeleton: Skeleton, chain: Chain) -> tuple[bool, float]:
-    """Left sorts first. Only a name can say which side is left, where a robot does not face x."""
+    """Return a sort key that puts the left arm first. Names count first, as a robot may not face x."""
     is_left = re.search(r"left|(^|_)l(_|$)|(?-i:^L[A-Z_])", chain[-1].name, re.IGNORECASE)
     return not is_left, -skeleton.rest[chain[1].child].p[1]
 
 
 def find_arms(skeleton: Skeleton, answers: Answers) -> list[Chain]:
-    """One or two, the left first."""
+    """Return the joints of one or two arms, the left one first. Raises TeleopError if it cannot."""
     urdf, limbs = skeleton.urdf, _own_joints(_limbs(skeleton))
     for name in answers.first_joints:
         if name not in urdf.joints:

@@ -1,4 +1,4 @@
-"""Capsules around the arms, and around as much of the body as they can reach."""
+"""Fits collision capsules around the arms, and around the parts of the body that they can reach."""
 
 import itertools
 import math
@@ -15,9 +15,9 @@ from aim_teleop_ros.robot.drafting.skeleton import Skeleton
 from aim_teleop_ros.robot.model import Robot
 from aim_teleop_ros.robot.profile import Arm, Capsule
 
-# Beyond one for each body. Every capsule is measured against most others in every tick.
+# These are capsules beyond one per body. They are few, because every tick checks most pairs.
 _SPARE_FOR_AN_ARM, _SPARE_FOR_A_HAND, _SPARE_FOR_THE_BODY = 4, 2, 5
-_MOST_BODIES = 24  # besides the arms'; the nearest to them
+_MOST_BODIES = 24  # the number of bodies nearest to the arms that get capsules
 _TIP = 0.015  # m of the fingers that get capsules of their own, which can then be thin
 _NEAR, _USUAL = 0.002, 0.01  # m of clearance
 _LARGEST = 1.0  # m of radius
@@ -34,8 +34,8 @@ class Drafter:
         self.poses = robot.urdf.poses(robot.home)
 
     def _capsules(self, body: str, fits: list[Fit], clearance: float = _USUAL) -> list[Capsule]:
-        """On a link that has a shape, since one that has none is drawn as its capsules."""
-        # Control holds a finger's capsules where they are at home, so a finger may carry the palm's.
+        """Attach `fits` to a link that has a shape, because a link without one is drawn as its capsules."""
+        # The controller keeps finger capsules at their home pose, so a finger can hold the palm's.
         bodies = [body, *(joint.child for joint in self.skeleton.beyond(body))]
         links = self.skeleton.links[next(filter(self.skeleton.has_shapes, bodies))]
         link = max(links, key=lambda x: len(self.skeleton.link_surface(x)))
@@ -45,7 +45,7 @@ class Drafter:
                 link,
                 _rounded(back.apply(tuple(fit.start.tolist()))),
                 _rounded(back.apply(tuple(fit.end.tolist()))),
-                min(_LARGEST, math.ceil(1e4 * fit.radius + 1) / 1e4),  # with what rounding moves
+                min(_LARGEST, math.ceil(1e4 * fit.radius + 1) / 1e4),  # allows for rounding
                 clearance,
             )
             for fit in fits
@@ -85,7 +85,7 @@ class Drafter:
         return np.concatenate(parts)
 
     def hand(self, arm: Arm) -> list[Capsule]:
-        """Control takes the fingers to be part of the palm, so it gets all that they sweep."""
+        """Return capsules around the palm and the fingers' whole sweep, which control treats as rigid."""
         palm, fingers, surface = self._palm(arm), self._fingers(arm), self.hand_surface(arm)
         if not len(surface):
             return []
@@ -108,7 +108,7 @@ class Drafter:
         return urdf.poses(free)
 
     def is_unknown(self, body: str) -> bool:
-        """Whether it has no shape, or has a link with meshes of which none can be read."""
+        """Return whether `body` has no shape, or has a link whose meshes are all unreadable."""
         for link in map(self.robot.urdf.links.__getitem__, self.skeleton.links[body]):
             own = [shape for shape in link.visuals + link.collisions if shape.kind == "mesh"]
             if own and not meshes.usable(own) and not meshes.usable(link.collisions):
@@ -116,7 +116,7 @@ class Drafter:
         return not self.skeleton.has_shapes(body)
 
     def bones(self, arm: Arm) -> list[Capsule]:
-        """Guesses for the links whose shapes are unknown, as thick as the arm's length suggests."""
+        """Guess capsules for the links whose shapes are unknown, with radii scaled to the arm's length."""
         links = [self.robot.urdf.joints[name].child for name in arm.joints] + [arm.tool]
         is_bare = not any(map(self.skeleton.has_shapes, links[:-1]))
         capsules = []
@@ -163,7 +163,7 @@ class Drafter:
         return self.poses[self.robot.urdf.joints[arm.joints[0]].child].p
 
     def trunk(self) -> list[Capsule]:
-        """A guess at what stands under the shoulders, if its shape is unknown."""
+        """Guess a capsule for the body below the shoulders, if its shape is unknown."""
         arms = list(self.robot.arms.values())
         link = self.robot.urdf.joints[arms[0].joints[0]].parent
         if not self.is_unknown(self.skeleton.body_of[link]):
@@ -182,7 +182,7 @@ def _outline(surface: np.ndarray) -> np.ndarray:
 
 
 def crowded_capsule(robot: Robot) -> Capsule | None:
-    """One at a shoulder that is so near the other arm at home that neither arm could move."""
+    """Return a shoulder capsule that is too near the other arm at home for it to move, or None."""
     pairs = Clearance(robot).pairs
     pairs = pairs[pairs["distance"] < CLEARANCE]
     shoulders = {name for arm in robot.arms.values() for name in arm.joints[:2]}

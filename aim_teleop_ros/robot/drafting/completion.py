@@ -1,4 +1,4 @@
-"""Adding capsules for whatever a profile's own capsules leave out of an arm.
+"""Adds capsules for the parts of an arm that its profile's capsules do not enclose.
 
 Control knows a link only by its capsules, so a shape outside them could touch an obstacle unseen.
 """

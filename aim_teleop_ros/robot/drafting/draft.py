@@ -1,4 +1,4 @@
-"""A whole profile, and its text."""
+"""Drafts a complete profile, and formats it as YAML."""
 
 from collections.abc import Mapping
 
@@ -26,15 +26,15 @@ _HEADER = """\
 
 
 def draft_arms(urdf: Urdf, urdf_path: str, answers: Answers) -> Profile:
-    """A profile with no capsules and no home."""
+    """Return a profile that has the arms, tools and grippers, but no capsules and no home pose."""
     skeleton = Skeleton(urdf)
     chains = find_arms(skeleton, answers)
     beyond = [joint for chain in chains for joint in skeleton.beyond(chain[-1].child)]
     valid = [j.name for j in beyond if j.mimic is None and j.lower < j.upper]
     for name in answers.closed:
         if name not in valid:
-            cure = expected(name, valid) if valid else "there is none"
-            raise TeleopError(f"--closed {name} is no finger's joint; {cure}")
+            advice = expected(name, valid) if valid else "there is none"
+            raise TeleopError(f"--closed {name} is no finger's joint; {advice}")
     arms, frames, mimics = {}, {}, dict[str, Coupling]()
     for arm_id, side, chain in zip("LR", ("left", "right"), chains, strict=False):
         fingers = find_fingers(skeleton, chain[-1].child, answers)
@@ -53,7 +53,7 @@ def draft_arms(urdf: Urdf, urdf_path: str, answers: Answers) -> Profile:
 def draft_profile(
     urdf: Urdf, urdf_path: str, xacro_args: Mapping[str, str], answers: Answers
 ) -> Profile:
-    """`urdf_path` is the description's path as the profile is to give it."""
+    """Return a complete profile for `urdf`. The profile refers to the URDF as `urdf_path`."""
     profile = replace(draft_arms(urdf, urdf_path, answers), xacro_args=dict(xacro_args))
     profile = replace(profile, capsules=draft_capsules(build_robot(profile, urdf, urdf_path)))
     profile = replace(profile, home=draft_home(build_robot(profile, urdf, urdf_path)))

@@ -1,4 +1,4 @@
-"""A few capsules that together enclose a surface, in as little volume as can be found quickly."""
+"""Encloses a surface in a few capsules, with as little volume as a quick search can find."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from aim_teleop_ros.robot import cutting
 
 _SAMPLES = 500
-_WORTHWHILE = 0.9  # of a capsule's volume, at most, for the two that replace it
+_WORTHWHILE = 0.9  # a capsule is split only if its halves have under this share of its volume
 
 
 class Fit(NamedTuple):
@@ -21,7 +21,7 @@ class Fit(NamedTuple):
         return math.pi * self.radius**2 * (math.dist(self.start, self.end) + 4 * self.radius / 3)
 
     def distances(self, points: np.ndarray) -> np.ndarray:
-        """From its axis to each."""
+        """Return the distance from the capsule's axis to each of `points`."""
         span = self.end - self.start
         shares = np.clip((points - self.start) @ span / max(span @ span, 1e-12), 0.0, 1.0)
         return np.linalg.norm(points - self.start - shares[:, None] * span, axis=1)
@@ -31,7 +31,7 @@ _Entry = tuple[float, int, Fit, list[tuple[np.ndarray, Fit]]]  # saving, owner, 
 
 
 def _along(points: np.ndarray, axes: np.ndarray, steps: int) -> Fit:
-    """The least capsule along the last of three `axes`."""
+    """Return the smallest capsule around `points` that is parallel to the last of the three `axes`."""
     flat, heights = points @ axes[:2].T, points @ axes[2]
     centre = (flat.min(axis=0) + flat.max(axis=0)) / 2
     best = (math.inf, centre)
@@ -40,7 +40,7 @@ def _along(points: np.ndarray, axes: np.ndarray, steps: int) -> Fit:
         best = min(best, (squares.max(), centre), key=lambda each: each[0])
         centre = centre + (flat[squares.argmax()] - centre) / (step + 6)
     squares = ((flat - best[1]) ** 2).sum(axis=1)
-    # A little more radius lets the ends be drawn in a long way.
+    # A slightly larger radius can allow a much shorter capsule.
     radii = math.sqrt(squares.max()) * np.array([1.0, 1.03, 1.08, 1.15, 1.25, 1.4]) + 1e-9
     slack = np.sqrt(radii[:, None] ** 2 - squares)
     lows = (heights + slack).min(axis=1)
@@ -81,7 +81,7 @@ def _halves(surface: np.ndarray) -> list[tuple[np.ndarray, Fit]]:
 
 
 def enclose(surfaces: list[np.ndarray], spare: int) -> list[list[Fit]]:
-    """For each surface, capsules around it. `spare` more than one each go where they save most."""
+    """Return capsules for each surface: one each, plus `spare` more where they save the most volume."""
 
     def entry(owner: int, surface: np.ndarray, fit: Fit) -> _Entry:
         halves = _halves(surface) if spare else []

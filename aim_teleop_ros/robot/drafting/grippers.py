@@ -1,4 +1,4 @@
-"""Telling a gripper's driven joints, and which way they close, from how far apart its fingers are."""
+"""Identifies a gripper's driven joints and closing direction from the gap between its fingertips."""
 
 import itertools
 import math
@@ -13,7 +13,7 @@ from aim_teleop_ros.robot.drafting.skeleton import Skeleton, far_end, is_free
 from aim_teleop_ros.robot.profile import Coupling, Gripper
 from aim_teleop_ros.robot.urdf import Joint
 
-_MOST_FINGERS, _MOST_JOINTS_IN_ONE = 3, 2  # that are free; with more it is a hand
+_MOST_FINGERS, _MOST_JOINTS_IN_ONE = 3, 2  # More joints make a dexterous hand.
 _NOTICEABLE = 0.002  # m
 _WIDEST = 1.4  # rad; a lone finger that is turned further only gets in the way
 
@@ -31,8 +31,8 @@ class _Tip(NamedTuple):
     root: np.ndarray  # where its finger begins, in the root
 
 
-class _Hand:
-    """The fingers that some `drivers` move."""
+class _GripperModel:
+    """Locates the tips of the fingers that the joints in `drivers` move."""
 
     def __init__(self, skeleton: Skeleton, palm: str, drivers: list[Joint]) -> None:
         self._skeleton, self._palm, self._joints = skeleton, palm, skeleton.beyond(palm)
@@ -45,7 +45,7 @@ class _Hand:
                 inside.update(each.name for each in finger)
                 self.tips.append(self._tip(finger, poses))
         if len(solid := [tip for tip in self.tips if skeleton.has_shapes(tip.body)]) > 1:
-            self.tips = solid  # The rest is a motor's shaft.
+            self.tips = solid  # The other tips are motor shafts.
         self.has_one_finger = len(self.tips) == 1
         if self.has_one_finger:  # It closes against a finger that is part of the palm.
             points = skeleton.points(palm, poses)
@@ -59,7 +59,7 @@ class _Hand:
         return {link: self._skeleton.urdf.pose_of(link, at) for b in bodies for link in links[b]}
 
     def _tip(self, finger: list[Joint], poses: Mapping[str, Pose]) -> _Tip:
-        """What is farthest from the finger's first joint, or for a slide, from the wrist."""
+        """Return the point farthest from the finger's first joint, or from the wrist if that slides."""
         first = finger[0]
         root = np.array(self._skeleton.rest[first.child].p)
         axis = np.array(quaternion.rotate(poses[first.child].wxyz, first.axis))
@@ -77,7 +77,7 @@ class _Hand:
         return np.array([pose_of(tip.body, at).apply(tuple(tip.point)) for tip in self.tips])
 
     def gap(self, positions: Mapping[str, float]) -> float:
-        """The mean distance between the tips; negative once they have passed each other."""
+        """Return the mean distance between the fingertips, which is negative once they have crossed."""
         places, roots = self.tips_at(positions), [tip.root for tip in self.tips]
         gaps = []
         for a, b in itertools.combinations(range(len(places)), 2):
@@ -102,7 +102,7 @@ def _limits(joint: Joint) -> tuple[float, float]:
 
 
 def _drivers(skeleton: Skeleton, palm: str) -> list[Joint]:
-    """Return the free joints, less a motor's or a sensor's that move nothing.
+    """Return the independent joints beyond `palm`, except those that move no shape.
 
     A joint with no limits counts only if it is alone. Among others, it is a linkage's pivot.
     """
@@ -117,11 +117,11 @@ def _drivers(skeleton: Skeleton, palm: str) -> list[Joint]:
     return drivers
 
 
-def _travel(hand: _Hand, joint: Joint) -> tuple[float, float] | None:
-    """Its positions when closed and when open, if the fingers' distance tells."""
+def _travel(hand: _GripperModel, joint: Joint) -> tuple[float, float] | None:
+    """Return the joint's closed and open positions, or None if the finger gap does not show them."""
     lower, upper = _limits(joint)
     if is_loose := joint.kind != "prismatic" and upper - lower > math.pi and lower < 0 < upper:
-        lower, upper = max(lower, -_WIDEST), min(upper, _WIDEST)  # Those are only its motor's.
+        lower, upper = max(lower, -_WIDEST), min(upper, _WIDEST)  # The URDF has the motor's limits.
     steps = np.linspace(lower, upper, 61)
     gaps = np.array([hand.gap({joint.name: step}) for step in steps])
     if abs(gaps[0] - gaps[-1]) < max(_NOTICEABLE, 0.2 * np.ptp(gaps)):
@@ -139,7 +139,7 @@ def _travel(hand: _Hand, joint: Joint) -> tuple[float, float] | None:
     return low, high
 
 
-def _stated_travel(hand: _Hand, joint: Joint, end: str) -> tuple[float, float]:
+def _stated_travel(hand: _GripperModel, joint: Joint, end: str) -> tuple[float, float]:
     """Return its positions when closed and when open, given the `end` toward which it closes."""
     if _has_limits(joint):
         return (joint.lower, joint.upper) if end == "lower" else (joint.upper, joint.lower)
@@ -153,7 +153,7 @@ def _options(joint: Joint) -> list[str]:
 
 
 def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | None:
-    """None if `palm` carries no gripper that one number can drive."""
+    """Return the gripper on `palm`, or None if it has none that a single value can drive."""
     joints = skeleton.beyond(palm)
     said = [joint for joint in joints if joint.name in answers.closed]
     drivers = [j for j in said if answers.closed[j.name] != "none"]
@@ -167,7 +167,7 @@ def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | N
         if len(drivers) > _MOST_FINGERS or max(depths, default=0) > _MOST_JOINTS_IN_ONE:
             drivers = []
     travels: dict[str, tuple[float, float]] = {}
-    hand = _Hand(skeleton, palm, drivers)
+    hand = _GripperModel(skeleton, palm, drivers)
     for joint in drivers:
         end = answers.closed.get(joint.name)
         travel = None if end else _travel(hand, joint)
@@ -182,14 +182,16 @@ def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | N
         if not said and (free := [j for j in joints if is_free(j)]):
             answers.note(
                 f"the joints beyond {palm} ({', '.join(j.name for j in free[:4])}"
-                f"{', ...' if len(free) > 4 else ''}) make no gripper that it can tell; to have "
+                f"{', ...' if len(free) > 4 else ''}) are not recognised as a gripper; to have "
                 "`grip` drive some, name each with --closed JOINT=lower or --closed JOINT=upper"
             )
         return None
     return _fingers(skeleton, hand, travels)
 
 
-def _fingers(skeleton: Skeleton, hand: _Hand, travels: dict[str, tuple[float, float]]) -> Fingers:
+def _fingers(
+    skeleton: Skeleton, hand: _GripperModel, travels: dict[str, tuple[float, float]]
+) -> Fingers:
     first, (closed, opened) = next(iter(travels.items()))
     mimics = {}
     for name, (own_closed, own_opened) in travels.items():
@@ -201,7 +203,7 @@ def _fingers(skeleton: Skeleton, hand: _Hand, travels: dict[str, tuple[float, fl
     gripper = Gripper(driven, closed, opened, min(skeleton.urdf.joints[first].speed, 20.0))
     tips = hand.tips_at({name: travel[0] for name, travel in travels.items()})
     roots = np.array([tip.root for tip in hand.tips])
-    # A linkage has short bars beside its fingers, which are no part of where they meet.
+    # A linkage's short bars are ignored when finding where the fingers meet.
     lengths = np.linalg.norm(tips - roots.mean(axis=0), axis=1)
     longest = tips[lengths >= 0.8 * lengths.max()] if len(tips) > 2 else tips
     return Fingers(gripper, mimics, longest.mean(axis=0), roots.mean(axis=0))

@@ -1,4 +1,4 @@
-"""A home pose that is well conditioned, far from limits and obstacles, and has the tools in front."""
+"""Finds a home pose that is well conditioned, clear of limits and obstacles, with the tools in front."""
 
 import math
 import random
@@ -12,12 +12,10 @@ from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.model import Robot
 
 _TRIES = 2000
-_STARTS = (
-    8  # that are improved, since the best at first often has its wrist or its base wound round
-)
+_STARTS = 8  # Several are refined, because the best random pose often has a wound-up joint.
 
 
-class _Judge:
+class _PoseCost:
     def __init__(self, robot: Robot, arm_id: str, home: dict[str, float]) -> None:
         self._robot, self._arm, self._home = robot, robot.arms[arm_id], home
         self._kinematics, self._clearance = Kinematics(robot), Clearance(robot, trust_home=False)
@@ -87,7 +85,9 @@ def _elbow_rise(points: list[vector.Vector]) -> float:
     return max(bends, key=vector.norm, default=vector.ZERO)[2]
 
 
-def _improved(judge: _Judge, best: list[float], chance: random.Random, tries: int) -> list[float]:
+def _improved(
+    judge: _PoseCost, best: list[float], chance: random.Random, tries: int
+) -> list[float]:
     lowest = judge.cost(best)
     for attempt in range(tries):
         spread = 0.6 * 0.05 ** (attempt / tries)
@@ -101,10 +101,10 @@ def _improved(judge: _Judge, best: list[float], chance: random.Random, tries: in
 
 
 def draft_home(robot: Robot) -> dict[str, float]:
-    """A seeded random search, so the same URDF always gives the same home."""
+    """Return home joint positions from a seeded random search, so the result is repeatable."""
     home: dict[str, float] = {}
     for arm_id, arm in robot.arms.items():
-        judge, chance = _Judge(robot, arm_id, robot.home | home), random.Random(0)
+        judge, chance = _PoseCost(robot, arm_id, robot.home | home), random.Random(0)
         tried = ([chance.triangular(*span) for span in judge.spans] for _ in range(_TRIES))
         starts = sorted(tried, key=judge.cost)[:_STARTS]
         best = min((_improved(judge, each, chance, _TRIES // 5) for each in starts), key=judge.cost)

@@ -1,4 +1,4 @@
-"""What the user has said in advance, and how to ask for the rest."""
+"""Holds the answers that the user gave as flags, and a way to ask the remaining questions."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class Question(NamedTuple):
 @dataclass(frozen=True)
 class Answers:
     ask: Callable[[Question], Sequence[int]]  # returns the indexes of the options chosen
-    note: Callable[[str], None]  # takes what the user should know of the draft
+    note: Callable[[str], None]  # shows the user a remark about the draft
     tools: Sequence[str] = ()  # links
     first_joints: Sequence[str] = ()
     closed: Mapping[str, str] = field(default_factory=dict)  # "lower", "upper" or "none", by joint

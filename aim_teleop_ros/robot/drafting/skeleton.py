@@ -1,4 +1,4 @@
-"""A URDF as rigid bodies between moving joints, with the points that say where each body is."""
+"""Groups a URDF's links into the rigid bodies between its moving joints."""
 
 import math
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ def _surface(shape: Shape) -> np.ndarray:
 
 
 class Skeleton:
-    """A body is named for its first link. Poses and points are in the URDF's root."""
+    """A URDF's rigid bodies, each named after its first link. Poses are in the URDF's root frame."""
 
     def __init__(self, urdf: Urdf) -> None:
         self.urdf = urdf
@@ -43,7 +43,7 @@ class Skeleton:
 
     @cached_property
     def spans(self) -> dict[str, float]:
-        """For each body, the metres along the longest run of joints from its own."""
+        """The length, in metres, of the longest chain of joints that starts at each body."""
         spans: dict[str, float] = {}
         for body, joints in reversed(self.joints_on.items()):
             runs = (self.distance(body, each.child) + spans[each.child] for each in joints)
@@ -54,14 +54,14 @@ class Skeleton:
         return math.dist(self.rest[link].p, self.rest[other].p)
 
     def beyond(self, body: str) -> list[Joint]:
-        """Every moving joint that it carries, directly or not; parents come first."""
+        """Return every moving joint that `body` carries, directly or not, with parents first."""
         joints = list(self.joints_on[body])
         for joint in joints:
             joints += self.joints_on[joint.child]
         return joints
 
     def link_surface(self, link: str) -> np.ndarray:
-        """The triangles of all its shapes, in its own frame."""
+        """Return the triangles of all of the link's shapes, in the link's frame."""
         if link not in self._surfaces:
             own = self.urdf.links[link]
             shapes = {(s.kind, s.size, s.link_from_shape, s.file): s for s in own.visuals}
@@ -78,7 +78,7 @@ class Skeleton:
         return np.concatenate([convex.moved(poses[x], self.link_surface(x)) for x in links])
 
     def points(self, body: str, poses: Mapping[str, Pose]) -> np.ndarray:
-        """Of its shapes; or if it has none, its frames, or else what its centre of mass suggests."""
+        """Return points that outline `body`: from its shapes, or else its frames or centre of mass."""
         if self.has_shapes(body):
             return self.surface(body, poses).reshape(-1, 3)
         frames = [poses[link].p for link in self.links[body]]
@@ -89,6 +89,6 @@ class Skeleton:
 
 
 def far_end(points: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """The middle of those of `points` that are within a tenth of being the farthest."""
+    """Return the centre of the points whose `distances` are in the top tenth of their range."""
     far = points[distances >= distances.max() - 0.1 * np.ptp(distances) - 1e-9]
     return (far.min(axis=0) + far.max(axis=0)) / 2

@@ -1,4 +1,4 @@
-"""Telling where an arm's tool point is, and which way it points."""
+"""Identifies the position and the direction of an arm's tool point."""
 
 import numpy as np
 
@@ -26,14 +26,14 @@ def _nearest_axis(pose: Pose, direction: np.ndarray) -> np.ndarray:
 
 
 def _outward(skeleton: Skeleton, chain: Chain, fingers: Fingers | None) -> np.ndarray:
-    """The unit vector from the wrist through the hand, in the root."""
+    """Return the unit vector from the wrist through the hand, in the root frame."""
     rest, palm = skeleton.rest, chain[-1].child
     points = skeleton.points(palm, rest)
     knuckles = [rest[joint.child].p for joint in skeleton.joints_on[palm]]
     frames = [rest[link].p for link in skeleton.links[palm]]
     points = np.concatenate([points, frames + knuckles])
     hand = fingers.meeting if fingers else (points.min(axis=0) + points.max(axis=0)) / 2
-    # A flange's own shape may lie behind its frame, so the view is from the joint before.
+    # A flange's shape may lie behind its frame, so the direction is taken from an earlier joint.
     lines = [hand - rest[joint.child].p for joint in reversed(chain[:-1])]
     line = next((each for each in lines if np.linalg.norm(each) > 0.02), np.array(vector.Z))
     axis = np.array(quaternion.rotate(rest[palm].wxyz, chain[-1].axis))
@@ -45,7 +45,7 @@ def _outward(skeleton: Skeleton, chain: Chain, fingers: Fingers | None) -> np.nd
 
 
 def _best_frame(skeleton: Skeleton, links: list[str], outward: np.ndarray) -> str:
-    """Of links at much the same place: one whose z is outward, that is only a frame, and last."""
+    """Choose among nearby `links`. Prefer z pointing outward, then no shape, then the deepest."""
 
     def merit(link: str) -> tuple[bool, bool, int]:
         is_outward = bool(outward @ skeleton.rest[link].z_axis > 0.99)
@@ -57,7 +57,7 @@ def _best_frame(skeleton: Skeleton, links: list[str], outward: np.ndarray) -> st
 def _between_fingers(
     skeleton: Skeleton, palm: str, fingers: Fingers, outward: np.ndarray
 ) -> tuple[str, np.ndarray | None]:
-    """The maker's own frame there; or else the palm, and a point."""
+    """Return the URDF's own frame between the fingers, or else the palm and a point there."""
     inside = max(0.04, 0.6 * (fingers.meeting - fingers.roots) @ outward)
     offsets = {link: skeleton.rest[link].p - fingers.meeting for link in skeleton.links[palm]}
     near = {
@@ -77,7 +77,7 @@ def _between_fingers(
 def _at_the_end(
     skeleton: Skeleton, palm: str, outward: np.ndarray, answers: Answers
 ) -> tuple[str, np.ndarray | None]:
-    """The farthest frame on the axis; or if the hand's shape goes on well past it, that one's end."""
+    """Return the farthest frame on the tool axis, and the tool's tip if its shape extends further."""
     origin = np.array(skeleton.rest[palm].p)
     offsets = {link: skeleton.rest[link].p - origin for link in skeleton.links[palm]}
     along = {link: float(offset @ outward) for link, offset in offsets.items()}
@@ -111,7 +111,7 @@ def _at_the_end(
 def find_tool(
     skeleton: Skeleton, chain: Chain, fingers: Fingers | None, answers: Answers
 ) -> str | Frame:
-    """A link that will do as it is, or else a frame to add."""
+    """Return the name of a link that can serve as the tool, or else a frame to add to the profile."""
     palm, outward = chain[-1].child, _outward(skeleton, chain, fingers)
     if given := [tool for tool in answers.tools if skeleton.body_of[tool] == palm]:
         link, point = given[0], None

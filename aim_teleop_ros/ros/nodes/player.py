@@ -120,7 +120,7 @@ class Player(Node):
         deadline = time.monotonic() + _PATIENCE
         while not condition():
             if time.monotonic() > deadline:
-                raise self._fail(f"waited in vain for {what} ({self._status.message})")
+                raise self._fail(f"timed out waiting for {what} ({self._status.message})")
             self._sleep(0.005)
 
     def _act(self, cue: Cue) -> None:

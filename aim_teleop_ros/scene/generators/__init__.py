@@ -1,4 +1,4 @@
-"""Shapes that are made from a few figures. Each has its origin at the centre of its underside, and z up."""
+"""Generates shapes from a few dimensions. Each has z up, and its origin at the centre of its base."""
 
 from msgspec import structs
 

@@ -12,7 +12,7 @@ _FLATS = 5  # on each side, between the keyways
 
 
 def keyed_bore(radius: float, length: float, width: float) -> list[Flat]:
-    """Anticlockwise. The keyways are `length` from end to end."""
+    """Return the anticlockwise outline of a bore whose two keyways span `length` from end to end."""
     begins = math.asin(max(-1.0, min(1.0, width / 2 / radius)))
     step = (math.pi - 2 * begins) / _FLATS
     corner = radius / math.cos(step / 2)  # so that flats, not corners, are on the bore
@@ -23,7 +23,7 @@ def keyed_bore(radius: float, length: float, width: float) -> list[Flat]:
 
 
 class Key(Format, frozen=True):
-    """Between the two heights of `flare` its keys widen to a `blade`, which runs to the top."""
+    """A keyed shaft. Between the two `flare` heights, its keys widen into a `blade` up to the top."""
 
     radius: Length
     height: Length

@@ -1,4 +1,4 @@
-"""Gears whose teeth mesh: flat-ended, with a pressure angle of 20 degrees and standard depth."""
+"""Generates spur and ring gears that mesh, with a 20-degree pressure angle and standard tooth depth."""
 
 import math
 from typing import Annotated
@@ -36,7 +36,7 @@ class _Toothed(Format, frozen=True, kw_only=True):
     phase: Radians = 0.0  # from x to the middle of a tooth
 
     def _pitch(self) -> tuple[float, float]:
-        """The pitch circle's radius, and half of the angle that a tooth takes up on it."""
+        """Return the pitch circle's radius, and half of the angle that one tooth spans on it."""
         if self.backlash > 0.4 * self.module:
             raise ValueError("the backlash leaves no teeth; make it at most 0.4 of the module")
         radius = self.module * self.teeth / 2
@@ -87,7 +87,7 @@ class Spur(_Toothed, frozen=True, kw_only=True):
 
 
 class Ring(_Toothed, frozen=True, kw_only=True):
-    """Its teeth point inward. Their flanks are flat, and tangent to the involute at the pitch circle."""
+    """An internal gear. Its teeth's flanks are flat, and tangent to the involute at the pitch circle."""
 
     radius: Length  # outside
 

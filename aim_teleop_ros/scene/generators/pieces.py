@@ -1,4 +1,4 @@
-"""What the generators build with."""
+"""Convex building blocks for the generated shapes."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from aim_teleop_ros.scene.model import Collider, Contact
 Length = Annotated[float, Meta(ge=0.0005, le=1, description="metres, from 0.0005 to 1")]
 Flat = tuple[float, float]  # x and y
 WHITE, BLACK = (1.0, 1.0, 1.0, 1.0), (0.08, 0.08, 0.1, 1.0)
-PROUD = 0.0004  # m by which the black that stands for a hole is higher than its part
+PROUD = 0.0004  # m by which the black disc that depicts a hole rises above its part
 _WEDGES = 12
 
 
@@ -35,13 +35,13 @@ def prism(outline: Sequence[Flat], height: float, rgba: tuple[float, ...]) -> Sh
 
 
 def around(shape: Shape, count: int, first: float = 0.0) -> list[Shape]:
-    """That many copies, evenly about z, with the `first` turned by that angle."""
+    """Return `count` copies of `shape`, spaced evenly about z from the angle `first`, in radians."""
     turns = (quaternion.about(vector.Z, first + math.tau * i / count) for i in range(count))
     return [replace(shape, link_from_shape=Pose(wxyz=q) @ shape.link_from_shape) for q in turns]
 
 
 def circle(radius: float) -> list[Flat]:
-    """A polygon whose flats, not its corners, are at that radius."""
+    """Return a polygon whose sides, and not its corners, are at `radius` from the origin."""
     corner = radius / math.cos(math.pi / _WEDGES)
     return [polar(corner, math.tau * i / _WEDGES) for i in range(_WEDGES)]
 
@@ -49,7 +49,7 @@ def circle(radius: float) -> list[Flat]:
 def wedges(
     bore: Sequence[Flat], mouth: Sequence[Flat], lead_in: float, radius: float, height: float
 ) -> list[Collider]:
-    """A disc with a hole, as one convex piece for each side of the hole.
+    """Return a disc with a hole, as one convex piece for each side of the hole.
 
     The hole's outline is `bore`. Within `lead_in` of either face it widens to `mouth`.
     """

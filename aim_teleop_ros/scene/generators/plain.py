@@ -1,4 +1,4 @@
-"""Round things: a gear whose teeth touch nothing, the pin that it goes on, and a washer."""
+"""Generates a gear whose teeth are only drawn, the pin that it fits on, and a washer."""
 
 import math
 from typing import Annotated
@@ -41,7 +41,7 @@ class Gear(Format, frozen=True):
 
 
 class Pin(Format, frozen=True):
-    """Its foot is a cone, from `foot_radius` at the first of `foot_heights` to the pin at the second."""
+    """A pin with a conical foot, which tapers from `foot_radius` to `radius` between `foot_heights`."""
 
     radius: Length
     height: Length

@@ -1,1 +1,1 @@
-"""Isaac Sim. `plan` and `graph` run here and make plain data; `script` and `stage` run in Isaac's Python."""
+"""Isaac Sim support. `plan` and `graph` produce plain data; `script` and `stage` run inside Isaac Sim."""

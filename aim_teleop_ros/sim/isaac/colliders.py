@@ -1,4 +1,4 @@
-"""A body's colliders for PhysX, in which every shape meets every other: only what is really solid."""
+"""Selects a body's colliders for PhysX, which has no collision classes and so needs the exact solid."""
 
 import numpy as np
 
@@ -10,9 +10,10 @@ _ROUNDING = 1e-6  # m
 
 
 def true_shapes(body: Body) -> list[Shape]:
-    """A toothed part's hub fills its bore, and the bore's wedges reach past its teeth's roots.
+    """Return the body's colliders without its envelopes.
 
-    So the wedges, cut back to the hub's radius, take the hub's place.
+    A gear's hub fills its bore, so the hub is replaced by the bore's wedges, cut to the hub's
+    radius.
     """
     shapes = [shape for shape, contact in body.colliders if contact not in _ENVELOPES]
     hubs = [s for s, contact in body.colliders if contact == Contact.TOOTH and s.kind == "cylinder"]
@@ -24,7 +25,7 @@ def true_shapes(body: Body) -> list[Shape]:
 
 
 def _within(hub: Shape, wedge: Shape) -> Shape | None:
-    """None if the wedge is not of that hub's bore."""
+    """Return `wedge` cut to the radius of `hub`, or None if it is not part of that hub's bore."""
     (radius, height), hub_from_wedge = (
         hub.size,
         hub.link_from_shape.inverse() @ wedge.link_from_shape,
@@ -37,7 +38,7 @@ def _within(hub: Shape, wedge: Shape) -> Shape | None:
     ):
         return None
     points[:, :2] *= np.minimum(1.0, radius / radii)[:, None]
-    middle = points[radii >= radius, :2].sum(axis=0)  # of its rim, which one chord would cut short
+    middle = points[radii >= radius, :2].sum(axis=0)  # the middle of the wedge's rim
     x, y = (middle * radius / np.linalg.norm(middle)).tolist()
     corners = (*map(tuple, points.tolist()), (x, y, -height / 2), (x, y, height / 2))
     return Shape("hull", link_from_shape=hub.link_from_shape, points=corners)

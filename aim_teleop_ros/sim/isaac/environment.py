@@ -1,4 +1,4 @@
-"""The variables under which Isaac Sim's ROS 2 bridge loads, and finds our nodes."""
+"""Builds the environment variables that let Isaac Sim's ROS 2 bridge load and find our nodes."""
 
 import os
 import shlex
@@ -7,13 +7,13 @@ from pathlib import Path
 
 from aim_teleop_ros.resources import cache_folder
 
-# The Jazzy that each major version ships, built for its own Python, from its folder.
+# For each major version, the path of the Jazzy libraries inside Isaac Sim's folder.
 _LIBRARIES = {5: "exts/isaacsim.ros2.bridge/jazzy/lib", 6: "exts/isaacsim.ros2.core/jazzy/lib"}
 _DISCOVERY = ("ROS_DOMAIN_ID", "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS")
 
 
 def _ros_variables(ours: Mapping[str, str]) -> dict[str, str]:
-    """python.sh sets none of them, and on Ubuntu 22.04 the bridge would choose Humble."""
+    """Return the ROS variables. Without them, the bridge would choose Humble on Ubuntu 22.04."""
     return {
         "ROS_DISTRO": "jazzy",
         "RMW_IMPLEMENTATION": ours.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp",
@@ -22,9 +22,9 @@ def _ros_variables(ours: Mapping[str, str]) -> dict[str, str]:
 
 
 def isaac_environment(python: Path, ours: Mapping[str, str]) -> dict[str, str]:
-    """What to change in `ours` for `python`: a python.sh, or a Python with pip's isaacsim.
+    """Return the variables to change in `ours` for Isaac Sim's `python`, or its python.sh.
 
-    Our modules and ROS libraries are for Python 3.12, and Isaac Sim 5 starts rclpy on 3.11.
+    Our own modules and ROS libraries are removed, because Isaac Sim 5 runs Python 3.11.
     """
     installs = [python.parent, *python.parent.parent.glob("lib/python3*/site-packages/isaacsim")]
     own = [install / each for install in installs for each in _LIBRARIES.values()]
@@ -38,7 +38,7 @@ def isaac_environment(python: Path, ours: Mapping[str, str]) -> dict[str, str]:
 
 
 def how_to_start(script: Path, ours: Mapping[str, str]) -> str:
-    """For a user who starts Isaac Sim by hand, perhaps on another machine."""
+    """Return instructions for starting Isaac Sim by hand, perhaps on another machine."""
     variables = (f"{name}={shlex.quote(value)}" for name, value in _ros_variables(ours).items())
     lines = [
         f"start it with `python.sh {shlex.quote(str(script))}`, or launch with isaac_path:=FOLDER. "

@@ -20,20 +20,20 @@ _JOINT_STATE = (
 
 
 def found(name: str) -> dict[str, str]:
-    """A value that only the stage can give: "robot", a part's name, "translation" or "rotation"."""
+    """Return a placeholder that `stage.survey` fills in, such as "robot" or a part's name."""
     return {"found": name}
 
 
 @dataclass
 class Graph:
-    """In the form of `og.Controller.edit`'s CREATE_NODES, CONNECT and SET_VALUES."""
+    """Holds the CREATE_NODES, CONNECT and SET_VALUES lists for `og.Controller.edit`."""
 
     nodes: list[tuple[str, str]] = field(default_factory=list)
     connections: list[tuple[str, str]] = field(default_factory=list)
     values: list[tuple[str, Any]] = field(default_factory=list)
 
     def add(self, name: str, kind: str, wired: dict[str, str] | None = None, **values: Any) -> None:
-        """`wired` maps an input to the "Node.output" that feeds it."""
+        """Add a node of type `kind`. `wired` maps each input to the "Node.output" that feeds it."""
         self.nodes.append((name, kind))
         for port, source in (wired or {}).items():
             self.connections.append((source.replace(".", ".outputs:"), f"{name}.inputs:{port}"))
@@ -45,15 +45,15 @@ _STAMPED = _EACH_TICK | {"timeStamp": "Time.simulationTime"}
 
 
 def following_graph(topic: str) -> Graph:
-    """Drives the articulation from the positions on `topic`, and publishes nothing: the twin's."""
+    """Return a graph that drives the robot from the positions on `topic`, and publishes nothing."""
     graph = Graph()
     graph.add("Tick", "omni.graph.action.OnPlaybackTick")
     graph.add("Context", _BRIDGE + "ROS2Context", useDomainIDEnvVar=True)
-    # It takes one message a tick, oldest first, so any deeper queue would fill up and add lag.
+    # The node reads one message per tick, oldest first, so a deeper queue would add lag.
     graph.add(
         "Command", _BRIDGE + "ROS2SubscribeJointState", _EACH_TICK, topicName=topic, queueSize=1
     )
-    # Positions only: a velocity would be held for ever.
+    # Only positions are connected, because a velocity command would never expire.
     wired = {
         "execIn": "Tick.tick",
         "jointNames": "Command.jointNames",
@@ -65,16 +65,9 @@ def following_graph(topic: str) -> Graph:
 
 def _add_camera(graph: Graph, camera: Camera, prefix: str) -> None:
     name, (width, height) = camera.name, camera.size
-    render, wired = f"Render_{name}", {"execIn": "Tick.tick"}
-    prim = found(f"camera:{name}")
-    graph.add(
-        render,
-        _CORE + "IsaacCreateRenderProduct",
-        wired,
-        cameraPrim=prim,
-        width=width,
-        height=height,
-    )
+    render, prim = f"Render_{name}", found(f"camera:{name}")
+    kind = _CORE + "IsaacCreateRenderProduct"
+    graph.add(render, kind, {"execIn": "Tick.tick"}, cameraPrim=prim, width=width, height=height)
     wired = _EACH_TICK | {
         "execIn": f"{render}.execOut",
         "renderProductPath": f"{render}.renderProductPath",
@@ -82,30 +75,19 @@ def _add_camera(graph: Graph, camera: Camera, prefix: str) -> None:
     shared = {
         "frameId": prefix + optical_frame(camera),
         "frameSkipCount": _UPDATES // RATE - 1,
-        "resetSimulationTimeOnStop": True,  # as the joint states' is
+        "resetSimulationTimeOnStop": True,  # to match the joint states' stamps
     }
     topic = f"/{prefix}cameras/{name}"
-    graph.add(
-        f"Image_{name}",
-        _BRIDGE + "ROS2CameraHelper",
-        wired,
-        topicName=f"{topic}/image_raw",
-        type="rgb",
-        **shared,
-    )
-    graph.add(
-        f"Info_{name}",
-        _BRIDGE + "ROS2CameraInfoHelper",
-        wired,
-        topicName=f"{topic}/camera_info",
-        **shared,
-    )
+    image = {"topicName": f"{topic}/image_raw", "type": "rgb", **shared}
+    graph.add(f"Image_{name}", _BRIDGE + "ROS2CameraHelper", wired, **image)
+    info = {"topicName": f"{topic}/camera_info", **shared}
+    graph.add(f"Info_{name}", _BRIDGE + "ROS2CameraInfoHelper", wired, **info)
 
 
 def teleop_graph(
     major: int, namespace: str, parts: Sequence[str], cameras: Sequence[Camera] = ()
 ) -> Graph:
-    """Joint command in; joint states, clock, tf and pictures out. `major` is Isaac Sim's version."""
+    """Return a graph for Isaac Sim version `major` that takes commands and publishes the state."""
     prefix = f"{namespace}/" if namespace else ""
     graph = following_graph(f"/{prefix}joint_command")
     graph.add("Time", _CORE + "IsaacReadSimulationTime", resetOnStop=True)
@@ -114,7 +96,7 @@ def teleop_graph(
     if major >= 6:
         reader = "isaacsim.sensors.physics.IsaacReadJointState"
         graph.add("Joints", reader, {"execIn": "Tick.tick"}, prim=found("robot"))
-        # It publishes nothing unless all six are connected.
+        # The publisher is silent unless all six of these inputs are connected.
         wired = (
             _STAMPED
             | {"execIn": "Joints.execOut"}
@@ -124,28 +106,14 @@ def teleop_graph(
     else:
         graph.add("States", states, _STAMPED, topicName=topic, targetPrim=found("robot"))
 
-    def publish_tf(
-        name: str, parent: str, child: str, wired: dict[str, str], **values: Any
-    ) -> None:
-        frames = {"parentFrameId": prefix + parent, "childFrameId": prefix + child}
-        graph.add(
-            name,
-            _BRIDGE + "ROS2PublishRawTransformTree",
-            _STAMPED | wired,
-            topicName="/tf",
-            **frames,
-            **values,
-        )
+    def publish_tf(name: str, parent: str, child: str, wired: dict[str, str], **more: Any) -> None:
+        more |= {"parentFrameId": prefix + parent, "childFrameId": prefix + child}
+        kind = _BRIDGE + "ROS2PublishRawTransformTree"
+        graph.add(name, kind, _STAMPED | wired, topicName="/tf", **more)
 
     if parts:  # The robot need not stand at the stage's origin.
-        publish_tf(
-            "Origin",
-            "world",
-            "stage",
-            {},
-            translation=found("translation"),
-            rotation=found("rotation"),
-        )
+        pose = {name: found(name) for name in ("translation", "rotation")}
+        publish_tf("Origin", "world", "stage", {}, **pose)
     for part in parts:
         graph.add(f"Pose_{part}", _CORE + "IsaacReadWorldPose", prim=found(part))
         wired = {"translation": f"Pose_{part}.translation", "rotation": f"Pose_{part}.orientation"}

@@ -1,4 +1,4 @@
-"""All that the script in Isaac Sim is to do, written into a folder that can be copied to any machine."""
+"""Writes a plan for the script in Isaac Sim, into a folder that can be copied to any machine."""
 
 import json
 import math
@@ -25,39 +25,24 @@ MAJORS = (5, 6)
 
 
 def _shape(shape: Shape, collides: bool) -> Plan:
-    """A shape is either drawn or collides."""
-    p, wxyz = shape.link_from_shape
-    plan: Plan = {
-        "kind": shape.kind,
-        "size": shape.size,
-        "p": p,
-        "wxyz": wxyz,
-        "collides": collides,
-    }
-    if shape.kind == "mesh":
+    """Describe a shape, as a collider if `collides` is set, and otherwise as a visual."""
+    plan: Plan = {"kind": shape.kind, "size": shape.size, "collides": collides}
+    plan |= shape.link_from_shape._asdict()
+    if digits := {"mesh": 6, "hull": 9}.get(shape.kind):
         vertices, faces = meshes.triangles(shape)
-        plan |= {"points": vertices.round(6).tolist(), "faces": faces.ravel().tolist()}
-    elif shape.kind == "hull":
-        vertices, faces = meshes.triangles(shape)
-        plan |= {"points": vertices.round(9).tolist(), "faces": faces.ravel().tolist()}
+        plan |= {"points": vertices.round(digits).tolist(), "faces": faces.ravel().tolist()}
     return plan if collides else plan | {"rgb": shape.rgba[:3], "opacity": shape.rgba[3]}
 
 
 def _body(body: Body, pose: Pose) -> Plan:
-    """One with no mass is fixed."""
+    """Describe a body at `pose`. A body with no mass is fixed."""
     solid = true_shapes(body)
     shapes = [_shape(each, False) for each in body.visuals] + [_shape(each, True) for each in solid]
-    return {
-        "p": pose.p,
-        "wxyz": pose.wxyz,
-        "mass": body.mass,
-        "friction": body.friction,
-        "shapes": shapes,
-    }
+    return pose._asdict() | {"mass": body.mass, "friction": body.friction, "shapes": shapes}
 
 
 def _camera(robot: Robot, camera: Camera) -> Plan:
-    """It is put on the body that a joint moves, since the importer merges the links that are fixed."""
+    """Describe a camera relative to the nearest moving joint, as the importer merges fixed links."""
     joint, body_from_link = robot.urdf.mount_of(camera.frame)
     p, wxyz = body_from_link @ link_from_optical(camera) @ OPENGL
     apertures = [each / focal_length(camera) for each in camera.size]  # for a focal length of 1
@@ -90,7 +75,7 @@ def teleop_plan(
     seed: int = 0,
     cameras: Sequence[Camera] = (),
 ) -> Plan:
-    """With `usd`, that stage is opened as it is. Otherwise the robot and its scene are built."""
+    """Return a plan that opens the stage `usd` unchanged, or else builds the robot and its scene."""
     parts = scene.part_names
     poses = scene.frames(layout(scene, seed))
     gains = drive_gains(robot, scene.drives)
@@ -117,9 +102,11 @@ def teleop_plan(
 def twin_plan(
     robot: Robot, urdf: str, joints: Mapping[str, tuple[str, float]], topic: str, usd: str = ""
 ) -> Plan:
-    """`joints` gives each of the robot's joints its published name, and the shift of its angles.
+    """Return a plan for a robot that follows the joint states on `topic`.
 
-    `urdf` has those already. A user's `usd` has its zeros at mid-range, and is shifted on opening.
+    `joints` maps each joint to its published name and its angle offset, which `urdf` already
+    includes. A user's `usd` has its zeros at mid-range, so the offsets are applied when it is
+    opened.
     """
     gains = drive_gains(robot)
     return _common(robot, urdf, usd) | {

@@ -1,4 +1,4 @@
-"""The robot's URDF and meshes, as files for Isaac Sim's importer."""
+"""Writes the robot's URDF and meshes as files for Isaac Sim's importer."""
 
 import shutil
 import xml.etree.ElementTree as ET
@@ -11,7 +11,7 @@ from aim_teleop_ros.robot.urdf import FILE
 
 
 def collision_pieces(robot: Robot) -> dict[str, list[Shape]]:
-    """Return, by link, the convex pieces of its meshes with which it collides in MuJoCo too."""
+    """Return the convex pieces of each link's meshes. They are the same pieces that MuJoCo uses."""
     links = (
         name
         for name, link in robot.urdf.links.items()
@@ -50,7 +50,7 @@ def write_robot(urdf: str, pieces: Mapping[str, Sequence[Shape]], path: Path) ->
 
 def _write_stl(piece: Shape, path: Path) -> None:
     """Write the piece in its link's frame, in metres."""
-    import trimesh  # It takes half a second, which a robot with no mesh need not pay.
+    import trimesh  # This import takes half a second, so it is done only when needed.
 
     vertices, faces = meshes.triangles(piece)
     path.parent.mkdir(parents=True, exist_ok=True)

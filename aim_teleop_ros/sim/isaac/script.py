@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-_LONGEST_STEP = 0.1  # s; a longer one is the timeline being dragged, not simulated
-_STOPPED_FOR = 0.5  # s in which the nodes fall silent, so that no old command meets a reset robot
+_LONGEST_STEP = 0.1  # s; a longer step means that the user has dragged the timeline
+_STOPPED_FOR = 0.5  # s to pause after Stop, so that no old command reaches the reset robot
 
 
 def _enable(*extensions: str) -> None:
@@ -29,19 +29,19 @@ def _enable(*extensions: str) -> None:
 
 
 def _check_bridge(major: int, shaping: Any) -> None:
-    """A bridge that cannot load ROS 2 only logs that, and turns itself off at the next update."""
+    """Raise PlanError if the ROS 2 bridge failed to load, which Isaac Sim itself only logs."""
     import omni.kit.app
 
     extension = "isaacsim.ros2.core" if major >= 6 else "isaacsim.ros2.bridge"
     libraries = Path(os.environ["ISAAC_PATH"], "exts", extension, "jazzy/lib")
-    cure = (
+    advice = (
         "before starting Isaac Sim, set ROS_DISTRO=jazzy and RMW_IMPLEMENTATION=rmw_fastrtps_cpp "
         f"(or rmw_cyclonedds_cpp, if the nodes use that), and put {libraries} on LD_LIBRARY_PATH"
     )
     if not omni.kit.app.get_app().get_extension_manager().is_extension_enabled(extension):
-        raise shaping.PlanError(f"Isaac Sim's ROS 2 bridge did not load; {cure}")
+        raise shaping.PlanError(f"Isaac Sim's ROS 2 bridge did not load; {advice}")
     if (distro := os.environ.get("ROS_DISTRO")) != "jazzy":
-        print(f"aim_teleop: the bridge runs ROS 2 {distro}, which may not hear Jazzy; {cure}")
+        print(f"aim_teleop: the bridge runs ROS 2 {distro}, which may not hear Jazzy; {advice}")
 
 
 def _import_robot(stage: Any, urdf: Path, major: int) -> None:
@@ -111,7 +111,7 @@ def _set_up(app: Any, plan: dict[str, Any], shaping: Any) -> None:
 
 
 def _run_in_real_time(app: Any, timeline: Any, goes_on: Callable[[], bool]) -> None:
-    """Each update is a fixed step, and nothing limits their rate, so a fast GPU would outrun us."""
+    """Update the app at real-time speed. Unpaced, a fast GPU would run ahead of the clock."""
     due = time.monotonic()
     while goes_on():
         before, was_stopped = timeline.get_current_time(), timeline.is_stopped()
@@ -120,7 +120,7 @@ def _run_in_real_time(app: Any, timeline: Any, goes_on: Callable[[], bool]) -> N
             time.sleep(_STOPPED_FOR)
         step = min(max(0.0, timeline.get_current_time() - before), _LONGEST_STEP)
         now = time.monotonic()
-        due = max(due + step, now)  # Time lost in a stall is not made up in a rush.
+        due = max(due + step, now)  # Time that was lost in a stall is not caught up.
         time.sleep(due - now)
 
 

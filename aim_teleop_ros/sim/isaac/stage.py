@@ -1,4 +1,4 @@
-"""Shaping a USD stage by a plan. It needs only `pxr`, and runs in Isaac Sim's own Python."""
+"""Builds a USD stage from a plan. This file needs only `pxr`, and runs in Isaac Sim's own Python."""
 
 import math
 from typing import Any
@@ -10,13 +10,12 @@ SCENE = "/AimTeleop"
 PHYSICS_RATE = 480  # Hz; at 100 Hz no part stays in the fingers in MuJoCo
 CONTACT_OFFSET = 0.001  # m
 THINNEST_HULL = 0.0001  # m; by default PhysX thickens a hull to 1 mm, which would narrow a bore
-
-
+_VALUE_TYPES = {str: "Token", float: "Float", bool: "Bool", int: "UInt"}
 _FOCAL_LENGTH = 10.0  # Only its ratio to the apertures counts.
 
 
 class PlanError(Exception):
-    """The stage does not fit the plan. The text names the cure."""
+    """The stage does not match the plan. The message says how to fix it."""
 
 
 def _prims(stage: Any) -> list[Any]:
@@ -28,9 +27,10 @@ def _joints(stage: Any) -> dict[str, Any]:
     return {prim.GetName(): prim for prim in _prims(stage) if any(map(prim.IsA, kinds))}
 
 
-def _physx(prim: Any, schema: str, attribute: str, kind: Any, value: Any) -> None:
-    # By name, so that this file also runs where PhysX's schemas are not installed.
-    prim.AddAppliedSchema(schema)
+def _physx(prim: Any, attribute: str, value: Any, schema: str = "") -> None:
+    """Set a PhysX attribute by name, which also works where PhysX's schemas are not installed."""
+    prim.AddAppliedSchema(schema or f"P{attribute.partition(':')[0][1:]}API")
+    kind = getattr(Sdf.ValueTypeNames, _VALUE_TYPES[type(value)])
     prim.CreateAttribute(attribute, kind, custom=False).Set(value)
 
 
@@ -41,18 +41,12 @@ def _place(prim: Any, place: Plan) -> None:
 
 
 def _material(stage: Any, name: str, friction: float) -> Any:
-    """The greater of two frictions counts, as in MuJoCo."""
+    """Define a physics material. As in MuJoCo, a contact uses the higher of its two frictions."""
     material = UsdShade.Material.Define(stage, f"{SCENE}/{name}")
     physics = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
     physics.CreateStaticFrictionAttr(friction)
     physics.CreateDynamicFrictionAttr(friction)
-    _physx(
-        material.GetPrim(),
-        "PhysxMaterialAPI",
-        "physxMaterial:frictionCombineMode",
-        Sdf.ValueTypeNames.Token,
-        "max",
-    )
+    _physx(material.GetPrim(), "physxMaterial:frictionCombineMode", "max")
     return material
 
 
@@ -63,7 +57,7 @@ def _bind(prim: Any, material: Any) -> None:
 
 
 def _see_through(stage: Any, geometry: Any, shape: Plan) -> None:
-    """Some renderers heed only a material's opacity."""
+    """Make `geometry` translucent. It gets a material, as some renderers ignore display opacity."""
     geometry.CreateDisplayOpacityAttr([shape["opacity"]])
     material = UsdShade.Material.Define(stage, f"{geometry.GetPath()}_look")
     shader = UsdShade.Shader.Define(stage, f"{material.GetPath()}/surface")
@@ -84,13 +78,7 @@ def _add_shape(stage: Any, path: str, shape: Plan) -> None:
         if shape["collides"]:
             collision = UsdPhysics.MeshCollisionAPI.Apply(geometry.GetPrim())
             collision.CreateApproximationAttr("convexHull")
-            _physx(
-                geometry.GetPrim(),
-                "PhysxConvexHullCollisionAPI",
-                "physxConvexHullCollision:minThickness",
-                Sdf.ValueTypeNames.Float,
-                THINNEST_HULL,
-            )
+            _physx(geometry.GetPrim(), "physxConvexHullCollision:minThickness", THINNEST_HULL)
     elif shape["kind"] == "sphere":
         geometry = UsdGeom.Sphere.Define(stage, path)
         geometry.CreateRadiusAttr(shape["size"][0])
@@ -111,27 +99,14 @@ def _add_shape(stage: Any, path: str, shape: Plan) -> None:
     if shape["collides"]:
         geometry.CreatePurposeAttr(UsdGeom.Tokens.guide)
         UsdPhysics.CollisionAPI.Apply(geometry.GetPrim())
-        offset = "physxCollision:contactOffset"
-        _physx(
-            geometry.GetPrim(),
-            "PhysxCollisionAPI",
-            offset,
-            Sdf.ValueTypeNames.Float,
-            CONTACT_OFFSET,
-        )
+        _physx(geometry.GetPrim(), "physxCollision:contactOffset", CONTACT_OFFSET)
 
 
 def _start_at(joint: Any, position: float) -> Any:
     """Put the joint, and its drive's target, at `position` in radians or metres."""
     angular = joint.IsA(UsdPhysics.RevoluteJoint)
     name, value = ("angular", math.degrees(position)) if angular else ("linear", position)
-    _physx(
-        joint,
-        f"PhysicsJointStateAPI:{name}",
-        f"state:{name}:physics:position",
-        Sdf.ValueTypeNames.Float,
-        value,
-    )
+    _physx(joint, f"state:{name}:physics:position", float(value), f"PhysicsJointStateAPI:{name}")
     drive = UsdPhysics.DriveAPI.Apply(joint, name)
     drive.CreateTargetPositionAttr(value)
     return drive
@@ -149,20 +124,15 @@ def _stiffen_mimic(joint: Any) -> None:
 
 
 def build_scene(stage: Any, plan: Plan) -> None:
-    """Around a robot that has just been imported: its drives, physics, light and the scene."""
+    """Set up the imported robot's drives, and add the physics settings, a light and the bodies."""
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     UsdGeom.Xform.Define(stage, SCENE)
     grippy = _material(stage, "_robot", plan["friction"])
     for prim in list(stage.Traverse()):
         if prim.HasAPI(UsdPhysics.RigidBodyAPI):
-            _physx(
-                prim,
-                "PhysxRigidBodyAPI",
-                "physxRigidBody:disableGravity",
-                Sdf.ValueTypeNames.Bool,
-                not plan["sags"],  # It stands in for gravity compensation.
-            )
+            # Disabling gravity stands in for gravity compensation.
+            _physx(prim, "physxRigidBody:disableGravity", not plan["sags"])
             _bind(prim, grippy)
     for name, joint in _joints(stage).items():
         _stiffen_mimic(joint)
@@ -178,13 +148,7 @@ def build_scene(stage: Any, plan: Plan) -> None:
 
     scenes = [prim for prim in stage.Traverse() if prim.IsA(UsdPhysics.Scene)]
     physics = scenes[0] if scenes else UsdPhysics.Scene.Define(stage, f"{SCENE}/_physics").GetPrim()
-    _physx(
-        physics,
-        "PhysxSceneAPI",
-        "physxScene:timeStepsPerSecond",
-        Sdf.ValueTypeNames.UInt,
-        PHYSICS_RATE,
-    )
+    _physx(physics, "physxScene:timeStepsPerSecond", PHYSICS_RATE)
     UsdLux.DomeLight.Define(stage, f"{SCENE}/_light").CreateIntensityAttr(1000.0)
     for name, body in plan["bodies"].items():
         prim = UsdGeom.Xform.Define(stage, f"{SCENE}/{name}").GetPrim()
@@ -211,7 +175,7 @@ def shift_joints(stage: Any, plan: Plan) -> None:
 
 
 def _moving_frame(part: Any) -> str:
-    """The path of a prim that moves with the part's rigid body, which may be below the part's prim.
+    """Return the path of a prim that moves with the part's rigid body.
 
     IsaacReadWorldPose gives a scaled prim a wrong orientation, so such a body gets an unscaled child.
     """
@@ -230,7 +194,7 @@ def _moving_frame(part: Any) -> str:
 
 
 def _add_camera(stage: Any, name: str, camera: Plan, stage_from_world: Any) -> str:
-    """The result is its path."""
+    """Add a camera to the stage, and return its path."""
     if camera["joint"]:
         bodies = UsdPhysics.Joint(_joints(stage)[camera["joint"]]).GetBody1Rel().GetTargets()
         if not bodies:
@@ -251,7 +215,7 @@ def _add_camera(stage: Any, name: str, camera: Plan, stage_from_world: Any) -> s
 
 
 def survey(stage: Any, plan: Plan) -> dict[str, Any]:
-    """The values that the graph leaves to be found. A part that is not on the stage is left out."""
+    """Return the values for the graph's placeholders. Parts that are not on the stage are omitted."""
     joints, prims = _joints(stage), _prims(stage)
     if lacking := [name for name in plan["joints"] if name not in joints]:
         raise PlanError(
@@ -292,7 +256,7 @@ def survey(stage: Any, plan: Plan) -> dict[str, Any]:
 
 
 def resolve_graph(graph: Plan, found: dict[str, Any], parts: list[str], as_target: Any) -> Plan:
-    """`graph` with the found values put in, less the nodes of parts that were not found."""
+    """Return `graph` with its placeholders filled in, and without the nodes of missing parts."""
     dropped = {f"{kind}_{part}" for part in parts if part not in found for kind in ("Pose", "Tf")}
 
     def value_of(value: Any) -> Any:

@@ -1,1 +1,1 @@
-"""The built-in simulator: a MuJoCo model of a robot and a scene, and its stepping."""
+"""The built-in simulator, which builds and steps a MuJoCo model of a robot and a scene."""

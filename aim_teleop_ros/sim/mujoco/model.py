@@ -18,7 +18,7 @@ from aim_teleop_ros.scene.model import Body, Contact, Scene
 from aim_teleop_ros.sim.drives import FINGER_FRICTION, Gains, drive_gains
 
 TIMESTEP = 0.002  # s; at 10 ms no part stays in the fingers
-LINK = "link:"  # before a link's name, in that of its body
+LINK = "link:"  # the prefix of the MuJoCo body name of each robot link
 _SOLREF, _SOLIMP = (0.005, 1.0), (0.95, 0.99, 0.001, 0.5, 2.0)
 _ARMATURE = 0.05  # kg m^2 or kg
 _LEAST_ACCELERATION = 140.0  # rad/s^2 that a drive's effort must be able to give its armature
@@ -36,7 +36,7 @@ def _affinity(contact: Contact) -> int:
 def build_model(
     robot: Robot, scene: Scene, sags: bool, apart: Iterable[tuple[str, str]] = ()
 ) -> mujoco.MjModel:
-    """Each pair of bodies in `apart` passes through the other. Raises `ValueError`."""
+    """Compile the model, with no collisions between the pairs in `apart`. May raise ValueError."""
     spec = mujoco.MjSpec()
     spec.modelname, spec.compiler.degree, spec.compiler.balanceinertia = robot.urdf.name, 0, 1
     spec.option.timestep, spec.option.impratio = TIMESTEP, 10.0
@@ -65,7 +65,7 @@ def _add_geom(spec: Any, body: Any, shape: Shape, friction: float, **more: Any) 
 
 
 def add_shape(spec: Any, body: Any, shape: Shape, **more: Any) -> None:
-    """A convex one, as a geom of that body of `spec`."""
+    """Add the convex `shape` to `body` as a geom. `more` holds further geom attributes."""
     p, wxyz = shape.link_from_shape
     geom = body.add_geom(pos=p, quat=wxyz, **more)
     if shape.kind == "hull":
@@ -79,7 +79,7 @@ def add_shape(spec: Any, body: Any, shape: Shape, **more: Any) -> None:
 
 
 def _add_body(spec: Any, body: Body) -> None:
-    """A fixed part is not a mocap body, as what rests on one is never spared its collisions."""
+    """Add an obstacle or a part. Fixed parts are static, because mocap bodies prevent sleeping."""
     added = spec.worldbody.add_body(name=body.name, pos=body.pose.p, quat=body.pose.wxyz)
     density = 0.0
     if body.mass:
@@ -117,11 +117,8 @@ def _add_robot(spec: Any, robot: Robot, sags: bool, gains: dict[str, Gains]) -> 
             coupling = spec.add_equality(
                 type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=joint.mimic.joint
             )
-            coupling.objtype, coupling.solref, coupling.solimp = (
-                mujoco.mjtObj.mjOBJ_JOINT,
-                _SOLREF,
-                _SOLIMP,
-            )
+            coupling.objtype = mujoco.mjtObj.mjOBJ_JOINT
+            coupling.solref, coupling.solimp = _SOLREF, _SOLIMP
             coupling.data[:5] = (joint.mimic.offset, joint.mimic.multiplier, 0, 0, 0)
 
 
@@ -147,7 +144,7 @@ def _armature(joint: Joint, gains: Gains | None) -> float:
 
 
 def _add_joint(body: Any, joint: Joint, armature: float, is_limited: bool) -> None:
-    """A mimic joint has no limits of its own: makers' often contradict its coupling."""
+    """Add a joint. Mimic joints get no limits, because URDF limits often contradict the coupling."""
     slides = joint.kind == "prismatic"
     added = body.add_joint(
         name=joint.name,
@@ -160,7 +157,7 @@ def _add_joint(body: Any, joint: Joint, armature: float, is_limited: bool) -> No
 
 
 def _add_drive(spec: Any, joint: str, stiffness: float, damping: float, effort: float) -> None:
-    # Damping belongs to the drive: as the joint's own, it makes picks fail.
+    # The damping is in the actuator. As passive joint damping, it makes grasps fail.
     drive = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     drive.gainprm[0], drive.biastype = stiffness, mujoco.mjtBias.mjBIAS_AFFINE
     drive.biasprm[:3] = (0.0, -stiffness, -damping)

@@ -1,4 +1,4 @@
-"""Cameras' pictures of a robot and its scene, at any joints and poses. It simulates nothing."""
+"""Renders camera images of a robot and its scene in any state, without simulating physics."""
 
 import ctypes.util
 import importlib
@@ -45,14 +45,14 @@ def _open_gl(width: int, height: int) -> Any:
         context = importlib.import_module(f"mujoco.{backend}").GLContext(width, height)
         context.make_current()
     except Exception as error:  # PyOpenGL has no one error for a library that is missing.
-        cure = "run `sudo apt install libosmesa6`"
-        cure += "" if backend == "osmesa" else ", and set MUJOCO_GL=osmesa"
-        raise TeleopError(f"cannot draw with {backend} ({error}); {cure}") from None
+        advice = "run `sudo apt install libosmesa6`"
+        advice += "" if backend == "osmesa" else ", and set MUJOCO_GL=osmesa"
+        raise TeleopError(f"cannot draw with {backend} ({error}); {advice}") from None
     return context
 
 
 def add_visuals(spec: Any, body: Any, shapes: Iterable[Shape]) -> None:
-    """Meshes and hulls of one colour become one mesh, as each geom costs a call of its own."""
+    """Add `shapes` to `body`. Meshes of one colour are merged, to save draw calls."""
     drawn, corners = {"contype": 0, "conaffinity": 0, "density": 0}, defaultdict(list)
     for shape in shapes:
         if shape.kind in ("mesh", "hull"):
@@ -63,15 +63,13 @@ def add_visuals(spec: Any, body: Any, shapes: Iterable[Shape]) -> None:
     for rgba, each in corners.items():
         points = np.concatenate(each).ravel()
         mesh = spec.add_mesh(name=f"mesh_{len(spec.meshes)}", uservert=points)
-        mesh.userface, mesh.inertia = (
-            np.arange(len(points) // 3),
-            mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL,
-        )
+        mesh.userface = np.arange(len(points) // 3)
+        mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
         body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name, rgba=rgba, **drawn)
 
 
 class Renderer:
-    """Use it on the thread that made it. Raises `TeleopError` if nothing can draw."""
+    """Renders images on the thread that created it. Raises TeleopError if OpenGL is unavailable."""
 
     def __init__(self, robot: Robot, scene: Scene, cameras: Sequence[Camera]) -> None:
         self._robot, self._cameras = robot, {each.name: each for each in cameras}
@@ -98,7 +96,7 @@ class Renderer:
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
 
     def place(self, joints: Mapping[str, float], parts: SceneState) -> None:
-        """A joint that is left out is at home, and a part where the scene's file has it."""
+        """Set the state to draw. Omitted joints are at home, and omitted parts are at their file poses."""
         urdf = self._robot.urdf
         home = {name: q for name, q in self._robot.home.items() if not urdf.joints[name].mimic}
         poses = {**urdf.poses({**home, **joints}), **self._start, **parts}
@@ -108,7 +106,7 @@ class Renderer:
         mujoco.mj_camlight(self._model, self._data)
 
     def picture(self, name: str) -> np.ndarray:
-        """Rows from the top, of red, green and blue bytes."""
+        """Return the image from camera `name`, as rows of RGB bytes from the top down."""
         view, (width, height) = mujoco.MjvCamera(), self._cameras[name].size
         view.type, view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, self._model.camera(name).id
         every = mujoco.mjtCatBit.mjCAT_ALL

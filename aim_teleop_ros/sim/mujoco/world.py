@@ -1,4 +1,4 @@
-"""The built-in simulator's physics: position drives under gravity. It knows no clock and no ROS."""
+"""The built-in simulator's physics, with position drives under gravity. It uses no clock and no ROS."""
 
 import logging
 import math
@@ -20,19 +20,20 @@ _DIVERGED = 1000.0  # rad/s or m/s
 _BAD_VALUES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BADQ{x}")) for x in ("POS", "VEL", "ACC")]
 _SUNK = 0.002  # m
 
-# Or it leaves a MUJOCO_LOG.TXT wherever the user happens to be.
+# Otherwise MuJoCo writes MUJOCO_LOG.TXT into the user's working directory.
 mujoco.set_mju_user_warning(logging.getLogger("aim_teleop").warning)
 
 
 class Diverged(TeleopError):
-    """The physics has blown up, and says nothing of the robot any more."""
+    """The simulation has become numerically unstable, so its state is meaningless."""
 
 
 class World:
     def __init__(self, robot: Robot, scene: Scene | None = None, sags: bool = False) -> None:
-        """The `scene` is by default the robot's own.
+        """Simulate `robot` in `scene`, which is by default the robot's own scene.
 
-        Unless it `sags`, or the scene says so, gravity on the robot is cancelled, as on a real arm.
+        Gravity on the robot is compensated, as on a real arm, unless `sags` or the scene turns that
+        off.
         """
         self.robot, self.scene = robot, scene or load_scene("", robot)
         self._build(sags, set())
@@ -40,7 +41,7 @@ class World:
             self._build(sags, mounted)
 
     def _mounted_in_the_table(self) -> set[tuple[str, str]]:
-        """The links that reach into it at home. One inside anything else is a fault in the scene."""
+        """Return the links that overlap the table at home. Any other overlap raises TeleopError."""
         mounted, model = set(), self.model
         for contact in self.data.contact:
             names = [model.body(model.geom_bodyid[geom]).name for geom in contact.geom]
@@ -71,7 +72,7 @@ class World:
         self.reset()
 
     def reset(self, seed: int = 0) -> None:
-        """Time goes back to 0, the robot home, and the parts to the layout for `seed`."""
+        """Set the time to 0, the robot to its home pose, and the parts to the layout for `seed`."""
         poses = dict(layout(self.scene, seed))
         for name in [part.name for part in self.scene.parts if not part.mass]:
             self.model.body(name).pos, self.model.body(name).quat = poses.pop(name)
@@ -83,7 +84,7 @@ class World:
         mujoco.mj_forward(self.model, self.data)
 
     def command(self, positions: Mapping[str, float]) -> None:
-        """Set drives' targets, which are then held for ever.
+        """Set the drives' targets, which hold until the next command.
 
         As in Isaac Sim's bridge, one unknown name refuses the whole command.
         """
@@ -99,12 +100,12 @@ class World:
                 self.data.ctrl[self._drives[name]] = position
 
     def step(self, seconds: float) -> None:
-        """Raises `Diverged`, after which only `reset` makes sense."""
+        """Advance by `seconds`. If this raises `Diverged`, call `reset` before stepping again."""
         steps, self._owed = divmod(self._owed + seconds + 1e-12, TIMESTEP)
         if steps:
             mujoco.mj_step(self.model, self.data, int(steps))
         speeds = np.abs(self.data.qvel[self._dofs])
-        # MuJoCo's own answer to a value that is huge or NaN is to start again, with every joint at 0.
+        # After a huge or NaN value, MuJoCo silently restarts with every joint at 0.
         if speeds.max() > _DIVERGED or self.data.warning.number[_BAD_VALUES].any():
             raise Diverged(
                 f"the simulation has diverged, most at {self.joint_names[speeds.argmax()]}; check "
@@ -125,7 +126,7 @@ class World:
         return self.data.qfrc_actuator[self._dofs].tolist()
 
     def parts(self) -> SceneState:
-        """`world_from_part`, by name."""
+        """Return the parts' current poses in the world frame."""
         bodies = map(self.data.body, self.scene.part_names)
         poses = {b.name: Pose(tuple(b.xpos.tolist()), tuple(b.xquat.tolist())) for b in bodies}
         return SceneState(poses)

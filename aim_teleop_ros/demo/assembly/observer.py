@@ -1,4 +1,4 @@
-"""Where the parts are, asked of the receiver within its budget of answers."""
+"""Polls the receiver for the parts' poses, within the receiver's rate limit for replies."""
 
 import itertools
 import math
@@ -7,11 +7,11 @@ from aim_teleop_ros.demo.assembly.gearbox import SCENES, Gearbox, recognise
 from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.senders.scripting.context import ScriptContext, StepsTo
 
-_GLANCE = 0.09  # s between looks at the parts that are not being watched
+_POLL_PERIOD = 0.09  # s between requests for the parts that are not in `watched`
 
 
 def find_gearbox(context: ScriptContext) -> StepsTo[Gearbox | None]:
-    """The one that is on tf. Once any of it is seen, there is a moment for the rest to be."""
+    """Return the gearbox whose parts are on tf, or None. Late parts are given 0.5 s to appear."""
     asked, session = context.now, context.session
 
     def seen() -> list[str]:
@@ -25,29 +25,29 @@ def find_gearbox(context: ScriptContext) -> StepsTo[Gearbox | None]:
     return recognise(seen())
 
 
-class Eyes:
+class PartObserver:
     def __init__(self, context: ScriptContext, names: list[str]) -> None:
         self._context, self._names = context, names
-        self._in_turn, self._glanced = itertools.cycle(names), -math.inf
-        self.watched: set[str] = set()  # these are asked for as often as may be
+        self._in_turn, self._polled = itertools.cycle(names), -math.inf
+        self.watched: set[str] = set()  # the parts that are polled as often as possible
 
     def poll(self) -> None:
-        """Call it in every cycle."""
+        """Request the poses that are due. Call this in every cycle."""
         now, session = self._context.now, self._context.session
         for name in sorted(self.watched):
             session.ask(now, name)
-        if now - self._glanced >= _GLANCE:
-            self._glanced = now
+        if now - self._polled >= _POLL_PERIOD:
+            self._polled = now
             session.ask(now, next(self._in_turn))
 
     def look(self, *names: str) -> StepsTo[SceneState]:
-        """Every part, with those named seen afresh."""
+        """Wait for fresh poses of the parts in `names`, and return the poses of all the parts."""
         for name in names:
             yield from self._context.find(name)
         return self.parts
 
     @property
     def parts(self) -> SceneState:
-        """As they were last seen."""
+        """The most recent pose of each part that has been seen."""
         poses = {name: self._context.session.world_from(name, -math.inf) for name in self._names}
         return SceneState({name: pose for name, pose in poses.items() if pose})

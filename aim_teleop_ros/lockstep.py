@@ -6,8 +6,8 @@ from collections.abc import Callable
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.link import Receiver
+from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD

@@ -5,7 +5,10 @@ string ee_frame          # the frame on the arm that `pose` is for; empty means 
 geometry_msgs/Pose pose  # in the frame of the enclosing header
 bool has_grip            # false leaves the gripper as it is
 float64 grip             # 0 closed to 1 open
-string mode              # "free", "insert" or "rotate"
+string mode              # "free", "insert", "rotate", "travel" or "joints"
+float64[] joints         # in the mode "joints", in place of `pose`: positions from base to tool
+bool has_goal_id
+uint32 goal_id           # in the mode "travel": the sender's number for this goal
 
 # Set on /teleop/filtered_targets only.
 float64 too_far                  # m from the tool to the pose it was engaged with; above 0 it holds

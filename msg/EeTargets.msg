@@ -1,4 +1,4 @@
-# The operator's wishes: an accepted ee_targets packet, or the same after filtering.
+# An accepted ee_targets packet, or the same after filtering.
 
 std_msgs/Header header  # frame_id is the frame of the poses
 string sender           # source address and port
@@ -14,6 +14,7 @@ bool reset
 bool estop              # some sender, owner or not, asserts the stop now
 bool clear_estop
 string anchor           # "absolute", "on_reset" or "on_engage"
+string filter           # "lowpass" or "adaptive"; empty leaves it to the parameter
 string inputs           # raw device values as JSON text; never acted on
 ArmTarget[] arms
 

@@ -4,6 +4,7 @@ std_msgs/Header header
 # "waiting_for_robot", "idle", "released", "tracking", "timed_out", "robot_stale" or "estopped"
 string state
 string message      # the state in plain words
+Remark[] remarks    # what `message` says beyond the state, each with a reason code
 string owner        # the sender that is obeyed; empty if there is none
 bool precision
 uint32 reset_count  # the last reset that has acted

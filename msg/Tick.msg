@@ -13,6 +13,11 @@ float64 targets_received        # s, on the steady clock
 bool filtered                   # `targets` were filtered by another process (composed:=false)
 
 sensor_msgs/JointState measured          # the positions reported since the tick before
+bool has_reports                # the next four fields are set; otherwise `measured` is taken as true
+JointReport[] reports           # each message behind `measured`, oldest first, whoever published it
+uint32 state_publishers         # of /joint_states
+uint32 command_listeners        # to /joint_command
+Remark conflict                 # who else commands the robot; its reason is empty if nobody does
 geometry_msgs/TransformStamped[] frames  # frames that tf2 resolved, each on a link of the robot
 bool estop                      # /teleop/estop was called
 bool clear_estop                # /teleop/clear_estop was called

@@ -54,6 +54,7 @@ def read_mcap(path: Path) -> Records:
                         given.message_encoding,
                         schema.encoding,
                         definition,
+                        given.metadata.get("offered_qos_profiles", ""),
                     )
         except _FAULTS:
             raise Damage(f"is damaged near byte {file.tell()}") from None

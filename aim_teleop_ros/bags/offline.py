@@ -11,11 +11,11 @@ from aim_teleop_ros import __version__
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.lag.replayed import ReplayedLag, ReplayedLags
 from aim_teleop_ros.bags.reading import Bag
-from aim_teleop_ros.bags.recorded import stream
+from aim_teleop_ros.bags.recorded import TickReader, stream
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.state.frames import Attachment
-from aim_teleop_ros.control.tick import messages as ticks
 from aim_teleop_ros.control.tick.inputs import TickInput
+from aim_teleop_ros.control.tick.messages import frames_from_tick, input_from_tick
 from aim_teleop_ros.control.tick.setup import Setup
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.terms import State
@@ -59,11 +59,11 @@ def replay_offline(
 ) -> Comparison:
     """`overrides` take the place of the recorded parameters of those names, throughout."""
     run: _Run | None = None
-    lags, skipped = ReplayedLags(), 0
+    lags, reader, skipped = ReplayedLags(), TickReader(bag), 0
     for channel, time, data in stream(
         bag, topics.TICK, "/teleop/tick", lags.hear, progress=progress
     ):
-        if (tick := channel.decode(data)) is None:
+        if (tick := reader.decode(channel, data)) is None:
             continue  # It counts as missing.
         if run is None and tick.parameters:
             run = _Run(bag, tick, overrides)
@@ -121,9 +121,6 @@ class _Run:
         self._frames: dict[str, Attachment] = {}
         self._start = self._time = first.time
         self._number, self._missing = first.number - 1, 0
-        self._contexts = stream(bag, topics.TICK_CONTEXT, "/teleop/tick_context")
-        self._context: Any = None
-        self._lacks_contexts = False
         self.converter = self._build(first)
         self._differences, self._recorded, self._replayed = _Rms(), _Smoothness(), _Smoothness()
         # Stops from before the recording began must not latch now.
@@ -151,17 +148,6 @@ class _Run:
             )
         return Converter.from_setup(setup, lambda name: self._frames.get(name))
 
-    def _context_at(self, time: float) -> Any:
-        """Contexts are read beside the ticks, since a bag need not keep two topics in step."""
-        while self._context is None or self._context.time < time:
-            if (found := next(self._contexts, None)) is None:
-                break
-            self._context = found[0].decode(found[2])
-        if self._context is not None and self._context.time == time:
-            return self._context
-        self._lacks_contexts = True
-        return None
-
     def step(self, tick: Any) -> None:
         if tick.number == 0 and self._result.ticks and tick.parameters:  # The stack was restarted.
             self.converter, self._old_stops = self._build(tick), 0
@@ -170,7 +156,7 @@ class _Run:
         if tick.parameters:
             recorded = Setup.from_json(tick.parameters, str(self._bag.path)).parameters
             self.converter.parameters = recorded.changed(self._overrides)
-        self._frames = ticks.frames_from_tick(tick)
+        self._frames = frames_from_tick(tick)
         replayed = self.converter.step(self._input(tick)).positions
         result, recorded_command = self._result, tick.command.position.tolist()
         result.ticks += 1
@@ -181,11 +167,14 @@ class _Run:
         self._time = tick.time
 
     def _input(self, tick: Any) -> TickInput:
-        given = ticks.input_from_tick(tick, self._context_at(tick.time))
-        if not self._old_stops or given.targets is None:
+        given = input_from_tick(tick)
+        if (targets := given.targets) is None:
             return given
-        stops = given.targets.estop_count - self._old_stops
-        return replace(given, targets=replace(given.targets, estop_count=stops))
+        chosen = (
+            "" if "filter" in self._overrides else targets.filter
+        )  # It overrides the sender too.
+        stops = targets.estop_count - self._old_stops
+        return replace(given, targets=replace(targets, estop_count=stops, filter=chosen))
 
     def _compare(self, tick: Any, recorded: list[float], replayed: list[float]) -> None:
         result, robot = self._result, self.converter.robot
@@ -216,7 +205,5 @@ class _Run:
             self._bag.note(
                 f"{self._missing} tick(s) are missing, so the commands may differ after them"
             )
-        if self._lacks_contexts and (result.max_difference or result.unmatched_ticks):
-            self._bag.note("some ticks have no /teleop/tick_context, so the commands may differ")
         result.notes = self._bag.notes
         return result

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
 
-from aim_teleop_ros.bags import topics
+from aim_teleop_ros.bags import migration, topics
 from aim_teleop_ros.bags.channel import Channel
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.control.tick.setup import Setup
@@ -47,6 +47,32 @@ def stream(
                     bag.note(f"{bag.path}: {chosen} was used, and {channel.topic} left out")
             else:
                 others(channel, time, data)
+
+
+class TickReader:
+    """Decodes the ticks of a `bag`, joining each with any context that release 0.1.0 kept apart."""
+
+    def __init__(self, bag: Bag) -> None:
+        self._bag = bag
+        self._streams: dict[str, Iterator[Any]] = {}  # of contexts, by the topic of their ticks
+        self._next: dict[str, Any] = {}
+
+    def decode(self, channel: Channel, data: bytes) -> Any:
+        """Return the tick in `data`, or None if it is damaged. Ticks must be given in order."""
+        if (tick := channel.decode(data)) is None or tick.has_reports:
+            return tick
+        topic = channel.topic
+        if topic not in self._streams:  # A bag need not keep two topics in step.
+            found = stream(self._bag, migration.TICK_CONTEXT, f"{topic}_context")
+            self._streams[topic] = filter(None, (each.decode(data) for each, _, data in found))
+        context = self._next.get(topic) or next(self._streams[topic], None)
+        while context and context.time < tick.time:
+            context = next(self._streams[topic], None)
+        is_match = context and context.time == tick.time
+        if is_match:
+            migration.add_context(tick, context)
+        self._next[topic] = None if is_match else context
+        return tick
 
 
 def check_has_targets(bag: Bag) -> None:

@@ -56,8 +56,10 @@ def _channels(database: sqlite3.Connection) -> dict[int, Channel]:
     if database.execute("PRAGMA table_info(message_definitions)").fetchall():  # since Iron
         query = "SELECT topic_type, encoding, encoded_message_definition FROM message_definitions"
         definitions = {kind: rest for kind, *rest in database.execute(query)}
-    query = "SELECT id, name, type, serialization_format FROM topics"
+    columns = {row[1] for row in database.execute("PRAGMA table_info(topics)")}
+    qos = "offered_qos_profiles" if "offered_qos_profiles" in columns else "''"  # since Foxy
+    query = f"SELECT id, name, type, serialization_format, {qos} FROM topics"
     return {
-        number: Channel(topic, kind, serialization, *definitions.get(kind, ()))
-        for number, topic, kind, serialization in database.execute(query)
+        number: Channel(topic, kind, serialization, *definitions.get(kind, ()), offered_qos=offered)  # type: ignore[misc]
+        for number, topic, kind, serialization, offered in database.execute(query)
     }

@@ -10,7 +10,6 @@ STRING = "std_msgs/msg/String"
 TARGETS = "aim_teleop/msg/EeTargets"
 STATUS = "aim_teleop/msg/TeleopStatus"
 TICK = "aim_teleop/msg/Tick"
-TICK_CONTEXT = "aim_teleop/msg/TickContext"
 TASK = "aim_teleop/msg/Task"
 REFERENCE = "aim_teleop/msg/Reference"
 JPEG = "sensor_msgs/msg/CompressedImage"
@@ -36,7 +35,6 @@ TELEOP = (
     Topic("teleop/filtered_targets", TARGETS),
     Topic("joint_command", JOINT_STATE),
     Topic("teleop/tick", TICK, latched=True),
-    Topic("teleop/tick_context", TICK_CONTEXT, latched=True),
     Topic("teleop/status", STATUS),
     Topic("sim/scene_resets", SEED),
     Topic("sim/task", TASK, latched=True),

@@ -7,6 +7,7 @@ writes over. A recorder that is killed thus leaves a valid MCAP file that only l
 import contextlib
 import io
 import os
+import re
 import struct
 from collections import Counter
 from collections.abc import Mapping
@@ -16,10 +17,13 @@ from typing import Any
 import yaml
 from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC, Writer
+from rosbags.typesys.store import Typestore
 
 from aim_teleop_ros import __version__
+from aim_teleop_ros.bags.channel import Channel
 from aim_teleop_ros.bags.layout import METADATA, check_new
 from aim_teleop_ros.bags.message_types import known_types
+from aim_teleop_ros.bags.migration import OURS
 from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.errors import TeleopError
 
@@ -51,7 +55,7 @@ class BagWriter:
         self._name = f"{name or self.folder.name}_0.mcap"
         self._details = dict(details or {})
         self._channels: dict[Topic, int] = {}
-        self._schemas: dict[str, int] = {}
+        self._schemas: dict[tuple[str, ...], int] = {}
         self._topics: dict[Topic, dict[str, Any]] = {}
         self.counts: Counter[Topic] = Counter()
         self._first = self._last = 0  # ns
@@ -78,25 +82,37 @@ class BagWriter:
         self._mcap.add_message(channel, self._last, data, time)
         self.counts[topic] += 1
 
-    def _add(self, topic: Topic) -> int:
-        types = known_types()
-        if topic.type not in self._schemas:
-            definition = types.generate_msgdef(topic.type, ros_version=2)[0].encode()
-            self._schemas[topic.type] = self._mcap.register_schema(
-                topic.type, "ros2msg", definition
-            )
-        qos, digest = _dump([_offered_qos(topic)]), types.hash_rihs01(topic.type)
+    def copy(self, channel: Channel, time: int, data: bytes) -> None:
+        """Add a message from another bag's `channel`, with the QoS and any foreign type that it had."""
+        topic = Topic(channel.topic, channel.type)
+        if topic not in self._channels:
+            self._add(topic, channel)
+        self.write(topic, time, data)
+
+    def _add(self, topic: Topic, source: Channel | None = None) -> int:
+        types: Typestore | None = known_types()
+        if source and not (topic.type.startswith(OURS) and topic.type in known_types().fielddefs):
+            types, schema = source.types, (source.encoding, source.definition)
+        if types is known_types():
+            schema = "ros2msg", known_types().generate_msgdef(topic.type, ros_version=2)[0]
+        if (topic.type, *schema) not in self._schemas:
+            number = self._mcap.register_schema(topic.type, schema[0], schema[1].encode())
+            self._schemas[topic.type, *schema] = number
+        qos = source.offered_qos if source else ""
+        form = source.serialization if source else "cdr"
+        digest = types.hash_rihs01(topic.type) if types else ""
         self._topics[topic] = {
             "name": topic.name,
             "type": topic.type,
-            "serialization_format": "cdr",
-            "offered_qos_profiles": [_offered_qos(topic)],
+            "serialization_format": form,
+            "offered_qos_profiles": [_offered_qos(topic.latched or _is_latched(qos))],
             "type_description_hash": digest,
         }
-        details = {"offered_qos_profiles": qos, "topic_type_hash": digest}
-        channel = self._mcap.register_channel(topic.name, "cdr", self._schemas[topic.type], details)
-        self._channels[topic] = channel
-        return channel
+        offered = _dump(self._topics[topic]["offered_qos_profiles"])
+        details = {"offered_qos_profiles": offered, "topic_type_hash": digest}
+        number = self._schemas[topic.type, *schema]
+        self._channels[topic] = self._mcap.register_channel(topic.name, form, number, details)
+        return self._channels[topic]
 
     def flush(self) -> None:
         """Put every message so far on disk. If that fails, the bag ends at the flush before."""
@@ -170,13 +186,18 @@ class BagWriter:
         }
 
 
-def _offered_qos(topic: Topic) -> dict[str, Any]:
-    """How a player should publish it. Reliable suits every subscriber."""
+def _is_latched(offered_qos: str) -> bool:
+    """Return whether rosbag2's YAML has a transient local publisher. Before Jazzy, that was a 1."""
+    return bool(re.search(r"durability: (transient_local|1)\b", offered_qos))
+
+
+def _offered_qos(is_latched: bool) -> dict[str, Any]:
+    """Return the QoS with which a player should publish a topic. Reliable suits every subscriber."""
     return {
         "history": "keep_last",
         "depth": 10,
         "reliability": "reliable",
-        "durability": "transient_local" if topic.latched else "volatile",
+        "durability": "transient_local" if is_latched else "volatile",
         "deadline": dict(_FOR_EVER),
         "lifespan": dict(_FOR_EVER),
         "liveliness": "automatic",

@@ -24,6 +24,7 @@ VERBS = {
     "profile": "draft a robot profile from a URDF",
     "tune": "measure a running robot's drives, and write the parameters for them",
     "replay": "feed a bag's targets through the stack again",
+    "upgrade": "rewrite an older release's bag with today's message types",
     "review": "find robotics faults in bags and Python source",
     "episodes": "list, export or multiply a collection of demonstrations",
     "evaluate": "measure how often a policy succeeds",

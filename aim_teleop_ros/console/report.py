@@ -13,15 +13,14 @@ from aim_teleop_ros.console.progress import Progress
 from aim_teleop_ros.console.wording import ON_THE_PAGE, Halts, Wording
 from aim_teleop_ros.control.reporting.status import (
     AWAITS_ENGAGE,
-    EARLIER_STACK,
     IN_WORDS,
-    beyond_state,
 )
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.episodes import Episodes
-from aim_teleop_ros.link.terms import NO_ROBOT, Cause, Mode, State
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import NO_ROBOT, Cause, Reason, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.scene.model import TABLE
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
@@ -35,9 +34,8 @@ _NO_STEP: dict[str, Any] = {"step": "", "control": "", "moves": [], "aim": None,
 
 def _why_giving_way(client: TeleopClient) -> str:
     """Only the receiver tells of that, since the status is then the earlier stack's."""
-    message = str((client.session.answer or {}).get("message", "")) if client.view.state else ""
-    _, found, rest = message.partition(EARLIER_STACK)
-    return found.capitalize() + rest
+    answer = (client.session.answer or {}) if client.view.state else {}
+    return str(answer["message"]) if Reason.EARLIER_STACK in answer.get("reasons", ()) else ""
 
 
 def _notice(client: TeleopClient, now: float) -> str:
@@ -132,7 +130,7 @@ class Reporter:
             return why
         if status is None or status.state in NO_ROBOT:
             return ""
-        return beyond_state(status.state, status.message).removeprefix(AWAITS_ENGAGE).lstrip(". ")
+        return ". ".join(each.text for each in status.remarks)
 
     def _drives(self, status: Any) -> bool:
         return bool(self._client and status and status.owner == self._client.session.id)
@@ -168,7 +166,7 @@ class Reporter:
             return Headline("warn", "Holding", "The sender went silent while it was driving")
         if not view.ready:
             return Headline("warn", "Holding", "The receiver does not answer this console yet")
-        awaits = status.message.startswith(AWAITS_ENGAGE)
+        awaits = any(each.reason == Reason.AWAITS_ENGAGE for each in status.remarks)
         if state == State.RELEASED and (awaits or not self._drives(status)):
             words = AWAITS_ENGAGE if awaits else IN_WORDS[state]
             words = self._worded(words, len(status.arms)).removeprefix("Holding; ")

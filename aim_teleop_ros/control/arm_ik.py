@@ -20,8 +20,9 @@ from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.terms import Mode, State
-from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import Remark, State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
@@ -66,7 +67,7 @@ class ArmIk:
         )
         self._guard = ContactGuard(robot, solver, self.drives, None, surroundings, self.holding)
         self._gentle: dict[str, bool] = {}  # whether each arm that follows is in a gentle mode
-        self.force_remark = ""  # why force is not bounded, if it is not
+        self.force_remark: Remark | None = None  # why force is not bounded, if it is not
         self._parameters = Parameters()
         self.seeded = False
         self.reset_count = 0

@@ -21,6 +21,7 @@ from aim_teleop_ros.control.tick.setup import Setup
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.link.terms import Remark
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.robot.drafting.completion import with_complete_capsules
@@ -92,7 +93,7 @@ class Converter:
             self.ik.supervisor,
             self.ik.sample,
         )
-        self.remarks: tuple[str, ...] = ()  # what whoever runs this would add to its status
+        self.remarks: tuple[Remark, ...] = ()  # what whoever runs this would add to its status
         self._looked_up: dict[str, Attachment] = {}  # by this tick
         self._lookup = lookup
         self._filter = PoseFilter(frames, self.fixtures, self.ik.holding)

@@ -9,10 +9,10 @@ from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link import Receiver, wire
 from aim_teleop_ros.link.engagement import EXPLANATIONS
+from aim_teleop_ros.link.fields import Message, Refusal, wrong
 from aim_teleop_ros.link.outage import LONG_OUTAGE
 from aim_teleop_ros.link.session import pose_of
 from aim_teleop_ros.link.terms import NO_ROBOT, Anchoring
-from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.robot.model import WORLD
 
 NAME = "ROS topics"
@@ -137,7 +137,9 @@ class Streams:
             raise Refusal(
                 "missing_field", "header.frame_id is empty; expected a frame such as world"
             )
-        return wire.name({"frame_id": frame}, "frame_id", "")
+        if not frame.isprintable():
+            raise wrong("header.frame_id", frame, "a name")
+        return frame
 
     def _tools(self) -> tuple[dict[str, Pose], str]:
         """As they are commanded, and the state."""

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.link.terms import Anchoring, Mode, State
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import Anchoring, State
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
 TOLERANCE = (0.001, math.radians(0.5))  # m and rad

@@ -23,8 +23,8 @@ from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link import Receiver
 from aim_teleop_ros.link.checklist import Item, paged
+from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.terms import State
-from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot

@@ -8,7 +8,7 @@ import numpy as np
 from aim_teleop_ros.episodes.take import Take
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import IDENTITY, Pose
-from aim_teleop_ros.link.terms import MODES, Mode
+from aim_teleop_ros.link.modes import HAND_MODES, Mode
 from aim_teleop_ros.robot import Robot, convex
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene import task
@@ -181,7 +181,7 @@ def _points(take: Take, robot: Robot, arm_id: str) -> list[Point]:
     points, mode = [], Mode.FREE
     for frame, modes in enumerate(take.modes):
         if modes[index]:  # A pause changes no mode.
-            mode = Mode(modes[index]) if modes[index] in MODES else Mode.FREE
+            mode = Mode(modes[index]) if modes[index] in HAND_MODES else Mode.FREE
         asked = take.asked_at(frame)
         grip = arm.gripper.grip(asked[arm.gripper.joints[0]])
         points.append(Point(robot.urdf.pose_of(arm.tool, asked), grip, mode))

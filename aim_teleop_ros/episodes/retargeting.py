@@ -11,7 +11,7 @@ from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.cutting import OPENS, Carry, Segment
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import blended, shifted
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.scene.symmetry import Symmetry

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from aim_teleop_ros.link import wire
-from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.link.fields import Message
 
 _PAGE_BYTES = 560  # of goals
 _NAME_BYTES, _WORDS_BYTES = 90, 200

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from aim_teleop_ros.link import signing, wire
-from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.link.fields import Message
 
 
 def _shorten_reasons(arms: Sequence[Message], excess: int) -> None:

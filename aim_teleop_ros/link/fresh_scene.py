@@ -12,9 +12,9 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
+from aim_teleop_ros.link.fields import Message, Refusal
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.terms import EpisodeAction
-from aim_teleop_ros.link.wire import Message, Refusal
 
 LIFE = 3.0  # s after its `t`, within which a request may act
 MAX_SEED = (1 << 32) - 1

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from aim_teleop_ros.link.modes import RULES, Input
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import Mode
 
 LONG_OUTAGE = 2.05  # s between two messages: an outage of 2 s, plus the usual interval
 NEAR = (0.02, 0.2)  # m and rad; a target this near to the tool leaves no gap worth closing
@@ -40,7 +40,7 @@ class OutageCheck:
                 self._before[arm.id] = frame, arm
                 continue
             self._checked.add(arm.id)
-            if is_anchored and not arm.joints and arm.mode != Mode.TRAVEL:
+            if is_anchored and RULES[arm.mode].input is Input.HAND:
                 old_frame, old = self._before.setdefault(arm.id, (frame, arm))
                 if (old_frame, old.ee_frame) != (frame, arm.ee_frame):
                     return True

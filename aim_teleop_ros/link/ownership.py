@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, field
 
 from aim_teleop_ros.link.engagement import EXPLANATIONS, Deadman, Engagement
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.link.outage import LONG_OUTAGE, GapToTool, OutageCheck
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.terms import Anchoring, Interruption
-from aim_teleop_ros.link.wire import Packet, Refusal
+from aim_teleop_ros.link.wire import Packet
 
 SESSION_MEMORY = 5.0  # s after a timeout for which a session is held to its seq
 
@@ -68,15 +69,15 @@ class Ownership:
         if silence > self._timeout:
             sender.refused_since = None
 
-        is_held = packet.clutch is not False
-        reset = packet.reset and not sender.reset
+        is_held = packet.clutch is None or bool(packet.clutch)
+        reset = bool(packet.reset) and not sender.reset
         # With no clutch to work, a reset is the operator's one deliberate act.
         deliberate = reset if packet.clutch is None else is_held and sender.clutch.is_held is False
         sender.has_uncounted_engage |= self._engagement.update(sender.clutch, is_held, deliberate)
         if packet.clear_estop and not (sender.clear_estop or is_held or stop_asserted):
             self.clear_count += 1
         sender.seq, sender.heard = packet.seq, now
-        sender.reset, sender.clear_estop = packet.reset, packet.clear_estop
+        sender.reset, sender.clear_estop = bool(packet.reset), bool(packet.clear_estop)
 
         owner = self.owner(now)
         is_far = self._is_far_after_outage(sender, packet)

@@ -5,12 +5,24 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answering import AnswerBudget
 from aim_teleop_ros.link.engagement import Engagement
+from aim_teleop_ros.link.fields import (
+    Integer63,
+    Message,
+    Name,
+    Refusal,
+    SessionId,
+    checked,
+    expects,
+    session_name,
+)
 from aim_teleop_ros.link.fitting import fitted
 from aim_teleop_ros.link.fresh_scene import EPISODE, SceneResets
 from aim_teleop_ros.link.ownership import Ownership
@@ -18,13 +30,18 @@ from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import LastSecond, Recent
 from aim_teleop_ros.link.robot_view import RobotView
 from aim_teleop_ros.link.targets import Targets, superseding
-from aim_teleop_ros.link.terms import Interruption, State
-from aim_teleop_ros.link.wire import Message, Refusal
+from aim_teleop_ros.link.terms import Anchoring, Interruption, State
 from aim_teleop_ros.parameters import Parameters
 
 INTRICATE_PER_SECOND = 100  # datagrams that are slow to decode, from all but the owner
 LOG_INTERVAL = 5.0  # s between two logged refusals for one reason
 _REFUSAL_MEMORY = 1.0  # s that a refusal stays in ee_state once packets are accepted again
+
+
+class _Request(Struct):
+    session_id: SessionId = ""
+    frame: Name = "world"
+    page: Annotated[Integer63, expects("an integer from 0")] = 0
 
 
 @dataclass(slots=True)
@@ -227,7 +244,7 @@ class Receiver:
     def _accept(self, message: Message, address: str, now: float, signed: bool) -> None:
         packet = wire.parse(message)
         if signed:
-            self._nonces.spend(message.get("nonce"), packet.session_id, packet.seq, now)
+            self._nonces.spend(message.get("nonce"), str(packet.session_id), packet.seq, now)
         if packet.clutch is None and not self._parameters.assume_clutch:
             raise Refusal(
                 "no_clutch", "clutch is missing; send 0 or 1, or launch with assume_clutch:=true"
@@ -235,26 +252,25 @@ class Receiver:
         if packet.epoch and packet.epoch != self.engagement.epoch(address):
             problem = "there was an interruption or a restart since this sender began"
             raise Refusal("old_epoch", f"{problem}; start it again")
-        frame = self._robot.frame(packet.frame)
-        arms = tuple(
+        packet.frame = self._robot.frame(packet.frame)
+        packet.arms = tuple(
             [
                 replace(arm, ee_frame=self._robot.ee_frame(arm.id, arm.ee_frame))
                 for arm in packet.arms
             ]
         )
-        for arm in arms:
+        for arm in packet.arms:
             if arm.joints and len(arm.joints) != len(names := self._robot.joints()[arm.id]):
                 problem = f"arms[].joints has {len(arm.joints)} values; expected {len(names)}"
                 raise Refusal("bad_field", problem)
         peer, ownership = self._peers[address], self._ownership
-        peer.name = name = packet.session_id or address
+        peer.name = name = str(packet.session_id) or address
         if self._stopping:
             if not wire.asks_stop(message):
                 self._stopping.pop(address, None)
             self._expire_stops(now)
         new_run = ownership.owner(now) != name
-        anchor = packet.anchor or self._parameters.anchor
-        packet = packet._replace(frame=frame, arms=arms, anchor=anchor)
+        packet.anchor = packet.anchor or Anchoring(self._parameters.anchor)
         ownership.admit(name, packet, now, bool(self._stopping), self._robot.state_age(now))
 
         if ignored := self.engagement.why_ignored(ownership.clutch):
@@ -266,26 +282,21 @@ class Receiver:
             self._quality = Quality()
         self._quality.add(packet.seq, packet.t, now)
         targets = Targets(
-            received=now,
-            sender=address,
-            session_id=packet.session_id,
+            now,
+            address,
             seq=packet.seq,
             t=packet.t,
-            frame=frame,
             clutch=self.engagement.allows(ownership.clutch),
-            precision=packet.precision,
-            reset=packet.reset,
             estop=bool(self._stopping),
-            clear_estop=packet.clear_estop,
-            anchor=anchor,
-            inputs=packet.inputs,
-            arms=arms,
+            inputs="" if packet.inputs is None else wire.encode(packet.inputs).decode(),
+            arms=packet.arms,
             reset_count=ownership.reset_count,
             engage_count=ownership.engage_count,
             clutch_count=ownership.clutch_count,
             estop_count=self._estop_count,
             clear_count=ownership.clear_count,
             clutch_ignored=ignored,
+            **{key: kind(getattr(packet, key) or "") for key, kind in wire.OPTIONS.items()},
         )
         self._publish(targets)
 
@@ -331,7 +342,7 @@ class Receiver:
         peer = self._peers[address]
         name, refused = peer.name, peer.refused
         try:
-            name = wire.session_of(request) or name
+            name = session_name(checked(request, _Request).session_id) or name
             if request.get("about") == "drives":
                 robot = self._robot.describe(None) | {"drives": self._robot.drives()}
             elif request.get("about") == "joints":
@@ -339,7 +350,7 @@ class Receiver:
             elif request.get("about") == "scene":
                 robot = self._robot.describe(None) | {"scene": self._scene(request, address, now)}
             else:
-                robot = self._robot.describe(wire.name(request, "frame", "world"))
+                robot = self._robot.describe(checked(request, _Request).frame)
         except Refusal as refusal:
             robot, refused = self._robot.describe(None), str(refusal)
         answer = {"v": 1, "type": "ee_state", "t": round(now, 6), **robot}
@@ -360,8 +371,11 @@ class Receiver:
     def _scene(self, request: Message, address: str, now: float) -> Message:
         fields, episode = request.get("fresh_scene"), request.get("episode")
         if (fields is None and episode is None) or wire.asks_stop(request):
-            return self._robot.scene(wire.page_of(request))
-        name, epoch = wire.session_of(request) or address, self.epoch(address)
+            return self._robot.scene(int(checked(request, _Request).page))
+        name, epoch = (
+            session_name(checked(request, _Request).session_id) or address,
+            self.epoch(address),
+        )
         if fields is None:  # One person may keep episodes while another drives.
             return {"episode": self.episode_requests.answer(episode, name, epoch, now)}
 

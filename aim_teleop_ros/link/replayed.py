@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.engagement import EXPLANATIONS
+from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.receiver import Receiver
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.link.terms import Interruption
@@ -79,24 +80,20 @@ class ReplayedSender:
         """By a live sender: the recorded ones may wait for each other's timeout."""
         return not self._receiver.owner(now).startswith(f"{_NAME} ")
 
-    def _packet(self, targets: Targets, last: Targets) -> wire.Message:
+    def _packet(self, targets: Targets, last: Targets) -> Message:
         # Recorded seq starts again wherever a sender restarted, or the bag is played once more.
         if targets.seq < last.seq and targets.owner == last.owner:
             self._run += 1
-        packet = {
+        packet = {name: getattr(targets, name) or None for name in wire.OPTIONS} | {
             "v": 1,
             "type": "ee_targets",
             "session_id": f"{_NAME} {self._run} of {targets.owner}",
             "seq": targets.seq,
             "t": targets.t,
-            "frame": targets.frame or None,
-            "anchor": targets.anchor or None,
             "clutch": targets.clutch,
-            "precision": targets.precision,
             "reset": targets.reset or targets.reset_count > last.reset_count,
             "estop": targets.estop,
-            "clear_estop": targets.clear_estop,
-            "arms": [wire.arm_entry(arm) | {"mode": arm.mode or None} for arm in targets.arms],
+            "arms": [wire.arm_entry(arm) for arm in targets.arms],
         }
         with contextlib.suppress(ValueError, RecursionError):
             packet["inputs"] = json.loads(targets.inputs)

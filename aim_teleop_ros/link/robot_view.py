@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from aim_teleop_ros.link.engagement import Interruptions
+from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.wire import Message
 
 
 class RobotView(Protocol):

@@ -9,13 +9,13 @@ from typing import Any
 
 from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
 from aim_teleop_ros.link import signing, wire
+from aim_teleop_ros.link.fields import Message, Refusal
 from aim_teleop_ros.link.fresh_scene import EPISODE, FRESH_SCENE, MAX_SEED, SceneRequest
 from aim_teleop_ros.link.terms import EpisodeAction
-from aim_teleop_ros.link.wire import Message
 
 ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
 LOST_AFTER = 1.5  # s with no answer
-_MALFORMED = (wire.Refusal, AttributeError, KeyError, OverflowError, TypeError, ValueError)
+_MALFORMED = (Refusal, AttributeError, KeyError, OverflowError, TypeError, ValueError)
 
 
 def pose_of(fields: Message) -> Pose:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.files import read_text
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.fields import Refusal
 
 NONCE_PERIOD = 5.0  # s
 NONCE_LIFE = 10.0  # s

@@ -1,12 +1,11 @@
 """The operator's wishes, as the receiver hands them to control. They mirror msg/EeTargets."""
 
-import contextlib
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
-from aim_teleop_ros.link.terms import JOINTS, Anchoring, Mode
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import Anchoring
 
 
 class ArmTarget(Struct, frozen=True):
@@ -17,7 +16,7 @@ class ArmTarget(Struct, frozen=True):
     ee_frame: str = ""  # empty for the tool frame
     grip: float | None = None  # 0 closed to 1 open; None leaves it as it is
     mode: str = Mode.FREE.value
-    # Set only where a `ToolTarget` is published or logged in this form:
+    # The next three are set only by the targeting stage.
     too_far: float = 0.0  # m; above 0 the arm holds
     fixture: str = ""
     fixture_pose: Pose = IDENTITY
@@ -51,24 +50,12 @@ class Targets(Struct, frozen=True):
     estop_count: int = 0
     clear_count: int = 0
     clutch_ignored: str = ""  # why `clutch` is false although the sender holds it
+    filter: str = ""  # "lowpass" or "adaptive"; empty leaves it to the parameter of that name
 
     @property
     def owner(self) -> str:
         """The name under which the sender is known."""
         return self.session_id or self.sender
-
-
-def mode_text(arm: ArmTarget) -> str:
-    """msg/ArmTarget has no field for `joints`, so they follow the name of their mode."""
-    return " ".join([arm.mode, *map(repr, arm.joints)]) if arm.joints else arm.mode
-
-
-def from_mode_text(text: str) -> tuple[str, tuple[float, ...]]:
-    """The mode and the joints. Text that is not of that form is left to be refused as a mode."""
-    if text.startswith(f"{JOINTS} "):
-        with contextlib.suppress(ValueError):
-            return JOINTS, tuple(map(float, text.split()[1:]))
-    return text, ()
 
 
 def superseding(unread: Targets, new: Targets) -> Targets:

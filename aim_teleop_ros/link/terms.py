@@ -6,6 +6,8 @@ Public types, such as `Targets` and `Status`, hold the plain text.
 
 from enum import StrEnum
 
+from msgspec import Struct
+
 
 class State(StrEnum):
     """What the receiver is doing. Where several apply, it reports the stop, then the robot's lack."""
@@ -20,17 +22,6 @@ class State(StrEnum):
 
 
 NO_ROBOT = (State.WAITING_FOR_ROBOT, State.ROBOT_STALE)
-CAPTURE_RADIUS = 0.02  # m from a fixture's axis, within which `insert` locks to it
-SIDEWAYS_SHARE = 0.1  # of the hand's motion across the axis, that `insert` follows
-
-
-class Mode(StrEnum):
-    """Which of the hand's motions a tool follows, or that it finds its own way to a pose."""
-
-    FREE = "free"
-    INSERT = "insert"
-    ROTATE = "rotate"
-    TRAVEL = "travel"
 
 
 class Progress(StrEnum):
@@ -65,6 +56,36 @@ class Cause(StrEnum):
     NO_PATH = "no_path"
 
 
+class Filter(StrEnum):
+    """How a sender's poses are smoothed."""
+
+    LOWPASS = "lowpass"
+    ADAPTIVE = "adaptive"
+
+
+class Reason(StrEnum):
+    """The code of a `Remark`: something that the state alone does not say."""
+
+    AWAITS_ENGAGE = "awaits_engage"  # The clutch has been held since before an interruption.
+    MISSING_JOINTS = "missing_joints"
+    SETTLING = "settling"  # The arms must stand still before commands start from them.
+    STATE_JUMP = "state_jump"
+    STATE_CONFLICT = "state_conflict"
+    COMMAND_CONFLICT = "command_conflict"
+    EARLIER_STACK = "earlier_stack"
+    CONTROLLER = "controller"  # A ros2_control controller cannot take commands.
+    OTHER_PUBLISHER = "other_publisher"  # It has not commanded our joints so far.
+    SLOW_LOOP = "slow_loop"
+    UNBOUNDED_FORCE = "unbounded_force"
+
+
+class Remark(Struct, frozen=True):
+    """A reason code for programs, with its explanation for people. It mirrors msg/Remark."""
+
+    reason: str  # a `Reason`
+    text: str
+
+
 class Interruption(StrEnum):
     """An event after which every sender must engage again."""
 
@@ -89,8 +110,5 @@ class EpisodeAction(StrEnum):
     UNDO = "undo"
 
 
-MODES = (Mode.FREE, Mode.INSERT, Mode.ROTATE)  # those that a hand leads
-JOINTS = "joints"  # in place of a mode, for an arm that is given joint positions and no pose
-ANCHORINGS = tuple(Anchoring)
 # The value of `features` in ee_state.
 FEATURES = ("travel", "scene", "joints", "episodes")

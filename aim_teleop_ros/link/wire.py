@@ -1,52 +1,101 @@
-"""The ee_targets v1 wire format: bytes to a checked packet, or a refusal that says why."""
+"""The ee_targets v1 wire format: from bytes to a checked packet, and back."""
 
 import codecs
+import contextlib
 import json
 import math
-import reprlib
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec import Meta, Struct
 
-from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import IDENTITY, Pose
-from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import ANCHORINGS, JOINTS, Mode
+from aim_teleop_ros.link.fields import (
+    Flag,
+    Integer32,
+    Integer63,
+    Message,
+    Name,
+    One,
+    Real,
+    Refusal,
+    SessionId,
+    checked,
+    expects,
+    session_name,
+    wrong,
+)
+from aim_teleop_ros.link.modes import RULES, Input, Mode
+from aim_teleop_ros.link.targets import ArmTarget, Targets
+from aim_teleop_ros.link.terms import Anchoring, Filter
 
 MAX_BYTES = 1200
 MAX_COORDINATE = 100.0  # m
-Message = dict[str, Any]
 
 _MANY_CONTAINERS = 32
-_FREE, _MODES = Mode.FREE.value, (*Mode, JOINTS)
-
 _decode = msgspec.json.Decoder().decode
-_brief = reprlib.Repr()
-_brief.maxlevel, _brief.maxstring = 2, 40
 encode = msgspec.json.Encoder().encode
 
 
-class Refusal(TeleopError):
-    """A packet that changes nothing. `reason` is one of a few words, by which they are counted."""
-
-    def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(f"{reason}: {detail}")
-        self.reason = reason
+def _either(choices: Sequence[str]) -> str:
+    return f"{', '.join(choices[:-1])} or {choices[-1]}"
 
 
-class Packet(NamedTuple):
-    seq: int
-    t: float | None
-    session_id: str
-    frame: str
-    clutch: bool | None  # None if absent
-    precision: bool
-    reset: bool
-    clear_estop: bool
-    anchor: str | None
-    inputs: str
-    arms: tuple[ArmTarget, ...]
-    epoch: str  # empty if absent
+_Number = int | float
+_POSITION = "[x,y,z] in metres, within 100"
+_ORIENTATION = "[w,x,y,z] with a norm from 0.5 to 2"
+_JOINTS = "a position for each joint, from base to tool"
+
+
+class Packet(Struct):
+    """An ee_targets packet, as docs/protocol.md describes it.
+
+    The receiver passes on any flag or text that `Targets` also has, and a replay sends it again.
+    """
+
+    type: Annotated[Literal["ee_targets"], expects("ee_targets or ee_state_request")]
+    v: Annotated[One, expects("1")]
+    seq: Annotated[Integer63, expects("an integer from 0 to 2^63-1")]
+    t: Annotated[Real | None, expects("a finite number")] = None
+    session_id: SessionId = ""
+    epoch: Name = ""
+    frame: Name = "torso"
+    clutch: Annotated[Flag | None, expects("0 or 1")] = None
+    precision: Flag = False
+    reset: Flag = False
+    estop: Flag = False
+    clear_estop: Flag = False
+    anchor: Annotated[Anchoring | None, expects(_either(list(Anchoring)))] = None
+    filter: Annotated[Filter | None, expects(_either(list(Filter)))] = None
+    inputs: Annotated[dict[str, Any] | None, expects("an object")] = None
+    arms: Annotated[tuple[Any, ...], expects("a list")] = ()  # `parse` makes them `ArmTarget`s.
+
+
+class _Entry(Struct, kw_only=True):
+    id: Annotated[Literal["L", "R", "l", "r"], expects("L or R", "unknown_arm")]
+    grip: Annotated[Real | None, expects("a finite number")] = None
+
+
+class _PoseEntry(_Entry):
+    p: Annotated[tuple[_Number, _Number, _Number], expects(_POSITION)]
+    q: Annotated[tuple[_Number, _Number, _Number, _Number], expects(_ORIENTATION)]
+    ee_frame: Name = ""
+    goal_id: Annotated[Integer32 | None, expects("an integer from 0 to 2^32-1")] = None
+
+
+class _JointsEntry(_Entry):
+    joints: Annotated[tuple[_Number, ...], Meta(min_length=1), expects(_JOINTS)]
+
+
+# The packet's flags and texts that reach `Targets` as they were sent, each with its type there.
+OPTIONS = {
+    field.name: field.type
+    for field in msgspec.structs.fields(Targets)
+    if field.name in Packet.__struct_fields__
+    and field.type in (bool, str)
+    and field.name not in ("clutch", "estop", "inputs")
+}
 
 
 def _is_object(data: bytes) -> bool:
@@ -54,197 +103,87 @@ def _is_object(data: bytes) -> bool:
 
 
 def is_intricate(data: bytes) -> bool:
-    """Whether it has so many lists or objects that decoding it could take as long as a tick."""
-    return _is_object(data) and data.count(b"[") + data.count(b"{") > _MANY_CONTAINERS
+    """Return whether `data` has so many lists or objects that decoding could take a whole tick."""
+    return data.count(b"[") + data.count(b"{") > _MANY_CONTAINERS and _is_object(data)
 
 
 def decode(data: bytes, limit: int = MAX_BYTES) -> Message:
-    """The JSON object in a datagram."""
+    """Return the JSON object in `data`. Raises `Refusal` if there is none within `limit` bytes."""
     if len(data) > limit:
         raise Refusal("too_long", f"{len(data)} bytes; expected at most {limit}")
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        message = _decode(data) if _is_object(data) else None
+        if _is_object(data):
+            return _decode(data)
     except (ValueError, RecursionError) as error:
-        if b"NaN" in data or b"Infinity" in data or "out of range" in str(error):
+        # With no schema, the only validation that can fail is that of a number such as 1e999.
+        if isinstance(error, msgspec.ValidationError) or b"NaN" in data or b"Infinity" in data:
             return _stop_among_non_finite(data)
-        message = None
-    if type(message) is not dict:
-        raise Refusal("not_json", "expected one JSON object, in UTF-8")
-    return message
+    raise Refusal("not_json", "expected one JSON object, in UTF-8")
 
 
 def _stop_among_non_finite(data: bytes) -> Message:
-    # A sender whose maths has blown up can still stop the robot.
-    try:
-        message = json.loads(data) if b"estop" in data else None
-    except (ValueError, RecursionError):
-        message = None
-    if type(message) is dict and asks_stop(message):
-        return {"estop": 1}
+    """Read only the stop, so that a sender whose arithmetic has failed can still stop the robot."""
+    with contextlib.suppress(ValueError, RecursionError):
+        if b"estop" in data and asks_stop(json.loads(data)):
+            return {"estop": 1}
     raise Refusal("not_finite", "a number is NaN or infinite; expected finite numbers")
 
 
 def asks_stop(message: Message) -> bool:
+    """Return whether `message` asserts the emergency stop, whatever else is wrong with it."""
     return bool(message.get("estop") == 1)
 
 
-def _wrong(field: str, value: object, wanted: str, reason: str = "bad_field") -> Refusal:
-    if value is None:
-        return Refusal("missing_field", f"{field} is missing; expected {wanted}")
-    shown = "an object" if type(value) is dict else _brief.repr(value)[:40]
-    shown = shown.encode("ascii", "backslashreplace").decode()
-    return Refusal(reason, f"{field} is {shown}; expected {wanted}")
-
-
-def _flag(message: Message, field: str) -> bool | None:
-    value = message.get(field)
-    if value is None:
-        return None
-    if value != 0 and value != 1:
-        raise _wrong(field, value, "0 or 1")
-    return bool(value)
-
-
-def _real(field: str, value: Any) -> float | None:
-    if value is None:
-        return None
-    if (type(value) is not float and type(value) is not int) or not -1e308 <= value <= 1e308:
-        raise _wrong(field, value, "a finite number")
-    return float(value)
-
-
-def _whole(value: Any) -> int | None:
-    return (
-        int(value) if type(value) is int or (type(value) is float and value.is_integer()) else None
-    )
-
-
-def name(message: Message, field: str, default: str) -> str:
-    value = message.get(field)
-    if value is None:
-        return default
-    if type(value) is not str or not value.isprintable():
-        raise _wrong(field, value, "a name")
-    return value
-
-
-def session_of(message: Message) -> str:
-    number = _whole(message.get("session_id"))
-    return name(message, "session_id", "") if number is None else str(number)
-
-
-def page_of(message: Message) -> int:
-    page = 0 if message.get("page") is None else _whole(message["page"])
-    if page is None or page < 0:
-        raise _wrong("page", message["page"], "an integer from 0")
-    return page
-
-
-def _reals(field: str, value: Any, count: int, bound: float, wanted: str) -> list[float]:
-    if type(value) is not list or len(value) != count:
-        raise _wrong(field, value, wanted)
-    for number in value:
-        if type(number) is not float and type(number) is not int:
-            raise _wrong(field, value, wanted)
-        if not -bound <= number <= bound:
-            raise _wrong(field, value, wanted, "out_of_range")
-    return value
+def _check_range(field: str, values: Sequence[float], bound: float, expected: str) -> None:
+    for value in values:
+        if not -bound <= value <= bound:
+            raise wrong(f"arms[].{field}", list(values), expected, "out_of_range")
 
 
 def parse_arm(entry: Any) -> ArmTarget:
+    """Return one `entry` of a packet's `arms`. Raises `Refusal` if it has a fault."""
     if type(entry) is not dict:
-        raise _wrong("arms[]", entry, "an object with id, p and q")
-    arm_id, mode = entry.get("id"), entry.get("mode")
-    if arm_id not in ("L", "R", "l", "r"):
-        raise _wrong("arms[].id", arm_id, "L or R", "unknown_arm")
-    if mode is not None and (type(mode) is not str or mode.lower() not in _MODES):
-        raise _wrong("arms[].mode", mode, "free, insert, rotate, travel or joints", "unknown_mode")
-    if (grip := _real("arms[].grip", entry.get("grip"))) is not None:
-        grip = min(1.0, max(0.0, grip))
-    mode = _FREE if mode is None else mode.lower()
-    if mode == JOINTS:
-        given, wanted = entry.get(JOINTS), "a position for each joint, from base to tool"
-        count = len(given) if type(given) is list and given else 1
-        joints = tuple(map(float, _reals("arms[].joints", given, count, MAX_COORDINATE, wanted)))
-        return ArmTarget(arm_id.upper(), IDENTITY, grip=grip, mode=mode, joints=joints)
-    x, y, z = _reals("arms[].p", entry.get("p"), 3, MAX_COORDINATE, "[x,y,z] in metres, within 100")
-    wanted = "[w,x,y,z] with a norm from 0.5 to 2"
-    q = _reals("arms[].q", entry.get("q"), 4, 2.0, wanted)
-    norm = math.hypot(*q)
+        raise wrong("arms[]", entry, "an object with id, p and q")
+    given = entry.get("mode")
+    mode = "free" if given is None else given.lower() if type(given) is str else ""
+    if mode not in RULES:
+        raise wrong("arms[].mode", given, _either(list(Mode)), "unknown_mode")
+    has_joints = RULES[mode].input is Input.JOINT_POSITIONS
+    arm: Any = checked(entry, _JointsEntry if has_joints else _PoseEntry, "arms[].")
+    grip = None if arm.grip is None else min(1.0, max(0.0, arm.grip))
+    if has_joints:
+        _check_range("joints", arm.joints, MAX_COORDINATE, _JOINTS)
+        joints = tuple(map(float, arm.joints))
+        return ArmTarget(arm.id.upper(), IDENTITY, "", grip, mode, joints=joints)
+    _check_range("p", arm.p, MAX_COORDINATE, _POSITION)
+    _check_range("q", arm.q, 2.0, _ORIENTATION)
+    (x, y, z), (w, i, j, k), norm = arm.p, arm.q, math.hypot(*arm.q)
     if not 0.5 <= norm <= 2.0:
-        raise _wrong("arms[].q", q, wanted, "out_of_range")
-    return ArmTarget(
-        arm_id.upper(),
-        Pose((float(x), float(y), float(z)), (q[0] / norm, q[1] / norm, q[2] / norm, q[3] / norm)),
-        name(entry, "ee_frame", ""),
-        grip,
-        mode,
-        goal_id=_goal_id(entry.get("goal_id")),
-    )
-
-
-def _goal_id(value: Any) -> int | None:
-    number = _whole(value)
-    if value is not None and (number is None or not 0 <= number < 1 << 32):
-        raise _wrong("arms[].goal_id", value, "an integer from 0 to 2^32-1")
-    return number
-
-
-def _inputs(value: Any) -> str:
-    if value is None:
-        return ""
-    if type(value) is not dict:
-        raise _wrong("inputs", value, "an object")
-    return encode(value).decode()
+        raise wrong("arms[].q", list(arm.q), _ORIENTATION, "out_of_range")
+    pose = Pose((float(x), float(y), float(z)), (w / norm, i / norm, j / norm, k / norm))
+    goal_id = None if arm.goal_id is None else int(arm.goal_id)
+    return ArmTarget(arm.id.upper(), pose, arm.ee_frame, grip, mode, goal_id=goal_id)
 
 
 def parse(message: Message) -> Packet:
-    """Check every field that can be checked without knowing the robot."""
-    if message.get("type") != "ee_targets":
-        raise _wrong("type", message.get("type"), "ee_targets or ee_state_request")
-    if _whole(message.get("v")) != 1:
-        raise _wrong("v", message.get("v"), "1")
-    seq = _whole(message.get("seq"))
-    if seq is None or not 0 <= seq < 1 << 63:
-        raise _wrong("seq", message.get("seq"), "an integer from 0 to 2^63-1")
-    anchor, entries = message.get("anchor"), message.get("arms")
-    if anchor is not None and anchor not in ANCHORINGS:
-        raise _wrong("anchor", anchor, "absolute, on_reset or on_engage")
-    if entries is not None and type(entries) is not list:
-        raise _wrong("arms", entries, "a list")
-    arms = tuple([parse_arm(entry) for entry in entries or ()])
-    if len({arm.id for arm in arms}) < len(arms):
+    """Check all of `message` that can be checked without the robot. Raises `Refusal` at a fault."""
+    packet = checked(message, Packet)
+    packet.seq, packet.session_id = int(packet.seq), session_name(packet.session_id)
+    packet.arms = tuple([parse_arm(entry) for entry in packet.arms])
+    if len({arm.id for arm in packet.arms}) < len(packet.arms):
         raise Refusal("repeated_arm", "an arm is listed twice; expected each at most once")
-    _flag(message, "estop")
-    return Packet(
-        seq,
-        _real("t", message.get("t")),
-        session_of(message),
-        name(message, "frame", "torso"),
-        _flag(message, "clutch"),
-        bool(_flag(message, "precision")),
-        bool(_flag(message, "reset")),
-        bool(_flag(message, "clear_estop")),
-        anchor,
-        _inputs(message.get("inputs")),
-        arms,
-        name(message, "epoch", ""),
-    )
+    return packet
 
 
 def pose_fields(pose: Pose, digits: int = 9) -> Message:
-    """`p` and `q`, rounded to keep a two-arm packet well inside its size limit."""
+    """Return `pose` as `p` and `q`, rounded to `digits` so that a packet stays within its size."""
     return {"p": [round(x, digits) for x in pose.p], "q": [round(x, digits) for x in pose.wxyz]}
 
 
 def arm_entry(arm: ArmTarget) -> Message:
-    place = {JOINTS: [round(x, 9) for x in arm.joints]} if arm.joints else pose_fields(arm.pose)
-    entry = {"id": arm.id, **place, "mode": arm.mode}
-    if arm.ee_frame:
-        entry["ee_frame"] = arm.ee_frame
-    if arm.grip is not None:
-        entry["grip"] = round(arm.grip, 6)
-    if arm.goal_id is not None:
-        entry["goal_id"] = arm.goal_id
-    return entry
+    """Return `arm` as an entry of a packet's `arms`."""
+    place = {"joints": [round(x, 9) for x in arm.joints]} if arm.joints else pose_fields(arm.pose)
+    grip = None if arm.grip is None else round(arm.grip, 6)
+    optional = {"mode": arm.mode, "ee_frame": arm.ee_frame, "grip": grip, "goal_id": arm.goal_id}
+    return {"id": arm.id, **place} | {k: v for k, v in optional.items() if v not in (None, "")}

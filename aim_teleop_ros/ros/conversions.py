@@ -15,25 +15,13 @@ from aim_teleop_ros.control.tick.inputs import TickContext, TickInput, merged
 from aim_teleop_ros.control.tick.messages import PLAIN_FIELDS
 from aim_teleop_ros.control.tick.outputs import TickOutput
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.targets import Targets, mode_text
-from aim_teleop_ros.link.terms import Progress
+from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.link.terms import Remark
 from aim_teleop_ros.robot.model import WORLD
 
-_ARM_FIELDS = (
-    "id",
-    "mode",
-    "following",
-    "message",
-    "grip",
-    "seed_count",
-    "fixture",
-    "fixture_offset",
-)
+_ARM_FIELDS = ("id", "mode", "following", "message", "grip", "seed_count", "fixture", "travel")
 _ARM_POSES = ("target", "commanded", "measured")
 _STATUS_FIELDS = ("state", "message", "owner", "precision", "reset_count")
-# msg/ArmStatus has no field for `travel`. It is told by the cause `no_path`, by this message, and
-# by a target that is the commanded pose once the arm has arrived.
-_PLANNING = "finding a way"
 
 
 def _fill(position: Any, orientation: Any, pose: Pose) -> None:
@@ -71,7 +59,10 @@ def _fill_targets(message: Any, targets: Targets, now: float, stamp: Time, prefi
             ee_frame=arm.ee_frame,
             has_grip=arm.grip is not None,
             grip=arm.grip or 0.0,
-            mode=mode_text(arm),
+            mode=arm.mode,
+            joints=arm.joints,
+            has_goal_id=arm.goal_id is not None,
+            goal_id=arm.goal_id or 0,
             too_far=arm.too_far,
             fixture=arm.fixture,
         )
@@ -92,38 +83,36 @@ def status_message(status: Status, latency: float, stamp: Time, prefix: str) -> 
         latency=latency, **{name: getattr(status, name) for name in _STATUS_FIELDS}
     )
     message.header.stamp, message.header.frame_id = stamp, prefix + WORLD
+    message.remarks = list(map(_remark_message, status.remarks))
     for arm in status.arms.values():
         entry = msg.ArmStatus(
             clamped=list(arm.clamped),
+            fixture_offset=arm.fixture_offset,
+            has_goal_id=arm.goal_id is not None,
+            goal_id=arm.goal_id or 0,
             position_error=arm.measured.distance_to(arm.target),
             orientation_error=arm.measured.angle_to(arm.target),
             **{name: getattr(arm, name) for name in _ARM_FIELDS},
         )
-        if arm.travel == Progress.PLANNING and not arm.message:
-            entry.message = _PLANNING
         for name in _ARM_POSES:
             fill_pose(getattr(entry, name), getattr(arm, name))
         message.arms.append(entry)
     return message
 
 
-def context_message(context: TickContext, time: float) -> msg.TickContext:
-    reports = [
-        msg.JointReport(
-            arrived=each.arrived,
-            stamp=each.stamp,
-            name=list(each.positions),
-            position=list(each.positions.values()),
-        )
-        for each in context.reports
-    ]
-    return msg.TickContext(
-        time=time,
-        reports=reports,
-        state_publishers=context.state_publishers,
-        command_listeners=context.command_listeners,
-        rival=context.rival,
-    )
+def _remark_message(remark: Remark) -> msg.Remark:
+    return msg.Remark(reason=str(remark.reason), text=remark.text)
+
+
+def _fill_context(message: msg.Tick, context: TickContext) -> None:
+    message.has_reports, message.state_publishers = True, context.state_publishers
+    message.command_listeners = context.command_listeners
+    for each in context.reports:
+        report = msg.JointReport(arrived=each.arrived, stamp=each.stamp, name=list(each.positions))
+        report.position = array.array("d", each.positions.values())
+        message.reports.append(report)
+    if context.conflict:
+        message.conflict = _remark_message(context.conflict)
 
 
 def tick_message(tick: TickInput, output: TickOutput, restarted: bool, stamp: Time) -> msg.Tick:
@@ -141,6 +130,8 @@ def tick_message(tick: TickInput, output: TickOutput, restarted: bool, stamp: Ti
     if tick.targets:
         message.has_targets, message.targets_received = True, tick.targets.received
         _fill_targets(message.targets, tick.targets, tick.time, stamp, "")
+    if tick.context:
+        _fill_context(message, tick.context)
     measured = merged(tick.context.reports) if tick.context else tick.measured
     message.measured.name, message.measured.position = list(measured), list(measured.values())
     for name, (link, pose, seconds) in output.frames.items():

@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import Anchoring, EpisodeAction, Mode, State
-from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.link.terms import Anchoring, EpisodeAction, State
 from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch, Phase
 from aim_teleop_ros.senders.hands import Hands

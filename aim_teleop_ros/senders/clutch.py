@@ -2,9 +2,9 @@
 
 from enum import Enum, auto
 
+from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import State
-from aim_teleop_ros.link.wire import Message
 from aim_teleop_ros.senders.interlock import Interlock
 
 PULSE = 0.1  # s for which a reset or a stop is repeated, since one datagram can be lost

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from aim_teleop_ros.control.reporting.status import CURES
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
-from aim_teleop_ros.link.terms import Cause, Mode
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.senders.travel import Travel
 
 

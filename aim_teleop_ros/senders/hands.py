@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import JOINTS, Mode
 from aim_teleop_ros.senders.hand import Hand
 
 SIDES = {"L": "Left", "R": "Right"}
@@ -85,7 +86,7 @@ class Hands(dict[str, Hand]):
                 if is_lost:
                     hand.take_up_tool()
 
-    def entries(self, frame_from_world: Pose, every_grip: bool = True) -> list[wire.Message]:
+    def entries(self, frame_from_world: Pose, every_grip: bool = True) -> list[Message]:
         """A packet's `arms`. Unless `every_grip`, a grip that has not been set is left out."""
         entries = []
         for arm, hand in self.items():
@@ -96,6 +97,6 @@ class Hands(dict[str, Hand]):
                 if hand.travel:
                     target = replace(target, goal_id=hand.travel.id)
                 if hand.joints:
-                    target = replace(target, mode=JOINTS, joints=hand.joints)
+                    target = replace(target, mode=Mode.JOINTS, joints=hand.joints)
                 entries.append(wire.arm_entry(target))
         return entries

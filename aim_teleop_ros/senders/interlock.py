@@ -3,9 +3,10 @@
 import math
 
 from aim_teleop_ros.link.engagement import EXPLANATIONS
+from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import Interruption, State
-from aim_teleop_ros.link.wire import Message, asks_stop
+from aim_teleop_ros.link.wire import asks_stop
 
 _VERDICT = 0.4  # s after engaging, from which answers tell whether that was accepted
 OUT_OF_TURN = ("out_of_order", "replayed")  # refusals that a bad link causes, and that do no harm

@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-from aim_teleop_ros.control.reporting.status import beyond_state
 from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import NO_ROBOT, Mode, Progress, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Progress, State
 from aim_teleop_ros.senders.client import ClientView
 from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import SIDES, Hands, arm_name
@@ -129,5 +129,5 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
         view.scripted,
         arms,
         (session.scene_notice if is_news else view.notice) or (refusal and f"Refused: {refusal}"),
-        beyond_state(view.state, str(answer.get("message", ""))) if view.state else "",
+        str(answer.get("message", "")) if view.state else "",
     )

@@ -10,7 +10,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from aim_teleop_ros.geometry import Pose, Vector
-from aim_teleop_ros.link.terms import EpisodeAction, Mode
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import EpisodeAction
 
 
 class Request(Struct, frozen=True):

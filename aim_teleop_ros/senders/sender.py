@@ -10,7 +10,7 @@ from pathlib import Path
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, Vector, quaternion
 from aim_teleop_ros.geometry.angles import Convention, from_rpy
-from aim_teleop_ros.link.terms import MODES, Mode
+from aim_teleop_ros.link.modes import HAND_MODES, Mode
 from aim_teleop_ros.senders import pacing, requests
 from aim_teleop_ros.senders.client import ClientView, TeleopClient
 from aim_teleop_ros.senders.clutch import STALL
@@ -216,8 +216,8 @@ class Sender:
 
     def mode(self, name: str, arm: str | None = None) -> None:
         """Change to "free", "insert" or "rotate"."""
-        if name not in MODES:
-            raise TeleopError(f"mode is {name!r}; {expected(name, MODES)}")
+        if name not in HAND_MODES:
+            raise TeleopError(f"mode is {name!r}; {expected(name, HAND_MODES)}")
         if name != self.view.hands[self._arm(arm)].mode:
             self.submit(requests.SetMode(Mode(name), arm))
 

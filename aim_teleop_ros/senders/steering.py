@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from aim_teleop_ros.geometry import Pose, quaternion
+from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.modes import HAND_MODES, Mode
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import MODES, Anchoring, Mode, Progress
-from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.link.terms import Anchoring, Progress
 from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch
 from aim_teleop_ros.senders.hands import Hands
@@ -127,7 +128,7 @@ class Steering:
             return
 
         def change() -> None:
-            hand.mode = mode or MODES[(MODES.index(hand.mode) + 1) % len(MODES)]
+            hand.mode = mode or HAND_MODES[(HAND_MODES.index(hand.mode) + 1) % len(HAND_MODES)]
 
         self._take_over(arm)
         if self._clutch.is_held:

@@ -10,9 +10,10 @@ from collections.abc import Callable
 
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.arrival import shortfall
+from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
-from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.link.terms import Cause, Progress, State
 from aim_teleop_ros.senders.hands import Hands, arm_name
 from aim_teleop_ros.senders.travel import Travel
 

@@ -7,7 +7,7 @@ import pytest
 
 from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.resources import CONFIG
 from support.harness import Harness, entry, moved

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from aim_teleop_ros.link import signing
+from aim_teleop_ros.link.terms import Remark
 from support.harness import Harness, entry, moved
 from support.makers import matrix
 
@@ -78,7 +79,9 @@ def test_the_words_never_push_a_signed_answer_past_the_size_limit(name, tmp_path
     signed.receiver._robot = harness.converter.view
     inside = [entry(arm, moved(harness.tool(arm), (0, 0, -0.1)), mode="travel") for arm in "LR"]
     harness.operator.stream(1.9, *inside)
-    harness.converter.remarks = ("The control loop is slow (12 of 100 ticks a second)",) * 3
+    harness.converter.remarks = (
+        Remark("slow_loop", "The control loop is slow (12 of 100 ticks a second)"),
+    ) * 3
     request = signing.sign(b'{"type":"ee_state_request"}', signing.read_key(str(key)))
     answer = signed.receiver.handle(request, ("127.0.0.1", 1), 0.0)
     assert len(answer) <= 1200

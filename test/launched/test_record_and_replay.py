@@ -61,7 +61,7 @@ def recorded(demo):
 def test_the_recording_holds_every_topic_and_the_parameters_in_force(recorded):
     assert set(recorded) == {
         *("/teleop/targets", "/teleop/filtered_targets", "/teleop/tick", "/teleop/status"),
-        *("/teleop/tick_context", "/sim/task"),
+        "/sim/task",
         *("/scene/markers", "/teleop/left/target", "/teleop/right/target"),
         *(
             "/joint_command",

@@ -6,6 +6,7 @@ import pytest
 
 from aim_teleop_ros.link import signing
 from aim_teleop_ros.link.checklist import Item, paged
+from aim_teleop_ros.link.terms import Remark
 from support.bad_link import BadLink
 from support.desk import Desk
 from support.harness import Harness
@@ -168,7 +169,9 @@ def test_every_page_of_a_long_checklist_fits_a_signed_datagram(letter, tmp_path)
     key, harness = bytes.fromhex("ab" * 32), Harness(key_file=str(tmp_path / "key"))
     goals = [Item(f"{n} {letter * 9 * n}", n < 3, letter * 20 * n, letter * 300) for n in range(20)]
     harness.converter.view.checklist = pages = paged(goals, letter * 300)
-    harness.converter.remarks = ("The control loop is slow (12 of 100 ticks a second)",) * 9
+    harness.converter.remarks = (
+        Remark("slow_loop", "The control loop is slow (12 of 100 ticks a second)"),
+    ) * 9
     numbers = []
     for page in range(len(pages)):
         asked = json.dumps({"type": "ee_state_request", "about": "scene", "page": page}).encode()

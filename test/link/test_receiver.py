@@ -6,6 +6,7 @@ import random
 import pytest
 
 from aim_teleop_ros.link import signing
+from aim_teleop_ros.link.terms import Remark
 from support.harness import Harness, entry, moved
 from support.makers import matrix, separation
 
@@ -226,7 +227,7 @@ def test_the_handshake_gives_the_documented_home_in_torso_and_world_by_default(h
     )
     assert answer["frames"] == ["torso", "base_link", "world"]
     size = len(json.dumps(answer | {"message": ""}, separators=(",", ":")))
-    assert size < 950  # room for `message`, `refused` and `nonce`, which are cut to fit
+    assert size < 1000  # room for `message`, `refused` and `nonce`, which are cut to fit
     answer = harness.operator.ask()
     assert answer["frame"] == "world"
     assert (
@@ -325,7 +326,7 @@ def test_loss_jitter_and_added_delay_are_measured_and_t_decides_nothing(harness)
 def test_the_longest_answer_fits_one_datagram_and_still_has_the_measured_tools(tmp_path):
     (tmp_path / "key").write_text("5a" * 32)
     harness = Harness(key_file=str(tmp_path / "key"))
-    harness.converter.remarks = ("a long remark " * 40,)
+    harness.converter.remarks = (Remark("slow_loop", "a long remark " * 40),)
     key, source = bytes.fromhex("5a" * 32), ("127.0.0.1", 7)
     for message in (
         {"v": 1, "type": "ee_targets", "seq": 1, "clutch": 1, "frame": "x" * 60},

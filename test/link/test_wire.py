@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.fields import Refusal
 
 ARM = {"id": "L", "p": [0.5, 0.3, 0.2], "q": [1, 0, 0, 0]}
 GOOD = {"v": 1, "type": "ee_targets", "seq": 7, "clutch": 1, "arms": [ARM]}
@@ -101,7 +102,7 @@ def without(key):
     ],
 )
 def test_a_refusal_names_the_field_and_what_would_do(data, reason, words):
-    with pytest.raises(wire.Refusal) as refusal:
+    with pytest.raises(Refusal) as refusal:
         parse(data)
     assert refusal.value.reason == reason
     assert words in str(refusal.value)
@@ -122,7 +123,7 @@ def test_any_value_in_any_field_gives_a_sound_packet_or_a_refusal(field, arm_fie
     for message in (GOOD | {field: value}, with_arm(**{arm_field: value})):
         try:
             packet = parse(message)
-        except wire.Refusal:
+        except Refusal:
             continue
         for arm in packet.arms:
             assert max(map(abs, arm.pose.p)) <= 100

@@ -38,17 +38,18 @@ def test_no_stored_file_names_a_folder_of_the_machine_that_made_it():
     assert [folder for folder in folders for content in contents if folder in content] == []
 
 
-def test_every_message_in_the_bag_is_read_by_todays_types():
+def test_every_message_in_the_bag_is_read_by_todays_types_once_it_is_upgraded(tmp_path):
+    run("upgrade", "bag", "-o", tmp_path / "bag")
     messages = [
         (channel.topic, deserialize_message(message.data, get_message(schema.name)))
-        for schema, channel, message in records(FILES / "bag/bag_0.mcap")
+        for schema, channel, message in records(tmp_path / "bag/bag_0.mcap")
     ]
     counts = Counter(topic for topic, _ in messages)
-    assert (len(messages), counts["/teleop/tick"], counts["/teleop/tick_context"]) == (
-        4944,
+    assert (len(messages), counts["/teleop/tick"]) == (
+        4944 - 853,
         853,
-        853,
-    )
+    )  # Each context joins its tick.
+    assert all(each.has_reports for topic, each in messages if topic == "/teleop/tick")
     arms = [arm for topic, each in messages if topic == "/teleop/targets" for arm in each.arms]
     modes = [mode for mode, _ in groupby(arm.mode for arm in arms if arm.id == "L")]
     assert modes[:2] == ["free", "insert"] and "travel" in modes

@@ -30,8 +30,8 @@ def as_json(*words):
     return json.loads(done.stdout)
 
 
-def bag_records():
-    with open(FILES / "bag/bag_0.mcap", "rb") as file:
+def bag_records(folder=FILES):
+    with open(folder / "bag/bag_0.mcap", "rb") as file:
         return list(make_reader(file).iter_messages())
 
 
@@ -56,10 +56,11 @@ def test_the_bag_can_be_replayed_with_other_parameters():
     assert result["changed"]["filter"] == "adaptive" and result["max_difference"] > 1e-3
 
 
-def test_every_message_in_the_bag_is_read_by_todays_types():
+def test_every_message_in_the_bag_is_read_by_todays_types_once_it_is_upgraded(tmp_path):
+    subprocess.run(["aim-teleop", "upgrade", FILES / "bag", "-o", tmp_path / "bag"], check=True)
     messages = [
         (channel.topic, deserialize_message(message.data, get_message(schema.name)))
-        for schema, channel, message in bag_records()
+        for schema, channel, message in bag_records(tmp_path)
     ]
     assert len(messages) == 1673
     ticks = [message for topic, message in messages if topic == "/teleop/tick"]

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.senders import requests
 from support.desk import Desk
 

@@ -12,6 +12,7 @@ from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.streams import Streams
 from aim_teleop_ros.control.tick.inputs import JointReport, TickContext, TickInput
 from aim_teleop_ros.link import Receiver
+from aim_teleop_ros.link.terms import Remark
 from aim_teleop_ros.parameters import Parameters
 from support.makers import Reference
 
@@ -136,7 +137,12 @@ class Rig:
                 self.receiver.latest(self.now),
                 estop="stop" in asks,
                 clear_estop="clear" in asks,
-                context=TickContext(reports, self.publishers, self.listeners, self.rival),
+                context=TickContext(
+                    reports,
+                    self.publishers,
+                    self.listeners,
+                    Remark("command_conflict", self.rival) if self.rival else None,
+                ),
             )
         ).positions
         command = positions and dict(zip(self.model.commanded_joints, positions, strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 
 from aim_teleop_ros.bags.lag.fit import Path
 from aim_teleop_ros.geometry.messages import stamp_of
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 
 ARMS = ("L", "R")
 LED = (Mode.FREE, Mode.INSERT)  # in which the tool point follows the hand

@@ -15,7 +15,8 @@ from aim_teleop_ros.bags.lag.hands import ARMS, LED, SILENCE, HandPaths, Stretch
 from aim_teleop_ros.bags.lag.places import Places
 from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
 from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.link.terms import Anchoring, Mode
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.robot import Robot
 
 COMMAND, TOOL = "command", "measured tool"

@@ -7,7 +7,7 @@ from aim_teleop_ros.console.guiding.hand import Hand
 from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Vector, vector
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 
 HALF_HAND = 0.06  # m
 LIFT_TO = 0.03  # m over what is in the way

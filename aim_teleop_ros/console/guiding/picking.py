@@ -9,7 +9,7 @@ from aim_teleop_ros.console.guiding.moving import LIFT_TO, OPEN, Moving, in_mode
 from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Vector, quaternion, vector
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 
 LOCKS_WITHIN = 0.012  # m from an axis, which is well within what `insert` captures
 CENTRED, DEAD_ON = 0.0025, 0.001  # m

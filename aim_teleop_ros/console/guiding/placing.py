@@ -18,7 +18,7 @@ from aim_teleop_ros.console.guiding.spots import free_spot
 from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Vector, vector
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.scene.goals import At, OnAxis
 from aim_teleop_ros.scene.model import TABLE
 from aim_teleop_ros.scene.supports import Inside, RestsOn

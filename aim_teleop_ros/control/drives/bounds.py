@@ -3,7 +3,8 @@
 import math
 
 from aim_teleop_ros.control.drives.model import drive_model
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import RULES
+from aim_teleop_ros.link.terms import Reason, Remark
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 
@@ -13,7 +14,7 @@ _PER_METRE = 50.0  # N for each metre of a small arm's length, rounded down to a
 
 def is_gentle(mode: str, precision: bool) -> bool:
     """Return whether `contact_force` applies, and the arm slows before it touches a known part."""
-    return mode == Mode.INSERT or precision
+    return RULES[mode].is_gentle or precision
 
 
 def force_bound(robot: Robot, parameters: Parameters, mode: str, precision: bool = False) -> float:
@@ -36,12 +37,13 @@ def force_bound(robot: Robot, parameters: Parameters, mode: str, precision: bool
     return min(_USUAL, max(_LEAST, 5.0 * (_PER_METRE * length // 5.0)))
 
 
-def why_unbounded(robot: Robot, parameters: Parameters) -> str:
-    """Say that force is not bounded and how to fix that; or nothing, if the drives are known."""
+def why_unbounded(robot: Robot, parameters: Parameters) -> Remark | None:
+    """Return a remark that force is not bounded, with the fix, unless the drives are known."""
     model = drive_model(parameters, robot)
-    if model is None:
-        return "Force is not bounded; run aim-teleop tune"
-    return "" if model.stiffness else "Force is not bounded; set drive_stiffness"
+    if model and model.stiffness:
+        return None
+    fix = "set drive_stiffness" if model else "run aim-teleop tune"
+    return Remark(Reason.UNBOUNDED_FORCE, f"Force is not bounded; {fix}")
 
 
 def _length(robot: Robot, arm_id: str) -> float:

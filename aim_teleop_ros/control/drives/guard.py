@@ -16,7 +16,7 @@ from aim_teleop_ros.control.drives.relief import LIGHT, RELIEF_SPEEDS, Relief
 from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.state.holding import Holding
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 

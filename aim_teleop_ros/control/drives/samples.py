@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.load_kernel import GRAVITY
 from aim_teleop_ros.control.state.joint_feed import JointFeed
-from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.robot.masses import lumps, weight_moments

@@ -13,7 +13,8 @@ from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.link.terms import Cause, Mode
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.compiled import direct
 

@@ -10,7 +10,7 @@ from aim_teleop_ros.control.planning.work import Work
 from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.control.targeting.fixture_lock import capture
 from aim_teleop_ros.geometry import Pose, Vector, vector
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.robot.clearance import Clearance, fill_solid
 from aim_teleop_ros.robot.clearance_kernel import SOLID

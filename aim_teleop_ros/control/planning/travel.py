@@ -15,7 +15,7 @@ from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.planning.work import SLICE
 from aim_teleop_ros.control.state.holding import WIDE_OPEN
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics_kernel import Array
 

@@ -6,12 +6,14 @@ from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.planning.planned_motion import Journey
 from aim_teleop_ros.control.reporting.explaining import in_words
 from aim_teleop_ros.control.reporting.status import ArmStatus, Status
+from aim_teleop_ros.control.reporting.status import in_words as status_in_words
 from aim_teleop_ros.control.safety.supervisor import LONG_OVERDUE
 from aim_teleop_ros.control.targeting.fixture_lock import offset_from_axis
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.arrival import shortfall
-from aim_teleop_ros.link.terms import Cause, Mode, Progress, State
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import Cause, Progress, Remark, State
 
 _STOPPED = 1.5  # s of rest, after which an arm that is short of its goal will get no nearer
 
@@ -47,7 +49,7 @@ def clamped(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Cause, ...
     return (*causes, Cause.DISPLACED) if drive.displaced else causes
 
 
-def status(ik: ArmIk, journeys: Mapping[str, Journey], remarks: Sequence[str] = ()) -> Status:
+def status(ik: ArmIk, journeys: Mapping[str, Journey], more: Sequence[Remark] = ()) -> Status:
     state, targets, arms = ik.supervisor.state, ik.supervisor.targets, {}
     if ik.seeded:
         measured = ik.tools_at(ik.supervisor.feed.positions)
@@ -56,9 +58,11 @@ def status(ik: ArmIk, journeys: Mapping[str, Journey], remarks: Sequence[str] = 
             for arm_id, tool in measured.items()
         }
     owned = targets if state in (State.TRACKING, State.RELEASED) else None
+    remarks = tuple(filter(None, (ik.supervisor.remark(), *more, ik.force_remark)))
     return Status(
         state=state.value,
-        message=". ".join(filter(None, (ik.supervisor.in_words(), *remarks, ik.force_remark))),
+        message=status_in_words(state, remarks),
+        remarks=remarks,
         owner=owned.owner if owned else "",
         precision=bool(owned and owned.precision),
         reset_count=ik.reset_count,

@@ -1,11 +1,12 @@
 """What the arms are doing, as data. These mirror msg/TeleopStatus and msg/ArmStatus."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.terms import NO_ROBOT, Cause, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Cause, Reason, Remark, State
 
 IN_WORDS: dict[str, str] = {
     State.WAITING_FOR_ROBOT: "Waiting for the robot's joint states",
@@ -29,14 +30,26 @@ CURES: dict[str, str] = {
     Cause.NO_PATH: "no way there was found; choose another pose, or lead the arm by hand",
 }
 _CANNOT_FOLLOW = (*NO_ROBOT, State.ESTOPPED)
-EARLIER_STACK = "an earlier stack"  # in the message of one that gives way to it
 AWAITS_ENGAGE = "Holding; release the clutch and engage again (with no clutch, reset)"
+_PAUSES_COMMANDS = (
+    *(Reason.SETTLING, Reason.STATE_JUMP, Reason.STATE_CONFLICT),
+    *(Reason.COMMAND_CONFLICT, Reason.EARLIER_STACK, Reason.CONTROLLER),
+)
 
 
-def beyond_state(state: str, message: str) -> str:
-    """What a status's `message` says that its `state` alone does not."""
-    words = IN_WORDS.get(state, "")
-    return "" if message == words else message.removeprefix(f"{words}. ")
+def in_words(state: str, remarks: Sequence[Remark]) -> str:
+    """Return the `message` of a status that has this `state` and these `remarks`."""
+    lead, sentences = IN_WORDS[state], []
+    for remark in remarks:
+        if remark.reason in _PAUSES_COMMANDS:
+            is_stopped = state == State.ESTOPPED
+            lead = (f"{lead}. Also, " if is_stopped else "Not commanding: ") + remark.text
+        elif remark.reason == Reason.MISSING_JOINTS:
+            lead = f"{lead} ({remark.text})"
+        else:
+            lead = AWAITS_ENGAGE if remark.reason == Reason.AWAITS_ENGAGE else lead
+            sentences.append(remark.text)
+    return ". ".join([lead, *sentences])
 
 
 class Feedback(Protocol):
@@ -83,6 +96,7 @@ class Status(Struct, frozen=True):
     precision: bool = False
     reset_count: int = 0
     arms: dict[str, ArmStatus] = {}  # empty until the robot is known
+    remarks: tuple[Remark, ...] = ()  # what `message` says beyond the state, with reason codes
 
     def may_follow(self, arm_id: str) -> bool:
         return self.state not in _CANNOT_FOLLOW and Cause.BLOCKED not in self.arms[arm_id].clamped

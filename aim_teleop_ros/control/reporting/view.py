@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
-from aim_teleop_ros.control.reporting.status import IN_WORDS, Status
+from aim_teleop_ros.control.reporting.status import Status
 from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.control.state.joint_feed import JointFeed
 from aim_teleop_ros.errors import TeleopError
@@ -11,9 +11,9 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.checklist import cut
 from aim_teleop_ros.link.engagement import Interruptions
+from aim_teleop_ros.link.fields import Message, Refusal
 from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.link.terms import FEATURES, Interruption, State
-from aim_teleop_ros.link.wire import Message, Refusal
 from aim_teleop_ros.parameters import Parameters
 
 
@@ -132,8 +132,9 @@ class View:
             "features": FEATURES,
             "arms": arms,
         }
-        if status.message != IN_WORDS[status.state]:
+        if status.remarks:
             answer["message"] = status.message
+            answer["reasons"] = list(dict.fromkeys(each.reason for each in status.remarks))
         if self.scene_resets:
             answer["resets"] = self.scene_resets
         if frame is None:

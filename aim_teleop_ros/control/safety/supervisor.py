@@ -7,14 +7,13 @@ interruptions that it detects to the receiver, and holds the arms until the rece
 import math
 from collections.abc import Callable, Mapping
 
-from aim_teleop_ros.control.reporting.status import AWAITS_ENGAGE, IN_WORDS
 from aim_teleop_ros.control.safety.stop import StopLatch
 from aim_teleop_ros.control.state.trust import Trust
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.link.engagement import EXPLANATIONS, Interruptions
 from aim_teleop_ros.link.outage import LONG_OUTAGE
 from aim_teleop_ros.link.targets import Targets
-from aim_teleop_ros.link.terms import Interruption, State
+from aim_teleop_ros.link.terms import Interruption, Reason, Remark, State
 from aim_teleop_ros.robot import Robot
 
 LONG_OVERDUE = 0.1  # s; after a longer wait for the robot's state, the arms catch up gently
@@ -88,7 +87,7 @@ class Supervisor:
             state = State.TIMED_OUT
         elif targets.clutch and not self.interrupted_by:
             state = State.TRACKING
-            self.trust.engaged()
+            self.trust.probation.end()
         else:
             state = State.RELEASED
         self.state, self.targets = state, targets
@@ -109,21 +108,18 @@ class Supervisor:
         """Whether arms that are at rest are better not commanded at all."""
         # Should the robot have been reset, it must not find an old command waiting for it.
         is_absent = self._by_topic and self.overdue > LONG_OVERDUE
-        return is_absent or not self.trust.trusted or self.trust.holds_back(self._now)
+        return is_absent or not self.trust.trusted or self.trust.probation.holds_back(self._now)
 
-    def in_words(self) -> str:
-        state, trust = self.state, self.trust
-        message = IN_WORDS[state]
+    def remark(self) -> Remark | None:
+        """Return why the arms do not follow, if the state alone does not say."""
+        state, trust, targets = self.state, self.trust, self.targets
         if trust.doubt:
-            return (
-                f"{message}. Also, " if state == State.ESTOPPED else "Not commanding: "
-            ) + trust.doubt
+            return trust.doubt
         if not trust.trusted and state != State.ESTOPPED and self.feed.positions:
-            return f"{message} (lacking {', '.join(self.feed.lacking(self._now))})"
-        if state == State.RELEASED and (targets := self.targets):
-            why = targets.clutch_ignored
-            if targets.clutch and self.interrupted_by:
-                why = EXPLANATIONS[self.interrupted_by]
-            if why:
-                return f"{AWAITS_ENGAGE}. {why.capitalize()}"
-        return message
+            missing = ", ".join(self.feed.lacking(self._now))
+            return Remark(Reason.MISSING_JOINTS, f"lacking {missing}")
+        if state != State.RELEASED or targets is None:
+            return None
+        is_held = targets.clutch and self.interrupted_by
+        why = EXPLANATIONS[str(self.interrupted_by)] if is_held else targets.clutch_ignored
+        return Remark(Reason.AWAITS_ENGAGE, why.capitalize()) if why else None

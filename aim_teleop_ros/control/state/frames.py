@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.robot import Robot
 
 if TYPE_CHECKING:  # Importing numba takes half a second, which a launch file need not pay.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.grasp import Grasp
 from aim_teleop_ros.scene.model import Outline

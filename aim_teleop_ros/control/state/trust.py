@@ -1,31 +1,75 @@
-"""Whether the robot's state can be trusted, and whether we alone command it.
+"""Whether the measured joints can be trusted, and whether we alone command the robot.
 
-The command is continuous, except where this has it start again from the robot's true position:
-from a state that is fresh, complete, steady and from one source. In doubt, commands pause.
+The command is continuous, except where `Trust` restarts it from joint states that are fresh,
+complete, still and from one source. While the state is in doubt, commands pause.
 """
 
 import math
 from collections.abc import Callable, Mapping
+from enum import Enum, auto
 
-from aim_teleop_ros.control.state.joint_feed import STALE_AFTER
-from aim_teleop_ros.control.state.sources import SLACK_AFTER_BREAK, Newcomer, Sources
+from aim_teleop_ros.control.state.probation import Probation
+from aim_teleop_ros.control.state.sources import SLACK_AFTER_BREAK, STEADY, Candidate, Sources
 from aim_teleop_ros.control.tick.inputs import TickContext
-from aim_teleop_ros.link.terms import Interruption
+from aim_teleop_ros.link.terms import Interruption, Reason, Remark
 from aim_teleop_ros.robot import Robot
 
-STEADY = 0.2  # s for which the arms must stand still before a command starts from them
-QUIET = 2.5  # s for which the loser of a dispute must be silent: longer than a simulator stalls
-THROWN = 0.3  # rad; a joint that has leapt this far from its command has been reset
+THROWN = 0.3  # rad; a joint that has jumped this far from its command has been reset
 FINGERS_MOVED = 0.1  # of their stroke
-_FOLLOWED = 0.05  # rad of travel, by which a source shows that it is the robot that we command
-# Until then it may be a stray, and the robot yet to come. So commands are held back for a moment:
-_HUSH_AT_START, _HUSH_FOR_LISTENER, _HUSH_FOR_PUBLISHER = 1.0, 0.25, 2.0  # s
+
+
+class Phase(Enum):
+    """The states of `Trust`."""
+
+    ABSENT = auto()  # No joint states arrive, and the arms may be anywhere.
+    SETTLING = auto()  # They arrive, but the arms have yet to stand still.
+    TRUSTED = auto()
+    STALLED = auto()  # They have stopped, and the command is kept for when they return.
+    JUMPED = auto()  # They have jumped, as after a reset or from another publisher.
+    STATE_CONFLICT = auto()
+    COMMAND_CONFLICT = auto()
+
+
+class Seen(Enum):
+    """What one tick sees. Where several apply, the first counts."""
+
+    OTHER_COMMANDS = auto()
+    DISAGREEMENT = auto()
+    JUMP = auto()
+    SILENCE = auto()
+    MOTION = auto()
+    REST = auto()
+
+
+_FROM_DOUBT = {
+    Seen.OTHER_COMMANDS: Phase.COMMAND_CONFLICT,
+    Seen.DISAGREEMENT: Phase.STATE_CONFLICT,
+    Seen.JUMP: Phase.JUMPED,
+    Seen.SILENCE: Phase.ABSENT,
+    Seen.MOTION: Phase.SETTLING,
+    Seen.REST: Phase.TRUSTED,
+}
+_FROM_TRUST = _FROM_DOUBT | {Seen.SILENCE: Phase.STALLED, Seen.MOTION: Phase.TRUSTED}
+TRANSITIONS = dict.fromkeys(Phase, _FROM_DOUBT) | {
+    Phase.TRUSTED: _FROM_TRUST,
+    Phase.STALLED: _FROM_TRUST,
+}
+_DOUBTS = {
+    Phase.SETTLING: Remark(Reason.SETTLING, "waiting for the arms' joint states to stand still"),
+    Phase.JUMPED: Remark(
+        Reason.STATE_JUMP,
+        "the joint states have leapt; waiting to see that the robot is really there",
+    ),
+}
 
 
 class Trust:
-    """Give it each tick's news, by `read` or `listen`, and then act on its fields.
+    """A state machine over `TRANSITIONS`. Give it each tick's joint states by `read` or `listen`.
 
-    It calls `interrupt` when the robot was reset, and when a conflict begins and ends.
+    Args:
+        robot: The robot whose joints are reported.
+        commanded: Returns the latest command by joint, which is empty before the first.
+        interrupt: Is called when the robot was reset, and when a conflict begins and ends.
     """
 
     def __init__(
@@ -34,170 +78,114 @@ class Trust:
         commanded: Callable[[], Mapping[str, float]],
         interrupt: Callable[[Interruption], object],
     ) -> None:
-        self._interrupt, self._in_conflict = interrupt, False
-        self._robot, self._sources = robot, Sources(robot, commanded)
-        self.feed, self._commanded = self._sources.feed, commanded
-        self.trusted = False
-        self.doubt = ""  # why commands pause at once, in words; empty if the state is merely absent
-        self.moved = set(robot.commanded_joints)  # whose command must start again: `take_moved`
-        self.disputes = 0  # how often two sources, or two commanders, have been found
+        self._robot, self._commanded, self._interrupt = robot, commanded, interrupt
+        self._sources, self.probation = Sources(robot, commanded), Probation()
+        self.feed = self._sources.feed
+        self.phase, self.trusted = Phase.ABSENT, False
+        self.doubt: Remark | None = None  # why commands pause at once, without braking
+        self.moved = set(robot.commanded_joints)  # the joints whose command must restart
+        self.disputes = 0  # how many conflicts there have been
         self.restarted = -math.inf  # when the robot was last found to have been reset
-        self._unsettled = True  # the arms may be anywhere, and must come to rest first
-        self._origin: list[float] = []  # the arms' joints at the last start
-        self._started = self._hushed_until = self._publisher_left = -math.inf
-        self._publisher_came = -math.inf
-        self._followed = self._unproven = False
-        self._context: TickContext | None = None
-        self._before_rival: dict[str, float] | None = None
-        self._disputed: Newcomer | None = None
-        self._publishers_in_dispute = 0
-
-    @property
-    def steady_for(self) -> float:
-        """Seconds for which the arms have been seen to stand still."""
-        return self._sources.stillness.seconds
+        self._started = -math.inf  # when the command last restarted
+        self._before_conflict: dict[str, float] | None = None  # the joints as a conflict began
 
     def read(
         self, positions: Mapping[str, float], now: float, restart: bool, after_gap: bool
     ) -> None:
-        """From a caller that reads the robot itself, and so has one source, with no lag."""
-        sources, feed = self._sources, self.feed
+        """Take `positions` as true at `now`, from a caller that reads the robot itself.
+
+        `restart` says that the robot was reset, and `after_gap` that it went unread for a while.
+        """
         if restart:
             self.moved.update(self._robot.arm_joints)
         if positions:
-            usable = feed.usable(positions)
+            usable = self.feed.usable(positions)
             if restart or after_gap:
-                self._note_moved(usable)
-                self._note_fingers_home(usable)
+                self._note_moved(usable, is_uncertain=True)
                 if self.moved and not restart and self._commanded():
                     self._interrupt(Interruption.RESET)
-            sources.accept(usable, now)
-        self.trusted = feed.is_fresh(now)
+            self._sources.accept(usable, now)
+        self._enter(Seen.REST if self.feed.is_fresh(now) else Seen.SILENCE, None)
 
     def listen(self, context: TickContext, now: float) -> None:
-        """From the joint states' topic."""
+        """Take the joint states in `context` at `now`. Any program may have published them."""
         sources = self._sources
-        self._note_neighbours(context, now)
-        for report in context.reports:
-            sources.hear(report, now - self._publisher_came < QUIET)
-        if sources.newcomer:
-            self._judge(sources.newcomer, context.state_publishers, now)
-        if context.rival:
-            self._give_way()
-
-        is_fresh = self.feed.is_fresh(now)
-        if is_fresh and not context.rival and self.steady_for >= STEADY:
-            self._unsettled, self._before_rival = False, None
-        self.doubt = self._doubt(context.rival, is_fresh)
-        self.trusted = is_fresh and not self.doubt
-        if self.trusted and self._in_conflict:  # An engage during the conflict does not count.
-            self._in_conflict = False
-            self._interrupt(Interruption.CONFLICT)
-        if self.trusted and not self._followed and self._origin:
-            self._followed = math.dist(self._origin, self._arm_positions()) > _FOLLOWED
+        self.probation.watch_graph(context, now)
+        sources.hear(context, now)
+        if candidate := sources.candidate:
+            if sources.drop_if_silent(now):
+                self.probation.contest(context.state_publishers)
+            elif sources.may_adopt(candidate, now, self.probation.has_followed):
+                self._adopt(candidate, context.state_publishers, now)
+        if context.conflict:
+            seen = Seen.OTHER_COMMANDS
+        elif sources.candidate:
+            seen = Seen.DISAGREEMENT if sources.candidate.conflict else Seen.JUMP
+        elif not self.feed.is_fresh(now):
+            seen = Seen.SILENCE
+        else:
+            seen = Seen.REST if sources.stillness.seconds >= STEADY else Seen.MOTION
+        self._enter(seen, context.conflict)
+        if self.trusted and context.reports and not self.probation.has_followed:
+            self.probation.watch_motion(self._arm_positions())
 
     def take_moved(self, now: float) -> set[str]:
-        """The joints that are now to be commanded to where they are."""
-        moved, self.moved = self.moved, set()
-        self._origin, self._started = self._arm_positions(), now
+        """Return the joints whose command is to restart, at `now`, from where they are."""
+        moved, self.moved, self._started = self.moved, set(), now
+        self.probation.start_from(self._arm_positions())
         return moved
 
-    def engaged(self) -> None:
-        """A person has taken the robot to be what it seems."""
-        self._unproven = False
-        self._hushed_until = -math.inf
-
-    def holds_back(self, now: float) -> bool:
-        """Whether a command that only repeats where the arms are is better not sent."""
-        return self._unproven or (not self._followed and now < self._hushed_until)
+    def _enter(self, seen: Seen, conflict: Remark | None) -> None:
+        before, self.phase = self.phase, TRANSITIONS[self.phase][seen]
+        self.trusted, self.doubt = self.phase is Phase.TRUSTED, conflict or _DOUBTS.get(self.phase)
+        if self.trusted and self._before_conflict is not None:
+            self._before_conflict = None
+            self._interrupt(Interruption.CONFLICT)  # An engage during the conflict does not count.
+        if self.phase not in (Phase.STATE_CONFLICT, Phase.COMMAND_CONFLICT):
+            return
+        if self.phase is not before:
+            self.disputes += 1
+            self._interrupt(Interruption.CONFLICT)
+        if self._before_conflict is None:
+            self._before_conflict = dict(self.feed.positions)
+        if conflict:
+            # The other node may leave the arms anywhere. Fingers that it has not moved keep their grip.
+            self.moved.update(self._robot.arm_joints)
+            self.moved |= self._sources.moved_from(self._before_conflict, FINGERS_MOVED)
+        elif other := self._sources.candidate:
+            words = f"two publishers of the joint states disagree ({other.conflict}); end one"
+            self.doubt = Remark(Reason.STATE_CONFLICT, words)
 
     def _arm_positions(self) -> list[float]:
         return [self.feed.positions[name] for name in self._robot.arm_joints]
 
-    def _note_moved(self, positions: Mapping[str, float]) -> None:
-        """A robot that has only stalled keeps its command, so that it neither sags nor lets go."""
+    def _note_moved(self, positions: Mapping[str, float], is_uncertain: bool) -> None:
+        """Restart the command of each joint in `positions` that did not get there by following it.
+
+        A robot that has only stalled keeps its command, so that it neither sags nor lets go. Fingers
+        that have jumped home were reset, however wide the part that they held.
+        """
         sources, robot = self._sources, self._robot
-        self.moved |= sources.off_course(positions, SLACK_AFTER_BREAK) & {*robot.arm_joints}
-        self.moved |= sources.off_course(positions, FINGERS_MOVED) & {*robot.gripper_joints}
+        jumped, fingers = sources.off_course(positions, SLACK_AFTER_BREAK), {*robot.gripper_joints}
+        self.moved |= {
+            n for n in jumped & fingers if sources.is_near(n, positions[n], robot.home[n])
+        }
+        if is_uncertain:
+            self.moved |= jumped & {*robot.arm_joints}
+            self.moved |= sources.off_course(positions, FINGERS_MOVED) & fingers
 
-    def _note_fingers_home(self, positions: Mapping[str, float]) -> None:
-        """Fingers that have leapt home were reset, however wide the part that they held."""
-        sources, robot = self._sources, self._robot
-        leapt = sources.off_course(positions, SLACK_AFTER_BREAK) & {*robot.gripper_joints}
-        self.moved |= {n for n in leapt if sources.is_near(n, positions[n], robot.home[n])}
-
-    def _begin_conflict(self) -> None:
-        self.disputes += 1
-        self._in_conflict = True
-        self._interrupt(Interruption.CONFLICT)
-
-    def _give_way(self) -> None:
-        """A rival may leave the arms anywhere. Fingers that it has not moved keep their squeeze."""
-        if self._before_rival is None:
-            self._before_rival = dict(self.feed.positions)
-            self._begin_conflict()
-        self._unsettled = True
-        self.moved.update(self._robot.arm_joints)
-        self.moved |= self._sources.moved_from(self._before_rival, FINGERS_MOVED)
-
-    def _note_neighbours(self, context: TickContext, now: float) -> None:
-        before, self._context = self._context, context
-        hush = 0.0
-        if before is None:
-            hush = _HUSH_AT_START
-        elif context.state_publishers > max(1, before.state_publishers):
-            hush, self._publisher_came = _HUSH_FOR_PUBLISHER, now
-        elif context.state_publishers < before.state_publishers:
-            # It may be the one that was taken for the robot, or that is about to be.
-            hush, self._publisher_left = STALE_AFTER, now
-        elif context.command_listeners > before.command_listeners:
-            hush = _HUSH_FOR_LISTENER
-        self._hushed_until = max(self._hushed_until, now + hush)
-        self._unproven &= context.state_publishers > 1
-
-    def _judge(self, newcomer: Newcomer, publishers: int, now: float) -> None:
-        """Drop the newcomer, or adopt it, or go on waiting."""
-        sources = self._sources
-        newcomer.had_company |= publishers > 1
-        if newcomer.conflict and newcomer is not self._disputed:
-            self._disputed, self._publishers_in_dispute = newcomer, publishers
-            self._begin_conflict()
-        if now - newcomer.heard > QUIET:
-            sources.newcomer = None
-            self._unproven = not self._followed and publishers > 1
-            return
-        if now - newcomer.heard > STALE_AFTER or newcomer.stillness.seconds < STEADY:
-            return
-        if newcomer.heard < self._publisher_left + STEADY:
-            return
-        # With another publisher about, the robot may only have stalled.
-        if contested := bool(newcomer.conflict) or newcomer.had_company:
-            heard = max(sources.feed.times.get(name, -math.inf) for name in newcomer.positions)
-            if now - max(heard, sources.contradicted) < QUIET:
-                return
-            still_there = publishers >= max(2, self._publishers_in_dispute)
-            if newcomer.conflict and self._followed and still_there:
-                return
-        if contested or newcomer.after_break:
-            self._note_moved(newcomer.positions)
-        self._note_fingers_home(newcomer.positions)
-        sources.adopt(newcomer)
-        # One that leaps again as soon as it is commanded to stay would be chased for ever.
+    def _adopt(self, candidate: Candidate, publishers: int, now: float) -> None:
+        """Take `candidate` to be the robot from `now` on."""
+        self._note_moved(candidate.positions, candidate.is_contested or candidate.after_break)
+        self._sources.adopt(candidate)
+        # A robot that jumps again as soon as it is commanded to stay would be chased for ever.
         if now - self._started > 1.0:
-            self.moved |= sources.moved_from(self._commanded(), THROWN) & {*self._robot.arm_joints}
-        self.restarted, self._followed, self._origin = now, False, self._arm_positions()
-        self._unproven = publishers > 1
-        self._in_conflict |= contested
+            thrown = self._sources.moved_from(self._commanded(), THROWN)
+            self.moved |= thrown & {*self._robot.arm_joints}
+        self.restarted = now
+        self.probation.start_from(self._arm_positions(), is_new_source=True)
+        self.probation.contest(publishers)
+        if candidate.is_contested and self._before_conflict is None:
+            self._before_conflict = dict(self.feed.positions)
         if self._commanded():
             self._interrupt(Interruption.RESET)
-
-    def _doubt(self, rival: str, is_fresh: bool) -> str:
-        if rival:
-            return rival
-        if newcomer := self._sources.newcomer:
-            if newcomer.conflict:
-                return f"two publishers of the joint states disagree ({newcomer.conflict}); end one"
-            return "the joint states have leapt; waiting to see that the robot is really there"
-        if self._unsettled and is_fresh:
-            return "waiting for the arms' joint states to stand still"
-        return ""

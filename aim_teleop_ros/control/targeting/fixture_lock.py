@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.geometry import Pose, vector
-from aim_teleop_ros.link.terms import CAPTURE_RADIUS
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.fields import Refusal
+from aim_teleop_ros.link.modes import CAPTURE_RADIUS
 from aim_teleop_ros.scene.fixtures import Fixture
 
 CAPTURE_LENGTH = 0.15  # m along the axis

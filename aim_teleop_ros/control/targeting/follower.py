@@ -11,9 +11,10 @@ from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
+from aim_teleop_ros.link.fields import Refusal
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.targets import ArmTarget, Targets
-from aim_teleop_ros.link.terms import JOINTS, Anchoring, Mode
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.scene.fixtures import Fixture
 
@@ -21,7 +22,7 @@ JUMP = (0.10, 0.5)  # m and rad; a pose that moves further than this,
 JUMP_SPEED = (3.0, 15.0)  # m/s and rad/s; and faster than this, has jumped
 TOO_FAR = 0.75  # m from the tool, on engaging
 ABSENCE = 0.5  # s without an entry, after which an arm engages afresh
-_UNANCHORED = (Mode.TRAVEL.value, JOINTS)
+_UNANCHORED = (Mode.TRAVEL.value, Mode.JOINTS)
 
 
 def anchor_at_tool(
@@ -113,7 +114,7 @@ class Follower:
             goal = self._constraint.step(tool, hand, catch_up and not restarted, parameters, dt)
         else:
             goal = self._close_gap(tool if catch_up else None, hand, parameters, dt)
-        pose = self._smoother.step(goal, parameters, dt)
+        pose = self._smoother.step(goal, self._packet.filter, parameters, dt)
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
         lock = self._constraint.lock if self._constraint else None
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
@@ -126,7 +127,9 @@ class Follower:
         pose = ee @ self._frames.ee_from_tool(self._id, entry.ee_frame)
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
         if entry.joints:
-            return ToolTarget(self._id, feedback.tool(self._id), JOINTS, grip, joints=entry.joints)
+            return ToolTarget(
+                self._id, feedback.tool(self._id), Mode.JOINTS, grip, joints=entry.joints
+            )
         return ToolTarget(self._id, pose, entry.mode, grip, goal_id=entry.goal_id)
 
     def _hand(self, found: dict[str, Pose]) -> Pose:

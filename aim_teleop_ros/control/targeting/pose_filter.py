@@ -10,10 +10,11 @@ from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.follower import Follower, anchor_at_tool
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.fields import Refusal
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets
-from aim_teleop_ros.link.terms import JOINTS, Anchoring, Mode
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.scene.fixtures import Fixture
 
@@ -94,7 +95,7 @@ class PoseFilter:
         parameters: Parameters,
     ) -> None:
         """What an entry does even while the clutch is released."""
-        if anchor.due and entry.mode not in (Mode.TRAVEL, JOINTS):  # Those tell of no hand.
+        if anchor.due and entry.mode not in (Mode.TRAVEL, Mode.JOINTS):  # Those tell of no hand.
             if targets.anchor != Anchoring.ABSOLUTE:
                 anchor_at_tool(anchor, entry, targets.frame, self._frames, feedback.tool(entry.id))
             anchor.due = False

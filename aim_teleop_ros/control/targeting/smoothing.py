@@ -3,6 +3,7 @@
 import math
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.link.terms import Filter
 from aim_teleop_ros.parameters import Parameters
 
 _SPEED_TIME_CONSTANT = 0.06  # s, of each of the two stages that estimate the hand's speed
@@ -27,8 +28,9 @@ class PoseSmoother:
         self._pose = start
         self._stages: tuple[Pose, Pose] | None = None
 
-    def step(self, goal: Pose, parameters: Parameters, dt: float) -> Pose:
-        if parameters.filter == "adaptive":
+    def step(self, goal: Pose, kind: str, parameters: Parameters, dt: float) -> Pose:
+        """Return the pose `dt` seconds on toward `goal`. An empty `kind` is the parameters' filter."""
+        if (kind or parameters.filter) == Filter.ADAPTIVE:
             linear, angular = self._adaptive_time_constants(goal, parameters, dt)
         else:
             self._stages = None

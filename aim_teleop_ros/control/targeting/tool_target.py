@@ -4,8 +4,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.targets import ArmTarget, Targets
-from aim_teleop_ros.link.terms import Anchoring, Mode
+from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.robot.model import WORLD
 
 

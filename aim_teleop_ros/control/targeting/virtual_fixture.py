@@ -4,7 +4,7 @@ import math
 
 from aim_teleop_ros.control.targeting.fixture_lock import Lock
 from aim_teleop_ros.geometry import IDENTITY, Pose, Quaternion, quaternion, vector
-from aim_teleop_ros.link.terms import SIDEWAYS_SHARE, Mode
+from aim_teleop_ros.link.modes import SIDEWAYS_SHARE, Mode
 from aim_teleop_ros.parameters import Parameters
 
 MAX_SPIN_LEAD = 1.0  # rad; half a turn ahead of the tool, a goal would send it the other way round

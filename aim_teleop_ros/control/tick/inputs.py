@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.link.terms import Remark
 
 
 class JointReport(Struct, frozen=True):
@@ -16,12 +17,12 @@ class JointReport(Struct, frozen=True):
 
 
 class TickContext(Struct, frozen=True):
-    """The robot as seen through topics that anyone may use. It mirrors msg/TickContext."""
+    """The robot as seen through a back end that other programs may also use."""
 
     reports: tuple[JointReport, ...] = ()  # since the tick before, oldest first
     state_publishers: int = 1
     command_listeners: int = 0
-    rival: str = ""  # who else commands the robot now, in words
+    conflict: Remark | None = None  # who else commands the robot now
 
 
 class TickInput(Struct, frozen=True):

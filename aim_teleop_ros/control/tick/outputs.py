@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.control.targeting.tool_target import ToolTarget
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.terms import Remark, State
 
 
 class TickOutput(Struct, frozen=True):
@@ -20,7 +20,7 @@ class RobotHealth(Struct, frozen=True):
 
     seeded: bool  # the command has started from the robot's joints
     restarted: float  # s, monotonic; when the robot was last found to have been reset
-    doubt: str  # why commands pause, in words; empty if the state is trusted or merely absent
+    doubt: Remark | None  # why commands pause; None if the state is trusted or merely absent
     disputes: int  # how often two sources, or two commanders, have been found
     not_finite: int  # how many joint values have been ignored
     last_not_finite: str  # the joint of the latest

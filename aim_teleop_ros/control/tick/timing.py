@@ -2,6 +2,8 @@
 
 import math
 
+from aim_teleop_ros.link.terms import Reason, Remark
+
 PERIOD = 0.009  # s between ticks with no packet; a little under 10 ms, so that 100 Hz is the floor
 PACKET_GAP = 0.004  # s between two ticks that packets trigger
 
@@ -33,18 +35,15 @@ class Pace:
     def __init__(self) -> None:
         self._since: float | None = None
         self._ticks = 0
-        self.complaint = ""  # for the operator; empty while all is well
+        self.complaint: Remark | None = None
 
     def ticked(self, now: float) -> None:
         self._ticks += 1
         if self._since is None or now - self._since >= self._WINDOW:
             rate = math.inf if self._since is None else self._ticks / (now - self._since)
             self._since, self._ticks = now, 0
-            self.complaint = (
-                f"The control loop is slow ({rate:.0f} of 100 ticks a second); free the CPU"
-                if rate < self.SLOW
-                else ""
-            )
+            words = f"The control loop is slow ({rate:.0f} of 100 ticks a second); free the CPU"
+            self.complaint = Remark(Reason.SLOW_LOOP, words) if rate < self.SLOW else None
 
 
 class RealTimeFactor:

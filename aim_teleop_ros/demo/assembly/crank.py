@@ -6,7 +6,7 @@ from aim_teleop_ros.demo.assembly.gearbox import REDUCER, yaw_of
 from aim_teleop_ros.demo.assembly.hand import heading_of
 from aim_teleop_ros.demo.assembly.handling import Handling
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.senders.scripting.context import StepsTo
 
 _SLACK, _SWEEP = math.radians(25), math.radians(120)  # The sweep is a whole number of teeth.

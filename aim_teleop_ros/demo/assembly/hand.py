@@ -8,7 +8,8 @@ from aim_teleop_ros.demo.assembly.observer import PartObserver
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.arrival import Tolerance
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.link.terms import SIDEWAYS_SHARE, Mode, State
+from aim_teleop_ros.link.modes import SIDEWAYS_SHARE, Mode
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
 EASY_HEADING = math.radians(-70)  # of the left tool's x, with the wrist in the middle of its range

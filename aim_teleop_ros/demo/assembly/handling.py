@@ -9,7 +9,7 @@ from aim_teleop_ros.demo.assembly.insertion import Insertion, RetryableError
 from aim_teleop_ros.demo.assembly.jobs import Job
 from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
 

@@ -10,7 +10,7 @@ from aim_teleop_ros.demo.assembly.insertion import RetryableError
 from aim_teleop_ros.demo.assembly.jobs import Job, jobs
 from aim_teleop_ros.demo.assembly.lanes import OTHER, SIDES, Lanes
 from aim_teleop_ros.demo.assembly.observer import PartObserver, find_gearbox
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 from aim_teleop_ros.senders.scripting.scripts import no_script

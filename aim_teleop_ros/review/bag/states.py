@@ -7,7 +7,8 @@ from typing import Any
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.geometry.messages import from_pose_message, stamp_of
-from aim_teleop_ros.link.terms import NO_ROBOT, Mode, State
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import NO_ROBOT, State
 from aim_teleop_ros.review.bag.context import Context, Spell, namespace_of
 from aim_teleop_ros.review.rules import WARNING
 

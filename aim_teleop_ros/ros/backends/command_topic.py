@@ -1,16 +1,13 @@
-"""Publishing `/joint_command`, and noticing other nodes that publish on a command topic."""
+"""A publisher of commands that notices other nodes' commands on its topic."""
 
-import array
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from rclpy.node import Node
-from sensor_msgs.msg import JointState
 
-from aim_teleop_ros.ros.backends.serialized_command import SerializedCommand
 from aim_teleop_ros.ros.middleware import claim, spinning
 
 CONFLICT_LAPSES_AFTER = 1.0  # s
@@ -44,10 +41,10 @@ class WatchedPublisher:
         self.others = ""  # the names of the other publishers' nodes
         spinning.steady_timer(node, claim.PERIOD / 2, self._look)
 
-    def publish(self, message: Any, serialized: bytes = b"") -> None:
-        """Publish `message`, by way of its `serialized` form if that is given."""
-        self._own.appendleft(self._identity(message))
-        self._publisher.publish(serialized or message)
+    def publish(self, message: Any, identity: Hashable = None) -> None:
+        """Publish `message`. If it is serialized already, its `identity` must be given."""
+        self._own.appendleft(identity or self._identity(message))
+        self._publisher.publish(message)
 
     def listeners(self) -> int:
         """Return the number of subscriptions, apart from our own."""
@@ -86,41 +83,3 @@ class WatchedPublisher:
             self.others or (names if now - heard < CONFLICT_LAPSES_AFTER else ""),
             now,
         )
-
-
-class CommandTopic:
-    """`/joint_command`, with the claim that keeps a second stack from publishing on it."""
-
-    def __init__(self, node: Node, joints: Sequence[str]) -> None:
-        self._joints = frozenset(joints)
-        self.message = JointState(name=list(joints))
-        self.stamp, self._serialized = self.message.header.stamp, SerializedCommand(joints)
-        self._publisher = WatchedPublisher(
-            node, JointState, "joint_command", 10, self._identity, always_listens=False
-        )
-        self.listeners = self._publisher.listeners
-        self.claim = claim.Claim(node, "teleop/_claim")
-
-    def publish(self, positions: list[float]) -> None:
-        """Publish the positions with the present `stamp`."""
-        self.message.position = array.array("d", positions)
-        serialized = self._serialized.encode(self.stamp.sec, self.stamp.nanosec, positions)
-        self._publisher.publish(self.message, serialized)
-
-    @property
-    def others(self) -> str:
-        """A remark that names the topic's other publishers; empty if there are none."""
-        names = self._publisher.others
-        return names and f"{self._publisher.topic} has another publisher ({names})"
-
-    def rival(self, now: float) -> str:
-        """Describe whatever else commands the robot; empty if nothing does."""
-        if stack := self.claim.earlier(now):
-            return claim.why_giving_way(stack)
-        return self._publisher.conflict(now)
-
-    def _identity(self, command: JointState) -> Hashable:
-        # A node may well command the joints that we leave alone, such as the torso's.
-        if self._joints.isdisjoint(command.name):
-            return None
-        return command.header.stamp.sec, command.header.stamp.nanosec, command.position.tobytes()

@@ -9,7 +9,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from aim_teleop_ros.control.reporting.status import EARLIER_STACK
+from aim_teleop_ros.link.terms import Reason, Remark
 from aim_teleop_ros.ros.middleware import spinning
 
 PERIOD = 0.2  # s
@@ -17,9 +17,10 @@ _LAPSES_AFTER = 2.5  # s. DDS itself takes 20 s to notice that a process was kil
 _LISTENS_FOR = 1.0  # s after its start, by which a node has heard of any earlier one
 
 
-def why_giving_way(earlier: str) -> str:
-    """For the operator of a stack that came later than `earlier`."""
-    return f"{EARLIER_STACK} ({earlier}) has this robot; end one, or give one a namespace:="
+def why_giving_way(earlier: str) -> Remark:
+    """Return the remark of a stack that started after the process named `earlier`."""
+    words = f"an earlier stack ({earlier}) has this robot; end one, or give one a namespace:="
+    return Remark(Reason.EARLIER_STACK, words)
 
 
 class Claim:

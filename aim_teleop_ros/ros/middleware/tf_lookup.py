@@ -13,7 +13,7 @@ from tf2_ros import Buffer, TransformException
 
 from aim_teleop_ros.control.state.frames import MAX_AGE, Attachment
 from aim_teleop_ros.geometry.messages import from_transform_message, stamp_of
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.ros.middleware import spinning

@@ -2,8 +2,10 @@
 
 import time
 
+from msgspec.structs import replace
 from rclpy.node import Node
 
+from aim_teleop_ros.control.backend import Backend
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick.inputs import TickContext, TickInput
 from aim_teleop_ros.control.tick.outputs import TickOutput
@@ -13,8 +15,7 @@ from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import IK
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.compiled import is_compiled
-from aim_teleop_ros.ros.backends.command_topic import CommandTopic
-from aim_teleop_ros.ros.backends.joint_inbox import JointInbox
+from aim_teleop_ros.ros.backends.topics import TopicBackend
 from aim_teleop_ros.ros.middleware import spinning
 from aim_teleop_ros.ros.middleware.parameter_server import ParameterServer
 from aim_teleop_ros.ros.middleware.sim_time import SimTime
@@ -34,59 +35,53 @@ def announce_compiling(node: Node) -> None:
 
 
 class ArmIkNode:
+    """Runs the `converter` between the robot's back end and the reports that `node` publishes."""
+
     def __init__(
         self, node: Node, server: ParameterServer, converter: Converter, loop: ControlLoop
     ) -> None:
         self._server, self._converter, self._loop = server, converter, loop
-        self._sim_time = SimTime(node)
-        self._joints = JointInbox(node, converter.robot)
-        self._command = CommandTopic(node, converter.robot.commanded_joints)
-        self.claim = self._command.claim
-        self._controllers = None
-        if server.current.controller_names:
-            from aim_teleop_ros.ros.backends.controllers.output import (
-                Controllers,  # It needs ros2_control.
-            )
+        self._sim_time, self._topics = SimTime(node), TopicBackend(node, converter.robot)
+        self.claim = self._topics.claim
+        self._backend: Backend = self._topics
+        if server.current.controller_names:  # Only then need ros2_control be installed.
+            from aim_teleop_ros.ros.backends.controllers.output import ControllerBackend
 
-            self._controllers = Controllers(node, converter, server.current)
+            self._backend = ControllerBackend(node, converter, self._topics)
         self._services = StopServices(node, loop)
         self._reports = ArmReports(node, converter)
         publish_scene(node, load_scene(server.current.scene, converter.robot))
-        self._measured_at, self._no_news = 0.0, TickContext()
+        self._read_at, self._no_news = 0.0, TickContext()
 
     def tick(self, now: float, targets: Targets | None, filtered: bool) -> TickOutput:
-        converter, command, requests = self._converter, self._command, self._services.requests
-        stamp = command.stamp
-        stamp.sec, stamp.nanosec = divmod(self._sim_time.nanoseconds(), 1_000_000_000)
-        controllers, parameters = self._controllers, self._server.current
-        converter.parameters = controllers.limited(parameters) if controllers else parameters
+        """Run the tick at `now` on `targets`, which another process may have `filtered` already."""
+        converter, backend, requests = self._converter, self._backend, self._services.requests
+        converter.parameters = backend.limit(self._server.current)
         context = self._context(now)
         scale, (stop, clear) = self._sim_time.scale(now), requests.take()
         tick = TickInput(now, targets, {}, scale, stop, clear, False, filtered, context)
         output = converter.step(tick)
-        if controllers:
-            controllers.send(output, now)
-        if (positions := output.positions) is not None:
-            command.publish(positions)
+        backend.write(output, now)
         done = time.monotonic()
         requests.answer(output.state == State.ESTOPPED)
-        others = "" if context.rival else command.others
-        converter.remarks = tuple(filter(None, (self._loop.pace.complaint, others)))
-        published = None if positions is None else command.message
-        self._reports.after(tick, output, stamp, published, done, bool(self.claim.earlier(now)))
+        others = () if context.conflict else backend.remarks()
+        converter.remarks = tuple(filter(None, (self._loop.pace.complaint, *others)))
+        command = self._topics.command
+        published, gives_way = (
+            None if output.positions is None else command,
+            self.claim.earlier(now),
+        )
+        self._reports.after(tick, output, command.header.stamp, published, done, bool(gives_way))
         return output
 
     def _context(self, now: float) -> TickContext:
-        """News of the robot is left to the timer's ticks where it can wait, and delays no packet."""
-        can_wait = self._loop.schedule.was_triggered and now - self._measured_at < 2 * PERIOD
+        """Read the robot, unless that can wait for the timer's tick and so delay no packet."""
+        can_wait = self._loop.schedule.was_triggered and now - self._read_at < 2 * PERIOD
         if can_wait and not self._converter.is_state_overdue(now):
             return self._no_news
-        # A controller that is off leaves the robot to other nodes, so it counts as a conflict too.
-        problem = self._controllers and self._controllers.problem(now)
-        rival = problem or self._command.rival(now)
-        graph = self._joints.publishers(), self._command.listeners(), rival
-        self._measured_at, self._no_news = now, TickContext((), *graph)
-        return TickContext(self._joints.take(), *graph)
+        context = self._backend.read(now)
+        self._read_at, self._no_news = now, replace(context, reports=())
+        return context
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from std_msgs.msg import UInt32
 from std_srvs.srv import Trigger
 
 from aim_teleop.msg import EeTargets, Task
-from aim_teleop_ros.control.reporting.status import Status
+from aim_teleop_ros.control.reporting.status import Status, in_words
 from aim_teleop_ros.control.reporting.view import View
 from aim_teleop_ros.control.streams import Streams
 from aim_teleop_ros.control.tick.messages import targets_from_message
@@ -90,7 +90,7 @@ class Ingress:
 
     def _reset_scene(self, reset: Reset) -> None:
         if earlier := self.claim.earlier(time.monotonic()):
-            reset.fail(why_giving_way(earlier))
+            reset.fail(why_giving_way(earlier).text)
         else:
             self._resetter.start(reset)
 
@@ -170,7 +170,8 @@ def main() -> None:
         if not earlier:
             return heard
         state = State.ESTOPPED if heard.state == State.ESTOPPED else State.WAITING_FOR_ROBOT
-        return replace(heard, state=state, message=f"Not commanding: {why_giving_way(earlier)}")
+        remarks = (why_giving_way(earlier),)
+        return replace(heard, state=state, message=in_words(state, remarks), remarks=remarks)
 
     view = View(robot.frames, parameters, status, robot, drives_listener(node))
     ingress = Ingress(node, parameters, view, loop)

@@ -136,8 +136,8 @@ class Player(Node):
         else:
             raise self._fail("the scene was reset there, and the bag does not say to what")
 
-    def _play_targets(self, channel: Any, data: bytes) -> None:
-        if channel.decode(data) is None:
+    def _play_targets(self, channel: Any, recorded: bytes) -> None:
+        if (data := channel.current(recorded)) is None:
             self.get_logger().warning("skipped a damaged message", throttle_duration_sec=_REMINDER)
             return
         message = deserialize_message(data, EeTargets)

@@ -10,7 +10,7 @@ from std_msgs.msg import UInt32
 
 from aim_teleop_ros.control.state.joint_feed import JointFeed
 from aim_teleop_ros.control.tick.inputs import merged
-from aim_teleop_ros.link.wire import Refusal
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.backends.joint_inbox import JointInbox
 from aim_teleop_ros.ros.middleware import spinning

@@ -5,16 +5,15 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from aim_teleop.msg import Reference, TeleopStatus, Tick, TickContext
+from aim_teleop.msg import Reference, TeleopStatus, Tick
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.control.tick.outputs import TickOutput
 from aim_teleop_ros.control.tick.timing import PERIOD
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.terms import Remark, State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.ros.backends.stop_hold import StopHoldPublisher
 from aim_teleop_ros.ros.conversions import (
-    context_message,
     reference_message,
     status_message,
     tick_message,
@@ -42,18 +41,17 @@ class ArmReports:
         kept = QoSProfile(depth=_TICKS_KEPT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         qos = kept if self._keeps_ticks else 100
         self._ticks = node.create_publisher(Tick, "teleop/tick", qos)
-        self._contexts = node.create_publisher(TickContext, "teleop/tick_context", qos)
         self._diagnostics = diagnostics.Diagnostics(node, converter.robot.urdf.name)
         self._number = self._listeners = self._tell_again = 0
         self._told: Parameters | None = None  # the parameters that the ticks' listeners know
         self._summary: object = None
-        self._rival_told = ""
+        self._conflict_told: Remark | None = None
         self._logged = ("", 0.0)
         self._packet: tuple[str, int] | None = None
         self._latency = self._longest = 0.0
         self._window = (0.0, 0)  # when the diagnostics' period began, and at which tick
         self._overruns = self._overruns_told = self._not_finite_told = self._disputes_told = 0
-        self._remarks_told: tuple[str, ...] = ()
+        self._remarks_told: tuple[Remark, ...] = ()
 
     def after(
         self,
@@ -81,12 +79,11 @@ class ArmReports:
         ):
             self._logged = (output.state, now)
             self._log.info(f"{output.state}: {self._converter.status().message}")
-        rival = tick.context.rival if tick.context else ""  # Its words may change in one dispute.
-        if health.doubt and (
-            health.disputes != self._disputes_told or rival not in ("", self._rival_told)
-        ):
-            self._disputes_told, self._rival_told = health.disputes, rival
-            self._log.warning(f"not commanding: {health.doubt}")
+        conflict = tick.context.conflict if tick.context else None  # It may change in one dispute.
+        is_new = conflict not in (None, self._conflict_told)
+        if health.doubt and (is_new or health.disputes != self._disputes_told):
+            self._disputes_told, self._conflict_told = health.disputes, conflict
+            self._log.warning(f"not commanding: {health.doubt.text}")
         if now - self._window[0] >= diagnostics.PERIOD:
             self._diagnose(now)
         self._number += 1
@@ -99,8 +96,6 @@ class ArmReports:
         if tick.filtered:  # The filter in the other process steers by the status of each tick.
             interruptions = converter.view.supervision.interruptions
             self._to_stages.offer(now, lambda: SentStatus(converter.status(), interruptions))
-        if tick.context and (self._keeps_ticks or self._contexts.get_subscription_count()):
-            self._contexts.publish(context_message(tick.context, now))
         self._publish_tick(tick, output, stamp, command, done - now)
 
         if command:
@@ -146,7 +141,9 @@ class ArmReports:
             problems.append(f"ignored a NaN or infinite position of {health.last_not_finite}")
             self._log.warning(problems[-1], throttle_duration_sec=_REMINDER)
         if remarks and remarks != self._remarks_told:
-            self._log.warning(". ".join(remarks), throttle_duration_sec=_REMINDER)
+            self._log.warning(
+                ". ".join(each.text for each in remarks), throttle_duration_sec=_REMINDER
+            )
         self._remarks_told = remarks
         level = diagnostics.OK
         if status.state in (State.ESTOPPED, State.ROBOT_STALE):

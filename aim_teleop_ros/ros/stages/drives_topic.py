@@ -5,7 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from aim_teleop_ros.link.wire import Message
+from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.ros.stages import stage_topics
 
 _TOPIC = "teleop/drives"

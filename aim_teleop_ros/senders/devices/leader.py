@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import ASK_PERIOD, Session
-from aim_teleop_ros.link.terms import JOINTS
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.hands import SIDES
@@ -43,7 +43,7 @@ class Leader:
         is_asked = not (view.clutch and session.joints)
         if is_asked and now - self._asked >= (5 if session.joints else 1) * ASK_PERIOD:
             self._asked = now
-            session.ask_about(JOINTS)
+            session.ask_about(Mode.JOINTS)
         for arm, source in self._sources.items():
             who = f"{SIDES[arm]} leader" if len(self._sources) > 1 else "Leader"
             state = source.buffer.get_latest()

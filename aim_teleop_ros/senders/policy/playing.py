@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.link.terms import JOINTS, Driver
+from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.terms import Driver
 from aim_teleop_ros.senders.policy.checks import check_actions
 from aim_teleop_ros.senders.policy.encoding import Encoder
 from aim_teleop_ros.senders.policy.features import STATE, Stated, agreed, read_features
@@ -151,7 +152,7 @@ class Player:
         for arm, columns in encoder.columns.items():
             hand, (*place, grip) = self._context.hands[arm], row[columns].tolist()
             hand.set_grip(grip)
-            if encoder.features.action == JOINTS:
+            if encoder.features.action == Mode.JOINTS:
                 hand.joints = tuple(place)
             else:
                 try:

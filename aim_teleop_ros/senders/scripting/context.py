@@ -12,16 +12,17 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.geometry.arrival import ARRIVED, Tolerance, shortfall
 from aim_teleop_ros.geometry.pose import blended, shifted, turn_between
-from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import LOST_AFTER, Session
-from aim_teleop_ros.link.terms import Anchoring, Cause, Driver, Mode, Progress, State
+from aim_teleop_ros.link.terms import Anchoring, Cause, Driver, Progress, State
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
 from aim_teleop_ros.senders.travel import Travel
 
 T = TypeVar("T")
-Steps = Iterator[wire.Message | None]
-StepsTo = Generator[wire.Message | None, None, T]  # steps that end with a result
+Steps = Iterator[Message | None]
+StepsTo = Generator[Message | None, None, T]  # steps that end with a result
 
 PATIENCE = 20.0  # s that a script waits for anything, with room for a slow simulator
 _STILL = 0.0002  # m between two answers
@@ -58,7 +59,7 @@ class ScriptContext:
         self.hands.observe(session)
         for arm_id, hand in self.hands.items():
             hand.pose, hand.mode = self.commanded(arm_id), Mode.FREE
-        self.fields: wire.Message = {"clutch": 0, "anchor": Anchoring.ABSOLUTE}
+        self.fields: Message = {"clutch": 0, "anchor": Anchoring.ABSOLUTE}
         self.fields["inputs"] = {"driver": Driver.SCRIPT}
         self.interlock = Interlock(session, LOST_AFTER)
         self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
@@ -136,7 +137,7 @@ class ScriptContext:
         ):
             raise self.failure(arm_id, wanted(), tolerance)
 
-    def packet(self, **fields: object) -> wire.Message:
+    def packet(self, **fields: object) -> Message:
         arms = self.hands.entries(self.session.frame_from_world, every_grip=False)
         return {**self.fields, "arms": arms, **fields}
 

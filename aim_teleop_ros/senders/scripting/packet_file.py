@@ -12,6 +12,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.files import read_text, without_duplicates
 from aim_teleop_ros.geometry.arrival import Tolerance
 from aim_teleop_ros.link import wire
+from aim_teleop_ros.link.fields import Message, Refusal
 from aim_teleop_ros.senders.interlock import OUT_OF_TURN
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
@@ -43,14 +44,14 @@ def _unquoted(value: Any) -> Any:
         return value
 
 
-def _as_meant(pairs: list[tuple[str, Any]]) -> wire.Message:
+def _as_meant(pairs: list[tuple[str, Any]]) -> Message:
     """The wire is strict about quoted numbers, but a file is typed by a person."""
     return without_duplicates(
         [(key, _unquoted(value) if key in _NUMERIC else value) for key, value in pairs]
     )
 
 
-def read_packets(path: str | Path) -> list[wire.Message]:
+def read_packets(path: str | Path) -> list[Message]:
     """Every line is checked before any is sent. `v`, `type` and `seq` may be left out."""
     packets = []
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), start=1):
@@ -59,7 +60,7 @@ def read_packets(path: str | Path) -> list[wire.Message]:
                 wire.decode(line.encode())
                 packet = json.loads(line, object_pairs_hook=_as_meant)
                 wire.parse({"v": 1, "type": "ee_targets", "seq": 0, **packet})
-            except (wire.Refusal, ValueError) as refusal:
+            except (Refusal, ValueError) as refusal:
                 raise TeleopError(f"{path}: line {number}: {refusal}") from None
             packets.append(packet)
     if not packets:
@@ -68,7 +69,7 @@ def read_packets(path: str | Path) -> list[wire.Message]:
     return packets
 
 
-def play(packets: list[wire.Message], context: ScriptContext) -> Steps:
+def play(packets: list[Message], context: ScriptContext) -> Steps:
     """One packet a cycle; but one with a `t` waits until that much time has gone since the first."""
     released = itertools.takewhile(lambda packet: not packet.get("clutch", 1), packets)
     opening = [*released] or packets[:1]
@@ -76,7 +77,7 @@ def play(packets: list[wire.Message], context: ScriptContext) -> Steps:
     return _steps(packets, context)
 
 
-def _steps(packets: list[wire.Message], context: ScriptContext) -> Steps:
+def _steps(packets: list[Message], context: ScriptContext) -> Steps:
     times: Iterator[float] = (packet["t"] for packet in packets if packet.get("t") is not None)
     offset = context.now - next(times, 0.0)
     for packet in packets:

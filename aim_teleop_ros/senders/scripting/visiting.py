@@ -9,8 +9,9 @@ from aim_teleop_ros.formats import Format, Point
 from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion, vector
 from aim_teleop_ros.geometry.arrival import ARRIVED, Tolerance, shortfall
 from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.modes import CAPTURE_RADIUS, SIDEWAYS_SHARE, Mode
 from aim_teleop_ros.link.session import ASK_PERIOD, Session, pose_of
-from aim_teleop_ros.link.terms import CAPTURE_RADIUS, SIDEWAYS_SHARE, Cause, Mode
+from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.senders.hand import LEASH
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
 

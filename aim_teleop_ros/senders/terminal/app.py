@@ -9,7 +9,7 @@ from typing import Protocol
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.angles import Convention
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import cycles

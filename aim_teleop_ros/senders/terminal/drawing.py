@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from aim_teleop_ros.errors import printable
-from aim_teleop_ros.link.terms import Mode
+from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.senders.readout import ArmReadout, Readout
 from aim_teleop_ros.senders.terminal.scene_watch import Checklist, Lock
 

@@ -24,9 +24,7 @@ _EVERY = 3  # cycles, which makes 20 Hz
 
 
 def lock_step(cell: Cell, seed: int) -> LockStep:
-    return LockStep(
-        Parameters(robot=cell.robot, scene=cell.scene, filter="adaptive"), seed, ticks=1
-    )
+    return LockStep(Parameters(robot=cell.robot, scene=cell.scene), seed, ticks=1)
 
 
 def _made(kind: str, *fields: Any) -> Any:

@@ -11,7 +11,7 @@ from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.fields import Message, Refusal
 from aim_teleop_ros.link.fresh_scene import EPISODE, FRESH_SCENE, MAX_SEED, SceneRequest
-from aim_teleop_ros.link.terms import EpisodeAction
+from aim_teleop_ros.link.terms import EpisodeAction, Filter
 
 ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
 LOST_AFTER = 1.5  # s with no answer
@@ -33,6 +33,7 @@ class Session:
         self.frame = frame
         self.address = "the receiver"  # in messages
         self.id = secrets.token_hex(4)
+        self.filter: Filter | None = Filter.ADAPTIVE  # None leaves it to the receiver's parameter
         self.seq = 0
         self.answer: Message | None = None  # the latest ee_state in `frame`
         self.tools: dict[str, Pose] = {}  # each arm's commanded pose in it
@@ -62,17 +63,10 @@ class Session:
         """Send an ee_targets packet. What `fields` lacks of the header is filled in."""
         self.seq += 1
         self._sent.append(now)
-        header = {
-            "v": 1,
-            "type": "ee_targets",
-            "seq": self.seq,
-            "t": round(now, 6),
-            "session_id": self.id,
-        }
-        echoes = {"nonce": self._nonce} if self._nonce else {}
-        if self.epoch:
-            echoes["epoch"] = self.epoch
-        self._send({**header, "frame": self.frame, **fields, **echoes})
+        header = {"v": 1, "type": "ee_targets", "seq": self.seq, "t": round(now, 6)}
+        header |= {"session_id": self.id, "frame": self.frame}
+        optional = {"filter": self.filter, "nonce": self._nonce, "epoch": self.epoch}
+        self._send(header | fields | {key: value for key, value in optional.items() if value})
 
     def send_stop(self) -> None:
         """Latch the emergency stop. This needs no nonce, and claims nothing."""

@@ -27,17 +27,12 @@ _CLAMPED_LEASH = 0.015  # m
 _SIDEWAYS_LEASH = 0.1  # m in `insert`, where the tool follows a tenth
 _LOST_TOUCH = 0.12  # m; only the tool itself can open such a gap, as when a simulator is reset
 _BACKLOG = 0.15  # s of motion that may wait; more, as from a stalled ssh link, is dropped
-_EASING = 0.05  # s in which a step is spread out, so that key repeats join up
 _STILL = Span(1e-4, 1e-3)  # between two answers
 _CURES = CURES | {Cause.TOO_FAR: "engaged too far from the tool; reset"}
 
 
 def _at_most(v: Vector, length: float) -> Vector:
     return vector.shorten(v, max(0.0, vector.norm(v) - length))
-
-
-def _eased(owed: Vector, speed: float, dt: float) -> Vector:
-    return _at_most(owed, dt * min(speed, max(speed / 10.0, vector.norm(owed) / _EASING)))
 
 
 def _outruns(lead: Vector, step: Vector, leash: float) -> bool:
@@ -55,6 +50,7 @@ class Hand:
         self.tool_grip = self.grip = grip
         self.grip_is_set = False  # by the operator or a script, since engaging
         self.mode = Mode.FREE
+        self._time_left = 0.0  # s over which the way from `pose` to `goal` is still to be spread
         self.joints: tuple[float, ...] = ()  # a leader's, which are then sent in place of `pose`
         self.clamped: tuple[str, ...] = ()
         self.at_rest = True
@@ -112,9 +108,10 @@ class Hand:
             self.pose = self.goal = shifted(self.pose, slack)
         self.goal = shifted(self.goal, by, turn)
 
-    def nudge(self, by: Vector, turn: Vector, precision: bool) -> None:
-        """Like `push`, for steps that keep coming: they do not pile up."""
+    def nudge(self, by: Vector, turn: Vector, precision: bool, duration: float) -> None:
+        """Move the goal as `push` does, over `duration` seconds, and drop any excess backlog."""
         self.push(by, turn)
+        self._time_left = duration
         speed, owed = self.speed(precision), vector.subtract(self.goal.p, self.pose.p)
         reach = max(speed.linear * _BACKLOG, vector.norm(by))
         sweep = max(speed.angular * _BACKLOG, vector.norm(turn))
@@ -146,8 +143,10 @@ class Hand:
         if self.goal is self.pose:
             return False
         speed, owed = self.speed(precision), vector.subtract(self.goal.p, self.pose.p)
-        by = _eased(owed, speed.linear, dt)
-        turn = _eased(turn_between(self.pose, self.goal), speed.angular, dt)
+        share = dt / self._time_left if self._time_left > dt else 1.0
+        self._time_left -= dt
+        by = _at_most(vector.scale(owed, share), speed.linear * dt)
+        turn = _at_most(vector.scale(turn_between(self.pose, self.goal), share), speed.angular * dt)
         (lead, turn_lead), (step, turn_step) = self._lead(), self._followed(by, turn)
         leash = _CLAMPED_LEASH if self.clamped else LEASH.linear
         ahead = vector.subtract(self.pose.p, self.tool.p)

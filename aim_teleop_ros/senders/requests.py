@@ -86,10 +86,11 @@ class Motion(Request, frozen=True, kw_only=True):
 
 
 class Nudge(Motion, frozen=True):
-    """One of a run of steps, which do not pile up."""
+    """One of a series of small steps. Motion beyond the speed limit is dropped, and not queued."""
 
     by: Vector
     turn: Vector
+    duration: float = 0.0  # s over which to spread the step; 0 sends it in the next packet
 
 
 class Push(Motion, frozen=True):

@@ -78,9 +78,9 @@ class Steering:
             self._say("The leader has this arm; move that")
             return
         match request:
-            case requests.Nudge(by, turn):
+            case requests.Nudge(by, turn, duration):
                 self._take_over(arm)
-                hand.nudge(by, turn, self.is_precise)
+                hand.nudge(by, turn, self.is_precise, duration)
             case requests.Push(by, turn):
                 self._take_over(arm)
                 hand.push(by, turn)

@@ -6,7 +6,7 @@ import msgspec
 
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.terms import Filter, State
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
 
 RISE, ASIDE, SPIN = 0.03, 0.02, 0.12  # m, m and rad
@@ -41,6 +41,8 @@ class Motions:
 
     def steps(self) -> Steps:
         context = self._context
+        # The adaptive filter passes each packet as a step, which biases the fitted lag by 8 ms.
+        context.session.filter = Filter.LOWPASS
         yield from context.engage()
         yield from context.until(
             lambda: context.state == State.TRACKING or context.session.refusal, 3.0

@@ -1,10 +1,13 @@
 """What pages may ask of the console's sender."""
 
+import itertools
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from support.bad_link import BadLink
+from support.harness import DT
 from support.pages import Pages
 
 
@@ -28,7 +31,9 @@ def test_a_drag_that_starts_with_the_clutch_is_followed_in_full_at_a_bounded_spe
     pages.ask("a", "drag", 0, by=[0, 0, -0.15], turn=[0, 0, 0])
     pages.stay("a", 1.8)
     assert pages.moved(before) == pytest.approx([0, 0, -150, 0, 0, 0], abs=0.1)
-    assert pages.harness.top_speeds()[0] < 0.21
+    heights = [packet["arms"][0]["p"][2] for packet in pages.sent]
+    assert max(a - b for a, b in itertools.pairwise(heights)) / DT < 0.21
+    assert pages.harness.top_speeds()[0] < 0.3  # The tool catches up after it has accelerated.
 
 
 def test_a_page_that_stops_answering_loses_the_clutch_and_does_not_get_it_back_unasked():

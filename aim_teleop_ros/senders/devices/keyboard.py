@@ -13,6 +13,7 @@ from aim_teleop_ros.senders.tracking import FINE
 STEP, TURN, GRIP_STEP = 0.005, math.radians(2), 0.1  # of a tap
 _SHIFT_LASTS = 0.7  # s; longer than the delay before a held key repeats
 _ASKS_FOR = 5.0  # s
+_KEY_REPEAT = 0.04  # s over which a key's step is spread, so that a held key gives a steady speed
 
 _ARROWS = {"up": "w", "down": "s", "left": "a", "right": "d"}
 _MOVES = {"ws": vector.X, "ad": vector.Y, "eq": vector.Z}
@@ -68,7 +69,7 @@ class Keyboard:
             share = FINE if fine else 1.0
             turn = turn_of(vector.scale(rpy, TURN * share), self._convention)
             yield requests.PrecisionFor(_SHIFT_LASTS if key.shift else 0.0)
-            yield requests.Nudge(vector.scale(by, STEP * share), turn)
+            yield requests.Nudge(vector.scale(by, STEP * share), turn, _KEY_REPEAT)
         elif name in ("z", "x"):
             # A quarter, since the receiver ignores a change of a fifth of this step.
             step = GRIP_STEP / 4.0 if fine else GRIP_STEP

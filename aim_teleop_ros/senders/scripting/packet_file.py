@@ -18,19 +18,7 @@ from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailur
 
 MAX_BYTES = 64 << 20
 _FOLLOWED = Tolerance.of(0.02)  # A file has no way to set a tolerance, so there is room for any sag
-_NUMERIC = (
-    "v",
-    "seq",
-    "t",
-    "clutch",
-    "precision",
-    "reset",
-    "estop",
-    "clear_estop",
-    "p",
-    "q",
-    "grip",
-)
+_NUMERIC = "v seq t clutch precision reset estop clear_estop p q grip".split()  # noqa: SIM905
 
 
 def _unquoted(value: Any) -> Any:
@@ -74,6 +62,7 @@ def play(packets: list[Message], context: ScriptContext) -> Steps:
     released = itertools.takewhile(lambda packet: not packet.get("clutch", 1), packets)
     opening = [*released] or packets[:1]
     context.interlock.clears_first = any(packet.get("clear_estop") for packet in opening)
+    context.session.filter = None  # The file alone says which filter to use.
     return _steps(packets, context)
 
 

@@ -9,39 +9,26 @@ from aim_teleop_ros.control.drives.guard import ContactGuard
 from aim_teleop_ros.control.drives.known import KnownDrives
 from aim_teleop_ros.control.drives.model import drive_model
 from aim_teleop_ros.control.drives.samples import Samples
-from aim_teleop_ros.control.ik.joint_following import JointFollowing
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
-from aim_teleop_ros.control.ik.solver import Goal, Goals, Solver
+from aim_teleop_ros.control.ik.solver import Goals, Solver
 from aim_teleop_ros.control.planning.surroundings import Surroundings
+from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.reporting.reference import Reference, driver_of
 from aim_teleop_ros.control.safety.supervisor import Supervisor
 from aim_teleop_ros.control.state.holding import Holding
-from aim_teleop_ros.control.targeting.tool_target import ToolTarget
+from aim_teleop_ros.control.targeting.goals import GoalStage, speed_limits
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.link.terms import Remark, State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
 
 RESET_PATIENCE = 2.0  # s for which a reset waits for the arms to settle
-
-
-def speed_limits(mode: str, precision: bool, parameters: Parameters) -> tuple[float, float]:
-    """Metres and radians a second. Where several apply, the lowest wins."""
-    linear, angular = parameters.free_linear_speed, parameters.free_angular_speed
-    if mode == Mode.INSERT:
-        linear = min(linear, parameters.insert_linear_speed)
-        angular = min(angular, parameters.insert_angular_speed)
-    elif mode == Mode.ROTATE:
-        angular = min(angular, parameters.rotate_angular_speed)
-    if precision:
-        linear = min(linear, parameters.precision_linear_speed)
-        angular = min(angular, parameters.precision_angular_speed)
-    return linear * parameters.speed_scale, angular * parameters.speed_scale
 
 
 class ArmIk:
@@ -76,9 +63,9 @@ class ArmIk:
         self._now = self._since_measured = 0.0
         self._time_scale = 1.0
         self._reset_since: float | None = None
-        self.following: dict[str, ToolTarget] = {}  # in the last step
-        self.goal_ids: dict[str, int | None] = {}  # of the last goals that the solver was given
-        self._led: dict[str, JointFollowing] = {}  # those of them that follow joints
+        self.following: dict[str, ArmTarget] = {}  # in the last step
+        self.travel = Travel(robot, self.limiter, self.drives, self.holding, surroundings)
+        self._goals = GoalStage(self.limiter, self.travel)
 
     def configure(self, parameters: Parameters) -> None:
         """Take up what `parameters` say of the drives. Raises `TeleopError` if that does not fit."""
@@ -205,7 +192,7 @@ class ArmIk:
         return self.drives[arm_id].seed_count
 
     def step(
-        self, tick: TickInput, tools: Sequence[ToolTarget], parameters: Parameters, dt: float
+        self, tick: TickInput, tools: Sequence[ArmTarget], parameters: Parameters, dt: float
     ) -> list[float] | None:
         """Positions for `robot.commanded_joints`, or None while there is nothing safe to send."""
         if parameters is not self._parameters:
@@ -215,34 +202,22 @@ class ArmIk:
         if targets and tick.filtered:
             supervisor.watch_earlier_stages(targets, parameters.timeout)
         state = supervisor.judge(targets, parameters.timeout, self.seeded)
-        self.following, led_before, self._led = {}, self._led, {}
-        goals: dict[str, Goal | JointGoal] = {}
-        self._gentle.clear()
+        self.following, self._gentle = {}, {}
         if supervisor.wants_silence and self._is_at_rest:
+            self._goals.forget_joint_goals()
             self._guard.pause()
             return None
+
+        is_late, precision = supervisor.overdue > 0.0, bool(targets and targets.precision)
         for arm in tools if state == State.TRACKING else ():
-            if not (targets and self.may_follow(arm.id)):
-                continue
-            self.following[arm.id] = arm
-            if arm.too_far:
-                continue
-            self._gentle[arm.id] = is_gentle(arm.mode, targets.precision)
-            if arm.joints:
-                self._led[arm.id] = led_before.get(arm.id) or JointFollowing()
-            if supervisor.overdue > 0.0:
-                continue
-            limits = speed_limits(arm.mode, targets.precision, parameters)
-            if arm.joints:
-                at = self.limiter.positions(arm.id)
-                goals[arm.id] = self._led[arm.id].goal(arm.joints, at, limits, parameters)
-            else:
-                goals[arm.id] = Goal(arm.pose, arm.mode, *limits)
-                if dt > 0.0:
-                    self.goal_ids[arm.id] = arm.goal_id
-            if arm.grip is not None:
-                self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
-        if tick.joint_goals and supervisor.overdue <= 0.0:
+            if self.may_follow(arm.id):
+                self.following[arm.id] = arm
+                if not arm.too_far:
+                    self._gentle[arm.id] = is_gentle(arm.mode, precision)
+                if arm.grip is not None and not is_late:
+                    self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
+        goals = self._goals.step(self.following, precision, parameters, dt, is_late)
+        if tick.joint_goals and not is_late:
             goals |= self._joint_goals(tick.joint_goals, parameters, min(dt, MAX_DT))
         self.solver.step(goals, dt, self._restrain)
         for drive in self.drives.values():

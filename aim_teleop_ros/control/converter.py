@@ -7,20 +7,18 @@ from dataclasses import dataclass
 from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.planning.surroundings import Surroundings
-from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.reporting import arms as reporting
 from aim_teleop_ros.control.reporting.reference import Reference
 from aim_teleop_ros.control.reporting.status import Status
 from aim_teleop_ros.control.reporting.view import View
 from aim_teleop_ros.control.state.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
-from aim_teleop_ros.control.targeting.tool_target import ToolTarget, tools_in
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.control.tick.outputs import RobotHealth, TickOutput
 from aim_teleop_ros.control.tick.setup import Setup
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.link.targets import Targets
+from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.terms import Remark
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot, load_robot
@@ -97,8 +95,6 @@ class Converter:
         self._looked_up: dict[str, Attachment] = {}  # by this tick
         self._lookup = lookup
         self._filter = PoseFilter(frames, self.fixtures, self.ik.holding)
-        travel = Travel(self.ik, self.robot, surroundings)
-        self.ik.solver.guide, self._journeys = travel.guide, travel.journeys
         self._measured: dict[str, float] = {}
         self._time: float | None = None
 
@@ -140,7 +136,7 @@ class Converter:
             arm_id: ArmCommand(
                 {name: command[name] for name in arm.joints},
                 self.ik.drives[arm_id].gripper_position,
-                tuple(map(str, reporting.clamped(self.ik, arm_id, self._journeys.get(arm_id)))),
+                tuple(map(str, reporting.clamped(self.ik, arm_id))),
             )
             for arm_id, arm in self.robot.arms.items()
         }
@@ -160,9 +156,9 @@ class Converter:
         dt = 0.0 if self._time is None else max(0.0, tick.time - self._time) * tick.time_scale
         self._time, self._looked_up = tick.time, {}
         ik.prepare(tick, dt)
-        tools: tuple[ToolTarget, ...] = ()
+        tools: tuple[ArmTarget, ...] = ()
         if targets and tick.filtered:
-            tools = tools_in(targets)
+            tools = targets.arms
         elif targets:
             feedback = ik if ik.seeded else None
             tools = self._filter.step(targets, feedback, self.parameters, tick.time, dt)
@@ -171,7 +167,7 @@ class Converter:
 
     def status(self) -> Status:
         """The state after the last tick, and each arm's poses and `clamped` causes."""
-        return reporting.status(self.ik, self._journeys, self.remarks)
+        return reporting.status(self.ik, self.remarks)
 
     def reference(self) -> Reference | None:
         return self.ik.reference()

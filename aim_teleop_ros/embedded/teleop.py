@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.reporting.status import Status
 from aim_teleop_ros.control.state.frames import Attachment
-from aim_teleop_ros.control.targeting.tool_target import as_targets
+from aim_teleop_ros.control.targeting.pose_filter import as_targets
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.control.tick.outputs import TickOutput
 from aim_teleop_ros.embedded.listener import Listener

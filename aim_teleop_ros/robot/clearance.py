@@ -66,7 +66,7 @@ class Clearance:
         self.solids = np.zeros(1, kernel.SOLID)
         if table:
             fill_solid(self.solids[0], Shape("box", table.size, Pose(table.centre)))
-        self.measured_at = b""  # the poses, if another kernel has just done the next update's work
+        self.measured_at = np.full_like(at_home.poses, np.nan)  # the poses at which `pairs` hold
         self.has_table = table is not None
         self.links = [capsule.link for capsule in capsules]
         self.solid_names = ["the table", *["an obstacle"] * len(obstacles)]
@@ -132,7 +132,7 @@ class Clearance:
         )
         for solid, shape in zip(solids, obstacles, strict=True):
             fill_solid(solid, shape)
-        pairs["second_arm"] = -1
+        pairs["second_arm"], self.measured_at[:] = -1, np.nan
         self.solids = np.concatenate([self.solids, solids])
         self.pairs = np.concatenate([self.pairs, pairs])
 
@@ -142,9 +142,9 @@ class Clearance:
         return own[own["second"] >= WHOLE][["first", "second"]].tolist()
 
     def update(self, kinematics: Kinematics) -> None:
-        measured_at, self.measured_at = self.measured_at, b""
-        if not measured_at or measured_at != kinematics.poses.tobytes():
-            _measure(self.pairs, self.capsules, self.solids, kinematics.poses, self.ends)
+        """Measure every pair, with the bodies where `kinematics` has them."""
+        poses = kinematics.poses
+        _measure(self.pairs, self.capsules, self.solids, poses, self.ends, self.measured_at)
 
     @property
     def least(self) -> float:

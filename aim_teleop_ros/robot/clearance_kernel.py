@@ -44,6 +44,7 @@ SOLID = np.dtype(
         ("planes", "f8", (MAX_PLANES, 4)),
     ]
 )
+EXACT_WITHIN = 0.15  # m; a pair that is further apart gets only a lower bound on its distance
 NEAR = 0.08  # m; an obstacle that is further from a capsule has no say in where the arm goes next
 OBSTACLE_PAIRS = 96  # at most, at one time: the nearest
 
@@ -180,6 +181,19 @@ def separation(
 
 
 @jit_helper
+def _rough_separation(pair: Array, capsules: Array, solids: Array, ends: Array) -> float:
+    """Return a lower bound on the pair's distance, from the bounding boxes of its two sides."""
+    i, j, gap = pair.first, pair.second, 0.0
+    if j < 0:
+        start, end = axis_of(ends, i)
+        return bounds_gap(start, end, solids[pair.solid]) - capsules[i].bulk
+    for x in range(3):
+        a, b, c, d = ends[i, x], ends[i, 3 + x], ends[j, x], ends[j, 3 + x]
+        gap = max(gap, max(min(a, b) - max(c, d), min(c, d) - max(a, b)))
+    return gap - capsules[i].radius - capsules[j].radius
+
+
+@jit_helper
 def place_capsules(capsules: Array, poses: Array, ends: Array) -> None:
     for i in range(len(capsules)):
         pose = poses[capsules[i].body]
@@ -222,8 +236,17 @@ def _pick_obstacles(pairs: Array, capsules: Array, solids: Array, ends: Array) -
 
 
 @kernel
-def measure(pairs: Array, capsules: Array, solids: Array, poses: Array, ends: Array) -> None:
-    """Set each pair's distance, nearest points and normal, for the bodies at `poses`."""
+def measure(
+    pairs: Array, capsules: Array, solids: Array, poses: Array, ends: Array, measured_at: Array
+) -> None:
+    """Set each pair's distance, nearest points and normal, unless `poses` equal `measured_at`."""
+    has_moved = False
+    for i in range(len(poses)):
+        for j in range(7):
+            has_moved |= measured_at[i, j] != poses[i, j]
+            measured_at[i, j] = poses[i, j]
+    if not has_moved:
+        return
     place_capsules(capsules, poses, ends)
     if len(solids) > 1:
         _pick_obstacles(pairs, capsules, solids, ends)
@@ -231,6 +254,9 @@ def measure(pairs: Array, capsules: Array, solids: Array, poses: Array, ends: Ar
         pair = pairs[k]
         if pair.first_arm < 0:
             pair.distance = math.inf
+            continue
+        pair.distance = _rough_separation(pair, capsules, solids, ends)
+        if pair.distance > EXACT_WITHIN:
             continue
         pair.distance, normal, a, b = separation(pair, capsules, solids, ends, ends)
         for i in range(3):

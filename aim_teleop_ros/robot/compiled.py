@@ -35,12 +35,20 @@ def is_compiled() -> bool:
     return any(_folder().glob("__pycache__/limiter_kernel.*.nbc"))
 
 
+def _options(function: Callable[..., Any]) -> dict[str, Any]:
+    """Return numba's options. Counting references to arrays would take most of a kernel's time.
+
+    So numba's runtime is left out unless `function` makes arrays, which it does through `np`.
+    """
+    return {"error_model": "numpy", "_nrt": "np" in function.__code__.co_names}
+
+
 def kernel(function: F) -> F:
     """Compile `function`, which must be in a file named *_kernel.py, on first use.
 
     numba caches beside a function's file, by that file's date. That would miss a change to a
-    kernel called from another file, and compile again in each clone. So it is shown a copy of the
-    file, in a folder named after the contents of them all.
+    kernel in another file, and would compile again in each clone. So numba is shown a copy of the
+    file, in a folder that is named after the contents of all the kernels' files.
     """
     source = Path(function.__code__.co_filename)
     copy = _folder() / source.name
@@ -51,13 +59,13 @@ def kernel(function: F) -> F:
             partial.write_bytes(source.read_bytes())
             partial.replace(copy)
     except OSError:
-        return cast(F, numba.njit(function, error_model="numpy"))
+        return cast(F, numba.njit(function, **_options(function)))
     cast(FunctionType, function).__code__ = function.__code__.replace(co_filename=str(copy))
-    return cast(F, numba.njit(function, error_model="numpy", cache=True))
+    return cast(F, numba.njit(function, cache=True, **_options(function)))
 
 
 def direct(compiled: F) -> F:
-    """A kernel for a caller whose arrays always have the types that they had in its first call.
+    """Return `compiled` for a caller whose arguments always have the types of its first call.
 
     Finding the types of record arrays anew takes numba about as long as the kernels' own work.
     """
@@ -73,7 +81,7 @@ def direct(compiled: F) -> F:
 
 def jit_helper(function: F) -> F:
     """Compile `function` for use by kernels only, which is quicker than making it callable."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True} | _options(function)
     return cast(F, numba.njit(function, **options))
 
 

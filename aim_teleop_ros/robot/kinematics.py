@@ -12,14 +12,20 @@ from aim_teleop_ros.robot.urdf import Joint
 
 
 class Kinematics:
-    """Joint positions `q` and the `poses` that they give. Each arm's joints are consecutive."""
+    """The joint positions `q` of `robot`, and the `poses` of its bodies at those positions.
+
+    The joints that carry the arms come directly before the arms' own, so any group is one slice.
+    """
 
     def __init__(self, robot: Robot) -> None:
         self._urdf = urdf = robot.urdf
-        others = [j for j in urdf.joints.values() if j.moves and j.name not in robot.arm_joints]
-        before = [joint for joint in others if robot.arm_moving(joint.child) is None]
-        after = [joint for joint in others if robot.arm_moving(joint.child) is not None]
-        self._joints = [*before, *(urdf.joints[name] for name in robot.arm_joints), *after]
+        moving = [joint for joint in urdf.joints.values() if joint.moves]
+        carriers = {j.name for arm in robot.arms.values() for j in urdf.chains[arm.tool]}
+        order = {name: (2, i) for i, name in enumerate(robot.arm_joints)}
+        for joint in moving:
+            is_carried = any(j.moves and j.name in carriers for j in urdf.chains[joint.child])
+            order.setdefault(joint.name, (1 if joint.name in carriers else 3 * is_carried, 0))
+        self._joints = sorted(moving, key=lambda joint: order[joint.name])
         self.index = {joint.name: i for i, joint in enumerate(self._joints, start=1)}
         self._mounts: dict[str, tuple[int, Pose]] = {}
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from aim_teleop_ros.control.targeting.tool_target import ToolTarget, as_targets
+from aim_teleop_ros.control.targeting.pose_filter import as_targets
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.link.targets import ArmTarget
 from support.harness import Harness, entry, moved
 from support.rig import Rig
 
@@ -188,7 +189,7 @@ def test_an_engage_during_a_conflict_does_not_count_once_it_is_over():
 def test_targets_that_are_lost_for_long_between_two_stages_need_a_new_engage():
     harness, start = engaged()
     converter, accepted = harness.converter, harness.receiver.latest(harness.now)
-    far = ToolTarget("L", Pose(tuple(start[:3, 3] + (0, 0, 0.2)), converter.ik.tool("L").wxyz))
+    far = ArmTarget("L", Pose(tuple(start[:3, 3] + (0, 0, 0.2)), converter.ik.tool("L").wxyz))
     for step in range(400):
         now = harness.now + 0.01 * (step + 1)
         targets = as_targets(replace(accepted, received=now), (far,)) if step > 300 else accepted

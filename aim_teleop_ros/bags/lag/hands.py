@@ -9,10 +9,10 @@ import numpy as np
 
 from aim_teleop_ros.bags.lag.fit import Path
 from aim_teleop_ros.geometry.messages import stamp_of
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import HAND_MODES, RULES
 
 ARMS = ("L", "R")
-LED = (Mode.FREE, Mode.INSERT)  # in which the tool point follows the hand
+LED = [mode for mode in HAND_MODES if RULES[mode].along == 1]  # The tool point follows the hand.
 SILENCE = 0.3  # s with no message, across which a path is not known
 _KEPT = 2500  # poses: 10 s at the highest rate of a sender
 _WALL_CLOCK = 1e9  # s; a smaller stamp is a simulator's

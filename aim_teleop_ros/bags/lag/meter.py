@@ -15,7 +15,7 @@ from aim_teleop_ros.bags.lag.hands import ARMS, LED, SILENCE, HandPaths, Stretch
 from aim_teleop_ros.bags.lag.places import Places
 from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
 from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES
 from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.robot import Robot
 
@@ -60,7 +60,7 @@ def _paths(
     if not times or times[-1] - times[0] < _SHORTEST:
         return
     axis = poses[0][0].z_axis
-    followed = np.outer(axis, axis) if stretch.mode == Mode.INSERT else np.eye(3)
+    followed = np.outer(axis, axis) if RULES[stretch.mode].across < 1 else np.eye(3)
     hand = stretch.between(times[0] - fit.LONGEST, times[-1] + fit.MOST_AHEAD)
     hand[:, 1:] = hand[:, 1:] @ np.transpose(quaternion.to_matrix(world_from_frame.wxyz)) @ followed
     for name, path in zip((COMMAND, TOOL), zip(*poses, strict=True), strict=False):

@@ -126,7 +126,7 @@ class ArmDrive:
 
     def leash(self, on: bool) -> None:
         """Keep the command near the joints as they were last seen, or let it go anywhere."""
-        self._limiter.leash(self._id, self.measured() if on else None, self._leash)
+        self._limiter.bound_command(self._id, self.measured() if on else None, self._leash)
 
     def watch(self, now: float, dt: float, leashed: bool, time_scale: float) -> None:
         """Compare new measurements with the command, `dt` seconds after the last ones."""

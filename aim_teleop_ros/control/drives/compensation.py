@@ -43,19 +43,10 @@ class Compensation:
 
     def step(self, dt: float, lateness: float = 0.0) -> None:
         self._stall = max(lateness, self._stall * math.exp(-dt / self.model.lag))
-        limiter, kinematics = self._limiter, self._limiter.kinematics
-        clearance = limiter.clearance
         self._slot = (self._slot + 1) % REMEMBERED
-        self.at_rest, has_measured = _compensate(
-            limiter.arms,
-            kinematics.bodies,
-            kinematics.q,
-            kinematics.poses,
-            clearance.capsules,
-            clearance.pairs,
-            clearance.solids,
-            clearance.ends,
-            limiter.leash_bounds,
+        self.at_rest = _compensate(
+            self._limiter.world,
+            self._limiter.command_bounds,
             self._lumps,
             self.arms,
             self.joints,
@@ -67,8 +58,6 @@ class Compensation:
             self._stall,
             self._gravity,
         )
-        if has_measured:
-            clearance.measured_at = kinematics.poses.tobytes()
 
     def all_positions(self) -> list[float]:
         """What to publish, in the order of `robot.arm_joints`."""

@@ -12,10 +12,9 @@ import numpy as np
 from aim_teleop_ros.control.drives.guard_kernel import go_toward, turn_aside, within_limits
 from aim_teleop_ros.control.drives.load_kernel import inertia_column, load_torques
 from aim_teleop_ros.control.drives.state_kernel import REMEMBERED
-from aim_teleop_ros.control.ik.arm_kernel import tool_pose
+from aim_teleop_ros.control.ik.arm_kernel import World, measure_world, tool_pose
 from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
 from aim_teleop_ros.geometry import Vector
-from aim_teleop_ros.robot.clearance_kernel import measure
 from aim_teleop_ros.robot.compiled import add, dot, jit_helper, kernel, scale
 from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, length
 
@@ -35,10 +34,10 @@ _GRAZE = 0.002  # rad; a joint that is led no further than this past a limit hol
 
 @jit_helper
 def _note_motion(
-    arm: Array, state: Array, joints: Array, world: Array, slot: int, dt: float, lag: float
+    arm: Array, state: Array, joints: Array, world: World, slot: int, dt: float, lag: float
 ) -> None:
     """Split the reference's last step into `slack` and `led`."""
-    _, bodies, q, poses, _, _, _ = world
+    bodies, q, poses = world.bodies, world.q, world.poses
     tool, fading = tool_pose(arm, poses)[0], math.exp(-dt / lag)
     moved = turned = (0.0, 0.0, 0.0)
     most = 0.0
@@ -121,9 +120,9 @@ def _keep_tool_speeds(
 
 
 @jit_helper
-def _allow(arm: Array, joints: Array, world: Array, leash: Array, wanted: Array, dt: float) -> None:
+def _allow(arm: Array, joints: Array, world: World, leash: Array, wanted: Array, dt: float) -> None:
     """Shorten the arm's `wanted` offsets, all alike, for the limits, the leash and the top speeds."""
-    _, bodies, q, _, _, _, _ = world
+    bodies, q = world.bodies, world.q
     share = 1.0
     for i in range(arm.first, arm.first + arm.count):
         lead, at = wanted[i] - joints[i].sag, q[i] + joints[i].sag
@@ -148,14 +147,7 @@ def _allow(arm: Array, joints: Array, world: Array, leash: Array, wanted: Array,
 
 @kernel
 def compensate(
-    arms: Array,
-    bodies: Array,
-    q: Array,
-    poses: Array,
-    capsules: Array,
-    pairs: Array,
-    solids: Array,
-    ends: Array,
+    world: World,
     leash: Array,
     lumps: Array,
     states: Array,
@@ -167,12 +159,9 @@ def compensate(
     lag: float,
     stall: float,
     gravity: float,
-) -> tuple[bool, bool]:
-    """Fill `published` for the reference `q`, `dt` seconds on.
-
-    The result is whether it is at rest, and whether `pairs` have been measured at `poses`.
-    """
-    world = (arms, bodies, q, poses, capsules, pairs, solids)
+) -> bool:
+    """Fill `published` for the world's reference, `dt` seconds on. Returns whether it is at rest."""
+    arms, bodies, q, poses = world.arms, world.bodies, world.q, world.poses
     durations[slot], window = dt, max(WINDOW, dt)
     wanted, sags, path = np.zeros(len(q)), np.zeros(len(q)), np.zeros(len(q))
     accelerations, torques = np.zeros(len(q)), np.zeros(len(q))
@@ -209,7 +198,7 @@ def compensate(
         state.restarts = 0
 
     if is_offset:
-        measure(pairs, capsules, solids, poses, ends)
+        measure_world(world)
         for number in range(len(arms)):
             if not go_toward(number, wanted, path, 0, world):
                 if not go_toward(number, sags, path, 0, world):
@@ -222,4 +211,4 @@ def compensate(
     for i in range(len(q)):
         joints[i].reference, joints[i].offset, published[i] = q[i], path[i], q[i] + path[i]
         joints[i].lead = path[i] - sags[i]
-    return at_rest, is_offset
+    return at_rest

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from aim_teleop_ros.control.drives.load_kernel import GRAVITY
-from aim_teleop_ros.control.ik.goal_kernel import invert
+from aim_teleop_ros.control.ik.qp_kernel import invert
 from aim_teleop_ros.robot.compiled import jit_helper, kernel
 from aim_teleop_ros.robot.kinematics_kernel import Array
 

@@ -53,7 +53,7 @@ class ContactGuard:
 
     def configure(self, parameters: Parameters) -> None:
         self._free_for = 0.0
-        firm, gentle = (force_bound(self._robot, parameters, m) for m in (Mode.FREE, Mode.INSERT))
+        firm, gentle = (force_bound(self._robot, parameters, Mode.FREE, p) for p in (False, True))
         for arm in self.arms.values():
             arm.parameters, arm.bounds = parameters, (firm, gentle)
 

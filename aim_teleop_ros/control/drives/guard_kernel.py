@@ -4,9 +4,13 @@ The robot goes there if this software dies. `path` holds each joint's offset fro
 at which `pairs` have been measured. It is clear before and after each of these.
 """
 
+import numpy as np
+
+from aim_teleop_ros.control.ik.arm_kernel import World
 from aim_teleop_ros.control.ik.limiter_kernel import FLOOR, keeps_clear
-from aim_teleop_ros.robot.compiled import dot, jit_helper
-from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, position
+from aim_teleop_ros.control.ik.limits_kernel import set_opening
+from aim_teleop_ros.robot.compiled import jit_helper
+from aim_teleop_ros.robot.kinematics_kernel import Array
 
 _SPARE = 0.0002  # m over the floor, for what the Jacobian leaves out
 _NEAR = 0.04  # m
@@ -18,15 +22,15 @@ def within_limits(body: Array, q: float, offset: float) -> float:
 
 
 @jit_helper
-def go_toward(number: int, goal: Array, path: Array, halvings: int, world: Array) -> bool:
+def go_toward(number: int, goal: Array, path: Array, halvings: int, world: World) -> bool:
     """Take the arm's part of `path` toward `goal`, as far as is clear. The result is whether it is there."""
-    arms, bodies, q, poses, capsules, pairs, solids = world
-    joints = range(arms[number].first, arms[number].first + arms[number].count)
-    trial, safe, unsafe, share = path.copy(), 0.0, 1.0, 1.0
+    arm = world.arms[number]
+    joints = range(arm.first, arm.first + arm.count)
+    trial, safe, unsafe, share = np.copy(path), 0.0, 1.0, 1.0
     for _ in range(1 + halvings):
         for i in joints:
             trial[i] = goal[i] + (path[i] - goal[i]) * (1.0 - share)
-        if keeps_clear(number, arms, bodies, q, poses, capsules, pairs, solids, trial):
+        if keeps_clear(number, world, trial):
             safe = share
         else:
             unsafe = share
@@ -39,26 +43,20 @@ def go_toward(number: int, goal: Array, path: Array, halvings: int, world: Array
 
 
 @jit_helper
-def turn_aside(number: int, offsets: Array, world: Array) -> None:
+def turn_aside(number: int, offsets: Array, world: World) -> None:
     """Take from the arm's `offsets` only what closes in on something, so that the rest is kept."""
-    arms, bodies, q, poses, capsules, pairs, _ = world
-    joints = range(arms[number].first, arms[number].first + arms[number].count)
-    opening = q.copy()
+    arm, pairs = world.arms[number], world.pairs
+    opening, own = np.zeros(arm.count), offsets[arm.first :]
     for k in range(2 * len(pairs)):
         pair = pairs[k % len(pairs)]
         if pair.distance > _NEAR or (pair.first_arm != number and pair.second_arm != number):
             continue
-        normal, closing, size = position(pair.normal), 0.0, 1e-12
-        for i in joints:
-            opening[i] = 0.0
-            if pair.first_arm == number and i <= capsules[pair.first].body:
-                moved = joint_twist(bodies[i], poses[i], position(pair.first_point))[0]
-                opening[i] += dot(normal, moved)
-            if pair.second_arm == number and i <= capsules[pair.second].body:
-                moved = joint_twist(bodies[i], poses[i], position(pair.second_point))[0]
-                opening[i] -= dot(normal, moved)
-            closing -= opening[i] * offsets[i]
-            size += opening[i] ** 2
+        set_opening(pair, arm.first, arm.count, world, opening)
+        closing, size = 0.0, 1e-12
+        for n in range(arm.count):
+            closing -= opening[n] * own[n]
+            size += opening[n] ** 2
         excess = max(0.0, closing - max(0.0, pair.distance - FLOOR - _SPARE) / 2.0)
-        for i in joints:
-            offsets[i] = within_limits(bodies[i], q[i], offsets[i] + opening[i] * excess / size)
+        for n in range(arm.count):
+            i = arm.first + n
+            own[n] = within_limits(world.bodies[i], world.q[i], own[n] + opening[n] * excess / size)

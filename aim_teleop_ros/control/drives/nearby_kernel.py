@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from aim_teleop_ros.control.drives.load_kernel import inertia_column
-from aim_teleop_ros.control.ik.goal_kernel import invert
+from aim_teleop_ros.control.ik.qp_kernel import invert
 from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.robot.clearance_kernel import WHOLE, bounds_gap, from_axis
 from aim_teleop_ros.robot.compiled import add, dot, jit_helper, kernel, scale, subtract

@@ -1,1 +1,1 @@
-"""Where to go: the joint displacement that takes each arm toward its goal."""
+"""Inverse kinematics: `solver` finds where the joints go, and `limiter` how fast they go there."""

@@ -1,13 +1,16 @@
-"""What the IK kernels keep of one arm from step to step, and what they all ask of it."""
+"""The records that the IK kernels keep between steps, and the kinematics of one arm's tool."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from aim_teleop_ros.geometry import Quaternion, Vector
+from aim_teleop_ros.robot.clearance_kernel import measure
 from aim_teleop_ros.robot.compiled import (
     add,
     jit_helper,
+    kernel,
     multiply,
     scale,
 )
@@ -20,23 +23,31 @@ from aim_teleop_ros.robot.kinematics_kernel import (
     position,
 )
 
-HOLD, FREE, INSERT, ROTATE, JOINTS = range(5)  # The last is for a goal that is no pose.
-MAX_JOINTS = 7
+# An arm brakes; follows a pose; follows joint positions; or keeps its tool still in the world while
+# the joints that it shares move for another arm.
+HOLD, POSE, JOINTS, IDLE = range(4)
+MAX_JOINTS = 7  # of one arm, and likewise of the joints that arms share
+
+# Joints that are solved for together and move as one. They are consecutive, and so are their arms.
+GROUP = np.dtype([("first", "i8"), ("count", "i8"), ("first_arm", "i8"), ("arm_count", "i8")])
 
 ARM = np.dtype(
     [
         ("first", "i8"),  # its first body
         ("count", "i8"),
+        ("group", "i8"),
+        ("first_shared", "i8"),  # the first body that it shares with the other arms of its group
+        ("shared", "i8"),  # how many it shares
         ("tool", "f8", 7),  # in its last body
         ("reach", "f8"),
         ("mode", "i8"),
         ("linear_speed", "f8"),
         ("angular_speed", "f8"),
         ("top_rate", "f8"),  # share of the displacement to cover in a second, this step; 0 for any
-        ("error", "f8", 6),  # on the leash
+        ("error", "f8", 6),  # from the tool to its goal, clamped
         ("weights", "f8", (6, 6)),  # squared
-        ("jacobian", "f8", (6, MAX_JOINTS)),
-        ("pull", "f8", 6),  # the weighted error that the last answer left
+        ("jacobian", "f8", (6, 2 * MAX_JOINTS)),  # for its own joints, and then the shared ones
+        ("pull", "f8", 6),  # the weighted error that the last solution left
         ("singular", "i8"),
         ("beyond_reach", "i8"),
         ("distance", "f8"),  # m to the goal
@@ -44,7 +55,7 @@ ARM = np.dtype(
         ("receded", "f8"),  # the share of the error that the goal's own latest move has made
         ("last_receded", "f8"),  # that move in the step before, as the largest joint's
         ("last_dt", "f8"),
-        ("short_for", "f8"),  # s for which the answers have made little headway
+        ("short_for", "f8"),  # s for which the solutions have made little headway
         ("causes", "i8"),
         # The rest is restraint_kernel's.
         ("angle", "f8"),  # rad to the goal
@@ -52,14 +63,53 @@ ARM = np.dtype(
         ("still_at", "f8", 7),
         ("still_for", "f8"),  # s
         ("patience", "f8"),  # s; 0 until the goal has been seen
-        ("hindered", "i8"),  # it has met a limit since it was last at its goal
+        ("hindered", "i8"),  # whether it has met a limit since it was last at its goal
         ("left", "f8"),  # of the way to its goal, in the step before
-        ("vigour", "f8"),  # falls from 1 to 0 as it gives up
-        ("bend", "f8"),  # the sine of the wrist's
+        ("speed_scale", "f8"),  # falls from 1 to 0 as it gives up on a goal
+        ("bend", "f8"),  # the sine of the wrist's bend
         ("roll", "f8"),  # of the wrist, as it began to straighten, and then as it began to pass
         ("passing", "i8"),
     ]
 )
+
+
+class World(NamedTuple):
+    """The arrays that describe the robot at its reference, and what it must keep clear of."""
+
+    arms: Array
+    bodies: Array
+    q: Array
+    poses: Array
+    capsules: Array
+    pairs: Array
+    solids: Array
+    ends: Array
+    measured_at: Array
+    # The rest is room for trying a path.
+    trial_q: Array
+    trial_poses: Array
+    trial_ends: Array
+
+
+@jit_helper
+def measure_world(world: World) -> None:
+    """Bring the distances in `world` up to date with its poses."""
+    measure(world.pairs, world.capsules, world.solids, world.poses, world.ends, world.measured_at)
+
+
+@kernel
+def hold(arms: Array, number: int) -> None:
+    """Make the arm with that `number` forget its goal, so that it brakes."""
+    arm = arms[number]
+    arm.mode, arm.causes, arm.short_for, arm.last_receded, arm.last_dt = HOLD, 0, 0.0, 0.0, 0.0
+    for r in range(6):
+        arm.pull[r] = 0.0
+
+
+@jit_helper
+def body_of(arm: Array, column: int) -> int:
+    """Return the body whose joint has that `column` of the arm's Jacobian."""
+    return arm.first + column if column < arm.count else arm.first_shared + column - arm.count
 
 
 @jit_helper
@@ -80,18 +130,18 @@ def tool_pose(arm: Array, poses: Array) -> tuple[Vector, Quaternion]:
 def set_jacobian(arm: Array, bodies: Array, poses: Array) -> None:
     """Fill the arm's `jacobian`, which is its tool point's, for the bodies at `poses`."""
     tool = tool_pose(arm, poses)[0]
-    for i in range(arm.count):
-        moved, turned = joint_twist(bodies[arm.first + i], poses[arm.first + i], tool)
+    for i in range(arm.count + arm.shared):
+        moved, turned = joint_twist(bodies[body_of(arm, i)], poses[body_of(arm, i)], tool)
         for r in range(3):
             arm.jacobian[r, i], arm.jacobian[3 + r, i] = moved[r], turned[r]
 
 
 @jit_helper
 def tool_twist(arm: Array, joints: Array) -> tuple[Vector, Vector]:
-    """How the tool moves and turns for the joint displacements or speeds in `joints`."""
+    """Return how the tool moves and turns for the joint displacements or speeds in `joints`."""
     moved = turned = (0.0, 0.0, 0.0)
-    for i in range(arm.count):
-        j, amount = arm.jacobian, joints[arm.first + i]
+    for i in range(arm.count + arm.shared):
+        j, amount = arm.jacobian, joints[body_of(arm, i)]
         moved = add(moved, scale((j[0, i], j[1, i], j[2, i]), amount))
         turned = add(turned, scale((j[3, i], j[4, i], j[5, i]), amount))
     return moved, turned
@@ -99,7 +149,7 @@ def tool_twist(arm: Array, joints: Array) -> tuple[Vector, Vector]:
 
 @jit_helper
 def error_cost(arm: Array, offset: Vector, turn: Vector) -> float:
-    """The weighted square of an error."""
+    """Return the weighted square of the error made of `offset` and `turn`."""
     cost = 0.0
     for r in range(3):
         for c in range(3):

@@ -1,31 +1,36 @@
-"""How fast to go: the one way by which an arm's command moves, whatever kind of goal it has."""
+"""How fast the joints go. Every command moves through the limiter, whatever kind of goal it has."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from aim_teleop_ros.control.ik.arm_kernel import ARM, HOLD
-from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT, advance
+from aim_teleop_ros.control.ik.arm_kernel import ARM, GROUP, MAX_JOINTS, World, hold
+from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT, SAMPLES, advance
+from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.clearance import Clearance
 from aim_teleop_ros.robot.compiled import direct
 from aim_teleop_ros.robot.kinematics import Kinematics
+from aim_teleop_ros.robot.kinematics_kernel import Array
 
-_advance = direct(advance)
+_advance, _hold = direct(advance), direct(hold)
 
 
 class Limiter:
-    """Holds the commanded joints, in `kinematics.q`, and their speeds.
+    """Holds the reference, which is the commanded joints in `kinematics.q`, and their speeds.
 
-    Fill an arm's record in `arms` and its part of `displacement`, and then `advance`. That keeps
-    the joints' positions, speeds and accelerations, the tools' speeds, the clearance and the leash.
+    Fill an arm's record in `arms` and its part of `displacement`, and then call `advance`. That keeps
+    the limits on the joints, the tools' speeds, the clearance and the following error. The arguments
+    are those of `Solver`. Raises `TeleopError` unless `shared` are the last joints before the arms.
     """
 
-    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = ()) -> None:
+    def __init__(
+        self, robot: Robot, obstacles: Sequence[Shape] = (), shared: Sequence[str] = ()
+    ) -> None:
         self.kinematics = kinematics = Kinematics(robot)
-        self.clearance = Clearance(robot, obstacles=obstacles)
+        self.clearance = clearance = Clearance(robot, obstacles=obstacles)
         self.joints: dict[str, slice] = {}  # each arm's place in `kinematics.q`
         self.joint_names = {arm_id: arm.joints for arm_id, arm in robot.arms.items()}
         self.arms = np.zeros(len(robot.arms), ARM)  # in the order of `joints`
@@ -42,12 +47,37 @@ class Limiter:
             self.joints[arm_id] = slice(first, first + n)
         first = kinematics.index[robot.arm_joints[0]]
         self._all_joints = slice(first, first + len(robot.arm_joints))
+        self.groups = self._group(robot, shared)
         self.acceleration = float(robot.profile.limits.joint_acceleration)
-        self.speeds = np.zeros_like(kinematics.q)
-        self.displacement = np.zeros_like(kinematics.q)
-        self.leash_bounds = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
-        self._last_dt = MAX_DT
-        self._top_speeds = kinematics.bodies["speed"].copy()
+        self.speeds, self.displacement = np.zeros((2, len(kinematics.q)))
+        self.command_bounds = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
+        self.world = World(
+            *(self.arms, kinematics.bodies, kinematics.q, kinematics.poses, clearance.capsules),
+            *(clearance.pairs, clearance.solids, clearance.ends, clearance.measured_at),
+            trial_q=kinematics.q.copy(),
+            trial_poses=kinematics.poses.copy(),
+            trial_ends=np.zeros((SAMPLES + 1, *clearance.ends.shape)),
+        )
+        self._scratch = np.zeros((4, len(kinematics.q)))
+        self._last_dt, self._top_speeds = MAX_DT, kinematics.bodies["speed"].copy()
+
+    def _group(self, robot: Robot, shared: Sequence[str]) -> Array:
+        """Return a group for each arm, or else one group of the `shared` joints and all the arms."""
+        arms, count = self.arms, len(shared)
+        if not shared:
+            arms["group"] = range(len(arms))
+            return np.array([(a["first"], a["count"], a["group"], 1) for a in arms], GROUP)
+        for arm in robot.arms.values():
+            chain = [joint.name for joint in robot.urdf.chains[arm.tool] if joint.moves]
+            carriers = chain[: chain.index(arm.joints[0])]
+            if carriers[-min(count, MAX_JOINTS) :] != list(shared):
+                raise TeleopError(
+                    f"{', '.join(shared)} cannot be shared; expected up to {MAX_JOINTS} of the last "
+                    f"joints that carry {arm.tool}, in order: {', '.join(carriers) or 'it has none'}"
+                )
+        first = self.kinematics.index[shared[0]]
+        arms["first_shared"], arms["shared"] = first, count
+        return np.array([(first, count + len(robot.arm_joints), 0, len(arms))], GROUP)
 
     def scale_speeds(self, share: float) -> None:
         """From now on, let the joints use that share of their top speeds."""
@@ -61,17 +91,15 @@ class Limiter:
         self.hold(list(self.joints).index(arm_id))
 
     def hold(self, number: int) -> None:
-        """Have that arm forget its goal, and brake."""
-        record = self.arms[number]
-        record["mode"], record["causes"], record["short_for"], record["pull"] = HOLD, 0, 0.0, 0.0
-        record["last_receded"] = record["last_dt"] = 0.0
+        """Make the arm with that `number` forget its goal, so that it brakes."""
+        _hold(self.arms, number)
 
-    def leash(self, arm_id: str, at: Sequence[float] | None, lengths: Sequence[float]) -> None:
-        """From now on, take no joint further than its length from `at`. None lifts that."""
-        self.leash_bounds[self.joints[arm_id]] = (
+    def bound_command(self, arm_id: str, at: Sequence[float] | None, most: Sequence[float]) -> None:
+        """From now on, keep each of an arm's joints within its `most` of `at`. None lifts the bound."""
+        self.command_bounds[self.joints[arm_id]] = (
             (-np.inf, np.inf)
             if at is None
-            else [(q - length, q + length) for q, length in zip(at, lengths, strict=True)]
+            else [(q - error, q + error) for q, error in zip(at, most, strict=True)]
         )
 
     def halt(self) -> None:
@@ -82,7 +110,7 @@ class Limiter:
         return self.kinematics.q[self.joints[arm_id]].tolist()
 
     def all_positions(self) -> list[float]:
-        """In the order of `robot.arm_joints`."""
+        """Return the reference of each of `robot.arm_joints`."""
         return self.kinematics.q[self._all_joints].tolist()
 
     @property
@@ -90,21 +118,7 @@ class Limiter:
         return not self.speeds.any()
 
     def advance(self, dt: float) -> None:
-        """Move on by `dt` seconds. Unless every arm holds, `clearance` must be up to date."""
-        kinematics, clearance = self.kinematics, self.clearance
-        _advance(
-            self.arms,
-            kinematics.bodies,
-            kinematics.q,
-            self.speeds,
-            kinematics.poses,
-            clearance.capsules,
-            clearance.pairs,
-            clearance.solids,
-            self.displacement,
-            self.leash_bounds,
-            self.acceleration,
-            dt,
-            self._last_dt,
-        )
+        """Move the reference on by `dt` seconds."""
+        motion = self.speeds, self.displacement, self.command_bounds, self._scratch
+        _advance(self.groups, self.world, *motion, self.acceleration, dt, self._last_dt)
         self._last_dt = dt

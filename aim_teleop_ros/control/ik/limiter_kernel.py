@@ -1,25 +1,26 @@
-"""How fast each arm goes along its `displacement`.
+"""How fast each group of joints goes along its `displacement`.
 
-The rule that keeps every limit: a step is taken only if, from its end, the arm could still brake
-to rest along a straight line in joint space with no limit passed and no capsule too close. Braking
-is therefore always safe, and it is what remains when no other step is.
+One rule keeps every limit. A step is taken only if, from its end, the group could brake to rest along
+a straight line in joint space without passing a limit or coming too near anything. So braking is
+always safe, and it is what happens when no other step is.
 """
 
 import math
 
-import numpy as np
-
 from aim_teleop_ros.control.ik.arm_kernel import (
     HOLD,
     JOINTS,
+    World,
+    body_of,
+    measure_world,
     rotation_vector,
     set_jacobian,
     tool_pose,
     tool_twist,
 )
-from aim_teleop_ros.control.ik.goal_kernel import FAR
-from aim_teleop_ros.control.ik.restraint_kernel import allowed_speed, tire
+from aim_teleop_ros.control.ik.restraint_kernel import allowed_speed, update_stall_speed_scale
 from aim_teleop_ros.control.ik.shortfall_kernel import judge
+from aim_teleop_ros.control.ik.task_kernel import FAR
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.clearance_kernel import (
     WHOLE,
@@ -44,17 +45,17 @@ BRAKING = 0.5
 
 
 @jit_helper
-def _fastest(arm: Array, speeds: Array) -> float:
+def _fastest(joints: Array, speeds: Array) -> float:
+    """Return the largest of `speeds` among `joints`, which is an arm or a group."""
     fastest = 0.0
-    for i in range(arm.first, arm.first + arm.count):
+    for i in range(joints.first, joints.first + joints.count):
         fastest = max(fastest, abs(speeds[i]))
     return fastest
 
 
 @jit_helper
-def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, dt: float) -> float:
-    """The share of `displacement` to cover per second: within every speed, and able to stop."""
-    distance = _fastest(arm, displacement)
+def _approach_rate(arm: Array, distance: float, acceleration: float, dt: float) -> float:
+    """Return the share of `distance` to cover per second, such that the arm can stop at its goal."""
     given_up = arm.distance > FAR and arm.causes != 0 and arm.receded * arm.distance < STILL * dt
     receded, last_receded, last_dt = arm.receded * distance, arm.last_receded, arm.last_dt
     arm.last_receded, arm.last_dt = receded, dt
@@ -67,62 +68,110 @@ def _rate(arm: Array, bodies: Array, displacement: Array, acceleration: float, d
     if arm.mode != JOINTS:
         # A hand that is heard in every other tick seems, in those, to go at twice its speed.
         receding = min(receding, (receded + last_receded) / (dt + last_dt) / distance)
-    rate = min(math.hypot(rate, receding), 1.0 / dt)
-    for i in range(arm.first, arm.first + arm.count):
-        rate = min(rate, bodies[i].speed / max(abs(displacement[i]), 1e-12))
+    return min(math.hypot(rate, receding), 1.0 / dt)
+
+
+@jit_helper
+def _top_rate(arm: Array, bodies: Array, displacement: Array, dt: float) -> float:
+    """Return the largest share of `displacement` per second that keeps the arm's own speed limits."""
+    rate, arm.top_rate = arm.top_rate if arm.top_rate > 0.0 else math.inf, 0.0
+    if arm.mode == HOLD:
+        return math.inf
     if arm.mode != JOINTS:
-        rate = min(rate, allowed_speed(arm, bodies[arm.first].speed, dt) / distance)
-    if arm.top_rate > 0.0:
-        rate = min(rate, arm.top_rate)
+        allowed = allowed_speed(arm, bodies[arm.first].speed, dt)
+        rate = min(rate, allowed / max(_fastest(arm, displacement), 1e-12))
     moved, turned = tool_twist(arm, displacement)
-    # A little under, as the tool moves on a curve.
+    # The limits are undercut a little, because the tool moves on a curve.
     rate = min(rate, 0.99 * arm.linear_speed / max(length(moved), 1e-12))
-    rate = min(rate, 0.99 * arm.angular_speed / max(length(turned), 1e-12))
-    return rate * min(1.0, MAX_DT / dt)
+    return min(rate, 0.99 * arm.angular_speed / max(length(turned), 1e-12))
 
 
 @jit_helper
-def _within_limits(
-    arm: Array, bodies: Array, q: Array, poses: Array, trial: Array, dt: float, acceleration: float
-) -> bool:
-    """Whether the speeds in `trial` keep the joints' positions and the tool's speeds."""
-    duration = dt + _fastest(arm, trial) / (2.0 * BRAKING * acceleration)
-    q_next, poses_next = q.copy(), poses.copy()
-    for i in range(arm.first, arm.first + arm.count):
-        rest = q[i] + trial[i] * duration
-        if not min(bodies[i].lower, q[i]) <= rest <= max(bodies[i].upper, q[i]):
+def _rate(group: Array, world: World, displacement: Array, acceleration: float, dt: float) -> float:
+    """Return the share of the group's `displacement` to cover per second."""
+    bodies, rate, top, has_pose = world.bodies, 0.0, math.inf, False
+    for number in range(group.first_arm, group.first_arm + group.arm_count):
+        arm = world.arms[number]
+        if arm.mode == JOINTS:
+            set_jacobian(arm, bodies, world.poses)
+        elif arm.mode == HOLD:
+            for i in range(arm.first, arm.first + arm.count):
+                displacement[i] = 0.0
+        else:
+            has_pose = True
+            judge(number, arm, bodies, world.q, world.pairs, displacement, dt)
+            update_stall_speed_scale(arm, bodies, dt)
+    for i in range(group.first, group.first if has_pose else world.arms[group.first_arm].first):
+        displacement[i] = 0.0  # Shared joints move only for a pose.
+    for number in range(group.first_arm, group.first_arm + group.arm_count):
+        arm = world.arms[number]
+        rate = max(rate, _approach_rate(arm, _fastest(group, displacement), acceleration, dt))
+        top = min(top, _top_rate(arm, bodies, displacement, dt))
+    for i in range(group.first, group.first + group.count):
+        top = min(top, bodies[i].speed / max(abs(displacement[i]), 1e-12))
+    return min(rate, top) * min(1.0, MAX_DT / dt)
+
+
+@jit_helper
+def _place_trial(world: World, first: int, path: Array, share: float) -> None:
+    """Set the trial poses for that `share` of `path`, which moves no body before `first`."""
+    for i in range(len(path)):
+        world.trial_q[i] = world.q[i] + path[i] * share
+        for j in range(7 if i < first else 0):
+            world.trial_poses[i, j] = world.poses[i, j]
+    forward(world.bodies, world.trial_q, first, world.trial_poses)
+
+
+@jit_helper
+def _within_limits(group: Array, world: World, speeds: Array, path: Array, dt: float) -> bool:
+    """Return whether `speeds` keep the tools' speed limits, and the braking `path` the joints' limits."""
+    bodies, q = world.bodies, world.q
+    for i in range(group.first, group.first + group.count):
+        if not min(bodies[i].lower, q[i]) <= q[i] + path[i] <= max(bodies[i].upper, q[i]):
             return False
-        q_next[i] += trial[i] * dt
-    forward(bodies, q_next, arm.first, poses_next)
-    p, wxyz = tool_pose(arm, poses)
-    p_next, wxyz_next = tool_pose(arm, poses_next)
-    turned = length(rotation_vector(multiply(wxyz_next, inverse(wxyz))))
-    return length(subtract(p_next, p)) <= arm.linear_speed * dt and turned <= arm.angular_speed * dt
-
-
-@jit_helper
-def _floor(distance: float) -> float:
-    """A pair that starts out too close may part or slide, but not close in."""
-    return min(FLOOR, distance - (1e-4 if distance < CLEARANCE - 0.002 else 1e-9))
-
-
-@jit_helper
-def _sample(
-    first: int, bodies: Array, q: Array, poses: Array, capsules: Array, path: Array, ends: Array
-) -> bool:
-    """Fill `ends` with the capsules at even steps from `q` along `path`. The result is True."""
-    q_at, poses_at, samples = q.copy(), poses.copy(), len(ends) - 1
-    for s in range(samples + 1):
-        for i in range(len(q)):
-            q_at[i] = q[i] + path[i] * s / samples
-        forward(bodies, q_at, first, poses_at)
-        place_capsules(capsules, poses_at, ends[s])
+    _place_trial(world, group.first, speeds, dt)
+    for number in range(group.first_arm, group.first_arm + group.arm_count):
+        arm = world.arms[number]
+        p, wxyz = tool_pose(arm, world.poses)
+        p_next, wxyz_next = tool_pose(arm, world.trial_poses)
+        turned = length(rotation_vector(multiply(wxyz_next, inverse(wxyz))))
+        moved = length(subtract(p_next, p))
+        if arm.mode != HOLD and not (
+            moved <= arm.linear_speed * dt and turned <= arm.angular_speed * dt
+        ):
+            return False
     return True
 
 
 @jit_helper
+def _floor(distance: float) -> float:
+    """Return the least gap for a pair at `distance`. One that starts too near may not close in."""
+    return min(FLOOR, distance - (1e-4 if distance < CLEARANCE - 0.002 else 1e-9))
+
+
+@jit_helper
+def _sample(world: World, path: Array, samples: int) -> bool:
+    """Place the capsules at `samples` even steps along `path`, and at its start. Returns True."""
+    first = world.arms[0].first - world.arms[0].shared
+    place_capsules(world.capsules, world.poses, world.trial_ends[0])
+    for s in range(1, samples + 1):
+        _place_trial(world, first, path, s / samples)
+        place_capsules(world.capsules, world.trial_poses, world.trial_ends[s])
+    return True
+
+
+@jit_helper
+def _travel(number: int, world: World, path: Array) -> float:
+    """Return the most metres that `path` moves any point of that arm. The number -1 is for no arm."""
+    arm, total = world.arms[number], 0.0
+    for i in range(arm.count + arm.shared if number >= 0 else 0):
+        total += abs(path[body_of(arm, i)]) * world.bodies[body_of(arm, i)].lever
+    return total
+
+
+@jit_helper
 def _passes_obstacles(i: int, radius: float, ends: Array, solids: Array) -> bool:
-    """Whether capsule `i` is clear of every obstacle, at each of the samples in `ends`."""
+    """Return whether capsule `i` is clear of every obstacle, at each of the samples in `ends`."""
     low, high = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
     for s in range(len(ends)):
         for x, y, z in axis_of(ends[s], i):
@@ -142,130 +191,106 @@ def _passes_obstacles(i: int, radius: float, ends: Array, solids: Array) -> bool
 
 
 @jit_helper
-def _braking_path(arms: Array, trial: Array, dt: float, acceleration: float) -> Array:
-    path = np.zeros(len(trial))
+def keeps_clear(number: int, world: World, path: Array) -> bool:
+    """Return whether an arm stays clear all along `path`, wherever another group is along its own."""
+    arms, capsules, solids = world.arms, world.capsules, world.solids
+    own, others = _travel(number, world, path), 0.0
     for a in range(len(arms)):
-        duration = dt + _fastest(arms[a], trial) / (2.0 * BRAKING * acceleration)
-        for i in range(arms[a].first, arms[a].first + arms[a].count):
-            path[i] = trial[i] * duration
-    return path
-
-
-@jit_helper
-def keeps_clear(
-    number: int,
-    arms: Array,
-    bodies: Array,
-    q: Array,
-    poses: Array,
-    capsules: Array,
-    pairs: Array,
-    solids: Array,
-    path: Array,
-) -> bool:
-    """Whether arm `number`'s way from `q` along `path` is clear, of all of the other arm's as well.
-
-    `pairs` and `capsules` must have been measured at `q`.
-    """
-    travel = np.zeros(len(arms) + 1)  # The last stands for "no arm".
-    for a in range(len(arms)):
-        for i in range(arms[a].first, arms[a].first + arms[a].count):
-            travel[a] += abs(path[i]) * bodies[i].lever
-
-    samples = min(SAMPLES, 1 + int(max(travel[0], travel[len(arms) - 1]) / SAMPLE_SPACING))
-    ends, is_sampled = np.empty((samples + 1, len(capsules), 6)), False
+        others = max(others, _travel(-1 if a == number else a, world, path))
+    samples = min(SAMPLES, 1 + int(max(own, others) / SAMPLE_SPACING))
+    ends, is_sampled = world.trial_ends[: samples + 1], False
     for i in range(len(capsules)):
-        if capsules[i].arm == number and capsules[i].room - travel[number] <= FLOOR:
-            if not is_sampled:
-                is_sampled = _sample(arms[0].first, bodies, q, poses, capsules, path, ends)
+        if capsules[i].arm == number and capsules[i].room - own <= FLOOR:
+            is_sampled = is_sampled or _sample(world, path, samples)
             if not _passes_obstacles(i, capsules[i].bulk, ends, solids):
                 return False
-    for k in range(len(pairs)):
-        pair = pairs[k]
-        is_ours = pair.solid == 0 and (pair.first_arm == number or pair.second_arm == number)
-        if (
-            not is_ours
-            or pair.distance - (travel[pair.first_arm] + travel[pair.second_arm]) > FLOOR
-        ):
+    for k in range(len(world.pairs)):
+        pair = world.pairs[k]
+        if pair.solid != 0 or (pair.first_arm != number and pair.second_arm != number):
             continue
-        if not is_sampled:
-            is_sampled = _sample(arms[0].first, bodies, q, poses, capsules, path, ends)
+        second = own if pair.second_arm == number else others if pair.second_arm >= 0 else 0.0
+        if pair.distance - second - (own if pair.first_arm == number else others) > FLOOR:
+            continue
+        is_sampled = is_sampled or _sample(world, path, samples)
         floor = _floor(pair.distance)
-        apart = pair.second_arm >= 0 and pair.second_arm != pair.first_arm
-        for s in range(samples + 1):
+        apart = pair.second_arm >= 0 and arms[pair.second_arm].group != arms[pair.first_arm].group
+        for s in range(0 if apart else 1, samples + 1):
             for other in range(0 if apart else s, samples + 1 if apart else s + 1):
                 distance = separation(pair, capsules, solids, ends[s], ends[other])[0]
                 if distance < floor:
                     return False
-                if distance - travel[pair.second_arm] > floor:
+                if distance - second > floor:
                     break
     return True
 
 
 @jit_helper
-def _keep_on_leash(arm: Array, q: Array, leash: Array, trial: Array, dt: float) -> None:
-    """Slow all of the arm's joints alike, which only shortens its path. It beats the acceleration."""
+def _is_safe(
+    g: int, groups: Array, world: World, speeds: Array, path: Array, acceleration: float, dt: float
+) -> bool:
+    """Return whether group `g` can go at `speeds` for `dt` seconds, and then brake to rest."""
+    for each in range(len(groups)):
+        duration = dt + _fastest(groups[each], speeds) / (2.0 * BRAKING * acceleration)
+        for i in range(groups[each].first, groups[each].first + groups[each].count):
+            path[i] = speeds[i] * duration
+    is_safe = _within_limits(groups[g], world, speeds, path, dt)
+    for number in range(groups[g].first_arm, groups[g].first_arm + groups[g].arm_count):
+        is_safe = is_safe and keeps_clear(number, world, path)
+    return is_safe
+
+
+@jit_helper
+def _limit_following_error(group: Array, q: Array, bounds: Array, speeds: Array, dt: float) -> None:
+    """Slow all of the group's joints alike, which only shortens its path, to keep them in `bounds`."""
     share = 1.0
-    for i in range(arm.first, arm.first + arm.count):
-        room = max(0.0, leash[i, 1] - q[i] if trial[i] > 0.0 else q[i] - leash[i, 0])
-        if abs(trial[i]) * dt * share > room:
-            share = room / (abs(trial[i]) * dt)
-    for i in range(arm.first, arm.first + arm.count):
-        trial[i] *= share
+    for i in range(group.first, group.first + group.count):
+        room = max(0.0, bounds[i, 1] - q[i] if speeds[i] > 0.0 else q[i] - bounds[i, 0])
+        if abs(speeds[i]) * dt * share > room:
+            share = room / (abs(speeds[i]) * dt)
+    for i in range(group.first, group.first + group.count):
+        speeds[i] *= share
 
 
 @kernel
 def advance(
-    arms: Array,
-    bodies: Array,
-    q: Array,
+    groups: Array,
+    world: World,
     speeds: Array,
-    poses: Array,
-    capsules: Array,
-    pairs: Array,
-    solids: Array,
     displacement: Array,
-    leash: Array,
+    bounds: Array,
+    scratch: Array,
     acceleration: float,
     dt: float,
     last_dt: float,
 ) -> None:
-    """Move `q`, `speeds` and `poses` on by `dt` seconds, but not out of each joint's `leash`."""
+    """Move the world's joints and `speeds` on by `dt` seconds, but not out of their `bounds`."""
     # The limit holds whether a change of speed is divided by this tick or by the mean of two.
     change = acceleration * min(dt, (dt + last_dt) / 2.0) * (1.0 - 1e-9)
-    braked, wanted = speeds.copy(), speeds.copy()
-    for number in range(len(arms)):
-        arm = arms[number]
-        joints = range(arm.first, arm.first + arm.count)
-        if arm.mode == JOINTS:
-            set_jacobian(arm, bodies, poses)
-        elif arm.mode != HOLD:
-            judge(number, arm, bodies, q, pairs, displacement, dt)
-            tire(arm, bodies, dt)
-        rate, slowing = _rate(arm, bodies, displacement, acceleration, dt), _fastest(arm, speeds)
-        arm.top_rate = 0.0
-        for i in joints:
-            braked[i] = speeds[i] * (1.0 - change / max(slowing, change))
+    braked, wanted, trial, path = scratch[0], scratch[1], scratch[2], scratch[3]
+    for g in range(len(groups)):
+        group = groups[g]
+        rate, slowing = _rate(group, world, displacement, acceleration, dt), _fastest(group, speeds)
+        for i in range(group.first, group.first + group.count):
+            trial[i] = braked[i] = speeds[i] * (1.0 - change / max(slowing, change))
             wanted[i] = (displacement[i] * rate if rate > 0.0 else 0.0) - speeds[i]
-        # Changing all of an arm's speeds in proportion keeps whatever both old and new speeds keep.
-        share = change / max(_fastest(arm, wanted), change)
-        for i in joints:
+        # Changing all of a group's speeds in proportion keeps whatever both old and new speeds keep.
+        share = change / max(_fastest(group, wanted), change)
+        for i in range(group.first, group.first + group.count):
             wanted[i] = speeds[i] + wanted[i] * share
 
-    trial = braked.copy()
-    for number in range(len(arms)):
-        arm = arms[number]
-        if arm.mode == HOLD:
+    for g in range(len(groups)):
+        group, has_goal = groups[g], False
+        for number in range(group.first_arm, group.first_arm + group.arm_count):
+            has_goal |= world.arms[number].mode != HOLD
+        if not has_goal:
             continue
-        joints = range(arm.first, arm.first + arm.count)
+        measure_world(world)
+        joints = range(group.first, group.first + group.count)
         safe, unsafe, share = 0.0, 1.0, 1.0
         for _ in range(7):
             for i in joints:
                 trial[i] = braked[i] + (wanted[i] - braked[i]) * share
-            path = _braking_path(arms, trial, dt, acceleration)
-            if _within_limits(arm, bodies, q, poses, trial, dt, acceleration) and keeps_clear(
-                number, arms, bodies, q, poses, capsules, pairs, solids, path
-            ):
+            if _is_safe(g, groups, world, trial, path, acceleration, dt):
                 safe = share
             else:
                 unsafe = share
@@ -275,9 +300,9 @@ def advance(
         for i in joints:
             trial[i] = braked[i] + (wanted[i] - braked[i]) * safe if safe > 0.0 else braked[i]
 
-    for number in range(len(arms)):
-        _keep_on_leash(arms[number], q, leash, trial, dt)
-    for i in range(len(q)):
+    for g in range(len(groups)):
+        _limit_following_error(groups[g], world.q, bounds, trial, dt)
+    for i in range(len(speeds)):
         speeds[i] = trial[i]
-        q[i] += trial[i] * dt
-    forward(bodies, q, arms[0].first, poses)
+        world.q[i] += trial[i] * dt
+    forward(world.bodies, world.q, groups[0].first, world.poses)

@@ -22,8 +22,8 @@ MOST_MISSED = 0.45  # rad
 
 
 @jit_helper
-def tire(arm: Array, bodies: Array, dt: float) -> None:
-    """Set `vigour`. Sliding along its limits, an arm could go on for seconds after the hand."""
+def update_stall_speed_scale(arm: Array, bodies: Array, dt: float) -> None:
+    """Ramp the arm's speed to zero when a limit blocks it and its goal has stopped moving."""
     moved = length(subtract(position(arm.goal), position(arm.still_at)))
     turn = rotation_vector(multiply(orientation(arm.goal), inverse(orientation(arm.still_at))))
     if moved > STILL_WITHIN[0] or length(turn) > STILL_WITHIN[1] or arm.patience == 0.0:
@@ -44,13 +44,13 @@ def tire(arm: Array, bodies: Array, dt: float) -> None:
     left = arm.distance / NEARLY[0] + arm.angle / NEARLY[1]
     is_closing, arm.left = left < min(1.0, arm.left * (1.0 - CLOSING * dt)), left
     late = (arm.still_for - arm.patience) / FADE if arm.hindered and not is_closing else 0.0
-    arm.vigour = min(1.0, max(0.0, 1.0 - late))
-    if arm.vigour < 1.0 and arm.causes == 0 and (is_off or not is_short):
+    arm.speed_scale = min(1.0, max(0.0, 1.0 - late))
+    if arm.speed_scale < 1.0 and arm.causes == 0 and (is_off or not is_short):
         arm.causes = 1  # unreachable, from here
 
 
 @jit_helper
-def spare_the_wrist(arm: Array, bodies: Array, q: Array, lower: Array, upper: Array) -> None:
+def limit_wrist_roll(arm: Array, bodies: Array, q: Array, lower: Array, upper: Array) -> None:
     """Bound the first roll of a wrist that is about to pass close by straight.
 
     Followed exactly, both rolls would wind half a turn. Where there is no room for that, the tool
@@ -78,7 +78,7 @@ def spare_the_wrist(arm: Array, bodies: Array, q: Array, lower: Array, upper: Ar
 
 @jit_helper
 def allowed_speed(arm: Array, usual: float, dt: float) -> float:
-    """Of the fastest joint. One that has tired still goes along with what the hand does."""
-    if arm.vigour >= 1.0:
+    """Return the limit for the arm's fastest joint. A stalled arm still moves as its goal does."""
+    if arm.speed_scale >= 1.0:
         return math.inf
-    return arm.vigour * usual + arm.goal_step / (0.15 * arm.reach * dt)
+    return arm.speed_scale * usual + arm.goal_step / (0.15 * arm.reach * dt)

@@ -1,25 +1,35 @@
-"""Differential IK for all arms: a goal each in, the limiter's next joint positions out."""
+"""Differential IK for all arms: a goal for each goes in, and the limiter moves the joints on."""
 
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import daqp
 import numpy as np
 
-from aim_teleop_ros.control.ik.arm_kernel import FREE, HOLD, INSERT, JOINTS, ROTATE
-from aim_teleop_ros.control.ik.goal_kernel import build_constraints, build_qp
+from aim_teleop_ros.control.ik.arm_kernel import JOINTS
 from aim_teleop_ros.control.ik.joint_goal import JointGoal, aim
 from aim_teleop_ros.control.ik.limiter import Limiter
+from aim_teleop_ros.control.ik.problem_kernel import set_limits, solve_groups
+from aim_teleop_ros.control.ik.qp_kernel import Problems
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
+from aim_teleop_ros.control.ik.task_kernel import HELD, REQUEST
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES, Mode
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.compiled import direct
 
-_build_qp, _build_constraints = direct(build_qp), direct(build_constraints)
-_MODES: dict[str, int] = {Mode.FREE: FREE, Mode.INSERT: INSERT, Mode.ROTATE: ROTATE}
+_solve_groups, _set_limits = direct(solve_groups), direct(set_limits)
+_REQUEST = struct.Struct(f"{REQUEST}d")
+_WEIGHTS = {  # What a mode holds outweighs what it follows.
+    mode: [
+        1.0 if is_followed else HELD
+        for is_followed in (r.along == 1, r.across == 1, r.spins, r.tilts)
+    ]
+    for mode, r in RULES.items()
+}
 _CAUSES = [tuple(c for bit, c in enumerate(CAUSES) if bits >> bit & 1) for bits in range(16)]
 
 
@@ -35,79 +45,94 @@ class Goal(NamedTuple):
 Goals = Mapping[str, Goal | JointGoal]
 
 
-class _Problem(NamedTuple):
-    """One arm's QP: minimise x'Hx/2 + g'x, with `lower` <= (x, `rows` x) <= `upper`."""
-
-    hessian: np.ndarray
-    gradient: np.ndarray
-    rows: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    scratch: np.ndarray
+def _problems_for(counts: Sequence[int], pairs: int) -> Problems:
+    """Return empty QPs for groups with those `counts` of joints, which watch so many `pairs`."""
+    groups, n = len(counts), max(counts)
+    rows = (groups, n + pairs)
+    floats = [np.zeros(shape) for shape in ((groups, n, n), (groups, n), (*rows, n), rows, rows)]
+    integers = [np.zeros(shape, np.int64) for shape in (groups, rows, rows)]
+    problems = Problems(*floats, *integers, np.zeros((3, n + 1, n)), np.zeros(n, np.int64))  # type: ignore[call-arg]
+    for g, count in enumerate(counts):
+        problems.rows[g, :count], problems.sources[g, :count] = np.eye(count, n), range(count)
+    return problems
 
 
 class Solver:
-    """Integrates from its own last answer: measured joints lag and sag."""
+    """Solves one QP for each group of joints. It integrates its own solutions, as measured joints lag.
 
-    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = ()) -> None:
-        self.limiter = limiter = Limiter(robot, obstacles)
+    Args:
+        robot: The robot, which starts at its home.
+        obstacles: Convex shapes in the world to keep clear of.
+        shared: Joints that carry every arm and that IK may move too, from base to arms. They join
+            the arms in one group. Without them, each arm is a group of its own.
+    """
+
+    def __init__(
+        self, robot: Robot, obstacles: Sequence[Shape] = (), shared: Sequence[str] = ()
+    ) -> None:
+        self.limiter = limiter = Limiter(robot, obstacles, shared)
         self.kinematics, self.clearance = limiter.kinematics, limiter.clearance
-        self.failed: set[str] = set()  # arms whose QP had no answer in the last step
-        self._arms, self._displacement = limiter.arms, limiter.displacement
-        self._modes, self._causes = self._arms["mode"], self._arms["causes"]
+        self.failed: set[str] = set()  # the arms whose QP had no solution in the last step
+        self._numbers = {arm_id: number for number, arm_id in enumerate(robot.arms)}
+        self._causes, self._home = limiter.arms["causes"], self.kinematics.q.copy()
         self._joint_causes: dict[str, tuple[Cause, ...]] = {}  # of the arms with joint goals
-        # Has the first look at each step's goals, and must take out those in the mode `travel`.
-        self.guide: Callable[[Goals, float], Goals] = lambda goals, _: goals
-        self._problems = []
-        for arm in robot.arms.values():
-            n, rows = len(arm.joints), len(self.clearance.pairs)
-            shapes = ([n, n], [n], [rows, n], [n + rows], [n + rows], [n, n])
-            self._problems.append(_Problem(*[np.zeros(shape) for shape in shapes]))
-            self._problems[-1].upper[n:] = 1e30
-        self._compile(robot)
-
-    def _compile(self, robot: Robot) -> None:
-        """Now, rather than in the first tick."""
-        goals = {arm: Goal(robot.home_pose(arm), Mode.FREE, 1.0, 1.0) for arm in robot.arms}
-        self.step(goals, 0.01)
-        self.redirect(0, np.zeros(len(self._problems[0].gradient)))
-        for arm_id, arm in robot.arms.items():
-            self.limiter.seed(arm_id, [robot.home[name] for name in arm.joints])
+        self._requests = np.zeros((len(robot.arms), REQUEST))
+        self._problems = _problems_for(limiter.groups["count"].tolist(), len(self.clearance.pairs))
+        # The kernels are compiled now, rather than in the first tick.
+        self.step(
+            {arm: Goal(robot.home_pose(arm), Mode.FREE, 1.0, 1.0) for arm in robot.arms}, 0.01
+        )
+        self.redirect(0, np.zeros(limiter.arms[0]["count"]))
+        self.kinematics.q[:], limiter.speeds[:] = self._home, 0.0
+        for arm_id in robot.arms:
+            limiter.seed(arm_id, limiter.positions(arm_id))
 
     def causes(self, arm_id: str) -> tuple[Cause, ...]:
-        """Why the arm fell short of its goal in the last step."""
+        """Return why the arm `arm_id` fell short of its goal in the last step."""
         if arm_id in self.failed:
             return (Cause.SINGULARITY,)
-        if arm_id in self._joint_causes:
-            return self._joint_causes[arm_id]
-        return _CAUSES[self._causes[list(self.limiter.joints).index(arm_id)]]
+        return self._joint_causes.get(arm_id, _CAUSES[self._causes[self._numbers[arm_id]]])
 
     def step(
         self, goals: Goals, dt: float, restrain: Callable[[Goals, float], None] | None = None
     ) -> None:
-        """Move on by `dt` seconds. An arm with no goal brakes and holds.
+        """Move toward `goals` for `dt` seconds. An arm with no goal brakes and holds.
 
         `restrain` is called once the displacements are known, and may `redirect` any arm.
         """
         self.failed.clear()
-        goals = self.guide(goals, dt)
         if dt <= 0.0:
             return
-        limiter = self.limiter
-        if goals:
-            self.clearance.update(self.kinematics)
-        for number, (arm_id, joints) in enumerate(limiter.joints.items()):
+        limiter, requests = self.limiter, self._requests
+        for arm_id, number in self._numbers.items():
             goal = goals.get(arm_id)
             if isinstance(goal, JointGoal):
-                self._joint_causes[arm_id] = aim(limiter, number, joints, goal)
+                self.clearance.update(self.kinematics)
+                self._joint_causes[arm_id] = aim(limiter, number, limiter.joints[arm_id], goal)
+                requests[number, 7] = -1.0
                 continue
-            if arm_id in self._joint_causes:
-                del self._joint_causes[arm_id]
+            if self._joint_causes and self._joint_causes.pop(arm_id, None) is not None:
                 limiter.hold(number)  # What it kept of its last pose goal is out of date.
-            if goal is not None and not self._solve(number, goal, joints):
-                self.failed.add(arm_id)
-            if (goal is None or arm_id in self.failed) and self._modes[number] != HOLD:
-                limiter.hold(number)
+            if goal is None:
+                requests[number, 7] = 0.0
+            else:
+                (p, wxyz), mode, linear, angular = goal
+                at = number * _REQUEST.size
+                _REQUEST.pack_into(requests.data, at, *p, *wxyz, linear, angular, *_WEIGHTS[mode])
+        unsolved = _solve_groups(
+            limiter.groups,
+            requests,
+            self._home,
+            limiter.world,
+            self._problems,
+            limiter.displacement,
+        )
+        for g in range(unsolved.bit_length()):
+            if unsolved >> g & 1 and not self._solve(g):
+                for arm_id, number in self._numbers.items():
+                    if limiter.arms[number]["group"] == g:
+                        self.failed.add(arm_id)
+                        limiter.hold(number)
         if restrain:
             restrain(goals, dt)
         limiter.advance(dt)
@@ -115,66 +140,38 @@ class Solver:
     def redirect(
         self, number: int, displacement: np.ndarray, pace: np.ndarray | None = None
     ) -> None:
-        """Replace arm `number`'s displacement in this step by the nearest one that is clear.
+        """Give the arm with that `number` the nearest step to `displacement` that keeps the limits.
 
-        `pace` is the part of it that the arm is already making, and need not slow down for.
+        `pace` is the part of that step which the arm is already making, and need not slow down for.
         """
-        kinematics, problem, record = self.kinematics, self._problems[number], self._arms[number]
-        if record["mode"] == HOLD:
-            self.clearance.update(kinematics)
-        count = _build_constraints(
-            number,
-            self._arms,
-            kinematics.bodies,
-            kinematics.q,
-            kinematics.poses,
-            self.clearance.capsules,
-            self.clearance.pairs,
-            problem.rows,
-            problem.lower,
-            problem.upper,
-        )
-        problem.hessian[:], problem.gradient[:] = np.eye(len(displacement)), -displacement
-        joints = slice(record["first"], record["first"] + record["count"])
-        if not self._solve_posed(problem, count, joints):
-            self._displacement[joints] = 0.0
-        receded = (
-            0.0 if pace is None else pace @ displacement / (displacement @ displacement + 1e-18)
-        )
-        record["mode"], record["causes"], record["receded"] = JOINTS, 0, np.clip(receded, 0.0, 1.0)
+        limiter, problems, arm = self.limiter, self._problems, self.limiter.arms[number]
+        _set_limits(number, limiter.groups, limiter.world, problems)
+        g, first, n = arm["group"], *limiter.groups[arm["group"]].item()[:2]
+        limiter.displacement[arm["first"] : arm["first"] + arm["count"]] = displacement
+        problems.hessian[g, :n, :n] = np.eye(n)
+        problems.gradient[g, :n] = -limiter.displacement[first : first + n]
+        if not self._solve(g):
+            limiter.displacement[first : first + n] = 0.0
+        size = displacement @ displacement + 1e-18
+        arm["receded"] = 0.0 if pace is None else np.clip(pace @ displacement / size, 0.0, 1.0)
+        arm["mode"], arm["causes"] = JOINTS, 0
 
-    def _solve(self, number: int, goal: Goal, joints: slice) -> bool:
-        kinematics, problem = self.kinematics, self._problems[number]
-        count = _build_qp(
-            number,
-            _MODES[goal.mode],
-            goal.pose.p,
-            goal.pose.wxyz,
-            goal.linear_speed,
-            goal.angular_speed,
-            self._arms,
-            kinematics.bodies,
-            kinematics.q,
-            kinematics.poses,
-            self.clearance.capsules,
-            self.clearance.pairs,
-            *problem,
-            self._displacement,
-        )
-        return count < 0 or self._solve_posed(problem, count, joints)
-
-    def _solve_posed(self, problem: _Problem, count: int, joints: slice) -> bool:
-        """Put the answer to a QP with `count` rows in the displacement, if it has one."""
-        end = len(problem.gradient) + count
-        lower = problem.lower[:end]
+    def _solve(self, g: int) -> bool:
+        """Put daqp's solution for group `g` in the displacement, and return whether there is one."""
+        problems, (first, n, _, _) = self._problems, self.limiter.groups[g].item()
+        end = problems.row_count[g]
+        hessian, rows = problems.hessian[g, :n, :n].copy(), problems.rows[g, n:end, :n].copy()
+        lower, upper = problems.lower[g, :end], problems.upper[g, :end]
+        problems.binding[g] = 0
         for _ in range(2):
-            answer, _, status, _ = daqp.solve(
-                problem.hessian, problem.gradient, problem.rows[:count], problem.upper[:end], lower
+            x, _, status, details = daqp.solve(
+                hessian, problems.gradient[g, :n], rows, upper, lower
             )
-            if status > 0 and np.isfinite(answer).all():
-                self._displacement[joints] = answer
+            if status > 0 and np.isfinite(x).all():
+                self.limiter.displacement[first : first + n] = x
+                problems.binding[g, problems.sources[g, :end]] = np.sign(details["lam"])
                 return True
-            # It cannot get out of every limit at once; staying where it is always fits.
+            # The joints cannot get out of every limit at once, but staying where they are always fits.
             np.minimum(lower, 0.0, out=lower)
-            np.maximum(problem.upper, 0.0, out=problem.upper)
+            np.maximum(upper, 0.0, out=upper)
         return False

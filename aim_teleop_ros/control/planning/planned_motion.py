@@ -27,7 +27,7 @@ _HEADWAY = 0.002  # rad
 _ASTRAY = 0.1  # rad from the path
 
 
-class Journey:
+class PlannedMotion:
     """At any time it has a `route`, or a `failure`, or it plans."""
 
     def __init__(
@@ -107,7 +107,7 @@ class Journey:
         self._make_way_for = joints, wanted
         self.asides += 1
 
-    def plan(self, budget: float, other: "Journey | None") -> None:
+    def plan(self, budget: float, other: "PlannedMotion | None") -> None:
         """Do that much of the work."""
         if self._work is None:
             if self.space.limiter.speeds[self.space.joints].any():
@@ -121,7 +121,7 @@ class Journey:
         except NoPath as failure:
             self._work, self.failure = None, failure.with_traceback(None)
 
-    def _planning(self, other: "Journey | None") -> Work[None]:
+    def _planning(self, other: "PlannedMotion | None") -> Work[None]:
         space, leader = self.space, other.route if other else None
         yield from space.surroundings.look()
         space.look()
@@ -157,7 +157,7 @@ class Journey:
         self._until, self._headway, self._watching = math.inf, (0.0, 0.0), None
 
     def _find_gates(
-        self, route: Route, other: "Journey", leader: Route
+        self, route: Route, other: "PlannedMotion", leader: Route
     ) -> Work[list[tuple[float, float]]]:
         """How far along `route` is clear of all that the leader has yet to pass through."""
         space, room = self.space, np.full(self.space.watched.shape, -np.inf)

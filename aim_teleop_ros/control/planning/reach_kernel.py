@@ -1,7 +1,7 @@
 """Joints that put the tool at a pose: Levenberg-Marquardt, inside the joints' limits."""
 
 from aim_teleop_ros.control.ik.arm_kernel import rotation_vector, tool_pose
-from aim_teleop_ros.control.ik.goal_kernel import invert
+from aim_teleop_ros.control.ik.qp_kernel import invert
 from aim_teleop_ros.robot.compiled import inverse, kernel, multiply, rotate, subtract
 from aim_teleop_ros.robot.kinematics_kernel import (
     Array,

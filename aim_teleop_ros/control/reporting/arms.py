@@ -1,30 +1,29 @@
 """What the last stage has done, and why an arm falls short, as a `Status`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from aim_teleop_ros.control.arm_ik import ArmIk
-from aim_teleop_ros.control.planning.planned_motion import Journey
 from aim_teleop_ros.control.reporting.explaining import in_words
 from aim_teleop_ros.control.reporting.status import ArmStatus, Status
 from aim_teleop_ros.control.reporting.status import in_words as status_in_words
 from aim_teleop_ros.control.safety.supervisor import LONG_OVERDUE
 from aim_teleop_ros.control.targeting.fixture_lock import offset_from_axis
-from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.arrival import shortfall
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES, Input
+from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.link.terms import Cause, Progress, Remark, State
 
 _STOPPED = 1.5  # s of rest, after which an arm that is short of its goal will get no nearer
 
 
-def _travel(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Progress, str]:
+def _travel(ik: ArmIk, arm_id: str) -> tuple[Progress, str]:
     """Return how a planned motion stands by the measured tool, and why it has failed, if it has."""
-    if journey is None:
+    if (motion := ik.travel.motions.get(arm_id)) is None:
         return Progress.PLANNING, ""
-    if journey.progress != Progress.ARRIVED:
+    if motion.progress != Progress.ARRIVED:
         cure = "choose another pose, or lead the arm by hand"
-        return journey.progress, journey.why and f"{journey.why}; {cure}"
+        return motion.progress, motion.why and f"{motion.why}; {cure}"
     drive, joints, goal = ik.drives[arm_id], ik.supervisor.feed.positions, ik.tool(arm_id)
     short = shortfall(ik.tools_at(joints)[arm_id], goal)
     if not (short and shortfall(ik.tools_at(joints | drive.measured_less_sag())[arm_id], goal)):
@@ -34,7 +33,12 @@ def _travel(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Progress, 
     return Progress.NO_PATH, f"the tool has stopped {short} short; check what holds the arm back"
 
 
-def clamped(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Cause, ...]:
+def clamped(ik: ArmIk, arm_id: str) -> tuple[Cause, ...]:
+    """Return why the arm `arm_id` falls short of its target."""
+    return _causes(ik, arm_id, bool(_travel(ik, arm_id)[1]))
+
+
+def _causes(ik: ArmIk, arm_id: str, has_no_path: bool) -> tuple[Cause, ...]:
     drive, supervisor = ik.drives[arm_id], ik.supervisor
     if drive.blocked:
         return (Cause.BLOCKED,)
@@ -42,21 +46,18 @@ def clamped(ik: ArmIk, arm_id: str, journey: Journey | None) -> tuple[Cause, ...
         return (Cause.LATE_STATE,)
     target = ik.following.get(arm_id)
     causes = (Cause.TOO_FAR,) if target and target.too_far else ik.solver.causes(arm_id)
-    if journey and target and _travel(ik, arm_id, journey)[1]:
+    if target and has_no_path:
         causes = (Cause.NO_PATH,)
     if drive.contact:
         causes = (Cause.CONTACT, *causes)
     return (*causes, Cause.DISPLACED) if drive.displaced else causes
 
 
-def status(ik: ArmIk, journeys: Mapping[str, Journey], more: Sequence[Remark] = ()) -> Status:
+def status(ik: ArmIk, more: Sequence[Remark] = ()) -> Status:
     state, targets, arms = ik.supervisor.state, ik.supervisor.targets, {}
     if ik.seeded:
         measured = ik.tools_at(ik.supervisor.feed.positions)
-        arms = {
-            arm_id: _arm_status(ik, arm_id, tool, journeys.get(arm_id))
-            for arm_id, tool in measured.items()
-        }
+        arms = {arm_id: _arm_status(ik, arm_id, tool) for arm_id, tool in measured.items()}
     owned = targets if state in (State.TRACKING, State.RELEASED) else None
     remarks = tuple(filter(None, (ik.supervisor.remark(), *more, ik.force_remark)))
     return Status(
@@ -70,12 +71,12 @@ def status(ik: ArmIk, journeys: Mapping[str, Journey], more: Sequence[Remark] = 
     )
 
 
-def _arm_status(ik: ArmIk, arm_id: str, measured: Pose, journey: Journey | None) -> ArmStatus:
-    commanded, causes = ik.tool(arm_id), clamped(ik, arm_id, journey)
-    target = ik.following.get(arm_id) or ToolTarget(arm_id, commanded)
-    progress, why = _travel(ik, arm_id, journey)
+def _arm_status(ik: ArmIk, arm_id: str, measured: Pose) -> ArmStatus:
+    (progress, why), motion = _travel(ik, arm_id), ik.travel.motions.get(arm_id)
+    commanded, causes = ik.tool(arm_id), _causes(ik, arm_id, bool(why))
+    target = ik.following.get(arm_id) or ArmTarget(arm_id, commanded)
     cures = [why if cause == Cause.NO_PATH else in_words(ik, arm_id, cause) for cause in causes]
-    travel = progress.value if target.mode == Mode.TRAVEL else ""
+    travel = progress.value if RULES[target.mode].input is Input.DESTINATION else ""
     return ArmStatus(
         id=arm_id,
         mode=str(target.mode),
@@ -84,7 +85,7 @@ def _arm_status(ik: ArmIk, arm_id: str, measured: Pose, journey: Journey | None)
         message="IK found no answer, so the arm brakes"
         if arm_id in ik.solver.failed
         else "; ".join(cures),
-        target=commanded if travel and journey and journey.has_arrived else target.pose,
+        target=commanded if travel and motion and motion.has_arrived else target.pose,
         commanded=commanded,
         measured=measured,
         grip=ik.grip(arm_id),
@@ -92,5 +93,5 @@ def _arm_status(ik: ArmIk, arm_id: str, measured: Pose, journey: Journey | None)
         fixture=target.fixture,
         fixture_offset=offset_from_axis(target.fixture_pose, measured) if target.fixture else 0.0,
         travel=travel,
-        goal_id=ik.goal_ids.get(arm_id) if travel else None,
+        goal_id=ik.travel.goal_ids.get(arm_id) if travel else None,
     )

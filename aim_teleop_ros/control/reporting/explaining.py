@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from aim_teleop_ros.control.arm_ik import ArmIk
-from aim_teleop_ros.control.ik.goal_kernel import TURN_WEIGHT
+from aim_teleop_ros.control.ik.task_kernel import TURN_WEIGHT
 from aim_teleop_ros.control.reporting.status import CURES
 from aim_teleop_ros.link.terms import Cause
 

@@ -1,18 +1,19 @@
 """One arm following one sender, from engaging to release: no lunge, whatever the sender does."""
 
+from msgspec.structs import replace
+
 from aim_teleop_ros.control.reporting.status import Feedback
 from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.control.state.holding import Holding
-from aim_teleop_ros.control.targeting import fixture_lock as fixtures
+from aim_teleop_ros.control.targeting import fixture_lock
 from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.fixture_lock import Lock
 from aim_teleop_ros.control.targeting.smoothing import GripSmoother, PoseSmoother
-from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.fields import Refusal
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES, Input
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.parameters import Parameters
@@ -22,7 +23,6 @@ JUMP = (0.10, 0.5)  # m and rad; a pose that moves further than this,
 JUMP_SPEED = (3.0, 15.0)  # m/s and rad/s; and faster than this, has jumped
 TOO_FAR = 0.75  # m from the tool, on engaging
 ABSENCE = 0.5  # s without an entry, after which an arm engages afresh
-_UNANCHORED = (Mode.TRAVEL.value, Mode.JOINTS)
 
 
 def anchor_at_tool(
@@ -66,7 +66,7 @@ class Follower:
         old, before = self._entry, self._packet
         self._entry, self._packet, self._wanted_grip = entry, packet, entry.grip
         interval = packet.received - before.received
-        self._engaging |= interval > ABSENCE or old.mode in _UNANCHORED
+        self._engaging |= interval > ABSENCE or RULES[old.mode].input is not Input.HAND
         self._restart |= (
             self._engaging
             or entry.mode != old.mode
@@ -84,60 +84,54 @@ class Follower:
         """The arm could not follow for a while. What it missed becomes a gap; the mode goes on."""
         self._interrupted = self._catch_up = True
 
-    def step(
-        self,
-        feedback: Feedback,
-        parameters: Parameters,
-        dt: float,
-        found: dict[str, Pose],
-    ) -> ToolTarget:
-        """The filtered target. `found` has frames' poses in this tick, which the arms share."""
-        entry, catch_up = self._entry, self._catch_up
-        if entry.mode in _UNANCHORED:
-            return self._destination(feedback, parameters, dt)
-        tool = feedback.tool(self._id) if catch_up or self._constraint else IDENTITY
-        if catch_up and self._packet.anchor == Anchoring.ON_ENGAGE:
-            anchor_at_tool(self._anchor, entry, self._packet.frame, self._frames, tool)
+    def locate_hand(self, feedback: Feedback, found: dict[str, Pose]) -> Pose:
+        """Return where the sender's pose puts the tool, in the world.
+
+        `found` holds the poses of the frames that have been looked up in this tick.
+        """
+        is_hand = RULES[self._entry.mode].input is Input.HAND
+        if is_hand and self._catch_up and self._packet.anchor == Anchoring.ON_ENGAGE:
+            tool = feedback.tool(self._id)
+            anchor_at_tool(self._anchor, self._entry, self._packet.frame, self._frames, tool)
             self._restart = True
-        hand = self._hand(found)
+        return self._hand(found, is_hand and self._packet.anchor != Anchoring.ABSOLUTE)
+
+    def follow(
+        self, hand: Pose, feedback: Feedback, parameters: Parameters, dt: float
+    ) -> ArmTarget:
+        """Return the tool's target, in the world, after following `hand` for `dt` seconds."""
+        entry, catch_up = self._entry, self._catch_up
+        if RULES[entry.mode].input is not Input.HAND:  # It is passed on as it was sent.
+            grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
+            pose = feedback.tool(self._id) if entry.joints else hand
+            return replace(entry, pose=pose, ee_frame="", grip=grip)
+        tool = feedback.tool(self._id) if catch_up or self._constraint else IDENTITY
         if (self._engaging or self._interrupted) and (distance := hand.distance_to(tool)) > TOO_FAR:
-            return ToolTarget(self._id, tool, entry.mode, too_far=distance)
+            return ArmTarget(self._id, tool, mode=entry.mode, too_far=distance)
+
         if self._restart:
             self._constraint = self._enter_mode(tool, hand)
         if catch_up:
             self._smoother = PoseSmoother(tool)
         restarted = self._restart
         self._engaging = self._restart = self._catch_up = self._interrupted = False
-
         if self._constraint:
             self._follow_fixture(self._constraint)
             goal = self._constraint.step(tool, hand, catch_up and not restarted, parameters, dt)
         else:
             goal = self._close_gap(tool if catch_up else None, hand, parameters, dt)
+
         pose = self._smoother.step(goal, self._packet.filter, parameters, dt)
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
         lock = self._constraint.lock if self._constraint else None
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
-        return ToolTarget(self._id, pose, entry.mode, grip, fixture=fixture, fixture_pose=axis)
+        return ArmTarget(self._id, pose, "", grip, entry.mode, 0.0, fixture, axis)
 
-    def _destination(self, feedback: Feedback, parameters: Parameters, dt: float) -> ToolTarget:
-        """The pose or the joints as they were sent. Whatever mode comes next engages afresh."""
-        entry = self._entry
-        ee = self._frames.world_from(self._packet.frame) @ entry.pose
-        pose = ee @ self._frames.ee_from_tool(self._id, entry.ee_frame)
-        grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
-        if entry.joints:
-            return ToolTarget(
-                self._id, feedback.tool(self._id), Mode.JOINTS, grip, joints=entry.joints
-            )
-        return ToolTarget(self._id, pose, entry.mode, grip, goal_id=entry.goal_id)
-
-    def _hand(self, found: dict[str, Pose]) -> Pose:
-        """Where the sender's pose puts the tool, in the world."""
+    def _hand(self, found: dict[str, Pose], is_anchored: bool) -> Pose:
         frame, anchor, pose = self._packet.frame, self._anchor, self._entry.pose
         if (world_from_frame := found.get(frame)) is None:
             world_from_frame = found[frame] = self._frames.world_from(frame)
-        if self._packet.anchor != Anchoring.ABSOLUTE and anchor.offset:
+        if is_anchored and anchor.offset:
             if anchor.frame != frame:
                 try:
                     anchor.move_to(
@@ -151,21 +145,21 @@ class Follower:
         return pose if ee_from_tool is IDENTITY else pose @ ee_from_tool
 
     def _enter_mode(self, tool: Pose, hand: Pose) -> VirtualFixture | None:
-        mode, lock = self._entry.mode, None
-        if mode == Mode.FREE:
+        rules, lock = RULES[self._entry.mode], None
+        if rules.tilts:
             return None
-        if mode == Mode.INSERT and self._known:
+        if rules.locks_to_fixture and self._known:
             held = self._holding.refresh(self._id)  # The tool would chase a held part's fixture.
             free = (fixture for fixture in self._known if fixture.frame not in held)
-            lock = fixtures.capture(free, self._frames, tool)
-        return VirtualFixture(mode, tool, hand, lock)
+            lock = fixture_lock.capture(free, self._frames, tool)
+        return VirtualFixture(rules, tool, hand, lock)
 
     def _follow_fixture(self, constraint: VirtualFixture) -> None:
         # Once its part is picked up, the axis stays where it was, or the tool would chase itself.
         if constraint.lock is None or constraint.lock.fixture.frame in self._holding.held(self._id):
             return
         fixture, before = constraint.lock
-        if pose := fixtures.locate(fixture, self._frames):
+        if pose := fixture_lock.locate(fixture, self._frames):
             # Only the hand makes the tool travel along the axis.
             sideways = vector.across(vector.subtract(pose.p, before.p), pose.z_axis)
             constraint.lock = Lock(fixture, pose._replace(p=vector.add(before.p, sideways)))

@@ -2,26 +2,35 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.reporting.status import Feedback
 from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.follower import Follower, anchor_at_tool
-from aim_teleop_ros.control.targeting.tool_target import ToolTarget
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.fields import Refusal
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES, Input
 from aim_teleop_ros.link.recent import Recent
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene.fixtures import Fixture
 
 LONG_TICK = 0.25  # s; what the hand did during a longer one is caught up with gently
 
 
+def as_targets(accepted: Targets, tools: tuple[ArmTarget, ...]) -> Targets:
+    """Return the packet `accepted` with the filter's output `tools` in place of its arms."""
+    return replace(accepted, frame=WORLD, anchor=Anchoring.ABSOLUTE.value, arms=tools)
+
+
 class PoseFilter:
+    """Anchors, constrains and smooths both hands. It locates both before either arm follows."""
+
     def __init__(self, frames: Frames, fixtures: tuple[Fixture, ...], holding: Holding) -> None:
         self._frames, self._fixtures, self._holding = frames, fixtures, holding
         self._arm_ids = tuple(frames.robot.arms)
@@ -36,39 +45,47 @@ class PoseFilter:
         parameters: Parameters,
         now: float,
         dt: float,
-    ) -> tuple[ToolTarget, ...]:
-        """A target for each arm that follows.
+    ) -> tuple[ArmTarget, ...]:
+        """Return a target in the world for each arm that follows, `dt` seconds after the last step.
 
         `feedback` is None until the robot is known.
         """
-        arms: list[ToolTarget] = []
-        # A reset may re-seed IK, which moves the tool; so it is taken up only once IK has acted.
+        # A reset may restart IK, which moves the tool. So it is taken up only once IK has acted.
         if feedback is None or feedback.reset_count != targets.reset_count:
             self._followers.clear()
-        elif targets.sender:
-            live = now - targets.received <= parameters.timeout
-            anchors = self._anchors[targets.owner]
-            fresh = targets.seq != self._last.seq or targets.received != self._last.received
-            self._take_edges(targets, anchors)
-            entries = {entry.id: entry for entry in targets.arms} if live else {}
-            found: dict[str, Pose] = {}
-            for arm_id in self._arm_ids:
-                entry = entries.get(arm_id)
-                try:
-                    if entry:
-                        self._note(anchors[arm_id], entry, targets, feedback, parameters)
-                    waits = feedback.waits_for_state(arm_id)
-                    if not (live and targets.clutch and (waits or feedback.may_follow(arm_id))):
-                        self._followers.pop(arm_id, None)
-                    elif follower := self._follower(arm_id, entry, targets, fresh, feedback):
-                        if waits or dt > LONG_TICK:
-                            follower.interrupt()
-                        if not waits:
-                            step = min(dt, MAX_DT)
-                            arms.append(follower.step(feedback, parameters, step, found))
-                except Refusal:  # Its frame has gone stale, and the receiver says so.
+            return ()
+        hands = self._locate_hands(targets, feedback, parameters, now, dt) if targets.sender else {}
+        followers, dt = self._followers, min(dt, MAX_DT)
+        return tuple(
+            [followers[arm].follow(hand, feedback, parameters, dt) for arm, hand in hands.items()]
+        )
+
+    def _locate_hands(
+        self, targets: Targets, feedback: Feedback, parameters: Parameters, now: float, dt: float
+    ) -> dict[str, Pose]:
+        """Return where the sender puts the tool of each arm that follows, in the world."""
+        live = now - targets.received <= parameters.timeout
+        anchors = self._anchors[targets.owner]
+        fresh = targets.seq != self._last.seq or targets.received != self._last.received
+        self._take_edges(targets, anchors)
+        entries = {entry.id: entry for entry in targets.arms} if live else {}
+        found: dict[str, Pose] = {}
+        hands = {}
+        for arm_id in self._arm_ids:
+            entry, waits = entries.get(arm_id), feedback.waits_for_state(arm_id)
+            try:
+                if entry:
+                    self._note(anchors[arm_id], entry, targets, feedback, parameters)
+                if not (live and targets.clutch and (waits or feedback.may_follow(arm_id))):
                     self._followers.pop(arm_id, None)
-        return tuple(arms)
+                elif follower := self._follower(arm_id, entry, targets, fresh, feedback):
+                    if waits or dt > LONG_TICK:
+                        follower.interrupt()
+                    if not waits:
+                        hands[arm_id] = follower.locate_hand(feedback, found)
+            except Refusal:  # The sender's frame has gone stale, and the receiver says so.
+                self._followers.pop(arm_id, None)
+        return hands
 
     def _take_edges(self, targets: Targets, anchors: dict[str, Anchor]) -> None:
         last, self._last = self._last, targets
@@ -95,7 +112,7 @@ class PoseFilter:
         parameters: Parameters,
     ) -> None:
         """What an entry does even while the clutch is released."""
-        if anchor.due and entry.mode not in (Mode.TRAVEL, Mode.JOINTS):  # Those tell of no hand.
+        if anchor.due and RULES[entry.mode].input is Input.HAND:
             if targets.anchor != Anchoring.ABSOLUTE:
                 anchor_at_tool(anchor, entry, targets.frame, self._frames, feedback.tool(entry.id))
             anchor.due = False

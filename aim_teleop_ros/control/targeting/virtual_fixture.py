@@ -1,13 +1,13 @@
-"""`insert` and `rotate`: the hand's motion since the mode began, along and about one axis."""
+"""Constraining a tool, in modes such as `insert`, to the hand's motion along and about one axis."""
 
 import math
 
 from aim_teleop_ros.control.targeting.fixture_lock import Lock
 from aim_teleop_ros.geometry import IDENTITY, Pose, Quaternion, quaternion, vector
-from aim_teleop_ros.link.modes import SIDEWAYS_SHARE, Mode
+from aim_teleop_ros.link.modes import Rules
 from aim_teleop_ros.parameters import Parameters
 
-MAX_SPIN_LEAD = 1.0  # rad; half a turn ahead of the tool, a goal would send it the other way round
+MAX_SPIN_ERROR = 1.0  # rad; half a turn ahead of the tool, a goal would send it the other way round
 ON_AXIS = 0.001  # m; travel starts once the tool has been drawn this near,
 ALIGNED = 0.02  # rad; and is this well aligned,
 DRAW_TIME = 1.5  # s; or after this long, should it be unable to get there
@@ -29,8 +29,8 @@ class _Spin:
 class VirtualFixture:
     """Poses are of the tool, in the world. `hand` is where the sender's pose would put it."""
 
-    def __init__(self, mode: str, tool: Pose, hand: Pose, lock: Lock | None) -> None:
-        self._slides = mode == Mode.INSERT
+    def __init__(self, rules: Rules, tool: Pose, hand: Pose, lock: Lock | None) -> None:
+        self._rules = rules
         self.lock = lock
         start, reference = tool, IDENTITY
         if lock:
@@ -54,13 +54,11 @@ class VirtualFixture:
         start = self._reference_from_start
         if self.lock:
             start = self.lock.world_from_fixture @ start
-        axis, travel = start.z_axis, vector.ZERO
-        if self._slides:
-            moved = vector.subtract(hand.p, self._hand_start)
-            travel = vector.subtract(
-                moved, vector.scale(vector.across(moved, axis), 1.0 - SIDEWAYS_SHARE)
-            )
-        spin, tool_spin = self._hand_spin.at(hand.wxyz, axis), self._tool_spin.at(tool.wxyz, axis)
+        rules, axis, moved = self._rules, start.z_axis, vector.subtract(hand.p, self._hand_start)
+        sideways = vector.scale(vector.across(moved, axis), rules.across - rules.along)
+        travel = vector.add(vector.scale(moved, rules.along), sideways)
+        spin = self._hand_spin.at(hand.wxyz, axis) if rules.spins else 0.0
+        tool_spin = self._tool_spin.at(tool.wxyz, axis)
 
         if self._draw_time_left > 0.0:
             self._draw_time_left -= dt
@@ -70,12 +68,16 @@ class VirtualFixture:
                 return start
             self._draw_time_left = 0.0
         if catch_up:
-            reached = vector.subtract(tool.p, start.p) if self._slides else vector.ZERO
+            reached = (
+                vector.subtract(tool.p, start.p) if rules.along or rules.across else vector.ZERO
+            )
             self._gap, self._spin_gap = vector.subtract(reached, travel), tool_spin - spin
         self._gap = vector.shorten(self._gap, parameters.catch_up_linear_speed * dt)
         closing = parameters.catch_up_angular_speed * dt
         self._spin_gap -= min(closing, max(-closing, self._spin_gap))
-        spin = min(tool_spin + MAX_SPIN_LEAD, max(tool_spin - MAX_SPIN_LEAD, spin + self._spin_gap))
+        spin = min(
+            tool_spin + MAX_SPIN_ERROR, max(tool_spin - MAX_SPIN_ERROR, spin + self._spin_gap)
+        )
         return Pose(
             vector.add(start.p, vector.add(travel, self._gap)),
             quaternion.multiply(quaternion.about(axis, spin), start.wxyz),

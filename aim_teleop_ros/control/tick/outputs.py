@@ -3,14 +3,14 @@
 from msgspec import Struct
 
 from aim_teleop_ros.control.state.frames import Attachment
-from aim_teleop_ros.control.targeting.tool_target import ToolTarget
+from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.link.terms import Remark, State
 
 
 class TickOutput(Struct, frozen=True):
     positions: list[float] | None  # for `robot.commanded_joints`; None if nothing is safe to send
     state: State
-    tools: tuple[ToolTarget, ...]  # as given to IK
+    tools: tuple[ArmTarget, ...]  # as given to IK
     frames: dict[str, Attachment]  # that were looked up, and so must be recorded with the tick
     reset_count: int  # of the last reset that has acted
 

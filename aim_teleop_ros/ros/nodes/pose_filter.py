@@ -8,9 +8,9 @@ from rclpy.node import Node
 
 from aim_teleop.msg import EeTargets
 from aim_teleop_ros.control.state.holding import Holding
-from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
-from aim_teleop_ros.control.targeting.tool_target import ToolTarget, as_targets
+from aim_teleop_ros.control.targeting.pose_filter import PoseFilter, as_targets
 from aim_teleop_ros.link import Targets
+from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.parameters import FILTER
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
@@ -41,7 +41,7 @@ class FilteredTopics:
             for arm_id, side in SIDES.items()
         }
 
-    def publish(self, accepted: Targets, tools: tuple[ToolTarget, ...], now: float) -> None:
+    def publish(self, accepted: Targets, tools: tuple[ArmTarget, ...], now: float) -> None:
         if self.claim.earlier(now):  # An earlier stack's `arm_ik` would follow these too.
             return
         self._to_ik.offer_targets(now, partial(as_targets, accepted, tools))
@@ -50,12 +50,12 @@ class FilteredTopics:
             self._poses[tool.id].offer(now, partial(self._pose_message, tool))
 
     def _targets_message(
-        self, accepted: Targets, tools: tuple[ToolTarget, ...], now: float
+        self, accepted: Targets, tools: tuple[ArmTarget, ...], now: float
     ) -> EeTargets:
         stamp = self._clock.now().to_msg()
         return targets_message(as_targets(accepted, tools), now, stamp, self._prefix)
 
-    def _pose_message(self, tool: ToolTarget) -> PoseStamped:
+    def _pose_message(self, tool: ArmTarget) -> PoseStamped:
         return pose_message(self._prefix + WORLD, tool.pose, self._clock.now().to_msg())
 
 

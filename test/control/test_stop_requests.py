@@ -19,4 +19,4 @@ def test_a_slow_loop_is_named_with_its_rate_until_it_keeps_up():
     assert "slow (33 of 100 ticks a second)" in pace.complaint.text
     for tick in range(130):
         pace.ticked(1.2 + 0.009 * tick)
-    assert pace.complaint == ""
+    assert pace.complaint is None

@@ -114,8 +114,8 @@ def _standing(link: Connection, now: float) -> str:
     if why := link.why_not_ready(now):
         return why
     arms = (
-        f"arm {arm} is at {tuple(round(each, 4) for each in tool.p)} {link.arm(arm).get('why', '')}"
+        f"arm {arm} is at {tuple(round(each, 4) for each in tool.p)} {link.arm(arm).why}"
         for arm, tool in link.measured.items()
     )
-    said = f"the state is {link.state(now)} {(link.answer or {}).get('message', '')}"
+    said = f"the state is {link.state(now)} {link.answer.message}"
     return "; ".join(map(str.strip, (said, *arms)))

@@ -118,7 +118,7 @@ class Trial:
                 yield context.packet(arms=arms)
                 if not has_moved and (has_moved := converter.ik.limiter.all_positions() != start):
                     log.waits.append(self.run.now - began)
-                told = {context.session.arm(arm).get("travel") for arm in goals}
+                told = {context.session.arm(arm).travel for arm in goals}
                 if "no_path" in told or told == {"arrived"}:
                     break
             log.durations.append(self.run.now - began)

@@ -17,16 +17,13 @@ def run(args: argparse.Namespace) -> int:
     with connect(args) as connection:
         for cycle, now in enumerate(itertools.islice(cycles(20.0), 60)):
             connection.poll(now)
-            if connection.answer is None:
+            if not connection.answer.state:
                 continue
-            if connection.answer["state"] != State.ESTOPPED:
-                print(
-                    "cleared; release the clutch and engage it again"
-                    if connection.seq
-                    else "not stopped"
-                )
+            if connection.answer.state != State.ESTOPPED:
+                cleared = "cleared; release the clutch and engage it again"
+                print(cleared if connection.seq else "not stopped")
                 return 0
             connection.send({"clutch": 0, "clear_estop": cycle % 2}, now)
-    if connection.answer is None:
+    if not connection.answer.state:
         raise TeleopError(f"no answer from {connection.address}; check --ip, --port and --key-file")
     raise TeleopError("still stopped: a sender asserts estop; have it send 0, or end it")

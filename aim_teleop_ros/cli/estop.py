@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     with connect(args) as connection:
         for now in itertools.islice(cycles(20.0), 60):
             connection.read(now)
-            if connection.answer and connection.answer["state"] == State.ESTOPPED:
+            if connection.answer.state == State.ESTOPPED:
                 print("stopped; `aim-teleop clear-estop` clears it")
                 return 0
             connection.send_stop()

@@ -75,7 +75,7 @@ class Controls:
     @property
     def stop_name(self) -> str:
         """Text that changes at every interruption, so that a page's old question or drag is dropped."""
-        return f"{(self._session.answer or {}).get('epoch', '')}-{self._own_stops}"
+        return f"{self._session.answer.epoch}-{self._own_stops}"
 
     @property
     def in_use(self) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from aim_teleop_ros.console.cell import Diagnosis
+from aim_teleop_ros.link.terms import Refused
 
 _RECENT = 6.0  # s for which the latest refusal is shown
 _FIGURES = (
@@ -14,15 +15,23 @@ _FIGURES = (
     ("Added delay", "added_delay_ms", "{:.1f} ms"),
     ("Refused", "refused", "{:.0f}"),
 )
-_KINDS = {
-    "out of order": ("out_of_order",),
-    "sent while another sender drove": ("not_owner",),
-    "sent before taking hold again": ("release_clutch", "old_epoch", "awaits_resume"),
-    "in a frame that cannot be used": ("unknown_frame", "arm_frame", "stale_frame"),
-    "not signed properly": ("bad_signature", "bad_nonce", "replayed"),
-    "too many at once": ("overloaded", "too_many_senders"),
-    "sent before the robot was there": ("no_robot",),
-    "sent to the wrong port": ("wrong_port",),
+_KINDS: dict[str, tuple[str, ...]] = {
+    "out of order": (Refused.OUT_OF_ORDER,),
+    "sent while another sender drove": (Refused.NOT_OWNER,),
+    "sent before taking hold again": (
+        Refused.RELEASE_CLUTCH,
+        Refused.OLD_EPOCH,
+        Refused.AWAITS_RESUME,
+    ),
+    "in a frame that cannot be used": (
+        Refused.UNKNOWN_FRAME,
+        Refused.ARM_FRAME,
+        Refused.STALE_FRAME,
+    ),
+    "not signed properly": (Refused.BAD_SIGNATURE, Refused.BAD_NONCE, Refused.REPLAYED),
+    "too many at once": (Refused.OVERLOADED, Refused.TOO_MANY_SENDERS),
+    "sent before the robot was there": (Refused.NO_ROBOT,),
+    "sent to the wrong port": (Refused.WRONG_PORT,),
 }
 _IN_WORDS = {reason: words for words, reasons in _KINDS.items() for reason in reasons}
 
@@ -39,8 +48,8 @@ def _figure(text: str | None, form: str) -> str:
 
 
 class LinkCard:
-    def __init__(self) -> None:
-        self._refused_at = -math.inf
+    def __init__(self, engage_again: str) -> None:
+        self._engage_again, self._refused_at = engage_again, -math.inf
 
     def shown(
         self, status: Any, ingress: Diagnosis | None, is_ours: bool, now: float
@@ -59,11 +68,14 @@ class LinkCard:
                 counts[_in_words(key.removeprefix("refused."))] += int(count)
         if is_refusing := bool(ingress and ingress.level):
             self._refused_at = now
-        address, _, rest = values.get("last_refusal", "").partition(": ")
-        reason, _, detail = rest.partition(": ")
+        address, reason, detail = (
+            values.get(f"last_refusal.{key}", "") for key in ("sender", "reason", "detail")
+        )
+        detail = self._engage_again if reason == Refused.RELEASE_CLUTCH else detail
         is_recent = bool(reason) and now - self._refused_at < _RECENT
         return {
             "owner": "this console" if is_ours else owner or "nobody",
+            "is_ours": is_ours,
             "figures": figures,
             "reasons": ", ".join(f"{count} {words}" for words, count in counts.items()),
             "refusal": f"a packet from {address} was {_in_words(reason)}: {detail}" * is_recent,

@@ -27,6 +27,7 @@ _PERIOD = 0.1  # s between two looks
 _FIRM = 0.4  # of its stroke, by which a gripper with a firm grip is short of its command
 _SHORT, _STILL = 0.0015, 0.0001  # m from a tool's target, and between two looks
 _TURNED = 0.03  # rad
+_OVER = 0.0005  # m sideways, within which a part counts as over its place
 _SHUT = 0.05  # A gripper that is asked to close this far squeezes as hard as it can.
 
 
@@ -34,10 +35,11 @@ def _to_do(goal: Goal, part: str) -> str:
     return goal.name or f"{part} to be {goal.summary}"
 
 
-def _why(standing: task.Standing) -> str:
-    """Say why the goal is not met. How far to move the part is left to the step."""
-    words, advice = standing.verdict.words, standing.advice
-    return words if not advice or advice.startswith("move it") else f"{words}; {advice}"
+def _why(standing: task.Standing, is_in_place: bool) -> str:
+    """Say why the goal is not met. Advice to move the part is left out, since the step gives it."""
+    verdict, advice = standing.verdict, standing.advice
+    must_turn = (verdict.tilt or verdict.spin) and not any(abs(x) > _OVER for x in verdict.across)
+    return f"{verdict.words}; {advice}" if advice and (is_in_place or must_turn) else verdict.words
 
 
 class Progress:
@@ -141,7 +143,7 @@ class Progress:
             {
                 "name": name if verdict.met else _to_do(scene.goals[i], part),
                 "state": "next" if i == index else "met" if verdict.met else "later",
-                "why": _why(standings[i]),
+                "why": _why(standings[i], placements[i].verdict.met),
             }
             for i, (name, part, verdict, _) in enumerate(standings)
         ]

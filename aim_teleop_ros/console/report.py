@@ -11,10 +11,6 @@ from aim_teleop_ros.console.cell import TABLES, Cell, Diagnosis, numbers
 from aim_teleop_ros.console.link_card import LinkCard
 from aim_teleop_ros.console.progress import Progress
 from aim_teleop_ros.console.wording import ON_THE_PAGE, Halts, Wording
-from aim_teleop_ros.control.reporting.status import (
-    AWAITS_ENGAGE,
-    IN_WORDS,
-)
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
@@ -34,14 +30,14 @@ _NO_STEP: dict[str, Any] = {"step": "", "control": "", "moves": [], "aim": None,
 
 def _why_giving_way(client: TeleopClient) -> str:
     """Only the receiver tells of that, since the status is then the earlier stack's."""
-    answer = (client.session.answer or {}) if client.view.state else {}
-    return str(answer["message"]) if Reason.EARLIER_STACK in answer.get("reasons", ()) else ""
+    answer = client.session.answer
+    return answer.message if client.view.state and Reason.EARLIER_STACK in answer.reasons else ""
 
 
 def _notice(client: TeleopClient, now: float) -> str:
     session = client.session
-    is_recent = now - session.last_request.noticed_at < _NOTICE
-    return "\n".join(filter(None, (client.view.notice, session.scene_notice if is_recent else "")))
+    is_recent = now - session.last_command.replied_at < _NOTICE
+    return "\n".join(filter(None, (client.view.notice, session.command_notice * is_recent)))
 
 
 def _episodes(state: Episodes) -> dict[str, Any]:
@@ -70,13 +66,15 @@ class Reporter:
         convention: Convention,
         wording: Wording = ON_THE_PAGE,
     ) -> None:
-        self._worded = wording
+        self._wording = wording
+        if client:
+            client.move_hint = wording.move_hint
         self._cell, self._client, self._convention = cell, client, convention
         self._was_driven = False  # when the last sender fell silent
         self._reported = -math.inf
         self._anatomy = Anatomy(cell.robot, cell.scene) if cell.robot else None
-        self._halts = Halts(self._anatomy) if self._anatomy else None
-        self._link_card = LinkCard()
+        self._halts = Halts(self._anatomy, wording) if self._anatomy else None
+        self._link_card = LinkCard(wording.engage_again)
         self._has_run_script = False
         self._progress = Progress(cell, cell.robot, convention) if cell.robot else None
 
@@ -99,28 +97,25 @@ class Reporter:
         link = self._link_card.shown(status, fresh.get(INGRESS), self._drives(status), now)
         self._has_run_script |= view.scripted
 
-        def worded(text: str) -> str:
-            return self._worded(anatomy.plain(text), len(arms))
+        precision = bool(view.precision or (status and status.precision))
 
         return {
-            "headline": Headline(tone, title, worded(detail))._asdict(),
+            "headline": Headline(tone, title, anatomy.plain(detail))._asdict(),
             "state": status.state if status else view.state,
-            "notice": worded(_notice(client, now)),
-            "halts": [self._worded(line, len(arms)) for line in halts.words(arms)],
+            "notice": anatomy.plain(_notice(client, now)),
+            "halts": halts.words(arms),
             "culprits": self._culprits(poses),
             "task": progress.task and progress.task | (_NO_STEP if is_anothers else {}),
             "cameras": list(cell.cameras),
             "episodes": cell.episodes and _episodes(cell.episodes),
-            "warning": self._worded(self._warning(client, status), len(arms)),
+            "warning": self._warning(client, status),
             "clutch": view.clutch,
-            "precision": view.is_precise
-            if self._drives(status)
-            else bool(view.precision or (status and status.precision)),
+            "precision": view.is_precise if self._drives(status) else precision,
             "scripted": view.scripted,
             "can_hand_back": self._has_run_script and not (view.scripted or is_anothers),
             "angles": self._convention,
             "arms": [self._arm(view, arm, poses) | progress.arms.get(arm.id, {}) for arm in arms],
-            "link": link | {"refusal": self._worded(link["refusal"], len(arms))},
+            "link": link,
             "twin": twin,
         }
 
@@ -145,7 +140,7 @@ class Reporter:
         if state != State.TIMED_OUT:
             self._was_driven = state == State.TRACKING
         if state == State.ESTOPPED:
-            return Headline("stop", "Emergency stop", "Nothing moves until it is cleared")
+            return Headline("stop", "Emergency stop", self._wording.stopped)
         if _why_giving_way(client):
             return Headline("warn", "Not in command", "This page can stop the robot, but not drive")
         if state in NO_ROBOT:
@@ -168,10 +163,9 @@ class Reporter:
             return Headline("warn", "Holding", "The receiver does not answer this console yet")
         awaits = any(each.reason == Reason.AWAITS_ENGAGE for each in status.remarks)
         if state == State.RELEASED and (awaits or not self._drives(status)):
-            words = AWAITS_ENGAGE if awaits else IN_WORDS[state]
-            words = self._worded(words, len(status.arms)).removeprefix("Holding; ")
-            return Headline("calm", "Holding", words.capitalize())
-        return Headline("calm", "Ready", self._worded.how)
+            words = self._wording.engage_again.capitalize() if awaits else self._wording.released
+            return Headline("calm", "Holding", words)
+        return Headline("calm", "Ready", self._wording.ready)
 
     def _arm(self, view: ClientView, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
         measured, hand = from_pose_message(arm.measured), view.hands.get(arm.id)

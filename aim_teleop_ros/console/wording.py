@@ -1,6 +1,5 @@
-"""The senders' and the receiver's messages, in terms of the controls that the page has."""
+"""The advice that names a page's own controls, and the reasons for which each arm was held up."""
 
-import re
 from typing import Any, NamedTuple
 
 from aim_teleop_ros.console.anatomy import Anatomy
@@ -13,45 +12,30 @@ _GONE_ON = (0.003, 0.03)  # m and rad from where an arm was held up, after which
 
 
 class Wording(NamedTuple):
-    how: str  # to drive
-    phrases: tuple[tuple[str, str], ...]  # a pattern, and the words in its place
+    """One page's advice for each situation. The state and the reason codes select it."""
 
-    def __call__(self, text: str, arms: int) -> str:
-        for pattern, words in self.phrases:
-            text = re.sub(pattern, words, text)
-        if arms == 1:
-            text = re.sub(r"\b(Left|Right) arm", "The arm", text)
-            text = re.sub(r"\b(left|right) arm", "arm", text)
-        return text
+    ready: str
+    released: str
+    engage_again: str  # The clutch has been held since before an interruption.
+    move_hint: str  # Motion was requested with the clutch released.
+    reset: str
+    stopped: str = "Nothing moves until it is cleared"
 
 
-_ENGAGE_AGAIN = r"release the clutch and engage( it)? again( \(.*?\))?"
-_ONCE_RELEASED = (r"(engage|ask) once its clutch is released", "try again once it lets go")
 ON_THE_PAGE = Wording(
-    "Drag an arrow or an arc on the tool",
-    (
-        (
-            r"Engage the clutch to move",
-            "The keys move the arm only while Space is held; press it afresh",
-        ),
-        (r"engage the clutch to move", "take hold of a handle or a button to move"),
-        (_ENGAGE_AGAIN, "let go, then take hold again"),
-        (r"engage the clutch again", "take hold again"),
-        _ONCE_RELEASED,
-        (r"\bor reset\b", "or press Reset target"),
-    ),
+    ready="Drag an arrow or an arc on the tool",
+    released="Take hold of a handle or a button to move",
+    engage_again="let go, then take hold again",
+    move_hint="The keys move the arm only while Space is held; press it afresh",
+    reset="To reset, press Reset target",
 )
 IN_THE_HEADSET = Wording(
-    "Squeeze, or curl three fingers, and that arm follows your hand",
-    (
-        (r"Engage the clutch to move", "An arm moves only while you squeeze"),
-        (r"engage the clutch to move", "squeeze to move"),
-        (_ENGAGE_AGAIN, "let go, then squeeze again"),
-        (r"engage the clutch again", "squeeze again"),
-        _ONCE_RELEASED,
-        (r"\bor reset\b", "or let go"),
-        (r"until it is cleared", "until it is cleared: hold A, or Mode, for 2 s"),
-    ),
+    ready="Squeeze, or curl three fingers, and that arm follows your hand",
+    released="Squeeze to move",
+    engage_again="let go, then squeeze again",
+    move_hint="An arm moves only while you squeeze",
+    reset="To reset, let go",
+    stopped="Nothing moves until it is cleared: hold A, or Mode, for 2 s",
 )
 
 
@@ -63,8 +47,8 @@ class _Halt(NamedTuple):
 class Halts:
     """Why each arm last fell short. That is kept after the operator lets go, until it moves on."""
 
-    def __init__(self, anatomy: Anatomy) -> None:
-        self._anatomy = anatomy
+    def __init__(self, anatomy: Anatomy, wording: Wording) -> None:
+        self._anatomy, self._wording = anatomy, wording
         self._halts: dict[str, _Halt] = {}
 
     @property
@@ -78,7 +62,8 @@ class Halts:
         for arm in arms:
             tool, halt = from_pose_message(arm.measured), self._halts.pop(arm.id, None)
             if arm.clamped:  # An arm that is only planning has a message too.
-                halt = _Halt(arm.message, tool)
+                needs_reset = Cause.BLOCKED in arm.clamped or Cause.DISPLACED in arm.clamped
+                halt = _Halt(arm.message + f". {self._wording.reset}" * needs_reset, tool)
             if halt is None:
                 continue
             if tool.distance_to(halt.tool) < _GONE_ON[0] and tool.angle_to(halt.tool) < _GONE_ON[1]:

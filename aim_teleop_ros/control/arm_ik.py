@@ -20,7 +20,7 @@ from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.control.targeting.goals import GoalStage, speed_limits
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.geometry import Pose
-from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.answers import Drives
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.link.terms import Remark, State
@@ -182,7 +182,7 @@ class ArmIk:
         self._spare.set(positions)
         return {arm_id: self._spare.pose(arm.tool) for arm_id, arm in self._robot.arms.items()}
 
-    def sample(self) -> Message | None:
+    def sample(self) -> Drives | None:
         return self._samples.latest()
 
     def grip(self, arm_id: str) -> float:

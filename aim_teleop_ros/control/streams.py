@@ -11,8 +11,7 @@ from aim_teleop_ros.link import Receiver, wire
 from aim_teleop_ros.link.engagement import EXPLANATIONS
 from aim_teleop_ros.link.fields import Message, Refusal, wrong
 from aim_teleop_ros.link.outage import LONG_OUTAGE
-from aim_teleop_ros.link.session import pose_of
-from aim_teleop_ros.link.terms import NO_ROBOT, Anchoring
+from aim_teleop_ros.link.terms import NO_ROBOT, Anchoring, Refused
 from aim_teleop_ros.robot.model import WORLD
 
 NAME = "ROS topics"
@@ -87,7 +86,9 @@ class Streams:
         try:
             if not (vector.norm(linear) <= MAX_TWIST[0] and vector.norm(angular) <= MAX_TWIST[1]):
                 wanted = f"at most {MAX_TWIST[0]:g} m/s and {MAX_TWIST[1]:g} rad/s"
-                raise Refusal("out_of_range", f"the twist is too fast, or NaN; expected {wanted}")
+                raise Refusal(
+                    Refused.OUT_OF_RANGE, f"the twist is too fast, or NaN; expected {wanted}"
+                )
             axes = self._view.world_from(self._named(frame)).wxyz
             arm = self._arm(arm_id, now)
         except Refusal as refusal:
@@ -102,7 +103,7 @@ class Streams:
     def grip(self, arm_id: str, opening: float, now: float) -> None:
         try:
             if not math.isfinite(opening):
-                raise Refusal("not_finite", f"the grip is {opening}; expected 0 to 1")
+                raise Refusal(Refused.NOT_FINITE, f"the grip is {opening}; expected 0 to 1")
             arm = self._arm(arm_id, now)
         except Refusal as refusal:
             return self._receiver.refuse_local(refusal, NAME, now)
@@ -135,7 +136,7 @@ class Streams:
     def _named(frame: str) -> str:
         if not frame:
             raise Refusal(
-                "missing_field", "header.frame_id is empty; expected a frame such as world"
+                Refused.MISSING_FIELD, "header.frame_id is empty; expected a frame such as world"
             )
         if not frame.isprintable():
             raise wrong("header.frame_id", frame, "a name")
@@ -144,7 +145,7 @@ class Streams:
     def _tools(self) -> tuple[dict[str, Pose], str]:
         """As they are commanded, and the state."""
         told = self._view.describe(WORLD)
-        return {arm["id"]: pose_of(arm) for arm in told["arms"]}, told["state"]
+        return {arm.id: arm.pose for arm in told.arms}, told.state
 
     def _arm(self, arm_id: str, now: float) -> _Arm:
         """Note a message for that arm. Raises `Refusal` unless the arm may be driven."""
@@ -160,15 +161,15 @@ class Streams:
             self._stops = -1  # A latched stop needs a `resume`, whenever it was counted.
         if self._stops != engagement.stops_by_others(NAME):
             self._release(now)
-            raise Refusal("awaits_resume", f"there was a stop; once it is cleared, {_RESUME}")
+            raise Refusal(Refused.AWAITS_RESUME, f"there was a stop; once it is cleared, {_RESUME}")
         if self._epoch and self._epoch != epoch and engagement.reason:
             self._release(now)
             cure = f"stop publishing for 2 s, or {_RESUME}"
-            raise Refusal("awaits_resume", f"{EXPLANATIONS[engagement.reason]}; {cure}")
+            raise Refusal(Refused.AWAITS_RESUME, f"{EXPLANATIONS[engagement.reason]}; {cure}")
         if arm_id not in self._arms:
             tools, state = self._tools()
             if state in NO_ROBOT:
-                raise Refusal("no_robot", f"the state is {state}; see teleop/status")
+                raise Refusal(Refused.NO_ROBOT, f"the state is {state}; see teleop/status")
             self._arms[arm_id], self._epoch = _Arm(tools[arm_id]), epoch
         return self._arms[arm_id]
 

@@ -65,7 +65,7 @@ class Tour:
             for arm_id in self._start:
                 yield from self._context.confirm(arm_id, silent=silent)
         elif not (yield from self._context.until(condition, silent=silent)):
-            refused = (self._context.session.answer or {}).get("refused")
+            refused = self._context.session.answer.refused
             detail = f"state {self._context.state}" + (f", refused {refused}" if refused else "")
             raise ScriptFailure(f"timed out waiting for {what} ({detail})")
 

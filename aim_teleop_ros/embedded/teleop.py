@@ -22,8 +22,7 @@ from aim_teleop_ros.embedded.script_switch import ScriptSwitch
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link import Receiver
-from aim_teleop_ros.link.checklist import Item, paged
-from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.checklist import Item, Page, paged
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import Parameters
@@ -190,7 +189,7 @@ class Teleop:
                 wxyz = quaternion.normalized(q if self._w_first else [q[3], *q[:3]])
                 self._parts[name] = Attachment(WORLD, Pose((x, y, z), wxyz), now)
 
-    def _checklist(self, sim_time: float, joints: dict[str, float]) -> list[Message]:
+    def _checklist(self, sim_time: float, joints: dict[str, float]) -> list[Page]:
         """Empty unless every part of the scene has a pose."""
         if not self._parts.keys() >= {*self._scene.part_names}:
             return []

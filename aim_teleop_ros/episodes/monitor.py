@@ -18,6 +18,7 @@ from aim_teleop_ros.scene.model import Scene
 
 LONGEST_GAP = 0.5  # s; a camera is allowed two of its own periods more
 _OTHER_CLOCK = "the joint states are stamped by another clock"
+_GAPS = "a gap in the {}"
 _JOINTS, _REFERENCE, _PARTS = "joint states", "commands", "part poses"
 
 
@@ -83,7 +84,7 @@ class Monitor:
     def kinds_of_damage(self) -> list[str]:
         """Return the same faults without their figures, which change for as long as a gap lasts."""
         # Whatever stops the joint states stops the rest too, so that gap comes first.
-        return sorted(self._faults, key=lambda kind: not kind.endswith(_JOINTS))
+        return sorted(self._faults, key=lambda kind: kind != _GAPS.format(_JOINTS))
 
     def hear(self, topic: Topic, now: float, data: bytes) -> None:
         if topic.type == topics.TF:
@@ -137,7 +138,7 @@ class Monitor:
         since = max(stream.last, self._began)
         if (gap := now - since) > stream.longest_gap:
             words = f"no {name} for {gap:.1f} s, from {since - self._began:.1f} s"
-            self._note(f"a gap in the {name}", words, gap)
+            self._note(_GAPS.format(name), words, gap)
 
     def _note(self, kind: str, words: str, size: float = 0.0) -> None:
         self._faults[kind] = max(self._faults.get(kind, (0.0, "")), (size, words))

@@ -16,6 +16,7 @@ from aim_teleop_ros.episodes.monitor import Monitor
 from aim_teleop_ros.episodes.notes import VERSION, Notes, Pictures, Turn
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.episodes import Episodes
+from aim_teleop_ros.link.terms import Alarm
 from aim_teleop_ros.scene import success
 from aim_teleop_ros.scene.model import Scene
 
@@ -81,12 +82,14 @@ class Recording:
     def state(self) -> Episodes:
         undoable, bag = self._collection.undoable, self._bag
         number, alarm = number_of(bag.folder) if bag else 0, self._idle_alarm
+        reason = Alarm.CANNOT_RECORD if alarm else ""
         if bag and (kinds := self.monitor.kinds_of_damage):
             more = f", and {len(kinds) - 1} more" * (len(kinds) > 1)
             alarm = f"Episode {number} is damaged: {kinds[0]}{more}. Discard it"
+            reason = Alarm.DAMAGED
         undo_number = number_of(undoable) if undoable else 0
         return Episodes(
-            bool(bag), self.kept, bool(undoable), self.notice, number, undo_number, alarm
+            bool(bag), self.kept, bool(undoable), self.notice, number, undo_number, alarm, reason
         )
 
     @property

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import msgspec
 
 from aim_teleop_ros.link import wire
-from aim_teleop_ros.link.fields import Message
 
 _PAGE_BYTES = 560  # of goals
 _NAME_BYTES, _WORDS_BYTES = 90, 200
@@ -35,7 +34,7 @@ def cut(text: str, size: int) -> str:
     return text
 
 
-def paged(goals: Sequence[Item], score: str) -> list[Message]:
+def paged(goals: Sequence[Item], score: str) -> list[Page]:
     """Empty if there are no goals."""
     pages: list[list[Item]] = []
     for goal in goals:
@@ -46,7 +45,4 @@ def paged(goals: Sequence[Item], score: str) -> list[Message]:
         else:
             pages.append([item])
     score = cut(score, _NAME_BYTES)
-    return [
-        msgspec.to_builtins(Page(number, len(pages), score, tuple(items)))
-        for number, items in enumerate(pages)
-    ]
+    return [Page(number, len(pages), score, tuple(items)) for number, items in enumerate(pages)]

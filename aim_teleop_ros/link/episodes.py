@@ -4,8 +4,9 @@ import math
 
 from msgspec import Struct
 
+from aim_teleop_ros.link.terms import Alarm
+
 _SILENCE = 2.0  # s without its state, which comes four times a second, before a recorder is gone
-GONE = "The recorder is gone or frozen, so nothing is being recorded"
 
 
 class Episodes(Struct, frozen=True, omit_defaults=True):
@@ -16,10 +17,11 @@ class Episodes(Struct, frozen=True, omit_defaults=True):
     number: int = 0  # of the episode that is being recorded, as in its folder's name
     undo_number: int = 0  # of the discarded episode that an undo would keep
     alarm: str = ""  # a fault that needs the operator's attention now
+    alarm_reason: str = ""  # the `Alarm` code of that fault
 
     @property
     def is_gone(self) -> bool:
-        return self.alarm.startswith(GONE)
+        return self.alarm_reason == Alarm.RECORDER_GONE
 
     @property
     def words(self) -> str:
@@ -43,4 +45,5 @@ class RecorderWatch:
         if (state := self._state) is None or now - self._heard < _SILENCE:
             return state
         lost = f". Episode {state.number} is incomplete" * state.recording
-        return Episodes(False, state.kept, False, "", alarm=GONE + lost)
+        alarm = f"The recorder is gone or frozen, so nothing is being recorded{lost}"
+        return Episodes(False, state.kept, False, "", 0, 0, alarm, Alarm.RECORDER_GONE)

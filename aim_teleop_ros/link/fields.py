@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.terms import Refused
 
 Message = dict[str, Any]
 S = TypeVar("S", bound=Struct)
@@ -23,7 +24,7 @@ class Refusal(TeleopError):
         self.reason, self.detail = reason, detail
 
 
-def expects(words: str, reason: str = "bad_field") -> Meta:
+def expects(words: str, reason: Refused = Refused.BAD_FIELD) -> Meta:
     """Annotate a field with the `words` for its valid values, and the `reason` for refusing others."""
     return Meta(description=words, extra={"reason": reason})
 
@@ -48,10 +49,10 @@ def session_name(session_id: str | float) -> str:
     return session_id if isinstance(session_id, str) else str(int(session_id))
 
 
-def wrong(field: str, value: object, expected: str, reason: str = "bad_field") -> Refusal:
+def wrong(field: str, value: object, expected: str, reason: Refused = Refused.BAD_FIELD) -> Refusal:
     """Return the refusal of `value` in `field`, where None stands for a missing value."""
     if value is None:
-        return Refusal("missing_field", f"{field} is missing; expected {expected}")
+        return Refusal(Refused.MISSING_FIELD, f"{field} is missing; expected {expected}")
     shown = "an object" if type(value) is dict else _brief.repr(value)[:40]
     shown = shown.encode("ascii", "backslashreplace").decode()
     return Refusal(reason, f"{field} is {shown}; expected {expected}")

@@ -1,35 +1,34 @@
-"""An answer as one datagram, within the size limit."""
+"""Encoding an answer as one datagram, within the size limit."""
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from aim_teleop_ros.link import signing, wire
-from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.answers import ArmReport, EeState
+from aim_teleop_ros.link.checklist import Item
 
 
-def _shorten_reasons(arms: Sequence[Message], excess: int) -> None:
-    """Save that many bytes of `why`, if there are so many: clause by clause, the longest first."""
-    while excess > 0 and (told := [arm for arm in arms if "why" in arm]):
-        arm = max(told, key=lambda each: (each["why"].count("; "), len(each["why"])))
+def _shorten_whys(arms: Sequence[ArmReport], excess: int) -> None:
+    """Drop clauses from the arms' `why`, the longest first, until `excess` bytes are saved."""
+    while excess > 0 and any(arm.why for arm in arms):
+        arm = max(arms, key=lambda each: (each.why.count("; "), len(each.why)))
         excess -= len(wire.encode(arm))
-        if kept := arm.pop("why").rpartition("; ")[0]:
-            arm["why"] = kept
+        arm.why = arm.why.rpartition("; ")[0]
         excess += len(wire.encode(arm))
 
 
-def fitted(answer: Message, key: bytes | None) -> bytes:
-    """The signed datagram, with its words cut short where they would pass the size limit."""
+def fitted(answer: EeState, key: bytes | None) -> bytes:
+    """Return `answer` signed with `key`. Its texts are shortened if needed, but never its codes."""
     datagram = signing.sign(wire.encode(answer), key)
-    if len(datagram) > wire.MAX_BYTES:
-        _shorten_reasons(answer.get("arms", ()), len(datagram) - wire.MAX_BYTES)
-        datagram = signing.sign(wire.encode(answer), key)
-    if len(datagram) > wire.MAX_BYTES and "task" in answer.get("scene", ()):
-        # The goals' words make way for the recorder's alarm. The page is shared, so it is copied.
-        page = answer["scene"]["task"]
-        goals = [{"name": goal["name"], "met": goal["met"]} for goal in page["goals"]]
-        answer["scene"]["task"] = page | {"goals": goals}
-        datagram = signing.sign(wire.encode(answer), key)
+    if len(datagram) <= wire.MAX_BYTES:
+        return datagram
+    _shorten_whys(answer.arms, len(datagram) - wire.MAX_BYTES)
+    if answer.scene and (page := answer.scene.task):  # The recorder's alarm matters more.
+        answer.scene.task = replace(page, goals=tuple(Item(g.name, g.met) for g in page.goals))
+    datagram = signing.sign(wire.encode(answer), key)
     for field, least in (("message", 60), ("refused", 60), ("message", 0), ("refused", 0)):
-        if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := answer.get(field)):
-            answer[field] = text[: max(least, len(text) - excess)]
+        if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := getattr(answer, field)):
+            setattr(answer, field, text[: max(least, len(text) - excess)])
             datagram = signing.sign(wire.encode(answer), key)
     return datagram

@@ -7,7 +7,7 @@ from aim_teleop_ros.link.engagement import EXPLANATIONS, Deadman, Engagement
 from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.link.outage import LONG_OUTAGE, GapToTool, OutageCheck
 from aim_teleop_ros.link.recent import Recent
-from aim_teleop_ros.link.terms import Anchoring, Interruption
+from aim_teleop_ros.link.terms import Anchoring, Interruption, Refused
 from aim_teleop_ros.link.wire import Packet
 
 SESSION_MEMORY = 5.0  # s after a timeout for which a session is held to its seq
@@ -59,7 +59,9 @@ class Ownership:
         silence = now - sender.heard
         if packet.seq <= sender.seq:
             if silence <= self._timeout + (SESSION_MEMORY if packet.session_id else 0.0):
-                raise Refusal("out_of_order", f"seq is {packet.seq}; expected above {sender.seq}")
+                raise Refusal(
+                    Refused.OUT_OF_ORDER, f"seq is {packet.seq}; expected above {sender.seq}"
+                )
             sender.reset = sender.clear_estop = False  # The sender has restarted.
             sender.clutch, sender.outage = Deadman(), OutageCheck()
         elif sender.seq >= 0 and silence > LONG_OUTAGE and packet.seq > sender.seq + 1:
@@ -110,6 +112,6 @@ class Ownership:
             if now - sender.refused_since > self._timeout:
                 sender.clutch.cancel("another sender had the arms")
             raise Refusal(
-                "not_owner", f"{owner[:40]} has the arms; engage while its clutch is released"
+                Refused.NOT_OWNER, f"{owner[:40]} has the arms; engage while its clutch is released"
             )
         sender.refused_since = None

@@ -5,43 +5,34 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answering import AnswerBudget
+from aim_teleop_ros.link.answers import EeState, SceneReport
+from aim_teleop_ros.link.commands import NO_RECORDER, CommandServer, Job
 from aim_teleop_ros.link.engagement import Engagement
 from aim_teleop_ros.link.fields import (
-    Integer63,
     Message,
-    Name,
     Refusal,
-    SessionId,
     checked,
-    expects,
     session_name,
 )
 from aim_teleop_ros.link.fitting import fitted
-from aim_teleop_ros.link.fresh_scene import EPISODE, SceneResets
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import LastSecond, Recent
+from aim_teleop_ros.link.requests import EpisodeCommand, SceneReset, StateRequest
 from aim_teleop_ros.link.robot_view import RobotView
 from aim_teleop_ros.link.targets import Targets, superseding
-from aim_teleop_ros.link.terms import Anchoring, Interruption, State
+from aim_teleop_ros.link.terms import Anchoring, Failure, Interruption, Refused, State
 from aim_teleop_ros.parameters import Parameters
 
 INTRICATE_PER_SECOND = 100  # datagrams that are slow to decode, from all but the owner
 LOG_INTERVAL = 5.0  # s between two logged refusals for one reason
+_NO_SIMULATOR = "nothing here can reset the scene; use the simulator's own reset"
 _REFUSAL_MEMORY = 1.0  # s that a refusal stays in ee_state once packets are accepted again
-
-
-class _Request(Struct):
-    session_id: SessionId = ""
-    frame: Name = "world"
-    page: Annotated[Integer63, expects("an integer from 0")] = 0
 
 
 @dataclass(slots=True)
@@ -49,7 +40,7 @@ class _Peer:
     """What is known of one source address, to answer it."""
 
     name: str = ""
-    refused: str = ""
+    refusal: Refusal | None = None
     refused_at: float = -math.inf
 
 
@@ -94,8 +85,9 @@ class Receiver:
         self._unread = False
         self._resets_taken = 0
         self._lock = threading.RLock()
-        self.last_refusal = ""
-        self.scene_resets, self.episode_requests = SceneResets(), SceneResets(EPISODE)
+        self.last_refused: tuple[str, Refusal] | None = None  # the sender's address, and why
+        self.scene_resets = CommandServer(_NO_SIMULATOR, self._begin_reset)
+        self.episode_commands = CommandServer[EpisodeCommand](NO_RECORDER)
 
     def latest(self, now: float) -> Targets | None:
         """Return the owner's last accepted packet with the edges counted, or None before the first.
@@ -133,6 +125,11 @@ class Receiver:
         with self._lock:
             self.engagement.poll()
             return self.engagement.epoch(address)
+
+    @property
+    def last_refusal(self) -> str:
+        """The latest refusal in words, after its sender's address; empty before the first."""
+        return "{}: {}".format(*self.last_refused) if self.last_refused else ""
 
     @property
     def last_owner(self) -> str:
@@ -210,7 +207,9 @@ class Receiver:
         """Whatever might be a stop is read, at any cost."""
         if wire.is_intricate(data) and b"estop" not in data and not self._is_owner(address, now):
             if self._intricate.count(now) >= INTRICATE_PER_SECOND:
-                raise Refusal("overloaded", "too many intricate datagrams; send less in inputs")
+                raise Refusal(
+                    Refused.OVERLOADED, "too many intricate datagrams; send less in inputs"
+                )
             self._intricate.add(now)
         return wire.decode(data)
 
@@ -232,7 +231,9 @@ class Receiver:
             self.engagement.interrupt(Interruption.STOP, address)
         try:
             if state_port:
-                raise Refusal("wrong_port", f"send ee_targets to port {self._parameters.port}")
+                raise Refusal(
+                    Refused.WRONG_PORT, f"send ee_targets to port {self._parameters.port}"
+                )
             self._accept(message, address, now, signed)
         except Refusal as refusal:
             if not stop:
@@ -247,11 +248,12 @@ class Receiver:
             self._nonces.spend(message.get("nonce"), str(packet.session_id), packet.seq, now)
         if packet.clutch is None and not self._parameters.assume_clutch:
             raise Refusal(
-                "no_clutch", "clutch is missing; send 0 or 1, or launch with assume_clutch:=true"
+                Refused.NO_CLUTCH,
+                "clutch is missing; send 0 or 1, or launch with assume_clutch:=true",
             )
         if packet.epoch and packet.epoch != self.engagement.epoch(address):
             problem = "there was an interruption or a restart since this sender began"
-            raise Refusal("old_epoch", f"{problem}; start it again")
+            raise Refusal(Refused.OLD_EPOCH, f"{problem}; start it again")
         packet.frame = self._robot.frame(packet.frame)
         packet.arms = tuple(
             [
@@ -262,7 +264,7 @@ class Receiver:
         for arm in packet.arms:
             if arm.joints and len(arm.joints) != len(names := self._robot.joints()[arm.id]):
                 problem = f"arms[].joints has {len(arm.joints)} values; expected {len(names)}"
-                raise Refusal("bad_field", problem)
+                raise Refusal(Refused.BAD_FIELD, problem)
         peer, ownership = self._peers[address], self._ownership
         peer.name = name = str(packet.session_id) or address
         if self._stopping:
@@ -275,9 +277,11 @@ class Receiver:
 
         if ignored := self.engagement.why_ignored(ownership.clutch):
             cure = "release the clutch and engage it again"
-            self._refuse(Refusal("release_clutch", f"{ignored}; {cure}"), address, now)
-        elif now - peer.refused_at > _REFUSAL_MEMORY or peer.refused.startswith("release_clutch"):
-            peer.refused = ""
+            self._refuse(Refusal(Refused.RELEASE_CLUTCH, f"{ignored}; {cure}"), address, now)
+        elif peer.refusal and (
+            now - peer.refused_at > _REFUSAL_MEMORY or peer.refusal.reason == Refused.RELEASE_CLUTCH
+        ):
+            peer.refusal = None
         if new_run:
             self._quality = Quality()
         self._quality.add(packet.seq, packet.t, now)
@@ -331,72 +335,70 @@ class Receiver:
 
     def _refuse(self, refusal: Refusal, address: str, now: float) -> None:
         peer = self._peers[address]
-        peer.refused, peer.refused_at = str(refusal), now
-        self.last_refusal = f"{address}: {refusal}"
+        peer.refusal, peer.refused_at = refusal.with_traceback(None), now
+        self.last_refused = address, refusal
         self._refusals[refusal.reason] += 1
         if now - self._logged.get(refusal.reason, -math.inf) >= LOG_INTERVAL:
             self._logged[refusal.reason] = now
             self._log(f"refused {self.last_refusal} ({self._refusals[refusal.reason]} so far)")
 
-    def _answer(self, request: Message, address: str, now: float) -> Message:
-        peer = self._peers[address]
-        name, refused = peer.name, peer.refused
+    def _answer(self, message: Message, address: str, now: float) -> EeState:
+        peer, is_stop = self._peers[address], wire.asks_stop(message)
+        name, refusal = peer.name, peer.refusal
         try:
-            name = session_name(checked(request, _Request).session_id) or name
-            if request.get("about") == "drives":
-                robot = self._robot.describe(None) | {"drives": self._robot.drives()}
-            elif request.get("about") == "joints":
-                robot = self._robot.describe(None) | {"joints": self._robot.joints()}
-            elif request.get("about") == "scene":
-                robot = self._robot.describe(None) | {"scene": self._scene(request, address, now)}
-            else:
-                robot = self._robot.describe(checked(request, _Request).frame)
-        except Refusal as refusal:
-            robot, refused = self._robot.describe(None), str(refusal)
-        answer = {"v": 1, "type": "ee_state", "t": round(now, 6), **robot}
-        answer["owner"] = bool(name) and name == self._ownership.owner(now)
-        answer["seq"] = self._latest.seq if self._latest else 0
-        answer["epoch"] = self.epoch(address)
-        if self.engagement.reason:
-            answer["interruption"] = self.engagement.reason
-        answer["refused"] = refused[:200]
-        if wire.asks_stop(request):
-            answer["state"] = (
-                State.ESTOPPED
-            )  # It is latched by the next tick, whatever else happens.
+            request = checked(message, StateRequest)
+            name = (given := session_name(request.session_id)) or name
+            has_subject = request.about in ("drives", "joints", "scene")
+            answer = self._robot.describe(None if has_subject else request.frame)
+            if request.about == "drives":
+                answer.drives = self._robot.drives()
+            elif request.about == "joints":
+                answer.joints = self._robot.joints()
+            elif request.about == "scene":
+                reply = (
+                    None if is_stop else self._run_command(request, given or address, address, now)
+                )
+                answer.scene = reply or self._robot.scene(int(request.page))
+        except Refusal as fault:
+            answer, refusal = self._robot.describe(None), fault
+        answer.t, answer.seq = round(now, 6), self._latest.seq if self._latest else 0
+        answer.owner = bool(name) and name == self._ownership.owner(now)
+        answer.epoch, answer.interruption = self.epoch(address), self.engagement.reason or ""
+        if refusal:
+            answer.refusal, answer.refused = refusal.reason, str(refusal)[:200]
+        if is_stop:  # The next tick latches the stop, whatever else happens.
+            answer.state = State.ESTOPPED
         if self._key is not None:
-            answer["nonce"] = self._nonces.current(now)
+            answer.nonce = self._nonces.current(now)
         return answer
 
-    def _scene(self, request: Message, address: str, now: float) -> Message:
-        fields, episode = request.get("fresh_scene"), request.get("episode")
-        if (fields is None and episode is None) or wire.asks_stop(request):
-            return self._robot.scene(int(checked(request, _Request).page))
-        name, epoch = (
-            session_name(checked(request, _Request).session_id) or address,
-            self.epoch(address),
-        )
-        if fields is None:  # One person may keep episodes while another drives.
-            return {"episode": self.episode_requests.answer(episode, name, epoch, now)}
-
-        def why_not() -> str:
+    def _run_command(
+        self, request: StateRequest, name: str, address: str, now: float
+    ) -> SceneReport | None:
+        """Return the reply to the command in `request`, or None if it has no command."""
+        epoch, veto = self.epoch(address), None
+        if request.fresh_scene:
             if self._stopping or self._robot.is_stopped():
-                return "the emergency stop is latched; clear it first"
-            driver = self._other_driver(name, now)
-            return driver and f"{driver[:40]} is driving; ask once its clutch is released"
+                veto = Failure.ESTOPPED, "the emergency stop is latched; clear it first"
+            elif driver := self._other_driver(name, now):
+                veto = Failure.NOT_OWNER, f"{driver[:40]} is driving; try again once it lets go"
+            reply = self.scene_resets.reply(request.fresh_scene, name, epoch, now, veto)
+            return SceneReport(fresh_scene=reply)
+        if request.episode:  # One person may keep episodes while another drives.
+            return SceneReport(
+                episode=self.episode_commands.reply(request.episode, name, epoch, now)
+            )
+        return None
 
-        def accept() -> Callable[[], bool]:
-            # The asker's old pose and grip must not act on the fresh scene.
-            self.engagement.interrupt(Interruption.RESET)
-            epoch_after = self.epoch("")
+    def _begin_reset(self, job: Job[SceneReset], name: str, now: float) -> None:
+        self.engagement.interrupt(Interruption.RESET)  # Old targets must not act on the new scene.
+        epoch = self.epoch("")
 
-            def is_still_allowed() -> bool:
-                with self._lock:
-                    return self.epoch("") == epoch_after and not self._other_driver(name, now)
+        def is_still_allowed() -> bool:
+            with self._lock:
+                return self.epoch("") == epoch and not self._other_driver(name, now)
 
-            return is_still_allowed
-
-        return {"fresh_scene": self.scene_resets.answer(fields, name, epoch, now, why_not, accept)}
+        job.is_still_allowed = is_still_allowed
 
     def _other_driver(self, name: str, now: float) -> str:
         owner = self._ownership.owner(now)

@@ -9,7 +9,7 @@ from aim_teleop_ros.link.engagement import EXPLANATIONS
 from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.receiver import Receiver
 from aim_teleop_ros.link.targets import Targets
-from aim_teleop_ros.link.terms import Interruption
+from aim_teleop_ros.link.terms import Interruption, Refused
 
 REPLAY_ENDED = "replay_ended"  # the key under which the ingress's diagnostics say why
 SCENE_RESET = "scene reset"  # the `sender` by which a player announces a reset that it repeats
@@ -61,7 +61,7 @@ class ReplayedSender:
         # A reset is over once the recorded operator has engaged again.
         self._expects_reset &= targets.clutch_count == last.clutch_count
         refused = self._receiver.handle_local(self._packet(targets, last), _NAME, now)
-        if is_recorded and targets.clutch and refused == "not_owner" and self._is_outbid(now):
+        if is_recorded and targets.clutch and refused == Refused.NOT_OWNER and self._is_outbid(now):
             self.ended = "another sender has the arms"
 
     def _is_interrupted(self, is_stopped: Callable[[], bool]) -> bool:

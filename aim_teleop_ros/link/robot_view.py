@@ -1,10 +1,10 @@
 """The interface through which the receiver asks about the robot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
+from aim_teleop_ros.link.answers import Drives, EeState, SceneReport
 from aim_teleop_ros.link.engagement import Interruptions
-from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.targets import ArmTarget
 
 
@@ -17,16 +17,16 @@ class RobotView(Protocol):
     def ee_frame(self, arm_id: str, name: str) -> str:
         """Return the true name of an arm's `ee_frame`; `name` is empty for its tool frame."""
 
-    def describe(self, frame: str | None) -> Message:
+    def describe(self, frame: str | None) -> EeState:
         """Return the robot's part of ee_state, with poses in `frame`, or with none."""
 
-    def drives(self) -> Message | None:
+    def drives(self) -> Drives | None:
         """Return each arm's joints as last sent and as last measured, or None until they are known."""
 
-    def joints(self) -> Mapping[str, Sequence[str]]:
+    def joints(self) -> dict[str, Sequence[str]]:
         """Return the names of each arm's joints, from base to tool."""
 
-    def scene(self, page: int) -> Message:
+    def scene(self, page: int) -> SceneReport:
         """Return each arm's lock, and that page of the checklist."""
 
     def is_stopped(self) -> bool:

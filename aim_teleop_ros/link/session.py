@@ -4,54 +4,54 @@ import contextlib
 import math
 import secrets
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
+import msgspec
+
+from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.link import signing, wire
+from aim_teleop_ros.link.answers import ArmReport, Drives, EeState, SceneReport
+from aim_teleop_ros.link.commands import LIFE, CommandClient
 from aim_teleop_ros.link.fields import Message, Refusal
-from aim_teleop_ros.link.fresh_scene import EPISODE, FRESH_SCENE, MAX_SEED, SceneRequest
-from aim_teleop_ros.link.terms import EpisodeAction, Filter
+from aim_teleop_ros.link.requests import MAX_SEED, EpisodeCommand, SceneReset, StateRequest
+from aim_teleop_ros.link.terms import EpisodeAction, Failure, Filter, Outcome
 
 ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
 LOST_AFTER = 1.5  # s with no answer
-_MALFORMED = (Refusal, AttributeError, KeyError, OverflowError, TypeError, ValueError)
-
-
-def pose_of(fields: Message) -> Pose:
-    """The pose in an object's `p` and `q`."""
-    x, y, z = map(float, fields["p"])
-    return Pose((x, y, z), quaternion.normalized([float(each) for each in fields["q"]]))
+_SCENE_NOTICES: dict[str, str] = {
+    Outcome.WORKING: "Asking for a fresh scene",
+    Outcome.DONE: "Fresh scene: ",
+    Outcome.FAILED: "No fresh scene: ",
+}
+_decode = msgspec.json.Decoder(EeState).decode
 
 
 class Session:
-    """One run of one sender. `transmit` puts a datagram on its way; `receive` takes the answers."""
+    """One run of one sender. It sends datagrams through `transmit`; pass each answer to `receive`."""
 
     def __init__(
         self, transmit: Callable[[bytes], object], frame: str = "torso", key: bytes | None = None
     ) -> None:
-        self.frame = frame
-        self.address = "the receiver"  # in messages
-        self.id = secrets.token_hex(4)
+        self.frame, self.id, self.seq = frame, secrets.token_hex(4), 0
+        self.address = "the receiver"  # the name used in messages
         self.filter: Filter | None = Filter.ADAPTIVE  # None leaves it to the receiver's parameter
-        self.seq = 0
-        self.answer: Message | None = None  # the latest ee_state in `frame`
-        self.tools: dict[str, Pose] = {}  # each arm's commanded pose in it
-        self.measured: dict[str, Pose] = {}  # and its measured pose
+        self.epoch = ""  # if set, the receiver refuses our packets once its own epoch differs
+        self.answer = EeState("")  # the latest in `frame`; its `state` is empty before the first
+        self.tools: dict[str, Pose] = {}  # each arm's commanded pose in `frame`
+        self.measured: dict[str, Pose] = {}  # each arm's measured pose in `frame`
         self.frame_from_world = IDENTITY
-        self.epoch = ""  # if set, packets hold only while the receiver's is the same
         self.answered_at = -math.inf
-        self.answered_up_to = -math.inf  # all that was sent by then had arrived, or was lost
-        self.reports: deque[Message] = deque(maxlen=64)  # answers to `ask_about`, oldest first
-        self.scene: Message = {}  # the latest answer to `ask_about("scene")`
-        self.joints: Message = {}  # and to `ask_about("joints")`: their names, by arm
-        self.scene_request, self.episode_request = (
-            SceneRequest(lambda fields: self.ask_about("scene", **fields), subject)
-            for subject in (FRESH_SCENE, EPISODE)
-        )
-        self._sent: deque[float] = deque(maxlen=1024)  # when, for the latest values of seq
-        self._transmit, self._key = transmit, key
-        self._nonce: str | None = None
+        self.answered_up_to = -math.inf  # `answer` reflects every packet sent up to this time
+        # The next three hold the answers to `ask_about`.
+        self.drives: deque[Drives] = deque(maxlen=64)  # oldest first
+        self.scene: SceneReport | None = None
+        self.joints: Mapping[str, Sequence[str]] = {}
+        self.resets = CommandClient[SceneReset](lambda c: self.ask_about("scene", fresh_scene=c))
+        self.episodes = CommandClient[EpisodeCommand](lambda c: self.ask_about("scene", episode=c))
+        self._queued_action: EpisodeAction | None = None
+        self._sent: deque[float] = deque(maxlen=1024)  # when each of the latest packets was sent
+        self._transmit, self._key, self._nonce = transmit, key, ""
         self._hurried = -math.inf
         self._asked: dict[str, float] = {}
         self._frames: dict[str, tuple[Pose, float]] = {}
@@ -59,8 +59,12 @@ class Session:
     def _send(self, message: Message) -> None:
         self._transmit(signing.sign(wire.encode(message), self._key))
 
+    def _request(self, **fields: Any) -> None:
+        request = StateRequest(self.id, **fields)
+        self._send({"type": "ee_state_request", **msgspec.to_builtins(request)})
+
     def send(self, fields: Message, now: float) -> None:
-        """Send an ee_targets packet. What `fields` lacks of the header is filled in."""
+        """Send `fields` as an ee_targets packet, adding the header fields that they lack."""
         self.seq += 1
         self._sent.append(now)
         header = {"v": 1, "type": "ee_targets", "seq": self.seq, "t": round(now, 6)}
@@ -69,148 +73,141 @@ class Session:
         self._send(header | fields | {key: value for key, value in optional.items() if value})
 
     def send_stop(self) -> None:
-        """Latch the emergency stop. This needs no nonce, and claims nothing."""
+        """Latch the emergency stop. This needs no nonce, and does not claim the arms."""
         self._send({"v": 1, "type": "ee_targets", "estop": 1, "frame": self.frame})
 
     def ask(self, now: float, frame: str | None = None, at_once: bool = False) -> None:
-        """Ask for ee_state, unless that was done a moment ago. Call it as often as you like."""
+        """Request the poses in `frame`. Unless `at_once`, requests are limited to 10 a second."""
         frame = frame or self.frame
         period = ASK_PERIOD / 2 if now - self._hurried < ASK_PERIOD else ASK_PERIOD
         if at_once or now - self._asked.get(frame, -math.inf) >= period:
             self._asked[frame] = now
-            self._send({"type": "ee_state_request", "frame": frame, "session_id": self.id})
+            self._request(frame=frame)
 
     def hurry(self, now: float) -> None:
-        """Ask twice as often, for as long as this is called in every cycle."""
+        """Double the rate of requests for as long as this is called in every cycle."""
         self._hurried = now
 
-    def ask_about(self, subject: str, **fields: object) -> None:
-        """Ask for an ee_state that has `subject` in place of the poses: see `reports` and `scene`."""
-        self._send({"type": "ee_state_request", "about": subject, "session_id": self.id, **fields})
+    def ask_about(self, subject: str, **fields: Any) -> None:
+        """Request "drives", "joints" or "scene". The answer goes to the attribute of that name."""
+        self._request(about=subject, **fields)
 
     def fresh_scene(self, now: float, seed: int | None = None) -> None:
-        """Ask for the robot at home and the parts at their start; by default in the same layout.
-
-        `poll` repeats it until it is answered, and meanwhile further calls do nothing.
-        `scene_notice` tells how it goes.
-        """
-        request = self.scene_request
-        if request.is_pending:
+        """Request a scene reset, unless one is pending. Without a `seed` the layout stays the same."""
+        if self.resets.pending:
             return
         if seed is not None and not (type(seed) is int and 0 <= seed <= MAX_SEED):
-            request.fail(f"the seed must be a whole number from 0 to {MAX_SEED}", now)
-        elif self.answer is None or not self.is_connected(now):
-            request.fail(f"{self.address} does not answer", now)
-        else:
-            request.make(self.answer, now, seed)
+            problem = f"the seed must be a whole number from 0 to {MAX_SEED}"
+            self.resets.fail(Failure.REJECTED, problem, now)
+        elif self._can_ask(self.resets, now):
+            self.resets.submit(SceneReset(self.answer.t, self.answer.epoch, seed), now)
 
     def episode(self, action: EpisodeAction, now: float) -> None:
-        """Ask for one to be started, kept or discarded, once any earlier request is done."""
-        request = self.episode_request
-        if request.is_pending:
-            request.follow_with(action)
-        elif self.answer is None or not self.is_connected(now):
-            request.fail(f"{self.address} does not answer", now)
-        else:
-            request.make(self.answer, now, action=action)
+        """Send `action` to the recorder, or queue it while a different one is pending."""
+        if self.episodes.pending:
+            if action != self.episodes.pending.action:
+                self._queued_action = action
+        elif self._can_ask(self.episodes, now):
+            self._queued_action = None
+            self.episodes.submit(EpisodeCommand(self.answer.t, self.answer.epoch, action), now)
+
+    def _can_ask(self, client: CommandClient[Any], now: float) -> bool:
+        if not self.is_connected(now):
+            client.fail(Failure.NO_ANSWER, f"{self.address} does not answer", now)
+        return self.is_connected(now)
 
     @property
-    def last_request(self) -> SceneRequest:
-        """Of those two kinds, the one of which there was last any news."""
-        return max(self.scene_request, self.episode_request, key=lambda each: each.noticed_at)
+    def last_command(self) -> CommandClient[Any]:
+        """Whichever of `resets` and `episodes` had the more recent reply."""
+        return max(self.resets, self.episodes, key=lambda each: each.replied_at)
 
     @property
-    def scene_notice(self) -> str:
-        """How that stands, in words; empty before the first."""
-        return self.last_request.notice
+    def command_notice(self) -> str:
+        """The progress of `last_command` in words, or an empty string before the first command."""
+        if (reply := self.last_command.reply) is None:
+            return ""
+        if self.last_command is self.resets:
+            return _SCENE_NOTICES.get(reply.outcome, "") + reply.message
+        return "Episode: " * (reply.outcome == Outcome.FAILED) + reply.message
 
     def receive(self, datagram: bytes, now: float) -> None:
-        """Anything but a well-formed ee_state, signed if it must be, is ignored."""
-        with contextlib.suppress(*_MALFORMED):
-            answer = wire.decode(signing.verified(datagram, self._key), limit=4096)
-            if answer["type"] != "ee_state" or not isinstance(answer["state"], str):
-                return
-            if "scene" in answer:
-                if "fresh_scene" in answer["scene"]:
-                    self.scene_request.hear(answer["scene"]["fresh_scene"], now)
-                elif "episode" in answer["scene"]:
-                    self.episode_request.hear(answer["scene"]["episode"], now)
-                else:
-                    self.scene = answer["scene"]
-                return
-            if "joints" in answer:
-                self.joints = dict(answer["joints"])
-                return
-            if "drives" in answer:
-                self.reports.append(answer)
-            if "drives" in answer or self._is_overtaken(answer, now):
-                return
-            tools = {arm["id"]: pose_of(arm) for arm in answer["arms"]}
-            measured = {a["id"]: pose_of(a["measured"]) for a in answer["arms"]}
-            frame = answer["frame"]
-            if "world" in answer and frame in self._asked:
-                self._frames[frame] = (pose_of(answer["world"]), now)
-            self._nonce = answer.get("nonce")
-            if frame in (self.frame, ""):  # It is empty if the receiver does not know the frame.
-                if frame or self.frame not in self._frames:
-                    self.answered_up_to = self._last_accepted(answer) or now
-                    self.answer, self.tools, self.answered_at = answer, tools, now
-                    self.measured = measured
-                self.frame_from_world = self._frames.get(self.frame, (IDENTITY,))[0]
+        """Read an answer. A malformed or wrongly signed datagram is ignored."""
+        with contextlib.suppress(Refusal, ArithmeticError, RecursionError, ValueError):
+            answer = _decode(signing.verified(datagram, self._key))
+            if (scene := answer.scene) and scene.fresh_scene:
+                self.resets.hear(scene.fresh_scene, now)
+            elif scene and scene.episode:
+                self.episodes.hear(scene.episode, now)
+            elif scene:
+                self.scene = scene
+            elif answer.joints is not None:
+                self.joints = answer.joints
+            elif answer.drives is not msgspec.UNSET:
+                self.drives.append(answer.drives or {})
+            # After a lost link, an earlier time may come from a receiver that has restarted.
+            elif answer.t >= self.answer.t or not self.is_connected(now):
+                self._take_poses(answer, now)
 
-    def _is_overtaken(self, answer: Message, now: float) -> bool:
-        """Once the link is lost, an earlier time may be that of a receiver that has restarted."""
-        newest = self.answer if self.is_connected(now) else None
-        return newest is not None and answer.get("t", 0.0) < newest.get("t", 0.0)
-
-    def _last_accepted(self, answer: Message) -> float | None:
-        """When the packet was sent that `answer` names, if that is one of this sender's."""
-        behind = self.seq - answer.get("seq", 0)
-        is_ours = answer.get("owner") and 0 <= behind < len(self._sent)
-        return self._sent[-1 - behind] if is_ours else None
+    def _take_poses(self, answer: EeState, now: float) -> None:
+        tools = {arm.id: arm.pose for arm in answer.arms}
+        measured = {arm.id: arm.measured.pose for arm in answer.arms}
+        if answer.world and answer.frame in self._asked:
+            self._frames[answer.frame] = (answer.world.pose, now)
+        self._nonce = answer.nonce
+        # The answer's frame is empty if the receiver has refused the one that was requested.
+        if answer.frame == self.frame or not (answer.frame or self.frame in self._frames):
+            behind = self.seq - answer.seq
+            is_ours = answer.owner and 0 <= behind < len(self._sent)
+            self.answered_up_to = self._sent[-1 - behind] if is_ours else now
+            self.answer, self.tools, self.measured, self.answered_at = answer, tools, measured, now
+            self.frame_from_world = self._frames.get(self.frame, (IDENTITY,))[0]
 
     def is_connected(self, now: float) -> bool:
         return now - self.answered_at <= LOST_AFTER
 
     def state(self, now: float) -> str:
-        """The receiver's; empty if it does not answer."""
-        return str(self.answer["state"]) if self.answer and self.is_connected(now) else ""
+        """Return the receiver's state, or an empty string while it does not answer."""
+        return self.answer.state if self.is_connected(now) else ""
 
     def poll(self, now: float) -> None:
-        """Keep `answer` fresh. Call it in every cycle."""
+        """Keep `answer` fresh, and repeat any pending command. Call this in every cycle."""
         self.ask(now)
-        self.scene_request.repeat(now)
-        self.episode_request.repeat(now)
-        if action := self.episode_request.next_action(self.answered_at):
-            self.episode(action, now)
+        self.resets.repeat(now)
+        self.episodes.repeat(now)
+        reply, since_reply = self.episodes.reply, self.answered_at - self.episodes.replied_at
+        # A queued action must quote an answer that is newer than the previous action's reply.
+        if (
+            self._queued_action
+            and reply
+            and reply.outcome == Outcome.DONE
+            and 0 < since_reply < LIFE
+        ):
+            self.episode(self._queued_action, now)
 
     def why_not_ready(self, now: float) -> str:
-        """What stands in the way of driving; empty if nothing does."""
-        if self.answer is None or not self.is_connected(now):
+        """Return why this sender cannot drive yet, or an empty string if it can."""
+        if not self.is_connected(now):
             return f"no answer from {self.address}; is the stack running, with the same key? Still asking"
-        if not self.answer["frame"]:
-            return f"the receiver refuses --frame {self.frame}: {self.answer.get('refused')}"
+        if not self.answer.frame:
+            return f"the receiver refuses --frame {self.frame}: {self.answer.refused}"
         if self.tools:
             return ""
         waiting = "the receiver is waiting for the robot's joint states"
-        return (
-            f"the receiver says: {self.answer['message']}" if "message" in self.answer else waiting
-        )
+        return f"the receiver says: {self.answer.message}" if self.answer.message else waiting
 
     def close(self) -> None:
-        """End the run. A session with no socket has nothing to give back."""
+        """End the run. A subclass that has a socket closes it here."""
 
     @property
     def refusal(self) -> str:
-        """Why the receiver does not obey this sender; empty if it does, or has not said."""
-        answer = self.answer or {}
-        return "" if answer.get("owner") else str(answer.get("refused") or "")
+        """The `Refused` code that keeps this sender from owning the arms, or an empty string."""
+        return "" if self.answer.owner else self.answer.refusal
 
-    def arm(self, arm_id: str) -> dict[str, Any]:
-        """That arm's entry in the latest answer."""
-        return next(arm for arm in (self.answer or {})["arms"] if arm["id"] == arm_id)
+    def arm(self, arm_id: str) -> ArmReport:
+        """Return the entry for `arm_id` in the latest answer."""
+        return next(arm for arm in self.answer.arms if arm.id == arm_id)
 
     def world_from(self, frame: str, since: float) -> Pose | None:
-        """Where the receiver finds `frame`, if it has said so after `since`. See `ask`."""
+        """Return the pose of `frame` in the world, if an answer to `ask` gave it after `since`."""
         pose, at = self._frames.get(frame, (IDENTITY, -math.inf))
         return pose.inverse() if at > since else None

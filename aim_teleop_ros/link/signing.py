@@ -9,6 +9,7 @@ from pathlib import Path
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.files import read_text
 from aim_teleop_ros.link.fields import Refusal
+from aim_teleop_ros.link.terms import Refused
 
 NONCE_PERIOD = 5.0  # s
 NONCE_LIFE = 10.0  # s
@@ -61,7 +62,7 @@ def verified(datagram: bytes, key: bytes | None) -> bytes:
     body, _, signature = datagram.rpartition(b"\n")
     if len(signature) != 64 or not hmac.compare_digest(signature, _signature(body, key)):
         raise Refusal(
-            "bad_signature", "unsigned or wrongly signed; give the sender the same --key-file"
+            Refused.BAD_SIGNATURE, "unsigned or wrongly signed; give the sender the same --key-file"
         )
     return body
 
@@ -88,11 +89,13 @@ class Nonces:
         nonce = next((each for each in honoured if each.text == text), None)
         if nonce is None:
             raise Refusal(
-                "bad_nonce", "nonce is missing or expired; echo the one in a fresh ee_state"
+                Refused.BAD_NONCE, "nonce is missing or expired; echo the one in a fresh ee_state"
             )
         if any(seq <= each.highest_seq.get(session_id, -1) for each in honoured):
-            raise Refusal("replayed", f"seq {seq} is used up; raise it, or send a new session_id")
+            raise Refusal(
+                Refused.REPLAYED, f"seq {seq} is used up; raise it, or send a new session_id"
+            )
         # Forgetting a session to make room would let its packets be played again.
         if session_id not in nonce.highest_seq and len(nonce.highest_seq) >= _MAX_SESSIONS:
-            raise Refusal("too_many_senders", "keep one session_id for a whole run")
+            raise Refusal(Refused.TOO_MANY_SENDERS, "keep one session_id for a whole run")
         nonce.highest_seq[session_id] = seq

@@ -4,7 +4,7 @@ Each member equals its text, so it can be compared with whatever a packet, a mes
 Public types, such as `Targets` and `Status`, hold the plain text.
 """
 
-from enum import StrEnum
+from enum import StrEnum, auto
 
 from msgspec import Struct
 
@@ -108,6 +108,37 @@ class EpisodeAction(StrEnum):
     KEEP = "keep"
     DISCARD = "discard"
     UNDO = "undo"
+
+
+class Refused(StrEnum):
+    """Why the receiver refused a datagram: the value of `refusal` in ee_state."""
+
+    TOO_LONG, NOT_JSON, NOT_FINITE = auto(), auto(), auto()
+    MISSING_FIELD, BAD_FIELD, OUT_OF_RANGE = auto(), auto(), auto()
+    UNKNOWN_ARM, REPEATED_ARM, UNKNOWN_MODE, NO_CLUTCH = auto(), auto(), auto(), auto()
+    UNKNOWN_FRAME, ARM_FRAME, STALE_FRAME = auto(), auto(), auto()
+    OUT_OF_ORDER, NOT_OWNER, RELEASE_CLUTCH, OLD_EPOCH = auto(), auto(), auto(), auto()
+    AWAITS_RESUME, NO_ROBOT, OVERLOADED, WRONG_PORT = auto(), auto(), auto(), auto()
+    BAD_SIGNATURE, BAD_NONCE, REPLAYED, TOO_MANY_SENDERS = auto(), auto(), auto(), auto()
+
+
+class Outcome(StrEnum):
+    """The progress of a scene reset or an episode command."""
+
+    WORKING, DONE, FAILED = auto(), auto(), auto()
+
+
+class Failure(StrEnum):
+    """Why a scene reset or an episode command failed."""
+
+    TOO_LATE, SUPERSEDED, OLD_EPOCH, ESTOPPED, NOT_OWNER = auto(), auto(), auto(), auto(), auto()
+    NOT_SERVED, NO_ANSWER, REJECTED = auto(), auto(), auto()
+
+
+class Alarm(StrEnum):
+    """The code of the episode recorder's `alarm`."""
+
+    RECORDER_GONE, DAMAGED, CANNOT_RECORD = auto(), auto(), auto()
 
 
 # The value of `features` in ee_state.

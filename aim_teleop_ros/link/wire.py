@@ -28,7 +28,7 @@ from aim_teleop_ros.link.fields import (
 )
 from aim_teleop_ros.link.modes import RULES, Input, Mode
 from aim_teleop_ros.link.targets import ArmTarget, Targets
-from aim_teleop_ros.link.terms import Anchoring, Filter
+from aim_teleop_ros.link.terms import Anchoring, Filter, Refused
 
 MAX_BYTES = 1200
 MAX_COORDINATE = 100.0  # m
@@ -73,7 +73,7 @@ class Packet(Struct):
 
 
 class _Entry(Struct, kw_only=True):
-    id: Annotated[Literal["L", "R", "l", "r"], expects("L or R", "unknown_arm")]
+    id: Annotated[Literal["L", "R", "l", "r"], expects("L or R", Refused.UNKNOWN_ARM)]
     grip: Annotated[Real | None, expects("a finite number")] = None
 
 
@@ -110,7 +110,7 @@ def is_intricate(data: bytes) -> bool:
 def decode(data: bytes, limit: int = MAX_BYTES) -> Message:
     """Return the JSON object in `data`. Raises `Refusal` if there is none within `limit` bytes."""
     if len(data) > limit:
-        raise Refusal("too_long", f"{len(data)} bytes; expected at most {limit}")
+        raise Refusal(Refused.TOO_LONG, f"{len(data)} bytes; expected at most {limit}")
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
         if _is_object(data):
@@ -119,7 +119,7 @@ def decode(data: bytes, limit: int = MAX_BYTES) -> Message:
         # With no schema, the only validation that can fail is that of a number such as 1e999.
         if isinstance(error, msgspec.ValidationError) or b"NaN" in data or b"Infinity" in data:
             return _stop_among_non_finite(data)
-    raise Refusal("not_json", "expected one JSON object, in UTF-8")
+    raise Refusal(Refused.NOT_JSON, "expected one JSON object, in UTF-8")
 
 
 def _stop_among_non_finite(data: bytes) -> Message:
@@ -127,7 +127,7 @@ def _stop_among_non_finite(data: bytes) -> Message:
     with contextlib.suppress(ValueError, RecursionError):
         if b"estop" in data and asks_stop(json.loads(data)):
             return {"estop": 1}
-    raise Refusal("not_finite", "a number is NaN or infinite; expected finite numbers")
+    raise Refusal(Refused.NOT_FINITE, "a number is NaN or infinite; expected finite numbers")
 
 
 def asks_stop(message: Message) -> bool:
@@ -138,7 +138,7 @@ def asks_stop(message: Message) -> bool:
 def _check_range(field: str, values: Sequence[float], bound: float, expected: str) -> None:
     for value in values:
         if not -bound <= value <= bound:
-            raise wrong(f"arms[].{field}", list(values), expected, "out_of_range")
+            raise wrong(f"arms[].{field}", list(values), expected, Refused.OUT_OF_RANGE)
 
 
 def parse_arm(entry: Any) -> ArmTarget:
@@ -148,7 +148,7 @@ def parse_arm(entry: Any) -> ArmTarget:
     given = entry.get("mode")
     mode = "free" if given is None else given.lower() if type(given) is str else ""
     if mode not in RULES:
-        raise wrong("arms[].mode", given, _either(list(Mode)), "unknown_mode")
+        raise wrong("arms[].mode", given, _either(list(Mode)), Refused.UNKNOWN_MODE)
     has_joints = RULES[mode].input is Input.JOINT_POSITIONS
     arm: Any = checked(entry, _JointsEntry if has_joints else _PoseEntry, "arms[].")
     grip = None if arm.grip is None else min(1.0, max(0.0, arm.grip))
@@ -160,7 +160,7 @@ def parse_arm(entry: Any) -> ArmTarget:
     _check_range("q", arm.q, 2.0, _ORIENTATION)
     (x, y, z), (w, i, j, k), norm = arm.p, arm.q, math.hypot(*arm.q)
     if not 0.5 <= norm <= 2.0:
-        raise wrong("arms[].q", list(arm.q), _ORIENTATION, "out_of_range")
+        raise wrong("arms[].q", list(arm.q), _ORIENTATION, Refused.OUT_OF_RANGE)
     pose = Pose((float(x), float(y), float(z)), (w / norm, i / norm, j / norm, k / norm))
     goal_id = None if arm.goal_id is None else int(arm.goal_id)
     return ArmTarget(arm.id.upper(), pose, arm.ee_frame, grip, mode, goal_id=goal_id)
@@ -172,7 +172,7 @@ def parse(message: Message) -> Packet:
     packet.seq, packet.session_id = int(packet.seq), session_name(packet.session_id)
     packet.arms = tuple([parse_arm(entry) for entry in packet.arms])
     if len({arm.id for arm in packet.arms}) < len(packet.arms):
-        raise Refusal("repeated_arm", "an arm is listed twice; expected each at most once")
+        raise Refusal(Refused.REPEATED_ARM, "an arm is listed twice; expected each at most once")
     return packet
 
 

@@ -120,7 +120,7 @@ def _connect(
         if now > deadline:
             raise ScriptFailure(connection.why_not_ready(now) or "no joint states arrive")
         connection.poll(now)
-        if connection.answer and not answered:
+        if connection.answer.state and not answered:
             deadline, answered = now + _ROBOT_TIME.get(arguments.get("sim", "mujoco"), 30.0), True
         time.sleep(0.02)
     return connection

@@ -7,7 +7,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import Anchoring, EpisodeAction, State
+from aim_teleop_ros.link.terms import Anchoring, EpisodeAction, Refused, State
 from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch, Phase
 from aim_teleop_ros.senders.hands import Hands
@@ -58,6 +58,7 @@ class TeleopClient:
         self._hands = self._steering.hands
         self._now = self._used = self._notice_ends = -math.inf
         self._notice = ""
+        self.move_hint = "Engage the clutch to move"  # shown when motion is requested without it
         self._asks_for_loops_script = False
         self._last_epoch = ""
         self._task: Steps | None = None  # the script, or a clear: it has the packets to itself
@@ -108,7 +109,7 @@ class TeleopClient:
             case requests.ClearStop() if self.view.state == State.ESTOPPED:
                 self._clutch.unstop()
                 self._release("")
-                self._task = self._clear_stop((self.session.answer or {}).get("epoch", ""))
+                self._task = self._clear_stop(self.session.answer.epoch)
             case requests.SwitchScript():
                 self._switch_script()
             case requests.Reset():
@@ -132,7 +133,7 @@ class TeleopClient:
             case requests.Track() | requests.Mirror():
                 pass  # They come all the time, and ask for nothing.
             case requests.Motion() if phase is not Phase.SCRIPT and not self.view.notice:
-                self._say("Engage the clutch to move")
+                self._say(self.move_hint)
 
     def _may_start(self) -> bool:
         if why := self._clutch.why_not_start(self._now, self._ready):
@@ -210,7 +211,7 @@ class TeleopClient:
         if why := clutch.why_end(now):
             self._release(f"Released: {why}")
         # The loop ends its script at any interruption, so the switch must show that.
-        epoch, self._last_epoch = self._last_epoch, (self.session.answer or {}).get("epoch", "")
+        epoch, self._last_epoch = self._last_epoch, self.session.answer.epoch
         is_stopped = self.session.state(now) == State.ESTOPPED
         self._asks_for_loops_script &= epoch == self._last_epoch and not is_stopped
         if clutch.phase is Phase.STOPPING:
@@ -228,7 +229,7 @@ class TeleopClient:
 
     def _may_idle(self) -> bool:
         """Released packets would only be refused while another sender has the arms."""
-        refused = self.session.refusal.startswith("not_owner")
+        refused = self.session.refusal == Refused.NOT_OWNER
         is_free = self.session.state(self._now) in (State.IDLE, State.TIMED_OUT)
         return not (self._quiet or (refused and not is_free))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from aim_teleop_ros.control.reporting.status import CURES
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
+from aim_teleop_ros.link.answers import ArmReport
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.senders.travel import Travel
@@ -70,14 +71,15 @@ class Hand:
     def why_clamped(self) -> str:
         return self.why or "; ".join(_CURES.get(cause, cause) for cause in self.clamped)
 
-    def observe(self, tool: Pose, grip: float, clamped: tuple[str, ...]) -> None:
-        """Take in an answer from the receiver."""
+    def observe(self, tool: Pose, report: ArmReport) -> None:
+        """Update from the arm's `report` in an answer. `tool` is its commanded pose in the world."""
         self.at_rest = (
             tool.distance_to(self.tool) < _STILL.linear
             and tool.angle_to(self.tool) < _STILL.angular
-            and abs(grip - self.tool_grip) < 1e-3
+            and abs(report.grip - self.tool_grip) < 1e-3
         )
-        self.tool, self.tool_grip, self.clamped = tool, grip, clamped
+        self.tool, self.tool_grip, self.clamped = tool, report.grip, report.clamped
+        self.why, self.reported, self.reported_goal = report.why, report.travel, report.goal_id
 
     def take_up_tool(self) -> None:
         """Start from the tool's pose. Motion that is still owed stays so."""

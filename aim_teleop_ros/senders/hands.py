@@ -38,11 +38,7 @@ class Hands(dict[str, Hand]):
             self.clear()
         for arm, pose in session.tools.items():
             entry, tool = session.arm(arm), to_world @ pose
-            grip = 1.0 if entry.get("grip") is None else float(entry["grip"])
-            hand = self.setdefault(arm, Hand(tool, grip))
-            hand.observe(tool, grip, tuple(map(str, entry.get("clamped") or ())))
-            hand.why, hand.reported = (str(entry.get(key) or "") for key in ("why", "travel"))
-            hand.reported_goal = entry.get("goal_id")
+            self.setdefault(arm, Hand(tool, entry.grip)).observe(tool, entry)
         return is_new
 
     @property

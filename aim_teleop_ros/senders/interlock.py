@@ -5,11 +5,11 @@ import math
 from aim_teleop_ros.link.engagement import EXPLANATIONS
 from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import Interruption, State
+from aim_teleop_ros.link.terms import Interruption, Refused, State
 from aim_teleop_ros.link.wire import asks_stop
 
 _VERDICT = 0.4  # s after engaging, from which answers tell whether that was accepted
-OUT_OF_TURN = ("out_of_order", "replayed")  # refusals that a bad link causes, and that do no harm
+OUT_OF_TURN = (Refused.OUT_OF_ORDER, Refused.REPLAYED)  # harmless; a bad link causes them
 
 
 class Interlock:
@@ -28,7 +28,7 @@ class Interlock:
 
     def begin(self, now: float) -> None:
         """A person has set this sender going."""
-        self._session.epoch = str((self._session.answer or {}).get("epoch", ""))
+        self._session.epoch = self._session.answer.epoch
         self._cycled = now
         self._engaged_at, self._has_stopped = None, self.clears_first
 
@@ -48,16 +48,16 @@ class Interlock:
         gap, self._cycled = now - self._cycled, now
         if gap > self._patience:
             return f"this sender was held up for {gap:.1f} s"
-        if answer is None or not session.is_connected(now):
+        if not session.is_connected(now):
             return "the link is lost: the receiver no longer answers"
         then = session.epoch
-        since = str(answer.get("epoch", "")) if then else ""
+        since = answer.epoch if then else ""
         if not session.tools or then.partition("-")[0] != since.partition("-")[0]:
             return "the link was lost: the receiver has restarted"
-        if answer["state"] == State.ESTOPPED and not self._has_stopped:
+        if answer.state == State.ESTOPPED and not self._has_stopped:
             return EXPLANATIONS[Interruption.STOP]
         if then != since:
-            return EXPLANATIONS.get(answer.get("interruption", ""), "the robot was interrupted")
+            return EXPLANATIONS.get(answer.interruption, "the robot was interrupted")
         if self._engaged_at is None or session.answered_at < self._engaged_at + _VERDICT:
             return ""
         return self.why_refused()
@@ -65,6 +65,6 @@ class Interlock:
     def why_refused(self) -> str:
         """Why the receiver does not obey this sender; empty if it does, or has not said."""
         refusal = self._session.refusal
-        if refusal.startswith("not_owner"):
-            return "another sender has the arms; engage once its clutch is released"
-        return "" if refusal.startswith(OUT_OF_TURN) else refusal
+        if refusal == Refused.NOT_OWNER:
+            return "another sender has the arms; try again once it lets go"
+        return self._session.answer.refused if refusal not in ("", *OUT_OF_TURN) else ""

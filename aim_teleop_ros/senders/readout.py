@@ -7,10 +7,10 @@ from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import NO_ROBOT, Progress, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Progress, Refused, State
 from aim_teleop_ros.senders.client import ClientView
 from aim_teleop_ros.senders.hand import Hand
-from aim_teleop_ros.senders.hands import SIDES, Hands, arm_name
+from aim_teleop_ros.senders.hands import SIDES, Hands
 
 _NOTICE = 6.0  # s
 _DOING: dict[str, str] = {
@@ -67,7 +67,7 @@ def travel_headline(hands: Hands) -> Headline | None:
 
 
 def _headline(view: ClientView, session: Session, problem: str, engage: str) -> Headline:
-    state, owner = view.state, (session.answer or {}).get("owner")
+    state, owner = view.state, session.answer.owner
     if state == State.ESTOPPED:
         return Headline("stop", "STOPPED", "Emergency stop. C clears it")
     if view.is_stopping:
@@ -105,7 +105,7 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
     arms = tuple(
         ArmReadout(
             arm,
-            arm_name(arm, len(view.hands)).removesuffix(" arm"),
+            SIDES.get(arm, arm) if len(view.hands) > 1 else "Arm",
             arm == view.arm,
             Mode.TRAVEL if hand.travel else hand.mode,
             *in_figures(hand.tool, convention),
@@ -114,12 +114,15 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
         )
         for arm, hand in view.hands.items()
     )
-    answer = session.answer or {}
-    refusal = session.refusal if view.ready else ""
-    if refusal.startswith(("not_owner", "release_clutch")):
-        refusal = ""  # The headline says it better.
-    is_news = view.now - session.last_request.noticed_at < _NOTICE
-    is_news &= not view.clutch or session.last_request is session.episode_request
+    # The headline already explains these two refusals.
+    is_refused = view.ready and session.refusal not in (
+        "",
+        Refused.NOT_OWNER,
+        Refused.RELEASE_CLUTCH,
+    )
+    refusal = f"Refused: {session.answer.refused}" if is_refused else ""
+    is_news = view.now - session.last_command.replied_at < _NOTICE
+    is_news &= not view.clutch or session.last_command is session.episodes
     return Readout(
         _headline(view, session, session.why_not_ready(view.now), engage),
         f"{session.address} {'connected' if view.state else 'silent'}",
@@ -128,6 +131,6 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
         view.is_precise,
         view.scripted,
         arms,
-        (session.scene_notice if is_news else view.notice) or (refusal and f"Refused: {refusal}"),
-        str(answer.get("message", "")) if view.state else "",
+        (session.command_notice if is_news else view.notice) or refusal,
+        session.answer.message if view.state else "",
     )

@@ -117,9 +117,8 @@ class Travelling:
     def _brake(self, now: float) -> None:
         session, hands = self._session, self._hands
         braking = [hand for hand in hands.values() if hand.is_braking]
-        answer = session.answer or {}
         seen = hands.known - self._released_until - _TICKED  # s of answers that show the release
-        goes_on = seen > 0.0 and answer.get("owner") and any(hand.reported for hand in braking)
+        goes_on = seen > 0.0 and session.answer.owner and any(hand.reported for hand in braking)
         is_silent = bool(braking) and now - session.answered_at > _SILENCE
         if self._must_release or goes_on or is_silent:
             self._must_release = False

@@ -37,7 +37,7 @@ class Motions:
             raise ScriptFailure("the receiver is not commanding the robot; teleop/status says why")
 
     def _has_answer(self) -> bool:
-        return any(each.get("drives") for each in self._context.session.reports)
+        return any(self._context.session.drives)
 
     def steps(self) -> Steps:
         context = self._context
@@ -48,7 +48,7 @@ class Motions:
             lambda: context.state == State.TRACKING or context.session.refusal, 3.0
         )
         if context.state != State.TRACKING or context.session.refusal:
-            why = context.session.refusal or context.state
+            why = context.session.answer.refused or context.state
             raise ScriptFailure(
                 f"the arms do not follow ({why}); release any other sender's clutch"
             )
@@ -75,11 +75,11 @@ class Motions:
 
     def _sampling(self, steps: Steps | StepsTo[bool], arm_id: str) -> StepsTo[bool]:
         session, found = self._context.session, {}
-        session.reports.clear()
+        session.drives.clear()
         for fields in steps:
-            while arm_id and session.reports:
-                if sample := _sample_of(session.reports.popleft(), arm_id):
-                    found[sample.sent_at] = sample
+            while arm_id and session.drives:
+                if sample := session.drives.popleft().get(arm_id):
+                    found[sample.sent_at] = Sample(*msgspec.structs.astuple(sample)[:5])
             if self._context.now - self._asked >= _ASK_PERIOD:
                 self._asked = self._context.now
                 session.ask_about("drives")
@@ -87,11 +87,3 @@ class Motions:
         if arm_id:
             self.samples[arm_id] = sorted(found.values())
         return self._has_answer()
-
-
-def _sample_of(answer: dict[str, object], arm_id: str) -> Sample | None:
-    try:
-        drives = msgspec.convert(answer.get("drives"), dict[str, dict[str, object]])
-        return msgspec.convert([drives[arm_id][name] for name in Sample._fields], Sample)
-    except (msgspec.ValidationError, KeyError):
-        return None

@@ -101,8 +101,8 @@ def test_a_short_press_clears_no_stop_however_long_after_it():
 
 def test_the_stick_works_the_episodes_only_with_the_clutches_released():
     desk, asked = Worn(), []
-    desk.harness.receiver.episode_requests.start = lambda it: (
-        asked.append(it.action),
+    desk.harness.receiver.episode_commands.start = lambda it: (
+        asked.append(it.command.action),
         it.finish("done"),
     )
     desk.press("start")

@@ -71,8 +71,9 @@ def test_links_and_joints_get_everyday_names_on_any_robot(robot, raw, plain):
 
 
 def test_the_link_card_gives_refusals_in_words_and_drops_old_advice():
-    pages, advice = Pages(), "127.0.0.1:9: release_clutch: release the clutch and engage again"
-    values = {"refused.not_owner": "7", "refused.release_clutch": "2", "last_refusal": advice}
+    pages, last = Pages(), {"sender": "127.0.0.1:9", "reason": "release_clutch", "detail": "any"}
+    values = {"refused.not_owner": "7", "refused.release_clutch": "2"}
+    values |= {f"last_refusal.{key}": value for key, value in last.items()}
 
     def card(level):
         pages.cell.diagnoses = {INGRESS: Diagnosis(level, "", values, pages.harness.now)}
@@ -136,6 +137,7 @@ def test_an_arm_that_plans_its_way_is_not_said_to_be_held_up():
 
 def test_no_message_speaks_of_a_clutch():
     pages = Pages()
+    pages.shown()
     pages.ask("a", "press", key="w")
     said = words(pages.shown())
     assert "only while Space is held" in said

@@ -16,8 +16,9 @@ from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import Cell
 from aim_teleop_ros.episodes.monitor import Monitor
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.answers import EeState, SceneReport
 from aim_teleop_ros.link.checklist import Item, paged
-from aim_teleop_ros.link.episodes import RecorderWatch
+from aim_teleop_ros.link.episodes import Episodes, RecorderWatch
 from aim_teleop_ros.link.fitting import fitted
 from support.episodes import CELL, messages, record, recording_in, seated_after
 from support.harness import Harness, entry
@@ -227,13 +228,17 @@ def test_a_recorder_that_falls_silent_is_reported_as_gone_until_it_is_heard_agai
         watch.hear(recording.state, 10.0)
         assert watch.state(11.0).recording
         gone = watch.state(12.5)
-        assert not gone.recording and "recorder is gone" in gone.alarm and "Episode 1" in gone.alarm
+        assert (
+            not gone.recording
+            and gone.alarm_reason == "recorder_gone"
+            and "Episode 1" in gone.alarm
+        )
         watch.hear(recording.state, 13.0)
         assert watch.state(13.0).recording
 
 
 def test_an_alarm_reaches_a_sender_beside_a_full_page_of_goals():
     page = paged([Item("n" * 90, False, "m" * 200, "a" * 200)], "s" * 90)[0]
-    answer = {"rest": "x" * 450, "scene": {"task": page, "episodes": {"alarm": "!" * 150}}}
-    datagram = fitted(answer, None)
-    assert len(datagram) <= 1200 and b"!" * 150 in datagram and page["goals"][0]["advice"]
+    scene = SceneReport({}, page, Episodes(True, 0, False, "", alarm="!" * 150))
+    datagram = fitted(EeState("x" * 300, scene=scene), None)
+    assert len(datagram) <= 1200 and b"!" * 150 in datagram and page.goals[0].advice

@@ -2,6 +2,7 @@
 
 import time
 
+import msgspec
 from geometry_msgs.msg import TransformStamped
 from simulation_interfaces.msg import Result
 from simulation_interfaces.srv import ResetSimulation
@@ -33,16 +34,20 @@ class Operator:
         asked = self.connection.answer
         self.until(lambda: self.connection.answer is not asked)
         self.connection.fresh_scene(time.monotonic(), seed)
-        self.until(lambda: not self.connection.scene_notice.startswith("Asking"))
-        return self.connection.scene_notice
+        self.until(lambda: not self.connection.resets.pending)
+        return self.connection.command_notice
 
     def task(self):
-        self.until(lambda: self.connection.ask_about("scene") or "task" in self.connection.scene)
-        return self.connection.scene["task"]
+        self.until(
+            lambda: (
+                self.connection.ask_about("scene") or getattr(self.connection.scene, "task", None)
+            )
+        )
+        return msgspec.to_builtins(self.connection.scene.task)
 
     @property
     def grip(self):
-        return self.connection.arm("L")["grip"]
+        return self.connection.arm("L").grip
 
 
 def test_the_built_in_simulator_is_reset_with_its_gripper_open_and_the_bag_has_that(

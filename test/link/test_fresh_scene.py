@@ -17,7 +17,7 @@ def served(harness, finish=True):
     seeds = []
 
     def start(reset):
-        seeds.append(reset.seed)
+        seeds.append(reset.command.seed)
         harness.reset = reset
         if finish:
             reset.finish("as it began")
@@ -39,8 +39,8 @@ def told(operator, message):
 
 def outcome(desk, seed=None):
     desk.session.fresh_scene(desk.harness.now, seed)
-    desk.until(lambda: not desk.session.scene_notice.startswith("Asking"))
-    return desk.session.scene_notice
+    desk.until(lambda: not desk.session.resets.pending)
+    return desk.session.command_notice
 
 
 def test_over_a_link_that_loses_repeats_and_reorders_each_request_makes_one_reset():
@@ -62,7 +62,7 @@ def test_a_slow_simulator_is_waited_for_and_asked_once():
     assert told(other, request(other)) == "failed: another request for one came first"
     desk.harness.reset.finish("at last")
     desk.wait(0.3)
-    assert (desk.session.scene_notice, seeds) == ("Fresh scene: at last", [None])
+    assert (desk.session.command_notice, seeds) == ("Fresh scene: at last", [None])
 
 
 def test_of_two_senders_that_ask_at_once_one_is_heeded():
@@ -87,7 +87,8 @@ def test_a_request_that_is_out_of_date_does_nothing(since):
     else:
         harness.wait(3.1)
     seeds = served(harness)
-    assert told(harness.operator, asked).endswith("ask again") and not seeds
+    reply = harness.operator.send_raw(asked)["scene"]["fresh_scene"]
+    assert reply["reason"] == ("too_late" if since == "3.1 s" else "old_epoch") and not seeds
 
 
 def test_it_is_refused_while_another_drives_and_its_repeat_stays_refused():
@@ -109,7 +110,8 @@ def test_it_is_refused_during_a_stop_even_before_a_tick_has_latched_that(seconds
     seeds = served(harness)
     harness.operator.send(estop=1)
     harness.wait(seconds)
-    assert "emergency stop" in told(harness.operator, request(harness.operator)) and not seeds
+    reply = harness.operator.send_raw(request(harness.operator))["scene"]["fresh_scene"]
+    assert (reply["outcome"], reply["reason"], seeds) == ("failed", "estopped", [])
 
 
 @pytest.mark.parametrize("bad", [{"seed": -1}, {"seed": 2**32}, {"seed": "4"}, {"t": None}])
@@ -117,7 +119,7 @@ def test_a_bad_request_is_explained(bad):
     harness = Harness()
     seeds = served(harness)
     answer = harness.operator.send_raw(request(harness.operator, **bad))
-    assert answer["refused"].startswith("bad_field: fresh_scene") and not seeds
+    assert answer["refusal"] == "bad_field" and "fresh_scene" in answer["refused"] and not seeds
 
 
 def test_with_a_key_it_must_be_signed_and_a_recording_of_it_does_nothing(tmp_path):
@@ -125,7 +127,7 @@ def test_with_a_key_it_must_be_signed_and_a_recording_of_it_does_nothing(tmp_pat
     key, harness = bytes.fromhex("ab" * 32), Harness(key_file=str(tmp_path / "key"))
     desk, seeds, heard = Desk(harness, key=key), served(harness), []
     state = desk.session.answer
-    unsigned = {"about": "scene", "fresh_scene": {"t": state["t"], "epoch": state["epoch"]}}
+    unsigned = {"about": "scene", "fresh_scene": {"t": state.t, "epoch": state.epoch}}
     assert harness.operator.ask(**unsigned) is None
     handle = harness.receiver.handle
     harness.receiver.handle = lambda data, *rest: heard.append(data) or handle(data, *rest)
@@ -142,7 +144,7 @@ def test_the_sender_says_why_nothing_came_of_it():
     assert "nothing here can reset the scene" in outcome(desk)
     assert "from 0 to 4294967295" in outcome(desk, -1)
     desk.connected = False
-    assert outcome(desk).startswith("No answer came")
+    assert outcome(desk).startswith("No fresh scene: no answer came")
     assert outcome(desk).endswith("does not answer")
 
 
@@ -185,14 +187,14 @@ def test_every_page_of_a_long_checklist_fits_a_signed_datagram(letter, tmp_path)
 def asked_during_a_discard(*actions, ends="finish"):
     """What the recorder is asked, if `actions` come while the scene is still being reset."""
     desk, asked = Desk(), []
-    desk.harness.receiver.episode_requests.start = asked.append
+    desk.harness.receiver.episode_commands.start = asked.append
     for action in ("discard", *actions):
         desk.session.episode(action, desk.harness.now)
         desk.wait(2.0)
     assert len(asked) == 1
-    getattr(asked[0], ends)("words")
+    asked[0].finish("done") if ends == "finish" else asked[0].fail("rejected", "not done")
     desk.wait(1.0)
-    return [each.action for each in asked]
+    return [each.command.action for each in asked]
 
 
 def test_what_is_asked_of_the_episodes_during_a_slow_reset_follows_it_once():

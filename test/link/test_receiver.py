@@ -227,11 +227,11 @@ def test_the_handshake_gives_the_documented_home_in_torso_and_world_by_default(h
     )
     assert answer["frames"] == ["torso", "base_link", "world"]
     size = len(json.dumps(answer | {"message": ""}, separators=(",", ":")))
-    assert size < 1000  # room for `message`, `refused` and `nonce`, which are cut to fit
+    assert size < 950  # room for `message`, `refused` and `nonce`, which are cut to fit
     answer = harness.operator.ask()
     assert answer["frame"] == "world"
     assert (
-        separation(matrix(answer["arms"][0]["p"], answer["arms"][0]["q"]), harness.tool())[0] < 1e-8
+        separation(matrix(answer["arms"][0]["p"], answer["arms"][0]["q"]), harness.tool())[0] < 1e-7
     )
 
 

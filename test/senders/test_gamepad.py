@@ -109,8 +109,8 @@ def test_clicking_both_sticks_sends_both_arms_home(desk, first, second):
 
 def test_the_d_pad_works_the_episodes_once_a_press_and_only_with_the_clutch_released(desk):
     asked = []
-    desk.harness.receiver.episode_requests.start = lambda it: (
-        asked.append(it.action),
+    desk.harness.receiver.episode_commands.start = lambda it: (
+        asked.append(it.command.action),
         it.finish("done"),
     )
     for button in ("up", "right", "left", "down"):

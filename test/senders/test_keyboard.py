@@ -237,7 +237,7 @@ def test_esc_is_a_stop_whatever_came_before_it(text):
 def test_the_first_answer_with_poses_makes_it_ready_however_soon_it_follows_one_without():
     client = TeleopClient(session := Session(lambda _: None, "world"))
     pose = {"p": [0.5, 0.3, 1.0], "q": [1, 0, 0, 0]}
-    arm = {"id": "L", **pose, "measured": pose}
+    arm = dict(pose, id="L", ee_frame="tool", grip=1, clamped=[], home=pose, measured=pose)
     for now, state, arms in ((1.0, "waiting_for_robot", []), (1.01, "idle", [arm])):
         answer = {"type": "ee_state", "t": now, "frame": "world", "state": state, "arms": arms}
         session.receive(json.dumps(answer).encode(), now)

@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -179,7 +180,7 @@ def test_no_path_moves_nothing_says_why_and_does_not_end_the_next_travel(link):
     desk.wait(1.5)
     assert desk.harness.joint_travel() < 1e-4 and readout(desk).headline.title == "NO PATH"
     desk.sender.travel(NOWHERE)
-    desk.until(lambda: desk.session.arm("L").get("travel") == "no_path")
+    desk.until(lambda: desk.session.arm("L").travel == "no_path")
     desk.sender.home()
     assert ends(desk) == "arrived" and from_home(desk) == STILL
 
@@ -341,7 +342,7 @@ def test_the_panel_gives_the_receivers_words_for_any_cause_and_its_own_if_there_
     desk = engaged({})
     desk.connected = False
     for fields, said in [({"why": "presses down with 6 N"}, "6 N"), ({}, "presses as hard")]:
-        answer = json.loads(json.dumps(desk.session.answer)) | {"owner": False}
+        answer = msgspec.to_builtins(desk.session.answer) | {"owner": False}
         answer["arms"][0].pop("why", None)
         answer["arms"][0] |= {"clamped": ["contact"], **fields}
         desk.wait(0.2)

@@ -1,3 +1,4 @@
+from aim_teleop_ros.link.answers import EeState
 from aim_teleop_ros.link.engagement import Interruptions
 
 
@@ -20,4 +21,4 @@ class AnyRobot:
         return 0.0, 0.0
 
     def describe(self, frame):
-        return {"frame": frame or "", "state": "idle", "arms": []}
+        return EeState("idle", frame=frame or "")

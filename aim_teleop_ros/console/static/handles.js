@@ -82,7 +82,7 @@ export class Handles {
   show(state) {
     this.#state = state;
     const arm = this.#arm;
-    const others = state.state === "tracking" && !state.clutch && state.link.owner !== "this console";
+    const others = state.state === "tracking" && !state.clutch && !state.link.is_ours;
     this.#root.visible = Boolean(arm) && !(state.locked || state.scripted || others || state.state === "estopped");
     if (arm) this.#tool.fromArray(arm.target);
     this.#drag.show(state, this.#root.visible ? arm : null);

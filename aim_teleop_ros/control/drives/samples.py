@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.load_kernel import GRAVITY
 from aim_teleop_ros.control.state.joint_feed import JointFeed
-from aim_teleop_ros.link.fields import Message
+from aim_teleop_ros.link.answers import Drives, DriveSample
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.robot.masses import lumps, weight_moments
@@ -21,14 +21,10 @@ class Samples:
         self.sent: Sequence[float] | None = None  # in the latest tick, for `robot.commanded_joints`
 
     def ticked(self, now: float, dt: float, time_scale: float) -> None:
-        self._clock, self._now, self._time_scale, self.sent = (
-            self._clock + dt,
-            now,
-            time_scale,
-            None,
-        )
+        self._clock += dt
+        self._now, self._time_scale, self.sent = now, time_scale, None
 
-    def latest(self) -> Message | None:
+    def latest(self) -> Drives | None:
         """By arm; None while no command is being sent."""
         if self.sent is None:
             return None
@@ -37,16 +33,14 @@ class Samples:
             names = self._robot.arms[arm_id].joints
             age = (self._now - self._feed.times[names[0]]) * self._time_scale
             moments = weight_moments(self._kinematics, self._lumps, names)
-            answer[arm_id] = {
-                "sent_at": round(self._clock, 5),
-                "sent": [round(sent[name], 6) for name in names],
-                "measured_at": round(self._clock - age, 5),
-                "measured": [round(each, 6) for each in drive.measured()],
-                "gravity": [round(GRAVITY * each, 4) for each in moments],
-            }
+            answer[arm_id] = sample = DriveSample(
+                sent_at=round(self._clock, 5),
+                sent=[round(sent[name], 6) for name in names],
+                measured_at=round(self._clock - age, 5),
+                measured=[round(each, 6) for each in drive.measured()],
+                gravity=[round(GRAVITY * each, 4) for each in moments],
+            )
             if gripper := self._robot.arms[arm_id].gripper:
-                answer[arm_id]["grip"] = round(
-                    gripper.grip(self._feed.positions[gripper.joints[0]]), 4
-                )
-                answer[arm_id]["stroke"] = [round(x, 6) for x in self._robot.stroke(arm_id) or ()]
+                sample.grip = round(gripper.grip(self._feed.positions[gripper.joints[0]]), 4)
+                sample.stroke = tuple(round(x, 6) for x in self._robot.stroke(arm_id) or ())
         return answer

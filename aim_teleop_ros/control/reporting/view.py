@@ -9,11 +9,13 @@ from aim_teleop_ros.control.state.joint_feed import JointFeed
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
-from aim_teleop_ros.link.checklist import cut
+from aim_teleop_ros.link.answers import ArmReport, Drives, EeState, Lock, SceneReport, WirePose
+from aim_teleop_ros.link.checklist import Page, cut
 from aim_teleop_ros.link.engagement import Interruptions
-from aim_teleop_ros.link.fields import Message, Refusal
+from aim_teleop_ros.link.episodes import Episodes
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import FEATURES, Interruption, State
+from aim_teleop_ros.link.terms import Interruption, State
 from aim_teleop_ros.parameters import Parameters
 
 
@@ -39,13 +41,13 @@ class View:
         parameters: Parameters,
         status: Callable[[], Status],
         supervision: Supervision,
-        drives: Callable[[], Message | None] = lambda: None,
+        drives: Callable[[], Drives | None] = lambda: None,
     ) -> None:
         self.drives = drives
         # These three are set by whoever hears of the scene, from any thread.
-        self.checklist: Sequence[Message] = ()
+        self.checklist: Sequence[Page] = ()
         self.scene_resets = 0
-        self.episodes: Message | None = None
+        self.episodes: Episodes | None = None
         self._frames, self._status, self.supervision = frames, status, supervision
         self._aliases = parameters.aliases
         self._arms = frames.robot.arms
@@ -97,15 +99,14 @@ class View:
         """Any frame, even one that the arms move. Raises `Refusal`."""
         return self._frames.world_from(self._aliases.get(name, name))
 
-    def scene(self, page: int) -> Message:
+    def scene(self, page: int) -> SceneReport:
         locks = {
-            arm.id: {"fixture": cut(arm.fixture, 40), "offset": round(arm.fixture_offset, 5)}
+            arm.id: Lock(cut(arm.fixture, 40), round(arm.fixture_offset, 5))
             for arm in self._status().arms.values()
             if arm.fixture
         }
         pages = self.checklist
-        task = {"task": pages[page % len(pages)]} if pages else {}
-        return {"locks": locks, **task, **({"episodes": self.episodes} if self.episodes else {})}
+        return SceneReport(locks, pages[page % len(pages)] if pages else None, self.episodes)
 
     def frame(self, name: str) -> str:
         name = self._aliases.get(name, name)
@@ -122,41 +123,33 @@ class View:
         self._frames.ee_from_tool(arm_id, name)
         return name
 
-    def describe(self, frame: str | None) -> Message:
-        status = self._status()
-        arms: list[Message] = []
-        answer: Message = {
-            "frame": frame or "",
-            "frames": self._usual,
-            "state": status.state,
-            "features": FEATURES,
-            "arms": arms,
-        }
+    def describe(self, frame: str | None) -> EeState:
+        status, arms = self._status(), list[ArmReport]()
+        answer = EeState(status.state, frame=frame or "", frames=self._usual, arms=arms)
+        answer.resets = self.scene_resets
         if status.remarks:
-            answer["message"] = status.message
-            answer["reasons"] = list(dict.fromkeys(each.reason for each in status.remarks))
-        if self.scene_resets:
-            answer["resets"] = self.scene_resets
+            answer.message = status.message
+            answer.reasons = tuple(dict.fromkeys(each.reason for each in status.remarks))
         if frame is None:
             return answer
         frame_from_world = self._frames.world_from(self.frame(frame)).inverse()
         frame_from_torso = frame_from_world @ self._frames.world_from("torso")
-        answer["world"] = wire.pose_fields(frame_from_world, 6)
+        answer.world = WirePose(**wire.pose_fields(frame_from_world, 6))
         for arm in status.arms.values():
             tool_from_ee = self._frames.ee_from_tool(arm.id, self.ee_frame(arm.id, "")).inverse()
             home = frame_from_torso @ self._torso_from_home[arm.id] @ tool_from_ee
-            arms.append(
-                {
-                    "id": arm.id,
-                    "ee_frame": self._arms[arm.id].tool,
-                    **wire.pose_fields(frame_from_world @ arm.commanded @ tool_from_ee),
-                    "grip": round(arm.grip, 6),
-                    "clamped": arm.clamped,
-                    "home": wire.pose_fields(home, 4),
-                    "measured": wire.pose_fields(frame_from_world @ arm.measured @ tool_from_ee, 5),
-                    **({"travel": arm.travel} if arm.travel else {}),
-                    **({} if arm.goal_id is None else {"goal_id": arm.goal_id}),
-                    **({"why": arm.message} if arm.clamped else {}),
-                }
+            measured = frame_from_world @ arm.measured @ tool_from_ee
+            report = ArmReport(
+                **wire.pose_fields(frame_from_world @ arm.commanded @ tool_from_ee, 7),
+                id=arm.id,
+                ee_frame=self._arms[arm.id].tool,
+                grip=round(arm.grip, 6),
+                clamped=arm.clamped,
+                home=WirePose(**wire.pose_fields(home, 4)),
+                measured=WirePose(**wire.pose_fields(measured, 5)),
+                travel=arm.travel,
+                goal_id=arm.goal_id,
+                why=arm.message if arm.clamped else "",
             )
+            arms.append(report)
         return answer

@@ -69,7 +69,7 @@ class ScriptedHand:
 
     @property
     def grip(self) -> float:
-        return float(self.context.session.arm(self.arm)["grip"])
+        return self.context.session.arm(self.arm).grip
 
     @property
     def points_down(self) -> bool:

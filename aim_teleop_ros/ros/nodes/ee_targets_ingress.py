@@ -16,10 +16,11 @@ from aim_teleop_ros.control.streams import Streams
 from aim_teleop_ros.control.tick.messages import targets_from_message
 from aim_teleop_ros.link import Receiver, Targets
 from aim_teleop_ros.link.checklist import Item, paged
-from aim_teleop_ros.link.fresh_scene import Reset
+from aim_teleop_ros.link.commands import Job
 from aim_teleop_ros.link.ports import Ports
 from aim_teleop_ros.link.replayed import REPLAY_ENDED, ReplayedSender
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.requests import SceneReset
+from aim_teleop_ros.link.terms import Failure, State
 from aim_teleop_ros.parameters import INGRESS, Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.conversions import targets_message
@@ -62,7 +63,7 @@ class Ingress:
         self._seed = 0
         self._resetter = SceneResetter(node, lambda: self._seed, lambda: view.supervision.state)
         self.receiver.scene_resets.start = self._reset_scene
-        self.receiver.episode_requests.start = EpisodeClient(node, view).start
+        self.receiver.episode_commands.start = EpisodeClient(node, view).start
         node.create_subscription(Task, "sim/task", self._on_task, spinning.LATCHED)
         node.create_subscription(UInt32, RESETS_TOPIC, self._on_scene_reset, 10)
         loop.watch(Ports(parameters, self.receiver, lambda text: log.warning(text)))
@@ -88,11 +89,11 @@ class Ingress:
         self._accepted.append(targets)
         self._loop.trigger()
 
-    def _reset_scene(self, reset: Reset) -> None:
+    def _reset_scene(self, job: Job[SceneReset]) -> None:
         if earlier := self.claim.earlier(time.monotonic()):
-            reset.fail(why_giving_way(earlier).text)
+            job.fail(Failure.NOT_SERVED, why_giving_way(earlier).text)
         else:
-            self._resetter.start(reset)
+            self._resetter.start(job)
 
     def _on_task(self, task: Task) -> None:
         goals = [Item(each.name, each.met, each.message, each.advice) for each in task.goals]
@@ -151,6 +152,9 @@ class Ingress:
             "last_refusal": self.receiver.last_refusal or None,
             **{f"refused.{reason}": count for reason, count in refusals.items()},
         }
+        if last := self.receiver.last_refused:
+            parts = {"sender": last[0], "reason": last[1].reason, "detail": last[1].detail}
+            values |= {f"last_refusal.{key}": value for key, value in parts.items()}
         if self._refused > before:
             level, message = diagnostics.WARN, f"refused {self.receiver.last_refusal}"
         else:

@@ -23,7 +23,6 @@ from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.collection import OpenCollection, task_of
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.errors import TeleopError, printable
-from aim_teleop_ros.link.fresh_scene import Reset
 from aim_teleop_ros.link.terms import EpisodeAction, State
 from aim_teleop_ros.ros import process
 from aim_teleop_ros.ros.middleware import spinning
@@ -102,7 +101,7 @@ class Episodes:
             return ". No fresh scene, as the robot is stopped"
         self._top_seed = max(self._top_seed, self._recording.seed)
         try:
-            self._resetter.carry_out(Reset((self._top_seed + 1) % (1 << 32) if is_new else None))
+            self._resetter.reset((self._top_seed + 1) % (1 << 32) if is_new else None)
         except TeleopError as error:
             return f". No fresh scene: {error}"
         return ""

@@ -12,8 +12,9 @@ from std_msgs.msg import UInt32
 
 from aim_teleop.srv import ResetScene
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.link.fresh_scene import Reset
-from aim_teleop_ros.link.terms import NO_ROBOT
+from aim_teleop_ros.link.commands import Job
+from aim_teleop_ros.link.requests import SceneReset
+from aim_teleop_ros.link.terms import NO_ROBOT, Failure
 
 RESETS_TOPIC = "sim/scene_resets"
 _STANDARD = "simulation_interfaces/srv/ResetSimulation"
@@ -23,6 +24,12 @@ _NOTICING = 1.0  # s within which control notices that the robot has paused or j
 _NOT_SERVED = (
     "no simulator here serves a reset; in Isaac Sim, enable the extension isaacsim.ros2.sim_control"
 )
+
+
+class ResetFailed(TeleopError):
+    def __init__(self, reason: Failure, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class SceneResetter:
@@ -41,21 +48,21 @@ class SceneResetter:
         self._built_in = node.create_client(ResetScene, "sim/reset_scene")
         self._standard: dict[str, Client] = {}
         self._resets = node.create_publisher(UInt32, RESETS_TOPIC, 10)
-        self._waiting: queue.SimpleQueue[Reset] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[Job[SceneReset]] = queue.SimpleQueue()
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def start(self, reset: Reset) -> None:
-        self._waiting.put(reset)
+    def start(self, job: Job[SceneReset]) -> None:
+        self._waiting.put(job)
 
     def _serve(self) -> NoReturn:
         while True:
-            reset = self._waiting.get()
+            job = self._waiting.get()
             try:
-                outcome = self.carry_out(reset)
+                outcome = self.reset(job.command.seed, job.is_still_allowed)
                 self._wait_for_robot()
-                reset.finish(outcome)
-            except TeleopError as error:
-                reset.fail(str(error))
+                job.finish(outcome)
+            except ResetFailed as error:
+                job.fail(error.reason, str(error))
 
     def _wait_for_robot(self) -> None:
         """Wait until control has started again from the reset robot, since that voids any engage."""
@@ -66,20 +73,25 @@ class SceneResetter:
                     return
                 time.sleep(0.02)
 
-    def carry_out(self, reset: Reset) -> str:
-        """On the caller's thread, which must not be the node's. Raises `TeleopError`."""
+    def reset(self, wanted: int | None, is_allowed: Callable[[], bool] = lambda: True) -> str:
+        """Reset to the layout of the seed `wanted`, or to the present one, and say what happened.
+
+        This blocks, so do not call it on the node's thread. Raises `ResetFailed`.
+        """
         client, seed = self._find_service(), self._seed()
-        if not reset.is_still_allowed():
-            raise TeleopError("there was an interruption, or another sender engaged, meanwhile")
+        if not is_allowed():
+            problem = "there was an interruption, or another sender engaged, meanwhile"
+            raise ResetFailed(Failure.OLD_EPOCH, problem)
         if client is self._built_in:
-            seed = seed if reset.seed is None else reset.seed
+            seed = seed if wanted is None else wanted
             self._call(client, ResetScene.Request(seed=seed))
             return f"the robot is at home, and the parts at their start (seed {seed})"
         result = self._call(client, client.srv_type.Request()).result
         if result.result != result.RESULT_OK:
-            raise TeleopError(f"the simulator failed: {result.error_message or result.result}")
+            problem = result.error_message or result.result
+            raise ResetFailed(Failure.REJECTED, f"the simulator failed: {problem}")
         self._resets.publish(UInt32(data=seed))  # The built-in one does this itself.
-        unseeded = "" if reset.seed in (None, seed) else "; it cannot take another seed"
+        unseeded = "" if wanted in (None, seed) else "; it cannot take another seed"
         return f"the simulator is back at its start{unseeded}"
 
     def _find_service(self) -> Client:
@@ -91,7 +103,7 @@ class SceneResetter:
                     if client.service_is_ready():
                         return client
             if time.monotonic() > deadline:
-                raise TeleopError(_NOT_SERVED)
+                raise ResetFailed(Failure.NOT_SERVED, _NOT_SERVED)
             time.sleep(0.05)
         return self._built_in
 
@@ -100,9 +112,8 @@ class SceneResetter:
             try:  # It is slow to load, and a stock Jazzy lacks it.
                 from simulation_interfaces.srv import ResetSimulation
             except ImportError:
-                raise TeleopError(
-                    "the stack lacks simulation_interfaces; install ros-jazzy-simulation-interfaces"
-                ) from None
+                problem = "simulation_interfaces is missing; install that ROS 2 package"
+                raise ResetFailed(Failure.NOT_SERVED, problem) from None
             self._standard[name] = self._node.create_client(ResetSimulation, name)
             self._standard[name].wait_for_service(_DISCOVERY)
         return self._standard[name]
@@ -112,8 +123,7 @@ class SceneResetter:
         while not future.done():
             if time.monotonic() > deadline:
                 client.remove_pending_request(future)
-                raise TeleopError(
-                    f"the simulator has not answered in {_PATIENCE:.0f} s; it may yet reset"
-                )
+                problem = f"the simulator has not answered in {_PATIENCE:.0f} s; it may yet reset"
+                raise ResetFailed(Failure.NO_ANSWER, problem)
             time.sleep(0.02)
         return future.result()

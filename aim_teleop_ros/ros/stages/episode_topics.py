@@ -9,12 +9,14 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from aim_teleop_ros.control.reporting.view import View
+from aim_teleop_ros.link.commands import NO_RECORDER, Job
 from aim_teleop_ros.link.episodes import Episodes, RecorderWatch
-from aim_teleop_ros.link.fresh_scene import EPISODE, Reset
-from aim_teleop_ros.link.terms import EpisodeAction
+from aim_teleop_ros.link.requests import EpisodeCommand
+from aim_teleop_ros.link.terms import EpisodeAction, Failure
 from aim_teleop_ros.ros.middleware import spinning
 
 STATE_TOPIC = "episodes/state"
+_SEE_LOG = "see the launch's output"
 _PATIENCE = 30.0  # s, for a slow disk and then a slow reset
 
 
@@ -30,9 +32,9 @@ class EpisodeClient:
 
     def __init__(self, node: Node, view: View) -> None:
         self._node, self._view = node, view
-        self._clients: dict[str | None, Any] = {}
+        self._clients: dict[str, Any] = {}
         self._watch, self._is_gone = RecorderWatch(), False
-        self._pending: tuple[Reset, float] | None = None
+        self._pending: tuple[Job[EpisodeCommand], float] | None = None
         self._state = node.create_subscription(String, STATE_TOPIC, self._hear, spinning.LATCHED)
 
     def _hear(self, message: String) -> None:
@@ -51,22 +53,25 @@ class EpisodeClient:
         if state.is_gone and not self._is_gone:
             self._node.get_logger().error(state.alarm)
         self._is_gone = state.is_gone
-        self._view.episodes = msgspec.to_builtins(state)
+        self._view.episodes = state
         # A silent recorder may only be waiting for a slow disk, and may yet answer.
         if pending and (now > pending[1] or not self._state.get_publisher_count()):
             self._pending = None
-            pending[0].fail("the recorder has not answered; see the launch's output")
+            pending[0].fail(Failure.NO_ANSWER, f"the recorder has not answered; {_SEE_LOG}")
 
-    def start(self, request: Reset) -> None:
+    def start(self, job: Job[EpisodeCommand]) -> None:
         def end(future: Any) -> None:
-            self._pending = None
-            (request.finish if future.result().success else request.fail)(future.result().message)
+            self._pending, response = None, future.result()
+            if response.success:
+                job.finish(response.message)
+            else:
+                job.fail(Failure.REJECTED, response.message)
 
-        client = self._clients.get(request.action)
-        if self._is_gone:  # A frozen recorder would act on the request long after it was made.
-            request.fail("the recorder is gone or frozen; see the launch's output")
+        client = self._clients.get(job.command.action)
+        if self._is_gone:  # A frozen recorder would act on the command long after it was made.
+            job.fail(Failure.NO_ANSWER, f"the recorder is gone or frozen; {_SEE_LOG}")
         elif client and client.service_is_ready():
-            self._pending = request, time.monotonic() + _PATIENCE
+            self._pending = job, time.monotonic() + _PATIENCE
             client.call_async(Trigger.Request()).add_done_callback(end)
         else:
-            request.fail(EPISODE.not_served)
+            job.fail(Failure.NOT_SERVED, NO_RECORDER)

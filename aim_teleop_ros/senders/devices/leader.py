@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import ASK_PERIOD, Session
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders import Sender, requests
@@ -43,7 +42,7 @@ class Leader:
         is_asked = not (view.clutch and session.joints)
         if is_asked and now - self._asked >= (5 if session.joints else 1) * ASK_PERIOD:
             self._asked = now
-            session.ask_about(Mode.JOINTS)
+            session.ask_about("joints")
         for arm, source in self._sources.items():
             who = f"{SIDES[arm]} leader" if len(self._sources) > 1 else "Leader"
             state = source.buffer.get_latest()
@@ -58,7 +57,7 @@ class Leader:
                 if view.clutch:
                     yield requests.Release(f"Released. {words[-1]}")
             elif session.joints:
-                copies = session.joints.get(arm) == list(self._arm.joints)
+                copies = tuple(session.joints.get(arm, ())) == tuple(self._arm.joints)
                 words.append(f"{who}: {'joint for joint' if copies else f'scale {self._scale:g}'}")
                 yield self._request(arm, positions, copies)
         self.status = "   ".join(words)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.terms import Driver
 from aim_teleop_ros.senders.policy.checks import check_actions
 from aim_teleop_ros.senders.policy.encoding import Encoder
@@ -152,7 +151,7 @@ class Player:
         for arm, columns in encoder.columns.items():
             hand, (*place, grip) = self._context.hands[arm], row[columns].tolist()
             hand.set_grip(grip)
-            if encoder.features.action == Mode.JOINTS:
+            if encoder.features.action == "joints":
                 hand.joints = tuple(place)
             else:
                 try:

@@ -103,7 +103,9 @@ class Server:
 
     def _receive(self) -> Any:
         if isinstance(data := self._socket.recv(), str):
-            raise ValueError(f"it says {data.strip().rpartition(chr(10))[2][:200]!r}")
+            # A server sends text only to report its own exception, often over a missing key.
+            cure = ", and that its keys are in the features' request"
+            raise self._failure(f"it says {data.strip().rpartition(chr(10))[2][:200]!r}", cure)
         return unpack(data)
 
     def _started(self, work: Callable[[], T]) -> "Future[T]":
@@ -112,11 +114,9 @@ class Server:
         def run() -> None:
             try:
                 future.set_result(work())
-            except Exception as error:  # whatever a stranger's bytes make a decoder raise
-                cure = ", and that its keys are in the features' request" * (
-                    "KeyError" in str(error)
-                )
-                future.set_exception(self._failure(error, cure))
+            except Exception as error:  # Decoding an unknown server's bytes can raise anything.
+                is_explained = isinstance(error, PolicyError)
+                future.set_exception(error if is_explained else self._failure(error))
 
         threading.Thread(target=run, daemon=True).start()
         return future

@@ -82,7 +82,7 @@ class ScriptContext:
 
     @property
     def state(self) -> str:
-        return str((self.session.answer or {}).get("state"))
+        return self.session.answer.state
 
     def commanded(self, arm_id: str) -> Pose:
         return self.session.frame_from_world.inverse() @ self.session.tools[arm_id]
@@ -108,7 +108,7 @@ class ScriptContext:
 
     def failure(self, arm_id: str, goal: Pose, tolerance: Tolerance) -> ScriptFailure:
         """Return the error for a tool that has not reached `goal`, with the likely cause."""
-        why = self.session.arm(arm_id).get("why", "").partition("; ")[0]
+        why = self.session.arm(arm_id).why.partition("; ")[0]
         if not why and self.state != State.TRACKING:
             why = f"the receiver's state is {self.state}"
         if not why and self.shortfall(arm_id, self.commanded(arm_id), ARRIVED):
@@ -148,14 +148,13 @@ class ScriptContext:
             if not self.waits_for_robot():
                 gone, ran = gone + min(0.1, self.now - last), self.now
             elif self.now - ran > PATIENCE:
-                said = (self.session.answer or {}).get("message", "its joint states have stopped")
+                said = self.session.answer.message or "its joint states have stopped"
                 raise ScriptFailure(f"the robot has not been there for {PATIENCE:.0f} s: {said}")
             last = self.now
             yield min(1.0, gone / seconds)
 
     def waits_for_robot(self) -> bool:
-        arms = (self.session.answer or {}).get("arms", ())
-        late = any(Cause.LATE_STATE in (arm.get("clamped") or ()) for arm in arms)
+        late = any(Cause.LATE_STATE in arm.clamped for arm in self.session.answer.arms)
         return late or self.state == State.ROBOT_STALE
 
     def hold(self, seconds: float, **fields: object) -> Steps:
@@ -231,10 +230,8 @@ class ScriptContext:
         before, heard = [self.measured(arm_id) for arm_id in self.hands], self.session.answered_at
         for _ in self.shares(2.0):
             if self.session.answered_at > heard + 0.05:
-                tools, heard = (
-                    [self.measured(arm_id) for arm_id in self.hands],
-                    self.session.answered_at,
-                )
+                tools = [self.measured(arm_id) for arm_id in self.hands]
+                heard = self.session.answered_at
                 if all(a.distance_to(b) < _STILL for a, b in zip(tools, before, strict=True)):
                     break
                 before = tools

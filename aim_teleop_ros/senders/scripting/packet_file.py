@@ -13,6 +13,7 @@ from aim_teleop_ros.files import read_text, without_duplicates
 from aim_teleop_ros.geometry.arrival import Tolerance
 from aim_teleop_ros.link import wire
 from aim_teleop_ros.link.fields import Message, Refusal
+from aim_teleop_ros.link.terms import Refused
 from aim_teleop_ros.senders.interlock import OUT_OF_TURN
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
 
@@ -85,9 +86,9 @@ def _judge(context: ScriptContext) -> Steps:
     yield {"clutch": 0}
     sent = context.now
     yield from context.until(lambda: context.session.answered_at > sent + 0.2, silent=True)
-    refused = str((context.session.answer or {}).get("refused") or "")
-    harmless = refused.startswith((*OUT_OF_TURN, "not_owner", "release_clutch"))
-    if why := context.interlock.why_refused() or ("" if harmless else refused):
+    answer = context.session.answer
+    harmless = answer.refusal in (*OUT_OF_TURN, Refused.NOT_OWNER, Refused.RELEASE_CLUTCH)
+    if why := context.interlock.why_refused() or ("" if harmless else answer.refused):
         raise ScriptFailure(f"packets were refused: {why}")
     for arm_id in context.hands:
         yield from context.confirm(arm_id, _FOLLOWED, silent=True)

@@ -10,7 +10,7 @@ from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion, vector
 from aim_teleop_ros.geometry.arrival import ARRIVED, Tolerance, shortfall
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.modes import CAPTURE_RADIUS, SIDEWAYS_SHARE, Mode
-from aim_teleop_ros.link.session import ASK_PERIOD, Session, pose_of
+from aim_teleop_ros.link.session import ASK_PERIOD, Session
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.senders.hand import LEASH
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
@@ -44,7 +44,7 @@ class Waypoint(Format, frozen=True):
 
 def home_of(session: Session, arm: str) -> Pose:
     """Return the tool's home pose in the world, as the receiver reports it."""
-    return session.frame_from_world.inverse() @ pose_of(session.arm(arm)["home"])
+    return session.frame_from_world.inverse() @ session.arm(arm).home.pose
 
 
 def visit(
@@ -83,7 +83,7 @@ def visit(
     yield from approach.confirm(waypoint.tolerance or _COMMANDED, tolerance)
     if (grip := waypoint.grip) is not None:
         hand.set_grip(grip)
-        yield from context.until(lambda: abs(context.session.arm(arm)["grip"] - grip) <= 0.02, 3.0)
+        yield from context.until(lambda: abs(context.session.arm(arm).grip - grip) <= 0.02, 3.0)
         yield from context.hold(0.2)
     yield from context.hold(waypoint.wait)
     if stays:
@@ -110,11 +110,12 @@ def _goal(
 def _is_locked(context: ScriptContext, arm: str) -> StepsTo[bool]:
     """Ask the receiver whether `insert` has locked the arm to a fixture."""
     session = context.session
-    session.scene = {}
+    session.scene = None
     for _ in range(round(_PATIENCE / ASK_PERIOD)):
         session.ask_about("scene")
-        if (yield from context.until(lambda: session.scene, ASK_PERIOD)):
-            return arm in session.scene["locks"]
+        yield from context.until(lambda: session.scene, ASK_PERIOD)
+        if session.scene:
+            return arm in (session.scene.locks or ())
     raise ScriptFailure("the receiver does not say whether the tool is locked to a fixture")
 
 
@@ -172,7 +173,7 @@ class _Approach:
         """Lead the hand to the goal, and fail as soon as a limit holds the tool far behind it."""
         turning = 0.8 if self._hand.mode == Mode.FREE else 0.3
         for fields in self._context.move_at(self._arm, self._goal, speed, turning):
-            limits = {*self._context.session.arm(self._arm)["clamped"]} - {Cause.LATE_STATE}
+            limits = {*self._context.session.arm(self._arm).clamped} - {Cause.LATE_STATE}
             if limits and self._command_gap(self._hand.pose) > 2 * LEASH.linear:
                 raise self._context.failure(self._arm, self.wanted(), ARRIVED)
             yield fields

@@ -11,9 +11,10 @@ from rich.table import Table
 from rich.text import Text
 
 from aim_teleop_ros.errors import printable
+from aim_teleop_ros.link.answers import Lock
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.senders.readout import ArmReadout, Readout
-from aim_teleop_ros.senders.terminal.scene_watch import Checklist, Lock
+from aim_teleop_ros.senders.terminal.scene_watch import Checklist
 
 Legend = Sequence[tuple[str, str]]  # a control, and what it does
 

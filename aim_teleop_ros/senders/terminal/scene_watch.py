@@ -1,27 +1,14 @@
 """What the panel knows of the scene, by asking the receiver: the checklist and each arm's lock."""
 
-import contextlib
 import math
 from typing import NamedTuple
 
-import msgspec
-
+from aim_teleop_ros.link.answers import Lock, SceneReport
 from aim_teleop_ros.link.checklist import Item, Page
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.session import Session
 
 _PERIOD, _IDLE_PERIOD = 0.125, 1.0  # s between two requests; the latter with nothing to follow
-
-
-class Lock(msgspec.Struct, frozen=True):
-    fixture: str
-    offset: float  # m from its axis
-
-
-class _Answer(msgspec.Struct, frozen=True):
-    locks: dict[str, Lock]
-    task: Page | None = None
-    episodes: Episodes | None = None
 
 
 class Checklist(NamedTuple):
@@ -47,15 +34,14 @@ class SceneWatch:
             self.checklist, self.locks, self.episodes, self._pages = None, None, None, []
             return
         if session.scene:
-            with contextlib.suppress(msgspec.ValidationError):
-                self._take(msgspec.convert(session.scene, _Answer))
-            session.scene = {}
+            self._take(session.scene)
+            session.scene = None
         is_busy = inserting or self.checklist or self.episodes or self._pages
         if now - self._asked >= (_PERIOD if is_busy else _IDLE_PERIOD):
             self._asked = now
             session.ask_about("scene", page=len(self._pages))
 
-    def _take(self, answer: _Answer) -> None:
+    def _take(self, answer: SceneReport) -> None:
         self.locks, self.episodes, page = answer.locks, answer.episodes, answer.task
         if page is None or (self._pages and page.pages != self._pages[0].pages):
             self.checklist, self._pages = self.checklist if page else None, []

@@ -105,7 +105,7 @@ def make_ros(jazzy, usr):
         jazzy / "bin/ros2",
         f"#!{usr}/bin/python3\nfrom ros2cli.cli import main\nraise SystemExit(main())\n",
     )
-    link(jazzy / SITE_PACKAGES / "stock_verb.py", HERE.absolute() / "verb.py")
+    shutil.copy(HERE / "verb.py", jazzy / SITE_PACKAGES / "stock_verb.py")
     plugin = jazzy / SITE_PACKAGES / "stock_verb-0.dist-info"
     write(plugin / "METADATA", "Name: stock_verb\nVersion: 0\n")
     write(plugin / "entry_points.txt", "[ros2cli.command]\nlaunch = stock_verb:Launch\n")

@@ -46,7 +46,7 @@ def test_the_doctor_finds_the_built_in_simulator_sound_beside_a_twin(probe):
         stack.wait_for_output("idle: ")
         code, output = doctor("sim")
     assert code == 0, output
-    assert "all 18 of the profile's are published" in output
+    assert "all 18 of the profile's joints are published" in output
     assert "aim-teleop tune -o" in output
     assert "shoulder_pan" in twin[-1].name
 

@@ -12,15 +12,16 @@ from support.isolation import isolate  # noqa: E402
 
 def main(asked):
     names = sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py"))
-    if not set(asked) <= set(names):
-        print(f"usage: ./run bench [NAME ...], with names from: {', '.join(names)}")
+    asked = dict(each.partition(":")[::2] for each in asked)  # as in wide:review,twin
+    if not set(asked) <= set(names) or any(words for n, words in asked.items() if n != "wide"):
+        print(f"usage: ./run bench [NAME ...], with names from: {', '.join(names)}, wide:WORD")
         return 2
     isolate()
     held = True
     for name in asked or names:
         module = importlib.import_module(f"benchmarks.bench_{name}")
         print(f"{name}: {module.__doc__.splitlines()[0]}", flush=True)
-        for figure in module.run():
+        for figure in module.run(*filter(None, asked.get(name, "").split(","))):
             print(figure, flush=True)
             held &= figure.holds
     return 0 if held else 1

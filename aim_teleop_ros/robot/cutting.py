@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 ON_PLANE = 1e-6  # m
+_MOST_TO_MERGE = 1500  # points
 
 
 def area_vectors(surface: np.ndarray) -> np.ndarray:
@@ -33,11 +34,18 @@ def principal_axes(points: np.ndarray) -> np.ndarray:
 
 
 def solid_hull(points: np.ndarray) -> Any:
-    """Return the points' convex hull, or None if they are coplanar. Repeated points cost little."""
+    """Return the points' convex hull, or None if they are coplanar. Index it by its own `points`."""
     from scipy.spatial import ConvexHull, QhullError  # slow to import
 
+    if len(points) > _MOST_TO_MERGE:
+        points = np.unique(np.ascontiguousarray(points).view("V24")).view(float).reshape(-1, 3)
+    # Merging coplanar faces takes quadratic time on a finely meshed cylinder. QJ avoids that by
+    # perturbing the points, at the cost of some redundant corners.
+    is_large = len(points) > _MOST_TO_MERGE
+    if len(points) < 4 or (is_large and np.ptp(points @ principal_axes(points)[0]) < ON_PLANE):
+        return None
     try:
-        return ConvexHull(points) if len(points) > 3 else None
+        return ConvexHull(points, qhull_options="QJ" if is_large else None)
     except QhullError:
         return None
 

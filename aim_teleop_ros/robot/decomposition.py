@@ -120,7 +120,7 @@ def _gaps(corners: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.nd
         gaps.append(np.where(rates > 0.1, depths / np.maximum(rates, 0.1), 1.0).min(axis=1))
     # A ray leaves at once from a thin piece that bridges a hollow, so that gap is estimated too:
     # an arc's chord stands off it by a quarter of one end's height over the other end's tangent.
-    heights = (normals @ corners[hull.vertices].T).max(axis=1) - (points * normals).sum(axis=1)
+    heights = (normals @ hull.points[hull.vertices].T).max(axis=1) - (points * normals).sum(axis=1)
     return np.maximum(np.concatenate(gaps), np.maximum(heights / 4.0, 0.0))
 
 
@@ -164,7 +164,7 @@ def _piece(
     gaps = _gaps(_outermost(corners, 200), points, normals)
     corners = np.concatenate([surface.reshape(-1, 3), buried])
     if gaps.max(initial=0.0) <= detail.tolerance and (hull := cutting.solid_hull(corners)):
-        corners = corners[hull.vertices]
+        corners = hull.points[hull.vertices]
         gaps = _gaps(corners, points, normals)
     return _Piece(surface, cell, corners, points, normals, gaps)
 
@@ -245,11 +245,12 @@ def _halves(piece: _Piece, interior: Interior, detail: Detail) -> list[_Piece]:
 
 def _few_corners(points: np.ndarray, detail: Detail) -> np.ndarray:
     """Return the corners of the points' hull, or of a simpler hull around it if it has too many."""
-    points = points[hull.vertices] if (hull := cutting.solid_hull(points)) else points
+    points = hull.points[hull.vertices] if (hull := cutting.solid_hull(points)) else points
     for axis in cutting.principal_axes(points):
         if (lacking := _THINNEST - np.ptp(points @ axis)) > 0.0:
             points = np.concatenate([points + side * lacking * axis for side in (-0.5, 0.5)])
-    points = points[(cutting.solid_hull(points) or convex.hull(points)).vertices]
+    hull = cutting.solid_hull(points) or convex.hull(points)
+    points = hull.points[hull.vertices]
     if len(points) <= detail.most_corners:
         return points
     planes = convex.enclosing_planes(points, detail.most_corners // 2 + 2) * (1, 1, 1, -1)

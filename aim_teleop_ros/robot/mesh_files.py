@@ -15,7 +15,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder
 
 MAX_BYTES = 256 << 20
-_VERSION = 9  # the cache's version; raise it whenever a cached computation changes
+_VERSION = 10  # the cache's version; raise it whenever a cached computation changes
 _ADVICE = "export it as STL, OBJ or DAE"
 _SIDE_FILES = {".obj": "*.mtl", ".gltf": "*.bin"}  # companion files with colours or triangles
 

@@ -15,7 +15,7 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.parameters import Parameters
-from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot import cutting, load_robot
 from aim_teleop_ros.robot.detail import AVOIDANCE
 from aim_teleop_ros.robot.meshes import convex_pieces, triangles
 from support.meshed import FINGER, box, dae, open_bin, write_robot
@@ -95,6 +95,12 @@ def test_an_stl_is_not_read_in_part(tmp_path, flaw):
     (tmp_path / "a.stl").write_bytes(content)
     mesh = trimesh.Trimesh(*triangles(Shape("mesh", (1.0,) * 3, file=str(tmp_path / "a.stl"))))
     assert (len(mesh.faces), mesh.volume) == pytest.approx((12, 40 * 30 * 20))
+
+
+def test_a_hull_of_many_points_has_their_volume_and_is_none_if_they_are_flat():
+    corners = trimesh.creation.cylinder(0.03, 0.1, sections=2000).triangles.reshape(-1, 3)
+    assert cutting.solid_hull(corners).volume == pytest.approx(np.pi * 0.03**2 * 0.1, rel=1e-4)
+    assert cutting.solid_hull(corners * (1, 1, 0)) is None
 
 
 def test_a_binary_stl_that_is_cut_short_is_refused(tmp_path):

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -46,18 +47,18 @@ class _Callback(NamedTuple):
 
 
 def _callbacks(module: Module) -> list[_Callback]:
-    found = {}
+    found, functions = {}, defaultdict[object, list[Scope]](list)
+    for scope in module.scopes:  # A lambda has no name, so it is its own key.
+        functions[getattr(scope.root, "name", scope.root)].append(scope)
     for scope in module.scopes:
         for call, name in scope.calls:
             position = _REGISTRARS.get(name, _REGISTRARS.get(last_name(call.func)))
             given = None if position is None else argument(call, position, "callback")
             if isinstance(given, ast.Call) and last_name(given.func) == "partial" and given.args:
                 given = given.args[0]
-            for each in module.scopes if given else ():
-                if each.root is given or (
-                    getattr(each.root, "name", None) == last_name(given)
-                    and module.enclosing_class(each.root) in (None, module.enclosing_class(call))
-                ):
+            for each in functions[last_name(given) or given]:
+                owner = module.enclosing_class(each.root)
+                if owner in (None, module.enclosing_class(call)):
                     grouped = argument(call, None, "callback_group") is not None
                     found[each] = _Callback(each, name.endswith("create_service"), grouped)
     return list(found.values())

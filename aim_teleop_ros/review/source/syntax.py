@@ -116,6 +116,10 @@ class Scope:
                     writes.setdefault(ast.unparse(written), []).append(written)
         return writes
 
+    @cached_property
+    def _values(self) -> dict[ast.expr | None, ast.expr]:
+        return dict(reversed(self.assignments))
+
     def last_write(self, node: ast.expr) -> ast.expr | None:
         """Return the last write to the variable `node` before the statement that reads it, or None."""
         if not isinstance(node, ast.Name | ast.Attribute):
@@ -131,8 +135,7 @@ class Scope:
     def value(self, node: ast.expr) -> ast.expr:
         """Return the expression last assigned to the variable `node`, or `node` itself if unknown."""
         node = unwrapped(node)
-        write = self.last_write(node)
-        assigned = next((value for target, value in self.assignments if target is write), None)
+        assigned = self._values.get(self.last_write(node))
         return node if assigned is None else self.value(assigned)
 
     def tests(self, *nodes: ast.expr) -> bool:

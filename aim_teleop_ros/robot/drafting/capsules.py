@@ -177,8 +177,8 @@ class Drafter:
 
 
 def _outline(surface: np.ndarray) -> np.ndarray:
-    points = surface.reshape(-1, 3)
-    return points[hull.simplices] if (hull := cutting.solid_hull(points)) else surface
+    hull = cutting.solid_hull(surface.reshape(-1, 3))
+    return hull.points[hull.simplices] if hull else surface
 
 
 def crowded_capsule(robot: Robot) -> Capsule | None:

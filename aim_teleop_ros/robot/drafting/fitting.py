@@ -57,7 +57,7 @@ def _around(points: np.ndarray, steps: int) -> Fit:
 
 def _enclosing(surface: np.ndarray) -> Fit:
     points = surface.reshape(-1, 3)
-    points = points[hull.vertices] if (hull := cutting.solid_hull(points)) else points
+    points = hull.points[hull.vertices] if (hull := cutting.solid_hull(points)) else points
     even = cutting.principal_axes(cutting.sample(surface, _SAMPLES)[0])
     return min(_around(points, 30), _along(points, even, 30), key=lambda fit: fit.volume)
 

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from aim_teleop_ros.console.turns import Turns
 from aim_teleop_ros.geometry.angles import Convention
+from aim_teleop_ros.link.modes import HAND_MODES, Mode
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
@@ -45,7 +46,7 @@ class Drag(_Request, frozen=True):
 
 class Select(_Request, frozen=True):
     arm: _Arm
-    mode: Literal["free", "insert", "rotate"] | None = None
+    mode: Mode | None = None
 
 
 class Clear(_Request, frozen=True):
@@ -108,7 +109,7 @@ class Controls:
                     sender.submit(each)
             case Drag(by, turn):
                 sender.submit(requests.Push(by, turn))
-            case Select(arm, mode) if arm in sender.arms:
+            case Select(arm, mode) if arm in sender.arms and mode in (None, *HAND_MODES):
                 sender.submit(requests.SelectArm(arm))
                 if mode:
                     sender.mode(mode, arm)
@@ -117,7 +118,7 @@ class Controls:
             case Fresh():
                 self._turns.release("")
                 for side in sender.arms:
-                    sender.mode("free", side)
+                    sender.mode(Mode.FREE, side)
                 self._session.fresh_scene(now)
 
     def forget(self, page: object) -> None:

@@ -15,7 +15,7 @@ from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.episodes import Episodes
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import HAND_MODES, RULES, Mode
 from aim_teleop_ros.link.terms import NO_ROBOT, Cause, Reason, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.scene.model import TABLE
@@ -25,6 +25,7 @@ from aim_teleop_ros.senders.readout import Headline, in_figures, travel_headline
 
 STALE = 2.0  # s
 _NOTICE = 6.0  # s
+_RULES = {mode: rules._asdict() | {"input": rules.input.name} for mode, rules in RULES.items()}
 _NO_STEP: dict[str, Any] = {"step": "", "control": "", "moves": [], "aim": None, "part": ""}
 
 
@@ -114,6 +115,7 @@ class Reporter:
             "scripted": view.scripted,
             "can_hand_back": self._has_run_script and not (view.scripted or is_anothers),
             "angles": self._convention,
+            "modes": HAND_MODES,
             "arms": [self._arm(view, arm, poses) | progress.arms.get(arm.id, {}) for arm in arms],
             "link": link,
             "twin": twin,
@@ -168,7 +170,7 @@ class Reporter:
         return Headline("calm", "Ready", self._wording.ready)
 
     def _arm(self, view: ClientView, arm: Any, poses: Mapping[str, Pose]) -> dict[str, Any]:
-        measured, hand = from_pose_message(arm.measured), view.hands.get(arm.id)
+        measured = from_pose_message(arm.measured)
         xyz, rpy = in_figures(measured, self._convention)
         axis = self._cell.axis_of(arm.fixture, poses)
         return {
@@ -176,8 +178,9 @@ class Reporter:
             "name": arm_name(arm.id, len(self._cell.status.arms)),
             "active": arm.id == view.arm,
             "mode": _mode(view, arm),
+            "rules": _RULES.get(_mode(view, arm), _RULES[Mode.FREE]),
             "following": arm.following,
-            "travel": hand.reported if hand and arm.mode == Mode.TRAVEL else "",
+            "travel": arm.travel,
             "xyz": xyz,
             "rpy": rpy,
             "grip": round(arm.grip, 2),

@@ -11,7 +11,7 @@ from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.cutting import OPENS, Carry, Segment
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import blended, shifted
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES, Mode
 from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.scene.symmetry import Symmetry
@@ -213,7 +213,7 @@ class _Playback:
         def short() -> float:
             return vector.dot(vector.subtract(place, self._run.world.parts()[carry.part].p), axis)
 
-        if hand.mode == Mode.FREE or (yield from context.until(lambda: short() < _CAUGHT, 0.5)):
+        if RULES[hand.mode].tilts or (yield from context.until(lambda: short() < _CAUGHT, 0.5)):
             return
         hand.mode = Mode.INSERT
         yield from context.hold(0.05)

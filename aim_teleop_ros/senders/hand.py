@@ -1,13 +1,15 @@
 """The pose that a sender holds for one arm. It is in the world, and kept on a leash from the tool."""
 
+import math
 from typing import NamedTuple
 
 from aim_teleop_ros.control.reporting.status import CURES
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.answers import ArmReport
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES, Mode, Rules
 from aim_teleop_ros.link.terms import Cause
+from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.senders.travel import Travel
 
 
@@ -16,12 +18,13 @@ class Span(NamedTuple):
     angular: float  # rad, or rad/s
 
 
-# Each is under the receiver's own limit, so that the tool stops soon after the operator does.
-_SPEEDS: dict[str, Span] = {
-    Mode.FREE: Span(0.2, 1.2),
-    Mode.INSERT: Span(0.08, 0.4),
-    Mode.ROTATE: Span(0.2, 1.2),
-}
+def _mode_speed(rules: Rules) -> Span:
+    """Stay under the receiver's default limit, so that the tool stops soon after the operator does."""
+    linear, angular = (getattr(Parameters(), n) for n in (rules.linear_speed, rules.angular_speed))
+    return Span(min(0.2, 0.8 * linear), min(1.2, 0.8 * angular))
+
+
+_SPEEDS = {mode: _mode_speed(rules) for mode, rules in RULES.items()}
 _PRECISE = Span(0.04, 0.25)
 LEASH = Span(0.05, 0.4)
 _CLAMPED_LEASH = 0.015  # m
@@ -38,6 +41,14 @@ def _at_most(v: Vector, length: float) -> Vector:
 
 def _outruns(lead: Vector, step: Vector, leash: float) -> bool:
     return vector.norm(vector.add(lead, step)) > max(leash, vector.norm(lead))
+
+
+def along_and_across(by: Vector, axis: Vector, along: bool, across: bool) -> Vector:
+    """Return the chosen components of `by`: that `along` the unit `axis`, that `across` it, or both."""
+    sideways = vector.across(by, axis)
+    if along:
+        return by if across else vector.subtract(by, sideways)
+    return sideways if across else vector.ZERO
 
 
 class Hand:
@@ -99,12 +110,13 @@ class Hand:
 
     def push(self, by: Vector, turn: Vector) -> None:
         """Move the goal, as far as the mode has any use for it."""
-        if self.mode != Mode.FREE:
-            axis, angle = self.tool.z_axis, vector.norm(turn)
-            along = vector.dot(turn, axis)
-            spin = 0.0 if abs(along) < 0.5 * angle else angle if along > 0.0 else -angle
-            by, turn = by if self.mode == Mode.INSERT else vector.ZERO, vector.scale(axis, spin)
-        elif self.clamped and vector.dot(by, lead := self._lead()[0]) < -1e-9:
+        rules, axis = RULES[self.mode], self.tool.z_axis
+        by = along_and_across(by, axis, bool(rules.along), bool(rules.across))
+        if not rules.tilts:
+            along, angle = vector.dot(turn, axis), vector.norm(turn)
+            spins = rules.spins and abs(along) >= 0.5 * angle
+            turn = vector.scale(axis, math.copysign(angle, along) if spins else 0.0)
+        if self.clamped and rules.across == 1.0 and vector.dot(by, lead := self._lead()[0]) < -1e-9:
             # Backing away from a limit acts at once, with no slack to take up first.
             slack = vector.subtract(vector.across(lead, vector.unit(by)), lead)
             self.pose = self.goal = shifted(self.pose, slack)
@@ -127,11 +139,9 @@ class Hand:
 
     def _followed(self, by: Vector, turn: Vector) -> tuple[Vector, Vector]:
         """The part of a motion that the tool follows in full, in this mode."""
-        if self.mode == Mode.FREE:
-            return by, turn
-        axis = self.tool.z_axis
-        travel = vector.dot(by, axis) if self.mode == Mode.INSERT else 0.0
-        return vector.scale(axis, travel), vector.scale(axis, vector.dot(turn, axis))
+        rules, axis = RULES[self.mode], self.tool.z_axis
+        by = along_and_across(by, axis, rules.along == 1.0, rules.across == 1.0)
+        return by, along_and_across(turn, axis, rules.spins, rules.tilts)
 
     def _lead(self) -> tuple[Vector, Vector]:
         ahead = vector.subtract(self.pose.p, self.tool.p)

@@ -95,3 +95,11 @@ def test_a_clear_that_is_not_yet_confirmed_cannot_clear_a_later_stop():
         other.stream(0.02, estop=estop)
     pages.wait(3.0)
     assert pages.harness.state == "estopped"
+
+
+@pytest.mark.parametrize("mode", ["travel", "joints", "sideways"])
+def test_a_page_can_choose_only_a_mode_that_follows_the_hand(mode):
+    pages = Pages()
+    pages.ask("a", "select", arm="L", mode=mode)
+    shown = pages.shown()
+    assert ([*shown["modes"]], shown["arms"][0]["mode"]) == (["free", "insert", "rotate"], "free")

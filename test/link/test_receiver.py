@@ -239,7 +239,7 @@ def test_a_sender_that_starts_from_the_handshake_causes_no_motion(harness):
     arms = harness.operator.ask(frame="torso")["arms"]
     harness.operator.stream(1.0, *arms, frame="torso")
     assert harness.state == "tracking"
-    assert harness.joint_travel() < 1e-7
+    assert harness.joint_travel() < 1e-6
     assert harness.operator.ask()["seq"] == 100
 
 

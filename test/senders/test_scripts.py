@@ -30,6 +30,11 @@ def script(tmp_path):
     return read
 
 
+def test_a_waypoint_in_a_mode_that_takes_no_pose_is_refused(script):
+    with pytest.raises(TeleopError, match=r"waypoints\[0\].mode is joints"):
+        script("waypoints: [{by: [0, 0, 0.1], mode: joints}]")
+
+
 def seeing(frames):
     return Harness(lookup=lambda name: frames.get(name) and Attachment("world", frames[name]))
 
@@ -187,7 +192,7 @@ def test_a_travel_is_judged_on_the_measured_tool(script):
     [
         ("turn_too_far", r"waypoints\[[23]\]: arm L is \d+ degrees from its goal: .*joint"),
         ("insert_off_axis", r"waypoints\[1\]: arm L would end 60 mm from it, because insert"),
-        ("home_in_rotate", r"waypoints\[1\]: arm L would end 3\d\d mm.* because rotate only turns"),
+        ("home_in_rotate", r"waypoints\[1\]: arm L would end 3\d\d mm.* because rotate holds the"),
     ],
 )
 def test_a_waypoint_that_its_mode_cannot_reach_fails_with_the_cause(name, said):

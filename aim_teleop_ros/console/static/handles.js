@@ -91,12 +91,13 @@ export class Handles {
 
   /** What the handle does to the tool in this mode: the way for a unit of it, or null for nothing. */
   #effect({ axis, turns }) {
-    const { mode, tool: [, , , w, ...xyz] } = this.#arm;
-    if (mode !== "insert" && mode !== "rotate") return axis;
+    const { rules, tool: [, , , w, ...xyz] } = this.#arm;
+    const [along, across] = turns ? [rules.spins, rules.tilts] : [rules.along === 1, rules.across === 1];
+    if (along && across) return axis;
     const own = new THREE.Vector3(0, 0, 1).applyQuaternion(new THREE.Quaternion(...xyz, w).normalize());
     const share = own.dot(axis);
-    if (Math.abs(share) < 0.5 || (mode === "rotate" && !turns)) return null;
-    return own.multiplyScalar(Math.sign(share));
+    if (Math.abs(share) >= 0.5) return along ? own.multiplyScalar(Math.sign(share)) : null;
+    return across ? axis.clone().projectOnPlane(own).normalize() : null;
   }
 
   #fit() {

@@ -19,10 +19,15 @@ function showFigures(list, pairs) {
   });
 }
 
-function cardOf(arm, send) {
+function cardOf(arm, modes, send) {
   if (!byId(`arm-${arm.id}`)) {
     const card = byId("arm").content.firstElementChild.cloneNode(true);
     card.id = `arm-${arm.id}`;
+    for (const mode of modes) {
+      const button = card.querySelector(".segments").appendChild(document.createElement("button"));
+      button.dataset.mode = mode;
+      write(button, mode[0].toUpperCase() + mode.slice(1));
+    }
     card.onclick = (event) => send({ type: "select", arm: arm.id, mode: event.target.dataset.mode });
     byId("arms").append(card);
   }
@@ -31,7 +36,7 @@ function cardOf(arm, send) {
 
 function lockInWords(arm) {
   if (arm.fixture) return `Locked to ${arm.fixture}, ${arm.offset} off its axis`;
-  if (arm.mode !== "insert") return "";
+  if (!arm.rules.locks_to_fixture) return "";
   return arm.following ? "No axis is near: moving along the tool's own" : "Locks to a near axis when you move";
 }
 
@@ -101,7 +106,7 @@ export function showPanel(state, send) {
   for (const card of [...byId("arms").children]) {
     if (!state.arms.some((arm) => card.id === `arm-${arm.id}`)) card.remove(); // of an earlier robot
   }
-  for (const arm of state.arms) showArm(cardOf(arm, send), arm, state.angles);
+  for (const arm of state.arms) showArm(cardOf(arm, state.modes, send), arm, state.angles);
   if (state.link) showLink(state.link, state.locked);
   byId("twin").hidden = !state.twin;
   if (state.twin) showTwin(state.twin);

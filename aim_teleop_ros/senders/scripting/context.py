@@ -130,11 +130,8 @@ class ScriptContext:
             ScriptFailure: It has not got there within 5 s.
         """
         wanted = goal or (lambda: self.commanded(arm_id))
-        if not (
-            yield from self.until(
-                lambda: not self.shortfall(arm_id, wanted(), tolerance), 5.0, silent
-            )
-        ):
+        wait = self.until(lambda: not self.shortfall(arm_id, wanted(), tolerance), 5.0, silent)
+        if not (yield from wait):
             raise self.failure(arm_id, wanted(), tolerance)
 
     def packet(self, **fields: object) -> Message:

@@ -11,6 +11,7 @@ from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.formats import Format, Version
 from aim_teleop_ros.geometry import angles
+from aim_teleop_ros.link.modes import RULES, Input
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, named
 from aim_teleop_ros.senders.scripting.visiting import Degrees, Metres, Waypoint, visit
 
@@ -41,6 +42,10 @@ def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> S
     for index, each in enumerate(file.waypoints):
         if (each.xyz is not None) + (each.by is not None) + each.home > 1:
             raise TeleopError(f"{path}: waypoints[{index}] may have only one of xyz, by and home")
+        if RULES[each.mode].input is Input.JOINT_POSITIONS:
+            raise TeleopError(
+                f"{path}: waypoints[{index}].mode is {each.mode}, which takes no pose; use free"
+            )
 
     def script(context: ScriptContext) -> Steps:
         for index, each in enumerate(file.waypoints):

@@ -9,19 +9,15 @@ from aim_teleop_ros.formats import Format, Point
 from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion, vector
 from aim_teleop_ros.geometry.arrival import ARRIVED, Tolerance, shortfall
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.link.modes import CAPTURE_RADIUS, SIDEWAYS_SHARE, Mode
+from aim_teleop_ros.link.modes import CAPTURE_RADIUS, RULES, Input, Mode
 from aim_teleop_ros.link.session import ASK_PERIOD, Session
 from aim_teleop_ros.link.terms import Cause
-from aim_teleop_ros.senders.hand import LEASH
+from aim_teleop_ros.senders.hand import LEASH, along_and_across
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
 
 _COMMANDED = 0.002  # m from a waypoint, within which the command has got there
 _PATIENCE = 5.0  # s
 _PRECISE = 0.05  # m/s; a travel has no speed of its own, but `precision` holds it to this
-_MODES_LIMITS = {
-    Mode.INSERT: "insert moves only along the tool's z axis, and turns only about it",
-    Mode.ROTATE: "rotate only turns the tool about its z axis",
-}
 Metres = Annotated[float, Meta(ge=0.0001, le=1, description="metres, from 0.0001 to 1")]
 Degrees = Annotated[float, Meta(ge=0.1, le=180, description="degrees, from 0.1 to 180")]
 _Angle = Annotated[float, Meta(ge=-360, le=360, description="degrees, from -360 to 360")]
@@ -40,6 +36,15 @@ class Waypoint(Format, frozen=True):
     wait: Annotated[float, Meta(ge=0, le=3600, description="seconds, up to 3600")] = 0.0
     tolerance: Metres | None = None
     tolerance_deg: Degrees | None = None
+
+
+def _limits_in_words(mode: Mode) -> str:
+    rules = RULES[mode]
+    moves = f"moves only {'along' if rules.along else 'across'} the tool's z axis"
+    limits = [moves if rules.along or rules.across else "holds the tool point"]
+    limits *= min(rules.along, rules.across) < 1.0
+    turns = "turns only about the tool's z axis" if rules.spins else "holds the orientation"
+    return f"{mode} {' and '.join([*limits, turns])}"
 
 
 def home_of(session: Session, arm: str) -> Pose:
@@ -61,7 +66,7 @@ def visit(
     Raises:
         ScriptFailure: The tool did not reach the waypoint, or did not stay there.
     """
-    arm, asks_travel = waypoint.arm.upper(), waypoint.mode == Mode.TRAVEL
+    arm, asks_travel = waypoint.arm.upper(), RULES[waypoint.mode].input is Input.DESTINATION
     hand, mode = context.hands[arm], Mode.FREE if asks_travel else waypoint.mode
     if mode != hand.mode:
         hand.pose, hand.mode = context.commanded(arm), mode
@@ -70,7 +75,7 @@ def visit(
     tolerance = Tolerance.of(waypoint.tolerance) if waypoint.tolerance else ARRIVED
     if waypoint.tolerance_deg:
         tolerance = tolerance._replace(angle=math.radians(waypoint.tolerance_deg))
-    is_on_axis = mode == Mode.INSERT and (
+    is_on_axis = RULES[mode].locks_to_fixture and (
         bool(waypoint.by) or (yield from _is_locked(context, arm))
     )
     approach = _Approach(context, arm, goal, is_on_axis, bool(waypoint.rpy_deg or waypoint.home))
@@ -148,20 +153,21 @@ class _Approach:
 
     def _followed(self, pose: Pose) -> Pose:
         """Return the pose nearest to `pose` that the mode can take the tool to."""
-        tool, mode = self._context.commanded(self._arm), self._hand.mode
-        if mode == Mode.FREE:
-            return pose
-        along = vector.dot(vector.subtract(pose.p, tool.p), tool.z_axis) * (mode == Mode.INSERT)
-        turn = quaternion.multiply(quaternion.between(pose.z_axis, tool.z_axis), pose.wxyz)
-        return Pose(vector.add(tool.p, vector.scale(tool.z_axis, along)), turn)
+        tool, rules = self._context.commanded(self._arm), RULES[self._hand.mode]
+        by = vector.subtract(pose.p, tool.p)
+        by = along_and_across(by, tool.z_axis, rules.along == 1.0, rules.across == 1.0)
+        spun = quaternion.multiply(quaternion.between(pose.z_axis, tool.z_axis), pose.wxyz)
+        return Pose(
+            vector.add(tool.p, by), pose.wxyz if rules.tilts else spun if rules.spins else tool.wxyz
+        )
 
     def check_mode(self, tolerance: Tolerance) -> None:
         """Fail before anything moves, if the mode cannot take the tool to the goal."""
         wanted, reach = self.wanted(), tolerance.distance
-        if self._hand.mode == Mode.INSERT:  # It follows a share of any sideways motion.
-            reach /= 1.0 - SIDEWAYS_SHARE
+        if (share := RULES[self._hand.mode].across) < 1.0:  # It follows a share of sideways motion.
+            reach /= 1.0 - share
         if short := shortfall(self._followed(wanted), wanted, tolerance._replace(distance=reach)):
-            limit = _MODES_LIMITS[self._hand.mode]
+            limit = _limits_in_words(self._hand.mode)
             raise ScriptFailure(
                 f"arm {self._arm} would end {short} from it, because {limit}; use mode: free"
             )
@@ -171,7 +177,7 @@ class _Approach:
 
     def move(self, speed: float) -> Steps:
         """Lead the hand to the goal, and fail as soon as a limit holds the tool far behind it."""
-        turning = 0.8 if self._hand.mode == Mode.FREE else 0.3
+        turning = 0.8 if RULES[self._hand.mode].tilts else 0.3
         for fields in self._context.move_at(self._arm, self._goal, speed, turning):
             limits = {*self._context.session.arm(self._arm).clamped} - {Cause.LATE_STATE}
             if limits and self._command_gap(self._hand.pose) > 2 * LEASH.linear:
@@ -181,11 +187,8 @@ class _Approach:
     def confirm(self, command_within: float, tolerance: Tolerance) -> Steps:
         """Wait for the command, and then the measured tool, to reach the goal."""
         context, arm = self._context, self._arm
-        if not (
-            yield from context.until(
-                lambda: self._command_gap(self._goal) < command_within, _PATIENCE
-            )
-        ):
+        wait = context.until(lambda: self._command_gap(self._goal) < command_within, _PATIENCE)
+        if not (yield from wait):
             raise context.failure(arm, self.wanted(), tolerance._replace(distance=0.0))
         yield from context.hold(0.4)  # for the filter's last millimetre, and the arm behind it
         yield from context.confirm(arm, tolerance, self.wanted)

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.angles import Convention
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.connection import Connection
 from aim_teleop_ros.senders.pacing import cycles
@@ -53,10 +53,8 @@ class TerminalApp:
         self._connection, self._sender, self._device = connection, sender, device
         self._convention, self._rate = convention, rate
         self._terminal = Terminal() if has_keys else None
-        self._keys, self._scene = (
-            TerminalKeys(sender, connection, convention),
-            SceneWatch(connection),
-        )
+        self._keys = TerminalKeys(sender, connection, convention)
+        self._scene = SceneWatch(connection)
         self._halt, self._halted_at = "", 0.0
         title = f"aim-teleop {device.name if device else 'keyboard'}, known as {connection.id}"
         self._panel = Panel(
@@ -100,7 +98,7 @@ class TerminalApp:
             if self._signal:
                 return
             sender.cycle(now, self)
-            inserting = any(hand.mode == Mode.INSERT for hand in sender.view.hands.values())
+            inserting = any(RULES[h.mode].locks_to_fixture for h in sender.view.hands.values())
             self._scene.update(now, inserting)
             if now - pictured >= _PICTURE_PERIOD:
                 pictured, self._panel.picture = now, self._picture(now)

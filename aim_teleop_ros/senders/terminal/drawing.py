@@ -12,7 +12,7 @@ from rich.text import Text
 
 from aim_teleop_ros.errors import printable
 from aim_teleop_ros.link.answers import Lock
-from aim_teleop_ros.link.modes import Mode
+from aim_teleop_ros.link.modes import RULES, Mode
 from aim_teleop_ros.senders.readout import ArmReadout, Readout
 from aim_teleop_ros.senders.terminal.scene_watch import Checklist
 
@@ -100,7 +100,7 @@ def _locks(picture: Picture, with_offset: bool) -> Iterator[str]:
         if lock := picture.locks.get(arm.id):
             offset = f", {1e3 * lock.offset:.1f} mm from its axis" if with_offset else ""
             yield f"{arm.name}: locked to {lock.fixture}{offset}"
-        elif arm.mode == Mode.INSERT:
+        elif RULES[arm.mode].locks_to_fixture:
             yield f"{arm.name}: no fixture within 2 cm, so it slides along its own axis"
 
 

@@ -23,7 +23,7 @@ class Cue(NamedTuple):
 
 
 def cues(bag: Bag) -> Iterator[Cue]:
-    """Stops are read from the status, which shows them whoever made them, and however."""
+    """Yield the cues of `bag` in order. Stops are read from the status, which shows a stop of any origin."""
     first, _, _ = next(stream(bag, topics.TARGETS, TARGETS_TOPIC))
     namespace = first.topic.removesuffix(TARGETS_TOPIC)
     unknown, state = _first_unknown_reset(bag, namespace), ""
@@ -54,7 +54,7 @@ def _reset_in(channel: Channel, data: bytes, namespace: str) -> Any:
 
 
 def _first_unknown_reset(bag: Bag, namespace: str) -> float:
-    """When the scene was reset with no seed on record, as by Isaac Sim; infinite if it never was."""
+    """Return when the scene was first reset with no seed on record, as by Isaac Sim, or infinity."""
     pauses: list[int] = []
     explained_until, last = -1, None
     leap = math.inf
@@ -78,7 +78,7 @@ def _has_leapt(before: Any, after: Any) -> bool:
 
 
 def _first_shift(bag: Bag, pauses: list[int]) -> float:
-    """The first of `pauses` across which a frame that was at rest in the world has moved."""
+    """Return the first of `pauses` across which a frame that was at rest in the world has moved."""
     seen: dict[str, tuple[int, Any, bool]] = {}  # when, where, and whether at rest
     for channel, time, data in bag.messages():
         message = (

@@ -45,5 +45,5 @@ class Shot(NamedTuple):
     heard: float  # s, monotonic
 
     def picture(self) -> np.ndarray | None:
-        """None once it is too old to act on."""
+        """Return the decoded picture, or None once it is too old to act on."""
         return decode(self.data) if time.monotonic() - self.heard < _FRESH else None

@@ -12,7 +12,7 @@ _STORAGE = re.compile(r"(.*?)(?:_(\d+))?\.(?:mcap|db3)(?:\.zstd)?")
 
 
 def storage_files(folder: Path) -> list[Path]:
-    """The MCAP and sqlite3 files in `folder`, with NAME_2 before NAME_10."""
+    """Return the MCAP and sqlite3 files in `folder`, with NAME_2 before NAME_10."""
     try:
         matches = [found for name in os.listdir(folder) if (found := _STORAGE.fullmatch(name))]
     except OSError:
@@ -24,7 +24,7 @@ def storage_files(folder: Path) -> list[Path]:
 
 
 def is_bag(path: Path) -> bool:
-    """Whether `path` is one storage file, or the folder of one recording."""
+    """Return whether `path` is one storage file, or the folder of one recording."""
     if not path.is_dir():
         return _STORAGE.fullmatch(path.name) is not None
     names = {_STORAGE.sub(r"\1", file.name) for file in storage_files(path)}
@@ -36,7 +36,7 @@ def is_ros1_bag(path: Path) -> bool:
 
 
 def check_new(folder: str | Path) -> Path:
-    """`folder` as an absolute path, if a bag can be made there without touching anything."""
+    """Return `folder` as an absolute path. Raises `TeleopError` unless a new bag can be made there."""
     path = Path(os.path.abspath(os.path.expanduser(folder)))
     try:
         if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):

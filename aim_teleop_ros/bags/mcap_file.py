@@ -31,7 +31,10 @@ _FAULTS = (struct.error, ValueError, RuntimeError, McapError, zstandard.ZstdErro
 
 
 def read_mcap(path: Path) -> Records:
-    """Raises `Damage` after the last message that could be read, if any could not."""
+    """Yield the messages in the file at `path`.
+
+    Raises `Damage` after the last readable one, if any is lost.
+    """
     schemas: dict[int, records.Schema] = {}
     channels: dict[int, Channel] = {}
     with open(path, "rb") as file:

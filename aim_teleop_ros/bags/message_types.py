@@ -21,9 +21,9 @@ def known_types() -> Typestore:
 
 @cache
 def types_for(name: str, encoding: str, definition: str) -> Typestore | None:
-    """A store that can decode the type `name`, if the bag's definition or a known one will do.
+    """Return a store that decodes the type `name`, from the bag's `definition` or else a known one.
 
-    Each definition has a store of its own, since two in one bag may disagree on a type they share.
+    Each definition has a store of its own, since two in one bag may disagree on a type that they share.
     """
     try:
         if encoding == "ros2msg":

@@ -57,7 +57,7 @@ class Comparison:
 def replay_offline(
     bag: Bag, overrides: Mapping[str, Any], progress: Callable[[float], object] = lambda share: None
 ) -> Comparison:
-    """`overrides` take the place of the recorded parameters of those names, throughout."""
+    """Recompute the ticks of `bag`, with `overrides` in place of recorded parameters, and compare them."""
     run: _Run | None = None
     lags, reader, skipped = ReplayedLags(), TickReader(bag), 0
     for channel, time, data in stream(
@@ -99,7 +99,7 @@ class _Rms:
 
 
 class _Smoothness(_Rms):
-    """Of the joints' acceleration."""
+    """The root mean square of the joints' acceleration."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""When each recorded message is due again."""
+"""Paces a replay, so that each recorded message is sent again at the right time."""
 
 from aim_teleop_ros.errors import TeleopError
 
@@ -7,7 +7,7 @@ _LATE = 0.05  # s
 
 
 def parse_rate(text: str, name: str) -> float:
-    """`name` is how the user gave it, such as "rate:="."""
+    """Return `text` as a replay rate. Raises `TeleopError`, quoting the option `name`, if it is not valid."""
     try:
         if SLOWEST <= (rate := float(text)) <= FASTEST:
             return rate
@@ -19,7 +19,7 @@ def parse_rate(text: str, name: str) -> float:
 
 
 class Pacer:
-    """After a stall the rest comes later: nothing is dropped, and nothing comes in a burst."""
+    """Times a replay. After a stall the rest comes later, so nothing is dropped or sent in a burst."""
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
@@ -27,7 +27,7 @@ class Pacer:
         self._due = 0.0
 
     def wait(self, recorded: int, now: float) -> float:
-        """Seconds from `now` until the next message, which was recorded at `recorded` ns."""
+        """Return the seconds from `now` until the message that was recorded at `recorded` ns is due."""
         if self._recorded is None:
             self._due = now
         else:

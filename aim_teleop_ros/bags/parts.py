@@ -13,7 +13,7 @@ _DEEPEST = 8  # frames between a part and the world
 
 
 class PartsOnTf:
-    """`prefix` is the namespace's, before each frame. Messages about other frames cost little."""
+    """Tracks the parts called `names`, whose frames begin with `prefix`. Other tf messages cost little."""
 
     def __init__(self, names: Sequence[str], prefix: str = "") -> None:
         self._names, self._world = {prefix + name: name for name in names}, prefix + WORLD
@@ -21,7 +21,7 @@ class PartsOnTf:
         self._parents: dict[str, tuple[str, Pose]] = {}
 
     def hear(self, data: bytes, is_static: bool = False) -> float | None:
-        """The message's stamp, if it moves a part."""
+        """Read the tf message in `data`, and return its stamp if it moves a part."""
         # Until each part is heard, any frame may turn out to be its parent.
         keeps_all = is_static or not self._parents.keys() >= self._names.keys()
         if not (keeps_all or any(each in data for each in self._wanted.values())):
@@ -38,7 +38,7 @@ class PartsOnTf:
         return stamp
 
     def poses(self) -> SceneState:
-        """Of those that are known."""
+        """Return the world pose of each part that is known so far."""
         found = {}
         for frame, name in self._names.items():
             pose = Pose()

@@ -19,7 +19,7 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR begins with a zero byte, so the two can
 
 
 class Bag:
-    """The folder of a recording, or one .mcap or .db3 file. `notes` say what is amiss with it."""
+    """Opens a recording's folder, or one .mcap or .db3 file. Its `notes` list any damage that is found."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = path = Path(os.path.expanduser(path))
@@ -61,7 +61,7 @@ class Bag:
     def messages(
         self, progress: Callable[[float], object] = lambda share: None
     ) -> Generator[tuple[Channel, int, bytes], None, None]:
-        """Each message as it was written: its channel, its time of arrival in ns, and its bytes.
+        """Yield each message's channel, its time of arrival in ns, and its bytes, in the order of writing.
 
         Raises `TeleopError` if damage leaves nothing to read.
         """

@@ -17,7 +17,7 @@ TUNING = "tuning"  # the key in an episode's metadata, since an episode has no t
 
 
 def is_tuning(name: str) -> bool:
-    """Whether that parameter shapes the motion, rather than naming a file, a port or the robot."""
+    """Return whether the parameter `name` shapes the motion, unlike a file, a port or the robot."""
     return name == "timeout" or any(each.live for each in declarations() if each.name == name)
 
 
@@ -32,9 +32,9 @@ def stream(
     others: Callable[[Channel, int, bytes], object] = lambda channel, time, data: None,
     **options: Any,
 ) -> Iterator[tuple[Channel, int, bytes]]:
-    """The messages of the first topic of type `kind` whose name has that `ending`.
+    """Yield the messages of the first topic of type `kind` whose name has that `ending`.
 
-    `others` is handed each message of any other kind or ending, as it is passed.
+    `others` is called with each message of any other type or ending.
     """
     chosen = ""
     with closing(bag.messages(**options)) as messages:
@@ -89,9 +89,9 @@ def check_has_targets(bag: Bag) -> None:
 
 
 def motion_parameters(bag: Bag) -> dict[str, Any]:
-    """The robot, scene, fixtures and tuning in force when the first packet came, if the bag has ticks.
+    """Return the robot, scene, fixtures and tuning at the bag's first packet, if the bag has ticks.
 
-    Addresses, ports and keys are left out: a bag must not decide who can reach the robot.
+    Addresses, ports and keys are left out, because a bag must not decide who can reach the robot.
     """
     text = ""
     for channel, _, data in bag.messages():
@@ -109,7 +109,7 @@ def motion_parameters(bag: Bag) -> dict[str, Any]:
 
 
 def final_status(bag: Bag) -> Any:
-    """The last TeleopStatus, or None."""
+    """Return the last TeleopStatus in `bag`, or None."""
     last = None
     for last in stream(bag, topics.STATUS, "/teleop/status"):  # noqa: B007
         pass

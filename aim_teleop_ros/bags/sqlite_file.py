@@ -13,7 +13,10 @@ _GUESSED_ROW_BYTES = 500  # for the progress of a file whose last row is lost
 
 
 def read_sqlite(path: Path) -> Records:
-    """Raises `Damage` after the last message that could be read, if any could not."""
+    """Yield the messages in the file at `path`.
+
+    Raises `Damage` after the last readable one, if any is lost.
+    """
     with ExitStack() as stack:
         uri = _uri(path, stack)
         try:
@@ -35,7 +38,7 @@ def read_sqlite(path: Path) -> Records:
 
 
 def _uri(path: Path, stack: ExitStack) -> str:
-    """Of the file itself if it is in order; otherwise of a copy, which `stack` removes."""
+    """Return a URI for the file at `path`, or for a repaired copy of it that `stack` removes."""
     with open(path, "rb") as file:
         page = int.from_bytes(file.read(18)[16:], "big")
     size, journal = path.stat().st_size, Path(f"{path}-wal")

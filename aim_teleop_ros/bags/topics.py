@@ -59,7 +59,7 @@ def compressed(camera: str) -> str:
 
 
 def camera_of(topic: str) -> str:
-    """Whose pictures are on that topic; empty for any other."""
+    """Return the name of the camera whose pictures are on `topic`, or an empty string."""
     found = re.fullmatch(compressed(r"(\w+)").join((".*/", "")), topic)
     return found[1] if found else ""
 
@@ -77,6 +77,9 @@ def of_cameras(names: Iterable[str]) -> list[Topic]:
 
 
 def of_episodes(cameras: Iterable[str]) -> list[Topic]:
-    """Ticks are left out: they can be recomputed only from the start of a run."""
+    """Return the topics of an episode.
+
+    Ticks are left out, as they can be replayed only from a run's start.
+    """
     teleop = [each for each in TELEOP if "tick" not in each.name and "filtered" not in each.name]
     return [*ROBOT, *FRAMES, *teleop, Topic("teleop/reference", REFERENCE), *of_cameras(cameras)]

@@ -34,7 +34,10 @@ _FOR_EVER = {"sec": 9223372036, "nsec": 854775807}
 
 
 class _Pending(io.BytesIO):
-    """What has yet to reach the file. It tells its place in the whole file, for the index."""
+    """Buffers the bytes that have yet to be written.
+
+    `tell` counts from the start of the file, for the index.
+    """
 
     written = 0
 
@@ -43,9 +46,9 @@ class _Pending(io.BytesIO):
 
 
 class BagWriter:
-    """Makes `folder`, which must be new or empty. `details` are kept as its custom data.
+    """Writes a bag in `folder`, which must be new or empty, with `details` as its custom data.
 
-    Its file has that `name`, or the folder's.
+    The storage file is called `name`, or is named after the folder.
     """
 
     def __init__(
@@ -160,7 +163,7 @@ class BagWriter:
         os.close(file)
 
     def _metadata(self) -> dict[str, Any]:
-        """In version 9 of rosbag2's format, which is Jazzy's."""
+        """Return the bag's metadata in version 9 of rosbag2's format, which is Jazzy's."""
 
         def extent() -> dict[str, Any]:
             return {

@@ -1,3 +1,5 @@
-"""From targets to joint commands. `converter` runs a tick, in which `supervisor` says whether the
-arms may move, targeting/ where their tools are to be, ik/ where the joints go, and `limiter` how fast.
+"""Turns targets into joint commands. `converter` runs one tick.
+
+In a tick, safety/ decides whether the arms may move, targeting/ where their tools should be, ik/ how the
+joints move, and drives/ what the drives are sent.
 """

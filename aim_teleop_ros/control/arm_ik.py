@@ -1,4 +1,4 @@
-"""The last stage: tool targets to joint commands, as far as the supervisor allows."""
+"""The last stage of control, which turns tool targets into joint commands when the supervisor allows."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -32,7 +32,11 @@ RESET_PATIENCE = 2.0  # s for which a reset waits for the arms to settle
 
 
 class ArmIk:
-    """Each tick is `prepare`, then `step`. In between it is the pose filter's `Feedback`."""
+    """Runs the supervisor, IK, the contact guard and drive compensation.
+
+    Call `prepare` and then `step` in each tick. Between the two, the pose filter reads it as its
+    `Feedback`.
+    """
 
     def __init__(self, robot: Robot, solver: Solver, surroundings: Surroundings) -> None:
         self._robot = robot
@@ -59,7 +63,7 @@ class ArmIk:
         self.seeded = False
         self.reset_count = 0
         self._spare = Kinematics(robot)  # for joints other than those commanded
-        self._by_topic = self._leashed = self._was_silent = False
+        self._by_topic = self._is_limited = self._was_silent = False
         self._now = self._since_measured = 0.0
         self._time_scale = 1.0
         self._reset_since: float | None = None
@@ -68,7 +72,7 @@ class ArmIk:
         self._goals = GoalStage(self.limiter, self.travel)
 
     def configure(self, parameters: Parameters) -> None:
-        """Take up what `parameters` say of the drives. Raises `TeleopError` if that does not fit."""
+        """Apply the drive settings in `parameters`. Raises `TeleopError` if they do not fit the robot."""
         self._parameters, model = parameters, drive_model(parameters, self._robot)
         if model != (self._known and self._known.model):
             self._known = model and KnownDrives(self._robot, self.limiter, self.drives, model)
@@ -82,7 +86,7 @@ class ArmIk:
             drive.limit_following_error(parameters.max_following_error)
 
     def _commanded(self) -> dict[str, float]:
-        """Where the last command takes the robot."""
+        """Return the joint positions at which the last command would bring the robot to rest."""
         if not self.seeded:
             return {}
         known = self._known
@@ -96,11 +100,11 @@ class ArmIk:
 
     @property
     def _is_frozen(self) -> bool:
-        """From a stop or a conflict until a person engages, nothing is learnt or corrected."""
+        """Whether drive corrections are frozen, as from a stop or a conflict until the next engage."""
         return self.supervisor.interruptions.needs_deliberate_engage
 
     def prepare(self, tick: TickInput, dt: float) -> None:
-        """Take in the robot's state, and act on a reset."""
+        """Read the robot's state from `tick`, which is `dt` seconds after the last, and act on any reset."""
         if tick.sent_instead:
             for drive in self.drives.values():
                 drive.take_over_gripper(tick.sent_instead)
@@ -117,25 +121,25 @@ class ArmIk:
         if trust.doubt:
             self.limiter.halt()  # Braking would be a command, to a robot that may be elsewhere.
             if self._known:
-                self._known.give_up_lead()
+                self._known.drop_feed_forward()
 
-        # A caller that has just read the robot is in step with it, and needs no leash.
-        leashed = self._by_topic or not has_news
+        # A caller that has just read the robot is in step with it, so no following-error limit applies.
+        is_limited = self._by_topic or not has_news
         if has_news:
             self._feed.pose_body(self.solver.kinematics)
         if trust.trusted and (has_news or self._by_topic):
-            self._follow_state(has_news, leashed)
-        if self.seeded and (leashed != self._leashed or (leashed and has_news)):
-            self._leashed = leashed
+            self._follow_state(has_news, is_limited)
+        if self.seeded and (is_limited != self._is_limited or (is_limited and has_news)):
+            self._is_limited = is_limited
             for drive in self.drives.values():
-                drive.leash(leashed)
+                drive.bound_command(is_limited)
         if has_news:
             self._since_measured = 0.0
             self._guard.hear_joints()
         if tick.targets and tick.targets.reset_count != self.reset_count and trust.trusted:
             self._reset(tick.targets.reset_count)
 
-    def _follow_state(self, has_news: bool, leashed: bool) -> None:
+    def _follow_state(self, has_news: bool, is_limited: bool) -> None:
         moved = self._trust.take_moved(self._now) if self._trust.moved else set()
         dt = min(self._since_measured, 2 * MAX_DT)
         for arm_id, drive in self.drives.items():
@@ -144,7 +148,7 @@ class ArmIk:
                 drive.seed()
                 self._restart(arm_id)
             elif has_news:
-                drive.watch(self._now, dt, leashed, self._time_scale)
+                drive.watch(self._now, dt, is_limited, self._time_scale)
             if arm.gripper and arm.gripper.joints[0] in moved:
                 drive.seed_gripper()
         if has_news:
@@ -159,7 +163,10 @@ class ArmIk:
             self._known.restart(arm_id)
 
     def _reset(self, count: int) -> None:
-        """The arms brake meanwhile. A state that comes by a topic may lag, so it must settle first."""
+        """Carry out reset number `count`.
+
+        Joint states from a topic may lag, so the arms must settle first.
+        """
         since = self._reset_since = self._reset_since or self._now
         apart = [arm for arm, drive in self.drives.items() if drive.has_gap()]
         ready = [arm for arm in apart if self.drives[arm].has_settled or not self._by_topic]
@@ -194,7 +201,7 @@ class ArmIk:
     def step(
         self, tick: TickInput, tools: Sequence[ArmTarget], parameters: Parameters, dt: float
     ) -> list[float] | None:
-        """Positions for `robot.commanded_joints`, or None while there is nothing safe to send."""
+        """Return the next positions of `robot.commanded_joints`, or None if none are safe to send."""
         if parameters is not self._parameters:
             self.configure(parameters)
         known = self._known
@@ -229,14 +236,14 @@ class ArmIk:
         return sent
 
     def _restrain(self, goals: Goals, dt: float) -> None:
-        """While the joint states are late or in doubt, the load is not known and the arms brake."""
+        """Run the contact guard, unless late or doubtful joint states leave the load unknown."""
         if self.supervisor.overdue <= 0.0 and self._trust.trusted:
             self._guard.step(goals.keys() - self.solver.failed, self._gentle, min(dt, MAX_DT))
         else:
             self._guard.pause()
 
     def reference(self) -> Reference | None:
-        """After the last step; None if that had nothing to send."""
+        """Return the reference after the last step, or None if that step had nothing to send."""
         if self._samples.sent is None:
             return None
         positions, targets = (
@@ -252,12 +259,14 @@ class ArmIk:
 
     @property
     def _is_at_rest(self) -> bool:
-        return self.limiter.at_rest and not (self._known and self._known.compensation.leads)
+        return self.limiter.at_rest and not (
+            self._known and self._known.compensation.has_feed_forward
+        )
 
     def _joint_goals(
         self, wanted: Mapping[str, float], parameters: Parameters, dt: float
     ) -> dict[str, JointGoal]:
-        """For each arm that is free to take one. Its gripper is moved here, as for a pose."""
+        """Return a goal from `wanted` for each arm that follows no sender, and move that arm's gripper."""
         goals, limits = {}, speed_limits(Mode.FREE, False, parameters)
         for arm_id, arm in self._robot.arms.items():
             if arm_id in self.following or not self.may_follow(arm_id):

@@ -1,4 +1,4 @@
-"""Targets in, joint commands out: the pose filter and IK, run as the nodes run them."""
+"""The pose filter and IK as one object, which turns targets into joint commands as the nodes do."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -100,7 +100,7 @@ class Converter:
 
     @classmethod
     def from_setup(cls, setup: Setup, lookup: FrameLookup) -> "Converter":
-        """The one whose `setup` that is."""
+        """Return a converter that is built from `setup` alone, and finds other frames with `lookup`."""
         return cls(
             setup.parameters,
             robot=setup.robot,
@@ -185,15 +185,15 @@ class Converter:
 
     @property
     def measured(self) -> Mapping[str, float]:
-        """The robot's joints, as they were last taken to be."""
+        """The latest joint positions that were accepted as the robot's."""
         return self.ik.supervisor.feed.positions
 
     def is_state_overdue(self, now: float) -> bool:
-        """Whether the robot's next joint states should have been given to a tick by `now`."""
+        """Return whether the robot's next joint states should have reached a tick by `now`."""
         return self.ik.supervisor.feed.overdue(now) > 0.0
 
     def tools_at(self, positions: Sequence[float]) -> dict[str, Pose]:
-        """Where a command would put each tool in the world, with the body as it was measured."""
+        """Return each tool's world pose for the command `positions`, with the other joints as measured."""
         commanded = dict(zip(self.robot.commanded_joints, positions, strict=True))
         return self.ik.tools_at({**self.measured, **commanded})
 
@@ -209,7 +209,7 @@ class Converter:
         )
 
     def _look_up_once(self, name: str) -> Attachment | None:
-        """A tick sees one pose for each frame, which is the one that is recorded with it."""
+        """Look up the frame `name` once in a tick, so that the tick uses the pose that is recorded."""
         if name not in self._looked_up and self._lookup and (found := self._lookup(name)):
             self._looked_up[name] = found
         return self._looked_up.get(name)

@@ -21,7 +21,7 @@ _measure = direct(measure)
 
 
 def fill_solid(solid: Array, shape: Shape, facings: Array = None) -> None:
-    """A hull is bounded by its own largest faces, or else by planes with the normals `facings`."""
+    """Fill the record `solid` from `shape`. A hull is bounded by its largest faces, or by `facings`."""
     solid["pose"] = shape.link_from_shape.p + shape.link_from_shape.wxyz
     spare = 0.01 * shape.size[0] if shape.kind in ("cylinder", "sphere") else 0.0
     solid["low"], solid["high"] = np.add(convex.bounds([shape]), [[-spare], [spare]])

@@ -100,7 +100,7 @@ def _from_box(point: Vector, half: Vector) -> tuple[float, Vector]:
 
 @jit_helper
 def _from_solid(point: Vector, solid: Array) -> tuple[float, Vector]:
-    """Signed distance and its gradient. Beside a hull's edges, it is less than the true distance."""
+    """Return the signed distance to `solid` and its gradient. Beside a hull's edges it is a lower bound."""
     turn = orientation(solid.pose)
     local = rotate(inverse(turn), subtract(point, position(solid.pose)))
     if solid.kind == BOX:
@@ -146,7 +146,7 @@ def axis_of(ends: Array, i: int) -> tuple[Vector, Vector]:
 
 @jit_helper
 def from_axis(start: Vector, end: Vector, where: int, solid: Array) -> tuple[float, Vector, Vector]:
-    """The distance from a capsule's axis or one of its ends, the normal, and the nearest point."""
+    """Return the distance from a capsule's axis or end to `solid`, the normal, and the nearest point."""
     point = start if where == AT_START else end
     if where == WHOLE:
         point = _nearest_to_solid(start, end, solid)
@@ -156,7 +156,7 @@ def from_axis(start: Vector, end: Vector, where: int, solid: Array) -> tuple[flo
 
 @jit_helper
 def bounds_gap(a: Vector, b: Vector, solid: Array) -> float:
-    """Between the box with the corners `a` and `b`, and the solid's bounds: never too much."""
+    """Return a lower bound on the distance from the box with corners `a` and `b` to `solid`."""
     gap = 0.0
     for i in range(3):
         gap = max(gap, max(solid.low[i] - max(a[i], b[i]), min(a[i], b[i]) - solid.high[i]))
@@ -167,7 +167,7 @@ def bounds_gap(a: Vector, b: Vector, solid: Array) -> float:
 def separation(
     pair: Array, capsules: Array, solids: Array, first_ends: Array, second_ends: Array
 ) -> tuple[float, Vector, Vector, Vector]:
-    """Distance, normal and the nearest points on both axes. Each side has its own placed ends."""
+    """Return the pair's distance, its normal and its nearest points. Each side has its own placed ends."""
     i, j = pair.first, pair.second
     start, end = axis_of(first_ends, i)
     if j < 0:
@@ -212,7 +212,7 @@ def _furthest(pairs: Array, first: int) -> int:
 
 @jit_helper
 def _pick_obstacles(pairs: Array, capsules: Array, solids: Array, ends: Array) -> None:
-    """Make the last `OBSTACLE_PAIRS` those of a capsule and an obstacle that are nearest."""
+    """Fill the last `OBSTACLE_PAIRS` pairs with the nearest pairs of a capsule and an obstacle."""
     first = slot = len(pairs) - OBSTACLE_PAIRS
     for k in range(first, len(pairs)):
         pairs[k].first_arm, pairs[k].distance = -1, NEAR

@@ -50,7 +50,7 @@ class Kinematics:
         self.set(robot.home)
 
     def _reach(self, robot: Robot, joint: Joint) -> float:
-        """An upper bound on the metres from `joint` to any tool or capsule that it moves."""
+        """Return an upper bound on the metres from `joint` to any tool or capsule that it moves."""
         points = [(arm.tool, 0.0) for arm in robot.arms.values()]
         for capsule in robot.profile.capsules:
             points.append((capsule.link, max(vector.norm(capsule.start), vector.norm(capsule.end))))
@@ -68,7 +68,7 @@ class Kinematics:
         return reach
 
     def mount(self, link: str) -> tuple[int, Pose]:
-        """The body that `link` is fixed to, and `body_from_link`."""
+        """Return the index of the body that `link` is fixed to, and `body_from_link`."""
         if link not in self._mounts:
             joint, offset = self._urdf.mount_of(link)
             self._mounts[link] = (self.index[joint.name] if joint else 0, offset)
@@ -84,7 +84,7 @@ class Kinematics:
         forward(self.bodies, self.q, 1, self.poses)
 
     def pose(self, link: str) -> Pose:
-        """`world_from_link`."""
+        """Return `world_from_link`."""
         body, offset = self.mount(link)
         row = tuple(self.poses[body].tolist())
         return Pose(row[:3], row[3:]) @ offset

@@ -76,7 +76,7 @@ def forward(bodies: Array, q: Array, first: int, poses: Array) -> None:
 
 @jit_helper
 def joint_twist(body: Array, pose: Array, point: Vector) -> tuple[Vector, Vector]:
-    """One column of a Jacobian: how `point` moves and turns, in the world, per unit of the joint."""
+    """Return one column of a Jacobian: how `point` moves and turns in the world, per unit of the joint."""
     axis = rotate(orientation(pose), position(body.axis))
     if body.slides:
         return axis, (0.0, 0.0, 0.0)

@@ -57,7 +57,7 @@ class Robot:
 
     @cached_property
     def needed_joints(self) -> tuple[str, ...]:
-        """Those that must be measured before control can start."""
+        """The joints that must be measured before control can start."""
         return self.commanded_joints + self.support_joints
 
     @cached_property
@@ -72,7 +72,7 @@ class Robot:
         return {joint.name: joint.position(home) for joint in joints}
 
     def home_pose(self, arm_id: str) -> Pose:
-        """`world_from_tool` at home."""
+        """Return the arm's `world_from_tool` at home."""
         return self.urdf.pose_of(self.arms[arm_id].tool, self.home)
 
     def stroke(self, arm_id: str) -> Stroke | None:
@@ -85,12 +85,12 @@ class Robot:
         return Stroke(shut, *ends, widest)
 
     def arm_moving(self, link: str) -> str | None:
-        """The id of the arm whose joints move `link`, if any does."""
+        """Return the id of the arm whose joints move `link`, if there is one."""
         names = {joint.name for joint in self.urdf.chains[link]}
         return next((key for key, arm in self.arms.items() if arm.joints[0] in names), None)
 
     def colliders(self, link: str) -> tuple[Shape, ...]:
-        """The convex shapes with which `link` touches things in a simulator."""
+        """Return the convex shapes with which `link` touches things in a simulator."""
         solid = meshes.usable(self.urdf.links[link].collisions) or self.shapes(link)
         wrists = {arm.joints[-1] for arm in self.arms.values()}
         is_hand = any(joint.name in wrists for joint in self.urdf.chains[link])
@@ -98,7 +98,7 @@ class Robot:
         return tuple(piece for shape in solid for piece in meshes.convex_pieces(shape, level))
 
     def shapes(self, link: str) -> tuple[Shape, ...]:
-        """What to draw for `link`: the best that it has of visuals, collision shapes and capsules."""
+        """Return the shapes to draw for `link`: its visuals, or else its collision meshes or its capsules."""
         own = self.urdf.links[link]
         if visuals := meshes.usable(own.visuals):
             return visuals
@@ -109,7 +109,7 @@ class Robot:
         return tuple(shape for each in capsules for shape in _capsule_shapes(each)) or collisions
 
     def mesh_warnings(self) -> list[str]:
-        """A line for each mesh that is left out, with the cause and the cure."""
+        """Return a line for each mesh that is left out, with the cause and the fix."""
         return meshes.warnings(self.urdf.shapes)
 
 

@@ -25,7 +25,7 @@ _Pixels = Annotated[int, Meta(ge=16, le=1920, multiple_of=2, description="even p
 
 
 class Camera(Placement, frozen=True, kw_only=True):
-    """It looks along its x, and its z is up in the picture."""
+    """A camera, which looks along its x axis with its z axis up in the picture."""
 
     name: Annotated[
         str, Meta(pattern=r"^[A-Za-z](_?[A-Za-z0-9]){0,31}\Z", description="letters, digits and _")
@@ -58,7 +58,7 @@ class Arm(Format, frozen=True):
 
 
 class Coupling(Format, frozen=True):
-    """As a URDF's <mimic>."""
+    """Makes a joint follow another, as a URDF's <mimic> does."""
 
     joint: Annotated[str, Meta(description="the name of the joint that it follows")]
     multiplier: float = 1.0

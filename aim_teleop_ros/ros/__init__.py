@@ -1,1 +1,1 @@
-"""All that imports ROS: thin nodes, what they have in common, and the launch files' logic."""
+"""Everything that imports ROS: the nodes, the parts that they are built from, and the launch logic."""

@@ -116,7 +116,7 @@ def _fill_context(message: msg.Tick, context: TickContext) -> None:
 
 
 def tick_message(tick: TickInput, output: TickOutput, restarted: bool, stamp: Time) -> msg.Tick:
-    """`restarted` is whether the tick found the robot to have been reset. Frames' names are bare."""
+    """Return the msg/Tick of `tick`. `restarted` says whether it found that the robot had been reset."""
     message = msg.Tick(
         time=tick.time,
         time_scale=tick.time_scale,

@@ -30,7 +30,7 @@ _ROBOT_TIME = {"mujoco": 30.0, "none": 30.0, "isaac": 600.0}  # s more for the r
 
 
 def _port(kind: int, preferred: int) -> str:
-    """`preferred` if it is free, or else any free port."""
+    """Return the port `preferred` if it is free, and otherwise any free port."""
     with socket.socket(socket.AF_INET, kind) as probe:
         # As the console does, or a page of the last run would make its port seem taken.
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)

@@ -1,4 +1,4 @@
-"""The life of a node's process: a quiet start, a quick end, and no orphan."""
+"""Starts and ends a node's process, so that it ends quickly and never outlives its launch."""
 
 import contextlib
 import ctypes
@@ -37,7 +37,7 @@ def leave(code: int) -> NoReturn:
 
 
 def _free_shared_memory() -> None:
-    """Fast DDS does this only if it is unwound. A segment is ours if we hold its exclusive lock."""
+    """Remove Fast DDS's shared memory, which it frees only on a normal exit. We hold our segments' locks."""
     for descriptor in Path("/proc/self/fd").glob("*"):
         with contextlib.suppress(OSError):
             if lock := re.fullmatch(r"/dev/shm/(fastrtps_\w+)_el", os.readlink(descriptor)):
@@ -59,7 +59,7 @@ def _on_signal(*_: object) -> None:
 
 
 def note_signals() -> list[int]:
-    """For a process that must not leave in the middle of a write: a list that grows when it is to end."""
+    """Return a list that grows when the process is told to end, so that it can finish a write first."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))

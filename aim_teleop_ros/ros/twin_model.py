@@ -39,7 +39,10 @@ class TwinModel:
         return self._is_raw and self._intake.unit.name == DEGREES
 
     def update(self) -> None:
-        """Call now and then. It asks again until it is answered."""
+        """Ask for the model to be replaced if it is outdated.
+
+        Call this periodically, as answers can be lost.
+        """
         if self.is_outdated and self._get.service_is_ready():
             request = GetParameters.Request(names=[_DESCRIPTION])
             self._get.call_async(request).add_done_callback(self._on_description)

@@ -11,7 +11,7 @@ NEVER_LED = "the hand never led it, unclamped, for long enough to tell"
 
 @dataclass(frozen=True, slots=True)
 class Lag:
-    """In seconds. With no `median`, `unknown` says why."""
+    """A lag in seconds, with its spread. If there is no `median`, `unknown` says why."""
 
     median: float | None = None
     low: float | None = None  # a tenth of the motion had less, and a tenth more than `high`
@@ -35,7 +35,7 @@ class ArmLag:
 
 
 class Delays:
-    """Those of one follower, counted by the millisecond so that any number of them fit."""
+    """A histogram of one follower's delays, in milliseconds, so that any number of them fit in memory."""
 
     def __init__(self) -> None:
         self._seconds: Counter[int] = Counter()  # ms of motion, by ms of delay

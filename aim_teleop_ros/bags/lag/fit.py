@@ -24,7 +24,7 @@ class NoDelay(Enum):
 
 
 def _smoothed(path: Path, start: float, count: int) -> NDArray[np.float64]:
-    """Rows of x, y and z, `count` steps long. Beyond its ends a path is taken to stand still."""
+    """Return `count` smoothed samples of `path` from `start`. Beyond its ends, it is taken to stand still."""
     times = start + _STEP * np.arange(count + _SMOOTHING)
     sums = np.cumsum([np.interp(times, path[:, 0], axis - axis[0]) for axis in path.T[1:]], axis=1)
     return (sums[:, _SMOOTHING:] - sums[:, :-_SMOOTHING]) / _SMOOTHING
@@ -35,12 +35,12 @@ def _spread(points: NDArray[np.float64]) -> float:
 
 
 def _change(points: NDArray[np.float64]) -> float:
-    """Of the velocity, which is taken over a long step so that a tremor is not counted."""
+    """Return the spread of the velocity, which is taken over a long step so that tremor is not counted."""
     return _spread(points[:, _SMOOTHING:] - points[:, :-_SMOOTHING]) / (_SMOOTHING * _STEP)
 
 
 def delay(hand: Path, follower: Path) -> float | NoDelay:
-    """The seconds by which `follower`, which spans 0.5 s or more, trails `hand`."""
+    """Return the seconds by which `follower`, which must span 0.5 s or more, trails `hand`."""
     start = follower[0, 0]
     count = int((follower[-1, 0] - start) / _STEP) + 1 - _SMOOTHING
     behind, ahead = round(LONGEST / _STEP), round(MOST_AHEAD / _STEP)

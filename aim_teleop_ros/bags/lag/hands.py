@@ -19,13 +19,13 @@ _WALL_CLOCK = 1e9  # s; a smaller stamp is a simulator's
 
 
 def moment_of(message: Any, arrived: float) -> float:
-    """When it was published, on a clock that runs as the operator's does."""
+    """Return when `message` was published, on a clock that runs at the operator's speed."""
     return stamp if (stamp := stamp_of(message)) > _WALL_CLOCK else arrived
 
 
 @dataclass(slots=True)
 class Stretch:
-    """Within one, the hand means the tool by a fixed offset along the axes of `frame`."""
+    """A part of a hand's path in which the hand maps to the tool by one fixed offset in `frame`."""
 
     frame: str
     ee_frame: str
@@ -35,7 +35,7 @@ class Stretch:
     rows: list[tuple[float, float, float, float]] = field(default_factory=list)
 
     def between(self, start: float, end: float) -> Path:
-        """With a pose to spare at each end."""
+        """Return the path from the time `start` to `end`, with one more pose at each end."""
         first, last = bisect(self.rows, (start,)), bisect(self.rows, (end,))
         return np.array(self.rows[max(0, first - 1) : last + 1])
 
@@ -46,7 +46,7 @@ class HandPaths:
         self._packet: object = None
 
     def add(self, arrived: float, targets: Any) -> None:
-        """`targets` is a message of /teleop/targets."""
+        """Add the hands' poses in `targets`, a message of /teleop/targets that came at the time `arrived`."""
         packet, before = (targets.sender, targets.session_id, targets.seq), self._packet
         self._packet = packet
         if packet == before or not targets.clutch:  # A stop publishes the last packet again.

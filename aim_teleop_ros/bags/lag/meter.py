@@ -1,4 +1,4 @@
-"""Cutting what an arm did into short windows, and finding in each how far it trailed the hand."""
+"""Measures lag by cutting an arm's motion into short windows, and fitting a delay in each."""
 
 import math
 from bisect import bisect
@@ -32,7 +32,7 @@ Watcher = Callable[[str, str, float, float, float], object]
 
 
 def is_led(status: Any) -> bool:
-    """Whether nothing but time keeps that arm from the hand. `status` is a message, or our own."""
+    """Return whether the arm with this `status` follows the hand freely, with no limit in its way."""
     return bool(status.following and status.mode in LED and not status.clamped)
 
 
@@ -48,7 +48,7 @@ class _Window:
 def _paths(
     window: _Window, stretch: Stretch, world_from_frame: Pose, tool_from_ee: Pose
 ) -> Iterator[tuple[str, fit.Path, fit.Path]]:
-    """For the command and the tool: the hand's path and theirs, as far as the two can be compared."""
+    """Yield the comparable parts of the hand's path and the command's, and then the measured tool's."""
     began, first = stretch.rows[0][0], window.poses[0][0]
     gap = math.dist(world_from_frame.apply(stretch.rows[0][1:]), first.apply(tool_from_ee.p))
     has_no_gap = abs(window.led_since - began) < _NO_GAP[1] and (
@@ -79,7 +79,7 @@ class _Arm:
 
 
 class LagMeter:
-    """For one stack. Fill `hands` and `places` as their messages come; two meters may share them."""
+    """Measures the lags of one stack. Fill `hands` and `places` as messages come; meters may share them."""
 
     def __init__(self, hands: HandPaths, places: Places, watcher: Watcher | None = None) -> None:
         self.hands, self._places, self._watcher = hands, places, watcher
@@ -88,14 +88,14 @@ class LagMeter:
         self._arms: dict[str, _Arm] = {}
 
     def add_status(self, arrived: float, status: Any) -> None:
-        """`status` is a message of /teleop/status."""
+        """Add the arms' poses in `status`, a message of /teleop/status that came at the time `arrived`."""
         time, self.world = moment_of(status, arrived), status.header.frame_id
         for arm in status.arms:
             poses = (arm.commanded, arm.measured) if is_led(arm) else ()
             self.add(arm.id, time, arrived, [from_pose_message(each) for each in poses])
 
     def add(self, arm_id: str, time: float, arrived: float, poses: Sequence[Pose]) -> None:
-        """`poses` are the command's tool, and any measured one; or none, unless the arm `is_led`."""
+        """Add an arm's commanded and measured tool `poses` at `time`. Give none unless the arm `is_led`."""
         if arm_id not in ARMS:
             return
         arm = self._arms.get(arm_id) or self._arms.setdefault(arm_id, _Arm())
@@ -160,7 +160,7 @@ class LagMeter:
     def _geometry(
         self, arm_id: str, frames: Mapping[str, Pose | None], stretch: Stretch
     ) -> tuple[Pose, Pose] | str:
-        """`world_from_frame` and `tool_from_ee`, or why the hand cannot be set beside the tool."""
+        """Return `world_from_frame` and `tool_from_ee`, or why the hand cannot be compared with the tool."""
         arm = self.robot.arms.get(arm_id) if self.robot else None
         ee = self._find(stretch.ee_frame, arm.tool) if arm and stretch.ee_frame else IDENTITY
         frame = self._find(stretch.frame, self.world)

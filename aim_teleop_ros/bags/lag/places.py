@@ -1,4 +1,4 @@
-"""Where a bag's frames are, by the latest of its tf."""
+"""The poses of a bag's frames, according to its latest tf."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ class Places:
             self._transforms.update({each.child_frame_id: each for each in tf.transforms})
 
     def find(self, frame: str, within: str, prefix: str) -> Pose | None:
-        """`within_from_frame`. A name may have the stack's `prefix` where tf has not, or lack it."""
+        """Return `within_from_frame`, or None. Either name may have or lack the stack's `prefix`."""
         if frame.removeprefix(prefix) == within.removeprefix(prefix):
             return IDENTITY
         (root, pose), (other, base) = (self._from_root(each, prefix) for each in (frame, within))

@@ -23,7 +23,7 @@ class ReplayedLag:
 
 
 class ReplayedLags:
-    """Hand it a bag's messages in their order, with their times of arrival in ns."""
+    """Measures recorded and replayed lags. Give it a bag's messages in order, with arrival times in ns."""
 
     def __init__(self) -> None:
         self._hands, self._places, self._looked = HandPaths(), Places(), 0.0
@@ -42,7 +42,7 @@ class ReplayedLags:
             self._replayed.world = self._recorded.world
 
     def after_tick(self, channel: Channel, time: int, tick: Any, converter: Converter) -> None:
-        """`converter` has just run `tick` again."""
+        """Add the replayed poses, after `converter` has run `tick` again."""
         self._stack, arrived = channel.topic.removesuffix("tick"), time * 1e-9
         self._recorded.robot = self._replayed.robot = converter.robot
         if 0.0 <= tick.time - self._looked < _PERIOD:
@@ -53,7 +53,7 @@ class ReplayedLags:
             self._replayed.add(arm.id, moment_of(tick, arrived), arrived, poses)
 
     def finish(self) -> list[ReplayedLag]:
-        """Empty if the bag has no status."""
+        """Return each arm's lags, or an empty list if the bag has no status."""
         replayed = {each.arm: each.to_command for each in self._replayed.finish()}
         return [
             ReplayedLag(each.arm, each.to_command, each.to_tool, replayed[each.arm])

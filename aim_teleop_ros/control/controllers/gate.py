@@ -16,7 +16,7 @@ _FINGER_WINDOW = 0.2  # s; fingers that need longer to move that far are squeezi
 
 
 class _Fingers:
-    """One gripper's command: untouched until the grip changes, and halted by an emergency stop."""
+    """One gripper's command, which is not sent until the grip changes and halts on a stop."""
 
     def __init__(self, gripper: Gripper) -> None:
         self.joints = gripper.joints
@@ -47,7 +47,7 @@ class _Fingers:
 
 
 class ControllerGate:
-    """In each tick call `update`, and then `positions_for` for each controller."""
+    """Filters the commands. In each tick, call `update` and then `positions_for` for each controller."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -66,7 +66,7 @@ class ControllerGate:
     def update(
         self, command: Mapping[str, float], measured: Mapping[str, float], state: State, now: float
     ) -> None:
-        """Take in one tick's result. `command` is by joint, and empty if the tick gave none."""
+        """Store one tick's `command` by joint, which is empty if the tick gave none."""
         self.is_open |= state == State.TRACKING
         self._positions, self._measured = dict(command) if self.is_open else {}, measured
         for fingers in self._fingers if command else ():

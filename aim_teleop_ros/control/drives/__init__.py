@@ -1,1 +1,1 @@
-"""What is done once the drives are known: making up for their lag and sag, and bounding contact."""
+"""Compensation for the lag and sag of position drives, and the bound on contact force."""

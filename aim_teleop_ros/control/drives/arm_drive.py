@@ -1,4 +1,4 @@
-"""One arm's commands against its measured joints: seeding, the gripper, and falling behind."""
+"""Compares one arm's commands with its measured joints, restarts them, and moves its gripper."""
 
 import math
 from collections.abc import Mapping
@@ -17,10 +17,10 @@ HEADWAY = 0.02  # rad in that time, with which an arm is merely lagging
 DISPLACED_ERROR = 0.08  # rad from the command at rest, beyond the sag
 SETTLED = 0.5  # s for which command and arm must have stood still, to be sure that neither lags
 MAX_SAG = 0.1  # rad, until a reset has shown that there is more
-# A position drive goes at its error over its lag, which is 95 ms in the simulators. So a command
-# that leads a joint by no more than this much of its top speed cannot make it exceed that speed.
-LEASH_TIME = 0.102  # s
-MIN_LEASH = 0.15  # rad; a slow joint must still have room to sag
+# A position drive moves at its error divided by its lag, which is 95 ms in the simulators. So a command
+# that is ahead of a joint by at most this time at top speed cannot make it exceed that speed.
+ERROR_TIME = 0.102  # s
+MIN_ERROR_LIMIT = 0.15  # rad; a slow joint must still have room to sag
 
 
 class ArmDrive:
@@ -29,8 +29,10 @@ class ArmDrive:
         self._joints = [robot.urdf.joints[name] for name in robot.arms[arm_id].joints]
         self._gripper = robot.arms[arm_id].gripper
         top = robot.profile.limits.joint_speed
-        self._longest = [max(MIN_LEASH, LEASH_TIME * min(top, each.speed)) for each in self._joints]
-        self._leash = self._longest
+        self._longest = [
+            max(MIN_ERROR_LIMIT, ERROR_TIME * min(top, each.speed)) for each in self._joints
+        ]
+        self._error_limits = self._longest
         self._seed: list[float] | None = None
         self._driven = False
         self._suspect: tuple[int, float] | None = None  # a far joint, and where it was then
@@ -48,7 +50,7 @@ class ArmDrive:
         self.gripper_position: float | None = None
 
     def measured(self) -> list[float]:
-        """The measured joints, less any whole turn that their reporting has added."""
+        """Return the measured joints, without any whole turns that the driver's wrapping has added."""
         command = self._limiter.positions(self._id)
         return [self._unwrapped(i, command[i]) for i in range(len(command))]
 
@@ -66,7 +68,7 @@ class ArmDrive:
         return middle + math.remainder(value - middle, math.tau)
 
     def seed(self) -> None:
-        """Start again from the measured joints."""
+        """Restart the arm's command from its measured joints."""
         self._seed = self.last_measured = self.measured()
         self._limiter.seed(self._id, self._seed)
         self._driven = self.blocked = self.displaced = False
@@ -75,7 +77,7 @@ class ArmDrive:
         self.seed_count += 1
 
     def seed_gripper(self) -> None:
-        """Apart from the arm: it is the gap to the measured fingers that holds a part."""
+        """Restart the gripper's command from its measured position. That releases the squeeze on any part."""
         if self._gripper:
             self.gripper_position = self._feed.positions[self._gripper.joints[0]]
 
@@ -85,12 +87,12 @@ class ArmDrive:
 
     @property
     def furthest_joint(self) -> tuple[str, float]:
-        """The joint that is furthest from its command, and by how much."""
+        """The name of the joint that is furthest from its command, and its error."""
         error, index = max((abs(error), i) for i, error in enumerate(self._errors()))
         return self._joints[index].name, error
 
     def _beyond_sag(self, errors: list[float]) -> float:
-        """The largest of `errors`, less the sag with which the arm first stood."""
+        """Return the largest of `errors`, less the sag that the arm had when it first stood still."""
         if self._sag is None:
             return max(0.0, max(map(abs, errors)) - self._sag_bound)
         return max([abs(error - sag) for error, sag in zip(errors, self._sag, strict=True)])
@@ -102,7 +104,10 @@ class ArmDrive:
         return {joint.name: position - sag for joint, position, sag in joints}
 
     def has_gap(self) -> bool:
-        """Whether a reset has anything to close. Sag is left alone, or each would add it again."""
+        """Return whether the arm is far enough from its command for a reset to restart it.
+
+        Sag does not count, or each reset would lower the arm again.
+        """
         if self._driven:
             return self.blocked or max(map(abs, self._errors())) > RESEED_ERROR
         return self.blocked or self._beyond_sag(self._errors()) > RESEED_ERROR
@@ -122,13 +127,13 @@ class ArmDrive:
 
     def limit_following_error(self, most: float) -> None:
         """From now on, keep each joint's command within `most` of its measured position."""
-        self._leash = [min(each, most) for each in self._longest]
+        self._error_limits = [min(each, most) for each in self._longest]
 
-    def leash(self, on: bool) -> None:
-        """Keep the command near the joints as they were last seen, or let it go anywhere."""
-        self._limiter.bound_command(self._id, self.measured() if on else None, self._leash)
+    def bound_command(self, on: bool) -> None:
+        """Apply the following-error limit around the last measured joints if `on`, and otherwise lift it."""
+        self._limiter.bound_command(self._id, self.measured() if on else None, self._error_limits)
 
-    def watch(self, now: float, dt: float, leashed: bool, time_scale: float) -> None:
+    def watch(self, now: float, dt: float, is_limited: bool, time_scale: float) -> None:
         """Compare new measurements with the command, `dt` seconds after the last ones."""
         command, measured = self._limiter.positions(self._id), self.measured()
         self.last_measured = measured
@@ -145,12 +150,12 @@ class ArmDrive:
             self._sag = [min(bound, max(-bound, error)) for error in errors]
         if self.displaced or self.has_settled:
             self.displaced = self._beyond_sag(errors) > DISPLACED_ERROR / (1 + self.displaced)
-        self._watch_for_block(measured, errors, dt, leashed)
+        self._watch_for_block(measured, errors, dt, is_limited)
 
     def _watch_for_block(
-        self, measured: list[float], errors: list[float], dt: float, leashed: bool
+        self, measured: list[float], errors: list[float], dt: float, is_limited: bool
     ) -> None:
-        limits = self._leash if leashed else [math.inf] * len(errors)
+        limits = self._error_limits if is_limited else [math.inf] * len(errors)
         share, index = max(
             [(abs(e) / min(BLOCKED_ERROR, 0.98 * limits[i]), i) for i, e in enumerate(errors)]
         )
@@ -189,7 +194,7 @@ class ArmDrive:
                 self.gripper_position += (measured - self.gripper_position) * share
 
     def take_over_gripper(self, command: Mapping[str, float]) -> None:
-        """Go on from another's `command`, so that what that holds is not dropped."""
+        """Take over the gripper from another program's `command`, so that nothing is dropped."""
         if self._gripper:
             self.gripper_position = command.get(self._gripper.joints[0], self.gripper_position)
 
@@ -201,7 +206,7 @@ class ArmDrive:
                 self.gripper_position = min(position + reach, max(position - reach, goal))
 
     def gripper_command(self) -> list[float]:
-        """A position for each of the gripper's joints."""
+        """Return the commanded position of each of the gripper's joints."""
         if self._gripper is None or self.gripper_position is None:
             return []
         return [self.gripper_position] * len(self._gripper.joints)

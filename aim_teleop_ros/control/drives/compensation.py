@@ -1,4 +1,4 @@
-"""From the reference, which the limiter holds, to the joint positions that are published."""
+"""Drive compensation, which turns the limiter's reference into the joint positions that are published."""
 
 import math
 
@@ -18,7 +18,10 @@ _compensate = direct(compensate)
 
 
 class Compensation:
-    """Call `step` after each of the limiter's, and `restart` whenever that is seeded."""
+    """Adds feed-forward to the reference.
+
+    Call `step` after each step of the limiter, and `restart` whenever the limiter restarts an arm.
+    """
 
     def __init__(self, robot: Robot, limiter: Limiter, model: DriveModel) -> None:
         self._limiter, self.model = limiter, model
@@ -33,13 +36,13 @@ class Compensation:
         self._published, self._slot = kinematics.q.copy(), 0
         self._gravity = GRAVITY if model.sags else 0.0
         self._stall = 0.0  # s by which the robot may be behind its model, as its states were late
-        self.at_rest = True  # nothing is left of the lead
+        self.at_rest = True  # whether the feed-forward has died away
         self.arms["restarts"] = 1
         self.step(0.0)  # It compiles now, rather than in the first tick.
 
     def restart(self, number: int) -> None:
         self.arms["restarts"][number], self.at_rest = 1, False
-        self.joints["lead"][list(self._limiter.joints.values())[number]] = 0.0
+        self.joints["feed_forward"][list(self._limiter.joints.values())[number]] = 0.0
 
     def step(self, dt: float, lateness: float = 0.0) -> None:
         self._stall = max(lateness, self._stall * math.exp(-dt / self.model.lag))
@@ -60,14 +63,14 @@ class Compensation:
         )
 
     def all_positions(self) -> list[float]:
-        """What to publish, in the order of `robot.arm_joints`."""
+        """Return the positions to publish, in the order of `robot.arm_joints`."""
         return self._published[self._all].tolist()
 
     def resting_places(self) -> list[float]:
-        """Where those joints would come to rest, were nothing more published."""
-        return (self._limiter.kinematics.q + self.joints["lead"])[self._all].tolist()
+        """Return where the arms' joints would come to rest if nothing more were published."""
+        return (self._limiter.kinematics.q + self.joints["feed_forward"])[self._all].tolist()
 
     @property
-    def leads(self) -> bool:
+    def has_feed_forward(self) -> bool:
         """Whether any arm's command has yet to fall back to its reference."""
-        return not self.at_rest and bool(self.joints["lead"].any())
+        return not self.at_rest and bool(self.joints["feed_forward"].any())

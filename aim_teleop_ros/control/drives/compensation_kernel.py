@@ -1,8 +1,8 @@
-"""What to publish, so that a position drive does what the reference does.
+"""Computes the command with which a position drive follows the reference.
 
 Such a drive obeys `stiffness * (command - q - lag * speed) = load`. So the command is the reference,
-plus a lead of `lag * speed`, plus `load / stiffness`. Nothing measured enters here, so no wrong
-parameter can make it oscillate.
+plus a feed-forward of `lag * speed`, plus `load / stiffness`. No measurement is fed back here, so a
+wrong parameter cannot make it oscillate.
 """
 
 import math
@@ -21,22 +21,22 @@ from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, length
 # Speed is taken over a packet's period. Within one the reference surges and rests, and a simulator
 # that takes 60 commands a second would see only the one or the other.
 WINDOW = 1 / 60  # s
-SLACK = 0.001  # m; motion within this is not led, so the drive's lag still smooths a hand's noise
-PURPOSEFUL = 0.02  # m/s; the slack has halved once the lead has kept up this speed,
-_PACE_TIME = 0.05  # s; for this long
+SLACK = 0.001  # m of motion that gets no feed-forward, so that the drive still smooths hand noise
+PURPOSEFUL = 0.02  # m/s; the slack is halved once the feed-forward has kept up this speed
+_PACE_TIME = 0.05  # s over which that speed is averaged
 _LEVER = 0.1  # m that a radian of the tool's turn, or of a joint's, counts as
 MAX_SAG = 0.1  # rad that masses may explain
-# The lead falls short by this much, so that the tool does not overshoot a dead stop: for the robot's
-# own cycle, and for the arm's inertia as well where that cannot be worked out.
+# The feed-forward allows for this much less lag, so that the tool does not overshoot a dead stop. The
+# larger value applies where the arm's inertia cannot be worked out.
 _SHORT, _SHORT_OF_INERTIA = 0.004, 0.010  # s
-_GRAZE = 0.002  # rad; a joint that is led no further than this past a limit holds back no other
+_GRAZE = 0.002  # rad of feed-forward past a joint's limit that does not hold back the other joints
 
 
 @jit_helper
 def _note_motion(
     arm: Array, state: Array, joints: Array, world: World, slot: int, dt: float, lag: float
 ) -> None:
-    """Split the reference's last step into `slack` and `led`."""
+    """Split the reference's last step into `slack`, and `fed`, which is the part that gets feed-forward."""
     bodies, q, poses = world.bodies, world.q, world.poses
     tool, fading = tool_pose(arm, poses)[0], math.exp(-dt / lag)
     moved = turned = (0.0, 0.0, 0.0)
@@ -47,7 +47,7 @@ def _note_motion(
             joint.reference, joint.slack, joint.offset = q[i], 0.0, joint.sag
         if state.restarts or state.pressed:
             for k in range(REMEMBERED):
-                joint.led[k] = 0.0
+                joint.fed[k] = 0.0
         joint.slack = joint.slack * fading + q[i] - joint.reference
         linear, angular = joint_twist(bodies[i], poses[i], tool)
         for r in range(3):
@@ -66,20 +66,20 @@ def _note_motion(
     excess = min(excess, size * max(0.0, spare * dt - (1.0 / max(fading, 1e-9) - 1.0)))
     state.pace = state.pace * math.exp(-dt / _PACE_TIME) + excess / _PACE_TIME
     for i in range(arm.first, arm.first + arm.count):
-        led = joints[i].slack * excess / size if excess > 0.0 else 0.0
-        joints[i].slack -= led
-        joints[i].led[slot] = 0.0 if state.pressed else led
+        fed = joints[i].slack * excess / size if excess > 0.0 else 0.0
+        joints[i].slack -= fed
+        joints[i].fed[slot] = 0.0 if state.pressed else fed
 
 
 @jit_helper
-def _led_between(joint: Array, durations: Array, slot: int, newest: float, oldest: float) -> float:
-    """How far the joint was led between those two numbers of seconds ago."""
+def _fed_between(joint: Array, durations: Array, slot: int, newest: float, oldest: float) -> float:
+    """Return the joint's fed-forward motion between `oldest` and `newest` seconds ago."""
     total = age = 0.0
     for back in range(REMEMBERED):
         k = (slot - back) % REMEMBERED
         overlap = min(oldest, age + durations[k]) - max(newest, age)
         if overlap > 0.0:
-            total += joint.led[k] * overlap / durations[k]
+            total += joint.fed[k] * overlap / durations[k]
         age += durations[k]
         if age >= oldest:
             break
@@ -100,37 +100,39 @@ def _largest_share(base: Vector, extra: Vector, most: float) -> float:
 def _keep_tool_speeds(
     arm: Array, state: Array, joints: Array, q: Array, wanted: Array, time: float, stall: float
 ) -> None:
-    """Shorten the lead in `wanted`, so that an arm that has fallen behind does not rush to catch up.
+    """Shorten the feed-forward in `wanted`, so that an arm that has fallen behind does not rush.
 
-    A drive covers the distance to its command in about `time` seconds. The arm may have stood
-    still for the last `stall` seconds.
+    A drive covers the distance to its command in about `time` seconds. The arm may have stood still for
+    the last `stall` seconds.
     """
     share = 1.0
     for row, top in ((0, arm.linear_speed), (3, arm.angular_speed)):
-        behind = lead = (0.0, 0.0, 0.0)
+        behind = feed_forward = (0.0, 0.0, 0.0)
         for n in range(arm.count):
             i, j = arm.first + n, state.jacobian
             column = (j[row, n], j[row + 1, n], j[row + 2, n])
             at = joints[i].expected - joints[i].expected_speed * stall
             behind = add(behind, scale(column, q[i] - at))
-            lead = add(lead, scale(column, wanted[i] - joints[i].sag))
-        share = min(share, _largest_share(behind, lead, top * time))
+            feed_forward = add(feed_forward, scale(column, wanted[i] - joints[i].sag))
+        share = min(share, _largest_share(behind, feed_forward, top * time))
     for i in range(arm.first, arm.first + arm.count if share < 1.0 else arm.first):
         wanted[i] = joints[i].sag + (wanted[i] - joints[i].sag) * share
 
 
 @jit_helper
-def _allow(arm: Array, joints: Array, world: World, leash: Array, wanted: Array, dt: float) -> None:
-    """Shorten the arm's `wanted` offsets, all alike, for the limits, the leash and the top speeds."""
+def _allow(
+    arm: Array, joints: Array, world: World, bounds: Array, wanted: Array, dt: float
+) -> None:
+    """Scale down the arm's `wanted` offsets to keep its position, speed and following-error limits."""
     bodies, q = world.bodies, world.q
     share = 1.0
     for i in range(arm.first, arm.first + arm.count):
-        lead, at = wanted[i] - joints[i].sag, q[i] + joints[i].sag
-        to_limit = bodies[i].upper - at if lead > 0.0 else at - bodies[i].lower
-        to_leash = leash[i, 1] - at if lead > 0.0 else at - leash[i, 0]
-        room = max(0.0, min(max(0.0, to_limit) + _GRAZE, to_leash))
-        if abs(lead) * share > room:
-            share = room / abs(lead)
+        feed_forward, at = wanted[i] - joints[i].sag, q[i] + joints[i].sag
+        to_limit = bodies[i].upper - at if feed_forward > 0.0 else at - bodies[i].lower
+        to_bound = bounds[i, 1] - at if feed_forward > 0.0 else at - bounds[i, 0]
+        room = max(0.0, min(max(0.0, to_limit) + _GRAZE, to_bound))
+        if abs(feed_forward) * share > room:
+            share = room / abs(feed_forward)
     pace = 1.0
     for i in range(arm.first, arm.first + arm.count):
         joint = joints[i]
@@ -142,13 +144,13 @@ def _allow(arm: Array, joints: Array, world: World, leash: Array, wanted: Array,
     for i in range(arm.first, arm.first + arm.count):
         behind = (joints[i].offset - wanted[i]) * (1.0 - pace)
         offset = within_limits(bodies[i], q[i], wanted[i] + behind)
-        wanted[i] = min(max(leash[i, 1] - q[i], 0.0), max(min(leash[i, 0] - q[i], 0.0), offset))
+        wanted[i] = min(max(bounds[i, 1] - q[i], 0.0), max(min(bounds[i, 0] - q[i], 0.0), offset))
 
 
 @kernel
 def compensate(
     world: World,
-    leash: Array,
+    bounds: Array,
     lumps: Array,
     states: Array,
     joints: Array,
@@ -173,17 +175,20 @@ def compensate(
         load_torques(arm, bodies, poses, lumps, accelerations, gravity, state.payload, torques)
         for i in own:
             joint = joints[i]
-            joint.sag = joint.trim + min(MAX_SAG, max(-MAX_SAG, torques[i] * joint.compliance))
+            joint.sag = joint.correction + min(
+                MAX_SAG, max(-MAX_SAG, torques[i] * joint.compliance)
+            )
             sags[i] = within_limits(bodies[i], q[i], joint.sag)
             if state.restarts:
                 joint.offset = sags[i]
-            led = _led_between(joint, durations, slot, 0.0, window)
-            before = _led_between(joint, durations, slot, window, 2.0 * window)
-            accelerations[i] = (led - before) / window**2 if dt < MAX_DT else 0.0
-            # With this lead, a drive that is given one command a window ends each on the reference.
+            fed = _fed_between(joint, durations, slot, 0.0, window)
+            before = _fed_between(joint, durations, slot, window, 2.0 * window)
+            accelerations[i] = (fed - before) / window**2 if dt < MAX_DT else 0.0
+            # With this feed-forward, a drive that gets one command a window ends each window on the
+            # reference.
             made_up = max(0.5 * lag, lag - (_SHORT if joint.compliance else _SHORT_OF_INERTIA))
-            wanted[i] = joint.sag + led / math.expm1(window / made_up)
-            at_rest = at_rest and led == 0.0 and accelerations[i] == 0.0
+            wanted[i] = joint.sag + fed / math.expm1(window / made_up)
+            at_rest = at_rest and fed == 0.0 and accelerations[i] == 0.0
         load_torques(arm, bodies, poses, lumps, accelerations, 0.0, 0.0, torques)
         for i in own:
             wanted[i] += torques[i] * joints[i].compliance
@@ -191,7 +196,7 @@ def compensate(
         for n in range(arm.count):  # It changes slowly, so one column is enough for a tick.
             if state.restarts or n == slot % arm.count:
                 inertia_column(arm, bodies, poses, lumps, n, state.inertia)
-        _allow(arm, joints, world, leash, wanted, dt)
+        _allow(arm, joints, world, bounds, wanted, dt)
         for i in own:
             at_rest = at_rest and wanted[i] == sags[i]
             is_offset = is_offset or wanted[i] != 0.0
@@ -205,10 +210,13 @@ def compensate(
                     turn_aside(number, sags, world)
                     go_toward(number, sags, path, 4, world)
                     for i in range(arms[number].first, arms[number].first + arms[number].count):
-                        lead = wanted[i] - within_limits(bodies[i], q[i], joints[i].sag)
-                        sags[i], wanted[i] = path[i], within_limits(bodies[i], q[i], path[i] + lead)
+                        feed_forward = wanted[i] - within_limits(bodies[i], q[i], joints[i].sag)
+                        sags[i], wanted[i] = (
+                            path[i],
+                            within_limits(bodies[i], q[i], path[i] + feed_forward),
+                        )
                 go_toward(number, wanted, path, 5, world)
     for i in range(len(q)):
         joints[i].reference, joints[i].offset, published[i] = q[i], path[i], q[i] + path[i]
-        joints[i].lead = path[i] - sags[i]
+        joints[i].feed_forward = path[i] - sags[i]
     return at_rest

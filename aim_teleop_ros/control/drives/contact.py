@@ -43,7 +43,7 @@ def compile_kernels(joints: Array, states: Array, model: DriveModel) -> None:
 
 
 class Contact:
-    """One arm's load and its bound. `joints` and `states` are its slices of the compensation's."""
+    """Estimates and bounds the load on one arm. `joints` and `states` are its slices of `Compensation`."""
 
     def __init__(self, joints: Array, states: Array, model: DriveModel) -> None:
         self._joints, self._states, self._state, self.model = joints, states, states[0], model
@@ -65,7 +65,14 @@ class Contact:
         joints = self._joints
         for name in ("reference", "expected", "measured", "sampled"):
             joints[name] = positions
-        for name in ("speed", "expected_speed", "usual_speed", "trail", "slop", "shortfall"):
+        for name in (
+            "speed",
+            "expected_speed",
+            "usual_speed",
+            "lagging",
+            "uncertainty",
+            "shortfall",
+        ):
             joints[name] = 0.0
         joints["offset"] = joints["sag"]
         self._past[:, 0], self._past[:, 1:] = self._clock - np.arange(PAST), positions
@@ -84,7 +91,7 @@ class Contact:
         _predict(self._joints, self._states, self._past, self._clock, dt, self.model.lag)
 
     def hear(self, measured: Array, dt: float, age: float) -> None:
-        """Take in joints that arrived `age` seconds ago, and `dt` seconds after the last."""
+        """Update the load from `measured` joints, which arrived `age` seconds ago and `dt` after the last."""
         model, self._news = self.model, min(dt, _ONE_REPORT)
         self.load = _observe(
             self._joints,
@@ -99,17 +106,18 @@ class Contact:
         )
 
     def _shortfall(self, least_lag: float, most_lag: float) -> Array:
-        """Return how far the load keeps each joint from its reference now, with no feed-forward.
+        """Return how far the load now keeps each joint from its reference, leaving out feed-forward.
 
-        A moving arm also trails by its speed times its lag, which is taken to be within those.
+        A moving arm also trails by its speed times its lag, which is taken to be between `least_lag` and
+        `most_lag`.
         """
         joints = self._joints
-        asked = joints["reference"] + joints["offset"] - joints["lead"] - joints["sag"]
+        asked = joints["reference"] + joints["offset"] - joints["feed_forward"] - joints["sag"]
         error, speeds = asked - joints["measured"], joints["speed"]
         weighted = speeds / joints["compliance"]
         trailing = (error @ weighted) / (speeds @ weighted + 1e-12)
         trailing = min(most_lag, max(least_lag, trailing))
-        return error - speeds * trailing + joints["doubtful"]
+        return error - speeds * trailing + joints["unexplained"]
 
     @property
     def compliance(self) -> Array:
@@ -156,7 +164,7 @@ class Contact:
             return None
         joints, state, count = self._joints, self._state, len(wanted)
         torques, wrench = np.zeros(count), np.zeros(6)
-        # Allowing for a wrong lag also hides a load that drives the arm, so at a part little is.
+        # Allowing for a wrong lag can hide a load that drives the arm, so little is allowed at a part.
         least_lag = self.model.lag * (0.95 if self.is_at_part else 0.5)
         shortfall = self._shortfall(least_lag, self.model.lag + _SLIDING_DELAY)
         share = _weigh(joints, state, shortfall, torques, wrench) / bound
@@ -201,7 +209,7 @@ class Contact:
         return None if np.abs(step - wanted).max() < 1e-9 else (step, pace)
 
     def _may_still_press(self, wanted: Array, share: float) -> bool:
-        """Motion hides a load, so an arm whose goal is still beyond its last contact stays careful."""
+        """Return whether the arm may still be pressing, since motion can hide a load."""
         if self.way is None or self.way @ wanted < _BEYOND:
             return False
         return self.is_at_fixed_part or self.free_for < _CAREFUL_TIME or share > _LOADED
@@ -235,7 +243,7 @@ class Contact:
         return allowed @ inverse + rest * min(1.0, _GAIN * bound / (load + 1e-9))
 
     def _in_words(self, load: float) -> str:
-        """Say how the arm presses, with a place named `on` for the part."""
+        """Return words for how the arm presses, with the placeholder `{on}` for the part's name."""
         if load > 1.1 * self.load:
             return f"presses{{on}} with {load:.0f} N"
         wrench = self._wrench

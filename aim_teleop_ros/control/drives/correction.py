@@ -1,8 +1,8 @@
-"""Taking out the error that is left at rest, and weighing what the gripper holds.
+"""Corrects the steady-state error of an arm at rest, and weighs what its gripper holds.
 
-A load and a contact both leave the arm short of its command. They differ in that a loaded arm moves
-when it is asked a little harder. So each correction is a trial, which is kept only if the arm
-follows it, and nothing winds up against a contact.
+A load and a contact both leave the arm short of its command, but only a loaded arm moves when the
+command goes a little further. So each correction is a trial, which is kept only if the arm follows it.
+Nothing winds up against a contact.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 from aim_teleop_ros.control.drives.load_kernel import GRAVITY
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
-MAX_TRIM = 0.03  # rad, for each joint
+MAX_CORRECTION = 0.03  # rad, for each joint
 # Each of these is the length of a vector of an arm's joints, in rad.
 _CLOSE_ENOUGH = 0.00006
 _FIRST_TRIAL, _LATER_TRIAL = 0.001, 0.008
@@ -36,18 +36,20 @@ class _Trial:
     step: Array
     error: Array  # before it
     measured: Array  # likewise
-    is_doubtful: bool  # no weight explains the error, so the step may press on something soft
+    is_unexplained: bool  # no weight explains the error, so the step may press on something soft
     looks: int = 0
 
 
-class Trim:
-    """For one arm. `joints` and `state` are its part of the compensation's, which this sets."""
+class Correction:
+    """The steady-state correction of one arm. It writes to that arm's `joints` and `state` records."""
 
     def __init__(self, joints: Array, state: Array, lag: float) -> None:
         self._joints, self._state, self._period = joints, state, max(_MIN_PERIOD, lag)
         self._own = np.zeros(len(joints))  # for the arm itself
         self._held = np.zeros(len(joints))  # for its part, besides what the weight explains
-        self._doubtful = np.zeros(len(joints))  # for what may be a soft contact; it counts as load
+        self._unexplained = np.zeros(
+            len(joints)
+        )  # for what may be a soft contact; it counts as load
         self._start: Array = None  # the joints at the last seed, until the arm has left them
         self._trial: _Trial | None = None
         self._refused: Array = None  # the error that the last trial could not mend
@@ -67,7 +69,7 @@ class Trim:
         return self._gripped_at is not None and not self._is_weighed
 
     def assume(self, mass: float, height: float) -> None:
-        """The scene gives the held part's `mass`, which the tool bears once it has lifted it."""
+        """Use the scene's `mass` for the held part, once the tool's `height` shows a lift."""
         if self.is_unweighed:
             if self._has_lifted(height) and not self._state["payload"]:
                 self._state["payload"] = min(mass, self._max_payload)
@@ -77,16 +79,16 @@ class Trim:
     def _has_lifted(self, height: float) -> bool:
         return self._gripped_at is not None and height > self._gripped_at + _LIFTED
 
-    def forget_doubtful(self) -> Array:
+    def forget_unexplained(self) -> Array:
         """Drop the corrections that may be pressing on something, and return them."""
-        dropped, self._doubtful = self._joints["doubtful"].copy(), np.zeros(len(self._joints))
+        dropped, self._unexplained = self._joints["unexplained"].copy(), np.zeros(len(self._joints))
         self._end_trials()
         return dropped
 
     def restart(self, positions: Array) -> None:
-        """The arm has been seeded. Until it leaves those `positions`, any error is taken for sag."""
+        """Restart at `positions`. Until the arm leaves them, any error is taken to be sag."""
         self._start = positions
-        self.forget_doubtful()
+        self.forget_unexplained()
 
     def _end_trials(self) -> None:
         self._trial = self._refused = self._last = None
@@ -94,7 +96,7 @@ class Trim:
         self._apply()
 
     def grip(self, holds: bool, height: float, max_payload: float) -> None:
-        """The gripper has begun or ceased to hold something, with the tool at that `height`."""
+        """Note that the gripper now `holds` something, or has let go, with the tool at that `height`."""
         self._gripped_at, self._is_weighed = height if holds else None, False
         self._max_payload = self._heaviest = max_payload
         self._state["payload"], self._held[:] = 0.0, 0.0
@@ -105,10 +107,10 @@ class Trim:
         return self._since_look >= self._period
 
     def look(self, measured: Array, height: float, is_loaded: bool, is_at_part: bool) -> None:
-        """Judge the trial that is under way, or start one.
+        """Judge the trial that is under way by the `measured` joints, or start a new trial.
 
-        An arm that `is_loaded` may only be lifted, since a soft thing would give way. So may one
-        that `is_at_part`, and only for what it holds.
+        An arm that `is_loaded` or `is_at_part` is only ever lifted, since a soft object would give way
+        to any trial. At a part, it is lifted only for the weight that it holds.
         """
         if self._gripped_at is not None and not self._is_weighed:
             self._gripped_at = min(height, self._gripped_at)
@@ -136,9 +138,14 @@ class Trim:
             if not is_weight and (is_loaded or is_at_part):
                 return
             share, most = (1.0, _LATER_TRIAL) if self._is_trusted else (_FIRST_SHARE, _FIRST_TRIAL)
-            trim = self._own + self._held + self._doubtful
-            step = np.clip(trim + error * min(share, most / size), -MAX_TRIM, MAX_TRIM) - trim
-            # What the arm does by itself must not be taken for its answer.
+            correction = self._own + self._held + self._unexplained
+            step = (
+                np.clip(
+                    correction + error * min(share, most / size), -MAX_CORRECTION, MAX_CORRECTION
+                )
+                - correction
+            )
+            # Motion that the arm makes by itself must not be mistaken for its response to the trial.
             if _length(step) > max(_CLOSE_ENOUGH * _FIRST_SHARE, 4.0 * _length(error - last[1])):
                 self._trial = _Trial(step, error, measured, not is_weight)
                 self._apply()
@@ -156,9 +163,9 @@ class Trim:
         # The arm must itself have moved: the error also falls when the hand draws back.
         followed = min((trial.error - error) @ step, 2.0 * (measured - trial.measured) @ step)
         if followed > _FOLLOWED * (step @ step):
-            # A step that takes back a doubtful one is as doubtful.
-            if trial.is_doubtful or step @ self._doubtful < -0.5 * (step @ step):
-                self._doubtful += step
+            # A step that takes back an unexplained correction is unexplained too.
+            if trial.is_unexplained or step @ self._unexplained < -0.5 * (step @ step):
+                self._unexplained += step
             else:
                 self._keep(step)
             self._is_trusted, self._refused = True, None
@@ -182,7 +189,9 @@ class Trim:
     def _apply(self) -> None:
         trial = self._trial
         step = trial.step if trial else 0.0
-        self._joints["trim"] = self._own + self._held + self._doubtful + step
-        self._joints["doubtful"] = self._doubtful + (step if trial and trial.is_doubtful else 0.0)
+        self._joints["correction"] = self._own + self._held + self._unexplained + step
+        self._joints["unexplained"] = self._unexplained + (
+            step if trial and trial.is_unexplained else 0.0
+        )
         unweighed = self._heaviest - self._state["payload"] if self.is_unweighed else 0.0
         self._state["unweighed"] = max(0.0, unweighed)

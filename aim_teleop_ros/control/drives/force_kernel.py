@@ -25,7 +25,7 @@ _LAG_ERROR = (-0.5, 1.0)  # the true lag may differ from the known one by these 
 ROTOR_TIME = 0.001  # s; a motor's own inertia is taken to be its damping times this
 # The model is allowed to be wrong by this much of each change of speed, by this share of the torque
 # that accelerates the links, and by this share of their inertia times a speed squared.
-_SLOP_TIME, _MASS_ERROR, _WHIRL_ERROR = 0.004, 0.3, 0.5
+_UNCERTAIN_TIME, _MASS_ERROR, _WHIRL_ERROR = 0.004, 0.3, 0.5
 
 
 @jit_helper
@@ -73,8 +73,12 @@ def predict(joints: Array, states: Array, past: Array, clock: float, dt: float, 
         for j in range(len(joints)):
             surge = abs(speeds[j] - joints[j].usual_speed)
             torque += _MASS_ERROR * abs(state.inertia[i, j]) * surge / lag
-        slop = _SLOP_TIME * abs(speeds[i] - joint.usual_speed) + torque * joint.compliance
-        joint.slop = max(slop, joint.slop + (slop - joint.slop) * (1.0 - fading))
+        uncertainty = (
+            _UNCERTAIN_TIME * abs(speeds[i] - joint.usual_speed) + torque * joint.compliance
+        )
+        joint.uncertainty = max(
+            uncertainty, joint.uncertainty + (uncertainty - joint.uncertainty) * (1.0 - fading)
+        )
 
 
 @jit_helper
@@ -83,7 +87,7 @@ def _note_measured(joints: Array, state: Array, measured: Array, dt: float, lag:
     fading = math.exp(-dt / lag)
     for i in range(len(joints)):
         joint, step = joints[i], measured[i] - joints[i].measured
-        joint.trail = joint.trail * fading + step * (1.0 - fading) * lag / max(dt, 1e-9)
+        joint.lagging = joint.lagging * fading + step * (1.0 - fading) * lag / max(dt, 1e-9)
         joint.measured = measured[i]
         if state.unsampled_for >= _SPEED_TIME:
             joint.speed = (measured[i] - joint.sampled) / state.unsampled_for
@@ -99,15 +103,15 @@ def _find_shortfall(
     """Set each joint's `shortfall` to what neither a late report nor a wrong lag explains.
 
     In free air, the expected position at some time within the last `delay` seconds equals the
-    measured one, plus the `sag` of a payload, plus `trail` times the relative error of the lag.
+    measured one, plus the `sag` of a payload, plus `lagging` times the relative error of the lag.
     Nothing is set unless the fit is better than `least_cost`. The result is the lesser cost.
     """
-    n, trail, speed = len(joints), 1e-18, 0.0
+    n, lagging, speed = len(joints), 1e-18, 0.0
     for i in range(n):
-        trail += joints[i].trail ** 2 / joints[i].compliance
+        lagging += joints[i].lagging ** 2 / joints[i].compliance
         speed += joints[i].speed ** 2 / joints[i].compliance
-    # An arm that has just been stopped still has a trail, which must not explain its stopping.
-    most = _LAG_ERROR[1] * min(1.0, 2.0 * lag * math.sqrt(speed / trail))
+    # An arm that has just been stopped still has a `lagging` term, which must not explain its stopping.
+    most = _LAG_ERROR[1] * min(1.0, 2.0 * lag * math.sqrt(speed / lagging))
     for k in range(PAST - 1):
         span = past[k, 0] - past[k + 1, 0]
         left = delay - (past[0, 0] - past[k, 0])
@@ -119,19 +123,21 @@ def _find_shortfall(
         for i in range(n):
             error = past[k, 1 + i] - joints[i].measured - sag[i]
             step = past[k, 1 + i] - past[k + 1, 1 + i]
-            weight, t = 1.0 / joints[i].compliance, joints[i].trail
+            weight, t = 1.0 / joints[i].compliance, joints[i].lagging
             ee, es, et = ee + weight * error**2, es + weight * error * step, et + weight * error * t
             ss, st = ss + weight * step**2, st + weight * step * t
         # Least squares in two bounded unknowns: how far back in this span, and the lag's error.
-        back = min(furthest, max(0.0, (es * trail - et * st) / (ss * trail - st**2 + 1e-30)))
-        wrong = min(most, max(_LAG_ERROR[0], (et - back * st) / trail))
+        back = min(furthest, max(0.0, (es * lagging - et * st) / (ss * lagging - st**2 + 1e-30)))
+        wrong = min(most, max(_LAG_ERROR[0], (et - back * st) / lagging))
         back = min(furthest, max(0.0, (es - wrong * st) / ss))
-        cost = ee + back * (back * ss - 2.0 * es) + wrong * (wrong * trail + 2.0 * (back * st - et))
+        cost = (
+            ee + back * (back * ss - 2.0 * es) + wrong * (wrong * lagging + 2.0 * (back * st - et))
+        )
         if cost < least_cost:
             least_cost = cost
             for i in range(n):
                 then = past[k, 1 + i] + (past[k + 1, 1 + i] - past[k, 1 + i]) * back
-                joints[i].shortfall = then - joints[i].measured - wrong * joints[i].trail
+                joints[i].shortfall = then - joints[i].measured - wrong * joints[i].lagging
     return least_cost
 
 
@@ -202,9 +208,9 @@ def observe(
     delay: float,
     lag: float,
 ) -> float:
-    """Take in joints that were measured `dt` seconds after the last, and up to `delay` ago.
+    """Return the least load, in newtons, that explains the `measured` joints.
 
-    The result is the load in newtons that the arm surely bears, as `weigh` gives it.
+    They were measured `dt` seconds after the last ones, and up to `delay` seconds ago.
     """
     state = states[0]
     _note_measured(joints, state, measured, dt, lag)
@@ -216,13 +222,13 @@ def observe(
         for i in range(len(joints)):
             sag[i] = weight * state.jacobian[2, i] * joints[i].compliance
         cost = _find_shortfall(joints, past, sag, cost, delay, lag)
-    size = slop = 1e-18
+    size = uncertainty = 1e-18
     for i in range(len(joints)):
         size += (joints[i].shortfall / joints[i].compliance) ** 2
-        slop += (joints[i].slop / joints[i].compliance) ** 2
+        uncertainty += (joints[i].uncertainty / joints[i].compliance) ** 2
     shortfall = np.empty(len(joints))
     for i in range(len(joints)):
-        shortfall[i] = joints[i].shortfall * max(0.0, 1.0 - math.sqrt(slop / size))
-        shortfall[i] += joints[i].doubtful
+        shortfall[i] = joints[i].shortfall * max(0.0, 1.0 - math.sqrt(uncertainty / size))
+        shortfall[i] += joints[i].unexplained
     _invert_jacobian(joints, state)
     return weigh(joints, state, shortfall, torques, wrench)

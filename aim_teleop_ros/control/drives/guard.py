@@ -8,10 +8,10 @@ import numpy as np
 from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.bounds import force_bound
 from aim_teleop_ros.control.drives.contact import NOTICED, Contact
-from aim_teleop_ros.control.drives.correction import Trim
+from aim_teleop_ros.control.drives.correction import Correction
 from aim_teleop_ros.control.drives.known import KnownDrives
-from aim_teleop_ros.control.drives.lookout import Lookout, Need
 from aim_teleop_ros.control.drives.nearby import FIRM_TOUCH, GENTLE_TOUCH, Nearby
+from aim_teleop_ros.control.drives.part_tracker import Need, PartTracker
 from aim_teleop_ros.control.drives.relief import LIGHT, RELIEF_SPEEDS, Relief
 from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.planning.surroundings import Surroundings
@@ -39,7 +39,7 @@ class ContactGuard:
         surroundings: Surroundings,
         holding: Holding,
     ) -> None:
-        self._robot, self._lookout = robot, Lookout(surroundings)
+        self._robot, self._tracker = robot, PartTracker(surroundings)
         self.arms = {
             arm_id: ArmGuard(robot, solver, arm_id, drive, known, surroundings, holding)
             for arm_id, drive in drives.items()
@@ -48,7 +48,7 @@ class ContactGuard:
         self._asked: tuple[Set[str], Mapping[str, bool]] = (set(), {})
 
     def hear_joints(self) -> None:
-        """New joint states have come, so the next step must check every arm."""
+        """Note that new joint states have come, so that the next step checks every arm."""
         self._free_for = 0.0
 
     def configure(self, parameters: Parameters) -> None:
@@ -58,7 +58,7 @@ class ContactGuard:
             arm.parameters, arm.bounds = parameters, (firm, gentle)
 
     def pause(self) -> None:
-        """The loads are not known for now, so any relief that is under way will start again."""
+        """Abandon any relief that is under way, because the loads are not known for now."""
         for arm in self.arms.values():
             arm.relief = None
 
@@ -76,8 +76,8 @@ class ContactGuard:
         if self._free_for > 0.0 and (moving, gentle) == self._asked:
             return
         needs = [arm.begin(name in moving, gentle.get(name)) for name, arm in self.arms.items()]
-        self._lookout.step(max(needs))
-        has_unseen_parts = self._lookout.unseen > 0
+        self._tracker.step(max(needs))
+        has_unseen_parts = self._tracker.unseen > 0
         arms = zip(self.arms.values(), needs, strict=True)
         are_free = [arm.step(need, has_unseen_parts, dt) for arm, need in arms]
         self._free_for = _LOOK_AHEAD if all(are_free) and not has_unseen_parts else 0.0
@@ -85,7 +85,7 @@ class ContactGuard:
 
 
 class ArmGuard:
-    """One arm's part of the `ContactGuard`. Each tick is `begin`, and then `step`."""
+    """The contact guard of one arm. Call `begin` and then `step` in each tick."""
 
     def __init__(
         self,
@@ -151,7 +151,7 @@ class ArmGuard:
             contact.is_at_part = felt is not None and felt.touches
             contact.is_at_fixed_part = felt is not None and felt.touches_fixed
             if not self._has_goal:
-                self._relieve(contact, self._known.trims[self._id], dt)
+                self._relieve(contact, self._known.corrections[self._id], dt)
             elif need == Need.ALL_PARTS:
                 self._bound_force(contact, self._bound, felt, dt)
         if self._has_goal and need and not is_free:
@@ -161,7 +161,7 @@ class ArmGuard:
     def _find_all(self, nearby: Nearby) -> None:
         nearby.find_all(self._holding.held(self._id), self._drive.squeezes)
         if self._known and (part := nearby.held) and (part.fixed or part.mass):
-            self._known.trims[self._id].assume(part.mass, self._known.height(self._id))
+            self._known.corrections[self._id].assume(part.mass, self._known.height(self._id))
 
     def _bound_force(
         self, contact: Contact, bound: float, nearby: Nearby | None, dt: float
@@ -184,11 +184,11 @@ class ArmGuard:
             presser, part = nearby.pressed(contact.torques) if nearby else ("the tool", "")
             self._drive.contact = f"{presser} {contact.words.format(on=part and f' on {part}')}"
 
-    def _relieve(self, contact: Contact, trim: Trim, dt: float) -> None:
+    def _relieve(self, contact: Contact, correction: Correction, dt: float) -> None:
         """Take the load off an arm that has lost its goal."""
         limiter, joints = self._limiter, self._joints
         if self.relief is None:
-            self._drive.contact, self.relief = "", Relief(contact, trim)
+            self._drive.contact, self.relief = "", Relief(contact, correction)
         wanted = self.relief.step(limiter.kinematics.q[joints], limiter.speeds[joints], dt)
         if self.relief.is_done:
             self.forget()
@@ -201,7 +201,7 @@ class ArmGuard:
             self._drive.ease_fingers(float(covered / (covered + np.abs(wanted).max() + 1e-12)))
 
     def _slow(self, nearby: Nearby | None, has_unseen_parts: bool, dt: float) -> None:
-        """Limit the speed toward a part. What only lightens the load is not slowed."""
+        """Limit the arm's speed toward a part. Motion that only lightens the load is not slowed."""
         contact, step = self._contact, self._limiter.displacement[self._joints]
         retreat = contact.retreat if contact else None
         if retreat is not None:

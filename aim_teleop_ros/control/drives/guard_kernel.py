@@ -1,7 +1,7 @@
-"""Keeping what is published within the joint limits and the clearance.
+"""Keeps the published command, where the robot would go if this software died, within the limits.
 
-The robot goes there if this software dies. `path` holds each joint's offset from the reference `q`,
-at which `pairs` have been measured. It is clear before and after each of these.
+`path` holds each joint's offset from the reference. Each function here takes a clear path and leaves it
+clear.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ def within_limits(body: Array, q: float, offset: float) -> float:
 
 @jit_helper
 def go_toward(number: int, goal: Array, path: Array, halvings: int, world: World) -> bool:
-    """Take the arm's part of `path` toward `goal`, as far as is clear. The result is whether it is there."""
+    """Move the arm's part of `path` toward `goal` as far as is clear, and return whether it got there."""
     arm = world.arms[number]
     joints = range(arm.first, arm.first + arm.count)
     trial, safe, unsafe, share = np.copy(path), 0.0, 1.0, 1.0
@@ -44,7 +44,7 @@ def go_toward(number: int, goal: Array, path: Array, halvings: int, world: World
 
 @jit_helper
 def turn_aside(number: int, offsets: Array, world: World) -> None:
-    """Take from the arm's `offsets` only what closes in on something, so that the rest is kept."""
+    """Remove from the arm's `offsets` only the components that close in on something."""
     arm, pairs = world.arms[number], world.pairs
     opening, own = np.zeros(arm.count), offsets[arm.first :]
     for k in range(2 * len(pairs)):

@@ -1,4 +1,4 @@
-"""The arms' drives, once they are known: their compensation, and the load on each arm."""
+"""The compensation and the load estimate of each arm, for a robot whose drives have been tuned."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ import numpy as np
 from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.compensation import Compensation
 from aim_teleop_ros.control.drives.contact import Contact, compile_kernels
-from aim_teleop_ros.control.drives.correction import Trim
+from aim_teleop_ros.control.drives.correction import Correction
 from aim_teleop_ros.control.drives.model import DriveModel
 from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.parameters import Parameters
@@ -15,7 +15,7 @@ from aim_teleop_ros.robot import Robot
 
 
 class KnownDrives:
-    """Each tick is `predict`, then `watch` if there is news of the robot, and then `step`."""
+    """In each tick, call `predict`, then `watch` if joint states have come, and then `step`."""
 
     def __init__(
         self, robot: Robot, limiter: Limiter, arms: Mapping[str, ArmDrive], model: DriveModel
@@ -23,26 +23,26 @@ class KnownDrives:
         self._robot, self._limiter, self._arms, self.model = robot, limiter, arms, model
         self.compensation = compensation = Compensation(robot, limiter, model)
         self._numbers = {arm_id: number for number, arm_id in enumerate(limiter.joints)}
-        self.trims: dict[str, Trim] = {}
+        self.corrections: dict[str, Correction] = {}
         self.contacts: dict[str, Contact] = {}
         for arm_id, number in self._numbers.items():
             joints, states = compensation.joints[limiter.joints[arm_id]], compensation.arms[number:]
-            self.trims[arm_id] = Trim(joints, states[0], model.lag)
+            self.corrections[arm_id] = Correction(joints, states[0], model.lag)
             self.contacts[arm_id] = Contact(joints, states, model)
             self.restart(arm_id)
             compile_kernels(joints, states, model)
 
     def restart(self, arm_id: str) -> None:
-        """That arm's reference has been seeded."""
+        """Restart the compensation of the arm `arm_id`, whose reference has just restarted."""
         self.compensation.restart(self._numbers[arm_id])
         positions = np.array(self._limiter.positions(arm_id))
-        self.trims[arm_id].restart(positions)
+        self.corrections[arm_id].restart(positions)
         self.contacts[arm_id].restart(positions)
 
-    def give_up_lead(self) -> None:
-        """Commands pause at once. The arms go on to the last one, so that is now the reference."""
-        if self.compensation.leads:
-            places = self._limiter.kinematics.q + self.compensation.joints["lead"]
+    def drop_feed_forward(self) -> None:
+        """Make the last command the reference, since the arms go on to it when commands pause at once."""
+        if self.compensation.has_feed_forward:
+            places = self._limiter.kinematics.q + self.compensation.joints["feed_forward"]
             for arm_id, joints in self._limiter.joints.items():
                 self._limiter.seed(arm_id, places[joints].tolist())
                 self.restart(arm_id)
@@ -53,16 +53,18 @@ class KnownDrives:
             contact.predict(dt)
 
     def watch(self, dt: float, parameters: Parameters, frozen: bool) -> None:
-        """Take in joints that were measured `dt` seconds after the last."""
+        """Update the loads and corrections from joints that were measured `dt` seconds after the last."""
         for arm_id, arm in self._arms.items():
-            measured, trim = np.array(arm.last_measured), self.trims[arm_id]
+            measured, correction = np.array(arm.last_measured), self.corrections[arm_id]
             contact = self.contacts[arm_id]
             holds = arm.squeezes
-            if holds != trim.holds:
-                trim.grip(holds, self.height(arm_id), parameters.max_payload)
+            if holds != correction.holds:
+                correction.grip(holds, self.height(arm_id), parameters.max_payload)
             contact.hear(measured, *arm.report_timing)
-            if not frozen and trim.is_due(dt):
-                trim.look(measured, self.height(arm_id), contact.is_loaded, contact.is_at_part)
+            if not frozen and correction.is_due(dt):
+                correction.look(
+                    measured, self.height(arm_id), contact.is_loaded, contact.is_at_part
+                )
 
     def height(self, arm_id: str) -> float:
         """Return the height of the reference's tool point."""

@@ -35,9 +35,10 @@ def load_torques(
     payload: float,
     torques: Array,
 ) -> None:
-    """Fill the arm's part of `torques`, leaving out what depends on speed.
+    """Fill the arm's part of `torques` for its joint `accelerations`, leaving out terms in the speeds.
 
-    `gravity` is what acts on its own links. The `payload`, in kg, is at the tool, and has its weight.
+    `gravity` acts on the arm's own links. The `payload`, in kg, is at the tool and always has its
+    weight.
     """
     first, last = arm.first, arm.first + arm.count - 1
     for j in range(first, last + 1):

@@ -1,4 +1,4 @@
-"""What the parameters say of a robot's position drives."""
+"""The model of a robot's position drives, as the parameters give it."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class DriveModel(NamedTuple):
 
 
 def drive_model(parameters: Parameters, robot: Robot) -> DriveModel | None:
-    """None while the drives are not known."""
+    """Return the drives of `robot`, or None if `parameters` give no lag. Raises `TeleopError` on a misfit."""
     stiffness, count = parameters.drive_stiffness, len(robot.arm_joints)
     if len(stiffness) not in (0, 1, count):
         raise TeleopError(

@@ -32,7 +32,7 @@ GENTLE_TOUCH, FIRM_TOUCH = (30.0, 0.002, 0.02), (80.0, 0.02, 0.08)  # as `kernel
 
 
 class Nearby:
-    """In each tick, call `find_fixed` or `find_all` before asking anything of it."""
+    """Finds the parts near one arm. In each tick, call `find_fixed` or `find_all` before anything else."""
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class Nearby:
         if not held:
             self.let_go()
         elif self.held is None or is_still or self._not_held.all():
-            self._carry(held)
+            self._attach(held)
         within = max(_NAMED, self._slowing_distance())
         self._near = self._find(self._capsules, len(self._links), self._not_held, within)
         if squeezes and self.held is None and self.touches:  # A part has jammed the fingers.
@@ -109,7 +109,7 @@ class Nearby:
         )
         return near[:count]
 
-    def _carry(self, held: Sequence[str]) -> None:
+    def _attach(self, held: Sequence[str]) -> None:
         self.let_go()
         around, index = self._around, self._around.find_held(held)
         if index is None or (pose := around.poses[index]) is None:
@@ -162,7 +162,8 @@ class Nearby:
     def link_force(self, torques: Array) -> float:
         """Return the newtons with which `torques` press a link on a part that it touches.
 
-        The wrench at the tool tells that for a hand with six joints before it, so that is left out.
+        The hand of an arm with six or more joints is left out, since the wrench at the tool already
+        covers it.
         """
         pairs = self._fit(torques)
         pairs = pairs[pairs["distance"] < _TOUCHING]
@@ -175,7 +176,7 @@ class Nearby:
         return float(forces[fits].max(initial=0.0))
 
     def pressed(self, torques: Array) -> tuple[str, str]:
-        """Name what presses, and the part that it presses on; or no part, if none is near."""
+        """Return the names of what presses and of the part that it presses on, if one is near."""
         pairs = self._fit(torques)
         if not len(pairs):
             return "the tool", ""

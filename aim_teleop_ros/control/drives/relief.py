@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from aim_teleop_ros.control.drives.contact import Contact
-from aim_teleop_ros.control.drives.correction import Trim
+from aim_teleop_ros.control.drives.correction import Correction
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 LIGHT = 1.0  # N that may be left
@@ -24,8 +24,8 @@ class Relief:
     springy keeps part of its force, because the arm is not backed away from it unasked.
     """
 
-    def __init__(self, contact: Contact, trim: Trim) -> None:
-        self._contact, self._trim = contact, trim
+    def __init__(self, contact: Contact, correction: Correction) -> None:
+        self._contact, self._correction = contact, correction
         self._settling = max(0.1, 2.0 * contact.model.lag) + contact.model.delay
         self._goal: Array = None
         self._start: Array = None  # the measured joints before the first step
@@ -54,7 +54,10 @@ class Relief:
             return
         self._next_look = self._seconds + self._settling
         if self._before is None:
-            shortfall, self._start = shortfall - self._trim.forget_doubtful(), contact.measured
+            shortfall, self._start = (
+                shortfall - self._correction.forget_unexplained(),
+                contact.measured,
+            )
         elif effort > (1.0 - _EASED) * self._before[1] and not contact.is_at_fixed_part:
             self._goal, self._is_undoing = self._before[0], True
             return

@@ -57,7 +57,7 @@ ARM = np.dtype(
         ("last_dt", "f8"),
         ("short_for", "f8"),  # s for which the solutions have made little headway
         ("causes", "i8"),
-        # The rest is restraint_kernel's.
+        # restraint_kernel keeps the remaining fields.
         ("angle", "f8"),  # rad to the goal
         ("goal_step", "f8"),  # m that the goal has just moved, with its turn weighted in
         ("still_at", "f8", 7),

@@ -22,9 +22,10 @@ class JointGoal(NamedTuple):
 
 
 def aim(limiter: Limiter, number: int, joints: slice, goal: JointGoal) -> tuple[Cause, ...]:
-    """Set arm `number` toward `goal`. The result is why it falls short, if it does.
+    """Aim the arm with that `number` at `goal`, and return why it falls short, if it does.
 
-    A goal that is not finite is no goal. Unlike a pose, this one cannot slide along an obstacle.
+    A goal that is not finite is ignored. Unlike a pose goal, a joint goal cannot slide along an
+    obstacle.
     """
     record, bodies = limiter.arms[number], limiter.kinematics.bodies[joints]
     wanted = np.asarray(goal.positions, float)

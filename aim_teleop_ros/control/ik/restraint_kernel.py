@@ -51,10 +51,10 @@ def update_stall_speed_scale(arm: Array, bodies: Array, dt: float) -> None:
 
 @jit_helper
 def limit_wrist_roll(arm: Array, bodies: Array, q: Array, lower: Array, upper: Array) -> None:
-    """Bound the first roll of a wrist that is about to pass close by straight.
+    """Bound the first roll joint of a wrist that is about to pass near its singularity.
 
-    Followed exactly, both rolls would wind half a turn. Where there is no room for that, the tool
-    misses its orientation for a moment, and the wrist bends through to the other side.
+    Following the hand exactly would wind both roll joints by half a turn. Where there is no room for
+    that, the tool misses its orientation for a moment while the wrist bends through to the other side.
     """
     j, roll = arm.jacobian, arm.first + 3
     axis = (j[3, 3], j[4, 3], j[5, 3])

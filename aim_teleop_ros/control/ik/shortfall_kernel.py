@@ -1,4 +1,4 @@
-"""Why the QP's answer falls short of the goal."""
+"""Finds why the QP's solution falls short of the goal."""
 
 from aim_teleop_ros.control.ik.arm_kernel import error_cost, tool_twist
 from aim_teleop_ros.link.terms import Cause
@@ -21,7 +21,7 @@ CAUSES = (Cause.UNREACHABLE, Cause.JOINT_LIMIT, Cause.SINGULARITY, Cause.COLLISI
 def judge(
     number: int, arm: Array, bodies: Array, q: Array, pairs: Array, displacement: Array, dt: float
 ) -> None:
-    """Record what the answer in `displacement` leaves undone, and the causes."""
+    """Record the error that the solution in `displacement` leaves, and the causes of it."""
     moved, turned = tool_twist(arm, displacement)
     offset, turn = position(arm.error), (arm.error[3], arm.error[4], arm.error[5])
     offset_left, turn_left = subtract(offset, moved), subtract(turn, turned)

@@ -1,1 +1,1 @@
-"""A way there: the mode `travel`. `travel` runs the rest, and docs/travel.md gives the method."""
+"""Path planning for the mode `travel`. The module `travel` runs the rest; see docs/travel.md."""

@@ -1,4 +1,4 @@
-"""The hand among parts: carrying the one that it holds, and backing straight out from between them."""
+"""Plans the start of a path: it attaches any held part, and backs the hand out from between parts."""
 
 import math
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Grip(NamedTuple):
     is_open: bool
 
 
-def carry_held(space: Space, start: Array, grip: Grip) -> Work[None]:
+def attach_held_part(space: Space, start: Array, grip: Grip) -> Work[None]:
     """Have `space` carry the loose part that the gripper holds."""
     space.let_go()
     around = space.surroundings
@@ -38,7 +38,7 @@ def carry_held(space: Space, start: Array, grip: Grip) -> Work[None]:
 
 
 def _ways_out(space: Space, tool: Pose, gaps: Array) -> list[Vector]:
-    """Along the pin that a held part is on, if it is on one. Otherwise backward, or else upward."""
+    """Return the directions to try: along the pin that a held part is on, or else backward and upward."""
     back, solids = vector.scale(tool.z_axis, -1.0), space.surroundings.solids
     depths = gaps[space.held_rows, space.first_solid :].min(axis=0)
     depths[solids["kind"] != CYLINDER] = np.inf
@@ -50,7 +50,7 @@ def _ways_out(space: Space, tool: Pose, gaps: Array) -> list[Vector]:
 
 
 def _backed(tool: Pose, way: Vector, distance: float, goal: Pose) -> Pose:
-    """That far along `way`, but not past a goal that lies on it."""
+    """Return `tool` moved by `distance` along `way`, but not past a `goal` that lies on that line."""
     to_goal = vector.subtract(goal.p, tool.p)
     if vector.norm(vector.across(to_goal, way)) < 0.005 < vector.dot(to_goal, way):
         distance = min(distance, vector.dot(to_goal, way))
@@ -60,7 +60,7 @@ def _backed(tool: Pose, way: Vector, distance: float, goal: Pose) -> Pose:
 def _off_fixture(
     space: Space, postures: Postures, start: Array, grip: Grip, goal: Pose, gaps: Array
 ) -> Work[Array]:
-    """A shut gripper at a fixture may have something on it, though no shape there is known."""
+    """Return a path that backs off a nearby fixture, since a closed gripper may hold a part that is on it."""
     tool = space.tool(start)
     if grip.is_open or not (axis := (yield from space.surroundings.bare_fixture(tool, grip.held))):
         return start[None]
@@ -77,9 +77,10 @@ def _off_fixture(
 def back_out(
     space: Space, postures: Postures, start: Array, grip: Grip, goal: Pose
 ) -> Work[tuple[Array, Hit | None]]:
-    """The path by which the hand gets clear, and what it is still caught on at the end of that.
+    """Return the path by which the hand gets clear, and anything that it is still caught on at the end.
 
-    It is `start` alone unless the hand is at a part, or a fixture, or what it holds is at anything.
+    The path is only `start` unless the hand is at a part or a fixture, or the held part touches
+    something.
     """
     gaps, unknown = (yield from space.gaps(start)), np.zeros(space.watched.shape, bool)
     unknown[:, space.parts] = unknown[space.held_rows, space.first_solid :] = True  # to the limiter

@@ -1,4 +1,4 @@
-"""One arm's travel to one pose: planning, going, giving way, and planning again."""
+"""One arm's planned motion to one pose, including giving way to the other arm and planning again."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
-from aim_teleop_ros.control.planning.backing import Grip, carry_held
+from aim_teleop_ros.control.planning.backing import Grip, attach_held_part
 from aim_teleop_ros.control.planning.planner import NoPath, Planner, is_near
 from aim_teleop_ros.control.planning.postures import MET, Postures
 from aim_teleop_ros.control.planning.route import Route
@@ -24,11 +24,11 @@ LOOKAHEAD = 0.4  # rad beyond where it could stop, that are watched for what has
 STALL = 0.6  # s without headway, after which it plans again
 SETBACKS = 3  # plans in a row that get nowhere, after which it gives up
 _HEADWAY = 0.002  # rad
-_ASTRAY = 0.1  # rad from the path
+_OFF_PATH = 0.1  # rad from the path
 
 
 class PlannedMotion:
-    """At any time it has a `route`, or a `failure`, or it plans."""
+    """A motion to one goal. At any time it has a `route`, has a `failure`, or is being planned."""
 
     def __init__(
         self, space: Space, postures: Postures, home: Array, goal: Pose, grip: Callable[[], Grip]
@@ -45,7 +45,9 @@ class PlannedMotion:
         self.waited = 0.0  # s for a plan
         self._work: Work[None] | None = None
         self._make_way_for: tuple[slice, Array] | None = None
-        self._gates: list[tuple[float, float]] = []  # until the leader is past one, stay before two
+        self._gates: list[
+            tuple[float, float]
+        ] = []  # pairs of the leader's place and ours, at which we wait
         self._watch: Rule | None = None
         self._watching: Work[str] | None = None
         self._plans = self._setbacks = 0
@@ -88,9 +90,9 @@ class PlannedMotion:
         return Pose((x, y, z), tuple(wxyz)).inverse() @ pose
 
     def aim(self, goal: Pose) -> bool:
-        """Take this tick's goal. The result is whether it is a new one.
+        """Set this tick's `goal`, and return whether it is a new one.
 
-        A torso's noise moves a goal either in the world or from the arm's base, but not both.
+        Noise in the torso moves a goal either in the world or relative to the arm's base, but not both.
         """
         self._goal, from_base = goal, self._from_base(goal)
         is_same = is_near(from_base, self._aimed[1], CHANGED)
@@ -102,13 +104,13 @@ class PlannedMotion:
         return not is_same
 
     def step_aside(self, joints: slice, wanted: Array) -> None:
-        """First make room for the arm that has those joints to be at `wanted`."""
+        """Plan to make room first, so that the arm with those `joints` can reach the posture `wanted`."""
         self.start_again()
         self._make_way_for = joints, wanted
         self.asides += 1
 
     def plan(self, budget: float, other: "PlannedMotion | None") -> None:
-        """Do that much of the work."""
+        """Do as much planning as `budget` allows, keeping clear of the `other` arm's motion."""
         if self._work is None:
             if self.space.limiter.speeds[self.space.joints].any():
                 return
@@ -128,7 +130,7 @@ class PlannedMotion:
         start = space.q[space.joints].copy()
         self._aimed = self._goal, self._from_base(self._goal)
         grip = self._grip()
-        yield from carry_held(space, start, grip)
+        yield from attach_held_part(space, start, grip)
         if other and leader:
             space.suppose(other.space.joints, leader.path[-1])
         self._plans += 1
@@ -159,7 +161,7 @@ class PlannedMotion:
     def _find_gates(
         self, route: Route, other: "PlannedMotion", leader: Route
     ) -> Work[list[tuple[float, float]]]:
-        """How far along `route` is clear of all that the leader has yet to pass through."""
+        """Return the places along `route` at which the arm must wait for the `leader` to pass."""
         space, room = self.space, np.full(self.space.watched.shape, -np.inf)
         room[:, space.other_arm] = CLEARANCE + PASSING_ROOM + other.space.held_size
         rule = space.rule(np.where(space.watched, room, -np.inf))
@@ -179,12 +181,12 @@ class PlannedMotion:
         return self._gates[-1][1] if self._gates else math.inf
 
     def go(self, limits: tuple[float, float], dt: float) -> JointGoal | None:
-        """The arm's next goal, if it has a route."""
+        """Return the arm's goal for the next `dt` seconds within the speed `limits`, if it has a route."""
         if (route := self.route) is None:
             return None
         limiter, joints = self.space.limiter, self.space.joints
         q, speeds = limiter.kinematics.q[joints], limiter.speeds[joints]
-        if np.abs(q - route.at(route.place)).max() > _ASTRAY + route.speed * dt:
+        if np.abs(q - route.at(route.place)).max() > _OFF_PATH + route.speed * dt:
             self._drop_route()
             return None
         gate = self._gate()
@@ -206,7 +208,7 @@ class PlannedMotion:
         return goal
 
     def watch(self, budget: float) -> None:
-        """Look that much further for anything that has come into the way."""
+        """Spend `budget` on checking whether anything has moved into the path ahead."""
         if self.route is None or self.has_arrived or self.is_stopping:
             return
         self._watching = self._watching or self._look_ahead(self.route)

@@ -1,4 +1,4 @@
-"""From where an arm stands to a pose: the posture to end in, and the plainest way to it."""
+"""Plans from an arm's present joints to a pose: it chooses the final posture, and a simple path to it."""
 
 import itertools
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class Plan(NamedTuple):
 
 
 class _Goal(NamedTuple):
-    dislike: float
+    cost: float
     posture: Array
     gaps: Array
 
@@ -60,14 +60,14 @@ class Planner:
     ) -> None:
         self._space, self._postures, self._start, self._is_late = space, postures, start, is_late
         self._grip, self._random = grip, Random(seed)
-        self._lead = start[None]
+        self._backing = start[None]
         self._start_gaps = np.zeros(0)
         self._known: list[Array] = []
         self._goals: list[_Goal] = []  # those that are clear, best first
         self._barred: list[tuple[float, Array, Hit, float]] = []  # the others, and by what gap
 
     def to_pose(self, goal: Pose, home: Array, may_give: bool) -> Work[Plan]:
-        """`may_give`: it is the direction that matters, and the point may give way to it."""
+        """Return a plan to `goal`. With `may_give`, the tool point may shift so that its direction is met."""
         space, postures = self._space, self._postures
         home_pose = space.tool(home)
         is_home = is_near(goal, home_pose, AT_HOME)
@@ -76,7 +76,7 @@ class Planner:
         else:
             is_there = is_near(goal, space.tool(self._start), MET)
         if is_there:
-            return Plan(self._lead)
+            return Plan(self._backing)
         yield from self._leave(goal)
         start, found = self._start, [home] if is_home else []
         if not is_home and is_near(goal, home_pose, NEAR_HOME):
@@ -100,7 +100,7 @@ class Planner:
         if is_settled:
             line = np.concatenate([line, best.posture[None]])
         excess = space.length(line) - DETOUR * space.distance(start, best.posture)
-        is_as_good = postures.dislike(line[-1], line[-1], goal) <= best.dislike
+        is_as_good = postures.cost(line[-1], line[-1], goal) <= best.cost
         if is_whole and is_as_good and excess < 0.05 * space.reach:
             gaps = yield from space.gaps(line[-1])
             rule = yield from self._rule(_Goal(0.0, line[-1], gaps), MARGIN)
@@ -111,7 +111,7 @@ class Planner:
         )
 
     def aside(self, others: slice, wanted: Array) -> Work[Plan]:
-        """To a near posture that leaves the other arm, whose joints are `others`, its `wanted` one."""
+        """Return a plan to a nearby posture that lets the joints `others` reach their `wanted` posture."""
         space, now = self._space, self._space.q[others].copy()
         yield from self._leave(space.tool(self._start))
         for attempt in itertools.count():
@@ -128,19 +128,19 @@ class Planner:
                 self._goals.append(_Goal(space.distance(self._start, posture), posture, gaps))
             if len(self._goals) == MOST_GOALS:
                 break
-        self._goals.sort(key=lambda each: each.dislike)
+        self._goals.sort(key=lambda each: each.cost)
         return self._plan((yield from self._search(None)))
 
     def _plan(self, path: Array) -> Plan:
-        return Plan(np.concatenate([self._lead, path[1:]]), len(self._lead) - 1)
+        return Plan(np.concatenate([self._backing, path[1:]]), len(self._backing) - 1)
 
     def _leave(self, goal: Pose) -> Work[None]:
-        self._lead, caught = yield from back_out(
+        self._backing, caught = yield from back_out(
             self._space, self._postures, self._start, self._grip, goal
         )
         if caught:
             raise NoPath("{} cannot back away from {}".format(*self._space.names(caught)))
-        self._start = self._lead[-1]
+        self._start = self._backing[-1]
         self._start_gaps = yield from self._space.gaps(self._start)
 
     def _find_postures(self, goal: Pose, count: int, seeds: list[Array]) -> Work[None]:
@@ -154,16 +154,16 @@ class Planner:
     def _consider(self, postures: list[Array], goal: Pose) -> Work[None]:
         for posture in postures:
             gaps = yield from self._space.gaps(posture)
-            dislike = self._postures.dislike(posture, self._start, goal)
+            cost = self._postures.cost(posture, self._start, goal)
             if hit := self._space.worst(gaps):
-                self._barred.append((dislike, posture, hit, float(gaps[hit])))
+                self._barred.append((cost, posture, hit, float(gaps[hit])))
             else:
-                self._goals.append(_Goal(dislike, posture, gaps))
+                self._goals.append(_Goal(cost, posture, gaps))
             yield 2 * CALL
-        self._goals = sorted(self._goals, key=lambda each: each.dislike)[:MOST_GOALS]
+        self._goals = sorted(self._goals, key=lambda each: each.cost)[:MOST_GOALS]
 
     def _give_way(self, goal: Pose) -> Work[Pose]:
-        """The goal as it is, if a posture near by meets it; or else the nearest that points its way."""
+        """Return `goal` if a nearby posture meets it, or else the nearest pose with its direction."""
         space, start = self._space, self._start
         for posture in (yield from self._postures.giving_way(goal, start)):
             near = DETOUR * space.distance(start, posture) + 0.1 * space.reach
@@ -173,7 +173,7 @@ class Planner:
                 if space.distance(start, each.posture) < near and aim > np.cos(MET[1]):
                     return goal
             if not space.worst(gaps := (yield from space.gaps(posture))):
-                self._goals = [_Goal(self._postures.dislike(posture, start, pose), posture, gaps)]
+                self._goals = [_Goal(self._postures.cost(posture, start, pose), posture, gaps)]
                 return pose
         return goal
 
@@ -195,7 +195,7 @@ class Planner:
         return self._space.rule_between(ends, (self._start_gaps, goal.gaps), margin)
 
     def _search(self, find_more: Callable[[], Work[None]] | None) -> Work[Array]:
-        """The best posture is tried first and most. Then come less room, and other postures."""
+        """Return a path to one of the goal postures, trying the best one first and then smaller margins."""
         space, searches = self._space, dict[tuple[bytes, float], Search]()
         first: tuple[Hit, Array] | None = None
         for turn in itertools.count():

@@ -1,4 +1,4 @@
-"""Inverse kinematics for travel: the joints at a pose, and those along the straight way to it."""
+"""Inverse kinematics for the planner: the postures at a pose, and those along a straight line to it."""
 
 import math
 from random import Random
@@ -39,7 +39,7 @@ class Postures:
     def solve(
         self, goals: Array, joints: Array, weights: Array, limits: Array, chained: bool = False
     ) -> Work[Array]:
-        """See `reach`. The result is its `errors`."""
+        """Move each row of `joints` to its row of `goals`, and return the errors that `reach` leaves."""
         space, errors = self._space, np.zeros((len(goals), 3))
         robot = space.number, space.limiter.arms, space.bodies, space.q, space.poses
         yield CALL + _reach(goals, joints, errors, chained, weights, limits, *robot, *self._scratch)
@@ -49,20 +49,20 @@ class Postures:
         return (errors[:, 0] < MET[0]) & (self._is_short | (errors[:, 2] < MET[1]))
 
     def random(self, around: Array, spread: float, random: Random) -> Array:
-        """Within the limits, half a turn, and `spread` metres of joint space for each joint."""
+        """Return a random posture with each joint within its limits and `spread` metres of `around`."""
         reach = np.minimum(spread / self._space.weights, math.pi)
         low = np.maximum(self._limits[0], around - reach)
         high = np.minimum(self._limits[1], around + reach)
         return low + (high - low) * [random.random() for _ in low]
 
     def anywhere(self, around: Array, random: Random) -> Array:
-        """Any posture, but for whole turns."""
+        """Return a random posture from the whole range, with each joint within one turn near `around`."""
         low, high = self._limits
         middle = np.minimum(np.maximum(around, low + math.pi), high - math.pi)
         return self.random(middle, math.inf, random)
 
     def at(self, goal: Pose, seeds: Array, start: Array, known: list[Array]) -> Work[list[Array]]:
-        """Those that `seeds` lead to and that are not yet `known`, to which they are added."""
+        """Return the postures at `goal` that `seeds` lead to and that are new, and add them to `known`."""
         found, goals = [], np.array([goal.p + goal.wxyz] * _SEEDS_AT_ONCE)
         for i in range(0, len(seeds), _SEEDS_AT_ONCE):
             joints = seeds[i : i + _SEEDS_AT_ONCE].copy()
@@ -84,8 +84,8 @@ class Postures:
         fits = self._turns & (self._limits[0] <= nearest) & (nearest <= self._limits[1])
         return np.where(fits, nearest, posture)
 
-    def dislike(self, posture: Array, start: Array, goal: Pose) -> float:
-        """Its distance, and more for each joint near a limit and for an orientation that is missed."""
+    def cost(self, posture: Array, start: Array, goal: Pose) -> float:
+        """Return the distance from `start` to `posture`, plus penalties for limits and a missed turn."""
         space = self._space
         spare = np.minimum(posture - space.limits[0], space.limits[1] - posture)
         cramped = float(np.maximum(0.0, ROOMY - spare).sum())
@@ -94,7 +94,7 @@ class Postures:
         return space.distance(start, posture) + space.reach * (cramped + 20.0 * missed)
 
     def giving_way(self, goal: Pose, start: Array) -> Work[list[Array]]:
-        """Near `start`, pointing as `goal` does from as near its point as can be; the roomier first."""
+        """Return postures near `start` that point as `goal` does, as near its position as possible."""
         found = []
         for spare in (ROOMY / 2.0, INSIDE):
             low, high = self._space.limits
@@ -110,7 +110,7 @@ class Postures:
     def line(
         self, start: Array, goal: Pose, step: float = _LINE_STEP[0]
     ) -> Work[tuple[Array, bool]]:
-        """From `start`, as far as the tool can go straight toward `goal`, and whether that is all."""
+        """Return the path from `start` on which the tool goes straight at `goal`, and if it arrives."""
         tool = self._space.tool(start)
         steps = max(tool.distance_to(goal) / step, tool.angle_to(goal) / _LINE_STEP[1])
         shares = np.linspace(0.0, 1.0, 2 + int(steps))[1:]

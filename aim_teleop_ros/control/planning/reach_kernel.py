@@ -1,4 +1,4 @@
-"""Joints that put the tool at a pose: Levenberg-Marquardt, inside the joints' limits."""
+"""Finds joints that put the tool at a pose, by Levenberg-Marquardt within the joint limits."""
 
 from aim_teleop_ros.control.ik.arm_kernel import rotation_vector, tool_pose
 from aim_teleop_ros.control.ik.qp_kernel import invert

@@ -23,7 +23,7 @@ _RETURN_TIME = 0.05  # s in which an arm that is off the path is drawn back
 
 
 class Route:
-    """Places are radians along the path, and speeds are along it too."""
+    """A timed path. A place on it is in radians along the path, and so is a speed."""
 
     def __init__(self, plan: Plan, acceleration: float) -> None:
         steps = np.linalg.norm(np.diff(plan.path, axis=0), axis=1)
@@ -47,7 +47,7 @@ class Route:
         self._exits: list[float] = []  # at its end
 
     def measure(self, space: Space) -> Work[None]:
-        """Find how the tool moves along it. This must be done before it is followed."""
+        """Measure how the tool moves along the path. This must be done before the route is followed."""
         yield 10 * CALL
         tools = []
         for row in self.path:
@@ -90,13 +90,13 @@ class Route:
 
     @property
     def stopping_place(self) -> float:
-        """The nearest at which it can come calmly to rest."""
+        """The nearest place at which the arm can come to rest at the route's deceleration."""
         return self.place + self.speed**2 / (2.0 * self._acceleration)
 
     def follow(
         self, q: Array, speeds: Array, until: float, limits: tuple[float, float], dt: float
     ) -> JointGoal:
-        """The next goal of an arm at `q`, which is to rest at the place `until`, or at the end."""
+        """Return the next goal of an arm at `q`, which must come to rest by the place `until`."""
         if self.length == 0.0:
             return JointGoal(self.path[-1], *limits)
         if limits != self._limits:

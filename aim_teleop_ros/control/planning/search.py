@@ -1,4 +1,4 @@
-"""A path through joint space where the straight one is barred: found, shortened and rounded."""
+"""Finds, shortens and rounds a path through joint space when the straight line is blocked."""
 
 import math
 from collections.abc import Callable
@@ -43,7 +43,7 @@ class _Tree:
 
 
 class Search:
-    """RRT-Connect between the two `ends` of a rule. It can be left, and taken up again."""
+    """An RRT-Connect search between the two `ends` of a rule, which can be paused and resumed."""
 
     def __init__(self, space: Space, postures: Postures, rule: Rule, random: Random) -> None:
         self._space, self._postures, self.rule, self._random = space, postures, rule, random
@@ -51,7 +51,7 @@ class Search:
         self._rounds = 0
 
     def grow(self, rounds: int, is_late: Callable[[], bool]) -> Work[Array | None]:
-        """The path, if it is found within that many more samples."""
+        """Return a path, if one is found within that many more `rounds` of sampling."""
         for _ in range(rounds):
             if is_late():
                 break
@@ -70,7 +70,7 @@ class Search:
         return None
 
     def _sample(self, tree: _Tree) -> Array:
-        """Near the straight way at first, so that a small detour is found before a wide one."""
+        """Return a random posture, at first near the straight line, so that small detours are found first."""
         random, reach, (start, goal) = self._random, self._space.reach, self.rule.ends
         if random.random() < 0.4:
             around, spread = random.choice(tree.nodes), random.uniform(0.02, 0.25)
@@ -79,7 +79,10 @@ class Search:
         return self._postures.random(around, spread * reach, random)
 
     def _extend(self, tree: _Tree, toward: Array, most: float) -> Work[tuple[int, bool]]:
-        """The new node, or -1; and whether it got there."""
+        """Grow `tree` by at most `most` toward a point.
+
+        Return the new node or -1, and whether it got there.
+        """
         parent = tree.nearest(toward)
         base = tree.nodes[parent]
         distance = self._space.distance(base, toward)
@@ -95,7 +98,7 @@ class Search:
 
 
 def _pruned(space: Space, path: Array, rule: Rule) -> Work[Array]:
-    """Without the corners that can be left out."""
+    """Return `path` without the corners that it does not need."""
     kept = [0]
     for i in range(1, len(path) - 1):
         if not (yield from space.is_clear(path[[kept[-1], i + 1]], rule)):
@@ -104,7 +107,7 @@ def _pruned(space: Space, path: Array, rule: Rule) -> Work[Array]:
 
 
 def shortened(space: Space, path: Array, rule: Rule, random: Random) -> Work[Array]:
-    """Stretches are made straight, in all joints or in one, wherever that is clear."""
+    """Return `path` with stretches made straight, in all joints or in one, wherever that is clear."""
     path = yield from _pruned(space, path, rule)
     for attempt in range(_SHORTCUTS):
         if len(path) < 3:
@@ -131,7 +134,7 @@ def shortened(space: Space, path: Array, rule: Rule, random: Random) -> Work[Arr
 
 
 def rounded(space: Space, path: Array, rule: Rule) -> Work[Array]:
-    """With each corner made as wide a curve as is clear, so that the arm need not stop there."""
+    """Return `path` with each corner replaced by the widest clear curve, so that the arm need not stop."""
     pieces = [path[:1]]
     for before, corner, after in zip(path, path[1:], path[2:], strict=False):
         pieces.append(corner[None])

@@ -1,4 +1,4 @@
-"""One arm's joint space: where in it the arm is clear, with all else standing still."""
+"""One arm's joint space, with the rest of the robot standing still, and the collision checks in it."""
 
 import math
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class Hit(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """What a path must keep from everything: see `sweep_kernel`."""
+    """The gaps that a path must keep from everything, in the layout that `sweep_kernel` describes."""
 
     table: Array
     ends: Array
@@ -39,7 +39,11 @@ class Rule(NamedTuple):
 
 
 class Space:
-    """Gaps come as a matrix, laid out like a layer of the kernel's table, and infinite if unwatched."""
+    """Checks one arm's postures and paths.
+
+    Gaps are returned as a matrix with a row for each of the arm's capsules and a column for each thing
+    that they could hit. A pair that is not watched has an infinite gap.
+    """
 
     def __init__(self, number: int, limiter: Limiter, surroundings: Surroundings) -> None:
         self.number, self.limiter, self.surroundings = number, limiter, surroundings
@@ -117,7 +121,7 @@ class Space:
         self._survey.table[ROOM] = np.where(self.watched, _SEEN, -np.inf)
 
     def hold(self, index: int, tool_from_part: Pose) -> None:
-        """Carry that part."""
+        """Attach the part with that `index` to the tool, at `tool_from_part`."""
         part, span = self.surroundings.parts[index], self.surroundings.spans[index]
         enclosing = enclosing_capsules(part, self.last_from_tool @ tool_from_part)
         size, radius = np.ptp(part.bounds, axis=0), enclosing[0][2]
@@ -141,7 +145,7 @@ class Space:
         self.q[:], self.poses[:] = self.limiter.kinematics.q, self.limiter.kinematics.poses
 
     def suppose(self, joints: slice, positions: Array) -> None:
-        """Take the other arm to be there."""
+        """Assume that those `joints` are at `positions`."""
         self.q[joints] = positions
         _forward(self.bodies, self.q, joints.start, self.poses)
 
@@ -165,13 +169,13 @@ class Space:
         return ours, self.surroundings.names[hit.column - self.first_solid]
 
     def rule(self, room: Array) -> Rule:
-        """To keep those gaps everywhere."""
+        """Return a rule that keeps the gaps in `room` everywhere."""
         table = np.full((5, *room.shape), np.inf)
         table[ROOM] = room
         return Rule(table, np.zeros((2, len(self.weights))))
 
     def rule_between(self, ends: Array, gaps: tuple[Array, Array], margin: float) -> Rule:
-        """To keep `margin` beyond the clearance, except near `ends` whose `gaps` are less."""
+        """Return a rule for `margin` beyond the clearance, except near `ends` whose `gaps` are less."""
         start, goal = (eased(each) for each in gaps)
         room = np.full(start.shape, CLEARANCE + TIGHT)
         room[:, self.first_solid :] = room[:, self.other_arm] = CLEARANCE + margin
@@ -181,7 +185,7 @@ class Space:
 
     @property
     def table_cost(self) -> float:
-        """Of making a rule."""
+        """The planning cost of making a rule."""
         return 2 * CALL + 0.02 * self.watched.size
 
     def gaps(self, positions: Array) -> Work[Array]:
@@ -189,7 +193,7 @@ class Space:
         return np.where(self.watched, self._survey.table[GAP], np.inf)
 
     def worst(self, gaps: Array) -> Hit | None:
-        """The pair that is furthest short of what a goal must keep, if any is."""
+        """Return the pair in `gaps` that is furthest short of what a goal must keep, if any is."""
         spare = gaps - self.least
         row, column = divmod(int(spare.argmin()), spare.shape[1])
         return Hit(row, column) if spare[row, column] < 0.0 else None
@@ -197,7 +201,7 @@ class Space:
     def sweep(
         self, path: Array, rule: Rule, at: float = 0.0, until: float = math.inf
     ) -> Work[tuple[float, Hit | None]]:
-        """The last clear place along `path`, counted in its rows, and what is in the way there."""
+        """Return the last clear place along `path`, counted in rows, and anything that blocks it there."""
         until = min(until, len(path) - 1.0)
         while True:
             at, cost = self._step(path, at, until, rule)
@@ -235,5 +239,5 @@ class Space:
 
 
 def eased(gaps: Array) -> Array:
-    """A little less, so that a path may run alongside, wherever the limiter would let it."""
+    """Return `gaps` reduced slightly, so that a path may run alongside wherever the limiter would let it."""
     return gaps - np.where(gaps > FLOOR + 0.0003, 0.0002, 1e-7)

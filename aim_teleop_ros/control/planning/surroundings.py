@@ -1,4 +1,4 @@
-"""The solids that travel keeps clear of: the limiter's own, and the parts, wherever they now are."""
+"""The solids that planned paths avoid: the table, the obstacles, and the parts where they now are."""
 
 import itertools
 import math
@@ -75,12 +75,12 @@ class Surroundings:
         self._turns = itertools.cycle(range(len(parts)))
 
     def look(self) -> Work[None]:
-        """Find every part."""
+        """Look up the pose of every part."""
         for index in range(len(self.parts)):
             yield self._find(index)
 
     def glance(self) -> float:
-        """Find the part whose turn it is, and return the cost."""
+        """Look up the pose of the next part in turn, and return the planning cost."""
         return self._find(next(self._turns)) if self.parts else 0.0
 
     def part_of(self, solid: int) -> int:
@@ -93,7 +93,7 @@ class Surroundings:
         return min(found, key=lambda index: self.parts[index].fixed, default=None)
 
     def bare_fixture(self, tool: Pose, held: Sequence[str]) -> Work[Pose | None]:
-        """The one that `insert` would lock to, of those that are not on a part whose shape is known."""
+        """Return the pose of the fixture that `insert` would lock to, among those on no known part."""
         near = []
         for fixture in self._bare_fixtures:
             if fixture.frame not in held and (lock := capture([fixture], self.frames, tool)):

@@ -1,6 +1,6 @@
-"""How far an arm can go along a path before it comes too near anything.
+"""Finds how far an arm can go along a path before it comes too near anything.
 
-No point of a capsule moves faster than its levers allow, so a pair with room to spare need not be
+No point of a capsule moves faster than its lever arms allow. So a pair with room to spare need not be
 measured again until the capsule may have used that room up.
 """
 
@@ -34,7 +34,7 @@ SOON = 0.015  # m; pairs that are due within this are measured together
 def _gap(
     i: int, column: int, enough: float, capsules: Array, ends: Array, solids: Array
 ) -> tuple[float, float]:
-    """From capsule `i`, and the cost. A gap of more than `enough` may be given too small."""
+    """Return the gap from capsule `i` to `column`, and the cost. Beyond `enough`, it is a lower bound."""
     start, end = axis_of(ends, i)
     if column < len(capsules):
         other_start, other_end = axis_of(ends, column)

@@ -1,4 +1,4 @@
-"""The mode `travel` for all arms: a pose goal in, a joint goal out, and who goes first."""
+"""Runs the mode `travel` for all arms: it turns destinations into joint goals and decides who goes first."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -107,7 +107,9 @@ class Travel:
                 if not (other and other.is_stopping):
                     motion.plan(budget / max(1, busy), other)
                 if motion.route and other and (other.is_planning or other.failure):
-                    other.start_again(min(other.waited, PATIENCE - 0.4))  # It knows more now.
+                    other.start_again(
+                        min(other.waited, PATIENCE - 0.4)
+                    )  # The other arm now knows this one's route.
             else:
                 motion.watch(budget / max(2, busy))
         for arm_id, motion in motions.items():
@@ -118,7 +120,7 @@ class Travel:
 
     @staticmethod
     def _keep_order(motion: PlannedMotion, other: PlannedMotion | None) -> None:
-        """An arm that counted on the other's going somewhere thinks again if that is given up."""
+        """Plan `motion` again if it counted on a move that the `other` arm has since given up."""
         if motion.leader is None:
             return
         is_kept = other is not None and other.route is motion.leader and not other.is_stopping

@@ -1,4 +1,4 @@
-"""What the last stage has done, and why an arm falls short, as a `Status`."""
+"""Builds the `Status` after a tick, including why each arm falls short of its target."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ _STOPPED = 1.5  # s of rest, after which an arm that is short of its goal will g
 
 
 def _travel(ik: ArmIk, arm_id: str) -> tuple[Progress, str]:
-    """Return how a planned motion stands by the measured tool, and why it has failed, if it has."""
+    """Return the progress of the arm's planned motion by its measured tool, and why it failed, if it did."""
     if (motion := ik.travel.motions.get(arm_id)) is None:
         return Progress.PLANNING, ""
     if motion.progress != Progress.ARRIVED:

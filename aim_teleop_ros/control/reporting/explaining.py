@@ -1,4 +1,4 @@
-"""An arm's `clamped` causes in words that name the joint or the obstacle, and the cure."""
+"""Explains an arm's `clamped` causes in words that name the joint or the obstacle, and the fix."""
 
 import itertools
 
@@ -60,7 +60,7 @@ def _too_near(ik: ArmIk, number: int) -> str:
 
 
 def _alike(ik: ArmIk, arm_id: str, number: int) -> str:
-    """The two joints whose columns of the Jacobian are most nearly parallel."""
+    """Return the names of the two joints whose columns of the Jacobian are most nearly parallel."""
     arm, names = ik.limiter.arms[number], ik.limiter.joint_names[arm_id]
     columns = arm["jacobian"].T[: len(names)] * np.repeat([1.0, TURN_WEIGHT * arm["reach"]], 3)
     columns /= np.linalg.norm(columns, axis=1, keepdims=True) + 1e-12

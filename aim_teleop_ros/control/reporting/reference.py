@@ -1,4 +1,4 @@
-"""What the joints are asked to do, before the drives are made up for: a demonstration's action."""
+"""The joint reference before drive compensation, which is what a demonstration stores as its action."""
 
 import functools
 import json
@@ -15,7 +15,7 @@ class Reference(NamedTuple):
 
 @functools.lru_cache(maxsize=8)
 def driver_of(inputs: str) -> str:
-    """From a packet's `inputs`."""
+    """Return the `Driver` that a packet's `inputs` name or imply."""
     try:
         said = json.loads(inputs)
     except (ValueError, RecursionError):

@@ -57,15 +57,15 @@ class Feedback(Protocol):
 
     @property
     def reset_count(self) -> int:
-        """The last reset that has acted."""
+        """The number of the last reset that has acted."""
 
     def may_follow(self, arm_id: str) -> bool: ...
 
     def waits_for_state(self, arm_id: str) -> bool:
-        """Whether the arm holds only because its input is late, and will go on from where it is."""
+        """Return whether the arm holds only because its input is late, and will go on from where it is."""
 
     def tool(self, arm_id: str) -> Pose:
-        """The commanded `world_from_tool`."""
+        """Return the arm's commanded `world_from_tool`."""
 
     def grip(self, arm_id: str) -> float: ...
 
@@ -88,7 +88,7 @@ class ArmStatus(Struct, frozen=True):
 
 
 class Status(Struct, frozen=True):
-    """It is also the `Feedback` of a filter that runs in another process."""
+    """The state of control after a tick. It is also the `Feedback` of a pose filter in another process."""
 
     state: str = State.WAITING_FOR_ROBOT.value
     message: str = IN_WORDS[State.WAITING_FOR_ROBOT]

@@ -10,7 +10,7 @@ class StopLatch:
         self._counts = (0, 0)
 
     def update(self, targets: Targets | None, stop: bool, clear: bool) -> None:
-        """`stop` and `clear` are requests that did not come in a packet. A stop beats a clear."""
+        """Update the latch from `targets`, and from a `stop` or `clear` by service. A stop beats a clear."""
         if targets:
             before, self._counts = self._counts, (targets.estop_count, targets.clear_count)
             stop |= self._counts[0] != before[0]

@@ -1,13 +1,13 @@
-"""Stops and clears that another thread asks of the next tick."""
+"""Carries stop and clear requests from the ROS thread to the next control tick."""
 
 import threading
 from concurrent.futures import Future
 
 
 class StopRequests:
-    """Each request is a future of whether the stop is latched after its tick.
+    """A queue of requests. Each is a future that tells whether the stop is latched after its tick.
 
-    Cancelling one succeeds only if no tick has taken it, and then none will.
+    Cancelling a request succeeds only if no tick has taken it, and then no tick will.
     """
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class StopRequests:
         return future
 
     def take(self) -> tuple[bool, bool]:
-        """Before a tick: whether it is to stop, and whether to clear."""
+        """Take the waiting requests before a tick, and return whether any asks to stop and any to clear."""
         if not self._asked:
             return False, False
         with self._lock:
@@ -32,6 +32,6 @@ class StopRequests:
         return True in kinds, False in kinds
 
     def answer(self, latched: bool) -> None:
-        """After that tick."""
+        """Tell the requests that were taken whether the stop is `latched` after their tick."""
         while self._taken:
             self._taken.pop()[1].set_result(latched)

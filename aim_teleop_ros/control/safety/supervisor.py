@@ -20,9 +20,9 @@ LONG_OVERDUE = 0.1  # s; after a longer wait for the robot's state, the arms cat
 
 
 class Supervisor:
-    """Each tick is `hear`, then `judge`. It knows nothing of where the arms go, or how fast.
+    """Decides the `State`. Call `hear` and then `judge` in each tick.
 
-    `commanded` gives the command by joint; empty until there is one.
+    `commanded` returns the latest command by joint, which is empty before the first.
     """
 
     def __init__(self, robot: Robot, commanded: Callable[[], Mapping[str, float]]) -> None:
@@ -38,7 +38,7 @@ class Supervisor:
         self._now = 0.0
 
     def hear(self, tick: TickInput) -> None:
-        """Take in the tick's stops, and its news of the robot."""
+        """Update the stop latch and the trust in the robot's state from `tick`."""
         trust, feed, now = self.trust, self.feed, tick.time
         self._now, self._by_topic = now, tick.context is not None
         if tick.targets and tick.targets.clutch_count != self._clutch_count:
@@ -69,14 +69,14 @@ class Supervisor:
         self.interrupted_by = reason
 
     def watch_earlier_stages(self, targets: Targets, timeout: float) -> None:
-        """Interrupt if targets were lost for long between the receiver's process and this one."""
+        """Interrupt if `targets` follow a long gap in those that the receiver's process passes on."""
         last = self.targets
         is_same_engage = last and last.clutch and last.engage_count == targets.engage_count
         if last and is_same_engage and targets.received - last.received > max(LONG_OUTAGE, timeout):
             self._interrupt(Interruption.OUTAGE)
 
     def judge(self, targets: Targets | None, timeout: float, seeded: bool) -> State:
-        """`seeded` is whether the command has ever started from the robot's joints."""
+        """Return the state. `seeded` says whether the command has ever started from the robot's joints."""
         if self.stop.latched:
             state = State.ESTOPPED
         elif not self.trust.trusted:
@@ -105,7 +105,7 @@ class Supervisor:
 
     @property
     def wants_silence(self) -> bool:
-        """Whether arms that are at rest are better not commanded at all."""
+        """Whether arms at rest should be sent no command at all."""
         # Should the robot have been reset, it must not find an old command waiting for it.
         is_absent = self._by_topic and self.overdue > LONG_OVERDUE
         return is_absent or not self.trust.trusted or self.trust.probation.holds_back(self._now)

@@ -49,7 +49,10 @@ class Frames:
         return pose if offset is IDENTITY else pose @ offset
 
     def ee_from_tool(self, arm_id: str, ee_frame: str) -> Pose:
-        """Raises `Refusal` unless `ee_frame` is fixed to the arm's last link."""
+        """Return the tool's pose in `ee_frame`.
+
+        Raises `Refusal` unless that is fixed to the arm's last link.
+        """
         if (arm_id, ee_frame) in self._fixed_tools:
             return self._fixed_tools[arm_id, ee_frame]
         if arm_id not in self.robot.arms:

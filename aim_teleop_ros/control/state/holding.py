@@ -17,7 +17,7 @@ _IN_TURN = 8  # parts that one update looks up, besides those that were last see
 
 
 class Holding:
-    """What each gripper holds, of the scene's parts and the moving frames that have fixtures.
+    """Tracks which parts, or moving frames with fixtures, each gripper holds.
 
     Args:
         frames: Finds the parts.

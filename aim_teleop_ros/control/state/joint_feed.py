@@ -1,4 +1,4 @@
-"""One source's measured joints, read by name from however many messages they come in."""
+"""Collects one source's measured joints by name, from however many messages they come in."""
 
 import math
 from collections import deque
@@ -31,7 +31,7 @@ class JointFeed:
         self.last_not_finite = ""  # the joint of the latest
 
     def usable(self, positions: Mapping[str, float]) -> dict[str, float]:
-        """Those of `positions` that are finite, and of the robot's joints."""
+        """Return those of `positions` that are finite and belong to the robot's joints."""
         kept = {}
         for name, position in positions.items():
             if name not in self._known:
@@ -63,7 +63,7 @@ class JointFeed:
         return now - self._oldest if self.complete else 0.0
 
     def overdue(self, now: float) -> float:
-        """Seconds by which the arms' next report is later than it can be expected; or negative."""
+        """Return the seconds by which the arms' next joint state is overdue, or a negative number."""
         return now - self._arms_heard - (1.5 * self.usual_interval + 0.005)
 
     def lateness(self, now: float) -> float:
@@ -71,7 +71,7 @@ class JointFeed:
         return min(STALE_AFTER, max(0.0, now - self._arms_heard - self.usual_interval))
 
     def lacking(self, now: float) -> list[str]:
-        """The joints that are being waited for."""
+        """Return the names of the joints whose states are missing or stale at `now`."""
         names = self._watched if self.complete else self._needed
         return [name for name in names if now - self.times.get(name, -math.inf) > STALE_AFTER]
 

@@ -124,7 +124,10 @@ class Sources:
         return is_silent
 
     def may_adopt(self, candidate: Candidate, now: float, has_followed: bool) -> bool:
-        """Return whether `candidate` is the robot. One that `has_followed` is not given up lightly."""
+        """Return whether to take `candidate` for the robot at `now`.
+
+        A source that `has_followed` our commands is kept for as long as both publishers remain.
+        """
         if now - candidate.heard > STALE_AFTER or candidate.stillness.seconds < STEADY:
             return False
         if candidate.heard < self._publisher_left + STEADY:
@@ -144,7 +147,7 @@ class Sources:
         self.accept(candidate.positions, candidate.heard)
 
     def off_course(self, positions: Mapping[str, float], slack: float) -> set[str]:
-        """The joints that are not between where they were last seen and their command."""
+        """Return the joints whose `positions` are over `slack` off the way to their command."""
         last, commanded, found = self.feed.positions, self._commanded(), set()
         for name, scale in self._scales.items():
             if name in positions and name in last:
@@ -158,7 +161,7 @@ class Sources:
         return abs(position - other) * self._scales[name] <= SLACK
 
     def moved_from(self, before: Mapping[str, float], slack: float) -> set[str]:
-        """The joints that were last seen further than `slack` from `before`."""
+        """Return the joints that were last seen further than `slack` from their positions in `before`."""
         last = self.feed.positions
         return {
             name
@@ -168,7 +171,7 @@ class Sources:
         }
 
     def _furthest(self, a: Mapping[str, float], b: Mapping[str, float]) -> tuple[float, str]:
-        """How far apart they are at most, and at which joint. A whole turn does not count."""
+        """Return the largest difference between `a` and `b`, ignoring whole turns, and its joint."""
         return max(
             [
                 (abs(math.remainder(a[name] - b[name], math.tau)) * scale, name)

@@ -1,4 +1,4 @@
-"""How long some joints have stood still."""
+"""Measures how long a set of joints has stood still."""
 
 from collections.abc import Sequence
 

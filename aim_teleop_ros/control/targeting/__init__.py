@@ -1,1 +1,1 @@
-"""The middle stage: anchors, catching up, modes and smoothing. `pose_filter` runs the rest."""
+"""Turns the sender's poses into goals for IK: anchors, catching up, modes and smoothing."""

@@ -1,4 +1,4 @@
-"""What is remembered of one sender's hold on one arm, through timeouts and other owners."""
+"""The offset between one sender's pose and one tool, which outlives timeouts and other owners."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,11 @@ from aim_teleop_ros.geometry import Pose, quaternion, vector
 
 @dataclass(slots=True)
 class Anchor:
-    """The offset is a translation in the packet's frame and a rotation on the tool's side, so that
-    up stays up, and a turn about the vertical stays one."""
+    """Maps a sender's pose onto the tool.
+
+    The offset is a translation in the packet's frame and a rotation on the tool's side. So up stays up,
+    and a turn about the vertical stays a turn about the vertical.
+    """
 
     offset: Pose | None = None
     frame: str = ""  # that the translation is in
@@ -17,7 +20,7 @@ class Anchor:
     first_grip: float | None = None
 
     def set(self, frame: str, sent: Pose, meant: Pose) -> None:
-        """From now on the pose `sent` means `meant`. Both are in `frame`."""
+        """Set the offset so that the pose `sent` maps to `meant`. Both are in `frame`."""
         turn = quaternion.multiply(quaternion.inverse(sent.wxyz), meant.wxyz)
         self.offset, self.frame = Pose(vector.subtract(meant.p, sent.p), turn), frame
 
@@ -37,7 +40,7 @@ class Anchor:
         )
 
     def may_open(self, grip: float, deadband: float) -> bool:
-        """Note the sender's `grip`. A new owner opens nothing until that has changed."""
+        """Return whether `grip` may open the gripper. A new owner's grip must first change by `deadband`."""
         if self.grip_locked:
             if self.first_grip is None:
                 self.first_grip = grip

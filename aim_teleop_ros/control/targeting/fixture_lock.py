@@ -1,4 +1,4 @@
-"""The choice among the axes that `insert` can lock to."""
+"""Chooses the fixture whose axis a mode such as `insert` locks to."""
 
 import math
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ CAPTURE_ANGLE = math.radians(20)
 
 
 def offset_from_axis(world_from_fixture: Pose, tool: Pose) -> float:
-    """Metres from the tool point to the fixture's axis."""
+    """Return the distance in metres from the tool point to the fixture's axis."""
     return math.hypot(*world_from_fixture.inverse().apply(tool.p)[:2])
 
 
@@ -35,7 +35,7 @@ class Lock(NamedTuple):
 
 
 def capture(fixtures: Iterable[Fixture], frames: Frames, tool: Pose) -> Lock | None:
-    """The fixture whose axis is nearest, of those that the tool is close enough to lock to."""
+    """Return the nearest of `fixtures` that `tool` is close enough to lock to, if there is one."""
     near = []
     for fixture in fixtures:
         pose = locate(fixture, frames)

@@ -1,4 +1,4 @@
-"""One arm following one sender, from engaging to release: no lunge, whatever the sender does."""
+"""Makes one arm follow one sender from engage to release, closing any jump in its pose gently."""
 
 from msgspec.structs import replace
 
@@ -28,13 +28,13 @@ ABSENCE = 0.5  # s without an entry, after which an arm engages afresh
 def anchor_at_tool(
     anchor: Anchor, entry: ArmTarget, frame: str, frames: Frames, tool: Pose
 ) -> None:
-    """Have the pose in `entry` mean `tool`, which is in the world."""
+    """Set `anchor` so that the pose in `entry` maps to `tool`, which is in the world."""
     ee = tool @ frames.ee_from_tool(entry.id, entry.ee_frame).inverse()
     anchor.set(frame, entry.pose, frames.world_from(frame).inverse() @ ee)
 
 
 class Follower:
-    """Its methods raise `Refusal` if the sender's frame can no longer be found."""
+    """Follows one arm's entries. Its methods raise `Refusal` if the sender's frame can no longer be found."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Follower:
         self._engaging = self._restart = self._catch_up = True
 
     def hear(self, entry: ArmTarget | None, packet: Targets) -> None:
-        """Take a new packet, and this arm's entry if it has one."""
+        """Store a new `packet`, and this arm's `entry` in it if it has one."""
         self._catch_up |= packet.precision != self._precision
         self._precision = packet.precision
         if entry is None:
@@ -81,7 +81,7 @@ class Follower:
         )
 
     def interrupt(self) -> None:
-        """The arm could not follow for a while. What it missed becomes a gap; the mode goes on."""
+        """Note that the arm could not follow for a while, so that the motion it missed is closed as a gap."""
         self._interrupted = self._catch_up = True
 
     def locate_hand(self, feedback: Feedback, found: dict[str, Pose]) -> Pose:
@@ -165,7 +165,7 @@ class Follower:
             constraint.lock = Lock(fixture, pose._replace(p=vector.add(before.p, sideways)))
 
     def _close_gap(self, tool: Pose | None, hand: Pose, parameters: Parameters, dt: float) -> Pose:
-        """`hand`, less what is left of the gap. Given `tool`, the gap is taken anew."""
+        """Return `hand` offset by what is left of the gap. If `tool` is given, the gap is measured anew."""
         if tool:
             self._gap, self._turn_gap = vector.subtract(tool.p, hand.p), turn_between(hand, tool)
         elif self._gap is vector.ZERO and self._turn_gap is vector.ZERO:

@@ -1,4 +1,4 @@
-"""Following a sender's joint positions with no lunge, as the pose filter does for its poses."""
+"""Follows a sender's joint positions, closing any jump gently as the pose filter does for poses."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ def _apart(first: Sequence[float], second: Sequence[float]) -> float:
 
 
 class JointFollowing:
-    """For one arm, from the tick in which it begins to follow until one in which it does not."""
+    """Follows one arm's joint positions for as long as that arm follows without a break."""
 
     def __init__(self) -> None:
         self._last: Sequence[float] = ()
@@ -27,7 +27,10 @@ class JointFollowing:
         limits: tuple[float, float],
         parameters: Parameters,
     ) -> JointGoal:
-        """`limits` are the tool's top speeds, once it has caught up."""
+        """Return a goal at `wanted`.
+
+        The tool's speed `limits` are lowered until `commanded` has caught up.
+        """
         has_jumped = _apart(wanted, self._last or wanted) > _JUMP
         self._is_behind = (self._is_behind or has_jumped) and _apart(wanted, commanded) > _CAUGHT_UP
         self._last, (linear, angular) = wanted, limits

@@ -1,4 +1,4 @@
-"""The middle stage: from the targets as accepted to the targets that IK is given."""
+"""The middle stage of control, which turns the accepted targets into the targets that IK is given."""
 
 from collections import defaultdict
 
@@ -111,7 +111,7 @@ class PoseFilter:
         feedback: Feedback,
         parameters: Parameters,
     ) -> None:
-        """What an entry does even while the clutch is released."""
+        """Anchor the arm and unlock its grip, which `entry` does even with the clutch released."""
         if anchor.due and RULES[entry.mode].input is Input.HAND:
             if targets.anchor != Anchoring.ABSOLUTE:
                 anchor_at_tool(anchor, entry, targets.frame, self._frames, feedback.tool(entry.id))

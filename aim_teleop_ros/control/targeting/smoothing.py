@@ -10,7 +10,7 @@ _SPEED_TIME_CONSTANT = 0.06  # s, of each of the two stages that estimate the ha
 
 
 def share(time_constant: float, dt: float) -> float:
-    """How much of the way to its input a first-order low-pass goes in `dt` seconds."""
+    """Return the share of the way to its input that a first-order low-pass covers in `dt` seconds."""
     return -math.expm1(-dt / time_constant) if time_constant > 0.0 else 1.0
 
 
@@ -22,7 +22,10 @@ def _toward(pose: Pose, goal: Pose, linear_share: float, angular_share: float) -
 
 
 class PoseSmoother:
-    """Its state is the pose that it last gave, so parameters can change with no jump."""
+    """Smooths a pose.
+
+    Its state is its last output, so the filter and its parameters can change with no jump.
+    """
 
     def __init__(self, start: Pose) -> None:
         self._pose = start
@@ -44,10 +47,10 @@ class PoseSmoother:
     def _adaptive_time_constants(
         self, goal: Pose, parameters: Parameters, dt: float
     ) -> tuple[float, float]:
-        """A One Euro filter's: the cutoff rises with speed.
+        """Return the linear and angular time constants of a One Euro filter, whose cutoff rises with speed.
 
-        The speed is read from the distance between two low-passes in series. That lets through far
-        less noise than a filtered difference, so the cutoff can rise steeply and stay low at rest.
+        The speed is read from the distance between two low-passes in series. That lets through far less
+        noise than a filtered difference, so the cutoff can rise steeply and stay low at rest.
         """
         first, second = self._stages or (self._pose, self._pose)
         step = share(_SPEED_TIME_CONSTANT, dt)
@@ -66,7 +69,7 @@ class GripSmoother:
         self._input: float | None = None
 
     def step(self, wanted: float | None, parameters: Parameters, dt: float) -> float | None:
-        """The grip to command, or None while none has been asked for."""
+        """Return the smoothed grip to command, or None while none has been asked for."""
         if wanted is not None:
             last = self._grip if self._input is None else self._input
             if abs(wanted - last) >= parameters.grip_deadband or not 0.0 < wanted < 1.0:

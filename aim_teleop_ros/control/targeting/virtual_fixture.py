@@ -14,7 +14,7 @@ DRAW_TIME = 1.5  # s; or after this long, should it be unable to get there
 
 
 class _Spin:
-    """The turn about an axis since a first orientation, counted on past half a turn."""
+    """Counts the turn about an axis from a first orientation, continuing past half a turn."""
 
     def __init__(self, start: Quaternion) -> None:
         self._back = quaternion.inverse(start)
@@ -27,7 +27,10 @@ class _Spin:
 
 
 class VirtualFixture:
-    """Poses are of the tool, in the world. `hand` is where the sender's pose would put it."""
+    """Constrains one tool.
+
+    Poses are in the world, and `hand` is where the sender's pose would put the tool.
+    """
 
     def __init__(self, rules: Rules, tool: Pose, hand: Pose, lock: Lock | None) -> None:
         self._rules = rules
@@ -50,7 +53,10 @@ class VirtualFixture:
     def step(
         self, tool: Pose, hand: Pose, catch_up: bool, parameters: Parameters, dt: float
     ) -> Pose:
-        """The tool's goal. With `catch_up`, what the tool has not yet followed becomes a gap."""
+        """Return the tool's goal.
+
+        With `catch_up`, motion that the tool has not yet followed becomes a gap.
+        """
         start = self._reference_from_start
         if self.lock:
             start = self.lock.world_from_fixture @ start

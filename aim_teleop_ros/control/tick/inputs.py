@@ -26,7 +26,7 @@ class TickContext(Struct, frozen=True):
 
 
 class TickInput(Struct, frozen=True):
-    """The robot's state is in `context`, if there is one, or else in `measured` and `restart`."""
+    """The input of one tick. The robot's state is in `context`, or else in `measured` and `restart`."""
 
     time: float  # s, monotonic
     targets: Targets | None = None
@@ -46,5 +46,5 @@ class TickInput(Struct, frozen=True):
 
 
 def merged(reports: tuple[JointReport, ...]) -> dict[str, float]:
-    """Each joint's latest position."""
+    """Return each joint's latest position in `reports`."""
     return {name: value for report in reports for name, value in report.positions.items()}

@@ -1,4 +1,4 @@
-"""All that is needed to build the same converter again with no other file: `Tick.parameters`."""
+"""Everything needed to build the same converter again with no other file. Ticks record it as JSON."""
 
 import json
 from typing import NamedTuple
@@ -26,7 +26,10 @@ class Setup(NamedTuple):
     release: str = __version__  # the version of aim_teleop that ran this set-up
 
     def to_json(self) -> str:
-        """Bags store this text, so `from_json` must go on reading every form of it."""
+        """Return the set-up as JSON.
+
+        Bags store this text, so `from_json` must go on reading every form of it.
+        """
         parts = {
             "parameters": self.parameters,
             "profile": self.robot.profile,
@@ -41,7 +44,7 @@ class Setup(NamedTuple):
 
     @staticmethod
     def from_json(text: str, source: str) -> "Setup":
-        """Errors begin with `source`."""
+        """Return the set-up in `text`. Raises `TeleopError`, beginning with `source`, if it is damaged."""
         try:
             parts = json.loads(text)
             profile = files.convert(parts["profile"], Profile, source)

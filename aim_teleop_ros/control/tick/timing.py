@@ -1,4 +1,4 @@
-"""When ticks fall, and how fast simulated time runs."""
+"""Decides when ticks are due, and measures the loop's rate and the speed of simulated time."""
 
 import math
 
@@ -27,7 +27,7 @@ class Schedule:
 
 
 class Pace:
-    """Whether a loop keeps up, judged twice a second."""
+    """Checks twice a second whether a loop keeps up."""
 
     SLOW = 60.0  # ticks a second
     _WINDOW = 0.5  # s
@@ -47,7 +47,7 @@ class Pace:
 
 
 class RealTimeFactor:
-    """Simulated seconds per second, over the last half second or so."""
+    """Measures simulated seconds per real second, over about the last half second."""
 
     SLOWEST = 0.05  # The arms must still be able to brake when the simulator is paused.
     _WINDOW = 0.25  # s

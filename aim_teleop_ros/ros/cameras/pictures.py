@@ -15,7 +15,7 @@ from aim_teleop_ros.ros.middleware import rclpy_internals, socket_buffers, spinn
 
 
 class Pictures:
-    """They are the compressed ones, as in a dataset. The stack's namespace is `$ROS_NAMESPACE`."""
+    """Returns a camera's newest picture, from its compressed topic under `$ROS_NAMESPACE`."""
 
     def __init__(self) -> None:
         spinning.init()

@@ -1,27 +1,18 @@
 """Brings a camera's own topic, raw or compressed, to the topic that the rest of the stack reads."""
 
-import array
 from typing import Any
 
-import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header
 
 from aim_teleop_ros.bags import jpeg, raw_images, topics
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.ros.cameras.source import compressed_message
 from aim_teleop_ros.ros.middleware import socket_buffers, spinning
 
-_LOOK_PERIOD = 0.5  # s between two looks at the graph
 _REMINDER = 10.0  # s
 _ROOM_FOR_RAW = 4 << 20  # bytes
 _KINDS = {"sensor_msgs/msg/Image": Image, topics.JPEG: CompressedImage}
-
-
-def compressed_message(header: Header, picture: np.ndarray) -> CompressedImage:
-    message = CompressedImage(header=header, format=jpeg.FORMAT)
-    message.data = array.array("B", jpeg.encode(picture))
-    return message
 
 
 class CameraRelay:
@@ -30,6 +21,8 @@ class CameraRelay:
     With no `source` it reads the camera's standard raw topic, unless the driver already publishes
     the compressed one.
     """
+
+    period = 0.5  # s between two looks at the graph
 
     def __init__(self, node: Node, camera: str, source: str = "") -> None:
         self._node, self._camera, self._is_default = node, camera, not source
@@ -40,10 +33,10 @@ class CameraRelay:
         self._subscription: Any = None
         self._publisher: Any = None
         self._buffer = socket_buffers.enlarge()
-        if self._source != self._target:
-            spinning.steady_timer(node, _LOOK_PERIOD, self._look)
 
-    def _look(self) -> None:
+    def poll(self) -> None:
+        if self._source == self._target:
+            return
         node = self._node
         sources = node.get_publishers_info_by_topic(self._source)
         kind = _KINDS.get(sources[0].topic_type) if sources else None

@@ -24,7 +24,7 @@ def why_giving_way(earlier: str) -> Remark:
 
 
 class Claim:
-    """Each claimant repeats, on the hidden `topic`, when it started and who it is."""
+    """Announces on the hidden `topic` when this node started, and listens for a node that started earlier."""
 
     def __init__(self, node: Node, topic: str) -> None:
         seconds, nanoseconds = divmod(time.time_ns(), 1_000_000_000)
@@ -42,10 +42,10 @@ class Claim:
             self._earlier = (claim.frame_id, time.monotonic())
 
     def earlier(self, now: float) -> str:
-        """Who has the job; empty if this node does. From any thread."""
+        """Return the name of an earlier process that has the job, or an empty string. Any thread may ask."""
         name, heard = self._earlier
         return name if now - heard < _LAPSES_AFTER else ""
 
     def is_certain(self, now: float) -> bool:
-        """Whether this node has the job, and has listened for long enough to know it."""
+        """Return whether this node has the job, and has listened for long enough to be sure."""
         return now - self._started > _LISTENS_FOR and not self.earlier(now)

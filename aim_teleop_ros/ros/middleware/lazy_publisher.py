@@ -1,4 +1,4 @@
-"""A topic that costs nothing while nobody listens."""
+"""A publisher that builds no messages while nobody listens."""
 
 from collections.abc import Callable
 from typing import Any

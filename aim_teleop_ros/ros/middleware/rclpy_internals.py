@@ -8,16 +8,16 @@ from rclpy.node import Node
 
 
 def events_executor() -> Any:
-    """The usual executors rebuild their wait set for each callback, in Python."""
+    """Return an executor that does not rebuild its wait set in Python for each callback."""
     return EventsExecutor()
 
 
 def take_unread(subscription: Any) -> tuple[bytes, Mapping[str, int]] | None:
-    """The oldest message that DDS holds, still serialised, and its time stamps. No executor runs."""
+    """Return the oldest message that DDS holds for `subscription`, still serialised, with its time stamps."""
     with subscription.handle:
         return subscription.handle.take_message(subscription.msg_type, True)
 
 
 def parameters_given(node: Node) -> dict[str, Any]:
-    """The values that the node was started with, whether or not it declares them."""
+    """Return the values that `node` was started with, whether or not it declares them."""
     return {name: given.value for name, given in node._parameter_overrides.items()}

@@ -13,7 +13,7 @@ class SimTime:
         self._factor = RealTimeFactor() if node.get_parameter("use_sim_time").value else None
 
     def nanoseconds(self) -> int:
-        """The node's time. Without a simulated clock it is the system's, which is far quicker to ask."""
+        """Return the node's time. Without a simulated clock it reads the system's, which is far quicker."""
         return int(self._clock.now().nanoseconds) if self._factor else time.time_ns()
 
     def scale(self, now: float) -> float:

@@ -20,7 +20,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def any_reliability(depth: int) -> QoSProfile:
-    """For a subscription: best effort matches publishers of either reliability, and slows none."""
+    """Return a best-effort QoS for a subscription, which matches any publisher and slows none."""
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -33,7 +33,7 @@ def are_reliable(publishers: Sequence[Any]) -> bool:
 
 
 def init() -> None:
-    """Signals are left to `process.start`."""
+    """Start rclpy, and leave signals to `process.start`."""
     os.environ.update(dds_defaults())  # for a process that no launch file started
     # A verb's own name:=value words would otherwise be taken for remappings.
     arguments = sys.argv if "--ros-args" in sys.argv else []
@@ -47,7 +47,7 @@ def setting(node: Node, name: str, default: Any, description: str, live: bool = 
 
 
 def steady_timer(node: Node, period: float, callback: Any) -> Any:
-    """A timer that keeps running when simulation time stops."""
+    """Return a timer that keeps running when simulation time stops."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
@@ -77,5 +77,5 @@ def polled_node(owner: Node) -> Node:
 
 
 def frame_prefix(node: Node) -> str:
-    """What a namespace puts before the frames that are published: "" or "left_cell/"."""
+    """Return the prefix that the node's namespace gives to published frames, such as "left_cell/"."""
     return os.path.join(node.get_namespace().strip("/"), "")

@@ -1,4 +1,4 @@
-"""Topics' messages, still serialised, in the order in which they came."""
+"""Collects the messages of several topics, still serialised, in their order of arrival."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,11 +16,11 @@ DEPTH = 5000  # messages of a topic that may wait for the disk: 20 s at the high
 
 
 def arrival(info: Mapping[str, int], since: int, asked: int, taken: int) -> int:
-    """When a message came, in ns on the wall clock, from the `info` that it was taken with.
+    """Return when a message arrived, in ns on the wall clock, from the `info` that it was taken with.
 
-    It was not there at `since`, and was fetched between `asked` and `taken`. Fast DDS notes when
-    it came; Cyclone gives the time of the fetch instead, and another middleware may give 0. Then
-    the time of sending serves, as far as it is possible: the sender's clock may be another's.
+    It was not there at `since`, and was fetched between `asked` and `taken`. Fast DDS notes the arrival,
+    but other middleware may not. Then the time of sending is used, clamped to that span, because the
+    sender's clock may differ from ours.
     """
     received = info["received_timestamp"]
     best = received if 0 < received < asked else info["source_timestamp"] or taken
@@ -28,7 +28,7 @@ def arrival(info: Mapping[str, int], since: int, asked: int, taken: int) -> int:
 
 
 class Tap:
-    """No executor may spin its `node`: DDS holds the messages, and they are fetched in batches."""
+    """Fetches the `wanted` topics in batches. No executor may spin `node`, since DDS holds the messages."""
 
     def __init__(self, node: Node, wanted: Iterable[Topic]) -> None:
         # Times count on from here, so that setting the clock neither folds nor stretches the bag.
@@ -54,7 +54,7 @@ class Tap:
         self._sources[topic._replace(name=source.topic_name)] = source
 
     def _match_cameras(self) -> None:
-        """A camera's driver may publish reliably or not, and may start at any time."""
+        """Match each camera's subscription to its driver, which may start late and be reliable or not."""
         self.shared_cameras = []
         for topic in [each for each in self._sources if each.type == topics.JPEG]:
             publishers = self._node.get_publishers_info_by_topic(topic.name)
@@ -65,7 +65,7 @@ class Tap:
                 self._subscribe(topic, not is_reliable)
 
     def _take(self, since: int) -> Iterator[tuple[int, Topic, bytes]]:
-        """What has come after `since`, and when; both on the steady clock."""
+        """Yield the messages that arrived after `since`, with their times on the steady clock."""
         offset = time.time_ns() - time.monotonic_ns()
         for topic, source in self._sources.items():
             for _ in range(DEPTH):  # all that was waiting, but no more of a topic that floods
@@ -77,11 +77,11 @@ class Tap:
 
     @property
     def fetched_at(self) -> int:
-        """The time of the last `fetch`, on its clock."""
+        """The time of the last `fetch`, on the clock that `fetch` uses."""
         return self._wall_from_steady + self._fetched
 
     def fetch(self, last: bool = False) -> Iterator[tuple[Topic, int, bytes]]:
-        """What has arrived since the last call, each with its time in ns on the wall clock."""
+        """Yield what has arrived since the last call, each message with its time in ns on the wall clock."""
         since, self._fetched = self._fetched, time.monotonic_ns()
         batch, self._held = sorted([*self._held, *self._take(since)], key=lambda each: each[0]), []
         self._match_cameras()

@@ -24,10 +24,10 @@ _MAX_DEPTH = 100
 
 
 class TfLookup:
-    """A `FrameLookup`. It goes only as far as the nearest link, whose pose control knows better.
+    """A `FrameLookup` that follows tf as far as the nearest link, whose pose comes from forward kinematics.
 
-    Reading /tf in Python costs more than a whole tick, so its messages are left unread, and all
-    but the last few dropped, until some frame is asked for.
+    Reading /tf in Python costs more than a whole tick. So its messages are left unread, and all but the
+    last few are dropped, until some frame is asked for.
     """
 
     def __init__(self, node: Node, robot: Robot) -> None:

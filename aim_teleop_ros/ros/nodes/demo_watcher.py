@@ -18,7 +18,10 @@ from aim_teleop_ros.scene.state import SceneState
 
 
 class DemoWatcher(Node):
-    """Spins on a thread of its own. Messages are read only when asked for, so that it keeps up."""
+    """Watches the stack from a thread of its own.
+
+    It decodes messages only on request, so that it keeps up.
+    """
 
     def __init__(self, namespace: str, parts: Sequence[str]) -> None:
         spinning.init()

@@ -44,7 +44,7 @@ class IotTwin(Node):
         self._health = Health(self._subscriber.intake, config.topic, time.monotonic())
         self._states = self.create_publisher(JointState, config.joint_states_topic, 1)
         self._diagnostics = diagnostics.Diagnostics(self, config.device_id)
-        self._warned_of_rival = False
+        self._warned_of_conflict = False
         spinning.steady_timer(self, diagnostics.PERIOD, self._publish_diagnostics)
         spinning.steady_timer(self, diagnostics.PERIOD, self._model.update)
 
@@ -84,8 +84,8 @@ class IotTwin(Node):
         ]
         self._diagnostics.publish(*entries)
         topic = self._states.topic_name
-        if not self._warned_of_rival and self.count_publishers(topic) > 1:
-            self._warned_of_rival = True
+        if not self._warned_of_conflict and self.count_publishers(topic) > 1:
+            self._warned_of_conflict = True
             log.warning("another node also publishes %s; give this twin its own namespace:=", topic)
 
 

@@ -1,4 +1,4 @@
-"""The built-in simulator. Like Isaac Sim's bridge: `joint_command` in; states, clock and tf out."""
+"""The built-in simulator. Like Isaac Sim's bridge, it takes `joint_command` and publishes states and tf."""
 
 import array
 import random

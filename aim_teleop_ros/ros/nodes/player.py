@@ -109,7 +109,10 @@ class Player(Node):
         return TeleopError(f"the replay ends {self._where}: {why}")
 
     def _sleep(self, seconds: float) -> None:
-        """The ingress has been refusing the targets from the moment that it says so."""
+        """Sleep for `seconds`.
+
+        Raises `TeleopError` as soon as the ingress reports that the replay has ended.
+        """
         until = time.monotonic() + seconds
         while not self._ended and (left := until - time.monotonic()) > 0.0:
             time.sleep(min(left, 0.1))
@@ -151,7 +154,7 @@ class Player(Node):
         self._last, self._count = message, self._count + 1
 
     def _set_stop(self, stop: bool) -> None:
-        """As the ingress would have recorded it, had it been a packet's doing."""
+        """Publish a stop or a clear in the form in which the ingress records one that came in a packet."""
         self._stops, self._clears = self._stops + stop, self._clears + (not stop)
         self._last = message = copy.copy(self._last)
         message.estop = stop
@@ -183,16 +186,16 @@ class Player(Node):
             if arm.id in then
         }
         ends = f"; the tools end {_in_mm(apart)} from where they did" if apart else ""
-        strays = self._compare_episode(self._episode) if self._episode else {}
+        deviations = self._compare_episode(self._episode) if self._episode else {}
         # Figures that agree only because nothing moved must not stand beside one that does not.
-        if beyond := [words for words, metres in strays.items() if metres > self._tolerance]:
+        if beyond := [words for words, metres in deviations.items() if metres > self._tolerance]:
             ends = ""
-        told = "".join(f"; {words}" for words in beyond or strays)
+        told = "".join(f"; {words}" for words in beyond or deviations)
         self.get_logger().info(f"replayed {self._count} targets{ends}{told}")
         # A recording that was cut in mid-motion ends with its tools still on their way.
         slack = {arm: 2.0 * each.position_error * each.following for arm, each in then.items()}
         excess = [metres - slack[arm] for arm, metres in apart.items()]
-        excess += [metres - max(slack.values(), default=0.0) for metres in strays.values()]
+        excess += [metres - max(slack.values(), default=0.0) for metres in deviations.values()]
         if max(excess, default=0.0) > self._tolerance:
             raise TeleopError(
                 f"the replay did not follow the recording to within {1e3 * self._tolerance:g} mm; "
@@ -213,15 +216,15 @@ class Player(Node):
                 f"the episode's {min(lacking)} is not in this scene; leave out scene:="
             )
         parts = {name: pose.distance_to(found[name]) for name, pose in episode.parts.items()}
-        strays = {}
+        deviations = {}
         if tools:
             words = f"the tools miss their recorded paths by up to {_in_mm(tools)}"
-            strays[words] = max(tools.values())
+            deviations[words] = max(tools.values())
         if parts:
             worst = max(parts, key=parts.__getitem__)
             words = f"the parts end up to {1e3 * parts[worst]:.2f} mm from where they did ({worst})"
-            strays[words] = parts[worst]
-        return strays
+            deviations[words] = parts[worst]
+        return deviations
 
 
 def _in_mm(distances: Mapping[str, float]) -> str:

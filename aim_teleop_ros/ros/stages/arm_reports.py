@@ -1,4 +1,4 @@
-"""What `arm_ik` tells of each tick once its command is out: status, tick, diagnostics and log."""
+"""Publishes the status, the tick, the diagnostics and the log once each tick's command is out."""
 
 from typing import Any
 
@@ -62,9 +62,9 @@ class ArmReports:
         done: float,
         gives_way: bool,
     ) -> None:
-        """`command` is the JointState published, if one was, at the time `done`.
+        """Report a tick, which published the JointState `command`, if any, at the time `done`.
 
-        While it `gives_way` to an earlier stack, the status and the ticks are that one's to publish.
+        While this stack `gives_way` to an earlier one, it publishes no status and no ticks.
         """
         targets, now = tick.targets, tick.time
         if targets and command and (targets.owner, targets.seq) != self._packet:

@@ -1,4 +1,4 @@
-"""`teleop/SIDE/pose_cmd`, `twist_cmd` and `grip_cmd`, and `teleop/resume_ros_input`."""
+"""Subscribes to the command topics, and serves `teleop/resume_ros_input`."""
 
 import concurrent.futures
 import time
@@ -25,7 +25,7 @@ def _xyz(message: Any) -> Vector:
 
 
 class CommandStreams:
-    """Only the newest message of each topic waits for the control thread."""
+    """Passes the command topics to the control thread. Only the newest message of each topic waits."""
 
     def __init__(self, node: Node, streams: Streams, loop: ControlLoop) -> None:
         self._streams, self._loop, self._prefix = streams, loop, spinning.frame_prefix(node)
@@ -54,7 +54,7 @@ class CommandStreams:
                 act()
 
     def step(self, now: float) -> None:
-        """Before each tick."""
+        """Hand the waiting messages to `Streams`. Call this before each tick."""
         if self._waiting:
             self._take()
         self._streams.step(now)

@@ -34,13 +34,13 @@ class ControlLoop:
         self._ports = ports
 
     def post(self, job: Callable[[], object]) -> None:
-        """From any thread: have the control thread call `job`, at once."""
+        """Have the control thread call `job` at once. Any thread may call this."""
         self._jobs.append(job)
         with contextlib.suppress(BlockingIOError):
             self._waker.send(b".")
 
     def trigger(self) -> None:
-        """From the control thread: new input waits for a tick."""
+        """Ask for a tick, because new input is waiting. Only the control thread may call this."""
         self.schedule.triggered = True
 
     def _run_jobs(self) -> None:
@@ -49,7 +49,7 @@ class ControlLoop:
             self._jobs.popleft()()
 
     def _mind_ports(self, ports: Ports) -> NoReturn:
-        """However long a tick takes, the sockets must not fill up meanwhile."""
+        """Empty the sockets while a tick runs long, so that they never fill up."""
         while True:
             time.sleep(2 * PERIOD)
             while time.monotonic() - self._awake_at > 2 * PERIOD:

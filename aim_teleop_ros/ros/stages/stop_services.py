@@ -1,4 +1,4 @@
-"""`/teleop/estop` and `/teleop/clear_estop`. What they report is what happens."""
+"""The services `/teleop/estop` and `/teleop/clear_estop`, which answer only once a tick has acted."""
 
 import concurrent.futures
 from concurrent.futures import Future

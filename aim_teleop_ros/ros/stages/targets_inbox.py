@@ -12,7 +12,7 @@ from aim_teleop_ros.ros.stages.control_loop import ControlLoop
 
 
 class TargetsInbox:
-    """While the stage's `claim` is not its own, the targets are an earlier stack's, and not taken."""
+    """Keeps the latest targets. They are ignored while an earlier stack holds this stage's `claim`."""
 
     def __init__(
         self, node: Node, topic: str, loop: ControlLoop, claim: Claim, merge: bool

@@ -44,11 +44,11 @@ class Feed:
         raise NotImplementedError
 
     def send(self, positions: Sequence[float]) -> None:
-        """The control thread calls this in each tick that has a command."""
+        """Send `positions`. The control thread calls this in each tick that has a command."""
         raise NotImplementedError
 
     def flush(self) -> None:
-        """The ROS thread calls this many times a second."""
+        """Send anything that has been held back. The ROS thread calls this many times a second."""
 
 
 class _OtherGoals:
@@ -100,7 +100,7 @@ class _Stream(Feed):
 
 
 class Forward(_Stream):
-    """The message has no joint names, so only the order says which joint a value is for."""
+    """Feeds a forward position controller, whose message gives the joints by order and not by name."""
 
     def __init__(self, node: Node, name: str) -> None:
         super().__init__(node, Float64MultiArray, f"{name}/commands")
@@ -115,7 +115,7 @@ class Forward(_Stream):
 
 
 class Trajectory(_Stream):
-    """Sends one point with no stamp and no velocity, which needs no shared clock and no setting."""
+    """Feeds a trajectory controller single points with no stamp or velocity, so no shared clock is needed."""
 
     def __init__(self, node: Node, name: str, seconds: float) -> None:
         super().__init__(node, JointTrajectory, f"{name}/joint_trajectory")
@@ -141,7 +141,7 @@ class Trajectory(_Stream):
 
 
 class Gripper(Feed):
-    """An aborted goal is not a fault: every grasp ends that way, unless stalling is allowed."""
+    """Feeds a gripper action controller. An aborted goal is no fault, since a grasp usually ends that way."""
 
     def __init__(self, node: Node, name: str, robot: Robot, is_parallel: bool) -> None:
         super().__init__()

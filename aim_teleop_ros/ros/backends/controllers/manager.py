@@ -29,7 +29,10 @@ _PERIOD, _LIST_PERIOD, _FLUSH_PERIOD = 0.05, 0.2, 0.02  # s
 
 
 class ManagerWatch:
-    """Works on the ROS thread. The control thread uses `feeds`, `speed_scale` and `take_problem`."""
+    """Polls the manager on the ROS thread.
+
+    The control thread uses `feeds`, `speed_scale` and `take_problem`.
+    """
 
     def __init__(self, node: Node, robot: Robot, parameters: Parameters) -> None:
         self._node, self._robot, self._parameters = node, robot, parameters
@@ -57,7 +60,7 @@ class ManagerWatch:
 
     @property
     def feeds(self) -> list[Feed]:
-        """One for each controller; empty while there is a problem, or one has yet to be taken."""
+        """A feed for each controller. It is empty during a problem, and until that problem has been taken."""
         return [] if self._untold else self._feeds
 
     def take_problem(self) -> str:
@@ -72,12 +75,15 @@ class ManagerWatch:
         self._problem = problem
 
     def _forget_parameters(self) -> None:
-        """A controller that comes back may have been configured differently."""
+        """Read the controllers' parameters again, since one that comes back may be configured differently."""
         for reader in self._readers.values():
             reader.forget()
 
     def _on_activity(self, activity: Any) -> None:
-        """This topic reports a switch at once, even one that is undone before the next listing."""
+        """Pause on a controller switch.
+
+        This topic reports even one that is undone before the next listing.
+        """
         active = [c.name for c in activity.controllers if c.state.id == State.PRIMARY_STATE_ACTIVE]
         if off := [name for name in self._readers if name not in active]:
             if self._feeds:

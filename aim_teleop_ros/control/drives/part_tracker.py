@@ -14,7 +14,7 @@ class Need(IntEnum):
     ALL_PARTS = 2
 
 
-class Lookout:
+class PartTracker:
     """Looks up parts in turn, since one lookup on tf costs as much as the rest of a tick."""
 
     def __init__(self, surroundings: Surroundings) -> None:

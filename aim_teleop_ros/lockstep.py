@@ -1,4 +1,4 @@
-"""Sender, receiver, converter and MuJoCo on one made-up clock: no ROS, no sockets and no waiting."""
+"""Running a sender, the receiver, the converter and MuJoCo on one simulated clock, with no ROS."""
 
 from collections import deque
 from collections.abc import Callable
@@ -23,10 +23,10 @@ _ADDRESS = ("127.0.0.1", 0)
 
 
 class LockStep:
-    """`lose` says of each datagram whether it is lost, and `delay` is the seconds that it takes.
+    """A whole stack that runs as fast as the CPU allows, with `ticks` control ticks for each packet.
 
-    Unless `parameters` give a `drive_lag`, or it is not `compensated`, it knows its own drives.
-    There are so many `ticks` for each packet.
+    `lose` decides whether each datagram is lost, and `delay` is its transit time in seconds. If
+    `compensated`, control is given the simulated drives' model, unless `parameters` set `drive_lag`.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class LockStep:
     def run(
         self, steps: Steps, disturb: Callable[[Message], Message] = lambda fields: fields
     ) -> None:
-        """Run a script of `context`'s to its end. `disturb` may change each packet before it is sent."""
+        """Run the `steps` of a script to their end. `disturb` may change each packet before it is sent."""
         for fields in self.context.guarded(steps):
             if fields is not None:
                 self._session.send(disturb(fields), self.now)

@@ -1,4 +1,4 @@
-"""The stack in a launch_testing test of yours: start it, and wait for a state or a pose."""
+"""Starting the stack in your launch_testing test, and waiting for a state or a pose."""
 
 import socket
 import time
@@ -30,15 +30,10 @@ def _nothing() -> None:
 
 
 class Stack:
-    """Put its `action` in the test's launch description, and hand it to the tests.
+    """A running stack for a test. Put its `action` in the test's launch description.
 
-    While it waits, it calls any `meanwhile` 50 times a second.
-
-    Args:
-        arguments: Those of teleop.launch.py. By default it has no console, and a free `port`.
-
-    Raises:
-        AssertionError: A wait is in vain. It says how things stood at the end.
+    `arguments` are those of teleop.launch.py. By default the stack has no console, and a free `port`.
+    Every wait calls its `meanwhile` 50 times a second.
     """
 
     def __init__(self, **arguments: Any) -> None:
@@ -52,13 +47,16 @@ class Stack:
         self.action = IncludeLaunchDescription(file, launch_arguments=list(words.items()))
 
     def sender(self) -> Sender:
-        """One that is joined to this stack."""
+        """Return a new `Sender` that is connected to this stack."""
         return Sender(self._ip, self.port, key_file=self._key_file)
 
     def wait_for_state(
         self, state: str, timeout: float = 60.0, *, meanwhile: Callable[[], object] = _nothing
     ) -> None:
-        """Such as "idle", which it is in once it is ready, or "tracking"."""
+        """Wait for the receiver to report `state`, such as "idle" or "tracking", calling `meanwhile`.
+
+        Raises `AssertionError` after `timeout` seconds, and `TeleopError` if there is no such state.
+        """
         if state not in tuple(State):
             raise TeleopError(f"state is {state!r}; {expected(state, tuple(State))}")
         self._wait(
@@ -69,7 +67,7 @@ class Stack:
         )
 
     def tool(self, arm: str = "L", timeout: float = 60.0) -> Pose:
-        """Where the robot's joint states put that tool, in `world`."""
+        """Return the measured tool pose of `arm` in `world`. Raises `AssertionError` after `timeout` s."""
         return self._wait(lambda link: arm in link.measured, f"arm {arm}", timeout).measured[arm]
 
     def wait_for_pose(
@@ -82,7 +80,11 @@ class Stack:
         timeout: float = 30.0,
         meanwhile: Callable[[], object] = _nothing,
     ) -> None:
-        """Until `tool` is within that many metres and radians of a `Pose`, or of x, y and z alone."""
+        """Wait for the measured tool of `arm` to reach `pose` in `world`, calling `meanwhile`.
+
+        The tool must be within `distance` metres and `angle` radians. If `pose` is only x, y and z, the
+        orientation is ignored. Raises `AssertionError` after `timeout` seconds.
+        """
 
         def is_there(link: Connection) -> bool:
             if (tool := link.measured.get(arm)) is None:

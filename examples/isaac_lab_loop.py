@@ -8,7 +8,7 @@ from aim_teleop_ros.embedded import Teleop
 
 
 def tensor(field):
-    """From Isaac Lab 3.0 a field of `data` is a ProxyArray, which holds the tensor."""
+    """Return the tensor in a field of `data`, which is a ProxyArray from Isaac Lab 3.0."""
     return getattr(field, "torch", field)
 
 

@@ -22,14 +22,14 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-HORIZON, STRIDE, RUN = 20, 2, 8  # frames foreseen; between two outputs; played before looking again
+HORIZON, STRIDE, RUN = 20, 2, 8  # frames predicted; between two outputs; played before observing
 WIDTH, BATCH = 160, 256
-COPIES, SHIFT, TURN = 8, 0.005, 0.04  # of each frame, with its tool astray by about that m and rad
+COPIES, SHIFT, TURN = 8, 0.005, 0.04  # copies of each frame, and their tools' noise in m and rad
 STEP = np.array([0.02] * 3 + [0.2] * 3 + [0.3], np.float32)  # m, rad and grip that count alike
 
 
 def frames_of(numbers):
-    """Positions, and rotation matrices, from rows of a position and two axes."""
+    """Return positions and rotation matrices from rows that hold a position and two axes."""
     x, y = numbers[..., 3:6], numbers[..., 6:9]
     return numbers[..., :3], np.stack([x, y, np.cross(x, y)], axis=-1)
 
@@ -39,7 +39,7 @@ def seen_from(turn, vectors):
 
 
 def inputs_of(tools, parts):
-    """`tools` is rows x arms x 10, and `parts` rows x parts x 9."""
+    """Return the network's inputs. `tools` is rows x arms x 10, and `parts` is rows x parts x 9."""
     (tool, tool_turn), (part, part_turn) = frames_of(tools[:, :, None]), frames_of(parts[:, None])
     offset = seen_from(part_turn, tool - part)
     axes = [seen_from(part_turn, tool_turn[..., n]) for n in (0, 2)]
@@ -50,7 +50,7 @@ def inputs_of(tools, parts):
 
 
 def outputs_of(tools, ahead):
-    """`ahead` is rows x steps x arms x 10."""
+    """Return the network's training targets. `ahead` is rows x steps x arms x 10."""
     (tool, turn), (goal, goal_turn) = frames_of(tools[:, None]), frames_of(ahead)
     turns = np.einsum("...ji,...jk->...ik", turn, goal_turn)
     spin = Rotation.from_matrix(turns.reshape(-1, 3, 3)).as_rotvec().reshape(goal.shape)
@@ -58,8 +58,8 @@ def outputs_of(tools, ahead):
     return (moves / STEP).reshape(len(tools), -1).astype(np.float32)
 
 
-def astray(tools, parts, chance):
-    """Demonstrations never err, so they do not show how to come back. A part in the fingers goes too."""
+def perturbed(tools, parts, chance):
+    """Add noise to the tools and any held part, since demonstrations never show a recovery."""
     size = chance.uniform(0, 1.5, (*tools.shape[:2], 1))
     shift, spin = (size * chance.normal(0, s, (*tools.shape[:2], 3)) for s in (SHIFT, TURN))
     turn = Rotation.from_rotvec(spin.reshape(-1, 3)).as_matrix().reshape(*spin.shape, 3)
@@ -82,7 +82,7 @@ def astray(tools, parts, chance):
 
 
 def read(dataset):
-    """Each frame's tools, its parts, and the actions ahead of it; and the dataset's features."""
+    """Return each frame's tools, parts and following actions, and the dataset's features."""
     import pyarrow.parquet as pq
 
     features, episodes = json.loads((dataset / "meta/info.json").read_text())["features"], []
@@ -101,7 +101,7 @@ def read(dataset):
                 ("observation.environment_state", 9),
             )
         )
-        # Frames in which it waits to begin would teach it to wait for ever.
+        # Idle frames at the start would teach the policy to wait for ever.
         first = np.argmax(np.abs(actions - actions[0]).max(axis=(1, 2)) > 1e-3)
         ahead = np.arange(len(table))[:, None] + np.arange(STRIDE - 1, HORIZON, STRIDE)
         episodes.append(
@@ -111,7 +111,7 @@ def read(dataset):
 
 
 def forward(layers, x):
-    """Every layer's input, and last the output."""
+    """Return the input of every layer, followed by the network's output."""
     found = [x]
     for n, (weights, bias) in enumerate(layers):
         x = x @ weights + bias
@@ -120,7 +120,7 @@ def forward(layers, x):
 
 
 def fit(x, y, steps, chance):
-    """Adam, on the mean absolute error."""
+    """Train the network with Adam on the mean absolute error."""
     sizes = [x.shape[1], WIDTH, WIDTH, WIDTH, y.shape[1]]
     layers = [
         [chance.normal(0, a**-0.5, (a, b)).astype(np.float32), np.zeros(b, np.float32)]
@@ -145,7 +145,7 @@ def train(args):
     tools, parts, ahead, features = read(args.dataset)
     moving = np.flatnonzero(np.ptp(tools[..., :3], axis=0).max(axis=1) > 0.01)
     tools, ahead, chance = tools[:, moving], ahead[:, :, moving], np.random.default_rng(0)
-    copies = [astray(tools, parts, chance) for _ in range(COPIES)]
+    copies = [perturbed(tools, parts, chance) for _ in range(COPIES)]
     x = np.vstack([inputs_of(*each) for each in copies])
     y = np.vstack([outputs_of(each, ahead) for each, _ in copies])
     mean, spread = x.mean(axis=0), x.std(axis=0) + 0.02

@@ -20,7 +20,7 @@ def _unpacked(fields):
 
 
 def serve_for_ever(act, metadata, port):
-    """`act` turns an observation into rows of actions. It is given one at a time."""
+    """Serve `act`, which turns one observation into rows of actions. Calls to it never overlap."""
     turn = threading.Lock()
 
     def attend(client):

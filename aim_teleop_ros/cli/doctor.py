@@ -1,4 +1,4 @@
-"""Check a set-up step by step, and name what fails, with its cure.
+"""Check a set-up step by step, and say what fails and how to fix it.
 
 With no subject it checks the simulator if one is running, and otherwise the twin.
 The exit code is 0 if all is well, and 1 if not.
@@ -75,7 +75,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     sim = parser.add_argument_group("sim")
     sim.add_argument("--robot", help="a shipped profile's name, or a path (default: r1)")
-    sim.add_argument("--namespace", help="of the simulator's topics")
+    sim.add_argument("--namespace", help="the namespace of the simulator's topics")
     parser.set_defaults(**_SIM_DEFAULTS)
     twin = parser.add_argument_group("twin")
     for each in DECLARATIONS:

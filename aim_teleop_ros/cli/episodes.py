@@ -23,20 +23,23 @@ EXAMPLES = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     shared = argparse.ArgumentParser(add_help=False)
-    shared.add_argument("folder", help="of the collection, as it was given to episodes:=")
+    shared.add_argument("folder", help="the collection's folder, as given to episodes:=")
     verbs = parser.add_subparsers(metavar="ACTION", required=True)
-    verbs.add_parser("list", parents=[shared], help="a line for each").set_defaults(act=_list)
-    export = verbs.add_parser("export", parents=[shared], help="as a dataset")
+    verbs.add_parser("list", parents=[shared], help="list the episodes").set_defaults(act=_list)
+    export = verbs.add_parser("export", parents=[shared], help="export them as a dataset")
     export.add_argument(
-        "--format", choices=("lerobot", "act"), default="lerobot", help="(default: lerobot)"
+        "--format",
+        choices=("lerobot", "act"),
+        default="lerobot",
+        help="the dataset's format (default: lerobot)",
     )
     export.add_argument(
         "--actions",
         choices=("joints", "poses"),
         default="joints",
-        help="and states (default: joints)",
+        help="the form of the actions and states (default: joints)",
     )
-    export.add_argument("--no-images", action="store_true", help="give the parts' poses instead")
+    export.add_argument("--no-images", action="store_true", help="export part poses, not images")
     export.add_argument(
         "--include",
         type=_marks,
@@ -56,7 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "upgrade", parents=[shared], help="store the robot and scene in an earlier release's folder"
     ).set_defaults(act=_upgrade)
     multiply.configure(
-        verbs.add_parser("multiply", parents=[shared], help="to new layouts of the scene")
+        verbs.add_parser("multiply", parents=[shared], help="replay them on new layouts")
     )
 
 
@@ -74,9 +77,8 @@ def _line(name: str, notes: "Notes") -> str:
     )
     figures = f"{notes.seconds:6.1f} s  seed {notes.seed:<4} {goals}  {drivers or 'nobody'}"
     pictures = f"{'no' if notes.pictures == 'none' else notes.pictures} pictures"
-    return f"{name}  {figures}  {pictures}  {notes.task}" + f"  [{notes.reasons}]" * bool(
-        notes.flaws
-    )
+    flaws = f"  [{notes.reasons}]" if notes.flaws else ""
+    return f"{name}  {figures}  {pictures}  {notes.task}{flaws}"
 
 
 def _list(args: argparse.Namespace) -> int:

@@ -19,15 +19,15 @@ EXAMPLES = """\
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("policy", help="its server's address, ws://HOST:PORT")
+    parser.add_argument("policy", help="the policy server's address, ws://HOST:PORT")
     parser.add_argument("--seeds", type=count, default=20, help="how many layouts (default: 20)")
-    parser.add_argument("--first-seed", type=int, help="(default: 1000001, which no episode has)")
+    parser.add_argument("--first-seed", type=int, help="the first layout's seed (default: 1000001)")
     parser.add_argument("--robot", default="r1", help="a profile's name or path (default: r1)")
     parser.add_argument(
         "--scene", default="", help="a scene's name or path (default: the profile's)"
     )
     add_policy_options(parser)
-    parser.add_argument("--seconds", type=count, default=60, help="for each try (default: 60)")
+    parser.add_argument("--seconds", type=count, default=60, help="each try's limit (default: 60)")
 
 
 def run(args: argparse.Namespace) -> int:

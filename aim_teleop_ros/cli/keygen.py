@@ -1,4 +1,4 @@
-"""Write a new key, readable by you alone. Copy it to each sender's machine by a safe way."""
+"""Write a new signing key that only you can read. Copy it securely to each sender's machine."""
 
 import argparse
 
@@ -11,7 +11,7 @@ EXAMPLES = """\
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="where to write it; this must not exist")
+    parser.add_argument("file", help="the new key file, which must not exist")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,4 +1,4 @@
-"""Where `send leader` gets its leaders from: serial ports, or the twin's telemetry."""
+"""The leader arms for `send leader`, which are read from serial ports or from the twin's telemetry."""
 
 import argparse
 import contextlib
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "ports", nargs="*", metavar="PORT", help="the left leader's, then the right's"
+        "ports", nargs="*", metavar="PORT", help="the leaders' serial ports, left then right"
     )
     parser.add_argument(
         "--calibration",
@@ -28,10 +28,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="NAME:=VALUE",
-        help="a leader in telemetry, by twin.launch.py's arguments; in place of a port, or after one",
+        help="read a leader from telemetry, given twin.launch.py's arguments, instead of or after a port",
     )
     parser.add_argument(
-        "--arm", choices=("L", "R"), default="L", help="that a single leader drives (default: L)"
+        "--arm", choices=("L", "R"), default="L", help="the arm that one leader drives (default: L)"
     )
 
 
@@ -71,7 +71,7 @@ def _not_raw(calibration: str) -> str:
 
 @contextlib.contextmanager
 def opened(args: argparse.Namespace) -> Iterator[dict[str, "Source"]]:
-    """By the arm that each leads."""
+    """Open the leaders that `args` name, and yield them by the id of the arm that each drives."""
     count = len(args.ports) + len(args.twin)
     if count not in (1, 2):
         raise TeleopError(f"{count} leaders are named; give one or two, as ports or by --twin")

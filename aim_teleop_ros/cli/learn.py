@@ -61,7 +61,7 @@ def _judged(model: Path, cell: Cell, seconds: float) -> list[evaluation.Trial]:
 
 
 def learn(kept_in: str = "") -> bool:
-    """The result is whether the policy is good enough. All is thrown away, unless it is `kept_in`."""
+    """Run the demo, and return whether the policy passed. Its files are deleted unless `kept_in` is given."""
     began, cell = time.monotonic(), Cell("r1", LESSON)
 
     def say(text: str) -> None:

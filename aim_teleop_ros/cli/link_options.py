@@ -10,7 +10,7 @@ def add_link_options(parser: argparse.ArgumentParser) -> None:
         "--ip", default="127.0.0.1", help="the receiver's address (default: %(default)s)"
     )
     parser.add_argument(
-        "--port", type=int, default=5005, help="its UDP port (default: %(default)s)"
+        "--port", type=int, default=5005, help="the receiver's UDP port (default: %(default)s)"
     )
     parser.add_argument(
         "--key-file", metavar="FILE", help="the key that the receiver was given, if any"

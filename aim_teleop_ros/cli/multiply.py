@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--output",
         required=True,
         metavar="OUT",
-        help="a new collection, or one to go on with",
+        help="a new collection, or one to continue",
     )
     parser.set_defaults(act=_multiply)
 

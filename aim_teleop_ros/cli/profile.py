@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="FILE", help="a new file"
     )
-    answers = parser.add_argument_group("where it cannot tell, or tells wrongly; each may repeat")
+    answers = parser.add_argument_group("corrections to the draft; each may be repeated")
     answers.add_argument(
         "--tool", action="append", default=[], metavar="LINK", help="an arm's tool link"
     )

@@ -1,4 +1,4 @@
-"""Showing how far long work has come, on stderr."""
+"""Showing the progress of long work on stderr."""
 
 import sys
 import time
@@ -16,7 +16,7 @@ LINE_EVERY = 5.0  # s, where stderr is a file
 def progress(
     clock: Callable[[], float] = time.monotonic, doing: str = "reading"
 ) -> Iterator[Callable[[str, float], None]]:
-    """Gives a function to call with a name and the share of it that is done."""
+    """Yield a function to call with the work's name and the fraction of it that is done."""
     console = Console(stderr=True)
     bar = Progress(console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("", total=1.0)

@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _write_new_page(text: str) -> str:
-    """Returns its name. Nobody named a file, so none is overwritten."""
+    """Write `text` to a new review file without overwriting any, and return the file's name."""
     numbered = (f"review-{number}.html" for number in itertools.count(2))
     name = "review.html"
     while True:
@@ -96,7 +96,7 @@ def _write_new_page(text: str) -> str:
 
 
 def _page_path(name: str) -> Path:
-    """Checked before the work starts. The suffix keeps `--html a.py b.py` from overwriting a.py."""
+    """Return the checked path for the page. Requiring .html keeps `--html a.py b.py` from losing a.py."""
     path = Path(os.path.expanduser(name))
     if path.suffix.lower() not in (".html", ".htm"):
         raise TeleopError(f"--html {name}: expected the name of the page, such as review.html")

@@ -1,4 +1,4 @@
-"""Giving a verb the ROS 2 that it needs."""
+"""Providing ROS 2 to the verbs that need it."""
 
 import argparse
 import importlib.util
@@ -36,6 +36,6 @@ def launch(file: str, arguments: Sequence[str]) -> NoReturn:
 
 
 def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
-    """For a verb that is short for a launch file."""
+    """Add the arguments of a verb that runs a launch file."""
     parser.add_argument("arguments", nargs="*", metavar="name:=value", help="launch arguments")
     parser.add_argument("-s", "--show-args", action="store_true", help="list the launch arguments")

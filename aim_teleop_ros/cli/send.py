@@ -5,7 +5,7 @@ import contextlib
 import importlib.util
 import signal
 import sys
-import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,9 +18,7 @@ from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.runtime import libraries
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
-from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.pacing import run_script
-from aim_teleop_ros.senders.scripting.context import ScriptContext
+from aim_teleop_ros.senders.pacing import ready_context, run_script
 from aim_teleop_ros.senders.scripting.packet_file import play, read_packets
 from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints
 
@@ -74,37 +72,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_policy_options(live)
     devices = parser.add_subparsers(metavar="DEVICE", required=True)
-    keyboard = devices.add_parser("keyboard", parents=[live], help="this terminal's keys")
-    keyboard.set_defaults(send=_send_keyboard)
-    gamepad = devices.add_parser("gamepad", parents=[live], help="a gamepad, and the keys")
-    gamepad.set_defaults(send=_send_gamepad)
-    visionpro = devices.add_parser(
-        "visionpro", parents=[live], help="hands tracked by an Apple Vision Pro, and the keys"
-    )
+
+    def add(name: str, send: Callable[..., int], summary: str) -> argparse.ArgumentParser:
+        device = devices.add_parser(
+            name, parents=[shared if name == "script" else live], help=summary
+        )
+        device.set_defaults(send=send)
+        return device
+
+    add("keyboard", _send_keyboard, "this terminal's keys")
+    add("gamepad", _send_gamepad, "a gamepad, and the keys")
+    visionpro = add("visionpro", _send_visionpro, "an Apple Vision Pro's hands, and the keys")
     visionpro.add_argument("headset", help="the address that Tracking Streamer shows, IP[:PORT]")
-    visionpro.add_argument(
-        "--scale", type=_scale, default=1.0, help="tool travel for each of the hand's (default: 1)"
-    )
-    visionpro.set_defaults(send=_send_visionpro)
-    spacemouse = devices.add_parser("spacemouse", parents=[live], help="a SpaceMouse, and the keys")
-    spacemouse.set_defaults(send=_send_spacemouse)
-    leader = devices.add_parser("leader", parents=[live], help="SO-101 leader arms, and the keys")
-    leaders.add_options(leader)
-    leader.add_argument(
-        "--scale",
-        type=_scale,
-        default=1.0,
-        help="tool travel for each of the leader's (default: 1)",
-    )
-    leader.set_defaults(send=_send_leader)
-    policy = devices.add_parser("policy", parents=[live], help="a policy's server, and the keys")
-    policy.add_argument("server", help="its address, ws://HOST:PORT")
-    policy.set_defaults(send=_send_policy)
-    script = devices.add_parser("script", parents=[shared], help="a canned tour, or a file")
-    script.add_argument(
-        "file", nargs="?", help="waypoints (.yaml), or ee_targets packets (JSON Lines)"
-    )
-    script.set_defaults(send=_send_script)
+    add("spacemouse", _send_spacemouse, "a SpaceMouse, and the keys")
+    leaders.add_options(leader := add("leader", _send_leader, "SO-101 leader arms, and the keys"))
+    scale = "the tool's travel for each metre of the device's (default: 1)"
+    for device in (visionpro, leader):
+        device.add_argument("--scale", type=_scale, default=1.0, help=scale)
+    policy = add("policy", _send_policy, "a policy's server, and the keys")
+    policy.add_argument("server", help="the server's address, ws://HOST:PORT")
+    script = add("script", _send_script, "a built-in tour, or a file")
+    script.add_argument("file", nargs="?", help="waypoints (.yaml), or packets (JSON Lines)")
 
 
 def _policy(url: str, args: argparse.Namespace) -> Script:
@@ -121,77 +109,66 @@ def _policy(url: str, args: argparse.Namespace) -> Script:
     return policy_script(url, args.task, Pictures(), options)
 
 
-def _sender(
-    args: argparse.Namespace, connection: Connection, anchor: Anchoring = Anchoring.ABSOLUTE
-) -> Sender:
+def _sender(args: argparse.Namespace, anchor: Anchoring = Anchoring.ABSOLUTE) -> Sender:
     script: Script | None = None
     if (args.script or "").startswith(("ws://", "wss://")):
         script = _policy(args.script, args)
     elif args.script != "loop":
         script = read_waypoints(args.script, args.angles) if args.script else scene_script
-    return Sender(rate=args.rate, client=TeleopClient(connection, script, anchor))
+    return Sender(rate=args.rate, client=TeleopClient(connect(args), script, anchor))
 
 
 def _operate(
-    args: argparse.Namespace,
-    connection: Connection,
-    sender: Sender,
-    device: "PanelDevice | None",
-    how: str = "",
+    args: argparse.Namespace, sender: Sender, device: "PanelDevice | None" = None, how: str = ""
 ) -> int:
     from aim_teleop_ros.senders.terminal.app import TerminalApp
 
-    return TerminalApp(connection, sender, device, args.angles, args.rate, how).run()
+    return TerminalApp(sender, device, args.angles, args.rate, how).run()
 
 
 def _send_keyboard(args: argparse.Namespace) -> int:
-    with _sender(args, connection := connect(args)) as sender:
-        return _operate(args, connection, sender, None)
+    with _sender(args) as sender:
+        return _operate(args, sender)
 
 
 def _send_gamepad(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.gamepad import Gamepad
 
-    with _sender(args, connection := connect(args)) as sender:
-        return _operate(args, connection, sender, Gamepad(sender, args.angles))
+    with _sender(args) as sender:
+        return _operate(args, sender, Gamepad(sender, args.angles))
 
 
 def _send_visionpro(args: argparse.Namespace) -> int:
-    from aim_teleop_ros.senders.devices.headset import Headset
+    from aim_teleop_ros.senders.devices.tracking_streamer import Headset
     from aim_teleop_ros.senders.devices.visionpro import VisionPro
 
-    with _sender(args, connection := connect(args), Anchoring.ON_ENGAGE) as sender:
+    with _sender(args, Anchoring.ON_ENGAGE) as sender:
         device = VisionPro(sender, args.scale)
         with Headset(args.headset, device.see) as device.headset:
-            return _operate(args, connection, sender, device)
+            return _operate(args, sender, device)
 
 
 def _send_spacemouse(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.spacemouse import SpaceMouse
 
-    with (
-        _sender(args, connection := connect(args)) as sender,
-        contextlib.closing(SpaceMouse(sender)) as device,
-    ):
-        return _operate(args, connection, sender, device)
+    with _sender(args) as sender, contextlib.closing(SpaceMouse(sender)) as device:
+        return _operate(args, sender, device)
 
 
 def _send_leader(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.leader import Leader
 
-    with leaders.opened(args) as sources, _sender(args, connection := connect(args)) as sender:
-        return _operate(args, connection, sender, Leader(sender, connection, sources, args.scale))
+    with leaders.opened(args) as sources, _sender(args) as sender:
+        return _operate(args, sender, Leader(sender, sender.session, sources, args.scale))
 
 
 def _send_policy(args: argparse.Namespace) -> int:
-    """In a terminal it waits for T, and a person can take over. With none, it runs at once."""
+    """Run a policy. In a terminal it waits for T and a person can take over; otherwise it starts at once."""
     if not (sys.stdin and sys.stdin.isatty()):
         return _run_alone(args, _policy(args.server, args))
     script = _policy(args.server, args)
-    with Sender(rate=args.rate, client=TeleopClient(connection := connect(args), script)) as sender:
-        return _operate(
-            args, connection, sender, None, "Press T to run the policy, or Space to drive"
-        )
+    with Sender(rate=args.rate, client=TeleopClient(connect(args), script)) as sender:
+        return _operate(args, sender, how="Press T to run the policy, or Space to drive")
 
 
 def _script_in(args: argparse.Namespace) -> Script:
@@ -209,8 +186,7 @@ def _send_script(args: argparse.Namespace) -> int:
 
 def _run_alone(args: argparse.Namespace, script: Script) -> int:
     with connect(args) as connection:
-        connection.wait_until_ready(lambda text: print(text, file=sys.stderr, flush=True))
-        context = ScriptContext(connection, time.monotonic(), lambda text: print(text, flush=True))
+        context = ready_context(connection)
         run_script(script(context), context, connection, args.rate)
     return 0
 

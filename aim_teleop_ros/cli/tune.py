@@ -13,9 +13,7 @@ from pathlib import Path
 
 from aim_teleop_ros.cli.link_options import add_link_options, connect
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.senders.connection import Connection
-from aim_teleop_ros.senders.pacing import run_script
-from aim_teleop_ros.senders.scripting.context import ScriptContext
+from aim_teleop_ros.senders.pacing import ready_context, run_script
 from aim_teleop_ros.tuning import motions, result
 from aim_teleop_ros.tuning.fit import fit_drives
 
@@ -32,11 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", required=True, metavar="FILE", help="the new parameter file"
     )
-
-
-def _context(connection: Connection) -> ScriptContext:
-    connection.wait_until_ready(lambda text: print(text, file=sys.stderr, flush=True))
-    return ScriptContext(connection, time.monotonic(), lambda text: print(text, flush=True))
 
 
 def _announce(arms: list[str]) -> None:
@@ -62,11 +55,11 @@ def run(args: argparse.Namespace) -> int:
     if os.path.lexists(file) or not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
         raise TeleopError(f"{file} exists, or its folder cannot be written; name a new file")
     with connect(args) as connection:
-        context = _context(connection)
+        context = ready_context(connection)
         run_script(motions.Motions(context).check_receiver(), context, connection, _RATE)
     _announce(sorted(context.hands))
     with connect(args) as connection:  # afresh, as the arms may have been moved meanwhile
-        script = motions.Motions(context := _context(connection))
+        script = motions.Motions(context := ready_context(connection))
         run_script(script.steps(), context, connection, _RATE)
     drives = fit_drives(script.samples)
     print(*result.summary(drives), sep="\n")

@@ -1,1 +1,1 @@
-"""The browser console: what it shows, what it may be told, and its server. It knows no ROS."""
+"""The browser console: what it shows, the requests that it accepts, and its server. It needs no ROS."""

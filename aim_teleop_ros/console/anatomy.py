@@ -1,4 +1,4 @@
-"""Everyday words for a robot's links and joints, and which of them a message is about."""
+"""Everyday names for a robot's links and joints, such as "the elbow"."""
 
 import re
 
@@ -31,7 +31,7 @@ def _arm_words(robot: Robot, arm_id: str) -> dict[str, str]:
 
 
 class Anatomy:
-    """The names in one robot's description and one scene."""
+    """Finds the names of one robot's links and joints, and of one scene's bodies, in a text."""
 
     def __init__(self, robot: Robot, scene: Scene) -> None:
         self._arm_count = len(robot.arms)
@@ -51,7 +51,7 @@ class Anatomy:
         return self._name.findall(text)
 
     def plain(self, text: str, own_arm: str = "") -> str:
-        """Return the text with everyday words for links and joints. Each arm but `own_arm` is named."""
+        """Return `text` with everyday names for links and joints, saying which arm unless it is `own_arm`."""
 
         def words(found: re.Match[str]) -> str:
             if found[0] not in self._words:

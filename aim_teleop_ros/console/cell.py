@@ -1,4 +1,4 @@
-"""What is known of the robot, the scene and the twin, and how the page is to draw them."""
+"""The console's latest knowledge of the robot, the scene and the twin, and the shapes to draw."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,7 +38,7 @@ class Diagnosis:
 
 
 def numbers(pose: Pose) -> list[float]:
-    """x, y, z, then the quaternion with w first."""
+    """Return `pose` as x, y, z, and then the quaternion with w first."""
     return [round(each, 4) for each in (*pose.p, *pose.wxyz)]
 
 
@@ -51,7 +51,7 @@ def _drawn(shapes: Iterable[Shape]) -> list[dict[str, Any]]:
 
 
 def _extent(pose: Pose, shape: Shape) -> list[Vector]:
-    """A simple shape's centre, or a mesh's bounds: its origin may be anywhere."""
+    """Return points that bound a shape: a primitive's centre, or the corners of a mesh's bounds."""
     pose = pose @ shape.link_from_shape
     if shape.kind != "mesh":
         return [pose.p]
@@ -73,7 +73,7 @@ def _table_shapes(table: Table, floor: float) -> list[Shape]:
 
 
 def _links(robot: Robot, arm_id: str) -> dict[str, list[str]]:
-    """Those of the whole arm, of its hand, and of its fingers."""
+    """Return the names of the links of the whole arm, of its hand, and of its fingers."""
     arm = robot.arms[arm_id]
     return {
         "arm": links_after(robot, arm.joints),
@@ -84,7 +84,7 @@ def _links(robot: Robot, arm_id: str) -> dict[str, list[str]]:
 
 @dataclass
 class Cell:
-    """With no `robot`, there is only a twin. Poses are in the world."""
+    """Everything that the console draws, with poses in the world. `robot` is None for a twin alone."""
 
     robot: Robot | None
     has_twin: bool = False
@@ -105,7 +105,7 @@ class Cell:
         return shot.picture() if shot else None
 
     def _twin_stand(self) -> Table:
-        """Its frames are not joined to the world, so it gets a table of its own, beside the robot's."""
+        """Return a table for the twin beside the robot's, since its frames are not joined to the world."""
         x, y, top = 0.1, 0.0, 0.0
         if self.robot:
             table = self.robot.profile.table or Table(0.0, (0.0, 0.0), (0.0, 0.6))
@@ -127,7 +127,7 @@ class Cell:
         }
 
     def drawing(self) -> dict[str, Any]:
-        """What does not change from frame to frame: each body's shapes, and where to look."""
+        """Return the data that does not change between frames: each body's shapes, and the view's bounds."""
         bodies = dict(self.bodies)
         tables, points, tools = [], [], []
         if robot := self.robot:
@@ -140,7 +140,7 @@ class Cell:
             tables.append(self._twin_stand())
             points.append(self._twin_base().apply((0.1, 0.0, 0.4)))
             for each in self.twin.links.values() if self.twin else ():
-                # Its description comes from a topic, which is not to name files for us to read.
+                # Its description comes from a topic, which must not make us read files.
                 simple = (
                     [s for s in x if s.kind != "mesh"] for x in (each.visuals, each.collisions)
                 )
@@ -166,7 +166,7 @@ class Cell:
         }
 
     def _eye(self, work: Vector) -> Vector:
-        """At the robot's head; if it has none, where a person who did this work would have theirs."""
+        """Return a viewpoint at the robot's head, or where a person's head would be if it has none."""
         places = []
         if robot := self.robot:
             arms = {link for arm in robot.arms for link in _links(robot, arm)["arm"]}
@@ -175,14 +175,10 @@ class Cell:
         return top if top[2] > work[2] + _HEAD_ROOM else vector.add(work, (-0.45, 0.0, 0.35))
 
     def poses(self) -> dict[str, Pose]:
-        """Of each body whose place is known. Until it reports, the robot is shown at home."""
+        """Return the pose of each body whose place is known. The robot is shown at home until it reports."""
         poses = {TABLES: IDENTITY} | {body.name: body.pose for body in self.scene.obstacles}
         if robot := self.robot:
-            driven = {
-                name: value
-                for name, value in robot.home.items()
-                if robot.urdf.joints[name].mimic is None
-            }
+            driven = {n: q for n, q in robot.home.items() if robot.urdf.joints[n].mimic is None}
             poses |= robot.urdf.poses(driven | self.joints)
         for name, (parent, pose) in self.parts.items():
             if parent in poses:
@@ -197,6 +193,6 @@ class Cell:
         return poses
 
     def axis_of(self, name: str, poses: Mapping[str, Pose]) -> Pose | None:
-        """Where that fixture is, with z along its axis."""
+        """Return the pose of the fixture `name`, with z along its axis, or None if it is not known."""
         found = (each for each in self.fixtures if each.name == name and each.frame in poses)
         return next((poses[each.frame] @ each.pose for each in found), None)

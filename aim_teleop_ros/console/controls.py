@@ -1,4 +1,4 @@
-"""What a page may ask of the console's one sender."""
+"""The requests that a page can make of the console's one sender."""
 
 from typing import Annotated, Any, Literal
 
@@ -19,7 +19,7 @@ _Arm = Literal["L", "R"]
 
 
 class _Request(Struct, tag=str.lower, frozen=True):
-    """Its `type` is the name of its class, in lower case."""
+    """A message from a page. Its `type` is the name of its class, in lower case."""
 
 
 class Alive(_Request, frozen=True):
@@ -50,13 +50,13 @@ class Select(_Request, frozen=True):
 
 
 class Clear(_Request, frozen=True):
-    """The page has asked the operator first."""
+    """Clear the emergency stop. The page has already asked the operator to confirm."""
 
     stop: str | None = None  # the `stop_name` of the one that it asked about
 
 
 class Fresh(_Request, frozen=True):
-    """The robot at home, and the parts at their start."""
+    """Reset the scene: the robot goes home, and the parts return to their start."""
 
 
 _decode = msgspec.json.Decoder(
@@ -65,7 +65,7 @@ _decode = msgspec.json.Decoder(
 
 
 class Controls:
-    """Any page can stop the robot. While one drives, that is all that the others can do."""
+    """Applies pages' requests. Any page can stop the robot, but only one at a time can drive."""
 
     def __init__(self, sender: Sender, session: Session, convention: Convention = "ros") -> None:
         self._sender, self._session = sender, session
@@ -75,7 +75,7 @@ class Controls:
 
     @property
     def stop_name(self) -> str:
-        """Text that changes at every interruption, so that a page's old question or drag is dropped."""
+        """A token that changes at every interruption, so that a page drops its stale dialog or drag."""
         return f"{self._session.answer.epoch}-{self._own_stops}"
 
     @property
@@ -86,7 +86,7 @@ class Controls:
         return self._turns.shown_to(page, report) | {"stop": self.stop_name}
 
     def hear(self, page: object, text: str | bytes, now: float) -> None:
-        """Anything but a well-formed request is ignored."""
+        """Apply the request in `text` from `page`. A malformed request is ignored."""
         try:
             request = _decode(text)
         except (ValueError, RecursionError):

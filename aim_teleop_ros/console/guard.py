@@ -1,4 +1,4 @@
-"""Keeps other web pages away from the console. Being on loopback does not: a browser goes anywhere."""
+"""Keeping other web sites away from the console. Loopback is not enough, since a browser can reach it."""
 
 import re
 
@@ -17,7 +17,7 @@ _POLICY = {
 
 
 def with_policy(send: Send) -> Send:
-    """It adds the headers that keep other sites from framing a page, or loading its files."""
+    """Wrap `send` to add headers that stop other sites from framing a page or loading its files."""
 
     async def sent(message: Message) -> None:
         if message["type"] == "http.response.start":

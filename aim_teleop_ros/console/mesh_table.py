@@ -1,4 +1,4 @@
-"""The meshes that a page may fetch: a fixed table of them, thinned to what a page can draw."""
+"""The meshes that a page may fetch, simplified to a triangle count that a browser can draw."""
 
 import hashlib
 from collections.abc import Iterable
@@ -14,13 +14,13 @@ MOST_TRIANGLES = 120_000  # in a whole picture, which may have to be drawn in so
 
 
 def name_of(shape: Shape) -> str:
-    """The same for the same triangles, wherever they are placed."""
+    """Return a name that depends only on the shape's triangles, and not on its pose."""
     content = read_mesh(shape.file).digest if shape.kind == "mesh" else shape.points
     return hashlib.sha256(repr((content, shape.size)).encode()).hexdigest()[:20]
 
 
 def _thinned(vertices: np.ndarray, faces: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of at most that many triangles, and the index of the face that each comes from.
+    """Return the corners of at most `most` triangles, and the index of each one's source face.
 
     The vertices in each cell of a grid are merged, and the grid is made coarser until few are left.
     """
@@ -42,7 +42,7 @@ def _thinned(vertices: np.ndarray, faces: np.ndarray, most: int) -> tuple[np.nda
 
 class MeshTable:
     def __init__(self, drawn: Iterable[Shape]) -> None:
-        """`drawn` has a shape as often as it is in the picture."""
+        """Share the triangle budget among `drawn`, which lists a shape once for each time that it appears."""
         named = [(name_of(each), each) for each in drawn if each.kind in ("mesh", "hull")]
         self._shapes, self._packed = dict(named), dict[str, bytes]()
         whole = {name: meshes.triangles(shape) for name, shape in self._shapes.items()}
@@ -55,7 +55,7 @@ class MeshTable:
         self._shares = {name: int(share) for (name, _), share in zip(named, shares, strict=True)}
 
     def packed(self, name: str) -> bytes | None:
-        """A count of corners as uint32, x y z of each as float32, and then any r g b as bytes."""
+        """Return a mesh as bytes: a uint32 corner count, float32 positions, and then any RGB bytes."""
         if name in self._shapes and name not in self._packed:
             shape, most = self._shapes[name], max(self._shares[name], 100)
             corners, kept = cached((name, most), lambda: _thinned(*meshes.triangles(shape), most))

@@ -1,12 +1,12 @@
-"""How the task stands: the checklist, what each gripper holds and how high, and the next step."""
+"""The task's progress for the page: the goals, what each gripper holds, and the next step."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aim_teleop_ros.console.cell import Cell
+from aim_teleop_ros.console.guiding.gripper import GripperState, clearance_reach
 from aim_teleop_ros.console.guiding.guide import Guide
-from aim_teleop_ros.console.guiding.hand import Hand, clearance_reach
 from aim_teleop_ros.console.guiding.reach import Reach
 from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
@@ -60,7 +60,10 @@ class Progress:
     def look(
         self, poses: Mapping[str, Pose], arms: Sequence[Any], modes: Mapping[str, str], now: float
     ) -> None:
-        """`arms` are the status's, with the active one first."""
+        """Update `task` and `arms` if that is due.
+
+        `arms` are the status's entries, with the active one first.
+        """
         if now - self._looked < _PERIOD:
             return
         self._looked, scene = now, self._cell.scene
@@ -77,7 +80,7 @@ class Progress:
     def _tool(self, arm_id: str) -> str:
         return self._robot.arms[arm_id].tool
 
-    def _hand(self, arm: Any, mode: str, poses: Mapping[str, Pose]) -> Hand | None:
+    def _hand(self, arm: Any, mode: str, poses: Mapping[str, Pose]) -> GripperState | None:
         robot, joints = self._robot, self._robot.home | self._cell.joints
         fingers, gripper = self._fingers[arm.id], robot.arms[arm.id].gripper
         if fingers is None or gripper is None:
@@ -86,7 +89,7 @@ class Progress:
         up = math.copysign(1.0, quaternion.rotate(poses[wrist.child].wxyz, wrist.axis)[2])
         least, most = sorted(up * (end - joints[wrist.name]) for end in (wrist.lower, wrist.upper))
         opening = gripper.grip(joints[gripper.joints[0]])
-        return Hand(
+        return GripperState(
             id=arm.id,
             name=arm_name(arm.id, len(robot.arms)).lower(),
             tool=poses[self._tool(arm.id)],
@@ -118,15 +121,12 @@ class Progress:
         x, y, z = tips
         z = min(z, self._surfaces.span(held)[0]) if held else z
         below = self._surfaces.below((x, y, z), held)
-        return {
-            "held": held,
-            "height": f"{mm(below.gap)} over {below.name}" if below else "",
-            "plumb": [round(each, 4) for each in (x, y, z - below.gap, below.gap)]
-            if below
-            else None,
-        }
+        if below is None:
+            return {"held": held, "height": "", "plumb": None}
+        plumb = [round(each, 4) for each in (x, y, z - below.gap, below.gap)]
+        return {"held": held, "height": f"{mm(below.gap)} over {below.name}", "plumb": plumb}
 
-    def _task(self, parts: SceneState, hands: list[Hand]) -> dict[str, Any]:
+    def _task(self, parts: SceneState, hands: list[GripperState]) -> dict[str, Any]:
         scene = self._cell.scene
         if unseen := [name for name in scene.part_names if name not in parts]:
             goals = [{"name": _to_do(g, g.part), "state": "later", "why": ""} for g in scene.goals]
@@ -149,12 +149,8 @@ class Progress:
         ]
         aim = step.leads_to(hands[0].tool) if hands else None
         part = "" if index is None else standings[index].part
-        return {
-            "goals": goals,
-            "score": task.score(scene, parts),
-            "part": part,
-            **self._shown(step, aim),
-        }
+        score = task.score(scene, parts)
+        return {"goals": goals, "score": score, "part": part, **self._shown(step, aim)}
 
     def _shown(self, step: Step, aim: Sequence[float] | None) -> dict[str, Any]:
         return {

@@ -1,4 +1,4 @@
-"""The words and figures on the page. Every text in them is shown as text, never as markup."""
+"""The texts and figures on the page. The page shows every text as plain text, never as markup."""
 
 import math
 from collections.abc import Mapping
@@ -19,25 +19,24 @@ from aim_teleop_ros.link.modes import HAND_MODES, RULES, Mode
 from aim_teleop_ros.link.terms import NO_ROBOT, Cause, Reason, State
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.scene.model import TABLE
-from aim_teleop_ros.senders.client import ClientView, TeleopClient
+from aim_teleop_ros.senders.client import NOTICE_LASTS, ClientView, TeleopClient
 from aim_teleop_ros.senders.hands import arm_name
 from aim_teleop_ros.senders.readout import Headline, in_figures, travel_headline
 
 STALE = 2.0  # s
-_NOTICE = 6.0  # s
 _RULES = {mode: rules._asdict() | {"input": rules.input.name} for mode, rules in RULES.items()}
 _NO_STEP: dict[str, Any] = {"step": "", "control": "", "moves": [], "aim": None, "part": ""}
 
 
 def _why_giving_way(client: TeleopClient) -> str:
-    """Only the receiver tells of that, since the status is then the earlier stack's."""
+    """Return why an earlier stack has the robot, if one has. Only the receiver reports this."""
     answer = client.session.answer
     return answer.message if client.view.state and Reason.EARLIER_STACK in answer.reasons else ""
 
 
 def _notice(client: TeleopClient, now: float) -> str:
     session = client.session
-    is_recent = now - session.last_command.replied_at < _NOTICE
+    is_recent = now - session.last_command.replied_at < NOTICE_LASTS
     return "\n".join(filter(None, (client.view.notice, session.command_notice * is_recent)))
 
 
@@ -46,7 +45,7 @@ def _episodes(state: Episodes) -> dict[str, Any]:
 
 
 def _mode(view: ClientView, arm: Any) -> str:
-    """One that holds has no mode at the receiver; it shows the one that it will engage in."""
+    """Return the arm's mode. An arm that holds has none, so the mode in which it will engage is shown."""
     hand = view.hands.get(arm.id)
     return str(arm.mode if arm.following or hand is None else hand.mode)
 
@@ -81,7 +80,8 @@ class Reporter:
 
     def report(self, poses: Mapping[str, Pose], now: float) -> dict[str, Any]:
         cell, client = self._cell, self._client
-        self._was_driven &= now - self._reported < 0.25  # Unwatched, it may have released first.
+        # With no page open, a release may have been missed.
+        self._was_driven &= now - self._reported < 0.25
         self._reported = now
         fresh = {name: each for name, each in cell.diagnoses.items() if now - each.heard < STALE}
         twin = self._twin(fresh) if cell.has_twin else None
@@ -99,6 +99,7 @@ class Reporter:
         self._has_run_script |= view.scripted
 
         precision = bool(view.precision or (status and status.precision))
+        precision = view.is_precise if self._drives(status) else precision
 
         return {
             "headline": Headline(tone, title, anatomy.plain(detail))._asdict(),
@@ -111,7 +112,7 @@ class Reporter:
             "episodes": cell.episodes and _episodes(cell.episodes),
             "warning": self._warning(client, status),
             "clutch": view.clutch,
-            "precision": view.is_precise if self._drives(status) else precision,
+            "precision": precision,
             "scripted": view.scripted,
             "can_hand_back": self._has_run_script and not (view.scripted or is_anothers),
             "angles": self._convention,
@@ -122,7 +123,7 @@ class Reporter:
         }
 
     def _warning(self, client: TeleopClient, status: Any) -> str:
-        """What the status says that the headline does not, such as that the loop is slow."""
+        """Return the status's remarks that the headline does not cover, such as that the loop is slow."""
         if why := _why_giving_way(client):
             return why
         if status is None or status.state in NO_ROBOT:
@@ -195,7 +196,7 @@ class Reporter:
         }
 
     def _culprits(self, poses: Mapping[str, Pose]) -> dict[str, Any]:
-        """Return the bodies that the halts are about, and the axis of each joint that they name."""
+        """Return the bodies that hold an arm up, and the axis of each joint that does."""
         robot, names = self._cell.robot, self._halts.named if self._halts else []
         joints = [robot.urdf.joints[n] for n in names if n in robot.urdf.joints] if robot else []
         axes = (

@@ -32,7 +32,7 @@ _LINGER = 2.0  # s of work after the last page has gone: for the release, a stop
 
 
 class Feed(Protocol):
-    """Where a `Cell` gets its news. It costs control nothing while it is closed."""
+    """The source of a `Cell`'s data. It puts no load on control while it is closed."""
 
     def open(self) -> None: ...
 
@@ -42,7 +42,7 @@ class Feed(Protocol):
 
 
 class PageControls(Protocol):
-    """What is made of the messages that pages send."""
+    """Handles the messages that pages send."""
 
     @property
     def in_use(self) -> bool: ...
@@ -57,7 +57,7 @@ class PageControls(Protocol):
 
 
 class Site(NamedTuple):
-    """Who is let in, and what they are served."""
+    """The access guard, the static files and the TLS certificate of one server."""
 
     guard: Callable[[ASGIApp], ASGIApp] = Guard
     packages: tuple[str, ...] = ()  # whose folders named static come before the console's own
@@ -80,7 +80,7 @@ def listen(port: int, host: str = "127.0.0.1", argument: str = "console_port") -
 
 
 def _three_js() -> Path:
-    """NiceGUI's build of three.js. Importing that package would take seconds of CPU."""
+    """Return the folder of NiceGUI's three.js, without importing NiceGUI, which takes seconds."""
     package = importlib.util.find_spec("nicegui")
     folder = Path(package.origin or "").parent / "elements/scene/dist" if package else None
     if folder is None or not (folder / "index.js").is_file():
@@ -91,12 +91,12 @@ def _three_js() -> Path:
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The process has its own handlers, which do not wait for pages to close."""
+        """Leave signals to the process's own handlers, which do not wait for pages to close."""
         yield
 
 
 class Console:
-    """With no `controls` it is view only."""
+    """Serves the pages, and sends them the cell's state. With no `controls`, they can only watch."""
 
     def __init__(
         self, cell: Cell, feed: Feed, reporter: Reporter, controls: PageControls | None, site: Site
@@ -119,7 +119,7 @@ class Console:
         self._app, self._certificate = site.guard(Starlette(routes=routes)), site.certificate
 
     async def serve(self, listener: socket.socket) -> None:
-        """For ever."""
+        """Serve pages on `listener` until the process ends."""
         config = uvicorn.Config(
             self._app,
             lifespan="off",
@@ -164,18 +164,15 @@ class Console:
             fresh.set()
 
     def _serve_mesh(self, request: Request) -> Response:
-        """Starlette runs this in a thread, so that thinning a mesh does not hold up a stop."""
+        """Return a mesh. Starlette runs this in a thread, so that simplifying one cannot delay a stop."""
         packed = self._meshes.packed(request.path_params["name"])
         return Response(packed, 200 if packed else 404, media_type="application/octet-stream")
 
     async def _serve_picture(self, request: Request) -> Response:
         shot = self._cell.cameras.get(request.path_params["name"])
-        is_fresh = shot and time.monotonic() - shot.heard < STALE
-        return (
-            Response(shot.data, media_type="image/jpeg")
-            if shot and is_fresh
-            else Response(None, 204)
-        )
+        if shot and time.monotonic() - shot.heard < STALE:
+            return Response(shot.data, media_type="image/jpeg")
+        return Response(None, 204)
 
     async def _serve_page(self, page: WebSocket) -> None:
         await page.accept()
@@ -193,7 +190,7 @@ class Console:
                 self._controls.forget(page)
 
     async def _show(self, page: WebSocket, fresh: asyncio.Event) -> None:
-        """Only what has changed is sent, and a slow page misses frames rather than queueing them."""
+        """Send `page` what has changed in each frame. A slow page skips frames, and never queues them."""
         shown: dict[str, Any] = {}
         told = -math.inf
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # It has just been closed.

@@ -1,4 +1,4 @@
-"""Which of several pages has the one sender."""
+"""Deciding which of several open pages controls the one sender."""
 
 import math
 from typing import Any
@@ -30,7 +30,7 @@ class Turns:
         return self.in_use and page is not self._page
 
     def take(self, page: object, now: float, asks: bool) -> bool:
-        """That page has been heard. The result is False if another drives."""
+        """Record a message from `page`. Return False if another page is driving."""
         if self.is_locked_for(page):
             return False
         self._page, self._heard = page, now
@@ -38,7 +38,7 @@ class Turns:
         return True
 
     def shown_to(self, page: object, report: dict[str, Any]) -> dict[str, Any]:
-        """A notice answers what one page did, and "you" is the one that drives."""
+        """Return `report` for `page`. Only the page that made the last request sees its notice."""
         locked = self.is_locked_for(page)
         shown = report | {"locked": locked}
         if locked and report["state"] != State.ESTOPPED:

@@ -45,7 +45,7 @@ class _Halt(NamedTuple):
 
 
 class Halts:
-    """Why each arm last fell short. That is kept after the operator lets go, until it moves on."""
+    """Remembers why each arm was last held up, until that arm moves on."""
 
     def __init__(self, anatomy: Anatomy, wording: Wording) -> None:
         self._anatomy, self._wording = anatomy, wording
@@ -53,11 +53,11 @@ class Halts:
 
     @property
     def named(self) -> list[str]:
-        """The links, joints and bodies that the reasons are about."""
+        """The names of the links, joints and bodies that appear in those reasons."""
         return [name for halt in self._halts.values() for name in self._anatomy.named_in(halt.why)]
 
     def words(self, arms: list[Any]) -> list[str]:
-        """A line for each of the status's `arms` that has a reason."""
+        """Return a line for each of the status's `arms` that is or was held up."""
         lines = []
         for arm in arms:
             tool, halt = from_pose_message(arm.measured), self._halts.pop(arm.id, None)

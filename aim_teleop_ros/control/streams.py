@@ -1,4 +1,4 @@
-"""Streams of poses, twists and grips, turned into the packets of one more sender."""
+"""Converting streams of poses, twists and grips into packets, as if from one more sender."""
 
 import math
 from dataclasses import dataclass, replace
@@ -18,7 +18,8 @@ NAME = "ROS topics"
 TWIST_LASTS = 0.1  # s
 MAX_TWIST = (3.0, 10.0)  # m/s and rad/s; more is taken for a mistake of units
 _PERIOD = 1 / 60  # s between the packets of a twist
-_LEAD, _LEAD_TIME = (0.005, 0.05), 0.2  # m and rad, and s at its speed, that a twist may be ahead
+# the furthest that a twist's target may be from the tool: m and rad, plus s at its speed
+_MAX_OFFSET, _OFFSET_TIME = (0.005, 0.05), 0.2
 _HELD_WITHIN = (0.02, 0.2)  # m and rad from the tool, within which a twist keeps an earlier target
 _RESUME = "call the service teleop/resume_ros_input"
 
@@ -37,10 +38,10 @@ class _Arm:
     grip_until: float = -math.inf
 
 
-def _leashed(lead: Vector, speed: Vector, least: float, dt: float) -> Vector:
-    """The step at that `speed`, unless it adds to a `lead` that is long enough: a limit stores none."""
-    step, leash = vector.scale(speed, dt), least + _LEAD_TIME * vector.norm(speed)
-    is_too_long = vector.norm(vector.add(lead, step)) > max(leash, vector.norm(lead))
+def _clamped_step(offset: Vector, speed: Vector, least: float, dt: float) -> Vector:
+    """Return the step at `speed` for `dt`, or zero if it would put the target too far from the tool."""
+    step, limit = vector.scale(speed, dt), least + _OFFSET_TIME * vector.norm(speed)
+    is_too_long = vector.norm(vector.add(offset, step)) > max(limit, vector.norm(offset))
     return vector.ZERO if is_too_long else step
 
 
@@ -143,7 +144,7 @@ class Streams:
         return frame
 
     def _tools(self) -> tuple[dict[str, Pose], str]:
-        """As they are commanded, and the state."""
+        """Return each tool's commanded pose in the world, and the receiver's state."""
         told = self._view.describe(WORLD)
         return {arm.id: arm.pose for arm in told.arms}, told.state
 
@@ -212,8 +213,12 @@ class Streams:
                 arm.pose = tool  # The tool may be anywhere by the time that it follows again.
                 continue
             dt = max(0.0, min(now, arm.pose_until) - self._sent)
-            by = _leashed(vector.subtract(arm.pose.p, tool.p), arm.twist.linear, _LEAD[0], dt)
-            turn = _leashed(turn_between(tool, arm.pose), arm.twist.angular, _LEAD[1], dt)
+            by = _clamped_step(
+                vector.subtract(arm.pose.p, tool.p), arm.twist.linear, _MAX_OFFSET[0], dt
+            )
+            turn = _clamped_step(
+                turn_between(tool, arm.pose), arm.twist.angular, _MAX_OFFSET[1], dt
+            )
             arm.pose = shifted(arm.pose, by, turn)
         self._sent = now
 

@@ -1,4 +1,4 @@
-"""A receiver's sockets on a thread, so that senders are answered while the simulator is busy."""
+"""Serving a receiver's sockets on a thread, so that senders get answers while the simulator is busy."""
 
 import select
 import threading
@@ -10,7 +10,7 @@ from aim_teleop_ros.parameters import Parameters
 
 
 class Listener:
-    """`lock` is held while a datagram is handled, as the answer reads the converter's state."""
+    """Holds `lock` while it handles a datagram, because the answer reads the converter's state."""
 
     def __init__(
         self, parameters: Parameters, receiver: Receiver, warn: Callable[[str], object]
@@ -28,7 +28,7 @@ class Listener:
                     self.catch_up()
 
     def catch_up(self) -> None:
-        """With `lock` held: take all that has come. A busy simulator can starve the thread."""
+        """Handle every waiting datagram, in case the simulator has starved the thread. Hold `lock` first."""
         self._ports.read(self._ports.sockets)
 
     def close(self) -> None:

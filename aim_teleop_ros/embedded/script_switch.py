@@ -17,7 +17,7 @@ class ScriptSwitch:
         self._starter = ""  # the sender that started the running script, if one did
 
     def update(self, targets: Targets | None, now: float, is_running: bool) -> bool:
-        """Return whether the loop's script has the robot in this step."""
+        """Return whether the loop's script controls the robot in this step."""
         if not is_running:
             self._starter = ""
         if self._starter and not (owner := self._receiver.owner(now)):

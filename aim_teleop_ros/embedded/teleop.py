@@ -1,4 +1,4 @@
-"""The adapter: measured joints, part poses and the time in; joint targets out."""
+"""The adapter for a simulator's loop. It takes measured joints and part poses, and returns targets."""
 
 import logging
 import math
@@ -40,7 +40,7 @@ _log = logging.getLogger("aim_teleop")
 
 
 def _numbers(what: str, values: Any, count: int) -> list[float]:
-    """From a list, an array or a tensor, which may have a leading dimension of one environment."""
+    """Return `count` floats from a list, an array or a tensor, with or without a batch dimension of 1."""
     values = getattr(values, "torch", values)  # Isaac Lab 3 wraps its tensors.
     flat = (
         np.asarray(values.tolist() if hasattr(values, "tolist") else values, float).ravel().tolist()
@@ -55,13 +55,13 @@ class Teleop:
 
     Args:
         joint_names: The articulation's joints, in its order.
-        quaternions: The order in the parts' poses. Isaac Lab's is wxyz before 3.0, and xyzw from it.
+        quaternions: The order in the parts' poses. Isaac Lab uses wxyz before 3.0, and then xyzw.
         log: A new JSON Lines file, for each step's incoming targets, filtered targets and command.
         limit_script: Hold the arms and grippers of the loop's own script to the same limits and
             clearance as an operator. Otherwise its targets are passed on as they are.
         params_file: A ROS 2 parameter file, such as `aim-teleop tune` writes.
-        parameters: Those of the ROS nodes, by name. They win over the file. Unless either gives
-            `drive_lag`, drives that the `scene` states are compensated for.
+        parameters: The ROS nodes' parameters by name, which override the file. Unless either gives
+            `drive_lag`, the adapter compensates for the drives that the `scene` describes.
 
     Raises:
         TeleopError: A parameter or a file is bad, the articulation lacks a joint of the profile's,
@@ -133,9 +133,9 @@ class Teleop:
 
         Args:
             joint_positions: The measured joints, in the order of `joint_names`.
-            sim_time: Seconds, which pace the motion. If they go back, the simulator was reset.
+            sim_time: The simulated time in seconds, which paces motion. A decrease means a reset.
             parts: Frames' poses in the robot's `world`, each as position and quaternion. With
-                all of the scene's parts among them, senders are told how its goals stand.
+                all of the scene's parts among them, senders are told the status of its goals.
             script: The loop's own joint targets, which are followed while `scripted`. Without them
                 the arms then hold.
 
@@ -190,7 +190,7 @@ class Teleop:
                 self._parts[name] = Attachment(WORLD, Pose((x, y, z), wxyz), now)
 
     def _checklist(self, sim_time: float, joints: dict[str, float]) -> list[Page]:
-        """Empty unless every part of the scene has a pose."""
+        """Return the pages of goals, or none unless every part of the scene has a pose."""
         if not self._parts.keys() >= {*self._scene.part_names}:
             return []
         parts = SceneState({n: self._parts[n].link_from_frame for n in self._scene.part_names})
@@ -229,14 +229,14 @@ class Teleop:
                 )
 
     def _narrowed_gap(self, script: dict[str, float], dt: float) -> dict[str, float]:
-        """What is left of the way from where the script took over to where it wanted to be."""
+        """Return the remaining offset from the script's targets, which shrinks after it takes over."""
         gap = self._script_gap or {name: self._targets[name] - q for name, q in script.items()}
         largest = max(map(abs, gap.values()))
         left = max(0.0, 1.0 - HANDOVER_SPEED * dt / largest) if largest else 0.0
         return {name: each * left for name, each in gap.items()}
 
     def status(self) -> Status:
-        """The state, and each arm's poses and `clamped` causes."""
+        """Return the `Status`: the state, and each arm's poses and `clamped` causes."""
         with self._listener.lock:
             return self._converter.status()
 

@@ -1,1 +1,1 @@
-"""Demonstrations: keeping them, reading them, multiplying and exporting them, and judging a policy."""
+"""Recording, reading, multiplying and exporting demonstrations, and evaluating a policy."""

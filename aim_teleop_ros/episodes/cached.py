@@ -1,4 +1,4 @@
-"""What each process makes only once for a cell."""
+"""The robot, scene and renderer of a cell, each cached once in each process."""
 
 import functools
 from typing import TYPE_CHECKING

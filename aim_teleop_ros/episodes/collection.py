@@ -44,7 +44,7 @@ def number_of(episode: Path) -> int:
 
 
 def task_of(scene: Scene) -> str:
-    """For episodes whose user gives no words."""
+    """Return a task description made from the scene's goals, for a user who gives none."""
     return "; ".join(goal.title(goal.part) for goal in scene.goals) or "teleoperation"
 
 
@@ -63,7 +63,7 @@ def _sync(*paths: Path) -> None:
 
 @contextlib.contextmanager
 def explained(folder: Path, then: str) -> Iterator[None]:
-    """Turns a fault of the disk into a `TeleopError`."""
+    """Convert an `OSError` into a `TeleopError` that names `folder` and ends with `then`."""
     try:
         yield
     except OSError as error:
@@ -71,7 +71,7 @@ def explained(folder: Path, then: str) -> Iterator[None]:
 
 
 def lock(folder: Path) -> int:
-    """Held until the descriptor is closed, or the process ends however it does."""
+    """Lock `folder` until the returned descriptor is closed, or the process ends."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -148,7 +148,7 @@ class Collection:
 
     @cached_property
     def identity(self) -> str:
-        """The name, by content, of the robot, the scene and the meshes. Each episode's notes have it."""
+        """A digest of the robot, scene and mesh files. Each episode's notes record it."""
         return identity(self.file_digests)
 
     def load(self) -> tuple[Robot, Scene]:
@@ -175,7 +175,7 @@ class Collection:
         return [path for _, each, path in self._numbered() if each == kind]
 
     def episodes(self, kind: str = KEPT) -> list[Path]:
-        """Return that kind's folders in order, without the kept ones that `problems` names."""
+        """Return the folders of that `kind` in order, leaving out any that `problems` reports."""
         return [path for path in self._named(kind) if kind != KEPT or not self._problem(path)]
 
     def problems(self) -> list[str]:
@@ -270,7 +270,7 @@ class OpenCollection(Collection):
         return path
 
     def undo(self) -> Path:
-        """Keep the episode that ended last after all. Raises `TeleopError` unless it was discarded."""
+        """Keep the episode that ended last. Raises `TeleopError` unless that episode was discarded."""
         if self.undoable is None:
             raise TeleopError("there is nothing to undo; only the latest episode's discard can be")
         with explained(self.folder, "it stays discarded"):

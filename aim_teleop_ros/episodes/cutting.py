@@ -1,11 +1,11 @@
-"""Cutting a demonstration into its picks and placements, and refusing one that has anything else."""
+"""Cutting a demonstration into pick-and-place segments, and refusing one that does anything else."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from aim_teleop_ros.episodes.take import Take
+from aim_teleop_ros.episodes.data import EpisodeData
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.link.modes import HAND_MODES, Mode
@@ -47,7 +47,7 @@ class Segment(NamedTuple):
     points: list[Point]
 
 
-class Carry(NamedTuple):
+class PickAndPlace(NamedTuple):
     """One part is picked up and put down by one arm."""
 
     arm: str
@@ -66,52 +66,52 @@ class _Hold(NamedTuple):
     last: int
 
 
-def carries_in(take: Take, robot: Robot, scene: Scene) -> list[Carry]:
-    """Return the demonstration's carries, in the order in which their parts were put down.
+def pick_and_place_segments(episode: EpisodeData, robot: Robot, scene: Scene) -> list[PickAndPlace]:
+    """Return the demonstration's segments, in the order in which their parts were put down.
 
-    A grasp that moves nothing is left out, and so is one from which the part slips.
-
-    Raises:
-        CannotMultiply: The demonstration pushes a part, or has two arms on one, or carries none.
+    A grasp that moves nothing is left out, and so is one from which the part slips. Raises
+    `CannotMultiply` if the demonstration pushes a part, holds one with two arms, or moves none.
     """
-    if not take.parts[0]:
+    if not episode.parts[0]:
         raise CannotMultiply("it has no poses of the parts")
-    holds = sorted(_holds(take, robot, scene), key=lambda each: each.last)
+    holds = sorted(_holds(episode, robot, scene), key=lambda each: each.last)
     _refuse_shared(holds)
-    points = {arm: _points(take, robot, arm) for arm in {each.arm for each in holds}}
-    kept = [each for each in holds if _has_moved(take, each) and _is_let_go(take, robot, each)]
-    standings = task.judge(scene, take.parts[-1])
+    points = {arm: _points(episode, robot, arm) for arm in {each.arm for each in holds}}
+    kept = [
+        each for each in holds if _has_moved(episode, each) and _is_let_go(episode, robot, each)
+    ]
+    standings = task.judge(scene, episode.parts[-1])
     cast = {goal.part: each.part for goal, each in zip(scene.goals, standings, strict=True)}
     goals = {cast[goal.part]: goal for goal in reversed(scene.goals)}
-    carries = []
+    transfers = []
     for hold in kept:
         is_last = not any(each.part == hold.part and each.last > hold.last for each in kept)
-        poses = take.parts[hold.last]
-        settled = task.judge(scene, take.parts[min(hold.last + _FALLS, len(take) - 1)])
+        poses = episode.parts[hold.last]
+        settled = task.judge(scene, episode.parts[min(hold.last + _FALLS, len(episode) - 1)])
         is_placed = any(each.part == hold.part and each.verdict.met for each in settled)
         goal = goals.get(hold.part) if is_last or is_placed else None
         anchor = _goal_anchor(goal, cast, hold, poses) if goal else _beneath(scene, hold, poses)
         anchor = anchor if anchor in poses else WORLD
         if goal and is_last:
-            _refuse_push_after(take, hold, anchor)
+            _refuse_push_after(episode, hold, anchor)
         own = [each for each in holds if each.arm == hold.arm]
-        carry = _carry(take, robot, scene, points[hold.arm], hold, own, anchor)
-        carries.append(carry._replace(meets_goal=is_placed))
-    carried = {each.part for each in carries}
-    for before, after in zip(task.judge(scene, take.parts[0]), standings, strict=True):
+        transfer = _transfer(episode, robot, scene, points[hold.arm], hold, own, anchor)
+        transfers.append(transfer._replace(meets_goal=is_placed))
+    carried = {each.part for each in transfers}
+    for before, after in zip(task.judge(scene, episode.parts[0]), standings, strict=True):
         goal = goals[after.part]
         involved = {after.part, *(cast.get(each, each) for each in goal.condition.bodies)}
         if not before.verdict.met and carried.isdisjoint(involved):
             raise CannotMultiply(f"{after.part} is pushed or dropped into place, not carried there")
-    return carries
+    return transfers
 
 
-def _holds(take: Take, robot: Robot, scene: Scene) -> Iterator[_Hold]:
+def _holds(episode: EpisodeData, robot: Robot, scene: Scene) -> Iterator[_Hold]:
     loose = [each for each in scene.outlines if not each.fixed]
     for arm_id in robot.arms:
         grasp, frames = Grasp(robot, arm_id, loose), {each.name: list[int]() for each in loose}
-        for frame, poses in enumerate(take.parts):
-            grasp.update(frame / RATE, take.measured_at(frame), {n: poses[n] for n in frames})
+        for frame, poses in enumerate(episode.parts):
+            grasp.update(frame / RATE, episode.measured_at(frame), {n: poses[n] for n in frames})
             for name in grasp.held:
                 frames[name].append(frame)
         for name, held in frames.items():
@@ -133,11 +133,11 @@ def _refuse_shared(holds: list[_Hold]) -> None:
                 raise CannotMultiply(f"one hand holds {first.part} and {second.part} {when}")
 
 
-def _refuse_push_after(take: Take, hold: _Hold, anchor: str) -> None:
-    settled = min(hold.last + _FALLS, len(take) - 1)
+def _refuse_push_after(episode: EpisodeData, hold: _Hold, anchor: str) -> None:
+    settled = min(hold.last + _FALLS, len(episode) - 1)
     then, finally_ = (
         poses.get(anchor, IDENTITY).inverse() @ poses[hold.part]
-        for poses in (take.parts[settled], take.parts[-1])
+        for poses in (episode.parts[settled], episode.parts[-1])
     )
     if (distance := then.distance_to(finally_)) > _MOVED:
         raise CannotMultiply(
@@ -146,16 +146,16 @@ def _refuse_push_after(take: Take, hold: _Hold, anchor: str) -> None:
         )
 
 
-def _has_moved(take: Take, hold: _Hold) -> bool:
-    start, *later = (poses[hold.part] for poses in take.parts[hold.first : hold.last + 1])
+def _has_moved(episode: EpisodeData, hold: _Hold) -> bool:
+    start, *later = (poses[hold.part] for poses in episode.parts[hold.first : hold.last + 1])
     return any(start.distance_to(each) > _MOVED or start.angle_to(each) > _TURNED for each in later)
 
 
-def _is_let_go(take: Take, robot: Robot, hold: _Hold) -> bool:
+def _is_let_go(episode: EpisodeData, robot: Robot, hold: _Hold) -> bool:
     """Return whether the fingers opened to end the hold. They close if the part slips out."""
     gripper = robot.arms[hold.arm].gripper
     assert gripper is not None
-    positions = take.joints[gripper.joints[0]][hold.last : hold.last + _FLICKER + 1].tolist()
+    positions = episode.joints[gripper.joints[0]][hold.last : hold.last + _FLICKER + 1].tolist()
     return gripper.grip(positions[-1]) >= gripper.grip(positions[0]) - 0.01
 
 
@@ -175,47 +175,49 @@ def _beneath(scene: Scene, hold: _Hold, poses: SceneState) -> str:
     return min([(np.inf, ""), *((drop, name) for name, drop in drops.items())])[1] or WORLD
 
 
-def _points(take: Take, robot: Robot, arm_id: str) -> list[Point]:
+def _points(episode: EpisodeData, robot: Robot, arm_id: str) -> list[Point]:
     arm, index = robot.arms[arm_id], list(robot.arms).index(arm_id)
     assert arm.gripper is not None
     points, mode = [], Mode.FREE
-    for frame, modes in enumerate(take.modes):
+    for frame, modes in enumerate(episode.modes):
         if modes[index]:  # A pause changes no mode.
             mode = Mode(modes[index]) if modes[index] in HAND_MODES else Mode.FREE
-        asked = take.asked_at(frame)
+        asked = episode.asked_at(frame)
         grip = arm.gripper.grip(asked[arm.gripper.joints[0]])
         points.append(Point(robot.urdf.pose_of(arm.tool, asked), grip, mode))
     return points
 
 
-def _carry(
-    take: Take,
+def _transfer(
+    episode: EpisodeData,
     robot: Robot,
     scene: Scene,
     points: list[Point],
     hold: _Hold,
     own: list[_Hold],
     anchor: str,
-) -> Carry:
-    """Cut out one hold's pick and placement. `own` has all of that arm's holds."""
+) -> PickAndPlace:
+    """Cut out the pick and the placement of one `hold`. `own` lists all of that arm's holds."""
     before = max((each.last + _FLICKER for each in own if each.last < hold.first), default=0)
     after = min((each.first - 1 for each in own if each.first > hold.last), default=len(points) - 1)
     near, lifted = _around(points, hold.first, before, hold.last, _NEAR)
     solids = scene.parts[scene.part_names.index(hold.part)].solids_at(
-        take.parts[hold.last][hold.part]
+        episode.parts[hold.last][hold.part]
     )
     height = float(np.ptp(convex.corners(solids)[:, 2]))  # A long part must start outside its hole.
     over, gone = _around(points, hold.last, lifted, after, max(_NEAR, height))
     opens = (n for n in range(over, hold.last) if points[n + 1].grip > points[over].grip + OPENS)
-    poses = take.parts[over]
-    tool = robot.urdf.pose_of(robot.arms[hold.arm].tool, take.measured_at(over))
-    return Carry(
+    poses = episode.parts[over]
+    tool = robot.urdf.pose_of(robot.arms[hold.arm].tool, episode.measured_at(over))
+    return PickAndPlace(
         hold.arm,
         hold.part,
-        Segment(hold.part, take.parts[near][hold.part], _without_waits(points[near : lifted + 1])),
+        Segment(
+            hold.part, episode.parts[near][hold.part], _without_waits(points[near : lifted + 1])
+        ),
         Segment(anchor, poses.get(anchor, IDENTITY), _without_waits(points[over : gone + 1])),
         tool.inverse() @ poses[hold.part],
-        take.parts[next(opens, hold.last)][hold.part],
+        episode.parts[next(opens, hold.last)][hold.part],
     )
 
 
@@ -237,7 +239,7 @@ def _is_still(a: Point, b: Point) -> bool:
 
 
 def _without_waits(points: list[Point]) -> list[Point]:
-    """Cut the demonstrator's pauses short."""
+    """Return `points` with the demonstrator's pauses shortened."""
     kept, waited = points[:1], 0
     for before, point in zip(points, points[1:], strict=False):  # noqa: RUF007
         waited = waited + 1 if _is_still(before, point) else 0

@@ -1,4 +1,4 @@
-"""How often a policy meets a scene's goals, in lock step with the built-in simulator."""
+"""Measuring how often a policy meets a scene's goals, in lock step with the built-in simulator."""
 
 import functools
 import sys
@@ -48,7 +48,7 @@ def summary(trials: Sequence[Trial]) -> str:
 
 
 def _blocker(server: Server, seconds: float, seed: int) -> Callable[["Future[Any]"], None]:
-    """Return a function that waits up to `seconds` for an answer, and tells of the first long wait."""
+    """Return a function that waits up to `seconds` for an answer, and reports the first long wait."""
     has_told = False
 
     def block(future: "Future[Any]") -> None:

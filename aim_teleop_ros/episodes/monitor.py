@@ -1,4 +1,4 @@
-"""Follows the messages of an episode, and finds what would make it unfit to train on."""
+"""Watching an episode's messages for faults that would make it unfit for training."""
 
 import math
 import os
@@ -23,7 +23,7 @@ _JOINTS, _REFERENCE, _PARTS = "joint states", "commands", "part poses"
 
 
 class _Stream:
-    """When one kind of message last arrived, and how long it may be silent."""
+    """The arrival times of one kind of message, and the longest gap that is allowed."""
 
     def __init__(self, is_camera: bool = False) -> None:
         self.last = -math.inf
@@ -77,12 +77,12 @@ class Monitor:
 
     @property
     def damage(self) -> tuple[str, ...]:
-        """Return the faults of the episode that was last begun."""
+        """The faults of the latest episode, in words."""
         return tuple(self._faults[kind][1] for kind in self.kinds_of_damage)
 
     @property
     def kinds_of_damage(self) -> list[str]:
-        """Return the same faults without their figures, which change for as long as a gap lasts."""
+        """The same faults without their figures, which keep changing while a gap lasts."""
         # Whatever stops the joint states stops the rest too, so that gap comes first.
         return sorted(self._faults, key=lambda kind: kind != _GAPS.format(_JOINTS))
 
@@ -104,7 +104,7 @@ class Monitor:
                 self._beat(_pictures_of(name), now)
 
     def _hear_joints(self, state: Any, now: float) -> None:
-        """The joints may come in several messages, so the stream is as old as its oldest joint."""
+        """Read a joint state. Joints may come in several messages, so the oldest joint sets the age."""
         pairs = zip(state.name, state.position.tolist(), strict=False)
         found = {name: q for name, q in pairs if name in self._robot.home and math.isfinite(q)}
         self.joints |= found
@@ -149,13 +149,13 @@ class Monitor:
             self._check(name, now)
 
     def set_shared(self, cameras: Sequence[str]) -> None:
-        """Say which cameras' topics have several publishers, whose pictures would be mixed."""
+        """Record which `cameras` have several publishers, whose pictures would be mixed."""
         self._shared = [f"camera {name} has more than one publisher" for name in cameras]
         for words in self._shared if self._began is not None else ():
             self._note(words, words)
 
     def forget_scene(self) -> None:
-        """After a reset, the robot and the parts must be heard anew."""
+        """Require new messages about the robot and the parts. Call this after a scene reset."""
         self._heard = dict.fromkeys(self._heard, -math.inf)
         for name in self._streams.keys() & {_JOINTS, _REFERENCE, _PARTS}:
             self._streams[name].last = -math.inf
@@ -177,7 +177,7 @@ class Monitor:
 
     @property
     def _clocks_differ(self) -> bool:
-        """States and actions are paired by their stamps. This holds only while both are flowing."""
+        """Whether the states and the actions are stamped by different clocks. Both must be arriving."""
         return abs(self.stamp - self._reference_stamp) > LONGEST_GAP
 
     def begin(self, now: float) -> None:

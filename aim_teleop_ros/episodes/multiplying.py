@@ -14,10 +14,10 @@ from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.collection import INDEX, Collection, OpenCollection
-from aim_teleop_ros.episodes.cutting import CannotMultiply, Carry, carries_in
+from aim_teleop_ros.episodes.cutting import CannotMultiply, PickAndPlace, pick_and_place_segments
+from aim_teleop_ros.episodes.data import read_episode
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.episodes.retargeting import Attempt, attempt
-from aim_teleop_ros.episodes.take import read_take
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.scene.layout import layout
@@ -30,12 +30,12 @@ class Source(NamedTuple):
     name: str
     digest: str  # of its motion
     task: str
-    carries: Sequence[Carry]
+    transfers: Sequence[PickAndPlace]
 
 
 @dataclass
 class Report:
-    """What became of each demonstration and each layout."""
+    """The outcome for each demonstration and each layout."""
 
     refused: list[str] = field(default_factory=list)  # each demonstration left out, and why
     made: list[int] = field(default_factory=list)  # the seeds of this run's new episodes
@@ -53,9 +53,9 @@ def multiply(
 
     Args:
         collection: The demonstrations.
-        count: How many layouts. One of which `folder` has a successful episode is not tried again.
+        count: The number of layouts. A layout that already has a success in `folder` is skipped.
         folder: A new folder, or one that was multiplied from the same demonstrations.
-        show: Is told the share of the work that is done.
+        show: Called with the fraction of the work that is done.
 
     Raises:
         TeleopError: No demonstration can be multiplied, no layout would differ, or `folder` has
@@ -99,13 +99,13 @@ def _sources(collection: Collection, refused: list[str]) -> list[Source]:
         try:
             if not (notes := collection.notes(path)).succeeded:
                 raise CannotMultiply(f"it is marked {notes.reasons}")
-            take = read_take(path, robot, scene)
-            carries = carries_in(take, robot, scene)
+            episode = read_episode(path, robot, scene)
+            transfers = pick_and_place_segments(episode, robot, scene)
         except TeleopError as error:
             refused.append(f"{path.name}: {error}")
             continue
-        digest = hashlib.sha256(np.round(list(take.reference.values()), 6).tobytes()).hexdigest()
-        sources.append(Source(path.name, digest[:16], notes.task, carries))
+        digest = hashlib.sha256(np.round(list(episode.reference.values()), 6).tobytes()).hexdigest()
+        sources.append(Source(path.name, digest[:16], notes.task, transfers))
     if not sources:
         reasons = f" ({'; '.join(refused[:3])}{'; ...' * (len(refused) > 3)})" * bool(refused)
         raise TeleopError(
@@ -117,7 +117,7 @@ def _sources(collection: Collection, refused: list[str]) -> list[Source]:
 
 def _involved_parts(scene: Scene, sources: Sequence[Source]) -> list[str]:
     """Return the parts that the motion follows. Raises `TeleopError` if no seed moves any of them."""
-    names = {n for s in sources for each in s.carries for n in (each.part, each.place.anchor)}
+    names = {n for s in sources for each in s.transfers for n in (each.part, each.place.anchor)}
     parts = [part for part in scene.parts if part.name in names]
     scatters = (part.scatter for part in parts if part.scatter)
     if not any(each.x or each.y or each.yaw or each.anywhere for each in scatters):
@@ -144,4 +144,4 @@ def _try(cell: Cell, sources: Sequence[Source], involved: Sequence[str], seed: i
     if all(written[name] == scattered[name] for name in involved):
         why_not = f"no room was found to scatter {' or '.join(involved)}; reduce the scatter's room"
         return Attempt(seed, why_not, [])
-    return attempt(cell, sources[seed % len(sources)].carries, seed)
+    return attempt(cell, sources[seed % len(sources)].transfers, seed)

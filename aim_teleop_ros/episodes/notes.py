@@ -50,7 +50,7 @@ class Notes(Format, frozen=True, omit_defaults=False):
 
     @property
     def flaws(self) -> set[str]:
-        """Return the marks that keep the episode out of an export: "failed" and "damaged"."""
+        """The marks that keep the episode out of an export: "failed" and "damaged"."""
         marks = {"failed": self.verdict == "failure", "damaged": self.damage}
         return {name for name, applies in marks.items() if applies}
 
@@ -60,6 +60,6 @@ class Notes(Format, frozen=True, omit_defaults=False):
 
     @property
     def reasons(self) -> str:
-        """Return the flaws with their causes, as one line; empty if there are none."""
+        """The flaws and their causes as one line, or an empty string if there are none."""
         damaged = [f"damaged: {self.damage[0]}"] if self.damage else []
         return "; ".join(damaged + [f"failed: {self.why_not}"] * ("failed" in self.flaws))

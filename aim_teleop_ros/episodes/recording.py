@@ -74,7 +74,7 @@ class Recording:
         self._start: dict[str, tuple[float, ...]] = {}
         self._turns: list[Turn] = []
         self.seed, self.kept = int(details.get("seed", 0)), len(collection.episodes())
-        self.notice = ""  # of what happened unasked
+        self.notice = ""  # an event that the operator did not request
         self._outcome = ""
         self._idle_alarm = ""
 
@@ -94,7 +94,7 @@ class Recording:
 
     @property
     def is_settling(self) -> bool:
-        """Whether an episode has ended and waits for its verdict. Go on calling `hear` and `check`."""
+        """Whether an episode has ended and awaits its verdict. Keep calling `hear` and `check` meanwhile."""
         return self._ended is not None
 
     def outcome(self) -> str:
@@ -137,7 +137,7 @@ class Recording:
                 self._write_notes()
 
     def check(self, now: int) -> None:
-        """Look for silence, once every message up to `now` has been heard. Call this often."""
+        """Look for gaps, once every message up to `now` has been heard. Call this often."""
         seconds = now / 1e9
         self.monitor.check(seconds)
         if self._ended and seconds >= self._ended.deadline:
@@ -179,17 +179,17 @@ class Recording:
         return "Recording"
 
     def keep(self, now: int, verdict: str | None = None) -> str:
-        """End the bag now. If `is_settling` is then true, `outcome` has the result once it is not.
+        """Close the bag, and keep the episode. While `is_settling`, its `outcome` is not final.
 
-        Args:
-            verdict: The `why_not` of a judge that the caller has run itself; empty for a success.
+        A caller that runs its own judge passes that judge's `why_not` as `verdict`; empty means
+        success.
         """
         if self._bag and now - self._began < SHORTEST * 1e9:
             raise TeleopError("it has only just begun")
         return self._end(now, KEPT, verdict)
 
     def discard(self, now: int) -> str:
-        """End the bag as `keep` does. The episode is judged too, in case the discard is undone."""
+        """Close the bag as `keep` does. The episode is still judged, in case the discard is undone."""
         return self._end(now, DISCARDED)
 
     def undo(self, _: int) -> str:
@@ -233,7 +233,7 @@ class Recording:
         return "drawn" if self._simulated else "none"
 
     def _write_notes(self, why_not: str | None = None) -> None:
-        """Give the episode that has ended, if there is one, its verdict and its name."""
+        """Store the verdict of the episode that has ended, if any, and give its folder its final name."""
         ended, self._ended = self._ended, None
         if ended is None:
             return
@@ -254,7 +254,7 @@ class Recording:
             self._outcome = f"Kept {path.name}{_warning(notes) or met}"
 
     def close(self) -> None:
-        """An episode that is being recorded is left unfinished. One that has ended is judged now."""
+        """Close the collection. A running episode is left unfinished, and an ended one is judged now."""
         try:
             if self._bag:
                 self._bag.close()

@@ -1,4 +1,4 @@
-"""The set-up in which to replay an episode, and how far a replay strays from it."""
+"""The set-up in which to replay an episode, and the replay's deviation from the recording."""
 
 import contextlib
 import json
@@ -13,8 +13,8 @@ from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.bags.recorded import TUNING, is_tuning, stream
 from aim_teleop_ros.episodes.collection import INDEX, Collection
+from aim_teleop_ros.episodes.data import read_episode
 from aim_teleop_ros.episodes.notes import NOTES
-from aim_teleop_ros.episodes.take import read_take
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.geometry.messages import from_pose_message
@@ -25,7 +25,7 @@ _SPACING = 0.0005  # m between the points with which a replayed path is filled i
 
 
 class Recorded(NamedTuple):
-    """What an episode's replay is compared with."""
+    """The recorded tool paths and final part poses with which a replay is compared."""
 
     paths: Paths
     parts: SceneState  # at the end
@@ -68,8 +68,8 @@ def recorded_in(episode: Path) -> Recorded:
     for channel, _, data in stream(Bag(episode), topics.STATUS, "/teleop/status"):
         for arm in getattr(channel.decode(data), "arms", ()):
             paths[arm.id].append(from_pose_message(arm.measured).p)
-    take = read_take(episode, *collection.load(), collection.notes(episode))
-    return Recorded(paths, take.parts[-1])
+    parts = read_episode(episode, *collection.load(), collection.notes(episode)).parts
+    return Recorded(paths, parts[-1])
 
 
 def furthest_from(path: Sequence[Vector], other: Sequence[Vector]) -> float:

@@ -1,4 +1,4 @@
-"""A lock-step run as the messages that a live one would have given, so that it is recorded alike."""
+"""Converting a lock-step run into the messages of a live run, so that both are recorded alike."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -49,7 +49,7 @@ def _named(positions: Mapping[str, float]) -> tuple[list[str], np.ndarray]:
 
 
 def listen_to(run: LockStep) -> list[Heard]:
-    """A list that grows as it runs."""
+    """Return a list to which the messages of `run` are appended as it runs."""
     heard: list[Heard] = []
     world, cycles = run.world, iter(range(1 << 62))
 

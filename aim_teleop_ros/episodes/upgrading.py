@@ -1,4 +1,4 @@
-"""Works out what the notes of version 1 lack, from their episode's bag. It writes nothing."""
+"""Deriving from an episode's bag the fields that version 1 of its notes lacks. Nothing is written."""
 
 from pathlib import Path
 from typing import Any
@@ -48,14 +48,14 @@ def upgraded(episode: Path, notes: Notes, named: Cell, robot: Robot, scene: Scen
     )
 
 
-def is_stray_drawing(message: Any, camera: str) -> bool:
+def is_simulated_picture(message: Any, camera: str) -> bool:
     """Return whether version 1's `cameras` node drew this picture, judging by how it is encoded."""
     is_ours = message.header.frame_id.endswith(f"{camera}_optical_frame")
     return is_ours and message.format == jpeg.FORMAT and jpeg.is_ours(message.data.tobytes())
 
 
 def _may_be_same(recorded: str, named: str) -> bool:
-    """Version 1 knew a file by its path, and had users correct that path if the file moved."""
+    """Return whether two names may mean one file. Users of version 1 edited the path if a file moved."""
     path = Path(recorded)
     has_moved = path.is_absolute() and Path(named).is_absolute() and not path.exists()
     return not recorded or has_moved or path.name == Path(named).name
@@ -77,7 +77,7 @@ def _checked(bag: Bag, notes: Notes, robot: Robot, scene: Scene, simulated: bool
     heard, cameras = [], dict[str, None]()
     for channel, time, data in bag.messages():
         if name := topics.camera_of(channel.topic):
-            if not simulated and is_stray_drawing(channel.decode(data), name):
+            if not simulated and is_simulated_picture(channel.decode(data), name):
                 continue
             cameras[name] = None
         topic = Topic(channel.topic, channel.type, latched=channel.topic == "/tf_static")

@@ -1,4 +1,4 @@
-"""Work shared among every core, by processes that end when this one does."""
+"""Sharing work among all cores, in worker processes that end when this process does."""
 
 import gc
 import multiprocessing
@@ -47,7 +47,7 @@ def _do(work: Callable[[T], R], item: T) -> R:
 
 
 def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """The results in order. Few are ever waiting, so memory does not grow with their number."""
+    """Yield `work(item)` for each item, in order. Few results are buffered, so memory stays bounded."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A job on a shared machine may be given only a few of its cores.
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,11 +1,11 @@
-"""How many requests are answered. An answer costs far more, in time and in bytes, than its request."""
+"""The rate limit on answers. An answer costs far more time and bandwidth than its request."""
 
 from dataclasses import dataclass, field
 
 from aim_teleop_ros.link.recent import LastSecond, Recent
 
 PER_HOST = 50  # answers a second
-IN_ALL = 250  # besides the owner's; a source address can be made up
+IN_ALL = 250  # answers a second to all but the owner, since a source address can be forged
 OWNERS_SHARE = 25  # the most of its host's answers that are kept for the owner
 
 
@@ -17,14 +17,14 @@ class _Host:
 
 
 class AnswerBudget:
-    """A sender that hears nothing lets go, so others leave the owner as many as it has asked for."""
+    """Limits answers by host. The owner's share is reserved, since a sender that gets none releases."""
 
     def __init__(self) -> None:
         self._hosts = Recent(_Host)
         self._others_answers = LastSecond(IN_ALL)
 
     def take(self, address: str, is_owner: bool, now: float) -> bool:
-        """Whether the host at `address` may have an answer now, which is then counted."""
+        """Return whether the host at `address` may have an answer now, and count that answer."""
         if not is_owner and self._others_answers.count(now) >= IN_ALL:
             return False
         host = self._hosts[address]

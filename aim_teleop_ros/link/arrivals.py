@@ -1,4 +1,4 @@
-"""Emptying a UDP socket, with the time at which each datagram reached this machine."""
+"""Draining a UDP socket, with the time at which each datagram reached this machine."""
 
 import math
 import socket
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 _SO_TIMESTAMPNS = 35  # Linux's; Python does not name it.
 _TIMESPEC = struct.Struct("ll")
-_MOST = 20_000  # datagrams in one go, so that no flood keeps the caller for ever
-# Of those that seem to have come meanwhile. All seem so where there are no stamps, as in the first
-# moments after they are asked for, or when the wall clock has been set back.
+_MOST = 20_000  # datagrams in one call, so that a flood cannot block the caller
+# The limit on datagrams stamped after the call began. All look that new while the kernel has not
+# yet started stamping, or after the wall clock has been set back.
 _MOST_LATER = 2_500
 
 
@@ -23,7 +23,7 @@ class Arrival(NamedTuple):
 
 
 class ArrivalReader:
-    """Only Linux tells when a datagram came. Elsewhere it is as old as its reading."""
+    """Reads datagrams with the kernel's receive timestamp on Linux, and the read time elsewhere."""
 
     def __init__(self, udp: socket.socket) -> None:
         self._udp, self._last = udp, -math.inf
@@ -31,7 +31,7 @@ class ArrivalReader:
             udp.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMPNS, 1)
 
     def take(self) -> list[Arrival]:
-        """All that had come when this was called, oldest first."""
+        """Return the datagrams that had arrived before this call, oldest first."""
         began, taken = time.monotonic(), list[Arrival]()
         later = 0
         while len(taken) < _MOST and (later := later + (self._last > began)) < _MOST_LATER:
@@ -39,7 +39,7 @@ class ArrivalReader:
                 taken.append(self._next())
             except BlockingIOError:
                 break
-            except ConnectionResetError:  # Windows, of an answer that found no listener
+            except ConnectionResetError:  # Windows reports this if an answer found no listener.
                 continue
         return taken
 

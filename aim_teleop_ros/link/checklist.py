@@ -1,4 +1,4 @@
-"""How a scene's goals stand, in pages that each fit an ee_state."""
+"""The status of a scene's goals, split into pages that each fit in one ee_state."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ _NAME_BYTES, _WORDS_BYTES = 90, 200
 
 
 class Item(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One goal."""
+    """The status of one goal."""
 
     name: str
     met: bool
@@ -27,7 +27,7 @@ class Page(msgspec.Struct, frozen=True):
 
 
 def cut(text: str, size: int) -> str:
-    """As much of `text` as takes `size` bytes in JSON."""
+    """Return the longest start of `text` that takes at most `size` bytes in JSON."""
     text = text[:size]
     while len(wire.encode(text)) > size + 2:
         text = text[:-1]
@@ -35,7 +35,7 @@ def cut(text: str, size: int) -> str:
 
 
 def paged(goals: Sequence[Item], score: str) -> list[Page]:
-    """Empty if there are no goals."""
+    """Split `goals` into pages, shortening long texts. With no goals there are no pages."""
     pages: list[list[Item]] = []
     for goal in goals:
         words = ("", "") if goal.met else (goal.message, goal.advice)

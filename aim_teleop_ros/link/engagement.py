@@ -39,7 +39,7 @@ class Deadman:
     cancelled_because: str = ""
 
     def cancel(self, why: str) -> None:
-        """Void this sender's engage, and no other's."""
+        """Invalidate this sender's engage for the reason `why`, without affecting other senders."""
         self.engaged_at, self.cancelled_because = None, why
 
 
@@ -59,7 +59,7 @@ class Engagement:
         self.reason: Interruption | None = None  # of the latest interruption
 
     def interrupt(self, reason: Interruption, address: str = "") -> None:
-        """Void every engage. `address` is the sender that asked for a stop, if one did."""
+        """Invalidate every sender's engage. `address` is the sender that asked for a stop, if one did."""
         self.count += 1
         self.reason = reason
         self._stops += reason == Interruption.STOP

@@ -13,7 +13,7 @@ class Episodes(Struct, frozen=True, omit_defaults=True):
     recording: bool
     kept: int
     can_undo: bool
-    notice: str  # of what happened unasked
+    notice: str  # an event that the operator did not request, such as an automatic discard
     number: int = 0  # of the episode that is being recorded, as in its folder's name
     undo_number: int = 0  # of the discarded episode that an undo would keep
     alarm: str = ""  # a fault that needs the operator's attention now
@@ -41,7 +41,7 @@ class RecorderWatch:
             self._state, self._heard = state, now
 
     def state(self, now: float) -> Episodes | None:
-        """Return None if no recorder has ever been heard."""
+        """Return the recorder's state, or None if no recorder has ever been heard."""
         if (state := self._state) is None or now - self._heard < _SILENCE:
             return state
         lost = f". Episode {state.number} is incomplete" * state.recording

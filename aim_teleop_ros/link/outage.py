@@ -13,7 +13,7 @@ GapToTool = Callable[[str, ArmTarget], tuple[float, float]]
 
 
 class OutageCheck:
-    """Watches one sender. After an outage, each arm's next target must be near its tool.
+    """Checks that one sender's first target for each arm after an outage is near the tool.
 
     An anchored pose has an offset that only the pose filter knows. Such a pose is compared with
     the same sender's last pose before the outage.
@@ -24,11 +24,11 @@ class OutageCheck:
         self._before: dict[str, tuple[str, ArmTarget]] = {}  # each arm's last frame and entry
 
     def begin(self) -> None:
-        """Call this for each packet that follows a long outage or arrives during one."""
+        """Mark an outage. Call this for each packet that follows a long outage or arrives during one."""
         self._checked = set()
 
     def end(self) -> None:
-        """Call this when the clutch is released."""
+        """Forget the outage. Call this when the clutch is released."""
         self._checked = None
 
     def is_far(

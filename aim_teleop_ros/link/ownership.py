@@ -31,7 +31,7 @@ class Ownership:
         self._timeout, self._engagement, self._gap_to_tool = timeout, engagement, gap_to_tool
         self._senders = Recent(_Sender)
         self.last_owner = ""
-        self._owner = _Sender()  # Kept here too, so that a crowd cannot push it out of the table.
+        self._owner = _Sender()  # It is also kept here, so that many senders cannot evict it.
         self._accepted = -math.inf
         self.reset_count = self.engage_count = self.clutch_count = self.clear_count = 0
 
@@ -40,7 +40,7 @@ class Ownership:
 
     @property
     def clutch(self) -> Deadman:
-        """The clutch of the sender that was accepted last."""
+        """The clutch of the sender whose packet was accepted last."""
         return self._owner.clutch
 
     def admit(
@@ -73,7 +73,7 @@ class Ownership:
 
         is_held = packet.clutch is None or bool(packet.clutch)
         reset = bool(packet.reset) and not sender.reset
-        # With no clutch to work, a reset is the operator's one deliberate act.
+        # For a sender with no clutch, a reset is the only deliberate way to engage.
         deliberate = reset if packet.clutch is None else is_held and sender.clutch.is_held is False
         sender.has_uncounted_engage |= self._engagement.update(sender.clutch, is_held, deliberate)
         if packet.clear_estop and not (sender.clear_estop or is_held or stop_asserted):

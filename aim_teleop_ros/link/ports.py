@@ -27,7 +27,7 @@ def _is_outside(host: str) -> bool:
 
 
 def lacks_key(host: str, key_file: str) -> bool:
-    """Return whether listening on `host` would admit strangers without the user having said so."""
+    """Return whether `host` is reachable from other machines while no `key_file` was given."""
     return not key_file and _is_outside(host)
 
 
@@ -64,7 +64,7 @@ def bind(host: str, port: int, parameter: str) -> socket.socket:
 
 
 class Ports:
-    """Nothing is left in a queue: whoever calls `read` before a tick has seen all that has come."""
+    """Owns the sockets. After `read`, the receiver has seen every datagram that has arrived."""
 
     def __init__(
         self, parameters: Parameters, receiver: Receiver, warn: Callable[[str], object]
@@ -85,16 +85,17 @@ class Ports:
             warn(f"listening on {parameters.bind} with no key: anyone there can move the robot")
 
     def read(self, ready: Iterable[object]) -> None:
-        """Hand the receiver all that has come on those of `sockets` that are `ready`, and answer."""
+        """Pass the receiver every datagram on the `ready` sockets, and send its answers."""
         with self._lock:
             self._collect([udp for udp in ready if udp in self._readers])
             while self._waiting:
                 self._hand_over(self._waiting.popleft())
 
     def hold(self) -> None:
-        """From another thread, while `read` is overdue: a full socket would drop what is newest.
+        """Drain the sockets from another thread while `read` is overdue.
 
-        Datagrams are kept for the next `read`, but for those that are too old to be answered.
+        A full socket would drop the newest datagrams. They are kept for the next `read`, except those
+        that are already too old to answer.
         """
         with self._lock:
             self._collect(self.sockets)

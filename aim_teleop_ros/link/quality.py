@@ -1,4 +1,4 @@
-"""How good the owner's link is. These figures are reported, and decide nothing."""
+"""Link quality statistics for the owner's packets. They are only reported, and control nothing."""
 
 import math
 from collections import deque
@@ -16,7 +16,7 @@ class Figures(NamedTuple):
 
 
 class Quality:
-    """Of one run of one sender."""
+    """The statistics of one run of one sender."""
 
     def __init__(self) -> None:
         self._arrivals: deque[tuple[float, int]] = deque(maxlen=512)

@@ -37,7 +37,7 @@ _REFUSAL_MEMORY = 1.0  # s that a refusal stays in ee_state once packets are acc
 
 @dataclass(slots=True)
 class _Peer:
-    """What is known of one source address, to answer it."""
+    """What the receiver remembers about one source address in order to answer it."""
 
     name: str = ""
     refusal: Refusal | None = None
@@ -45,15 +45,15 @@ class _Peer:
 
 
 class Receiver:
-    """From datagrams to the latest `Targets`. It needs no ROS and no socket.
+    """Turns datagrams into the latest `Targets`, with no ROS and no socket.
 
     It may be called from several threads. Times are seconds on one monotonic clock.
 
     Args:
-        robot: What senders may name, and are told: a `Converter`'s `view`.
-        parameters: By default, the defaults.
-        log: Is told of refusals, throttled.
-        on_targets: Is told of every change of the state.
+        robot: A `Converter`'s `view`, which resolves frame names and describes the robot.
+        parameters: The stack's parameters; None gives the defaults.
+        log: Called with a line for a refusal, at most every 5 s for each reason.
+        on_targets: Called with the new `Targets` whenever they change.
 
     Raises:
         TeleopError: The `key_file` cannot be used. A bad datagram never raises; see `refusals`.
@@ -90,9 +90,9 @@ class Receiver:
         self.episode_commands = CommandServer[EpisodeCommand](NO_RECORDER)
 
     def latest(self, now: float) -> Targets | None:
-        """Return the owner's last accepted packet with the edges counted, or None before the first.
+        """Return the owner's last accepted packet at the time `now`, or None before the first.
 
-        Its `clutch` is false if an interruption has voided the owner's engage.
+        Its `clutch` is false if an interruption has invalidated the owner's engage.
         """
         with self._lock:
             if self._stopping:
@@ -102,13 +102,13 @@ class Receiver:
             return self._latest
 
     def take_reset(self) -> bool:
-        """Whether a reset edge has come since the last call."""
+        """Return whether a sender has asked for a target reset since the last call."""
         with self._lock:
             taken, self._resets_taken = self._resets_taken, self._ownership.reset_count
             return taken != self._resets_taken
 
     def refusals(self) -> dict[str, int]:
-        """How many packets have been refused, by reason."""
+        """Return the number of refused packets for each reason code."""
         with self._lock:
             return dict(self._refusals)
 
@@ -139,16 +139,10 @@ class Receiver:
     def handle(
         self, datagram: bytes, source: tuple[str, int], now: float, state_port: bool = False
     ) -> bytes | None:
-        """Take one datagram.
+        """Process one `datagram`, which arrived at the time `now` from the host and port `source`.
 
-        Args:
-            datagram: As it came.
-            source: Its sender's host and port.
-            now: When it arrived.
-            state_port: It came to the second port, where only requests and stops are heeded.
-
-        Returns:
-            The datagram to send back to `source`, if one is due.
+        Set `state_port` if it came to the second port, which accepts only requests and stops. Returns
+        the datagram to send back to `source`, or None if no answer is due.
         """
         address = f"{source[0]}:{source[1]}"
         with self._lock:
@@ -167,7 +161,7 @@ class Receiver:
     def handle_late(
         self, datagram: bytes, source: tuple[str, int], arrived: float, state_port: bool
     ) -> None:
-        """Take one whose sender has given up on it: it gets no answer, and clears no stop."""
+        """Process a datagram that is older than the timeout. It gets no answer, and clears no stop."""
         address = f"{source[0]}:{source[1]}"
         with self._lock:
             message = self._read(datagram, address, arrived)
@@ -176,20 +170,17 @@ class Receiver:
                 self._take(message, address, arrived, self._key is not None, state_port)
 
     def handle_local(self, message: Message, name: str, now: float) -> str:
-        """Take a packet that did not cross the network, and so is not signed.
-
-        The result is the reason for which it was refused; empty if it was not.
-        """
+        """Process an unsigned packet from this process. Return its refusal code, or an empty string."""
         with self._lock:
             return self._take(message, name, now, signed=False, state_port=False)
 
     def refuse_local(self, refusal: Refusal, name: str, now: float) -> None:
-        """Count and log a fault of that sender's, which was found before it had made a packet."""
+        """Count and log a fault that the local sender `name` found before it made a packet."""
         with self._lock:
             self._refuse(refusal, name, now)
 
     def clear_local(self, name: str, now: float) -> None:
-        """Withdraw that sender's stop, and clear it unless another asserts it. This claims nothing."""
+        """Withdraw the local sender's stop, and clear the latch unless another sender asserts it."""
         with self._lock:
             self._stopping.pop(name, None)
             self._expire_stops(now)
@@ -204,7 +195,7 @@ class Receiver:
             return None
 
     def _decode(self, data: bytes, address: str, now: float) -> Message:
-        """Whatever might be a stop is read, at any cost."""
+        """Decode `data`, rate-limiting complex datagrams unless they might contain a stop."""
         if wire.is_intricate(data) and b"estop" not in data and not self._is_owner(address, now):
             if self._intricate.count(now) >= INTRICATE_PER_SECOND:
                 raise Refusal(

@@ -1,4 +1,4 @@
-"""A table and a count that no number of senders can grow without bound."""
+"""A table and a counter whose memory stays bounded for any number of senders."""
 
 from collections import OrderedDict, deque
 from collections.abc import Callable
@@ -8,7 +8,7 @@ V = TypeVar("V")
 
 
 class Recent(Generic[V]):
-    """Makes an entry on first use, and forgets the one that has gone unused for longest."""
+    """A table that creates an entry on first use, and evicts the least recently used one."""
 
     def __init__(self, make: Callable[[], V], capacity: int = 256) -> None:
         self._make = make
@@ -29,7 +29,7 @@ class Recent(Generic[V]):
 
 
 class LastSecond:
-    """Counts events, up to `most`."""
+    """Counts the events of the last second, up to `most`."""
 
     def __init__(self, most: int) -> None:
         self._times: deque[float] = deque(maxlen=most)

@@ -1,4 +1,4 @@
-"""Recorded targets, turned back into the packets of one more sender."""
+"""Converting recorded targets back into packets, as if they came from one more sender."""
 
 import contextlib
 import json
@@ -17,10 +17,10 @@ _NAME = "replay"
 
 
 class ReplayedSender:
-    """Whoever owned the arms in the recording, it is this sender that asks for them now.
+    """Acts as a single sender for everyone who owned the arms in the recording.
 
-    It repeats the recording's own stops, clears and scene resets. Any other interruption ends it,
-    as it ends every automatic sender. So does a live sender that has the arms.
+    It repeats the recording's own stops, clears and scene resets. Any other interruption ends the
+    replay, and so does a live sender that owns the arms.
     """
 
     def __init__(self, receiver: Receiver) -> None:
@@ -29,17 +29,20 @@ class ReplayedSender:
         self._run = 0
         self._epoch = ""
         self._stops, self._expects_reset = 0, False
-        self._has_stopped = False  # the robot, and not cleared that
+        self._has_stopped = False  # whether the replay has latched a stop and not cleared it
         self.ended = ""  # why the rest of this playback is ignored
 
     def restart(self) -> None:
-        """The player has gone, so whatever comes next is a new playback."""
+        """Treat the next targets as a new playback, because the player has exited."""
         if self._last:
             self._last, self._epoch, self.ended = None, "", ""
             self._run += 1
 
     def play(self, targets: Targets, now: float, is_stopped: Callable[[], bool]) -> None:
-        """`is_stopped` tells whether the emergency stop is latched."""
+        """Pass recorded `targets` to the receiver.
+
+        `is_stopped` says whether the emergency stop is latched.
+        """
         if targets.sender == SCENE_RESET:
             self._expects_reset = True
             return
@@ -77,7 +80,7 @@ class ReplayedSender:
         return bool(self.ended)
 
     def _is_outbid(self, now: float) -> bool:
-        """By a live sender: the recorded ones may wait for each other's timeout."""
+        """Return whether a live sender owns the arms, as opposed to another recorded one."""
         return not self._receiver.owner(now).startswith(f"{_NAME} ")
 
     def _packet(self, targets: Targets, last: Targets) -> Message:

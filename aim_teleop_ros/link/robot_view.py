@@ -12,10 +12,10 @@ class RobotView(Protocol):
     """What the receiver must know of the robot. Each method may raise `Refusal`."""
 
     def frame(self, name: str) -> str:
-        """Return the true name of a packet's `frame`."""
+        """Return a packet's `frame` with any alias resolved."""
 
     def ee_frame(self, arm_id: str, name: str) -> str:
-        """Return the true name of an arm's `ee_frame`; `name` is empty for its tool frame."""
+        """Return an arm's `ee_frame` with any alias resolved. An empty `name` means its tool frame."""
 
     def describe(self, frame: str | None) -> EeState:
         """Return the robot's part of ee_state, with poses in `frame`, or with none."""
@@ -27,7 +27,7 @@ class RobotView(Protocol):
         """Return the names of each arm's joints, from base to tool."""
 
     def scene(self, page: int) -> SceneReport:
-        """Return each arm's lock, and that page of the checklist."""
+        """Return each arm's fixture lock, the recorder's state, and that `page` of the goals."""
 
     def is_stopped(self) -> bool:
         """Return whether the emergency stop is latched."""

@@ -1,4 +1,4 @@
-"""Keys, signatures, and the nonces that make a recording useless."""
+"""Keys, signatures, and the nonces that prevent replay attacks."""
 
 import hmac
 import os
@@ -56,7 +56,7 @@ def sign(body: bytes, key: bytes | None) -> bytes:
 
 
 def verified(datagram: bytes, key: bytes | None) -> bytes:
-    """The JSON in `datagram`, if it is signed as `key` demands."""
+    """Return the JSON in `datagram`. Raises `Refusal` if there is a `key` and the signature is wrong."""
     if key is None:
         return datagram
     body, _, signature = datagram.rpartition(b"\n")
@@ -84,7 +84,7 @@ class Nonces:
         return self._recent[-1].text
 
     def spend(self, text: object, session_id: str, seq: int, now: float) -> None:
-        """Refuse the packet unless its nonce is honoured and its `seq` is new."""
+        """Record a packet's `seq`. Raises `Refusal` unless its nonce is valid and its `seq` is new."""
         honoured = [nonce for nonce in self._recent if now - nonce.made <= NONCE_LIFE]
         nonce = next((each for each in honoured if each.text == text), None)
         if nonce is None:

@@ -96,7 +96,7 @@ class Interruption(StrEnum):
 
 
 class Driver(StrEnum):
-    """Who leads the arms. A sender says so in `inputs`, and is otherwise taken for a person."""
+    """Who drives the arms. A sender says so in `inputs`; the default is a person."""
 
     PERSON = "person"
     SCRIPT = "script"

@@ -1,6 +1,4 @@
-"""Programs that send ee_targets, with no ROS. Devices report `requests` to a `Sender`, whose
-`client` makes the packets.
-"""
+"""Programs that send ee_targets, with no ROS. Devices pass `requests` to a `Sender`."""
 
 from aim_teleop_ros.senders.sender import Sender
 

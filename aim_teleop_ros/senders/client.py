@@ -1,4 +1,4 @@
-"""From what a user asks for to packets. It has no socket and no clock: a `Sender` runs it."""
+"""Turning a user's requests into packets. The client has no socket or clock; a `Sender` runs it."""
 
 import math
 from typing import NamedTuple
@@ -16,33 +16,34 @@ from aim_teleop_ros.senders.scripting.scripts import NoScript, Script, no_script
 from aim_teleop_ros.senders.steering import Steering
 
 _LINGER = 0.3  # s for which a `quiet` client goes on sending its release
-_NOTICE = 6.0  # s
+NOTICE_LASTS = 6.0  # s
 _CLEARING = 2.0  # s for which it tries to clear a stop
 _SCRIPT_ENDED = "The script was ended"
 
 
 class ClientView(NamedTuple):
-    """What a device or a display may know of the client, as of its last cycle or request."""
+    """The client's state for devices and displays, as of its last cycle or request."""
 
     now: float
     state: str  # the receiver's; empty if it does not answer
     ready: bool
     clutch: bool
     runs_script: bool
-    scripted: bool  # that, or the loop's own script has been asked for
+    scripted: bool  # `runs_script`, or the loop's own script was requested
     is_stopping: bool  # A stop has been asked for that the receiver has not yet confirmed.
-    precision: bool  # as it is switched
-    is_precise: bool  # that, or for the moment
-    tracked: tuple[str, ...]  # the arms that a tracked hand may carry now
+    precision: bool  # the state of the precision switch
+    is_precise: bool  # `precision`, or a temporary precision such as Shift
+    tracked: tuple[str, ...]  # the arms that a tracked hand may move now
     arm: str  # the active one
     hands: Hands
-    notice: str  # what has lately been said to the operator
+    notice: str  # the latest message for the operator
 
 
 class TeleopClient:
-    """With no `script`, the switch only flips `inputs.scripted`, for a loop that has its own.
+    """Routes requests to the clutch, the steering and the script, and sends the packets.
 
-    A `quiet` client sends nothing while it is not in use, and so leaves the arms to others.
+    If `script` is None, the script switch only flips `inputs.scripted`, for a simulator loop that has
+    its own script. A `quiet` client sends nothing while unused, which leaves the arms to other senders.
     """
 
     def __init__(
@@ -61,7 +62,7 @@ class TeleopClient:
         self.move_hint = "Engage the clutch to move"  # shown when motion is requested without it
         self._asks_for_loops_script = False
         self._last_epoch = ""
-        self._task: Steps | None = None  # the script, or a clear: it has the packets to itself
+        self._task: Steps | None = None  # a script or a clear, which then makes every packet
         self._modes_after_script: dict[str, Mode] = {}
 
     @property
@@ -88,7 +89,7 @@ class TeleopClient:
         return bool(self._hands and self.session.tools) and self.session.is_connected(self._now)
 
     def _say(self, text: str) -> None:
-        self._notice, self._notice_ends = text, self._now + _NOTICE
+        self._notice, self._notice_ends = text, self._now + NOTICE_LASTS
 
     def submit(self, request: requests.Request) -> None:
         phase, steering = self._clutch.phase, self._steering
@@ -163,7 +164,7 @@ class TeleopClient:
             hand.mode = self._modes_after_script.pop(arm, hand.mode)
 
     def _clear_stop(self, epoch: str) -> Steps:
-        """Its packets name the `epoch`, so that they cannot clear a stop that is made meanwhile."""
+        """Send packets that clear the stop. They name the `epoch`, so they cannot clear a later stop."""
         began = self._now
         while self.view.state == State.ESTOPPED and self._now - began < _CLEARING:
             edge = int((self._now - began) / PULSE) % 2
@@ -194,15 +195,15 @@ class TeleopClient:
         context = ScriptContext(self.session, self._now, self._say, self._hands)
         for fields in script(context):
             if fields and fields.get("clutch"):
-                self._hands.stirred = self._now
-                # Or taking over could draw the tool onto a pin.
+                self._hands.moved_at = self._now
+                # Otherwise, taking over in `insert` could pull the tool onto a pin.
                 self._modes_after_script = dict.fromkeys(self._hands, Mode.FREE)
             yield fields
             context.now = self._now
         self._release("The script has finished")
 
     def step(self, now: float) -> None:
-        """One cycle, which sends at most one packet. The session's answers must be fresh."""
+        """Run one cycle, which sends at most one packet. Poll the session first."""
         clutch, steering = self._clutch, self._steering
         gap, self._now, steering.now = now - self._now, now, now
         if self._hands.observe(self.session):
@@ -228,7 +229,7 @@ class TeleopClient:
                 clutch.sent(fields, now)
 
     def _may_idle(self) -> bool:
-        """Released packets would only be refused while another sender has the arms."""
+        """Return whether to send packets while released, which is pointless if another sender drives."""
         refused = self.session.refusal == Refused.NOT_OWNER
         is_free = self.session.state(self._now) in (State.IDLE, State.TIMED_OUT)
         return not (self._quiet or (refused and not is_free))

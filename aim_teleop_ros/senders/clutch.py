@@ -1,4 +1,4 @@
-"""The clutch and the stop: who has this sender's arms, and what takes them away."""
+"""The state machine for a sender's clutch and emergency stop."""
 
 from enum import Enum, auto
 
@@ -19,12 +19,12 @@ class Phase(Enum):
 
 
 class Clutch:
-    """A state machine, in which only a person's request leads to a phase that moves the arms.
+    """A state machine in which only a person's request can enter a phase that moves the arms.
 
     From        By                                   To
     any         `stop`                               STOPPING
     STOPPING    the receiver's answer, or `unstop`   RELEASED
-    not that    `start`, unless `why_not_start`      ENGAGED or SCRIPT
+    the others  `start`, unless `why_not_start`      ENGAGED or SCRIPT
     those two   `release`; call it on `why_end`      RELEASED
     """
 
@@ -35,7 +35,7 @@ class Clutch:
         self._stopped_at = 0.0
 
     def why_not_start(self, now: float, ready: bool) -> str:
-        """Empty if it may."""
+        """Return why the clutch or a script cannot start, or an empty string if it can."""
         if self.phase is Phase.STOPPING or self._session.state(now) == State.ESTOPPED:
             return "Clear the emergency stop first"
         return "" if ready else "The robot is not ready yet"
@@ -45,14 +45,14 @@ class Clutch:
         self._interlock.begin(now)
 
     def why_end(self, now: float) -> str:
-        """Ask in each cycle. Empty if nothing is going on, or it may go on."""
+        """Return why the engage or the script must end, or an empty string. Call this in each cycle."""
         return self._interlock.why_end(now) if self.phase in (Phase.ENGAGED, Phase.SCRIPT) else ""
 
     def sent(self, fields: Message, now: float) -> None:
         self._interlock.sent(fields, now)
 
     def release(self) -> None:
-        """It does not end a stop."""
+        """Release the clutch. A stop that is still being sent continues."""
         self.is_held = False
         self._interlock.end()
         if self.phase is not Phase.STOPPING:
@@ -64,13 +64,13 @@ class Clutch:
         self.phase, self._stopped_at = Phase.STOPPING, now
 
     def repeat_stop(self, now: float) -> None:
-        """In each cycle of STOPPING."""
+        """Send the stop again until the receiver confirms it. Call this in each cycle of STOPPING."""
         session = self._session
         session.send_stop()
         if session.state(now) == State.ESTOPPED and session.answered_at > self._stopped_at + PULSE:
             self.unstop()
 
     def unstop(self) -> None:
-        """Assert the stop no more. It stays latched at the receiver."""
+        """Cease sending the stop. It stays latched at the receiver."""
         self.release()
         self.phase = Phase.RELEASED

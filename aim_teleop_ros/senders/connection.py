@@ -14,12 +14,12 @@ _REMINDER = 5.0  # s
 
 
 def address_of(bind: str) -> str:
-    """At which to reach a receiver on this machine, that listens on `bind`."""
+    """Return the address at which to reach a receiver on this machine that listens on `bind`."""
     return "127.0.0.1" if bind in ("0.0.0.0", "") else bind
 
 
 class Connection(Session):
-    """As a context manager, it releases the clutch on every way out."""
+    """A `Session` with a UDP socket. Leaving its `with` block releases the clutch."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Connection(Session):
     def wait_until_ready(
         self, say: Callable[[str], object], give_up: Callable[[], bool] = lambda: False
     ) -> bool:
-        """Ask until the robot's poses are known, saying now and then what is lacking."""
+        """Poll until the robot's poses are known, and `say` every 5 s what is missing."""
         remind_at = time.monotonic() + 1.0
         while not give_up():
             now = time.monotonic()

@@ -1,4 +1,4 @@
-"""A sender's hands taken together, and how they stand to the receiver's answers."""
+"""All of a sender's hands, and how up to date the receiver's answers about them are."""
 
 import math
 
@@ -18,19 +18,19 @@ _APART = 0.05  # s between two answers, if comparing them is to show whether a t
 
 
 def arm_name(arm_id: str, arms: int) -> str:
-    """On a robot with that many."""
+    """Return the display name of an arm on a robot that has that many `arms`."""
     return f"{SIDES.get(arm_id, arm_id)} arm" if arms > 1 else "Arm"
 
 
 class Hands(dict[str, Hand]):
-    """By arm; empty until the robot is known."""
+    """Each arm's `Hand`, by arm id. It is empty until the robot is known."""
 
     def __init__(self) -> None:
         self.known = -math.inf  # the time up to which the hands know what became of the tools
-        self.stirred = -math.inf  # when this sender last did anything that moves a tool
+        self.moved_at = -math.inf  # when this sender last did anything that moves a tool
 
     def observe(self, session: Session) -> bool:
-        """Take in any new answer. The result is whether it is of another robot than before."""
+        """Read the session's answer if it is new, and return whether the robot's arms have changed."""
         if not session.tools or session.answered_up_to < self.known + _APART:
             return False
         self.known, to_world = session.answered_up_to, session.frame_from_world.inverse()
@@ -43,12 +43,12 @@ class Hands(dict[str, Hand]):
 
     @property
     def are_up_to_date(self) -> bool:
-        """Whether the last answer shows all that this sender has done, however slow the link."""
-        return self.known > self.stirred + _FILTER_LAG
+        """Whether the last answer reflects every motion that this sender has sent."""
+        return self.known > self.moved_at + _FILTER_LAG
 
     @property
     def have_settled(self) -> bool:
-        """Whether the tools that do not travel are at rest, and so where the last answer had them."""
+        """Whether every tool that is not in a planned motion is at rest."""
         resting = (each.travel or (each.at_rest and not each.is_braking) for each in self.values())
         return self.are_up_to_date and all(resting)
 
@@ -59,31 +59,31 @@ class Hands(dict[str, Hand]):
     def let_go(self, now: float) -> None:
         for hand in self.values():
             if hand.is_away:
-                self.stirred = now
+                self.moved_at = now
             hand.halt()
             hand.travel, hand.progress, hand.joints = None, "", ()
             hand.grip_is_set = hand.is_braking = hand.has_failed = False
 
-    def take_up_tools(self) -> None:
+    def start_from_tools(self) -> None:
         for hand in self.values():
-            hand.take_up_tool()
+            hand.start_from_tool()
 
-    def advance(self, now: float, dt: float, precision: bool, leashed: bool) -> None:
+    def advance(self, now: float, dt: float, precision: bool, is_clamped: bool) -> None:
         """Move each hand toward its goal for `dt` seconds."""
         for hand in self.values():
             if hand.is_away:
                 continue
-            is_lost = leashed and hand.has_lost_touch()
+            is_lost = is_clamped and hand.is_far_from_tool()
             if not is_lost and hand.advance(precision, dt):
-                self.stirred = now
+                self.moved_at = now
             elif is_lost or self.have_settled:
-                # It has arrived, or the leash holds it: what is left must not act later, unasked.
+                # The hand has arrived or is clamped. Drop what remains, so that it cannot act later.
                 hand.halt()
                 if is_lost:
-                    hand.take_up_tool()
+                    hand.start_from_tool()
 
     def entries(self, frame_from_world: Pose, every_grip: bool = True) -> list[Message]:
-        """A packet's `arms`. Unless `every_grip`, a grip that has not been set is left out."""
+        """Return a packet's `arms`. Unless `every_grip`, a grip that was never set is left out."""
         entries = []
         for arm, hand in self.items():
             grip = hand.grip if every_grip or hand.grip_is_set else None

@@ -13,21 +13,22 @@ OUT_OF_TURN = (Refused.OUT_OF_ORDER, Refused.REPLAYED)  # harmless; a bad link c
 
 
 class Interlock:
-    """From `begin` to `end`, ask `why_end` in each cycle, and tell `sent` of each packet.
+    """Ends a sender's motion after an interruption, a lost link, or a cycle over `patience` seconds.
 
-    Meanwhile packets carry the receiver's epoch. So it refuses them after an interruption or a
-    restart, even if this sender has not yet heard of that. `patience` is the longest cycle, in seconds.
+    Between `begin` and `end`, call `why_end` in each cycle and `sent` for each packet. Packets then
+    carry the epoch, so the receiver refuses them after an interruption that this sender has not yet
+    heard of.
     """
 
     def __init__(self, session: Session, patience: float) -> None:
         self._session, self._patience = session, patience
         self._cycled = math.inf
         self._engaged_at: float | None = None
-        self._has_stopped = False  # the robot, by a packet of its own
-        self.clears_first = False  # it was written to clear a stop that is latched as it begins
+        self._has_stopped = False  # whether one of this sender's packets latched the stop
+        self.clears_first = False  # whether the script opens by clearing a latched stop
 
     def begin(self, now: float) -> None:
-        """A person has set this sender going."""
+        """Start watching, and take the current epoch. Call this when a person starts the sender."""
         self._session.epoch = self._session.answer.epoch
         self._cycled = now
         self._engaged_at, self._has_stopped = None, self.clears_first
@@ -43,7 +44,7 @@ class Interlock:
             self._engaged_at = now
 
     def why_end(self, now: float) -> str:
-        """Empty if the sender may go on."""
+        """Return why the sender must stop driving, or an empty string if it may continue."""
         session, answer = self._session, self._session.answer
         gap, self._cycled = now - self._cycled, now
         if gap > self._patience:
@@ -63,7 +64,7 @@ class Interlock:
         return self.why_refused()
 
     def why_refused(self) -> str:
-        """Why the receiver does not obey this sender; empty if it does, or has not said."""
+        """Return why the receiver does not obey this sender, or an empty string if it has not said."""
         refusal = self._session.refusal
         if refusal == Refused.NOT_OWNER:
             return "another sender has the arms; try again once it lets go"

@@ -1,5 +1,6 @@
 """Running a script in real time."""
 
+import sys
 import time
 from collections.abc import Iterator
 
@@ -8,13 +9,19 @@ from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
 
 
 def cycles(rate: float) -> Iterator[float]:
-    """The monotonic time, `rate` times a second. Cycles that are missed are skipped."""
+    """Yield the monotonic time `rate` times a second, skipping any cycles that were missed."""
     due = time.monotonic()
     while True:
         now = time.monotonic()
         yield now
         due = max(due + 1.0 / rate, now)
         time.sleep(max(0.0, due - time.monotonic()))
+
+
+def ready_context(connection: Connection) -> ScriptContext:
+    """Wait until the robot's poses are known, and return a context that prints a script's messages."""
+    connection.wait_until_ready(lambda text: print(text, file=sys.stderr, flush=True))
+    return ScriptContext(connection, time.monotonic(), lambda text: print(text, flush=True))
 
 
 def run_script(steps: Steps, context: ScriptContext, connection: Connection, rate: float) -> None:

@@ -1,4 +1,4 @@
-"""What an operator is told, as data: why the robot is or is not moving."""
+"""The data that a display needs to tell the operator why the robot is or is not moving."""
 
 import math
 from typing import NamedTuple
@@ -8,11 +8,10 @@ from aim_teleop_ros.geometry.angles import Convention, to_rpy
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import NO_ROBOT, Progress, Refused, State
-from aim_teleop_ros.senders.client import ClientView
+from aim_teleop_ros.senders.client import NOTICE_LASTS, ClientView
 from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import SIDES, Hands
 
-_NOTICE = 6.0  # s
 _DOING: dict[str, str] = {
     Progress.PLANNING: "is planning its way",
     Progress.MOVING: "is on its way",
@@ -50,14 +49,14 @@ class Readout(NamedTuple):
 
 
 def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
-    """Millimetres, and roll, pitch and yaw in degrees, each to a tenth."""
+    """Return a pose as millimetres, and as roll, pitch and yaw in degrees, to one decimal."""
     x, y, z = (round(1e3 * each, 1) + 0.0 for each in pose.p)
     roll, pitch, yaw = (round(math.degrees(a), 1) + 0.0 for a in to_rpy(pose.wxyz, convention))
     return (x, y, z), (roll, pitch, yaw)
 
 
 def travel_headline(hands: Hands) -> Headline | None:
-    """While an arm goes somewhere by itself, or has found no way there and not been moved since."""
+    """Return a headline while an arm is in a planned motion or has found no path; otherwise None."""
     told = {arm: hand.progress for arm, hand in hands.items() if hand.progress in _DOING}
     sides = SIDES if len(hands) > 1 else {}
     detail = ". ".join(f"{sides.get(arm, 'The')} arm {_DOING[each]}" for arm, each in told.items())
@@ -101,7 +100,7 @@ def _limits(hand: Hand) -> tuple[str, ...]:
 
 
 def read_out(view: ClientView, session: Session, convention: Convention, engage: str) -> Readout:
-    """`engage` tells how this device's clutch is worked."""
+    """Return the data for a display. `engage` tells the operator how to engage this device's clutch."""
     arms = tuple(
         ArmReadout(
             arm,
@@ -121,7 +120,7 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
         Refused.RELEASE_CLUTCH,
     )
     refusal = f"Refused: {session.answer.refused}" if is_refused else ""
-    is_news = view.now - session.last_command.replied_at < _NOTICE
+    is_news = view.now - session.last_command.replied_at < NOTICE_LASTS
     is_news &= not view.clutch or session.last_command is session.episodes
     return Readout(
         _headline(view, session, session.why_not_ready(view.now), engage),

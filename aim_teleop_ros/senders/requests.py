@@ -20,24 +20,24 @@ class Request(Struct, frozen=True):
 
 class Device(Protocol):
     def read(self, now: float, dt: float) -> Iterable[Request]:
-        """What has been asked since the last call, `dt` seconds ago. It must not block.
+        """Return the requests made since the last call, `dt` seconds ago, without blocking.
 
         Each request acts before the next is taken, so a generator sees what its last one did.
         """
 
 
 class Engage(Request, frozen=True):
-    """It also takes over from a script."""
+    """Engage the clutch, taking over from any script."""
 
 
 class Release(Request, frozen=True):
-    """The arms hold, and any script ends."""
+    """Release the clutch so that the arms hold, and end any script."""
 
     why: str | None = None  # to tell the operator
 
 
 class LetGo(Request, frozen=True):
-    """The control that was held as the clutch is let go. A script that has the arms goes on."""
+    """The operator released the control that was held as the clutch. A running script continues."""
 
 
 class Stop(Request, frozen=True):
@@ -49,7 +49,7 @@ class ClearStop(Request, frozen=True):
 
 
 class SwitchScript(Request, frozen=True):
-    """From the operator to the script, or back with the clutch as it was."""
+    """Hand the arms to the script, or back to the operator with the clutch as it was."""
 
 
 class Reset(Request, frozen=True):
@@ -57,7 +57,7 @@ class Reset(Request, frozen=True):
 
 
 class Episode(Request, frozen=True):
-    """Keeping or discarding one also releases the clutch, as a fresh scene follows."""
+    """Control the recorder. Keep and discard also release the clutch, since a scene reset follows."""
 
     action: EpisodeAction
 
@@ -80,7 +80,7 @@ class SetMode(Request, frozen=True):
 
 
 class Motion(Request, frozen=True, kw_only=True):
-    """It acts only while the clutch is engaged."""
+    """A request that acts only while the clutch is engaged."""
 
     arm: str | None = None
 
@@ -94,14 +94,14 @@ class Nudge(Motion, frozen=True):
 
 
 class Push(Motion, frozen=True):
-    """A step all of which is gone through, however long that takes."""
+    """A step that is completed in full, however long that takes."""
 
     by: Vector
     turn: Vector
 
 
 class Track(Motion, frozen=True):
-    """Where a tracked hand is. Only its motion counts, so its origin may be anywhere."""
+    """The pose of a tracked hand. Only its motion counts, so its origin may be anywhere."""
 
     pose: Pose | None  # None while it is lost
     grip: float | None = None  # of its fingers
@@ -109,11 +109,11 @@ class Track(Motion, frozen=True):
 
 
 class Hold(Motion, frozen=True):
-    """That arm stops where it is, while the other goes on."""
+    """Stop one arm where it is, while the other continues."""
 
 
 class Mirror(Motion, frozen=True):
-    """A leader's joints. They have the arm from then on, until the clutch is released."""
+    """A leader arm's joint positions, which control the arm until the clutch is released."""
 
     joints: tuple[float, ...]
     grip: float | None = None

@@ -1,4 +1,4 @@
-"""The class with which to add an input device."""
+"""The public class for driving the robot from your own input device."""
 
 import itertools
 import math
@@ -49,17 +49,17 @@ class Sender:
     robot's first. Use a sender from one thread.
 
     Args:
-        ip: The receiver's address.
-        port: Its UDP port.
+        ip: The receiver's IP address.
+        port: The receiver's UDP port.
         rate: Packets a second, from 5 to 250.
         frame: The frame of the poses on the wire.
         key_file: The key that the receiver was given, if any.
         angles: Roll, pitch and yaw by the right-hand rule ("ros") or the left ("aim").
-        client: Internal, like `view`, `submit` and `cycle`: one that has a session already.
+        client: For internal use, as are `session`, `view`, `submit` and `cycle`.
 
     Raises:
-        TeleopError: Here and in every method, a value is bad. So is naming an arm, or using the
-            default one, before `cycles` has yielded.
+        TeleopError: An argument is invalid. Every method that takes an `arm` also raises this if the
+            robot lacks that arm, or if `cycles` has not yielded yet.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class Sender:
             raise TeleopError(f"angles is {angles!r}; expected ros or aim")
         self._rate, self._angles = rate, angles
         self._client = client or TeleopClient(Connection(ip, port, frame, key_file))
-        self._session = self._client.session
+        self.session = self._client.session
         self._held = False
 
     @property
@@ -90,21 +90,20 @@ class Sender:
         self._client.submit(request)
 
     def cycle(self, now: float, *devices: requests.Device) -> None:
-        """Hear the receiver, act on what `devices` report, and send at most one packet."""
+        """Read the receiver's answers, apply the requests of `devices`, and send at most one packet."""
         gap = now - self.view.now
-        self._session.poll(now)
+        self.session.poll(now)
         for device in devices:
             for request in device.read(now, min(gap, 0.2)):
-                # What was asked of a sender that was held up is out of date, unless it ends motion.
+                # After a stall, requests are out of date, so only those that end motion act.
                 if gap <= STALL or isinstance(request, requests.Stop | requests.Release):
                     self.submit(request)
         self._client.step(now)
 
     def cycles(self) -> Iterator[float]:
-        """Sends a packet in each cycle, and yields the seconds since the last, at most 0.2.
+        """Send a packet in each cycle, and yield the seconds since the previous cycle, at most 0.2.
 
-        The first comes once the robot's poses are known. While they are not, it says so on
-        stderr and keeps asking.
+        The first yield comes once the robot's poses are known. Until then, stderr says what is missing.
         """
         last, remind_at = time.monotonic(), time.monotonic() + 1.0
         for now in pacing.cycles(self._rate):
@@ -114,7 +113,7 @@ class Sender:
             after = self.view
             fell_short = any(hand.has_failed for hand in going)
             said = after.notice if fell_short or (before.clutch and not after.clutch) else ""
-            if now >= remind_at and not said and (said := self._session.why_not_ready(now)):
+            if now >= remind_at and not said and (said := self.session.why_not_ready(now)):
                 remind_at = now + _REMINDER
             if said:
                 print(said, file=sys.stderr, flush=True)
@@ -124,7 +123,7 @@ class Sender:
 
     @property
     def precision(self) -> bool:
-        """Set it to cap the tool's speed."""
+        """Whether the tool's speed is limited for fine work. Set it to switch that on or off."""
         return self.view.precision
 
     @precision.setter
@@ -133,7 +132,10 @@ class Sender:
 
     @property
     def clutch(self) -> bool:
-        """Set it to the deadman's state. After a stop or a lost link it must go False, then True."""
+        """Whether the clutch is engaged. Set it to the state of your deadman switch.
+
+        After a stop or a lost link, you must set it to False and then to True again.
+        """
         return self.view.clutch
 
     @clutch.setter
@@ -144,7 +146,7 @@ class Sender:
 
     @property
     def state(self) -> str:
-        """The receiver's, such as "tracking"; empty while it does not answer."""
+        """The receiver's state, such as "tracking", or an empty string while it does not answer."""
         return self.view.state
 
     @property
@@ -160,11 +162,11 @@ class Sender:
         return arm or self.view.arm
 
     def tool(self, arm: str | None = None) -> Pose:
-        """The commanded pose in the world: `p` in metres, and the quaternion `wxyz`."""
+        """Return the commanded tool pose of `arm` in the world."""
         return self.view.hands[self._arm(arm)].tool
 
     def clamped(self, arm: str | None = None) -> tuple[str, ...]:
-        """Why the tool falls short, if it does."""
+        """Return the causes for which `arm` falls short of its target, such as "joint_limit"."""
         return self.view.hands[self._arm(arm)].clamped
 
     def move(
@@ -173,7 +175,10 @@ class Sender:
         rpy: Sequence[float] = (0.0, 0.0, 0.0),
         arm: str | None = None,
     ) -> None:
-        """Move by metres and turn by radians, at up to 0.2 m/s. Nothing moves while released."""
+        """Move `arm` by `xyz` metres, at up to 0.2 m/s, and turn it by `rpy` radians.
+
+        Nothing moves while the clutch is released. Raises `TeleopError` unless each is three numbers.
+        """
         by, angles = _three("xyz", xyz), _three("rpy", rpy)
         turn = quaternion.to_rotation_vector(from_rpy(*angles, self._angles))
         arm = self._arm(arm)
@@ -188,18 +193,21 @@ class Sender:
         scale: float = 1.0,
         grip: float | None = None,
     ) -> None:
-        """Have the tool move as a tracker does, from wherever each is when the clutch is engaged.
+        """Make `arm` follow a tracker's motion, starting from wherever each is when the clutch engages.
 
-        Call it in every cycle, with a pose along level axes from any origin, or with None while
-        the tracker is lost. The arm then holds, as it does when the pose jumps or does not come for
-        0.25 s, and it carries on from wherever the tracker comes back.
+        Call this in every cycle. The arm holds while `pose` is None, when it jumps, or when no call
+        comes for 0.25 s. It continues from wherever the tracker returns.
 
         Args:
-            pose: Of the tracker.
-            arm: The one that follows it.
-            scale: The tool's travel for each of the tracker's, from 0.05 to 10. Turns are not scaled.
-            grip: Of the user's fingers, 0 to 1. It acts once it matches the gripper, or clearly
-                moves the way that the gripper would go, so that engaging drops nothing.
+            pose: The tracker's pose along level axes from any origin, or None while it is lost.
+            scale: The tool's travel for each metre of the tracker's, from 0.05 to 10. Turns are not
+                scaled.
+            grip: The opening of the user's fingers, from 0 to 1. So that engaging drops nothing, it
+                acts only once it matches the gripper, or clearly moves the way that the gripper would
+                go.
+
+        Raises:
+            TeleopError: An argument is out of range or not finite.
         """
         if not 0.05 <= scale <= 10.0:
             raise TeleopError(f"scale is {scale}; expected 0.05 to 10")
@@ -209,51 +217,56 @@ class Sender:
         self.submit(requests.Track(checked, grip, scale, arm=self._arm(arm)))
 
     def grip(self, opening: float, arm: str | None = None) -> None:
-        """0 is closed and 1 is open."""
+        """Set the gripper of `arm` to `opening`, from 0 (closed) to 1. Raises `TeleopError` for NaN."""
         if not math.isfinite(opening):
             raise TeleopError(f"opening is {opening}; expected 0 (closed) to 1 (open)")
         self.submit(requests.Grip(float(opening), arm=self._arm(arm)))
 
     def mode(self, name: str, arm: str | None = None) -> None:
-        """Change to "free", "insert" or "rotate"."""
+        """Put `arm` in the mode `name`, such as "free" or "insert". Raises `TeleopError` for a bad name."""
         if name not in HAND_MODES:
             raise TeleopError(f"mode is {name!r}; {expected(name, HAND_MODES)}")
         if name != self.view.hands[self._arm(arm)].mode:
             self.submit(requests.SetMode(Mode(name), arm))
 
     def home(self, arm: str | None = None) -> None:
-        """Go home, on the same terms as `travel`. An `arm` of "both" sends every arm."""
+        """Move `arm` to its home pose as `travel` would. An `arm` of "both" moves every arm."""
         both = arm == "both"
         self.submit(requests.GoHome(both, arm=self._arm(None if both else arm)))
 
     def point_down(self, arm: str | None = None) -> None:
-        """Turn the tool to point straight down, on the same terms as `travel`."""
+        """Turn the tool of `arm` to point straight down, as `travel` would."""
         self.submit(requests.PointDown(arm=self._arm(arm)))
 
     def travel(self, pose: Pose, arm: str | None = None) -> None:
-        """Take the tool to `pose` in the world, by a path that the receiver plans. See `progress`.
+        """Move the tool of `arm` to `pose` in the world, along a path that the receiver plans.
 
-        It goes while the clutch stays engaged and nothing else moves the arm, and ends in "free".
+        The motion continues while the clutch stays engaged and nothing else moves the arm. It ends in
+        the mode "free"; see `progress`. Raises `TeleopError` if `pose` is invalid.
         """
         self.submit(requests.GoTo(_checked(pose), arm=self._arm(arm)))
 
     def progress(self, arm: str | None = None) -> str:
-        """Of the last `travel`, `home` or `point_down`: "planning", "moving", "arrived" or "no_path".
+        """Return the progress of the last planned motion of `arm`.
 
-        It is empty if that was cut short or never began, and after a `move` or a release.
+        It is "planning", "moving", "arrived" or "no_path". It is empty if the motion was cancelled or
+        never began, and after a `move` or a release.
         """
         return str(self.view.hands[self._arm(arm)].progress)
 
     def reset(self) -> None:
-        """Have each target start again from where its tool is."""
+        """Move each arm's target to where its tool is."""
         self.submit(requests.Reset())
 
     def estop(self) -> None:
-        """Latch the emergency stop. It is repeated until confirmed, or 1 s after the block ends."""
+        """Latch the emergency stop.
+
+        It is repeated until confirmed, or for 1 s after the `with` block ends.
+        """
         self.submit(requests.Stop())
 
     def clear_estop(self) -> None:
-        """Clear it, unless another sender asserts it. Motion then needs a new engage."""
+        """Clear the emergency stop, unless another sender asserts it. Motion then needs a new engage."""
         self.submit(requests.ClearStop())
 
     def __enter__(self) -> "Sender":
@@ -265,4 +278,4 @@ class Sender:
             if not self.view.is_stopping:
                 break
             self.cycle(now)
-        self._session.close()
+        self.session.close()

@@ -1,4 +1,4 @@
-"""Where the operator's requests take the hands, and the fields of the packets that say so."""
+"""Applying the operator's motion requests to the hands, and building the packet fields."""
 
 import math
 from collections import deque
@@ -11,15 +11,15 @@ from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import Anchoring, Progress
 from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch
+from aim_teleop_ros.senders.hand import Travel
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.scripting.visiting import home_of
 from aim_teleop_ros.senders.tracking import Tracker
-from aim_teleop_ros.senders.travel import Travel
 from aim_teleop_ros.senders.travelling import Travelling
 
 _SETTLING = 0.8  # s at most to wait for the tools to come to rest
 _MAX_WAITING = 8
-_HELD = 0.25  # s; the same errand, asked again so soon, is a button that is still held
+_HELD = 0.25  # s; a request repeated this soon comes from a button that is still held
 _SAME = (0.001, 0.01)  # m and rad between two goals
 
 
@@ -28,15 +28,15 @@ def _pointing_down(tool: Pose) -> Pose:
     return Pose(tool.p, quaternion.multiply(tilt, tool.wxyz))
 
 
-def _is_same(errand: requests.Motion, other: requests.Motion) -> bool:
-    if isinstance(errand, requests.GoTo) and isinstance(other, requests.GoTo):
-        a, b = errand.pose, other.pose
+def _is_same(motion: requests.Motion, other: requests.Motion) -> bool:
+    if isinstance(motion, requests.GoTo) and isinstance(other, requests.GoTo):
+        a, b = motion.pose, other.pose
         return a.distance_to(b) < _SAME[0] and a.angle_to(b) < _SAME[1]
-    return errand == other
+    return motion == other
 
 
 class Steering:
-    """Whoever runs it sets `now` in each cycle, and passes on only requests that may act."""
+    """Moves the hands. Its owner sets `now` in each cycle, and passes only requests that may act."""
 
     def __init__(
         self, session: Session, clutch: Clutch, anchor: Anchoring, say: Callable[[str], object]
@@ -46,11 +46,11 @@ class Steering:
         self.arm = "L"  # the active one
         self.precision = False
         self.now = self.precise_until = self._reset_until = -math.inf
-        self.waiting: deque[Iterator[Message]] = deque()  # for rest; the first makes the packets
+        self.waiting: deque[Iterator[Message]] = deque()  # tasks that wait for the tools to rest
         self._travelling = Travelling(session, self.hands, say)
-        self._errands: dict[str, tuple[requests.Motion, float]] = {}  # with when it was last asked
+        self._planned: dict[str, tuple[requests.Motion, float]] = {}  # with when it was last asked
         self._trackers: dict[str, Tracker] = {}
-        self._due: dict[str, object] = {}  # a token for each arm whose errand is among `waiting`
+        self._due: dict[str, object] = {}  # a token for each arm whose motion is among `waiting`
 
     @property
     def is_precise(self) -> bool:
@@ -58,7 +58,7 @@ class Steering:
 
     @property
     def tracked(self) -> tuple[str, ...]:
-        """The arms that a tracked hand may carry."""
+        """The arms that a tracked hand may move now."""
         if self.waiting:
             return ()
         return tuple(arm for arm, hand in self.hands.items() if not hand.is_away)
@@ -66,7 +66,7 @@ class Steering:
     def let_go(self) -> None:
         self.waiting.clear()
         self._due.clear()
-        self._errands.clear()
+        self._planned.clear()
         self._trackers.clear()
         self.hands.let_go(self.now)
 
@@ -90,7 +90,7 @@ class Steering:
                 self._take_over(arm)
                 self._track(arm, requests.Track(None))
             case requests.Mirror(joints, grip) if arm in self.tracked:
-                hand.joints, self.hands.stirred = joints, self.now
+                hand.joints, self.hands.moved_at = joints, self.now
                 if grip is not None:
                     hand.set_grip(grip)
             case requests.Grip(opening):
@@ -104,7 +104,7 @@ class Steering:
                 self._send_on(arm, request)
 
     def anchor_on_engage(self) -> None:
-        """A tracked hand is on no leash, and must never leave the tool a gap to close."""
+        """Anchor on each engage, because a tracked hand is not clamped to the tool."""
         self._anchor = Anchoring.ON_ENGAGE
 
     def _track(self, arm: str, request: requests.Track) -> None:
@@ -116,9 +116,9 @@ class Steering:
         if not (tracker and tracker.goes_on_to(pose, self.now)):
             tracker = Tracker(pose, self.now)
         self._trackers[arm], before = tracker, hand.pose
-        tracker.lead(hand, pose, request, self.is_precise, self.now)
+        tracker.move_hand(hand, pose, request, self.is_precise, self.now)
         if hand.pose is not before:
-            self.hands.stirred = self.now
+            self.hands.moved_at = self.now
 
     def select(self, arm: str | None) -> None:
         self.arm = arm or next((each for each in self.hands if each != self.arm), self.arm)
@@ -140,38 +140,41 @@ class Steering:
         for arm in self.hands:
             self._take_over(arm)
         self.hands.halt()
-        self._reset_until = self.hands.stirred = self.now + PULSE
+        self._reset_until = self.hands.moved_at = self.now + PULSE
         if len(self.waiting) < _MAX_WAITING:
             # With no pose sent, the arms hold wherever the reset finds them.
             self.waiting.append(self.settle(arms=[]))
         self._say("Reset: the target is where the tool is")
 
     def _take_over(self, arm: str) -> None:
-        """End whatever errand the arm is on, or is about to be."""
+        """Cancel the arm's planned motion, whether it is running or waiting to start."""
         hand = self.hands[arm]
         self._due.pop(arm, None)
-        self._errands.pop(arm, None)
+        self._planned.pop(arm, None)
         self._travelling.cut_short(arm)
         hand.progress, hand.has_failed = "", False
 
-    def _is_new(self, arm: str, errand: requests.Motion) -> bool:
-        """Note that it was asked for. One arm's Home or Down does not interrupt another errand."""
+    def _is_new(self, arm: str, motion: requests.Motion) -> bool:
+        """Record a request for a planned motion, and return whether it should start.
+
+        A repeat does not start again, and one arm's Home or Down does not interrupt another motion.
+        """
         is_busy = self.hands[arm].progress in (Progress.PLANNING, Progress.MOVING)
-        last, asked = self._errands.get(arm, (None, -math.inf))
-        if last and _is_same(errand, last) and (is_busy or self.now - asked < _HELD):
-            self._errands[arm] = last, self.now
+        last, asked = self._planned.get(arm, (None, -math.inf))
+        if last and _is_same(motion, last) and (is_busy or self.now - asked < _HELD):
+            self._planned[arm] = last, self.now
             return False
-        if is_busy and not (isinstance(errand, requests.GoTo) or errand == requests.GoHome(True)):
+        if is_busy and not (isinstance(motion, requests.GoTo) or motion == requests.GoHome(True)):
             return False
-        self._errands[arm] = errand, self.now
+        self._planned[arm] = motion, self.now
         return True
 
-    def _send_on(self, arm: str, errand: requests.Motion) -> None:
+    def _send_on(self, arm: str, motion: requests.Motion) -> None:
         hand = self.hands[arm]
-        goal = errand.pose if isinstance(errand, requests.GoTo) else None
-        if isinstance(errand, requests.GoHome):
+        goal = motion.pose if isinstance(motion, requests.GoTo) else None
+        if isinstance(motion, requests.GoHome):
             goal = home_of(self._session, arm)
-        if len(self.waiting) >= _MAX_WAITING or not self._is_new(arm, errand):
+        if len(self.waiting) >= _MAX_WAITING or not self._is_new(arm, motion):
             return
         token = self._due[arm] = object()
         hand.halt()
@@ -183,7 +186,7 @@ class Steering:
             self._travelling.leave_mode(arm)
             self._travelling.start(arm, Travel(goal or _pointing_down(hand.tool), goal is None))
 
-        # A planner starts from wherever the arm is, and so need not be told.
+        # The planner starts from wherever the arm is, so there is no need to wait for rest.
         if goal and not self.waiting:
             start()
         else:
@@ -200,7 +203,7 @@ class Steering:
             self.waiting.append(task())
 
     def settle(self, **fields: object) -> Iterator[Message]:
-        """Wait for the tools to rest and start from there: an answer is always a little old."""
+        """Wait for the tools to rest, and restart the hands from them. A moving tool's report is stale."""
         for _ in range(3 if fields else 0):  # The receiver must see what comes before an edge.
             yield self.packet(**fields)
         while not self.hands.are_up_to_date:
@@ -208,7 +211,7 @@ class Steering:
         began = self.now
         while not self.hands.have_settled and self.now - began < _SETTLING:
             yield self.packet(**fields)
-        self.hands.take_up_tools()
+        self.hands.start_from_tools()
 
     def packet(self, **fields: object) -> Message:
         return {
@@ -221,7 +224,7 @@ class Steering:
         }
 
     def advance(self, dt: float) -> Message:
-        """This cycle's packet, `dt` seconds after the last."""
+        """Return the fields of this cycle's packet, `dt` seconds after the previous one."""
         if self._clutch.is_held:
             self._travelling.step(self.now)
         fields = self._next_fields(dt)
@@ -233,10 +236,10 @@ class Steering:
             if fields := next(self.waiting[0], None):
                 return fields
             self.waiting.popleft()
-        leashed = self._anchor == Anchoring.ABSOLUTE
+        is_clamped = self._anchor == Anchoring.ABSOLUTE
         if not self._clutch.is_held:
             self.hands.halt()
-            self.hands.take_up_tools()
+            self.hands.start_from_tools()
         else:
-            self.hands.advance(self.now, dt, self.is_precise, leashed)
+            self.hands.advance(self.now, dt, self.is_precise, is_clamped)
         return self.packet()

@@ -1,4 +1,4 @@
-"""From a tracker's absolute poses to a hand's motion. No break in them moves anything."""
+"""Turning a tracker's absolute poses into relative hand motion. A gap or a jump moves nothing."""
 
 import math
 
@@ -10,13 +10,13 @@ from aim_teleop_ros.senders.requests import Track
 FINE = 0.2  # the share of a device's motion that counts, in precision
 LOST_AFTER = 0.25  # s between two poses
 _JUMP, _JUMP_SPEED = (0.05, 0.5), (3.0, 15.0)  # m and rad; m/s and rad/s
-_SLOW_TRACKER = 0.03  # s; a pose that has stood for longer earns no further leap
+_SLOW_TRACKER = 0.03  # s; a pose that was unchanged for longer is allowed no larger jump
 _BRISK = (1.0, 5.0)  # m/s and rad/s, which a hand may keep up through a long cycle
 _GRIP_NEAR, _GRIP_MEANT = 0.05, 0.15
 
 
 class Tracker:
-    """One unbroken run of poses, for one hand. The first only anchors."""
+    """One unbroken run of poses for one hand. The first pose only sets the origin."""
 
     def __init__(self, first: Pose, now: float) -> None:
         self._pose, self._heard, self._changed = first, now, now
@@ -32,18 +32,23 @@ class Tracker:
         is_near = pose.distance_to(self._pose) <= linear and pose.angle_to(self._pose) <= angular
         return gap <= LOST_AFTER and is_near
 
-    def lead(self, hand: Hand, pose: Pose, request: Track, precision: bool, now: float) -> None:
+    def move_hand(
+        self, hand: Hand, pose: Pose, request: Track, precision: bool, now: float
+    ) -> None:
         share, self._heard = FINE if precision else 1.0, now
         if pose != self._pose:
             by = vector.scale(vector.subtract(pose.p, self._pose.p), request.scale * share)
-            hand.carry(by, vector.scale(turn_between(self._pose, pose), share))
+            hand.shift(by, vector.scale(turn_between(self._pose, pose), share))
             self._pose, self._changed = pose, now
         if request.grip is not None and self._takes_gripper(request.grip, hand.grip):
             hand.set_grip(request.grip)
 
     def _takes_gripper(self, grip: float, gripper: float) -> bool:
-        """An open hand that engages must not drop a part. So fingers take over only once they
-        match the gripper, or clearly move the way that it would go."""
+        """Return whether the fingers control the gripper yet.
+
+        Engaging with an open hand must not drop a part. The fingers therefore take over only once they
+        match the gripper, or clearly move the way that it would go.
+        """
         if self._first_grip is None:
             self._first_grip = grip
         meant = math.copysign(1.0, grip - gripper) * (grip - self._first_grip) > _GRIP_MEANT

@@ -1,8 +1,8 @@
-"""An operator's travels, from their start until each hand has its tool back.
+"""Supervising an operator's planned motions, until each hand follows its tool again.
 
-A travel is cut short by the only brake that the wire has: the clutch is released for a moment. The
-arm is then left out of the packets until it is known to rest, while the other arm carries on. Any
-pose sent sooner would be one that the tool has already passed.
+The protocol's only brake is the clutch, so a motion is cancelled by releasing the clutch for a moment.
+That arm is then left out of the packets until it rests, since the tool would already have passed any
+pose sent sooner. The other arm continues meanwhile.
 """
 
 import math
@@ -14,8 +14,8 @@ from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.link.terms import Cause, Progress, State
+from aim_teleop_ros.senders.hand import Travel
 from aim_teleop_ros.senders.hands import Hands, arm_name
-from aim_teleop_ros.senders.travel import Travel
 
 _TICKED = 0.1  # s after a packet is accepted, by when answers show what it did
 _RELEASE = 0.03  # s for which the clutch is released; again, if the arm is seen to go on
@@ -25,21 +25,21 @@ _SECOND_TRY = 1.6  # s in which the receiver may find a way, once the other arm 
 
 
 class Travelling:
-    """Call `step` in each cycle in which the operator has the clutch, and tell `sent` of its packet."""
+    """Call `step` in each cycle in which the clutch is held, and then `sent` with that packet."""
 
     def __init__(self, session: Session, hands: Hands, say: Callable[[str], object]) -> None:
         self._session, self._hands, self._say = session, hands, say
         self._released_until = self._stepped = -math.inf
         self._must_release = False
-        self._under_way: dict[str, float] = {}  # when each arm last was
+        self._under_way: dict[str, float] = {}  # when each arm was last planning or moving
         self._left: dict[str, str] = {}  # the words for the mode that each arm has given up
 
     def releases(self, now: float) -> bool:
-        """Whether this cycle's packet must have the clutch released."""
+        """Return whether this cycle's packet must have the clutch released."""
         return now < self._released_until
 
     def leave_mode(self, arm: str) -> None:
-        """It ends in `free`, since entering `insert` unasked could draw the tool onto a pin."""
+        """Put the arm in `free`, since returning to `insert` could pull the tool onto a pin."""
         hand = self._hands[arm]
         if hand.mode != Mode.FREE:
             self._left[arm] = f"{hand.mode.title()} is off: the {self._name(arm)} is in Free"
@@ -68,7 +68,7 @@ class Travelling:
         for arm, hand in self._hands.items():
             if hand.is_away:
                 self._session.hurry(now)
-                hand.take_up_tool()
+                hand.start_from_tool()
             if hand.travel and (said := self._follow(arm, hand.travel, now, held_up)):
                 words += [said, *filter(None, [self._left.get(arm)])]
         if words:
@@ -81,7 +81,7 @@ class Travelling:
                 hand.travel.sent = min(hand.travel.sent, now)
 
     def _follow(self, arm: str, travel: Travel, now: float, held_up: bool) -> str:
-        """What to tell the operator, if it has ended."""
+        """Update one arm's motion. Return a message for the operator if it has ended."""
         hand, session = self._hands[arm], self._session
         if travel.sent == math.inf:
             return ""
@@ -94,7 +94,7 @@ class Travelling:
         travel.hear(hand.reported_goal, hand.reported)
         if travel.progress == Progress.ARRIVED:
             hand.travel, hand.progress = None, Progress.ARRIVED
-            self._hands.stirred = now
+            self._hands.moved_at = now
             # The receiver lets the point of a downward goal give way.
             point = Pose(travel.goal.p, hand.tool.wxyz)
             if not travel.is_direction and (short := shortfall(hand.tool, point)):
@@ -110,7 +110,7 @@ class Travelling:
             if any(now - at < _SECOND_TRY for each, at in self._under_way.items() if each != arm):
                 hand.progress = Progress.PLANNING
                 return ""
-        self.cut_short(arm)  # Or the receiver would set off unasked, once the way was clear.
+        self.cut_short(arm)  # Otherwise the arm would set off once the way was clear.
         hand.progress, hand.has_failed = Progress.NO_PATH, True
         return f"No path for the {self._name(arm)}: {hand.why_clamped}"
 
@@ -127,7 +127,7 @@ class Travelling:
             return
         for hand in braking:
             if seen > 0.0 and (hand.at_rest or seen > _BRAKING):
-                hand.is_braking, hands.stirred = False, now
+                hand.is_braking, hands.moved_at = False, now
 
     def _name(self, arm: str) -> str:
         return arm_name(arm, len(self._hands)).lower()

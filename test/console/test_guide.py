@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from aim_teleop_ros.console.guiding.gripper import GripperState
 from aim_teleop_ros.console.guiding.guide import Guide
-from aim_teleop_ros.console.guiding.hand import Hand
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.robot import load_robot
@@ -69,7 +69,9 @@ def test_a_held_part_that_cannot_go_in_is_put_aside_by_steps_that_say_how_far(na
     parts[name] = posed(parts["carrier"], (0, 0, 80), tipped=tipped)
     tool = Pose(parts[name].apply((0.0, 0.0, 0.02)), (0.0, 1.0, 0.0, 0.0))
     home, fingers = robot.home_pose("L").p, fingers_of(robot, "L")
-    hand = Hand("L", "left arm", tool, home, "free", fingers, 0.7, name, (-2.0, 2.0), False, bool)
+    hand = GripperState(
+        "L", "left arm", tool, home, "free", fingers, 0.7, name, (-2.0, 2.0), False, bool
+    )
     (surfaces := Surfaces(scene)).place(parts)
     _, step = Guide(scene, surfaces, judge(scene, parts), [hand]).next()
     assert step.words == f"Carry {name} aside: {why}"
@@ -81,7 +83,7 @@ def test_a_part_is_not_to_be_lifted_until_the_grip_is_firm():
     scene = load_scene("gearbox", robot := load_robot("r1"))
     parts = {part.name: part.pose for part in scene.parts}
     tool = Pose(parts["gear_1"].apply((0.0, 0.0, 0.02)), (0.0, 1.0, 0.0, 0.0))
-    hand = Hand(
+    hand = GripperState(
         "L", "", tool, tool.p, "free", fingers_of(robot, "L"), 0.7, "gear_1", (-2, 2), False, bool
     )
     (surfaces := Surfaces(scene)).place(parts)

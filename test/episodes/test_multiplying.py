@@ -10,7 +10,7 @@ import pytest
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes.collection import Cell, Collection
-from aim_teleop_ros.episodes.take import read_take
+from aim_teleop_ros.episodes.data import read_episode
 from aim_teleop_ros.resources import SHARE
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from support.episodes import CELL, collection_of
@@ -40,7 +40,7 @@ def with_puck(tmp_path, text, name="one", seed=0):
 
 def last_poses(folder):
     collection = Collection(folder)
-    return [read_take(each, *collection.load()).parts[-1] for each in collection.episodes()]
+    return [read_episode(each, *collection.load()).parts[-1] for each in collection.episodes()]
 
 
 def test_new_layouts_end_with_the_gear_on_a_pin_and_a_second_run_only_adds(tmp_path, capsys):
@@ -48,7 +48,7 @@ def test_new_layouts_end_with_the_gear_on_a_pin_and_a_second_run_only_adds(tmp_p
     for count, said in ((1, "1 made now, 0 there already"), (2, "1 made now, 1 there already")):
         assert run_multiply(one, count, many) == 0
         assert re.search(f"{count} of {count} layouts .*: {said}", capsys.readouterr().out)
-    takes = [read_take(each, *CELL.load()) for each in Collection(many).episodes()]
+    takes = [read_episode(each, *CELL.load()) for each in Collection(many).episodes()]
     assert [(each.notes.seed, each.notes.made_from) for each in takes] == [
         (n, "episode_0001") for n in (1, 2)
     ]

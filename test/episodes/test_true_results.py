@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes import retargeting, simulated
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.cutting import carries_in
-from aim_teleop_ros.episodes.take import read_take
+from aim_teleop_ros.episodes.cutting import pick_and_place_segments
+from aim_teleop_ros.episodes.data import read_episode
 from aim_teleop_ros.senders.scripting.context import ScriptFailure
 from aim_teleop_ros.senders.scripting.visiting import Waypoint, visit
 from support.referee import Referee
@@ -175,7 +175,7 @@ def test_every_result_agrees_with_the_simulators_own_state(seed, tmp_path, monke
         assert is_kept == (case.fault in ("", "ajar")), runs[0][0].judge.why_not
     if not is_kept:
         return
-    carries = carries_in(read_take(episode, *case.cell.load()), *case.cell.load())
+    carries = pick_and_place_segments(read_episode(episode, *case.cell.load()), *case.cell.load())
     why_not = retargeting.attempt(case.cell, carries, seed + 1).why_not
     if not why_not or why_not.startswith("after placing"):
         check_verdict(case, *runs[-1], not why_not)

@@ -13,8 +13,8 @@ from std_srvs.srv import Trigger
 from tf2_ros import Buffer, TransformListener
 
 from aim_teleop_ros.episodes.collection import Collection
+from aim_teleop_ros.episodes.data import read_episode
 from aim_teleop_ros.episodes.recording import SHORTEST
-from aim_teleop_ros.episodes.take import read_take
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.ros.launch.learning import with_new_layout
 from support.browser import chromium, console_page
@@ -128,7 +128,10 @@ def test_a_terminal_keeps_a_policys_run_with_a_takeover_and_its_pictures_match_i
 
     collection = Collection(robot.folder / "demos")
     model, scene = collection.cell.load()
-    take, reference = read_take(collection.episodes()[0], model, scene), Reference(model.urdf.text)
+    take, reference = (
+        read_episode(collection.episodes()[0], model, scene),
+        Reference(model.urdf.text),
+    )
     assert (take.notes.task, take.notes.seed, take.notes.parts["puck"][1]) == (
         "lower it",
         0,

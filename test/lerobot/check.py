@@ -11,7 +11,7 @@ import pytest
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.take import read_take
+from aim_teleop_ros.episodes.data import read_episode
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from aim_teleop_ros.twin.calibration import load_calibration
@@ -153,7 +153,7 @@ def test_lerobots_follower_would_send_an_so101_to_the_joints_that_were_recorded(
         [scales[name].radians(each) for name, each in zip(ranges, row, strict=True)]
         for row in json.loads((tmp_path / "ticks").read_text())
     ]
-    takes = [read_take(each, robot, scene) for each in demos.episodes()]
+    takes = [read_episode(each, robot, scene) for each in demos.episodes()]
     recorded = [np.transpose([take.reference[name][1:] for name in ranges]) for take in takes]
     assert np.array(reached) == pytest.approx(np.vstack(recorded), abs=0.002)  # about one tick
 

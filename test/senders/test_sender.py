@@ -37,7 +37,7 @@ def linked():
             raise AssertionError(f"still {harness.state}")
 
         with Sender(port=udp.getsockname()[1], rate=100) as sender:
-            sender._session.ask(0.0)  # so that the first cycle finds an answer
+            sender.session.ask(0.0)  # so that the first cycle finds an answer
             serve()
             cycles = sender.cycles()
             until(lambda: harness.state == "released")

@@ -13,8 +13,8 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.senders import requests
+from aim_teleop_ros.senders.hand import Travel
 from aim_teleop_ros.senders.readout import read_out
-from aim_teleop_ros.senders.travel import Travel
 from aim_teleop_ros.sim.mujoco.world import World
 from support.bad_link import BadLink
 from support.desk import Desk

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aim_teleop_ros.senders.devices import headset
+from aim_teleop_ros.senders.devices import tracking_streamer
 from aim_teleop_ros.senders.devices.visionpro import VisionPro, heading_of
 from support.desk import Desk
 from support.tracking_streamer import NOT_TRACKING, Wearer
@@ -22,7 +22,7 @@ class Worn(Desk):
 
     def _cycle(self, now):
         if self.streaming:
-            self.device.see(headset.decode(self.wearer.update()), now)
+            self.device.see(tracking_streamer.decode(self.wearer.update()), now)
 
     def tilt(self, degrees, seconds=0.6):
         self.wearer.tilt = degrees
@@ -59,7 +59,7 @@ def test_the_tool_follows_the_wrist_to_scale_whichever_way_the_operator_faces(fa
 def test_forward_is_found_even_with_the_head_bent_straight_down(facing, nod):
     wearer = Wearer(facing)
     wearer.nod = nod
-    heading = np.degrees(heading_of(headset.decode(wearer.update()).head))
+    heading = np.degrees(heading_of(tracking_streamer.decode(wearer.update()).head))
     assert (heading - facing) % 360 == pytest.approx(90, abs=0.01)  # The room's -z becomes y.
 
 
@@ -140,9 +140,9 @@ def test_a_wrist_neither_ends_nor_outlasts_its_arms_travel_and_the_other_wrist_s
 
 
 def test_replies_that_are_not_tracking_and_wrists_that_are_not_numbers_are_set_aside():
-    assert headset.decode(NOT_TRACKING) is headset.decode(b"") is None
+    assert tracking_streamer.decode(NOT_TRACKING) is tracking_streamer.decode(b"") is None
     wearer = Wearer()
     wearer.wrists["L"][0] = wearer.pinch["R"] = np.nan
-    hands = headset.decode(wearer.update()).hands
+    hands = tracking_streamer.decode(wearer.update()).hands
     assert hands["L"].wrist is hands["R"].pinch is None
     assert hands["R"].wrist.p == pytest.approx((0.2, 0.4, 1.1), abs=1e-4)

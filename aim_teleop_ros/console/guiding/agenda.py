@@ -1,4 +1,4 @@
-"""Which goals must be met before which."""
+"""The order in which a scene's goals must be met."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from aim_teleop_ros.scene.task import Standing
 
 
 class Agenda:
-    """A scene's goals at one moment. Each is known by its index in the file."""
+    """The status of a scene's goals at one moment. A goal is identified by its index in the file."""
 
     def __init__(self, scene: Scene, surfaces: Surfaces, standings: Sequence[Standing]) -> None:
         self.scene, self.surfaces, self.standings = scene, surfaces, standings
@@ -17,7 +17,7 @@ class Agenda:
         self._unmet = {each.part for each in standings if not each.verdict.met}
 
     def due(self) -> list[int]:
-        """Return the goals that are not met, and wait for no other."""
+        """Return the indices of the unmet goals that do not depend on another unmet goal."""
         unmet = (i for i, each in enumerate(self.standings) if not each.verdict.met)
         return [index for index in unmet if not self.awaited(index)]
 
@@ -27,7 +27,7 @@ class Agenda:
         return min(own, key=lambda index: self.standings[index].verdict.met, default=None)
 
     def bodies(self, index: int) -> list[str]:
-        """Return what the goal puts its part on or into."""
+        """Return the bodies that the goal puts its part on or into."""
         return [self._cast.get(each, each) for each in self.scene.goals[index].condition.bodies]
 
     def mates(self, index: int) -> list[str]:
@@ -46,8 +46,8 @@ class Agenda:
         met = (i for i, each in enumerate(self.standings) if each.verdict.met)
         return any(name in self.mates(index) for index in met)
 
-    def astray(self, index: int, leeway: float = 1.0) -> str | None:
-        """Return one of the goal's mates that is out of step, and can still be turned."""
+    def out_of_step(self, index: int, leeway: float = 1.0) -> str | None:
+        """Return a mate of the goal's part whose teeth are misaligned, if it can still be turned."""
         goal, poses = self.scene.goals[index], self.surfaces.poses
-        name = meshing.astray(self.scene, goal, poses, self.mates(index), leeway)
+        name = meshing.out_of_step(self.scene, goal, poses, self.mates(index), leeway)
         return None if name is None or self.is_meshed(name) else name

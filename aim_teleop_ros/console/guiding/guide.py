@@ -1,13 +1,13 @@
-"""What a newcomer should do next to meet a scene's goals, for parts that are gripped from above.
+"""Telling a new operator what to do next to meet a scene's goals, gripping parts from above.
 
-The guide goes by how things stand and remembers nothing, so it takes up after any mishap.
+The guide uses only the present state and remembers nothing, so it recovers from any mistake.
 """
 
 import math
 from collections.abc import Sequence
 
 from aim_teleop_ros.console.guiding.agenda import Agenda
-from aim_teleop_ros.console.guiding.hand import UPRIGHT, Hand
+from aim_teleop_ros.console.guiding.gripper import UPRIGHT, GripperState
 from aim_teleop_ros.console.guiding.moving import HALF_HAND, Moving
 from aim_teleop_ros.console.guiding.picking import AT_HEIGHT, DEEP, LOCKS_WITHIN, SHALLOW, Pick
 from aim_teleop_ros.console.guiding.placing import Placing, way_to_place
@@ -22,17 +22,18 @@ _EITHER_ARM = 0.12  # m by which the active arm's home may be the further from a
 
 
 class Guide:
-    """The guide for one moment.
+    """Finds the next step from one snapshot of the scene.
 
-    Args:
-        scene: With its goals.
-        surfaces: With the parts placed.
-        standings: Those of the scene's goals, by the parts' places alone.
-        hands: The arms that have grippers, with the active one first.
+    `surfaces` has the parts at their present poses, and `standings` judges the goals by those poses
+    alone. `hands` are the arms that have grippers, with the active one first.
     """
 
     def __init__(
-        self, scene: Scene, surfaces: Surfaces, standings: Sequence[Standing], hands: Sequence[Hand]
+        self,
+        scene: Scene,
+        surfaces: Surfaces,
+        standings: Sequence[Standing],
+        hands: Sequence[GripperState],
     ) -> None:
         self._scene, self._surfaces, self._hands = scene, surfaces, hands
         self._agenda = Agenda(scene, surfaces, standings)
@@ -59,14 +60,13 @@ class Guide:
         # A goal that cannot be met is left until the others are.
         due.sort(key=lambda index: not is_under_tool(index))
         steps = (self._work_on(index) for index in due)
-        return next((each for each in steps if not each[1].is_dead_end), None) or self._work_on(
-            due[0]
-        )
+        possible = (each for each in steps if not each[1].is_dead_end)
+        return next(possible, None) or self._work_on(due[0])
 
     def _work_on(self, index: int) -> tuple[int, Step]:
         agenda, standing = self._agenda, self._agenda.standings[index]
         is_aside = vector.norm(standing.verdict.across) > 2 * HALF_HAND
-        if is_aside and (name := agenda.astray(index)):
+        if is_aside and (name := agenda.out_of_step(index)):
             index = [each.part for each in agenda.standings].index(name)
             return index, self._fetch(index).with_reason(f"{name} is out of step")
         return index, self._fetch(index)
@@ -124,7 +124,7 @@ class Guide:
         )
 
     def _grip_depth(self, index: int) -> float:
-        """A part that is to sit down among its mates is taken by its very top."""
+        """Return how far below its top to grip the part. One that sits among mates needs a shallow grip."""
         standing, surfaces = self._agenda.standings[index], self._surfaces
         low, top = surfaces.span(standing.part)
         among = max((surfaces.span(m)[1] for m in self._agenda.mates(index)), default=-math.inf)

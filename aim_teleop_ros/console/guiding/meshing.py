@@ -1,4 +1,4 @@
-"""How to turn a part so that its teeth or its key will go in. Turns are anticlockwise from above."""
+"""Finding the turn that aligns a part's teeth or key. Positive turns are anticlockwise from above."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -12,30 +12,34 @@ from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.task import Standing
 
 # Teeth with flat ends must be far better in step than a goal asks.
-_IN_STEP, _ASTRAY = 1 / 60, 1 / 20  # of a tooth's pitch
+_IN_STEP, _OUT_OF_STEP = 1 / 60, 1 / 20  # of a tooth's pitch
 _FINEST, _COARSEST = math.radians(0.25), math.radians(1)  # A fine tap of a key is 0.4 degrees.
 
 
 def _pitch(mates: Mates) -> float:
-    """Of the mates' own teeth."""
+    """Return the angle between two of a mate's teeth."""
     return mates.step / abs(mates.ratio or 1.0)
 
 
 def _to_fixture(mates: Mates, pose: Pose, frames: Mapping[str, Pose]) -> float:
-    """Parts that all have their fixture's own turn are in step with each other."""
+    """Return the turn that aligns a part with its fixture. Parts so aligned mesh with each other."""
     return -quaternion.twist((frames[mates.axis.frame].inverse() @ pose).wxyz, vector.Z)
 
 
-def astray(
+def out_of_step(
     scene: Scene, goal: Goal, poses: SceneState, names: Sequence[str], leeway: float
 ) -> str | None:
-    """One of the goal's mates, `names`, if they are `leeway` times too far out of step for a part."""
+    """Return the worst of the mates `names`, if their misalignment is over `leeway` times the limit."""
     if (mates := goal.mates) is None or len(names) < 2:
         return None
     frames, pitch = scene.frames(poses), _pitch(mates)
     off = {name: math.remainder(_to_fixture(mates, poses[name], frames), pitch) for name in names}
     spread = max(abs(math.remainder(a - b, pitch)) for a in off.values() for b in off.values())
-    return max(off, key=lambda name: abs(off[name])) if spread > leeway * _ASTRAY * pitch else None
+    return (
+        max(off, key=lambda name: abs(off[name]))
+        if spread > leeway * _OUT_OF_STEP * pitch
+        else None
+    )
 
 
 def turn(
@@ -46,7 +50,7 @@ def turn(
     names: Sequence[str],
     can_turn: Callable[[float], bool],
 ) -> float:
-    """Into step with the goal's mates, `names`; or ready for a later part that has it as one."""
+    """Return the turn that meshes the part with its mates `names`, or prepares it for a later part."""
     pose, frames = poses[standing.part], scene.frames(poses)
     later = (each.mates for each in scene.goals if each.mates)
     shared = next((m for m in later if goal.part in m.parts and len(m.parts) > 1), None)

@@ -1,9 +1,9 @@
-"""The steps that take a hand across the scene without striking anything."""
+"""The steps that move a gripper across the scene without a collision."""
 
 import math
 from collections.abc import Sequence
 
-from aim_teleop_ros.console.guiding.hand import Hand
+from aim_teleop_ros.console.guiding.gripper import GripperState
 from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Vector, vector
@@ -22,20 +22,22 @@ def level(way: Vector) -> Vector:
     return way[0], way[1], 0.0
 
 
-def in_mode(hand: Hand, mode: Mode, why: str) -> Step | None:
+def in_mode(hand: GripperState, mode: Mode, why: str) -> Step | None:
     return None if hand.mode == mode else Step(f"Choose {mode.title()}, {why}", mode.value)
 
 
 class Moving:
-    """Each method returns None if there is nothing to do. `hands` has the active one first."""
+    """Plans clear moves. A method returns None if no step is needed. The first of `hands` is active."""
 
-    def __init__(self, surfaces: Surfaces, hands: Sequence[Hand], obstacles: set[str]) -> None:
+    def __init__(
+        self, surfaces: Surfaces, hands: Sequence[GripperState], obstacles: set[str]
+    ) -> None:
         self._surfaces, self._hands, self._obstacles = surfaces, hands, obstacles
 
-    def choose(self, hand: Hand, why: str) -> Step | None:
+    def choose(self, hand: GripperState, why: str) -> Step | None:
         return None if hand is self._hands[0] else Step(f"Choose the {hand.name}, {why}", hand.id)
 
-    def _rise(self, hand: Hand, start: Vector, end: Vector) -> tuple[float, str]:
+    def _rise(self, hand: GripperState, start: Vector, end: Vector) -> tuple[float, str]:
         """Return how far the hand must rise to pass from `start` to `end`, and over what."""
         surfaces, low, half_width = self._surfaces, hand.tips[2], HALF_HAND
         if hand.held:
@@ -47,8 +49,8 @@ class Moving:
             top = max(top, low - below.gap)
         return (0.0 if low > top + _CLEAR else top + LIFT_TO - low), name
 
-    def lift(self, hand: Hand, way: Vector = vector.ZERO) -> Step | None:
-        """Return a step if the fingers, or what they hold, would strike something on that way."""
+    def lift(self, hand: GripperState, way: Vector = vector.ZERO) -> Step | None:
+        """Return a step that raises the gripper, if it or its part would hit something along `way`."""
         if hand.held and not hand.is_firm:
             return Step(f"Hold Close, until the grip on {hand.held} is firm", "x")
         if not (rise := self._rise(hand, hand.tool.p, vector.add(hand.tool.p, way))[0]):
@@ -58,8 +60,8 @@ class Moving:
         step = Step(f"Lift {hand.held or 'the tool'} clear", by=(0.0, 0.0, rise))
         return in_mode(hand, Mode.FREE, "to move on") or step
 
-    def go(self, hand: Hand, words: str, way: Vector) -> Step:
-        """Move by the level `way`: over what is in it, or around what is too tall for that."""
+    def go(self, hand: GripperState, words: str, way: Vector) -> Step:
+        """Return the next step of the horizontal move `way`, going over obstacles or around tall ones."""
         start, end = hand.tool.p, vector.add(hand.tool.p, way)
         rise, name = self._rise(hand, start, end)
         is_beside = name in (self._rise(hand, each, each)[1] for each in (start, end))
@@ -75,12 +77,12 @@ class Moving:
             or Step(words, by=way)
         )
 
-    def _can_rise(self, hand: Hand, start: Vector, end: Vector, rise: float) -> bool:
+    def _can_rise(self, hand: GripperState, start: Vector, end: Vector, rise: float) -> bool:
         least = (0.0, 0.0, rise - LIFT_TO + _CLEAR)
         return all(hand.can_reach(vector.add(each, least)) for each in (start, end))
 
-    def _around(self, hand: Hand, start: Vector, end: Vector, rise: float) -> Vector | None:
-        """Return a point by way of which the hand need not rise so far, and can reach."""
+    def _around(self, hand: GripperState, start: Vector, end: Vector, rise: float) -> Vector | None:
+        """Return a reachable via point through which the gripper need not rise as far, or None."""
         side = vector.unit(vector.cross(vector.Z, vector.subtract(end, start)))
         vias = (
             vector.add(vector.lerp(start, end, share), vector.scale(side, sign * offset))
@@ -95,8 +97,8 @@ class Moving:
         )
         return next(filter(hand.can_reach, lower), None)
 
-    def make_room(self, hand: Hand, *places: Vector) -> Step | None:
-        """Return a step if another arm is near any of the `places`."""
+    def make_room(self, hand: GripperState, *places: Vector) -> Step | None:
+        """Return a step that moves another arm away, if one is near any of the `places`."""
         for other in self._hands:
             is_near = any(math.dist(other.tool.p[:2], at[:2]) < _ELBOW_ROOM for at in places)
             if other is not hand and is_near and math.dist(other.tool.p, other.home) > HALF_HAND:

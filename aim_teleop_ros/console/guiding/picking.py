@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from aim_teleop_ros.console.guiding.hand import Hand
+from aim_teleop_ros.console.guiding.gripper import GripperState
 from aim_teleop_ros.console.guiding.moving import LIFT_TO, OPEN, Moving, in_mode, level
 from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
@@ -26,18 +26,13 @@ def _heading(way: Vector) -> float:
 
 
 class Pick:
-    """One hand's grip on one part.
+    """One gripper's grasp of the part `name`, `depth` metres below its top.
 
-    Args:
-        surfaces: The scene.
-        hand: The arm.
-        name: The part's.
-        depth: The metres of the part's top that the fingers are to take.
-        has_axis: Whether `insert` can lock to the part.
+    `has_axis` says whether the mode `insert` can lock to the part.
     """
 
     def __init__(
-        self, surfaces: Surfaces, hand: Hand, name: str, depth: float, has_axis: bool
+        self, surfaces: Surfaces, hand: GripperState, name: str, depth: float, has_axis: bool
     ) -> None:
         self._surfaces, self.hand, self._name = surfaces, hand, name
         self._has_axis = has_axis and not hand.fingers.is_one_sided
@@ -58,7 +53,7 @@ class Pick:
         return self._width <= fingers.span and bool((gaps[:, tops > self.tips[2]] < CENTRED).any())
 
     def can_reach(self, moved_by: Vector = vector.ZERO) -> bool:
-        """Return whether the arm can hold the part where it is, or once it has been moved so."""
+        """Return whether the arm can reach the part after the part has moved by `moved_by`."""
         tool = vector.add(self.tips, (0.0, 0.0, self.hand.fingers.tips))
         return self.hand.can_reach(vector.add(tool, moved_by))
 
@@ -97,7 +92,7 @@ class Pick:
         return in_mode(hand, mode, why) or Step(words, by=(0.0, 0.0, -drop))
 
     def _across(self, outline: np.ndarray) -> tuple[float, float]:
-        """Return the turn that squares the fingers to the widest way that fits, and that width."""
+        """Return the turn that aligns the fingers with the part's widest side that fits, and that width."""
         hand, pose = self.hand, self._surfaces.poses[self._name]
         widths = np.ptp(outline @ _DIRECTIONS.T, axis=0)
         axes = (quaternion.rotate(pose.wxyz, each) for each in (vector.X, vector.Y, vector.Z))

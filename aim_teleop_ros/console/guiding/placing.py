@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from aim_teleop_ros.console.guiding import meshing
 from aim_teleop_ros.console.guiding.agenda import Agenda
-from aim_teleop_ros.console.guiding.hand import UPRIGHT, Hand
+from aim_teleop_ros.console.guiding.gripper import UPRIGHT, GripperState
 from aim_teleop_ros.console.guiding.moving import HALF_HAND, LIFT_TO, Moving, in_mode, level
 from aim_teleop_ros.console.guiding.picking import (
     AT_HEIGHT,
@@ -31,7 +31,7 @@ def _spot(
     surfaces: Surfaces,
     name: str,
     support: str,
-    hands: Sequence[Hand],
+    hands: Sequence[GripperState],
     near: Vector,
     is_inside: bool = False,
 ) -> Vector | None:
@@ -45,8 +45,8 @@ def _spot(
     return free_spot(surfaces, name, support, near, can_reach, is_inside)
 
 
-def way_to_place(agenda: Agenda, index: int, hand: Hand) -> Vector:
-    """Return how the goal's part must move to be well within its place, not merely at its edge."""
+def way_to_place(agenda: Agenda, index: int, hand: GripperState) -> Vector:
+    """Return the translation that takes the goal's part to the middle of its target region."""
     condition, surfaces = agenda.scene.goals[index].condition, agenda.surfaces
     _, name, verdict, _ = agenda.standings[index]
     body = agenda.bodies(index)[0]
@@ -61,9 +61,11 @@ def way_to_place(agenda: Agenda, index: int, hand: Hand) -> Vector:
 
 
 class Placing:
-    """What to do with the part that `hand`, which is one of `hands`, holds."""
+    """Finds the next step for the part that `hand` holds. `hand` is one of `hands`."""
 
-    def __init__(self, agenda: Agenda, moving: Moving, hand: Hand, hands: Sequence[Hand]) -> None:
+    def __init__(
+        self, agenda: Agenda, moving: Moving, hand: GripperState, hands: Sequence[GripperState]
+    ) -> None:
         self._agenda, self._surfaces, self._moving = agenda, agenda.surfaces, moving
         self._hand, self._hands, self._name = hand, hands, hand.held
         self.index = agenda.goal_of(hand.held)
@@ -98,12 +100,12 @@ class Placing:
             return "it leans in the fingers"
         if not has_mates or self._is_engaged(index):
             return ""
-        if name := agenda.astray(index, leeway=2.0):
+        if name := agenda.out_of_step(index, leeway=2.0):
             return f"{name} is out of step"
         return "it is gripped too low to go in" * (hand.tips[2] - self._foot(index) < SHALLOW)
 
     def _pass_on(self, end: Vector) -> Step:
-        """Leave the part where an arm that can reach its place can take it."""
+        """Put the part down where another arm, which can reach its destination, can pick it up."""
         other = next((each for each in self._hands if each.can_reach(end)), None)
         if other is None or TABLE not in self._surfaces.poses:
             return self._put_aside("its place is out of reach")
@@ -136,7 +138,7 @@ class Placing:
             return Step(f"Set {name} down: {why}", by=(0.0, 0.0, AT_HEIGHT - below.gap))
         return self._let_go._replace(words=f"{self._let_go.words}: {why}")
 
-    def _carry(self, index: int, way: Vector) -> Step:
+    def _move_over(self, index: int, way: Vector) -> Step:
         hand, place = self._hand, self._agenda.standings[index].verdict.place
         words = f"Carry {self._name} over {place or 'its place'}"
         if vector.norm(way) > LOCKS_WITHIN:
@@ -146,10 +148,8 @@ class Placing:
     def _place(self, index: int, way: Vector) -> Step:
         """Put the part at a point, on a support or into a container."""
         hand, name, surfaces = self._hand, self._name, self._surfaces
-        verdict, condition = (
-            self._agenda.standings[index].verdict,
-            self._agenda.scene.goals[index].condition,
-        )
+        verdict = self._agenda.standings[index].verdict
+        condition = self._agenda.scene.goals[index].condition
         drop = -way[2] - DEAD_ON
         if verdict.met:  # The part goes no lower than leaves the fingers room to open.
             swing = hand.fingers.span * (1.0 if hand.fingers.is_one_sided else 0.6)
@@ -159,7 +159,7 @@ class Placing:
                 return self._let_go
         within = min(_OVER, condition.within / 2) if isinstance(condition, At) else _OVER
         if vector.norm(level(way)) > max(within, DEAD_ON):
-            return self._carry(index, level(way))
+            return self._move_over(index, level(way))
         if not verdict.met:
             drop = max(-way[2], -verdict.along[2], key=abs)
         words = f"{'Lower' if drop > 0.0 else 'Raise'} {name}"
@@ -180,7 +180,7 @@ class Placing:
         # Insert would put the tool on the axis, and with it a part that is held off centre beside it.
         locks = math.dist(self._surfaces.poses[name].p[:2], hand.tool.p[:2]) < CENTRED
         if vector.norm(verdict.across) > (LOCKS_WITHIN if locks else 0.0):
-            return self._carry(index, verdict.across)
+            return self._move_over(index, verdict.across)
         why = f"which centres {name} on {verdict.place} and presses gently"
         mode = in_mode(hand, Mode.INSERT, why) if locks else in_mode(hand, Mode.FREE, "to go on")
         turn = None if self._is_engaged(index) else self._turn(index)
@@ -215,12 +215,8 @@ class Placing:
         return bool(tops) and is_over and self._foot(index) < min(tops) - AT_HEIGHT
 
     def _turn(self, index: int) -> Step | None:
-        agenda = self._agenda
-        goal, standing, mates = (
-            agenda.scene.goals[index],
-            agenda.standings[index],
-            agenda.mates(index),
-        )
+        agenda, mates = self._agenda, self._agenda.mates(index)
+        goal, standing = agenda.scene.goals[index], agenda.standings[index]
         poses, can_turn = self._surfaces.poses, self._hand.can_turn
         turn = meshing.turn(agenda.scene, goal, poses, standing, mates, can_turn)
         return Step(f"Turn {self._name}, as seen from above", turn=turn) if turn else None

@@ -1,4 +1,4 @@
-"""Whether an arm can point its tool down at a place, by its joint limits alone."""
+"""Checking whether an arm can point its tool down at a position, considering only its joint limits."""
 
 import functools
 
@@ -15,7 +15,7 @@ _SPARE = 0.005  # of a joint's range, at either end
 
 
 class Reach:
-    """One arm's reach. Control's solver is not used, since loading it would take seconds."""
+    """A cached reachability test for one arm. Control's solver would take seconds to load."""
 
     def __init__(self, robot: Robot, arm_id: str) -> None:
         self._robot, self._arm = robot, robot.arms[arm_id]

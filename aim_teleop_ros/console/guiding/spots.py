@@ -1,4 +1,4 @@
-"""Where on a support, or in a container, there is room to put a part down."""
+"""Finding room to put a part down on a support or in a container."""
 
 import functools
 from collections.abc import Callable, Collection
@@ -23,18 +23,11 @@ def free_spot(
     can_reach: Callable[[Vector], bool],
     is_inside: bool = False,
 ) -> Vector | None:
-    """Return the best place for the middle of the part's underside, if any has room.
+    """Return the best position on `support` for the middle of the underside of `part`, or None.
 
-    The best has the most room, up to what the fingers need, and then is the nearest to `near`.
-    If none of the best few can be reached, the very best is returned all the same.
-
-    Args:
-        surfaces: The scene.
-        part: The one to be put down.
-        support: The body that it is to rest on.
-        near: A point in the world.
-        can_reach: Says whether the part can be taken to a place.
-        is_inside: Whether the place must be below the support's rim.
+    The best position has enough room for the fingers, and then is nearest to `near`. Of the best few,
+    the first for which `can_reach` is true is preferred. If `is_inside`, it must be below the support's
+    rim.
     """
     radius = _LEVEL * round(surfaces.radius(part) / _LEVEL)
     others = tuple(
@@ -55,7 +48,7 @@ def _ranked(
     near: tuple[float, float],
     is_inside: bool,
 ) -> list[Vector]:
-    """`others` has each other body's name and rounded pose, so that the result can be reused."""
+    """Return the best positions in order. `others` holds the other bodies' rounded poses, as a cache key."""
     corners = surfaces.corners(support)[:, :2]
     xs, ys = np.linspace(corners.min(axis=0), corners.max(axis=0), 2 * _STEPS + 1).T
     points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""One thing for the operator to do next, in the words that the page's keys and handles have."""
+"""One instruction for the operator, in terms of the page's keys and handles."""
 
 import math
 from typing import NamedTuple
@@ -24,14 +24,14 @@ class Step(NamedTuple):
 
     @property
     def can_be_done(self) -> bool:
-        """Whether it names a control to use, or a move that is worth making."""
+        """Whether the step names a control to use, or a move that is large enough to make."""
         return bool(self.control or self.turn) or max(map(abs, self.by)) > _WORTH_SAYING
 
     def with_reason(self, why: str) -> "Step":
         return self._replace(words=f"{self.words} ({why})")
 
     def moves(self, convention: Convention) -> list[dict[str, str]]:
-        """For each axis: how far and which way, its key, and the name of its handle."""
+        """Return, for each axis of the move, its distance and direction in words, its key and its handle."""
         moves = [
             {"words": f"{mm(by)} {ways[by < 0][0]}", "key": ways[by < 0][1], "handle": handle}
             for by, ways, handle in zip(self.by, _WAYS, "xyz", strict=True)

@@ -1,4 +1,4 @@
-"""Where the solids of a scene are: what lies below a point, and how high things stand."""
+"""Geometric queries on a scene's solids, such as what lies below a point and how tall a body is."""
 
 import math
 from collections.abc import Collection
@@ -22,7 +22,7 @@ class Below(NamedTuple):
 
 
 class _Outlines(NamedTuple):
-    """A body's solids as seen from above. Each is bounded by a line across each direction."""
+    """A body's solids seen from above, each as its extent along a set of directions."""
 
     pose: Pose
     directions: np.ndarray
@@ -31,7 +31,7 @@ class _Outlines(NamedTuple):
 
 
 class Surfaces:
-    """A part is left out until it has been placed."""
+    """The scene's solids. A part is ignored until `place` has given its pose."""
 
     def __init__(self, scene: Scene) -> None:
         bodies = (*scene.furniture, *scene.parts)
@@ -49,7 +49,7 @@ class Surfaces:
         return np.concatenate([each for each in solids if each[:, 2].max() > over])
 
     def span(self, name: str) -> tuple[float, float]:
-        """The heights of the body's lowest point and of its highest."""
+        """Return the heights of the body's lowest and highest points."""
         heights = convex.moved(self.poses[name], self._solids[name].all_corners)[:, 2]
         return float(heights.min()), float(heights.max())
 
@@ -63,7 +63,7 @@ class Surfaces:
         return min(hits, key=lambda hit: hit.gap, default=None)
 
     def has_fallen_off(self, name: str) -> bool:
-        """Whether it is lower than all of the furniture."""
+        """Return whether the body is lower than all of the furniture."""
         lowest = min((self.span(each)[0] for each in self._furniture), default=-math.inf)
         return self.span(name)[1] < lowest
 
@@ -101,25 +101,21 @@ class Surfaces:
         return self._outlines[name]
 
     def gaps(self, name: str, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return how far each level point is beside each of a body's solids, and their heights."""
+        """Return each point's horizontal distance to each of the body's solids, and the solids' heights."""
         _, directions, reaches, tops = self._outlines_of(name)
         return ((points @ directions)[:, None] - reaches).max(axis=2), tops
 
     def insets(self, name: str, points: np.ndarray) -> np.ndarray:
-        """Return how far each level point is within the whole body's outline, in each direction."""
+        """Return how far each point is inside the body's outline from above, along each direction."""
         _, directions, reaches, _ = self._outlines_of(name)
         return np.asarray(reaches.max(axis=0) - points @ directions)
 
     def highest(
         self, start: Vector, end: Vector, half_width: float, but: Collection[str]
     ) -> tuple[float, str]:
-        """Return the height and the name of the highest body near a straight way, but for the table.
+        """Return the height and name of the tallest body within `half_width` of the line `start` to `end`.
 
-        Args:
-            start: Where the way begins. Heights do not matter.
-            end: Where it ends.
-            half_width: Of whatever passes along it.
-            but: The names of bodies to leave out.
+        Distances are horizontal. The table and the bodies named in `but` are ignored.
         """
         points = np.linspace(start[:2], end[:2], 2 + int(math.dist(start, end) / _STRIDE))
         found = [(-math.inf, "")]
@@ -130,6 +126,6 @@ class Surfaces:
         return max(found)
 
     def half_width(self, name: str) -> float:
-        """Seen from above, about the body's origin."""
+        """Return the body's horizontal radius about its origin."""
         pose = Pose(wxyz=self.poses[name].wxyz)
         return float(np.hypot(*convex.moved(pose, self._solids[name].all_corners)[:, :2].T).max())

@@ -1,1 +1,1 @@
-"""The console's sibling for a WebXR headset: the same picture and report, over TLS, once paired."""
+"""The page for a WebXR headset. It serves the console's view over TLS to paired devices."""

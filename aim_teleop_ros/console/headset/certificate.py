@@ -1,4 +1,4 @@
-"""The certificate that the headset's page is served with. It is made here, and kept for next time."""
+"""Creating and caching the TLS certificate for the headset's page."""
 
 import datetime
 import hashlib
@@ -28,7 +28,7 @@ class Certificate(NamedTuple):
 
 
 def _made(hosts: Sequence[str], now: datetime.datetime) -> bytes:
-    """The authority's key signs this once and is thrown away, so trusting it lets in no other site."""
+    """Return a new key and certificate. The authority's key is discarded, so it can sign nothing else."""
     signer, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
 
     def named(text: str) -> x509.Name:
@@ -74,7 +74,7 @@ def _read(file: Path, now: datetime.datetime) -> Certificate | None:
 
 
 def certificate_for(addresses: Sequence[str], folder: Path, now: datetime.datetime) -> Certificate:
-    """For localhost and those IP addresses. A device that has accepted it is not asked again."""
+    """Return a certificate for localhost and `addresses`, reusing the one in `folder` if it is valid."""
     hosts = sorted({"127.0.0.1", *addresses})
     file = folder / f"headset-{hashlib.sha256(' '.join(hosts).encode()).hexdigest()[:12]}.pem"
     if kept := _read(file, now):

@@ -1,4 +1,4 @@
-"""Which headset's page drives, and whether what it sends is still true."""
+"""Deciding which headset page drives, and whether its frames are recent enough to act on."""
 
 import math
 from typing import Any
@@ -17,7 +17,7 @@ _decode = msgspec.json.Decoder(Frame).decode
 
 
 class _Delay:
-    """Of one page's frames, beyond that of the quickest. A stalled socket delivers all, late."""
+    """Measures each frame's delay beyond the quickest one. A stalled socket delivers every frame, late."""
 
     def __init__(self) -> None:
         self._least, self._heard, self._on_time = math.inf, 0.0, -math.inf
@@ -34,7 +34,7 @@ class _Delay:
 
 
 class HeadsetControls:
-    """Any paired page can stop the robot. While one drives, that is all that the others can do."""
+    """Applies pages' frames. Any paired page can stop the robot, but only one at a time can drive."""
 
     def __init__(self, sender: Sender) -> None:
         self._sender, self._turns = sender, Turns(sender)
@@ -50,7 +50,7 @@ class HeadsetControls:
         return self._turns.shown_to(page, report) | {"clutched": sorted(held)}
 
     def hear(self, page: object, text: str | bytes, now: float) -> None:
-        """Anything but a well-formed frame is ignored. The packet goes at once."""
+        """Apply the frame in `text`, and send a packet at once. A malformed frame is ignored."""
         try:
             frame = _decode(text)
         except (ValueError, RecursionError):

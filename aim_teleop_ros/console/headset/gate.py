@@ -1,4 +1,4 @@
-"""Lets only a paired device's own page reach the headset's server. Others get the form to pair."""
+"""Admitting only paired devices to the headset's server. Other devices get the pairing form."""
 
 import time
 

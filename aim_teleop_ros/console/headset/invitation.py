@@ -1,4 +1,4 @@
-"""What the launch prints for a headset's user: where to go, and the code, in words and as a QR code."""
+"""The address and pairing code that the launch prints for a headset's user, also as a QR code."""
 
 import io
 import socket
@@ -11,7 +11,7 @@ _VIRTUAL = ("docker", "br-", "veth", "virbr")  # interfaces that no headset is o
 
 
 def addresses_of(bind: str) -> list[str]:
-    """The IP addresses at which others reach a server that listens on `bind`; none for loopback."""
+    """Return the non-loopback IP addresses at which a server that listens on `bind` can be reached."""
     if bind not in ("0.0.0.0", ""):
         found = [socket.gethostbyname(bind)]
     else:
@@ -26,7 +26,7 @@ def addresses_of(bind: str) -> list[str]:
 
 
 def invitation(addresses: Sequence[str], port: int, code: str) -> str:
-    """The code is in the link's fragment, so that an app that only previews it does not use it up."""
+    """Return the text to print. The code is in the URL's fragment, so a link preview cannot spend it."""
     links = [f"https://{host}:{port}" for host in addresses or ["localhost"]]
     picture = io.StringIO()
     segno.make_qr(f"{links[0]}/#{code}", error="L").terminal(picture, border=2, compact=True)

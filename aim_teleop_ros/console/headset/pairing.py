@@ -1,4 +1,4 @@
-"""One-time codes, and the tokens that they are exchanged for. Both end with the process."""
+"""One-time pairing codes, and the tokens that they are exchanged for. Neither outlives the process."""
 
 import math
 import re
@@ -12,14 +12,14 @@ _MAX_DEVICES = 16
 
 
 class Throttled(Exception):
-    """The code was not looked at."""
+    """Too many wrong codes were tried, so this one was not checked."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = math.ceil(seconds)
 
 
 class Pairing:
-    """`announce` is told each new code: the first, and another whenever one has been used."""
+    """Issues codes. `announce` is called with the first, and with a new one after each is used."""
 
     def __init__(self, announce: Callable[[str], object]) -> None:
         self._announce = announce
@@ -32,7 +32,7 @@ class Pairing:
         self._announce(self._code)
 
     def redeem(self, typed: str, now: float) -> str:
-        """A token; empty if the code is wrong. Raises `Throttled`."""
+        """Return a token for the `typed` code, or an empty string if it is wrong. Raises `Throttled`."""
         if (wait := self._paid_until - now - (FREE_TRIES - 1) * TRY_PERIOD) > 0.0:
             raise Throttled(wait)
         if not secrets.compare_digest(re.sub(r"[\s-]", "", typed).encode(), self._code.encode()):

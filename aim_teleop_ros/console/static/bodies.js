@@ -20,7 +20,7 @@ const LINEAR = Float32Array.from({ length: 256 }, (_, byte) => (
   new THREE.Color().setRGB(byte / 255, 0, 0, THREE.SRGBColorSpace).r
 ));
 
-/** The layout is that of `MeshTable.packed`. */
+/** Decodes a mesh that `MeshTable.packed` has encoded. */
 async function fetchGeometry(name) {
   const response = await fetch(`meshes/${name}`);
   if (!response.ok) throw new Error(`mesh ${name}: ${response.status}`);
@@ -44,7 +44,7 @@ function setOpacity(mesh, share) {
   mesh.castShadow = !transparent;
 }
 
-/** A shape of the kind `mesh` is hidden until `geometryOf` its name has come. */
+/** A shape of the kind `mesh` stays hidden until `geometryOf` has fetched its triangles. */
 function meshOf({ kind, size, pose, rgba, name }, geometryOf) {
   const geometry = {
     box: () => new THREE.BoxGeometry(...size),
@@ -74,7 +74,7 @@ function meshOf({ kind, size, pose, rgba, name }, geometryOf) {
 export class Bodies extends THREE.Group {
   #byName = new Map();
 
-  /** The promise is kept once every mesh has come, or failed to. */
+  /** The returned promise resolves once every mesh has loaded or failed. */
   build(bodies) {
     this.traverse((each) => each.geometry?.dispose());
     this.clear();
@@ -88,7 +88,7 @@ export class Bodies extends THREE.Group {
     return Promise.allSettled(fetched.values());
   }
 
-  /** Those of them that are drawn. */
+  /** Returns those of the named bodies that are drawn. */
   named(names) {
     return names.map((name) => this.#byName.get(name)).filter(Boolean);
   }

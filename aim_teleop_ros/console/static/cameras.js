@@ -1,4 +1,4 @@
-// The cameras' pictures. Each is asked for only once the last has come, so a slow link shows fewer.
+// The cameras' pictures. The next is requested after the last arrives, so a slow link shows fewer.
 const PERIOD = 100; // ms
 
 export class Cameras {
@@ -11,7 +11,7 @@ export class Cameras {
     this.#show = show;
   }
 
-  /** The result is whether they are others than before. */
+  /** Sets the cameras to fetch, and returns whether that list has changed. */
   watch(names = []) {
     if (String(names) === String(this.#names)) return false;
     this.#names = names;

@@ -1,5 +1,5 @@
 // One drag of a handle: how far it has gone, and a ghost of the hand where it will end.
-// Letting go stops the arm, so what the tool had yet to go is kept, for a button to go on with.
+// Letting go stops the arm, so the remaining distance is kept for the Go on button.
 import { THREE } from "./three/index.js";
 import { byId, write } from "./text.js";
 import { setPose } from "./bodies.js";
@@ -26,7 +26,7 @@ function inWords({ name, turns }, amount) {
   return `${size.toFixed(size < 10 ? 1 : 0)} ${turns ? "degrees" : "mm"} ${WAYS[name][Number(amount < 0)]}`;
 }
 
-/** However short a drag is, it is not forgotten while most of it is still to go. */
+/** Even a short drag is remembered while most of it remains to be done. */
 function isUnfinished({ handle, total, left }) {
   const kind = handle.turns ? "turn" : "move";
   return Math.abs(left) > Math.min(WORTH_GOING_ON[kind], Math.max(THERE[kind], Math.abs(total) / 2));

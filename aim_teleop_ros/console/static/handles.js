@@ -30,7 +30,7 @@ function ring(colour) {
   return [[overlay(quarter(0.018), colour)], quarter(GRASP)];
 }
 
-/** That share of the way along the middle of an arrow, or of a ring. */
+/** Returns the point at that fraction of the way along an arrow or a ring. */
 function pointOn(turns, share) {
   const angle = (0.1 + 0.3 * share) * Math.PI;
   return new THREE.Vector3(...(turns ? [RING * Math.cos(angle), RING * Math.sin(angle), 0] : [0, 0, 0.28 + 0.75 * share]));
@@ -89,7 +89,7 @@ export class Handles {
     if (!this.#drag.isOn) this.#letGo();
   }
 
-  /** What the handle does to the tool in this mode: the way for a unit of it, or null for nothing. */
+  /** Returns the axis along or about which a handle moves the tool in this mode, or null. */
   #effect({ axis, turns }) {
     const { rules, tool: [, , , w, ...xyz] } = this.#arm;
     const [along, across] = turns ? [rules.spins, rules.tilts] : [rules.along === 1, rules.across === 1];
@@ -135,7 +135,7 @@ export class Handles {
     handle.group.updateMatrixWorld();
   }
 
-  /** Each arrow says which way it is, since that depends on the view. */
+  /** Labels each arrow with its direction, which depends on the view. */
   #label({ name, group }) {
     const label = byId("labels").querySelector(`[data-tip=${name}]`);
     const [x, y] = this.#view.pixel(group.localToWorld(new THREE.Vector3(0, 0, 1.22)));
@@ -163,7 +163,7 @@ export class Handles {
     return hit.sort((a, b) => miss(a) - miss(b))[0] ?? null;
   }
 
-  /** From the drag's origin to where the pointer is, on the handle's line or in its ring's plane. */
+  /** Returns the vector from the drag's origin to the pointer, on the handle's line or in its ring's plane. */
   #reach(event, { handle, origin }) {
     this.#aim(event);
     const { ray } = this.#ray;
@@ -216,7 +216,7 @@ export class Handles {
     this.#view.redraw();
   }
 
-  /** The pixel of a handle ("x", or "rx" for its ring), moved on by metres or radians. */
+  /** Returns the pixel of a handle ("x", or "rx" for its ring), moved on by metres or radians. */
   screenPoint(name, amount = 0) {
     this.#fit();
     const { group, drawn: axis, turns } = this.#handles.find((each) => each.name === name);

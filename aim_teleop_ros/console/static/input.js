@@ -1,7 +1,7 @@
 // Keys and buttons. The clutch is engaged only while Space, a handle or a button is held.
 import { byId, hint } from "./text.js";
 
-const ALIVE = 100; // ms between signs of life; the console releases the clutch when they stop
+const ALIVE = 100; // ms between heartbeats; the console releases the clutch when they stop
 const REPEAT = 33; // ms between the steps of a held key
 const REPEAT_AFTER = 220; // ms
 const CLICK = 450; // ms; a button that runs while it is held has done little or nothing by then
@@ -11,7 +11,7 @@ const NAMES = {
 const REPEATING = new Set([..."wsadeqjlikuozx", "up", "down", "left", "right"]);
 const SINGLE = new Set([..."pmhbvtrgf", "tab", "backspace"]);
 
-/** By its letter; or on a layout with other letters, by its place. */
+/** Names a key by its letter, or by its position on a non-Latin layout. */
 function nameOf({ key, code }) {
   const isForeign = /^Key[A-Z]$/.test(code) && !/^[ -~]$/.test(key);
   const name = (isForeign ? code.at(-1) : key).toLowerCase();
@@ -122,7 +122,7 @@ export class Input {
     this.#arm = arm;
   }
 
-  /** It runs while a pointer or Enter holds it down, and a mere click says so. `tell` learns whether it is held. */
+  /** Makes a hold-to-run button. A short click shows a hint. `tell` is told whether it is held. */
   bindHeld(button, start, tell = () => {}) {
     let since = null;
     const explain = () => hint(`Keep holding ${button.firstChild.textContent.trim()}: the arm moves only while you do`);

@@ -1,5 +1,5 @@
-// Draws a scene when it has changed. Where there is no GPU it goes gently: drawing would take the
-// cores that control may be running on, and hold up the page's signs of life.
+// Draws a scene when it has changed. Without a GPU it draws less often, or it would take the
+// cores that control may be running on, and delay the page's heartbeat.
 import { THREE } from "./three/index.js";
 
 const WATCHED_SHARE = 0.2, WORKED_SHARE = 0.5; // of the time, for drawing

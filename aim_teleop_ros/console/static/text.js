@@ -9,7 +9,7 @@ export function write(element, text) {
 
 let hintEnds = 0;
 
-/** The page's own word to the operator, for a few seconds. */
+/** Shows the operator a hint for a few seconds. */
 export function hint(text) {
   write(byId("hint"), text);
   clearTimeout(hintEnds);

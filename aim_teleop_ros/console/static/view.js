@@ -1,4 +1,4 @@
-// The picture. z is up and lengths are metres.
+// The 3D view. z is up and lengths are metres.
 import { OrbitControls, THREE } from "./three/index.js";
 import { Bodies } from "./bodies.js";
 import { Painter } from "./painter.js";
@@ -83,7 +83,7 @@ export class View {
     this.redraw();
   }
 
-  /** The close view stays on this arm's tool; but not during a drag, which it would add to. */
+  /** Keeps the close view on this arm's tool, except during a drag, which camera motion would distort. */
   follow(arm) {
     this.#arm = arm;
     if (this.#preset !== "tool" || !arm || !this.orbit.enabled) return;
@@ -168,7 +168,7 @@ export class View {
     this.redraw();
   }
 
-  /** Where a point is drawn, in pixels from the picture's top left. */
+  /** Returns where a point is drawn, in pixels from the picture's top left. */
   pixel(point) {
     this.camera.updateMatrixWorld();
     const { x, y } = point.clone().project(this.camera);

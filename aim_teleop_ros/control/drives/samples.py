@@ -1,4 +1,4 @@
-"""How the drives stand, as ee_state tells it to `tune` and a policy. docs/drives.md gives the fields."""
+"""The drive samples that ee_state gives to `tune` and to a policy. docs/drives.md lists the fields."""
 
 from collections.abc import Mapping, Sequence
 
@@ -25,7 +25,7 @@ class Samples:
         self._now, self._time_scale, self.sent = now, time_scale, None
 
     def latest(self) -> Drives | None:
-        """By arm; None while no command is being sent."""
+        """Return each arm's latest sample, or None while no command is being sent."""
         if self.sent is None:
             return None
         sent, answer = dict(zip(self._robot.commanded_joints, self.sent, strict=True)), {}

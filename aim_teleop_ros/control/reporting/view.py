@@ -33,7 +33,7 @@ class Supervision(Protocol):
 
 
 class View:
-    """The receiver's `RobotView`."""
+    """Implements the receiver's `RobotView` from the control loop's status and frames."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class View:
         drives: Callable[[], Drives | None] = lambda: None,
     ) -> None:
         self.drives = drives
-        # These three are set by whoever hears of the scene, from any thread.
+        # Whoever tracks the scene sets these three, from any thread.
         self.checklist: Sequence[Page] = ()
         self.scene_resets = 0
         self.episodes: Episodes | None = None
@@ -96,7 +96,7 @@ class View:
         return {arm_id: arm.joints for arm_id, arm in self._arms.items()}
 
     def world_from(self, name: str) -> Pose:
-        """Any frame, even one that the arms move. Raises `Refusal`."""
+        """Return the world pose of any frame, even one that the arms move. Raises `Refusal`."""
         return self._frames.world_from(self._aliases.get(name, name))
 
     def scene(self, page: int) -> SceneReport:

@@ -1,1 +1,1 @@
-"""A collection as a dataset for a trainer. It needs neither ROS nor torch."""
+"""Exporting a collection as a training dataset. This needs neither ROS nor torch."""

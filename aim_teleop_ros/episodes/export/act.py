@@ -18,41 +18,39 @@ def _length(job: Job, episode: Episode) -> int:
 
 
 def _convert(job: Job, length: int, numbered: tuple[int, Episode]) -> list[str]:
-    """A shorter one is filled up with its last frame, in which the robot stands still."""
-    take = job.read(numbered[1])
+    """Write one episode. A short one is padded to `length` by repeating its last frame."""
+    episode = job.read(numbered[1])
     states, actions = (
-        np.pad(rows, ((0, length - len(take)), (0, 0)), "edge")
-        for rows in (job.states(take), job.actions(take))
+        np.pad(rows, ((0, length - len(episode)), (0, 0)), "edge")
+        for rows in (job.states(episode), job.actions(episode))
     )
     # Through a file of Python's, a full disk is an error; HDF5's own can crash as it closes.
     with (
         open(job.folder / f"episode_{numbered[0]}.hdf5", "w+b") as raw,
         h5py.File(raw, "w") as file,
     ):
-        notes = take.notes
-        file.attrs.update(sim=notes.simulated, task=notes.task, seed=notes.seed, frames=len(take))
+        notes = episode.notes
+        file.attrs.update(
+            sim=notes.simulated, task=notes.task, seed=notes.seed, frames=len(episode)
+        )
         file["action"], file["observations/qpos"] = actions, states
         file["observations/qvel"] = np.diff(states, axis=0, prepend=states[:1]) * np.float32(RATE)
-        file["intervention"] = np.pad(take.interventions(), (0, length - len(take)))
+        file["intervention"] = np.pad(episode.interventions(), (0, length - len(episode)))
         images, counts = {}, dict.fromkeys(job.sizes, 0)
         for name, size in job.sizes.items():
+            key, shape = f"observations/images/{name}_rgb", (length, *size)
             images[name] = file.create_dataset(
-                f"observations/images/{name}_rgb",
-                (length, *size),
-                "u1",
-                chunks=(1, *size),
-                compression="lzf",
+                key, shape, "u1", chunks=(1, *size), compression="lzf"
             )
-        for name, picture in job.pictures(take):
+        for name, picture in job.pictures(episode):
             counts[name] += 1
-            for frame in range(
-                counts[name] - 1, length if counts[name] == len(take) else counts[name]
-            ):
+            end = length if counts[name] == len(episode) else counts[name]
+            for frame in range(counts[name] - 1, end):
                 images[name][frame] = picture
-    return remarks_on(take)
+    return remarks_on(episode)
 
 
 def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
-    """Yields each episode's remarks, once it is written."""
+    """Write the episodes, and yield the remarks on each once it is written."""
     length = max(on_every_core(partial(_length, job), episodes))
     return on_every_core(partial(_convert, job, length), enumerate(episodes))

@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 
 from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import write_json
+from aim_teleop_ros.episodes.data import EpisodeData
 from aim_teleop_ros.episodes.export import statistics
 from aim_teleop_ros.episodes.export.rows import Episode, Job, remarks_on
 from aim_teleop_ros.episodes.export.statistics import Stats
-from aim_teleop_ros.episodes.take import Take
 from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.senders.policy.encoding import part_row
@@ -62,7 +62,7 @@ def _new(path: Path) -> Path:
     return path
 
 
-def _write_videos(job: Job, index: int, take: Take) -> dict[str, np.ndarray]:
+def _write_videos(job: Job, index: int, episode: EpisodeData) -> dict[str, np.ndarray]:
     """Return the histogram of each video, by its key."""
     files, streams, paths = {}, {}, {}
     counts = dict.fromkeys(job.sizes, 0)
@@ -74,7 +74,7 @@ def _write_videos(job: Job, index: int, take: Take) -> dict[str, np.ndarray]:
             files[name] = file = stack.enter_context(av.open(str(path), "w"))
             streams[name] = stream = file.add_stream("libx264", RATE, options=dict(_ENCODING))
             stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        for name, picture in job.pictures(take):
+        for name, picture in job.pictures(episode):
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")
             frame.pts = counts[name]
             files[name].mux(streams[name].encode(frame))
@@ -96,24 +96,24 @@ def _key(camera: str) -> str:
 
 
 def _parts_key(job: Job) -> str:
-    """A policy is given all that begins with `observation`, and one that sees must not be told this."""
+    """Return the key of the part poses. For a vision policy it must not begin with `observation`."""
     return PARTS if job.encoder.features.parts else "parts.pose"
 
 
 def _convert(job: Job, numbered: tuple[int, Episode]) -> _Episode:
-    take, names = job.read(numbered[1]), loaded(job.cell)[1].part_names
-    is_last = np.arange(len(take)) == len(take) - 1
+    episode, names = job.read(numbered[1]), loaded(job.cell)[1].part_names
+    is_last = np.arange(len(episode)) == len(episode) - 1
     columns = {
-        STATE: job.states(take),
-        "action": job.actions(take),
-        "intervention": np.array(take.interventions()),
+        STATE: job.states(episode),
+        "action": job.actions(episode),
+        "intervention": np.array(episode.interventions()),
         "next.done": is_last,
-        "next.success": is_last & take.notes.succeeded,
+        "next.success": is_last & episode.notes.succeeded,
     }
     if job.has_parts:
-        columns[_parts_key(job)] = np.array([part_row(names, poses) for poses in take.parts])
+        columns[_parts_key(job)] = np.array([part_row(names, poses) for poses in episode.parts])
     return _Episode(
-        take.notes.task, columns, _write_videos(job, numbered[0], take), remarks_on(take)
+        episode.notes.task, columns, _write_videos(job, numbered[0], episode), remarks_on(episode)
     )
 
 
@@ -181,7 +181,7 @@ def _totals(
 
 
 def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
-    """Yields each episode's remarks, once it is written."""
+    """Write the dataset, and yield the remarks on each episode once it is written."""
     tasks, entries, frames = dict[str, int](), [], 0
     every_column, histograms = list[dict[str, np.ndarray]](), dict[str, np.ndarray]()
     for index, episode in enumerate(on_every_core(partial(_convert, job), enumerate(episodes))):

@@ -1,4 +1,4 @@
-"""What every format is made of: an episode's states, its actions and its pictures."""
+"""The states, actions and pictures of an episode, which every export format is built from."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -9,8 +9,8 @@ import numpy as np
 
 from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.data import EpisodeData, read_episode
 from aim_teleop_ros.episodes.notes import Notes
-from aim_teleop_ros.episodes.take import Take, read_take
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.senders.policy.encoding import ArmLayout, ArmState, Encoder
@@ -25,7 +25,7 @@ def encoder_for(robot: Robot, features: Features) -> Encoder:
 
 
 class Job(NamedTuple):
-    """What all of an export's workers know."""
+    """The settings that all of an export's workers share."""
 
     cell: Cell
     encoder: Encoder
@@ -41,31 +41,33 @@ class Job(NamedTuple):
         """The shape of each camera's pictures."""
         return {name: (h, w, 3) for name, (w, h) in self.encoder.features.sizes.items()}
 
-    def read(self, episode: Episode) -> Take:
-        return read_take(episode[0], *loaded(self.cell), episode[1])
+    def read(self, episode: Episode) -> EpisodeData:
+        return read_episode(episode[0], *loaded(self.cell), episode[1])
 
-    def states(self, take: Take) -> np.ndarray:
-        return self._rows([take.measured_at(frame) for frame in range(len(take))])
+    def states(self, episode: EpisodeData) -> np.ndarray:
+        return self._rows([episode.measured_at(frame) for frame in range(len(episode))])
 
-    def actions(self, take: Take) -> np.ndarray:
+    def actions(self, episode: EpisodeData) -> np.ndarray:
         """Return each frame's action, which is the reference at the time of the next frame."""
-        return self._rows([take.asked_at(frame + 1) for frame in range(len(take))])
+        return self._rows([episode.asked_at(frame + 1) for frame in range(len(episode))])
 
     def _rows(self, frames: list[dict[str, float]]) -> np.ndarray:
         robot = loaded(self.cell)[0]
         return np.array([self.encoder.row(_arm_states(robot, joints)) for joints in frames])
 
-    def pictures(self, take: Take) -> Iterator[tuple[str, np.ndarray]]:
-        """Yield each camera's pictures in order. A simulated episode that has none is drawn now."""
+    def pictures(self, episode: EpisodeData) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield each camera's pictures in order. Missing simulated pictures are rendered now."""
         cameras = self.encoder.features.cameras
-        for name, picture in take.pictures() if take.images.keys() & cameras else ():
+        for name, picture in episode.pictures() if episode.images.keys() & cameras else ():
             if name in cameras:
                 yield name, self.encoder.picture(name, picture)
-        lacking = [name for name in cameras if name not in take.images]
-        if lacking and take.notes.pictures != "drawn":
-            raise TeleopError(f"{take.path}: lacks camera {lacking[0]}; move it out of the folder")
-        for frame in range(len(take)) if lacking else ():
-            renderer(self.cell).place(take.measured_at(frame), take.parts[frame])
+        lacking = [name for name in cameras if name not in episode.images]
+        if lacking and episode.notes.pictures != "drawn":
+            raise TeleopError(
+                f"{episode.path}: lacks camera {lacking[0]}; move it out of the folder"
+            )
+        for frame in range(len(episode)) if lacking else ():
+            renderer(self.cell).place(episode.measured_at(frame), episode.parts[frame])
             yield from ((name, renderer(self.cell).picture(name)) for name in lacking)
 
 
@@ -80,6 +82,6 @@ def _arm_states(robot: Robot, joints: Mapping[str, float]) -> dict[str, ArmState
     }
 
 
-def remarks_on(take: Take) -> list[str]:
-    late = f"{take.path.name}: {take.late_images} of its {len(take)} frames lack a picture of their"
-    return [f"{late} own, and repeat the last"] * bool(take.late_images)
+def remarks_on(episode: EpisodeData) -> list[str]:
+    late = f"{episode.path.name}: {episode.late_images} of its {len(episode)} frames lack a picture of their"
+    return [f"{late} own, and repeat the last"] * bool(episode.late_images)

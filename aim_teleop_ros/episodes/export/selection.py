@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.episodes.collection import Collection
+from aim_teleop_ros.episodes.data import read_episode
 from aim_teleop_ros.episodes.notes import Notes, Pictures, Size
-from aim_teleop_ros.episodes.take import read_take
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.scene.cameras import cameras_of
 
@@ -22,7 +22,7 @@ class Selection(NamedTuple):
 
 
 class _Sieve:
-    """The episodes that are still in, and a count of the others by reason."""
+    """The episodes that are still included, and a count of the excluded ones by reason."""
 
     def __init__(self, collection: Collection) -> None:
         self.notes = {path: collection.notes(path) for path in collection.episodes()}
@@ -45,11 +45,11 @@ class _Sieve:
 def select(
     collection: Collection, include: Several[str], has_images: bool, wanted: str = ""
 ) -> Selection:
-    """Raises `TeleopError` if no episode is left, or if real and drawn pictures would be mixed.
+    """Return the episodes to export.
 
-    Args:
-        include: The marks, of "failed" and "damaged", that do not keep an episode out.
-        wanted: "real" or "drawn", to take only the episodes with that kind of pictures.
+    `include` lists the marks, of "failed" and "damaged", that do not exclude an episode. `wanted` may
+    be "real" or "drawn" to select by the kind of pictures. Raises `TeleopError` if no episode is left,
+    or if real and drawn pictures would be mixed.
     """
     sieve, (robot, scene) = _Sieve(collection), collection.load()
     for path, notes in list(sieve.notes.items()):
@@ -80,7 +80,7 @@ def _fault_in_bag(collection: Collection, episode: Path) -> str:
     """Find a bag that was cut or corrupted after it was recorded, before any work is spent on it."""
     try:
         if collection.notes(episode).damage:  # It may lack a whole topic.
-            read_take(episode, *collection.load(), collection.notes(episode))
+            read_episode(episode, *collection.load(), collection.notes(episode))
         deque((bag := Bag(episode)).messages(), maxlen=0)
     except TeleopError as error:
         return str(error)

@@ -36,9 +36,8 @@ def of_pictures(counts: np.ndarray, frames: int) -> Stats:
         "std": np.sqrt((shares * (_LEVELS - mean[:, None]) ** 2).sum(axis=1)),
     }
     found |= {f"q{each:02d}": _LEVELS[(below >= each / 100).argmax(axis=1)] for each in _QUANTILES}
-    return {name: each.reshape(3, 1, 1) for name, each in found.items()} | {
-        "count": np.array([frames])
-    }
+    found = {name: each.reshape(3, 1, 1) for name, each in found.items()}
+    return found | {"count": np.array([frames])}
 
 
 def floored(stats: Stats, unit: np.ndarray | float) -> Stats:

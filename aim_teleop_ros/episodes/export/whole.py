@@ -1,48 +1,22 @@
-"""Exports a collection. The dataset is made beside its folder, and gets that name once it is whole."""
+"""Exporting a collection. The dataset is built in a draft folder, and renamed once it is complete."""
 
 import importlib
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from collections.abc import Collection as Several
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from aim_teleop_ros.bags.layout import check_new
 from aim_teleop_ros.episodes.collection import Collection, explained, lock, write_json
-from aim_teleop_ros.episodes.export.rows import Episode, Job, encoder_for
-from aim_teleop_ros.episodes.export.selection import Selection, select
+from aim_teleop_ros.episodes.export.rows import Job, encoder_for
+from aim_teleop_ros.episodes.export.selection import select
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.senders.policy.features import FILE, Features, Kind
 
-FORMATS = ("lerobot", "act")
 SOURCES = "sources.json"
-_PICTURES = {
-    "real": "with real pictures",
-    "drawn": "with drawn pictures",
-    "none": "with no pictures",
-}
-
-
-def _features(
-    kind: Kind,
-    chosen: Selection,
-    parts: Sequence[str],
-    episodes: Sequence[Episode],
-    units: Mapping[str, Any],
-) -> Features:
-    tasks = {notes.task for _, notes in episodes}
-    return Features(
-        action=kind,
-        fps=RATE,
-        cameras=tuple(chosen.cameras),
-        sizes=chosen.cameras,
-        parts=tuple(parts),
-        prompt=tasks.pop() if len(tasks) == 1 else "",
-        **units,
-    )
 
 
 def export(
@@ -62,9 +36,19 @@ def export(
     final, chosen = check_new(folder), select(collection, include, has_images, pictures)
     episodes, remarks = [(path, collection.notes(path)) for path in chosen.episodes], []
     writer, (robot, scene) = importlib.import_module(f"{__package__}.{form}"), collection.load()
-    # A policy that sees must not be told where the parts are.
+    # A vision policy must not be given the parts' poses.
     parts = scene.part_names if chosen.has_parts and not chosen.cameras and form != "act" else ()
-    encoder = encoder_for(robot, _features(kind, chosen, parts, episodes, writer.UNITS))
+    tasks = {notes.task for _, notes in episodes}
+    features = Features(
+        action=kind,
+        fps=RATE,
+        cameras=tuple(chosen.cameras),
+        sizes=chosen.cameras,
+        parts=tuple(parts),
+        prompt=tasks.pop() if len(tasks) == 1 else "",
+        **writer.UNITS,
+    )
+    encoder = encoder_for(robot, features)
     draft = final.with_name(f".{final.name}.unfinished")
     with explained(final, "nothing was exported. Make room, and run this again"):
         draft.mkdir(parents=True, exist_ok=True)
@@ -77,14 +61,13 @@ def export(
                 remarks += said
                 show(done / len(episodes))
             sources = [{"name": path.name, "marks": sorted(each.flaws)} for path, each in episodes]
-            write_json(
-                made / SOURCES,
-                {"cell": collection.identity, "pictures": chosen.pictures, "episodes": sources},
-            )
+            origin = {"cell": collection.identity, "pictures": chosen.pictures, "episodes": sources}
+            write_json(made / SOURCES, origin)
             write_json(made / FILE, {"version": 1, **msgspec.to_builtins(encoder.features)})
             made.rename(final)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
             os.close(held)
-    total = f"episodes exported to {folder}: {len(episodes)}, {_PICTURES[chosen.pictures]}"
+    which = "no" if chosen.pictures == "none" else chosen.pictures
+    total = f"episodes exported to {folder}: {len(episodes)}, with {which} pictures"
     return [*remarks, *chosen.remarks, total]

@@ -1,1 +1,1 @@
-"""The launch files' arguments, and the processes that those call for."""
+"""The launch files' arguments, and the processes that they start."""

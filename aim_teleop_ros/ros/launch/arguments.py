@@ -1,4 +1,4 @@
-"""A launch file's arguments: declaring them, and reading which were given, checked."""
+"""Declaring a launch file's arguments, and reading and checking the values that were given."""
 
 import os
 import re
@@ -37,7 +37,7 @@ NAMESPACE = Argument(
 
 
 def declare(arguments: Sequence[Argument]) -> GroupAction:
-    """For `--show-args`. The defaults end with the group, so none is ever taken for a given value."""
+    """Declare `arguments` for `--show-args`, in a group so that a default never looks like a given value."""
     return GroupAction(
         [
             DeclareLaunchArgument(
@@ -56,10 +56,10 @@ def with_defaults(arguments: Sequence[Argument], given: Mapping[str, str]) -> di
 
 
 def read_given(context: LaunchContext, file: str, arguments: Sequence[Argument]) -> dict[str, str]:
-    """The values that the command line or a parent gave to the launch file `file`.
+    """Return the values that the command line or a parent gave to the launch file `file`.
 
-    An empty one counts as not given, which is how a parent passes on an optional argument. The
-    namespace is the whole of it, with any that a parent has pushed.
+    An empty value counts as not given, so that a parent can pass on an optional argument. The namespace
+    includes any that a parent has pushed.
     """
     if _was_launched_directly(context, file):  # A parent may have arguments of its own.
         names = [each.name for each in arguments]
@@ -73,7 +73,7 @@ def read_given(context: LaunchContext, file: str, arguments: Sequence[Argument])
 
 
 def _was_launched_directly(context: LaunchContext, file: str) -> bool:
-    """`ros2 launch` starts with one event, whose description includes the file that was named."""
+    """Return whether `file` is the one that was named to `ros2 launch`, and not an included one."""
     event = context.locals.event
     return isinstance(event, Inclusion) and any(
         isinstance(each, IncludeLaunchDescription)

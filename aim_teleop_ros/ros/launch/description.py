@@ -1,4 +1,4 @@
-"""What a launch file calls. Until it has found our libraries, it imports only ROS 2's."""
+"""The entry point of the launch files. It imports only ROS 2 until it has found our libraries."""
 
 import importlib
 from typing import Any
@@ -15,9 +15,9 @@ from aim_teleop_ros.runtime import libraries
 
 
 def describe(file: str, name: str) -> LaunchDescription:
-    """The description of the launch file `file`, from the module `name` in this folder.
+    """Return the description of the launch file `file`, built by the module `name` in this folder.
 
-    That has the `ARGUMENTS`, and `launch_actions`, which turns those that were given into actions.
+    That module has `ARGUMENTS`, and `launch_actions`, which turns the given arguments into actions.
     """
     try:
         libraries.borrow()
@@ -55,7 +55,7 @@ def _discovery_notice() -> list[LogInfo]:
 
 
 def _refusal(error: TeleopError) -> LaunchDescription:
-    """Raised while the file loads, `error` would be buried among launch's guesses at its format."""
+    """Return a description that raises `error` later. An error during loading is buried by launch."""
 
     def refuse(_: LaunchContext) -> None:
         raise error

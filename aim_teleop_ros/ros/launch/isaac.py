@@ -1,4 +1,4 @@
-"""`sim:=isaac`, for both launch files."""
+"""The arguments and processes for `sim:=isaac`, shared by both launch files."""
 
 import hashlib
 import json
@@ -12,7 +12,8 @@ from launch.actions import ExecuteProcess, LogInfo
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import cache_folder, dds_defaults
-from aim_teleop_ros.ros.launch.processes import BOOLEAN, Argument, when_it_ends
+from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument
+from aim_teleop_ros.ros.launch.processes import when_it_ends
 from aim_teleop_ros.sim.isaac.environment import how_to_start, isaac_environment
 from aim_teleop_ros.sim.isaac.plan import Plan, write_plan
 
@@ -30,7 +31,7 @@ ISAAC = (
 
 
 def stage_of(values: Mapping[str, str]) -> str:
-    """`usd:=` as Isaac Sim is to be given it. Unless we start it, the file may be on another machine."""
+    """Return `usd:=` as a URL or an absolute path. It must exist here only if we start Isaac Sim."""
     usd = values["usd"]
     if not usd or "://" in usd:
         return usd
@@ -51,15 +52,11 @@ def isaac_actions(values: Mapping[str, str], plan: Plan) -> list[Any]:
         raise TeleopError(
             f"isaac_path: cannot run {python}; expected Isaac Sim's folder, or a Python that has it"
         )
+    headless = ["--headless"] if values["headless"] == "true" else []
     tied = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
     return [
         ExecuteProcess(
-            cmd=[
-                *tied,
-                str(python),
-                str(script),
-                *(["--headless"] * (values["headless"] == "true")),
-            ],
+            cmd=[*tied, str(python), str(script), *headless],
             name="isaac_sim",
             additional_env=isaac_environment(python, ours) | {"PYTHONUNBUFFERED": "1"},
             output="screen",

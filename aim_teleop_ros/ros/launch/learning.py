@@ -1,4 +1,4 @@
-"""`cameras:=` and `episodes:=`. The rest of the launch goes on if either's process dies."""
+"""The processes for `cameras:=` and `episodes:=`. The launch continues if either one dies."""
 
 import json
 import re
@@ -62,14 +62,14 @@ def _keeps_episodes(values: Mapping[str, str]) -> bool:
 
 
 def with_new_layout(given: Mapping[str, str]) -> Mapping[str, str]:
-    """A collection that is continued starts on a seed that it lacks, unless one is given."""
+    """Add a default `seed` that the collection does not have yet, if one is being continued."""
     if not (_keeps_episodes(given) and Path(given["episodes"], INDEX).expanduser().is_file()):
         return given
     return {"seed": str((Collection(given["episodes"]).top_seed() + 1) % (1 << 32)), **given}
 
 
 def cameras_for(values: Mapping[str, str], robot: Robot, scene: Scene) -> Cameras:
-    """Nothing is drawn into the episodes of a robot that is not simulated, even if asked."""
+    """Return the launch's cameras. Episodes of a robot that is not simulated never get drawn ones."""
     choice, topics = values["cameras"], _parse_topics(values["camera_topics"])
     if choice == "false" or not (choice or topics or _keeps_episodes(values)):
         return Cameras((), {})
@@ -95,7 +95,7 @@ def _parse_topics(text: str) -> dict[str, str]:
 def learning_actions(
     values: Mapping[str, str], parameters: Parameters, cameras: Cameras, use_sim_time: bool
 ) -> list[Any]:
-    """Raises `TeleopError` if the folder cannot take this run's episodes."""
+    """Return the camera and recorder processes. Raises `TeleopError` if the folder does not fit."""
     cell, namespace = Cell.of(parameters.robot, parameters.scene or "none"), values["namespace"]
     shared, actions = {"robot": cell.robot, "scene": cell.scene}, list[Any]()
     if cameras.external:

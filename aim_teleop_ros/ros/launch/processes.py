@@ -1,4 +1,4 @@
-"""What the launch files share: processes that end together."""
+"""Starting the launch files' processes so that they end together."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,6 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import dds_defaults
-from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument  # noqa: F401
 from aim_teleop_ros.ros.process import LAUNCH_PID
 
 # robot_state_publisher skips a state that comes sooner than this allows, so that it may give only
@@ -45,13 +44,12 @@ def when_it_ends(name: str, essential: bool) -> Callable[[Any, LaunchContext], l
 
 @functools.cache
 def _env_can_block() -> bool:
-    return (
-        subprocess.run(["env", "--block-signal=INT", "true"], capture_output=True).returncode == 0
-    )
+    trial = subprocess.run(["env", "--block-signal=INT", "true"], capture_output=True)
+    return trial.returncode == 0
 
 
 def end_latecomer(event: Any, context: LaunchContext) -> None:
-    """Launch never signals a process that was still being spawned when Ctrl-C came."""
+    """Interrupt a process that started after Ctrl-C, which launch would never signal."""
     if context.is_shutdown:
         with contextlib.suppress(ProcessLookupError):
             os.kill(event.pid, signal.SIGINT)
@@ -73,7 +71,7 @@ def keep_exit_codes() -> None:
 
 
 class _Prefix(Substitution):
-    """Our words before a command, unless the user's `--launch-prefix` is for that executable."""
+    """Our command prefix, unless the user's `--launch-prefix` applies to that executable."""
 
     def __init__(self, executable: str, words: str) -> None:
         self._executable, self._words = executable, words
@@ -93,9 +91,9 @@ def process(
     package: str = "aim_teleop",
     **options: Any,
 ) -> Node:
-    """A node's process. If an `essential` one dies the launch ends; otherwise the rest go on.
+    """Return the action that starts a node. If an `essential` node dies, the whole launch ends.
 
-    `namespace` is the whole of it, with any that a parent launch file has pushed.
+    `namespace` must include any namespace that a parent launch file has pushed.
     """
     if package == "aim_teleop":
         # Until `start` has its handlers in place, Ctrl-C would give a traceback.
@@ -114,11 +112,7 @@ def process(
         prefix=_Prefix(executable, prefix),
         parameters=[typed] if typed else None,
         output="screen",
-        additional_env={
-            LAUNCH_PID: str(os.getpid()),
-            "PYTHONUNBUFFERED": "1",
-            **dds_defaults(),
-        },
+        additional_env={LAUNCH_PID: str(os.getpid()), "PYTHONUNBUFFERED": "1", **dds_defaults()},
         exec_name=executable,
         on_exit=when_it_ends(executable, essential),
         **options,
@@ -126,7 +120,7 @@ def process(
 
 
 def warnings(find: Callable[[], Iterable[str]]) -> list[Any]:
-    """Actions that log what `find` returns. It may be slow: no process waits for it."""
+    """Return actions that log the lines from `find`. It runs on a thread, so it may be slow."""
 
     async def log(*_: object) -> None:
         for line in await asyncio.to_thread(find):
@@ -145,7 +139,7 @@ def is_installed(package: str, executable: str) -> bool:
 def state_publisher(
     description: str, namespace: str, use_sim_time: bool = False, **options: Any
 ) -> Node:
-    """Publishes the URDF text `description`, and tf from `joint_states`."""
+    """Return a node that publishes the URDF text `description`, and tf from `joint_states`."""
     parameters = {
         "robot_description": description,
         "frame_prefix": os.path.join(namespace, ""),

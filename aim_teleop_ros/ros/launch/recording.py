@@ -1,4 +1,4 @@
-"""`record:=`, for every launch file that has it."""
+"""The recorder process for `record:=`, shared by the launch files."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ def recorder_actions(
     arguments: Mapping[str, str] | None = None,
     cameras: Sequence[str] = (),
 ) -> list[Any]:
-    """The recorder's process; none if `folder` is empty or "none". The rest outlives it.
+    """Return the recorder's process, or nothing if `folder` is empty or "none". It is not essential.
 
     Without `teleop`, only the robot's state, description, diagnostics and tf are recorded.
     The launch `arguments` are kept in the bag's metadata. Raises `TeleopError` if `folder` is taken.

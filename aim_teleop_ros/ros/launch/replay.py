@@ -1,4 +1,4 @@
-"""replay.launch.py's arguments, and the processes that they call for."""
+"""The arguments of replay.launch.py, and the processes that it starts."""
 
 import contextlib
 import json
@@ -38,7 +38,7 @@ def _parse_tolerance(text: str) -> float:
 
 
 def launch_actions(given: Mapping[str, str]) -> list[Any]:
-    """The stack is set up as it was recorded, unless `params_file` or an argument says otherwise."""
+    """Return the player and the stack as it was recorded, with any overrides from `given`."""
     values = with_defaults(ARGUMENTS, given)
     if not values["bag"]:
         raise TeleopError("bag is missing; give the recording as bag:=FOLDER")

@@ -1,4 +1,4 @@
-"""teleop.launch.py's arguments, and the processes that they call for."""
+"""The arguments of teleop.launch.py, and the processes that it starts."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -127,7 +127,7 @@ ARGUMENTS = (
 def _known_drives(
     values: Mapping[str, str], robot: Robot, scene: Scene, use_sim_time: bool, has_lag: bool
 ) -> dict[str, Any]:
-    """Those of a robot that we build, whose lag is known only on its own clock; or the scene's."""
+    """Return the drive parameters of a robot that we simulate, or else those that the scene gives."""
     behaviour = BEHAVIOURS[values["sim_behaviour"]]
     if values["sim"] == "mujoco" and (use_sim_time or behaviour.real_time_factor == 1.0):
         return drive_parameters(robot, behaviour.sags, scene.drives)
@@ -139,11 +139,14 @@ def _known_drives(
     return {}
 
 
+def _from_file(given: Mapping[str, str]) -> dict[str, Any]:
+    file = given.get("params_file")
+    return read_parameter_file(file, given.get("namespace", "")) if file else {}
+
+
 def _with_simulator(given: Mapping[str, str]) -> Mapping[str, str]:
-    """A robot under ros2_control has joint states of its own."""
-    values = with_defaults(ARGUMENTS, given)
-    file = values["params_file"]
-    merged = {**(read_parameter_file(file, values["namespace"]) if file else {}), **given}
+    """Default `sim` to none under ros2_control, whose robot publishes its own joint states."""
+    merged = {**_from_file(given), **given}
     if not Parameters(controllers=str(merged.get("controllers", ""))).controller_names:
         return given
     if given.get("sim") == "mujoco":
@@ -152,10 +155,8 @@ def _with_simulator(given: Mapping[str, str]) -> Mapping[str, str]:
 
 
 def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]:
-    """Every file is read here too, so that a fault in one is a single line and starts nothing."""
-    values = with_defaults(ARGUMENTS, given)
-    file = values["params_file"]
-    merged = read_parameter_file(file, values["namespace"]) if file else {}
+    """Return the parameters, robot, scene and `use_sim_time`. A bad file fails here, before any start."""
+    values, merged = with_defaults(ARGUMENTS, given), _from_file(given)
     merged |= {name: given[name] for name in (*_PARAMETERS, "use_sim_time") if name in given}
     # Isaac Sim stamps with its own time, and is often slower than the wall's.
     use_sim_time = merged.pop("use_sim_time", values["sim"] == "isaac")
@@ -195,11 +196,7 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     learning = learning_actions(values, parameters, cameras, use_sim_time)
 
     defaults = msgspec.structs.asdict(Parameters())
-    changed = {
-        key: value
-        for key, value in msgspec.to_builtins(parameters).items()
-        if value != defaults[key]
-    }
+    changed = {k: v for k, v in msgspec.to_builtins(parameters).items() if v != defaults[k]}
     changed["use_sim_time"] = use_sim_time
     stages = ("teleop",) if values["composed"] == "true" else NODES
     actions = [process(stage, namespace, changed, remappings=clock) for stage in stages]
@@ -239,8 +236,7 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         cameras=cameras.names,
         page_bind=page_bind,
     )
-    return (
-        actions
-        + learning
-        + recorder_actions(values["record"], namespace, arguments=values, cameras=cameras.names)
+    actions += recorder_actions(
+        values["record"], namespace, arguments=values, cameras=cameras.names
     )
+    return actions + learning

@@ -30,7 +30,7 @@ def _parameters(values: Mapping[str, str]) -> dict[str, str]:
 
 
 def twin_topic(values: Mapping[str, str]) -> str:
-    """Of its joint states, within its namespace."""
+    """Return the twin's joint states topic, relative to its namespace."""
     return Settings(**_parameters(values)).load_config().joint_states_topic
 
 
@@ -39,10 +39,9 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
 
 
 def twin_actions(values: Mapping[str, str], *, essential: bool = True) -> list[Any]:
-    """The twin's node and its tf, and the viewers and recorder that `values` ask for.
+    """Return the twin's node, its tf publisher, and the viewers and recorder that `values` ask for.
 
-    `values` are of ARGUMENTS; a setting that is left out takes its default. Unless the twin is
-    `essential`, the rest of the launch outlives it.
+    An argument that `values` lack takes its default. Unless `essential`, the launch outlives the twin.
     """
     parameters, namespace = _parameters(values), values.get("namespace", "")
     # Read here as well as in the node, so that a faulty file stops the launch before it starts.

@@ -1,4 +1,4 @@
-"""`console:=`, `headset:=` and `rviz:=`, for the launch files that have them. The rest outlives all."""
+"""The processes for `console:=`, `headset:=` and `rviz:=`. The launch continues if one dies."""
 
 import atexit
 import os
@@ -65,7 +65,7 @@ def viewer_actions(
     cameras: Sequence[str] = (),
     page_bind: str = "127.0.0.1",
 ) -> list[Any]:
-    """`values` are the launch's arguments; a viewer that they do not name is not started.
+    """Return the processes of the viewers that the launch arguments `values` switch on.
 
     With `teleop`, a twin is in the namespace `twin`; without, it is alone, and can only be viewed.
     The headset's page listens on the address `page_bind`.
@@ -113,7 +113,7 @@ def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) ->
 
 
 def layout_for(name: str, namespace: str) -> Path:
-    """The shipped rviz2 layout, or a copy with a namespace's frame names. Its topics are relative."""
+    """Return the shipped rviz2 layout, or a temporary copy with frame names in `namespace`."""
     shipped = CONFIG / f"{name}.rviz"
     if not namespace:
         return shipped

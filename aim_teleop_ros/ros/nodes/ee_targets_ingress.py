@@ -40,7 +40,7 @@ _HANDOVER = 1.0  # s
 
 
 def _counted_since(start: Targets, targets: Targets) -> Targets:
-    """An engage or a clear that the next stage was never told of must not act late."""
+    """Subtract the edge counts of `start`, so that an edge that was withheld cannot act late."""
     edges = ("reset_count", "engage_count", "clutch_count", "estop_count", "clear_count")
     return replace(targets, **{n: getattr(targets, n) - getattr(start, n) for n in edges})
 
@@ -81,7 +81,7 @@ class Ingress:
         log.info(f"listening for ee_targets on udp://{parameters.bind}:{parameters.port}{signed}")
 
     def latest(self, now: float) -> Targets | None:
-        """For this tick."""
+        """Advance the command streams, and return the targets for this tick."""
         self._streams.step(now)
         return self.receiver.latest(now)
 
@@ -104,9 +104,10 @@ class Ingress:
         self._view.scene_resets += 1
 
     def publish(self, now: float) -> None:
-        """Put what has been accepted since the last call on the topic.
+        """Publish the targets that were accepted since the last call.
 
-        Where an earlier stack has the robot the topic is that one's, and only a stop is passed on.
+        While an earlier stack controls the robot, the topic belongs to it, and only stops are passed
+        on.
         """
         while self._accepted:
             targets = self._accepted.popleft()
@@ -129,7 +130,7 @@ class Ingress:
         return targets_message(targets, now, self._node.get_clock().now().to_msg(), self._prefix)
 
     def _replay(self, message: EeTargets) -> None:
-        """Recorded targets go back into the wire's form, and so meet every rule that a packet does."""
+        """Convert recorded targets back into packets, so that every rule for packets applies to them."""
         now = time.monotonic()
         targets = targets_from_message(message, now, self._prefix)
         had_ended = self._replayed.ended
@@ -169,7 +170,7 @@ def main() -> None:
     robot = RemoteRobot(node, load_robot(parameters.robot))
 
     def status() -> Status:
-        """What is heard may be an earlier stack's, of which only a stop holds for this one."""
+        """Return the status. While an earlier stack controls the robot, only its stop is reported."""
         heard, earlier = robot.status(), ingress.claim.earlier(time.monotonic())
         if not earlier:
             return heard

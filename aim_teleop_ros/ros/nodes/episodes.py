@@ -35,34 +35,29 @@ _Asked = tuple[EpisodeAction, "concurrent.futures.Future[str]"]
 
 
 class Episodes:
-    """Three threads: one writes, one serves the services, and one hears the simulator's answers."""
+    """Runs three threads, which write the bag, serve the services, and await the simulator."""
 
     def __init__(self) -> None:
         self._node = node = spinning.spin_in_background(Node("episodes"))
         setting = partial(spinning.setting, node)
         cell = Cell(
-            setting("robot", "r1", "A profile's name or path"), setting("scene", "none", "Likewise")
+            setting("robot", "r1", "A profile's name or path"),
+            setting("scene", "none", "A scene's name or path"),
         )
-        folder = setting("folder", "", "That of the collection")
-        details = json.loads(
-            setting("details", "{}", "What to note in each bag's metadata, as JSON")
-        )
+        folder = setting("folder", "", "The collection's folder")
+        details = json.loads(setting("details", "{}", "Each bag's metadata, as JSON"))
         cameras = setting("cameras", "", "The names of the cameras to record, with spaces between")
         scene = cell.load()[1]
-        words = setting("task", "", "What the episodes show; by default the goals") or task_of(
-            scene
-        )
+        words = setting("task", "", "What the episodes show; by default the goals")
         self._collection = OpenCollection(folder, cell)
         self._recording = Recording(
-            self._collection, scene, words, details, cameras.split(), is_live=True
+            self._collection, scene, words or task_of(scene), details, cameras.split(), is_live=True
         )
         for problem in self._collection.problems():
             node.get_logger().warning(f"not usable: {printable(problem)}")
         self._top_seed = self._collection.top_seed()
-        self._tap, self._status = (
-            Tap(spinning.polled_node(node), topics.of_episodes(cameras.split())),
-            b"",
-        )
+        self._tap = Tap(spinning.polled_node(node), topics.of_episodes(cameras.split()))
+        self._status = b""
         self._state = node.create_publisher(String, STATE_TOPIC, spinning.LATCHED)
         self._alarm = ""
         self._asked: queue.Queue[_Asked] = queue.Queue(maxsize=1)
@@ -96,7 +91,7 @@ class Episodes:
         return str(deserialize_message(self._status, TeleopStatus).state) if self._status else ""
 
     def _fresh_scene(self, is_new: bool) -> str:
-        """After a discard, the same layout is tried again."""
+        """Reset the scene to a new layout if `is_new`, and otherwise to the same one. Return any problem."""
         if self._stack_state() == State.ESTOPPED:
             return ". No fresh scene, as the robot is stopped"
         self._top_seed = max(self._top_seed, self._recording.seed)

@@ -1,6 +1,6 @@
-"""The console's view of the ROS graph. It listens to control only while a page is open.
+"""The console's subscriptions. It subscribes to control's topics only while a page is open.
 
-No executor runs: once in each frame, what has come is taken unread, and only the newest is decoded.
+No executor runs. In each frame the waiting messages are taken raw, and only the newest is decoded.
 """
 
 import math
@@ -34,7 +34,7 @@ _Reader = Callable[[list[bytes], float], None]
 
 
 def _read_joints(messages: list[bytes], urdf: Urdf | None, positions: dict[str, float]) -> None:
-    """The joints may come in several messages, so it reads back until one brings nothing new."""
+    """Update `positions` from the newest messages, stopping at one that adds no new joint."""
     found: dict[str, float] = {}
     for data in reversed(messages):
         state, count = deserialize_message(data, JointState), len(found)
@@ -48,30 +48,26 @@ def _read_joints(messages: list[bytes], urdf: Urdf | None, positions: dict[str, 
 
 
 class RosFeed:
-    """`twin` is the twin's namespace within the node's own, and `twin_topic` its joint states."""
+    """Fills a `Cell` from ROS. `twin` is the twin's namespace, and `twin_topic` its joint states."""
 
     def __init__(self, node: Node, cell: Cell, twin: str, twin_topic: str) -> None:
         self._node, self._cell, self._prefix = node, cell, spinning.frame_prefix(node)
         if cell.cameras:
             socket_buffers.enlarge()
         self._recorder = RecorderWatch()
-        recent = spinning.any_reliability(_DEPTH)
+        recent, newest = spinning.any_reliability(_DEPTH), spinning.any_reliability(1)
         self._topics: dict[str, tuple[Any, Any, _Reader]] = {
             "diagnostics": (DiagnosticArray, recent, self._on_diagnostics)
         }
         if cell.robot:
             self._topics |= {
                 "joint_states": (JointState, recent, self._on_joints),
-                "teleop/status": (TeleopStatus, spinning.any_reliability(1), self._on_status),
+                "teleop/status": (TeleopStatus, newest, self._on_status),
             }
             self._topics[STATE_TOPIC] = (String, spinning.LATCHED, self._on_episodes)
             for name in cell.cameras:
                 reader = partial(self._on_picture, name)
-                self._topics[topics.compressed(name)] = (
-                    CompressedImage,
-                    spinning.any_reliability(1),
-                    reader,
-                )
+                self._topics[topics.compressed(name)] = CompressedImage, newest, reader
             if cell.scene.parts:
                 self._topics["/tf"] = (TFMessage, recent, self._on_tf)
         if cell.has_twin:
@@ -119,9 +115,8 @@ class RosFeed:
         self._recorder.hear(episodes_in(deserialize_message(messages[-1], String)), now)
 
     def _on_picture(self, camera: str, messages: list[bytes], now: float) -> None:
-        self._cell.cameras[camera] = Shot(
-            bytes(deserialize_message(messages[-1], CompressedImage).data), now
-        )
+        picture = deserialize_message(messages[-1], CompressedImage)
+        self._cell.cameras[camera] = Shot(bytes(picture.data), now)
 
     def _on_twin(self, messages: list[bytes], _: float) -> None:
         try:

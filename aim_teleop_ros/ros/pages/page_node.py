@@ -1,4 +1,4 @@
-"""What the two nodes that serve pages share: their parameters, their cell, and their link."""
+"""The parameters, subscriptions and UDP connection that the console and headset nodes share."""
 
 import os
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ _DEFAULTS = {
 
 
 def start_node(name: str, defaults: Mapping[str, Any]) -> tuple[Node, dict[str, Any]]:
-    """With the values of its parameters: those, and the ones that both nodes have."""
+    """Start the node, and return it with the values of the shared parameters and of `defaults`."""
     spinning.init()
     node = spinning.spin_in_background(Node(name))
     declared = {**_DEFAULTS, **defaults}.items()
@@ -42,16 +42,12 @@ def watch(node: Node, values: Mapping[str, Any]) -> tuple[Cell, RosFeed]:
     fixtures = fixtures_of(Parameters(scene=values["scene"], fixtures=values["fixtures"]), scene)
     cell = Cell(robot, bool(values["twin_topic"]), fixtures, scene)
     cell.cameras = dict.fromkeys(values["cameras"].split())
-    return cell, RosFeed(
-        spinning.polled_node(node),
-        cell,
-        os.path.join(values["twin_namespace"], ""),
-        values["twin_topic"],
-    )
+    twin = os.path.join(values["twin_namespace"], "")
+    return cell, RosFeed(spinning.polled_node(node), cell, twin, values["twin_topic"])
 
 
 def connect(values: Mapping[str, Any]) -> Connection:
-    """To the stack that was launched with it. The clutch is released when the process ends."""
+    """Connect to the stack of the same launch. The clutch is released when the process ends."""
     ip, key_file = address_of(values["bind"]), values["key_file"] or None
     connection = Connection(ip, values["port"], "world", key_file)
     process.at_exit(connection.close)

@@ -1,4 +1,4 @@
-"""The scene for everyone else: rviz2's markers, and the obstacles' frames."""
+"""Publishing the scene as markers for rviz2, and the obstacles' frames on tf."""
 
 from pathlib import Path
 
@@ -27,7 +27,7 @@ _KINDS = {
 
 
 def publish_scene(node: Node, scene: Scene) -> None:
-    """Once, and latched. A part's markers are locked to its frame, whoever publishes that."""
+    """Publish the scene once, latched. A part's markers follow that part's frame on tf."""
     prefix, markers = spinning.frame_prefix(node), MarkerArray()
     for body in scene.furniture:
         shapes = (placed(body.pose, shape) for shape in body.visuals)
@@ -38,12 +38,9 @@ def publish_scene(node: Node, scene: Scene) -> None:
     node.create_publisher(MarkerArray, "scene/markers", spinning.LATCHED).publish(markers)
     if scene.obstacles:
         stamp = node.get_clock().now().to_msg()
-        StaticTransformBroadcaster(node).sendTransform(
-            [
-                transform_message(prefix + WORLD, prefix + b.name, b.pose, stamp)
-                for b in scene.obstacles
-            ]
-        )
+        world = prefix + WORLD
+        frames = [transform_message(world, prefix + b.name, b.pose, stamp) for b in scene.obstacles]
+        StaticTransformBroadcaster(node).sendTransform(frames)
 
 
 def _marker(body: str, frame: str, number: int, shape: Shape) -> Marker:
@@ -54,11 +51,8 @@ def _marker(body: str, frame: str, number: int, shape: Shape) -> Marker:
     fill_pose(marker.pose, shape.link_from_shape)
     size = shape.size
     if shape.kind in ("cylinder", "sphere"):
-        size = (
-            2.0 * size[0],
-            2.0 * size[0],
-            size[1] if shape.kind == "cylinder" else 2.0 * size[0],
-        )
+        diameter = 2.0 * size[0]
+        size = diameter, diameter, size[1] if shape.kind == "cylinder" else diameter
     elif kind == "hull":
         (vertices, faces), size = triangles(shape), (1.0, 1.0, 1.0)
         marker.points = [Point(x=x, y=y, z=z) for x, y, z in vertices[faces.ravel()].tolist()]

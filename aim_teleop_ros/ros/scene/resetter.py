@@ -1,4 +1,4 @@
-"""Carrying out senders' requests for a fresh scene, with whichever simulator serves a reset."""
+"""Running senders' scene resets on whichever simulator offers a reset service."""
 
 import queue
 import threading

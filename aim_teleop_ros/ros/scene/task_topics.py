@@ -1,4 +1,4 @@
-"""`sim/task` and `sim/seated`: how the scene's goals stand."""
+"""Publishing the status of the scene's goals on `sim/task` and `sim/seated`."""
 
 import json
 import math
@@ -21,7 +21,7 @@ _PERIOD = 0.125  # s between two judgements
 
 
 class TaskTopics:
-    """Both are latched, and published when their words change."""
+    """Publishes both topics, latched, whenever their content changes."""
 
     def __init__(self, node: Node, robot: Robot, scene: Scene) -> None:
         self._scene, self._log, self._judge = scene, node.get_logger(), Judge(robot, scene)
@@ -44,7 +44,7 @@ class TaskTopics:
         now: float,
         stamp: Any,
     ) -> None:
-        """Judge the goals, if that is due. `now` is in the seconds by which the parts move."""
+        """Judge the goals, if that is due. `now` is in seconds of simulated time."""
         if resets != self._resets or now < self._due - 2 * _PERIOD:
             self._due, self._resets = -math.inf, resets
             self._judge.restart()
@@ -56,9 +56,8 @@ class TaskTopics:
         if len(standings := self._judge.standings) < len(self._scene.goals):
             return
         points = score(self._scene, parts)
-        if (
-            summary := (resets, points, [(each.verdict.words, each.advice) for each in standings])
-        ) == self._told:
+        summary = resets, points, [(each.verdict.words, each.advice) for each in standings]
+        if summary == self._told:
             return
         self._told, task = summary, Task(scene=self._scene.name, seed=seed, resets=resets)
         task.header.stamp, task.score = stamp, points

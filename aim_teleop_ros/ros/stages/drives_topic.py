@@ -1,4 +1,4 @@
-"""The drives' latest sample, from `arm_ik` to an ingress in another process, which tells `tune`."""
+"""Passing the latest drive sample from `arm_ik` to an ingress that runs in another process."""
 
 from collections import deque
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The ingress's side of the `episodes` node: it passes on senders' requests, and hears how things stand."""
+"""The ingress's link to the `episodes` node: it forwards senders' commands, and relays the state."""
 
 import time
 from typing import Any
@@ -28,7 +28,7 @@ def episodes_in(message: String) -> Episodes | None:
 
 
 class EpisodeClient:
-    """It makes its clients only once that node has been heard, as each one slows discovery."""
+    """Creates its service clients only once the recorder is heard, since each slows discovery."""
 
     def __init__(self, node: Node, view: View) -> None:
         self._node, self._view = node, view

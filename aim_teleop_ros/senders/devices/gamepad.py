@@ -22,7 +22,7 @@ _FULL = 32767.0
 
 
 class Gamepad:
-    """Uses the first pad that is plugged in, and the next once that one is gone."""
+    """Reads the first gamepad that is plugged in, and switches to another if it is unplugged."""
 
     name = "gamepad"
     how_to_engage = "Hold A to engage the clutch, or tap it"

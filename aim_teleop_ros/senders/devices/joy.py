@@ -12,7 +12,7 @@ SILENT = 0.5  # s, after which the clutch is released
 
 
 class Joy:
-    """`hear` may be called from any one thread."""
+    """A gamepad that is fed by `hear`, which may be called from any one thread."""
 
     def __init__(self, sender: Sender, convention: Convention = "ros") -> None:
         self._sender, self._convention = sender, convention
@@ -23,7 +23,7 @@ class Joy:
         self._heard = -math.inf
 
     def hear(self, axes: Sequence[float], buttons: Sequence[int], now: float) -> str:
-        """The result is why that message is ignored; empty if it is not."""
+        """Queue one Joy message. Return why it was ignored, or an empty string if it was accepted."""
         # `joy_node` has other layouts, in which a trigger at rest would read as a stick pushed over.
         if len(axes) != AXES or len(buttons) < len(Button):
             return (
@@ -40,7 +40,7 @@ class Joy:
         while self._unread:
             self._axes, held, heard = self._unread.popleft()
             yield from self._check_silence(heard)
-            if self._pad is None:  # What is held already was not pressed for us, unless it stops.
+            if self._pad is None:  # Ignore buttons that were already held, except the stop.
                 self._pad, self._held = Pad(self._sender, self._convention), held - {Button.START}
             before, self._held, self._heard = self._held, held, heard
             for button in sorted(before - held):

@@ -44,7 +44,7 @@ def _direction(name: str, pairs: dict[str, Vector]) -> Vector:
 
 
 def turn_of(rpy: Vector, convention: Convention) -> Vector:
-    """The rotation vector of a small roll, pitch and yaw."""
+    """Return the rotation vector of a small roll, pitch and yaw."""
     return quaternion.to_rotation_vector(from_rpy(*rpy, convention))
 
 
@@ -55,12 +55,12 @@ class Keyboard:
 
     @property
     def asks_to_clear(self) -> bool:
-        """Whether it waits for the operator to confirm that the stop may be cleared."""
+        """Whether the operator is being asked to confirm clearing the emergency stop."""
         view = self._sender.view
         return view.state == State.ESTOPPED and view.now - self._asked < _ASKS_FOR
 
     def requests_of(self, key: Key) -> Iterator[requests.Request]:
-        """Of one tap, or one repeat of a held key."""
+        """Yield the requests for one key press, or for one repeat of a held key."""
         view, name = self._sender.view, _ARROWS.get(key.name, key.name)
         confirmed, self._asked = self.asks_to_clear and name == "y", -math.inf
         by, rpy = _direction(name, _MOVES), _direction(name, _TURNS)

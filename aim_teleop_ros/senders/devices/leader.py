@@ -20,7 +20,7 @@ class Source(NamedTuple):
 
 
 class Leader:
-    """`sources` are by the arm that each leads."""
+    """Reads SO-101 leader arms. `sources` maps each robot arm's id to its leader."""
 
     name = "leader"
     how_to_engage = "Press Space, or a pedal that types it, to engage the clutch"
@@ -38,7 +38,7 @@ class Leader:
 
     def read(self, now: float, dt: float) -> Iterator[requests.Request]:
         session, view, words = self._session, self._sender.view, []
-        # The robot may be another after any break, and each break releases the clutch.
+        # A different robot may answer after any break, and each break releases the clutch.
         is_asked = not (view.clutch and session.joints)
         if is_asked and now - self._asked >= (5 if session.joints else 1) * ASK_PERIOD:
             self._asked = now

@@ -1,4 +1,4 @@
-"""What a gamepad's controls mean. They are numbered as SDL does, wherever they are read from."""
+"""The mapping from a gamepad's controls to requests. Controls are numbered as in SDL."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ _EPISODES: dict[int, EpisodeAction] = {
 
 
 def shaped(x: float, y: float = 0.0, dead_zone: float = DEAD_ZONE) -> tuple[float, float]:
-    """A stick's deflection with a round dead zone, rising from 0 at its edge, and finest near it."""
+    """Return a stick's deflection after a round dead zone and a quadratic response curve."""
     length = math.hypot(x, y)
     if length <= dead_zone:
         return (0.0, 0.0)
@@ -50,7 +50,7 @@ def shaped(x: float, y: float = 0.0, dead_zone: float = DEAD_ZONE) -> tuple[floa
 
 
 class Pad:
-    """For as long as one pad is there. `held` are the buttons that are down."""
+    """The state of one connected gamepad. In its methods, `held` is the set of buttons that are down."""
 
     def __init__(self, sender: Sender, convention: Convention) -> None:
         self._sender, self._convention = sender, convention
@@ -89,7 +89,7 @@ class Pad:
     def move(
         self, axes: Sequence[float], held: AbstractSet[int], dt: float
     ) -> Iterator[requests.Request]:
-        """A stick is 1 to the right and toward the user, and a trigger is 1 when it is pulled."""
+        """Yield the motion for `dt` seconds. A stick reads 1 to the right or back, and a pulled trigger 1."""
 
         def rocker(plus: int, minus: int) -> float:
             return float((plus in held) - (minus in held))

@@ -28,7 +28,7 @@ def _checksum(body: bytes) -> int:
 
 
 def words_in(data: bytes) -> dict[str, int]:
-    """By joint, from the replies in `data` that are whole."""
+    """Return each joint's register value, from the intact replies in `data`."""
     replies = (each for each in _REPLY.findall(data) if _checksum(each[:-1]) == each[-1])
     return {_IDS[each[0]]: int.from_bytes(each[3:5], "little") for each in replies}
 
@@ -54,7 +54,7 @@ def _why_not_open(port: str, error: OSError) -> str:
 
 
 class Servos:
-    """Inside a `with` block, a thread keeps `buffer` fresh, and opens the port again if it is lost.
+    """Keeps `buffer` up to date from a thread inside its `with` block, and reopens a lost port.
 
     With no `calibration`, the ranges that lerobot-calibrate has stored in the servos are used.
     """

@@ -66,7 +66,7 @@ class SpaceMouse:
     )
 
     def __init__(self, sender: Sender, root: Path = Path("/")) -> None:
-        """Raises `TeleopError` if one is there, and forbidden."""
+        """Open the device. Raises `TeleopError` if one is present but cannot be read."""
         self._sender, self._root = sender, root
         self._nodes: list[int] = []
         self._looked = -math.inf
@@ -86,7 +86,7 @@ class SpaceMouse:
             os.close(self._nodes.pop())
 
     def _look(self) -> str:
-        """The result is why one that is there cannot be used."""
+        """Open any SpaceMouse that is present. Return why it cannot be used, or an empty string."""
         entries = sorted((self._root / "sys/class/hidraw").glob("hidraw*"))
         found = [(entry.name, ids) for entry in entries if (ids := _ids(entry))]
         found.sort(key=lambda each: each[1][1] == _UNIVERSAL_RECEIVER)
@@ -107,7 +107,7 @@ class SpaceMouse:
         return problem
 
     def _reports(self) -> list[bytes]:
-        """Raises `OSError` once it is unplugged."""
+        """Return the waiting HID reports. Raises `OSError` once the device is unplugged."""
         reports = []
         for node in self._nodes:
             try:
@@ -139,7 +139,7 @@ class SpaceMouse:
         yield from self._move(dt)
 
     def _take(self, report: bytes, now: float) -> Iterator[requests.Request]:
-        """Some models give all six axes in report 1, and the others give the turns in report 2."""
+        """Read one report. Some models send all six axes in report 1; others send rotation in report 2."""
         if report[0] in (1, 2) and len(report) >= 7:
             first, count = (3, 3) if report[0] == 2 else (0, 6 if len(report) >= 13 else 3)
             self._counts[first : first + count] = struct.unpack_from(f"<{count}h", report, 1)
@@ -157,7 +157,7 @@ class SpaceMouse:
                     yield requests.Grip(float(hand.grip < 0.5))
 
     def _move(self, dt: float) -> Iterator[requests.Request]:
-        """Its own axes are right, toward the user, and down."""
+        """Yield the motion for `dt` seconds. The device's axes point right, toward the user, and down."""
         x, y, z, rx, ry, rz = (-shaped(each / FULL, 0.0, DEAD_ZONE)[0] for each in self._counts)
         seconds = dt * (FINE if self._sender.precision else 1.0)
         if any((x, y, z, rx, ry, rz)):

@@ -1,4 +1,4 @@
-"""Both arms from an operator's tracked hands. The clutch is worked by tilting the head."""
+"""Driving both arms from an operator's tracked hands. Tilting the head works the clutch."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.senders import Sender, requests
-from aim_teleop_ros.senders.devices.headset import Headset, Sighting, Update
+from aim_teleop_ros.senders.devices.tracking_streamer import Headset, Sighting, Update
 from aim_teleop_ros.senders.hands import SIDES
 from aim_teleop_ros.senders.terminal.drawing import Legend
 
@@ -19,7 +19,7 @@ _GIVE_UP = 3.0  # s of silence, after which the connection is made anew
 
 
 class _Track(NamedTuple):
-    """One hand, as last seen."""
+    """The latest tracking state of one hand."""
 
     wrist: Pose
     grip: float | None
@@ -41,14 +41,14 @@ def _followed(track: _Track | None, seen: Sighting, now: float) -> _Track | None
 
 
 def heading_of(head: Pose) -> float:
-    """Radians from the room's x to the way that the wearer faces, even if they look straight down."""
+    """Return the wearer's heading in radians from the room's x axis, even if they look straight down."""
     gaze, right = vector.scale(head.z_axis, -1.0), quaternion.rotate(head.wxyz, vector.X)
     forward = gaze if math.hypot(*gaze[:2]) > 0.3 else vector.cross(vector.Z, right)
     return math.atan2(forward[1], forward[0])
 
 
 def _tilt(head: Pose) -> float:
-    """Radians by which the right ear is lowered."""
+    """Return the head's tilt in radians, positive when the right ear is lowered."""
     x, y, z = quaternion.rotate(head.wxyz, vector.X)
     return math.atan2(-z, math.hypot(x, y))
 
@@ -112,7 +112,7 @@ class VisionPro:
             self.headset.reconnect()
 
     def _work_clutch(self, tilt: float, now: float) -> Iterator[requests.Request]:
-        """Each side means one thing, since the wearer cannot see which state a toggle is in."""
+        """Engage on a tilt to the right, and release on one to the left. The wearer cannot see a toggle."""
         if abs(tilt) < (UPRIGHT if self._upright_at is None else TILT):
             self._upright_at = now
             return

@@ -1,4 +1,4 @@
-"""What a WebXR headset's hands and buttons mean. Its page sends a `Frame` for each that it draws."""
+"""The mapping from a WebXR headset's hands and buttons to requests. Its page sends each `Frame`."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _Button = Literal[
 ]
 
 
-class Hand(Struct, frozen=True):
+class TrackedHand(Struct, frozen=True):
     p: tuple[_Number, _Number, _Number]  # along the world's axes
     q: tuple[_Number, _Number, _Number, _Number]  # with w first
     clutch: bool
@@ -31,7 +31,7 @@ class Hand(Struct, frozen=True):
 
 class Frame(Struct, frozen=True):
     t: Annotated[float, Meta(ge=0.0, le=1e9)]  # s, on the page's clock
-    hands: dict[Literal["L", "R"], Hand] = {}  # those that are tracked
+    hands: dict[Literal["L", "R"], TrackedHand] = {}  # those that are tracked
     buttons: frozenset[_Button] = frozenset()  # those that are down
     broken: Annotated[str, Meta(max_length=80)] = ""  # why this does not go on from the last frame
 
@@ -44,7 +44,7 @@ class Frame(Struct, frozen=True):
 
 
 class WebXr:
-    """For one page. A clutch or a button counts only once it has been seen to be let go."""
+    """The input state of one page. A clutch or a button counts only after it was seen released."""
 
     def __init__(self, sender: Sender) -> None:
         self._sender = sender
@@ -54,10 +54,10 @@ class WebXr:
         self._clearing_since = math.inf
 
     def requests_of(self, frame: Frame, now: float) -> Iterator[requests.Request]:
-        """Each must act before the next is taken."""
+        """Yield the requests in `frame`. The caller must apply each before it takes the next."""
         if "stop" in frame.buttons and "stop" not in (self._buttons or ()):
             yield requests.Stop()
-        hands: dict[str, Hand] = {} if frame.broken else dict(frame.hands.items())
+        hands: dict[str, TrackedHand] = {} if frame.broken else dict(frame.hands.items())
         yield from self._work_clutches(hands, frame.broken)
         before, self._buttons = self._buttons, None if frame.broken else frame.buttons
         down = self._buttons or frozenset()
@@ -67,7 +67,9 @@ class WebXr:
             pose = Pose(hand.p, quaternion.normalized(hand.q))
             yield requests.Track(pose, hand.grip, arm=arm)
 
-    def _work_clutches(self, hands: dict[str, Hand], broken: str) -> Iterator[requests.Request]:
+    def _work_clutches(
+        self, hands: dict[str, TrackedHand], broken: str
+    ) -> Iterator[requests.Request]:
         view = self._sender.view
         closed = {arm for arm, hand in hands.items() if hand.clutch}
         fresh = (closed & self._open) - (hands.keys() - view.hands.keys() if view.hands else set())

@@ -1,1 +1,1 @@
-"""A policy as one more script: its features, its server, and playing its actions."""
+"""Running a policy as a script: its features, its server, and the playback of its actions."""

@@ -52,7 +52,7 @@ def check_actions(encoder: Encoder, actions: np.ndarray, state: np.ndarray) -> N
 
 
 def _refuse_radians(encoder: Encoder, actions: np.ndarray, state: np.ndarray) -> None:
-    """Radians that were read as degrees would send every joint to the middle of its range."""
+    """Refuse actions that look like radians, which as degrees would centre every joint."""
     joints = np.r_[tuple(slice(each.start, each.stop - 1) for each in encoder.columns.values())]
     if np.abs(actions[:, joints]).max() < math.tau and np.abs(state[joints]).max() > _JUMP:
         raise PolicyError(

@@ -107,7 +107,7 @@ class Encoder:
         return (rows - self._offset) / self.scale
 
     def picture(self, camera: str, picture: np.ndarray) -> np.ndarray:
-        """Return `picture` at the camera's size: less an odd row or column, or scaled and cropped."""
+        """Return `picture` at the camera's size: trimmed by a row or column, or scaled and cropped."""
         width, height = self.features.sizes.get(camera) or picture.shape[1::-1]
         if 0 <= picture.shape[0] - height <= 1 and 0 <= picture.shape[1] - width <= 1:
             return np.ascontiguousarray(picture[:height, :width])

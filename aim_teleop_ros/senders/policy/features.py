@@ -37,7 +37,7 @@ class PolicyError(TeleopError):
 
 
 class Features(Format, frozen=True, omit_defaults=False):
-    """A field that is None or empty takes its value from the robot; see `Encoder`."""
+    """A policy's feature specification. A field that is None or empty is filled in from the robot."""
 
     action: Kind = "joints"
     angles: Literal["radians", "degrees"] | None = None

@@ -26,7 +26,7 @@ REMIND_AFTER = 3.0  # s of waiting, after which the user is told of it
 
 
 class Options(NamedTuple):
-    """What the user says about a policy, besides its address and its task."""
+    """The user's settings for a policy, other than its address and its task."""
 
     features: Stated = {}  # noqa: RUF012
     first_wait: float = FIRST_WAIT  # s for the connection, and again for the first answer
@@ -85,7 +85,7 @@ class Player:
         self._due = 0.0  # the time of the next observation
 
     def steps(self) -> Steps:
-        """Yield packets for ever, or until a `TeleopError`."""
+        """Yield packets indefinitely, or until a `TeleopError` is raised."""
         context, options = self._context, self._options
         context.say("Waiting for the policy")
         connecting = self._server.connect(options.first_wait)
@@ -109,7 +109,7 @@ class Player:
             yield context.packet()
 
     def _wait(self, future: "Future[T]", seconds: float, told: bool = False) -> StepsTo[T]:
-        """Hold for up to `seconds` until `future` is done. Unless `told`, a quick one is silent."""
+        """Hold the arms for up to `seconds` until `future` is done. If `told`, always announce the end."""
         context, began, reminders = self._context, self._context.now, 0
         self._block(future)
         while not future.done():

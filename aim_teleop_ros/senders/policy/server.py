@@ -56,7 +56,7 @@ class Server:
         self._is_closed = False
 
     def connect(self, seconds: float) -> "Future[Stated]":
-        """Open the connection, for a caller that waits that long. The result is the server's features."""
+        """Open the connection within `seconds`. The future's result is the server's features."""
 
         def work() -> Stated:
             from websockets.sync.client import connect
@@ -80,7 +80,7 @@ class Server:
         return self._started(work)
 
     def ask(self, observation: Mapping[str, Any]) -> "Future[np.ndarray]":
-        """Send a request. The result is its actions, with a row for each step."""
+        """Send `observation`. The future's result is the actions, with one row for each step."""
 
         def work() -> np.ndarray:
             self._socket.send(pack(observation))

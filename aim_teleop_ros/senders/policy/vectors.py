@@ -1,7 +1,7 @@
-"""A pose as a policy's numbers.
+"""Converting between a pose and the nine numbers that a policy uses for it.
 
-They are x, y and z in the world, and then the frame's x and y axes. Unlike a quaternion's numbers,
-those change smoothly as the frame turns.
+They are the position in the world, and then the frame's x and y axes. Unlike a quaternion, these
+numbers change continuously as the frame turns.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ def pose_numbers(pose: Pose) -> list[float]:
 
 
 def pose_from(numbers: Sequence[float]) -> Pose:
-    """Raises `ValueError` if the two axes are far from being a frame's."""
+    """Return the pose for nine `numbers`. Raises `ValueError` if its axes are far from orthonormal."""
     p, x_axis, y_axis = np.reshape(numbers, (3, 3))
     z_axis = np.cross(x_axis, y_axis)
     length, area = np.linalg.norm(x_axis), np.linalg.norm(z_axis)

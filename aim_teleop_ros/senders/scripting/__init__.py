@@ -1,1 +1,1 @@
-"""Operators that are programs: the tour, the assembly, and files of waypoints or packets."""
+"""Scripted operators: the building blocks for scripts, and files of waypoints or packets."""

@@ -1,4 +1,4 @@
-"""What scripts are written with.
+"""The building blocks for scripts.
 
 A script is a generator that yields, once in each cycle, the fields of a packet, or None to stay
 silent. It knows no socket and no clock, so it runs alike over UDP and in lock step with a simulator.
@@ -16,9 +16,9 @@ from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import LOST_AFTER, Session
 from aim_teleop_ros.link.terms import Anchoring, Cause, Driver, Progress, State
+from aim_teleop_ros.senders.hand import Travel
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
-from aim_teleop_ros.senders.travel import Travel
 
 T = TypeVar("T")
 Steps = Iterator[Message | None]
@@ -41,10 +41,10 @@ def named(name: str, steps: Steps) -> Steps:
 
 
 class ScriptContext:
-    """A script's hold on a sender's `hands`, or on new ones. Poses are in the world.
+    """Gives a script control of a sender's `hands`, or of new ones. Poses are in the world.
 
-    It starts from the robot's own poses, in `free`, with the clutch released. Whoever runs the
-    script sets `now` before each cycle, and keeps the session's answers fresh.
+    A script starts from the robot's own poses, in `free`, with the clutch released. Its runner sets
+    `now` before each cycle, and polls the session.
     """
 
     def __init__(
@@ -65,7 +65,7 @@ class ScriptContext:
         self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
 
     def guarded(self, steps: Steps) -> Steps:
-        """`steps`, for as long as the interlock allows. Run no script without it, or a `TeleopClient`."""
+        """Run `steps` until the interlock ends them. Every script needs this or a `TeleopClient`."""
         self.interlock.begin(self.now)
         try:
             while not (why := self.interlock.why_end(self.now)):
@@ -95,14 +95,14 @@ class ScriptContext:
         return vector.subtract(commanded.p, measured.p), turn_between(measured, commanded)
 
     def less_standing_error(self, arm_id: str, measured: Pose, goal: Pose) -> Pose:
-        """`measured`, less the error that the tool stood with at the start, if that is nearer `goal`."""
+        """Return `measured` without the tool's initial steady-state error, if that is nearer `goal`."""
         net = shifted(measured, *self._standing[arm_id])
         return min(
             measured, net, key=lambda pose: pose.distance_to(goal) + 0.1 * pose.angle_to(goal)
         )
 
     def shortfall(self, arm_id: str, goal: Pose, tolerance: Tolerance) -> str:
-        """Return how far the measured tool is from `goal`, or nothing if it has arrived."""
+        """Return in words how far the measured tool is from `goal`, or an empty string if it has arrived."""
         tool = self.less_standing_error(arm_id, self.measured(arm_id), goal)
         return shortfall(tool, goal, tolerance)
 
@@ -139,7 +139,10 @@ class ScriptContext:
         return {**self.fields, "arms": arms, **fields}
 
     def shares(self, seconds: float) -> Iterator[float]:
-        """For each cycle, the share of `seconds` gone by. Time stands while the robot's does."""
+        """Yield the elapsed fraction of `seconds` in each cycle.
+
+        Time pauses while the robot's state is late.
+        """
         gone, last, ran = 0.0, self.now, self.now
         while gone < seconds:
             if not self.waits_for_robot():
@@ -159,7 +162,7 @@ class ScriptContext:
             yield self.packet(**fields)
 
     def move(self, goals: Mapping[str, Pose], seconds: float) -> Steps:
-        """Take hands to `goals` in a straight line, starting and ending gently."""
+        """Move the hands to `goals` in straight lines over `seconds`, with a smooth start and end."""
         starts = {arm_id: self.hands[arm_id].pose for arm_id in goals}
         for share in self.shares(seconds):
             eased = (1.0 - math.cos(math.pi * share)) / 2.0
@@ -168,7 +171,7 @@ class ScriptContext:
             yield self.packet()
 
     def move_at(self, arm_id: str, goal: Pose, linear: float = 0.25, angular: float = 1.0) -> Steps:
-        """The same for one hand, at mean speeds in m/s and rad/s."""
+        """Move one hand to `goal` at mean speeds of `linear` m/s and `angular` rad/s."""
         hand = self.hands[arm_id].pose
         yield from self.move(
             {arm_id: goal}, max(hand.distance_to(goal) / linear, hand.angle_to(goal) / angular, 0.1)
@@ -207,7 +210,7 @@ class ScriptContext:
     def until(
         self, condition: Callable[[], object], seconds: float = PATIENCE, silent: bool = False
     ) -> StepsTo[bool]:
-        """Hold until `condition`; the result is False if `seconds` pass first."""
+        """Hold the arms until `condition` is true. Return False if `seconds` pass first."""
         for _ in self.shares(seconds):
             if condition():
                 return True
@@ -223,7 +226,7 @@ class ScriptContext:
         yield from self.note_standing_error()
 
     def note_standing_error(self) -> Steps:
-        """Once the tools stand still under command: an arm that sags is judged net of that."""
+        """Wait for the tools to rest, and record their steady-state error, such as sag."""
         before, heard = [self.measured(arm_id) for arm_id in self.hands], self.session.answered_at
         for _ in self.shares(2.0):
             if self.session.answered_at > heard + 0.05:
@@ -236,7 +239,7 @@ class ScriptContext:
         self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
 
     def find(self, frame: str) -> StepsTo[Pose]:
-        """Where the receiver finds `frame` now, through tf."""
+        """Return the current pose of `frame` in the world, as the receiver resolves it through tf."""
         asked = self.now
         while (pose := self.session.world_from(frame, since=asked)) is None:
             if self.now - asked > PATIENCE / 4:

@@ -34,14 +34,14 @@ def _unquoted(value: Any) -> Any:
 
 
 def _as_meant(pairs: list[tuple[str, Any]]) -> Message:
-    """The wire is strict about quoted numbers, but a file is typed by a person."""
+    """Build an object, accepting quoted numbers. The wire refuses those, but people type them."""
     return without_duplicates(
         [(key, _unquoted(value) if key in _NUMERIC else value) for key, value in pairs]
     )
 
 
 def read_packets(path: str | Path) -> list[Message]:
-    """Every line is checked before any is sent. `v`, `type` and `seq` may be left out."""
+    """Return the packets in a file, after checking every line. `v`, `type` and `seq` are optional."""
     packets = []
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), start=1):
         if line.strip():
@@ -59,7 +59,7 @@ def read_packets(path: str | Path) -> list[Message]:
 
 
 def play(packets: list[Message], context: ScriptContext) -> Steps:
-    """One packet a cycle; but one with a `t` waits until that much time has gone since the first."""
+    """Send one packet in each cycle. A packet with a `t` waits until that long after the first."""
     released = itertools.takewhile(lambda packet: not packet.get("clutch", 1), packets)
     opening = [*released] or packets[:1]
     context.interlock.clears_first = any(packet.get("clear_estop") for packet in opening)
@@ -82,7 +82,7 @@ def _steps(packets: list[Message], context: ScriptContext) -> Steps:
 
 
 def _judge(context: ScriptContext) -> Steps:
-    """The file names no goal. But its packets must be taken, and the robot must do as commanded."""
+    """Check that the packets were accepted, and that the robot reached its commanded pose."""
     yield {"clutch": 0}
     sent = context.now
     yield from context.until(lambda: context.session.answered_at > sent + 0.2, silent=True)

@@ -19,7 +19,7 @@ Script = Callable[[ScriptContext], Steps]
 
 
 class NoScript(TeleopError):
-    """There is nothing to switch to."""
+    """The operator asked for a script, but there is none."""
 
 
 def no_script(_: ScriptContext) -> Steps:
@@ -35,7 +35,7 @@ class _File(Format, frozen=True):
 
 
 def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> Script:
-    """The script in a waypoint file, all of which is checked before anything moves."""
+    """Return the script in a waypoint file. The whole file is checked before anything moves."""
     file = files.load(path, _File)
     if not file.waypoints:
         raise TeleopError(f"{path}: waypoints is empty; expected one such as {{by: [0, 0, 0.05]}}")

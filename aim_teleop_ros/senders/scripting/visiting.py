@@ -12,7 +12,7 @@ from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.modes import CAPTURE_RADIUS, RULES, Input, Mode
 from aim_teleop_ros.link.session import ASK_PERIOD, Session
 from aim_teleop_ros.link.terms import Cause
-from aim_teleop_ros.senders.hand import LEASH, along_and_across
+from aim_teleop_ros.senders.hand import MAX_OFFSET, along_and_across
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
 
 _COMMANDED = 0.002  # m from a waypoint, within which the command has got there
@@ -55,16 +55,10 @@ def home_of(session: Session, arm: str) -> Pose:
 def visit(
     context: ScriptContext, waypoint: Waypoint, convention: angles.Convention, stays: bool = False
 ) -> Steps:
-    """Go to the waypoint, set its grip and wait.
+    """Move to `waypoint`, whose angles follow `convention`, and then set its grip and wait.
 
-    Args:
-        context: The script's.
-        waypoint: Where to go.
-        convention: That of the waypoint's angles.
-        stays: Whether the tool must still be there afterwards. Fingers can push it aside.
-
-    Raises:
-        ScriptFailure: The tool did not reach the waypoint, or did not stay there.
+    If `stays`, the tool is checked again afterwards, since closing fingers can push it aside. Raises
+    `ScriptFailure` if the tool did not reach the waypoint, or did not stay there.
     """
     arm, asks_travel = waypoint.arm.upper(), RULES[waypoint.mode].input is Input.DESTINATION
     hand, mode = context.hands[arm], Mode.FREE if asks_travel else waypoint.mode
@@ -125,15 +119,11 @@ def _is_locked(context: ScriptContext, arm: str) -> StepsTo[bool]:
 
 
 class _Approach:
-    """One arm's way to one goal, in the mode that its hand has.
+    """One arm's straight motion to `goal`, a tool pose in the world, in its hand's current mode.
 
-    Args:
-        context: The script's.
-        arm: The arm's id.
-        goal: The tool's, in the world.
-        is_on_axis: Whether a goal near the tool's axis counts as lying on it. That holds in `insert`
-            for a relative move, and when the tool is drawn onto a fixture's axis.
-        has_orientation: Whether the waypoint states one. If not, the orientation is not judged.
+    If `is_on_axis`, a goal near the tool's axis counts as lying on it. That applies to a relative move
+    in `insert`, and when the tool is locked to a fixture. Orientation is judged only if
+    `has_orientation`.
     """
 
     def __init__(
@@ -176,11 +166,11 @@ class _Approach:
         return self._followed(pose).distance_to(self._context.commanded(self._arm))
 
     def move(self, speed: float) -> Steps:
-        """Lead the hand to the goal, and fail as soon as a limit holds the tool far behind it."""
+        """Move the hand to the goal, and fail as soon as a limit holds the tool far behind it."""
         turning = 0.8 if RULES[self._hand.mode].tilts else 0.3
         for fields in self._context.move_at(self._arm, self._goal, speed, turning):
             limits = {*self._context.session.arm(self._arm).clamped} - {Cause.LATE_STATE}
-            if limits and self._command_gap(self._hand.pose) > 2 * LEASH.linear:
+            if limits and self._command_gap(self._hand.pose) > 2 * MAX_OFFSET.linear:
                 raise self._context.failure(self._arm, self.wanted(), ARRIVED)
             yield fields
 

@@ -1,1 +1,1 @@
-"""The operator's terminal: keys in, and the live panel out."""
+"""The operator's terminal, which reads keys and shows a live panel."""

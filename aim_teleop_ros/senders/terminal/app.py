@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Protocol, cast
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.angles import Convention
@@ -25,7 +25,7 @@ _HALT_SHOWS = 10.0  # s after its cause has gone
 
 
 class PanelDevice(requests.Device, Protocol):
-    """One that has its place on the panel."""
+    """An input device that has a legend and a status line on the panel."""
 
     name: str
     legend: Legend
@@ -33,23 +33,23 @@ class PanelDevice(requests.Device, Protocol):
 
     @property
     def status(self) -> str:
-        """One line for the panel."""
+        """The device's status, as one line for the panel."""
 
 
 class TerminalApp:
     def __init__(
         self,
-        connection: Connection,
         sender: Sender,
         device: PanelDevice | None,
         convention: Convention,
         rate: float,
-        how_to_engage: str = "",
+        how: str,
     ) -> None:
-        self._how = how_to_engage or "Press Space to engage the clutch"
+        self._how = how or "Press Space to engage the clutch"
         has_keys = sys.stdin is not None and sys.stdin.isatty()
         if not (has_keys or device):
             raise TeleopError("the keyboard needs a terminal; run it in one, or use `ssh -t`")
+        connection = cast(Connection, sender.session)
         self._connection, self._sender, self._device = connection, sender, device
         self._convention, self._rate = convention, rate
         self._terminal = Terminal() if has_keys else None
@@ -64,7 +64,7 @@ class TerminalApp:
         self._signal = 0
 
     def run(self) -> int:
-        """Until it is told to end, or its terminal goes. The result is the exit code."""
+        """Drive until a signal arrives or the terminal closes, and return the exit code."""
         for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK"):
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), self._on_signal)
@@ -86,7 +86,7 @@ class TerminalApp:
         self._signal = number
 
     def read(self, now: float, dt: float) -> Iterator[requests.Request]:
-        """The keys, and then the other device."""
+        """Yield the keyboard's requests, and then those of the other device."""
         for key in self._terminal.keys(now) if self._terminal else ():
             yield from self._keys.requests_of(key, now)
         if self._device:

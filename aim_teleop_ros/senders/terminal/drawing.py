@@ -1,4 +1,4 @@
-"""The panel's picture. It fits 80 x 24."""
+"""Drawing the terminal panel, which fits in 80 columns and 24 rows."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -55,7 +55,7 @@ def _keys(two_arms: bool) -> Legend:
 
 
 def text(words: str, style: str = "") -> Text:
-    """Some of these words come from the network, and must not be able to work the terminal."""
+    """Return `words` without control characters, since some come from the network."""
     return Text(printable(words), style)
 
 
@@ -124,16 +124,15 @@ def _progress(checklist: Checklist) -> str:
 
 
 def _goals(checklist: Checklist, plain: bool) -> Table:
-    """In two columns; of many, those around the next."""
+    """Return the goals in two columns. Of a long list, only those around the next goal are shown."""
     done, doing, waiting = "x>-" if plain else "✓▸·"
     count = len(checklist.goals)
     first = max(0, min((checklist.next or 0) - 1, count - _MOST_GOALS))
     cells = []
     for at, goal in list(enumerate(checklist.goals))[first : first + _MOST_GOALS]:
         mark, style = (doing, "bold") if at == checklist.next else (waiting, "")
-        cells.append(
-            text(f"{done if goal.met else mark} {goal.name}", "green" if goal.met else style)
-        )
+        mark, style = (done, "green") if goal.met else (mark, style)
+        cells.append(text(f"{mark} {goal.name}", style))
     table, rows = Table.grid(padding=(0, 1), expand=True), (len(cells) + 1) // 2
     for _ in range(min(2, len(cells))):
         table.add_column(ratio=1, no_wrap=True, overflow="crop" if plain else "ellipsis")
@@ -178,7 +177,7 @@ def _body(picture: Picture, legend: Legend, plain: bool, lists_goals: bool) -> G
 
 
 def draw(picture: Picture, title: str, controls: Controls, console: Console) -> RenderableType:
-    """Where all of it is too tall, the keys' legend gives way first, and then the list of goals."""
+    """Return the panel. If it is too tall, the legend of keys is dropped first, and then the goals."""
     readout, plain = picture.readout, console.options.ascii_only
     every = _keys(len(readout.arms) != 1) if controls.has_keys else ()
     fewest = _LAST_KEYS if controls.has_keys else ()
@@ -202,7 +201,7 @@ def draw(picture: Picture, title: str, controls: Controls, console: Console) -> 
 
 
 def as_line(picture: Picture) -> str:
-    """For a log: it leaves out the figures that change with every motion."""
+    """Return the panel as one line for a log, without the figures that change with every motion."""
     headline, checklist = picture.readout.headline, picture.checklist
     said = [headline.detail, picture.device, *(each.plain for each in _messages(picture, False))]
     if checklist:

@@ -1,4 +1,4 @@
-"""Reading keys from a terminal as they are typed, and leaving it as it was found."""
+"""Reading keys from a terminal as they are typed, and restoring its settings afterwards."""
 
 import codecs
 import contextlib
@@ -15,7 +15,7 @@ if sys.platform == "win32":
 
     class _Input:
         def open(self) -> None:
-            """The console's keys can be read one by one as it is."""
+            """Do nothing, since the Windows console needs no set-up."""
 
         def close(self) -> None:
             self.read()
@@ -74,12 +74,12 @@ class Terminal:
         self._input, self._decoder = _Input(), KeyDecoder()
 
     def keys(self, now: float) -> list[Key]:
-        """Those typed since the last call. Raises EOFError once the terminal is gone."""
+        """Return the keys typed since the last call. Raises `EOFError` once the terminal has closed."""
         return self._decoder.feed(self._input.read(), now)
 
     @property
     def remark(self) -> str:
-        """On the keyboard's layout, if that is not Latin."""
+        """A note for the operator if the keyboard layout is not Latin; otherwise an empty string."""
         return self._decoder.layout.remark
 
     def __enter__(self) -> "Terminal":

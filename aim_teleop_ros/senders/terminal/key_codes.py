@@ -1,4 +1,4 @@
-"""From what a terminal sends to keys. Esc stops the robot, and also begins every arrow key."""
+"""Decoding terminal input into keys. Esc stops the robot, but also begins every arrow key's code."""
 
 import re
 
@@ -14,7 +14,7 @@ _UNFINISHED = re.compile(r"\x1b(\[\[|\[[0-?]{0,32}|O)?\Z")
 
 
 class KeyDecoder:
-    """Text that is pasted is dropped. When in doubt, an Esc is a stop."""
+    """Decodes keys, and drops pasted text. An ambiguous Esc is treated as a stop."""
 
     def __init__(self) -> None:
         self._pending, self._heard = "", 0.0
@@ -22,7 +22,7 @@ class KeyDecoder:
         self.layout = Layout()
 
     def feed(self, text: str, now: float) -> list[Key]:
-        """Call it in every cycle, with what has come since the last."""
+        """Return the keys in `text`, the input since the last call. Call this in every cycle."""
         if text:
             self._pending, self._heard = self._pending + text, now
         self._pasting &= now - self._heard < _PASTE_WAIT

@@ -1,4 +1,4 @@
-"""What keys do in a terminal alone, which cannot see a key go up and has no buttons."""
+"""Key handling that only a terminal needs, because it cannot see key releases and has no buttons."""
 
 import math
 from collections.abc import Iterator

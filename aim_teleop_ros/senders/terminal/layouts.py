@@ -1,4 +1,4 @@
-"""A terminal tells letters, not keys. These take other alphabets back to the keys of a US keyboard."""
+"""Mapping the letters of other alphabets to the keys in the same places on a US keyboard."""
 
 _KEYS = "qwertyuiopasdfghjklzxcvbnm"
 _LAYOUTS = {
@@ -13,14 +13,14 @@ _AMBIGUOUS = "Σ"  # It is Shift with either W or S.
 
 
 class Layout:
-    """That of the last letter typed. `remark` is for the operator; it is empty for Latin letters."""
+    """Tracks the layout of the last letter typed. `remark` tells the operator if it is not Latin."""
 
     def __init__(self) -> None:
         self._keys: dict[str, str] = {}
         self.remark = ""
 
     def key_of(self, letter: str) -> str:
-        """In lower case. A letter that is not known stays as it is, and so does nothing."""
+        """Return the lower-case US key for `letter`. An unknown letter is returned unchanged."""
         lower = letter.lower()
         if letter.isalpha() and letter.isascii():
             self._keys, self.remark = {}, ""

@@ -1,4 +1,4 @@
-"""What the panel knows of the scene, by asking the receiver: the checklist and each arm's lock."""
+"""Polling the receiver for the goals, the fixture locks and the recorder's state."""
 
 import math
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class SceneWatch:
         self._is_settled = False  # the last round met no goal and undid none
 
     def update(self, now: float, inserting: bool) -> None:
-        """Call it in every cycle."""
+        """Read any new answer, and request the next page when it is due. Call this in every cycle."""
         session = self._session
         if not session.is_connected(now):
             self.checklist, self.locks, self.episodes, self._pages = None, None, None, []
@@ -52,7 +52,7 @@ class SceneWatch:
                 self.checklist, self._pages = Checklist(goals, self._next(goals), page.score), []
 
     def _next(self, goals: tuple[Item, ...]) -> int | None:
-        """The goal whose part is being moved, or else the first that is not met."""
+        """Return the index of the goal whose part is being moved, or else of the first unmet goal."""
         unmet, before = [at for at, goal in enumerate(goals) if not goal.met], self.checklist
         # A part that is seated changes the others' words too, which may show a round later.
         was_settled = self._is_settled

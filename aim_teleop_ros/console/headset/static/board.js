@@ -11,7 +11,7 @@ const INK = { good: "#45d08c", calm: "#5aa9ff", warn: "#f5b544", stop: "#f0453d"
 const BUTTONS = ["stop", "mode", "precision", "home"];
 const LEGEND = "Squeeze: move    Trigger: grip    B, Y: stop    A: mode    X: precision    Stick click: home";
 
-/** Each is a text, the name of its ink, and its height in pixels. */
+/** Returns the panel's lines, each as its text, its colour's name and its height in pixels. */
 export function linesOf({ headline, notice, warning, halts = [], arms = [], clutched = [], precision, task, episodes }) {
   const ofArm = (arm) => [arm.mode, precision && "precision", arm.held && `holding ${arm.held}`, arm.height];
   const goals = task?.goals ?? [];
@@ -65,7 +65,7 @@ export class Board extends THREE.Mesh {
     this.#pen = canvas.getContext("2d", { willReadFrequently: true });
   }
 
-  /** The button that a fingertip at that point in the world presses, if any. */
+  /** Returns the button that a fingertip at that point in the world presses, if any. */
   buttonAt(point) {
     const { x, y, z } = this.worldToLocal(point.clone());
     const fromBottom = y / PIXEL + HEIGHT / 2;

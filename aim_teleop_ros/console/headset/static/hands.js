@@ -17,7 +17,7 @@ export class Hands {
   #clutched = new Set();
   #pulsed = -Infinity;
 
-  /** By arm, for each hand that is tracked: its pose in the world, and what its user is doing. */
+  /** Returns each tracked hand's pose in the world and its controls, by arm. */
   read(frame, space, worldFromSpace) {
     const placed = (pose) => pose && !pose.emulatedPosition
       ? new THREE.Matrix4().fromArray(pose.transform.matrix).premultiply(worldFromSpace)
@@ -44,7 +44,7 @@ export class Hands {
     return { hands, buttons };
   }
 
-  /** For each arm that is being led into a contact or a limit. */
+  /** Vibrates the controller of each arm that is in contact or at a limit. */
   pulse(session, { arms = [], clutched = [] }) {
     if (performance.now() - this.#pulsed < PULSE_PERIOD) return;
     this.#pulsed = performance.now();

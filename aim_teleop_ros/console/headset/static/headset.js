@@ -1,4 +1,4 @@
-// Joins the WebXR session to the server's WebSocket. What the hands mean is for the server to say.
+// Joins the WebXR session to the server's WebSocket. The server interprets the hands and buttons.
 import { THREE } from "./three/index.js";
 import { linesOf } from "./board.js";
 import { Hands } from "./hands.js";
@@ -51,7 +51,7 @@ function onWire({ matrix, clutch, grip }) {
   return { p: matrix.elements.slice(12, 15), q: [w, x, y, z], clutch, grip };
 }
 
-/** Why no pose in this frame can be trusted; empty if they can. */
+/** Returns why this frame's poses cannot be trusted, or an empty string. */
 function whyBroken(frame, head) {
   if (frame.session.visibilityState !== "visible") return "a system menu is open";
   if (!head || head.emulatedPosition) return "the headset has lost its place in the room";

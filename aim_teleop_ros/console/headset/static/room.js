@@ -52,7 +52,7 @@ export class Room {
     this.scene.background.set(SKY[tone]);
   }
 
-  /** Have the user, whose head has that XRRigidTransform, face the way that the robot does. */
+  /** Turns the room so that the user, whose head has that XRRigidTransform, faces as the robot does. */
   placeUser({ position, orientation }, view) {
     const { eye, floor, links, arms } = this.#layout;
     const head = new THREE.Vector3().copy(position);

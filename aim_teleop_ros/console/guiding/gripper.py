@@ -13,8 +13,8 @@ _WRIST_SPARE = math.radians(25)  # for the turn that the wrist takes up as the a
 _WIDE = 0.97  # of a gripper's opening
 
 
-class Hand(NamedTuple):
-    """How an arm stands."""
+class GripperState(NamedTuple):
+    """A snapshot of one arm's tool and gripper."""
 
     id: str
     name: str  # such as "left arm"
@@ -27,8 +27,8 @@ class Hand(NamedTuple):
     wrist: tuple[float, float]  # rad, the least and most that it can turn anticlockwise
     presses: bool
     can_reach: Callable[[Vector], bool]  # a place for the tool, pointing down
-    is_firm: bool = True  # It squeezes what it holds as hard as it can.
-    is_blocked: bool = False  # It was last stopped here, on its way down.
+    is_firm: bool = True  # whether it squeezes with its full force
+    is_blocked: bool = False  # whether something stopped its descent at this pose
     least_height: float = 0.0  # m over the table, to which its clearance lets the fingertips come
 
     @property
@@ -48,7 +48,7 @@ class Hand(NamedTuple):
 
 
 def clearance_reach(robot: Robot, arm_id: str) -> float:
-    """Return how far beyond the tool point, along its z axis, the hand keeps the table away."""
+    """Return how far the hand's collision clearance extends beyond the tool point, along its z axis."""
     arm, poses = robot.arms[arm_id], robot.urdf.poses(robot.home)
     links, tool_from_world = links_after(robot, arm.joints[-1:]), poses[arm.tool].inverse()
     reaches = (

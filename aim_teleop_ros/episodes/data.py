@@ -1,4 +1,4 @@
-"""An episode's bag as evenly spaced frames, in which messages are placed by their stamps."""
+"""Reading an episode's bag as evenly spaced frames, placing each message by its stamp."""
 
 import os
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.episodes.collection import Collection
 from aim_teleop_ros.episodes.notes import Notes
-from aim_teleop_ros.episodes.upgrading import is_stray_drawing
+from aim_teleop_ros.episodes.upgrading import is_simulated_picture
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.link.terms import Driver
@@ -29,8 +29,8 @@ _Samples = list[tuple[float, Any]]
 
 
 @dataclass(frozen=True)
-class Take:
-    """Each sequence has an entry for each frame, but `reference` has one more: the last one's action."""
+class EpisodeData:
+    """An episode's data, with one entry for each frame. `reference` has one more, for the last action."""
 
     path: Path
     notes: Notes
@@ -50,17 +50,20 @@ class Take:
         return {name: float(values[frame]) for name, values in self.joints.items()}
 
     def asked_at(self, frame: int) -> dict[str, float]:
-        """With the joints that are not commanded as they were measured."""
+        """Return the commanded joints at `frame`.
+
+        Joints that are not commanded have their measured values.
+        """
         asked = {name: float(values[frame]) for name, values in self.reference.items()}
         return self.measured_at(min(frame, len(self) - 1)) | asked
 
     def interventions(self) -> list[bool]:
-        """Whether a person drives, once a policy has."""
+        """Return, for each frame, whether a person drives after a policy has driven."""
         first = self.drivers.index(Driver.POLICY) if Driver.POLICY in self.drivers else len(self)
         return [n > first and each == Driver.PERSON for n, each in enumerate(self.drivers)]
 
     def pictures(self) -> Iterator[tuple[str, np.ndarray]]:
-        """Each camera's frames in order, a few at a time. Across a gap, the last is repeated."""
+        """Yield each camera's name and pictures in frame order. Across a gap, the last picture repeats."""
         heard, given = dict.fromkeys(self.images, -1), dict.fromkeys(self.images, 0)
         last: dict[str, np.ndarray] = {}
         for channel, _, data in Bag(self.path).messages():
@@ -122,8 +125,8 @@ def _resampled(samples: dict[str, _Samples], times: np.ndarray) -> dict[str, np.
     return {n: np.interp(times, _stamps(each), [q for _, q in each]) for n, each in samples.items()}
 
 
-def read_take(path: Path, robot: Robot, scene: Scene, notes: Notes | None = None) -> Take:
-    """Raises `TeleopError` if the bag cannot be read, or lacks the joints, references or a camera."""
+def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = None) -> EpisodeData:
+    """Return an episode's data. Raises `TeleopError` if its bag is unreadable or lacks a needed topic."""
     notes, bag = notes or Collection(path.parent).notes(path), Bag(path)
     counts, arrivals, clock = Counter[str](), defaultdict[str, list[int]](list), _Samples()
     prefix = os.path.join(notes.namespace, "")
@@ -136,8 +139,8 @@ def read_take(path: Path, robot: Robot, scene: Scene, notes: Notes | None = None
                 poses[stamp] = finder.poses()  # Each part may have a message of its own.
         elif name := topics.camera_of(channel.topic):
             message = channel.decode(data)
-            is_stray = notes.has_stray_drawings and is_stray_drawing(message, name)
-            if not is_stray and jpeg.size_of(message.data.tobytes()):
+            is_simulated = notes.has_stray_drawings and is_simulated_picture(message, name)
+            if not is_simulated and jpeg.size_of(message.data.tobytes()):
                 images[name].append((stamp_of(message), counts[name]))
                 arrivals[name].append(time)
             counts[name] += 1
@@ -161,9 +164,8 @@ def read_take(path: Path, robot: Robot, scene: Scene, notes: Notes | None = None
     spans = [_stamps(each) for each in (drives, measured[robot.arm_joints[0]])]
     first, last = max(each[0] for each in spans), min(each[-1] for each in spans)
     drawn = min((each[-1][0] for each in images.values()), default=last)
-    if (
-        notes.pictures == "drawn" and last - drawn < _DRAWING
-    ):  # The last pictures were still being drawn as it ended.
+    # The last pictures may still have been rendering when the episode ended.
+    if notes.pictures == "drawn" and last - drawn < _DRAWING:
         last = min(last, drawn + 1 / RATE)
     if (count := int((last - first) * RATE + 1e-6)) < 1:
         raise TeleopError(
@@ -175,7 +177,7 @@ def read_take(path: Path, robot: Robot, scene: Scene, notes: Notes | None = None
     places = [each for each in poses.items() if len(each[1]) == len(scene.parts)]
     places = places or [(first, notes.start_poses)]
     shown = {name: _shown(each, times) for name, each in images.items()}
-    return Take(
+    return EpisodeData(
         path,
         notes,
         times,

@@ -42,7 +42,7 @@ class Update(NamedTuple):
 
 
 def _update_class() -> Any:
-    """Described here, since generated code is tied to the version of protobuf that made it."""
+    """Build the protobuf message class at run time, since generated code is tied to one version."""
     file = descriptor_pb2.FileDescriptorProto(name="hands", package="handtracking", syntax="proto3")
     kinds = descriptor_pb2.FieldDescriptorProto
     for name, fields in _MESSAGES.items():
@@ -64,7 +64,7 @@ _HandUpdate = _update_class()
 
 
 def _pose(matrix: Any) -> Pose | None:
-    """None unless it is a rigid transform."""
+    """Return the pose in `matrix` with z up, or None if it is not a rigid transform."""
     cells = [getattr(matrix, cell) for cell in _CELLS[:12]]
     x, y, z = ((cells[at], cells[at + 1], cells[at + 2]) for at in (0, 4, 8))
     p = (cells[3], cells[7], cells[11])
@@ -85,7 +85,7 @@ def _sighting(hand: Any) -> Sighting:
 
 
 def decode(data: bytes) -> Update | None:
-    """None for a reply that is not tracking data."""
+    """Return the update in `data`, or None if the reply is not tracking data."""
     message = _HandUpdate.FromString(data)
     if abs(message.Head.m00 - _NOT_TRACKING) < 0.5 or not (head := _pose(message.Head)):
         return None
@@ -93,7 +93,7 @@ def decode(data: bytes) -> Update | None:
 
 
 class Headset:
-    """Inside a `with` block it keeps connecting, and calls `on_update` from a thread of its own."""
+    """Keeps a connection open inside its `with` block, and calls `on_update` from its own thread."""
 
     def __init__(self, address: str, on_update: Callable[[Update, float], object]) -> None:
         host, _, port = address.strip().partition(":")
@@ -128,7 +128,7 @@ class Headset:
                         self._on_update(update, time.monotonic())
 
     def reconnect(self) -> None:
-        """Drop the connection. One to a headset that has left the network never ends by itself."""
+        """Drop the connection, which never ends by itself if the headset has left the network."""
         if self._channel:
             self._channel.close()
 

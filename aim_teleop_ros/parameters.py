@@ -324,7 +324,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ] = 0.03
 
     def changed(self, changes: Mapping[str, Any], source: str = "parameters") -> "Parameters":
-        """A checked copy of these parameters.
+        """Return a checked copy of these parameters.
 
         Args:
             changes: New values by name. A number or a truth value may be given as text.

@@ -112,7 +112,7 @@ class Converter:
         )
 
     def update_joints(self, positions: Mapping[str, float]) -> None:
-        """Report measured joints by name: all or some, and extra ones do no harm."""
+        """Report measured joint `positions` by name. Any subset will do, and unknown names are ignored."""
         self._measured.update({name: float(position) for name, position in positions.items()})
 
     def convert_targets(
@@ -142,7 +142,7 @@ class Converter:
         }
 
     def by_joint(self, arms: Mapping[str, ArmCommand]) -> dict[str, float]:
-        """The result of `convert_targets` as a position for each commanded joint, grippers' too."""
+        """Return `arms`, a result of `convert_targets`, as a position for each arm and gripper joint."""
         positions: dict[str, float] = {}
         for arm_id, command in arms.items():
             positions |= command.joints
@@ -166,7 +166,7 @@ class Converter:
         return TickOutput(positions, ik.supervisor.state, tools, self._looked_up, ik.reset_count)
 
     def status(self) -> Status:
-        """The state after the last tick, and each arm's poses and `clamped` causes."""
+        """Return the state after the last tick, with each arm's poses and `clamped` causes."""
         return reporting.status(self.ik, self.remarks)
 
     def reference(self) -> Reference | None:

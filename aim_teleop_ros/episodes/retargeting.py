@@ -96,7 +96,7 @@ class _Playback:
         part = next(each.part for each in standings if not each.verdict.met)
         placements = [2 * n + 1 for n, each in enumerate(self._transfers) if each.part == part]
         self.segment = placements[-1] if placements else self.segment
-        return f"after placing {self._carries[self.segment // 2].part}: {why_not}"
+        return f"after placing {self._transfers[self.segment // 2].part}: {why_not}"
 
     def _steps(self) -> Steps:
         """Run the segments. One arm works at a time, and goes home when the other is next."""

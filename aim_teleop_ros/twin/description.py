@@ -8,7 +8,7 @@ from aim_teleop_ros.twin.calibration import Calibration
 
 
 def twin_urdf(calibration: Calibration) -> str:
-    """Return the SO-101's URDF text, with the names and zeros of a `load_calibration` result."""
+    """Return the SO-101's URDF text, with the joint names and zeros of `calibration`."""
     urdf = load_robot("so101").urdf
     robot = ET.fromstring(urdf.text)
     for element in robot.findall("joint"):

@@ -71,6 +71,7 @@ class Settings:
             parse_endpoint(self.endpoint, 1)
 
     def load_config(self) -> Config:
+        """Return the config file that these settings name. Raises `TeleopError` if it is invalid."""
         return load_config(self.config or DEFAULT_PATH, aws=self.source == "aws")
 
 

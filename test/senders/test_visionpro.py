@@ -56,6 +56,7 @@ def test_the_tool_follows_the_wrist_to_scale_whichever_way_the_operator_faces(fa
 
 
 @given(st.floats(-179, 179), st.floats(-40, 110))
+@example(facing=0.0, nod=108.0)
 def test_forward_is_found_even_with_the_head_bent_straight_down(facing, nod):
     wearer = Wearer(facing)
     wearer.nod = nod

@@ -43,7 +43,8 @@ def _followed(track: _Track | None, seen: Sighting, now: float) -> _Track | None
 def heading_of(head: Pose) -> float:
     """Return the wearer's heading in radians from the room's x axis, even if they look straight down."""
     gaze, right = vector.scale(head.z_axis, -1.0), quaternion.rotate(head.wxyz, vector.X)
-    forward = gaze if math.hypot(*gaze[:2]) > 0.3 else vector.cross(vector.Z, right)
+    level = vector.cross(vector.Z, right)
+    forward = gaze if vector.dot(gaze, level) > 0.3 else level
     return math.atan2(forward[1], forward[0])
 
 

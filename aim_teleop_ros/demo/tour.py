@@ -109,7 +109,7 @@ class Tour:
         yield from self._arrive(shifted(self._home, UP))
 
     def _ordering(self) -> Steps:
-        """old packets, with another pose, arrive late: nothing moves"""
+        """old packets with a different pose arrive late, and nothing moves"""
         context, raised = self._context, shifted(self._home, UP)
 
         def interleaved() -> Steps:
@@ -136,7 +136,7 @@ class Tour:
         yield from self._arrive(self._home)
 
     def _clutch(self) -> Steps:
-        """released, the hand rises 3 cm and the tool holds; engaged again, it catches up gently"""
+        """the tool holds while the released hand rises 3 cm, and catches up gently after engaging"""
         self._context.fields["clutch"] = 0
         yield from self._stay(self._home, self._hand_to(shifted(self._home, UP), 0.5))
         self._context.fields["clutch"] = 1
@@ -153,7 +153,7 @@ class Tour:
         context.fields["precision"] = 0
 
     def _reset(self) -> Steps:
-        """the hand goes 20 cm aside and resets: nothing moves, and then the tool follows from there"""
+        """the hand moves 20 cm and resets its anchor; the tool holds, then follows from there"""
         context, aside = self._context, shifted(self._home, (0.0, 0.2, 0.0))
         context.fields.update(clutch=0, anchor=Anchoring.ON_RESET)
         yield from self._stay(self._home, self._hand_to(aside, 0.1))
@@ -165,14 +165,12 @@ class Tour:
         yield from self._expect(
             lambda: self._near({self._arm: shifted(self._home, UP)}, 3.0), "the tool to rise 3 cm"
         )
-        context.fields["anchor"], context.hands[self._arm].pose = (
-            Anchoring.ABSOLUTE,
-            shifted(self._home, UP),
-        )
+        context.fields["anchor"] = Anchoring.ABSOLUTE
+        context.hands[self._arm].pose = shifted(self._home, UP)
         yield from self._arrive(shifted(self._home, UP))
 
     def _timeout(self) -> Steps:
-        """the sender falls silent and the tool holds; it returns 3 cm lower, and there is no jump"""
+        """the tool holds while the sender is silent, and does not jump when it resumes 3 cm lower"""
         context = self._context
         silence = self._expect(
             lambda: context.state == State.TIMED_OUT, "the link to time out", silent=True

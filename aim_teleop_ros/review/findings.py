@@ -27,6 +27,14 @@ class Finding:
         again = f" (the worst of {self.count})" if self.count > 1 else ""
         return f"{self.path} {self.topic} at {self.time:.2f} s{again}"
 
+    @property
+    def details(self) -> dict[str, str]:
+        """The texts that a report shows for this finding, by their labels."""
+        principle = f"{self.rule.area}: {self.rule.principle}"
+        texts = {"Code": self.code, "Failure": self.failure, "Principle": principle}
+        texts |= {"Fix": self.rule.fix, "Reason": self.reason}
+        return {label: text for label, text in texts.items() if text}
+
 
 @dataclass(frozen=True, slots=True)
 class BagLag:

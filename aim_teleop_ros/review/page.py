@@ -33,14 +33,10 @@ tr + tr { border-top: 1px solid var(--faint) } td:first-child { overflow-wrap: a
 
 
 def _article(finding: Finding) -> str:
-    rows = {
-        "Code": finding.code and f"<code>{escape(finding.code)}</code>",
-        "Failure": escape(finding.failure),
-        "Principle": escape(f"{finding.rule.area}: {finding.rule.principle}"),
-        "Fix": escape(finding.rule.fix),
-        "Reason": escape(finding.reason),
-    }
-    body = "".join(f"<dt>{label}</dt><dd>{text}</dd>" for label, text in rows.items() if text)
+    rows = {label: escape(text) for label, text in finding.details.items()}
+    if finding.code:
+        rows["Code"] = f"<code>{rows['Code']}</code>"
+    body = "".join(f"<dt>{label}</dt><dd>{text}</dd>" for label, text in rows.items())
     return (
         f'<article class="{"" if finding.reason else finding.severity}">'
         f"<b>{escape(finding.place)}</b><code>{finding.rule.name}</code><dl>{body}</dl></article>"

@@ -42,8 +42,7 @@ class Chart:
     unit: str = ""
     lines: dict[str, Series] = field(default_factory=dict)
     wanted: dict[str, Series] = field(default_factory=dict)  # dashed, beside the line of that name
-    # limits that the lines should stay under
-    bounds: dict[str, Series] = field(default_factory=dict)
+    bounds: dict[str, Series] = field(default_factory=dict)  # upper limits for the lines
     levels: list[str] = field(default_factory=list)  # if any, values are indexes into these
 
     def add(self, name: str, time: float, value: float, wanted: bool = False) -> None:

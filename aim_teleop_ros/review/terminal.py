@@ -36,14 +36,8 @@ def print_report(report: Report) -> None:
             line((f"{severity.title()} ({len(findings)})", _STYLES[severity]))
         for finding in findings:
             line((f"  {finding.place}", "bold"), (f"  [{finding.rule.name}]", _STYLES[severity]))
-            rows = [
-                ("Code", finding.code),
-                ("Failure", finding.failure),
-                ("Principle", f"{finding.rule.area}: {finding.rule.principle}"),
-                ("Fix", finding.rule.fix),
-            ]
             table = Table.grid(padding=(0, 2))
-            for label, text in (row for row in rows if row[1]):
+            for label, text in finding.details.items():
                 if console.is_terminal:
                     table.add_row(Text(label, "dim"), Text(_printable(text), overflow="fold"))
                 else:

@@ -54,10 +54,8 @@ def below(surface: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:
     """Return the part of `surface` where normal . x <= offset, with faces in the plane that face out."""
     heights = (surface.reshape(-1, 3) @ normal).reshape(-1, 3) - offset
     heights[np.abs(heights) < ON_PLANE] = 0.0
-    under, over = (
-        functools.reduce(np.minimum, heights.T) < 0,
-        functools.reduce(np.maximum, heights.T) > 0,
-    )
+    under = functools.reduce(np.minimum, heights.T) < 0
+    over = functools.reduce(np.maximum, heights.T) > 0
     level = surface[~under & ~over]
     kept = [
         surface[under & ~over],

@@ -66,9 +66,8 @@ class _RayGrid:
         self._starts = np.cumsum(self._counts) - self._counts
 
     def _cells(self, places: np.ndarray) -> np.ndarray:
-        return np.clip((places - self._low) / self._size * self._side, 0, self._side - 1).astype(
-            int
-        )
+        cells = (places - self._low) / self._size * self._side
+        return np.clip(cells, 0, self._side - 1).astype(int)
 
     def crossings(self, points: np.ndarray) -> np.ndarray:
         """Return the signed count of the triangles above each point, and of those below it."""

@@ -35,7 +35,9 @@ def upgraded(tmp_path_factory):
 def old_leader_bag(folder, storage):
     """A message of a leader arm's joints as 0.1.0 wrote them, and one of a user's own type."""
     schema, _, record = next(
-        each for each in records(OLD) if each[1].topic == "/teleop/targets" and b"free" in each[2].data
+        each
+        for each in records(OLD)
+        if each[1].topic == "/teleop/targets" and b"free" in each[2].data
     )
     store = get_typestore(Stores.EMPTY)
     store.register(get_types_from_msg(schema.data.decode(), TARGETS))
@@ -43,7 +45,10 @@ def old_leader_bag(folder, storage):
     message = store.deserialize_cdr(record.data, TARGETS)
     message.arms[0].mode = "joints 0.6 -0.2 1e-05"
     with Writer(folder, version=9, storage_plugin=storage) as writer:
-        for topic, each in (("/teleop/targets", message), ("/count", store.types["lab/msg/Count"](7))):
+        for topic, each in (
+            ("/teleop/targets", message),
+            ("/count", store.types["lab/msg/Count"](7)),
+        ):
             connection = writer.add_connection(topic, each.__msgtype__, typestore=store)
             writer.write(connection, 5, store.serialize_cdr(each, each.__msgtype__))
     return folder
@@ -83,7 +88,9 @@ def test_other_messages_keep_their_bytes_and_times_and_latched_topics_stay_latch
 
 
 def test_the_progress_of_the_recorded_travel_becomes_a_field(upgraded):
-    statuses = (each.data for _, channel, each in records(upgraded) if channel.topic.endswith("status"))
+    statuses = (
+        each.data for _, channel, each in records(upgraded) if channel.topic.endswith("status")
+    )
     arms = [deserialize_message(data, TeleopStatus).arms for data in statuses]
     progress = list(dict.fromkeys(each[0].travel for each in arms if each))
     assert progress[0] == "" and progress[-2:] == ["moving", "arrived"]
@@ -99,10 +106,14 @@ def test_an_upgraded_bag_replays_as_the_original_does_and_a_second_upgrade_chang
 
     assert replayed(upgraded) == replayed(OLD)
     assert main(["upgrade", str(upgraded), "-o", str(tmp_path / "again")]) == 0
-    assert [r[2].data for r in records(tmp_path / "again")] == [r[2].data for r in records(upgraded)]
+    assert [r[2].data for r in records(tmp_path / "again")] == [
+        r[2].data for r in records(upgraded)
+    ]
 
 
-def test_nothing_is_overwritten_and_an_interrupted_upgrade_leaves_nothing(upgraded, tmp_path, capsys):
+def test_nothing_is_overwritten_and_an_interrupted_upgrade_leaves_nothing(
+    upgraded, tmp_path, capsys
+):
     def interrupt(share):
         raise KeyboardInterrupt
 

@@ -84,11 +84,8 @@ class Handling:
             for other, pose in parts.items()
             if other != name and math.dist(pose.p[:2], (x, y)) < 0.04 + gearbox.radius(other)
         ]
-        return (
-            x,
-            y,
-            max(z + 0.004, max(tops, default=self.hand.table + 0.006) + FINGERTIPS + 0.0015),
-        )
+        above_support = max(tops, default=self.hand.table + 0.006) + FINGERTIPS + 0.0015
+        return x, y, max(z + 0.004, above_support)
 
     def close_on(self, name: str, role: Role, heading: float | None = None) -> Steps:
         hand = self.hand
@@ -131,10 +128,8 @@ class Handling:
 
     def _spin(self, job: Job, parts: SceneState, yaw: float) -> float:
         """Return the rotation that brings the part to `yaw`, or to an equivalent yaw within wrist range."""
-        spin, heading = (
-            math.remainder(yaw - yaw_of(parts[job.part]), math.tau),
-            heading_of(self.hand.aim),
-        )
+        spin = math.remainder(yaw - yaw_of(parts[job.part]), math.tau)
+        heading = heading_of(self.hand.aim)
         spins = sorted(
             (spin + job.step * i for i in range(-18, 19)), key=lambda each: abs(each - spin)
         )

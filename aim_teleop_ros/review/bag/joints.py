@@ -38,7 +38,7 @@ def _check_finite(
 
 
 class _Part:
-    """The messages on a topic that name one set of joints, in whatever order."""
+    """Tracks the messages on a topic that name the same set of joints, in any order."""
 
     def __init__(self, context: Context, topic: str, names: list[str], commands: bool) -> None:
         self.names = names

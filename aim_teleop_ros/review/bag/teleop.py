@@ -71,8 +71,7 @@ class TargetsTopic:
                 self._teleop.heard, self._teleop.clutch = time, message.clutch
             if last is not None and message.clutch_count != last.clutch_count:
                 self._teleop.awaits_clutch = False
-            # Ticks are a better test, as they rule out a slow clock.
-            if not self._teleop.has_ticks:
+            if not self._teleop.has_ticks:  # Ticks give a better test, if there are any.
                 self._delay.add(time, time, message)
             if same_run:
                 self._check_seq(time, last.seq, message.seq)

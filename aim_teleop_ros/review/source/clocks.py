@@ -21,21 +21,23 @@ def wall_clock_interval(module: Module) -> Iterator[Hit]:
     }
     for scope in module.scopes:
         for node in scope.nodes:
-            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-                ends = [node.left, node.right]
-            elif isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Is | ast.IsNot):
-                ends = [node.left, node.comparators[0]]
-            else:
+            if not ((ends := _ends(node)) and all(_is_wall(scope, end, shared) for end in ends)):
                 continue
-            if not all(_is_wall(scope, end, shared) for end in ends):
-                continue
-            lead = f"`{text(node)}` jumps when NTP or a person sets the clock"
-            if _steers(scope, node):
-                yield Hit(
-                    "wall-clock-interval", node, f"{lead}, so a wait or a time step goes wrong."
-                )
-            else:
-                yield Hit("wall-clock-interval", node, f"{lead}, so the figure is off.", SUGGESTION)
+            assert isinstance(node, ast.expr)
+            cause = f"`{text(node)}` jumps when NTP or a person sets the clock"
+            steers = _steers(scope, node)
+            result = "a wait or a time step goes wrong" if steers else "the figure is off"
+            severity = None if steers else SUGGESTION
+            yield Hit("wall-clock-interval", node, f"{cause}, so {result}.", severity)
+
+
+def _ends(node: ast.AST) -> list[ast.expr]:
+    """Return the two operands of a subtraction or a comparison, or none for any other node."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+        return [node.left, node.right]
+    if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Is | ast.IsNot):
+        return [node.left, node.comparators[0]]
+    return []
 
 
 def _is_wall(scope: Scope, node: ast.expr, shared: set[str]) -> bool:
@@ -119,13 +121,7 @@ def _advanced(node: ast.AST) -> ast.expr | None:
 
 
 def _against_clock(scope: Scope, node: ast.AST, name: str) -> bool:
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-        ends = [node.left, node.right]
-    elif isinstance(node, ast.Compare):
-        ends = [node.left, node.comparators[0]]
-    else:
-        return False
-    others = [end for end in ends if ast.unparse(end) != name]
+    others = [end for end in _ends(node) if ast.unparse(end) != name]
     if len(others) != 1:
         return False
     value = scope.value(others[0])

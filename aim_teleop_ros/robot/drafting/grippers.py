@@ -82,9 +82,8 @@ class _GripperModel:
         gaps = []
         for a, b in itertools.combinations(range(len(places)), 2):
             apart, sides = places[a] - places[b], roots[a] - roots[b]
-            crossed = len(places) == 2 and apart @ sides < -0.7 * math.hypot(*apart) * math.hypot(
-                *sides
-            )
+            lengths = math.hypot(*apart) * math.hypot(*sides)
+            crossed = len(places) == 2 and apart @ sides < -0.7 * lengths
             gaps.append(math.hypot(*apart) * (-1 if crossed and math.hypot(*sides) > 0.01 else 1))
         return float(np.mean(gaps))
 

@@ -31,10 +31,8 @@ class _PoseCost:
         kinematics = self._kinematics
         kinematics.set(self._home | dict(zip(self._arm.joints, positions, strict=True)))
         self._clearance.update(kinematics)
-        tool, frames = (
-            kinematics.pose(self._arm.tool),
-            [kinematics.pose(j.child) for j in self.joints],
-        )
+        tool = kinematics.pose(self._arm.tool)
+        frames = [kinematics.pose(j.child) for j in self.joints]
         points = [frame.p for frame in frames] + [tool.p]
         reach = math.fsum(map(math.dist, points, points[1:]))
         columns = []
@@ -47,11 +45,8 @@ class _PoseCost:
         weakest = np.linalg.svd(columns, compute_uv=False)[min(5, len(columns) - 1)]
 
         # A humanoid holds its hands forward, below the shoulder; an arm on a table points down.
-        offset, aim = (
-            ((0.55, 0.1 * self._side, -0.3), vector.X)
-            if self._side
-            else ((0.5, 0.0, 0.15), (0.0, 0.0, -1.0))
-        )
+        offset = (0.55, 0.1 * self._side, -0.3) if self._side else (0.5, 0.0, 0.15)
+        aim = vector.X if self._side else (0.0, 0.0, -1.0)
         place = vector.add(points[0], vector.scale(offset, reach))
         elbow_height = max(point[2] for point in points[2:-2]) - tool.p[2]
         margins = [

@@ -26,16 +26,12 @@ def true_shapes(body: Body) -> list[Shape]:
 
 def _within(hub: Shape, wedge: Shape) -> Shape | None:
     """Return `wedge` cut to the radius of `hub`, or None if it is not part of that hub's bore."""
-    (radius, height), hub_from_wedge = (
-        hub.size,
-        hub.link_from_shape.inverse() @ wedge.link_from_shape,
-    )
+    radius, height = hub.size
+    hub_from_wedge = hub.link_from_shape.inverse() @ wedge.link_from_shape
     points = np.array([hub_from_wedge.apply(point) for point in wedge.points])
     radii = np.hypot(points[:, 0], points[:, 1])
-    if (
-        np.abs(points[:, 2]).max() > height / 2 + _ROUNDING
-        or not radii.min() < radius <= radii.max()
-    ):
+    is_within_height = np.abs(points[:, 2]).max() <= height / 2 + _ROUNDING
+    if not (is_within_height and radii.min() < radius <= radii.max()):
         return None
     points[:, :2] *= np.minimum(1.0, radius / radii)[:, None]
     middle = points[radii >= radius, :2].sum(axis=0)  # the middle of the wedge's rim

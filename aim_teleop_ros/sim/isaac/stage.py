@@ -113,9 +113,10 @@ def _start_at(joint: Any, position: float) -> Any:
 
 
 def _stiffen_mimic(joint: Any) -> None:
-    """Isaac Sim 5 imports a mimic joint as a barely damped spring, which leaves a finger limp.
+    """Make a mimic joint rigid. Isaac Sim 5 imports it as a soft spring, so a finger hangs limp.
 
-    At 0, PhysX holds the coupling rigidly. From 6.0 the importer uses a schema with no spring.
+    PhysX holds the coupling rigidly when both spring settings are 0.
+    From 6.0 the importer uses a schema with no spring.
     """
     for attribute in joint.GetAuthoredAttributes():
         words = attribute.SplitName()

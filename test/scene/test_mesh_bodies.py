@@ -119,7 +119,7 @@ def down(yaw):
 
 
 @pytest.mark.parametrize(
-    ("x", "y", "z"), [(-0.0135, 0.031, 0.03), (0.032, 0.0, 0.0)], ids=["wall", "handle"]
+    ("x", "y", "z"), [(-0.0135, 0.031, 0.03), (0.031, 0.0, 0.0)], ids=["wall", "handle"]
 )
 def test_a_mug_is_lifted_by_its_wall_and_by_its_handle(x, y, z):
     run = LockStep(Parameters(scene=str(SCENES / "mug.yaml")))

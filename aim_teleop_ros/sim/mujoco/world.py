@@ -19,6 +19,7 @@ from aim_teleop_ros.sim.mujoco.model import LINK, TIMESTEP, build_model
 _DIVERGED = 1000.0  # rad/s or m/s
 _BAD_VALUES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BADQ{x}")) for x in ("POS", "VEL", "ACC")]
 _SUNK = 0.002  # m
+_MOVED = 0.0001  # m
 
 # Otherwise MuJoCo writes MUJOCO_LOG.TXT into the user's working directory.
 mujoco.set_mju_user_warning(logging.getLogger("aim_teleop").warning)
@@ -69,6 +70,9 @@ class World:
         self._dofs = [self.model.joint(name).dofadr[0] for name in self.joint_names]
         self._drives = {self.model.actuator(i).name: i for i in range(self.model.nu)}
         self._owed = 0.0
+        self._loose = np.array(
+            [self.model.body(p.name).id for p in self.scene.parts if p.mass], int
+        )
         self.reset()
 
     def reset(self, seed: int = 0) -> None:
@@ -82,6 +86,7 @@ class World:
         for name, pose in poses.items():
             self.data.joint(f"part:{name}").qpos = pose.p + pose.wxyz
         mujoco.mj_forward(self.model, self.data)
+        self._slept_at = np.full((len(self._loose), 3), np.inf)
 
     def command(self, positions: Mapping[str, float]) -> None:
         """Set the drives' targets, which hold until the next command.
@@ -104,6 +109,7 @@ class World:
         steps, self._owed = divmod(self._owed + seconds + 1e-12, TIMESTEP)
         if steps:
             mujoco.mj_step(self.model, self.data, int(steps))
+            self._wake_unproven_sleepers()
         speeds = np.abs(self.data.qvel[self._dofs])
         # After a huge or NaN value, MuJoCo silently restarts with every joint at 0.
         if speeds.max() > _DIVERGED or self.data.warning.number[_BAD_VALUES].any():
@@ -111,6 +117,18 @@ class World:
                 f"the simulation has diverged, most at {self.joint_names[speeds.argmax()]}; check "
                 "the URDF's masses, inertias and mimic joints, and the parts' masses"
             )
+
+    def _wake_unproven_sleepers(self) -> None:
+        """Wake each part once wherever it falls asleep, so that gravity tests its support.
+
+        A part that was held still can fall asleep as the fingers leave it, and would hang in the air.
+        """
+        positions = self.data.xpos[self._loose]
+        has_moved = np.abs(positions - self._slept_at).max(axis=1) > _MOVED
+        if (unproven := has_moved & (self.data.body_awake[self._loose] == 0)).any():
+            self._slept_at[unproven] = positions[unproven]
+            # MuJoCo wakes a body whose velocity has any bit set, even the sign of a zero.
+            self.data.qvel[self.model.body_dofadr[self._loose[unproven]]] = -0.0
 
     @property
     def time(self) -> float:

@@ -26,9 +26,12 @@ PURPOSEFUL = 0.02  # m/s; the slack is halved once the feed-forward has kept up 
 _PACE_TIME = 0.05  # s over which that speed is averaged
 _LEVER = 0.1  # m that a radian of the tool's turn, or of a joint's, counts as
 MAX_SAG = 0.1  # rad that masses may explain
-# The feed-forward allows for this much less lag, so that the tool does not overshoot a dead stop. The
-# larger value applies where the arm's inertia cannot be worked out.
-_SHORT, _SHORT_OF_INERTIA = 0.004, 0.010  # s
+# The next three keep the tool from overshooting a dead stop.
+_CUSHION = 0.008  # s; feed-forward worth this time at the speed that is lost is withheld while slowing
+# A fast joint's feed-forward takes long to withdraw at its top speed. For each second by which half of
+# that time exceeds the first value, a second of lag is not made up for, up to the second value.
+_QUICK, _SHORT = 0.005, 0.008  # s
+_SHORT_OF_INERTIA = 0.006  # s of lag that are not made up for where the arm's inertia is unknown
 _GRAZE = 0.002  # rad of feed-forward past a joint's limit that does not hold back the other joints
 
 
@@ -173,6 +176,7 @@ def compensate(
         own = range(arm.first, arm.first + arm.count)
         _note_motion(arm, state, joints, world, slot, dt, lag)
         load_torques(arm, bodies, poses, lumps, accelerations, gravity, state.payload, torques)
+        speed = earlier = withdrawal = 0.0
         for i in own:
             joint = joints[i]
             joint.sag = joint.correction + min(
@@ -184,11 +188,16 @@ def compensate(
             fed = _fed_between(joint, durations, slot, 0.0, window)
             before = _fed_between(joint, durations, slot, window, 2.0 * window)
             accelerations[i] = (fed - before) / window**2 if dt < MAX_DT else 0.0
-            # With this feed-forward, a drive that gets one command a window ends each window on the
-            # reference.
-            made_up = max(0.5 * lag, lag - (_SHORT if joint.compliance else _SHORT_OF_INERTIA))
-            wanted[i] = joint.sag + fed / math.expm1(window / made_up)
+            wanted[i], speed, earlier = fed, speed + fed**2, earlier + before**2
+            withdrawal = max(withdrawal, lag * abs(fed) / (window * bodies[i].speed))
             at_rest = at_rest and fed == 0.0 and accelerations[i] == 0.0
+        slowing = max(0.0, math.sqrt(earlier / (speed + 1e-30)) - 1.0)
+        kept = max(0.0, 1.0 - slowing * _CUSHION / window)
+        short = min(_SHORT, max(0.0, withdrawal / 2.0 - _QUICK))
+        for i in own:
+            # With this feed-forward, a drive that gets one command a window ends each on the reference.
+            made_up = max(0.5 * lag, lag - short - (0.0 if joints[i].compliance else _SHORT_OF_INERTIA))
+            wanted[i] = joints[i].sag + kept * wanted[i] / math.expm1(window / made_up)
         load_torques(arm, bodies, poses, lumps, accelerations, 0.0, 0.0, torques)
         for i in own:
             wanted[i] += torques[i] * joints[i].compliance

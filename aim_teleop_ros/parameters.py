@@ -118,7 +118,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         Literal["lowpass", "adaptive"],
         Meta(
             extra={
-                "doc": "The filter that smooths a sender's poses",
+                "doc": "The filter for a sender whose packets name none",
                 "nodes": (FILTER,),
                 "live": True,
             }

@@ -61,12 +61,12 @@ def once_tuned():
 
 
 def run():
-    quick, heavy = {"filter": "adaptive"}, {"sags": True, "scene": PRESSING}
-    yield from both("lag at 16 cm/s, adaptive", measures.lag, "ms", 35, **quick)
+    quick, heavy = {"shipped": True}, {"sags": True, "scene": PRESSING}
+    yield from both("lag at 16 cm/s, a shipped sender", measures.lag, "ms", 20, **quick)
     yield from both("lag at 16 cm/s, lowpass", measures.lag, "ms", 95)
     yield from both("lag at 5 cm/s, adaptive", lambda f: measures.lag(f, 0.05), "ms", **quick)
-    yield from both("overshoot of a reach", worst(measures.reach_overshoot), "mm", 1, **quick)
-    yield from both("overshoot of a dead stop", worst(measures.stop_overshoot), "mm", 1, **quick)
+    yield from both("overshoot of a reach", worst(measures.reach_overshoot), "mm", 0.5, **quick)
+    yield from both("overshoot of a dead stop", worst(measures.stop_overshoot), "mm", 0.5, **quick)
     yield from both("jitter, adaptive", lambda f: measures.jitter(f, 40), "mm", 0.35, **quick)
     yield from both("jitter, lowpass", lambda f: measures.jitter(f, 40), "mm", 0.35)
     yield from both("error at rest under gravity", at_rest, "mm", 0.3, **heavy)

@@ -1,4 +1,4 @@
-"""One IK step for both R1 arms, and tracking error, beside mink and damped least squares.
+"""One IK step for both R1 arms, and tracking error, beside mink, placo and damped least squares.
 
 The solvers take each step turn about, at 100 steps a second of path. With AIM_TELEOP_PLOT set to a
 file name, the joint speeds are plotted there.
@@ -13,7 +13,7 @@ import numpy as np
 from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.geometry.pose import shifted
 from benchmarks.figures import Figure
-from benchmarks.solvers import DampedLeastSquares, Mink, Ours, r1
+from benchmarks.solvers import DampedLeastSquares, Mink, Ours, Placo, r1
 
 DT = 0.01
 
@@ -59,8 +59,9 @@ def follow(robot, path, kinds, seconds):
     for goals in [path(robot, DT * step) for step in range(round(seconds / DT))]:
         for solver in solvers:
             times, errors, joints = logs[solver.name]
+            given = solver.prepare(goals) if isinstance(solver, Placo) else goals
             began = time.perf_counter()
-            solver.step(goals, DT)
+            solver.step(given, DT)
             times.append(1e6 * (time.perf_counter() - began))
             joints.append(solver.joints())
             positions = robot.home | dict(zip(robot.arm_joints, joints[-1], strict=True))
@@ -74,16 +75,20 @@ def follow(robot, path, kinds, seconds):
 
 
 def run():
-    for title, capsules, path in (
-        ("limits only", False, circles),
-        ("with capsules", True, circles),
-        ("with capsules, sliding on the table", True, along_the_table),
+    for title, capsules, path, bound in (
+        ("limits only", False, circles, 6),
+        ("with capsules", True, circles, 6),
+        ("with capsules, sliding on the table", True, along_the_table, 5),
     ):
-        logs = follow(r1(capsules), path, (Ours, Mink), 20)
-        ours, theirs = (np.median(logs[kind.name][0]) for kind in (Ours, Mink))
-        yield Figure(f"{title}: ours", ours, "us")
-        yield Figure(f"{title}: mink", theirs, "us")
-        yield Figure(f"{title}: mink / ours", theirs / ours, "x", at_least=2)
+        logs = follow(r1(capsules), path, (Ours, Mink, Placo), 20)
+        times = {name: np.median(log[0]) for name, log in logs.items()}
+        for name, (_, errors, _) in logs.items():
+            yield Figure(f"{title}: {name}", times[name], "us")
+            yield Figure(f"{title}: {name}'s median error", np.median(errors), "mm")
+        for peer, least in ((Mink.name, bound), (Placo.name, 1)):
+            yield Figure(
+                f"{title}: {peer} / ours", times[peer] / times[Ours.name], "x", at_least=least
+            )
 
     runs = {}
     for path in (circles, past_the_wrist_singularity, out_of_reach):

@@ -134,7 +134,7 @@ def _figures(stack, operator, routes, console_port):
     for name, values in (("ours", ours), ("bare relay", relay)):
         yield Figure(f"{name}, median", np.median(values), "ms")
         yield Figure(f"{name}, p99", np.percentile(values, 99), "ms")
-    yield Figure("ours / bare relay, medians", np.median(ours) / np.median(relay), "x", at_most=2)
+    yield Figure("ours / bare relay, medians", np.median(ours) / np.median(relay), "x", at_most=1.5)
 
     before = control.memory_info().rss
     for mix in ("mixed", "nested"):

@@ -1,13 +1,18 @@
 """Our IK and its peers behind one interface: `step(goals, dt)` and `joints()`, for both R1 arms."""
 
+import json
+import tempfile
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import mink
 import mujoco
 import numpy as np
+import placo
 from msgspec.structs import replace
 
 from aim_teleop_ros.control.ik.solver import Goal, Solver
+from aim_teleop_ros.geometry import quaternion
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance
 
@@ -34,13 +39,13 @@ def _words(*values):
     return " ".join(str(x) for value in values for x in value)
 
 
-def arms_model(robot):
+def arms_mjcf(robot):
     """Only the arms' joints move, so that the peers solve for no more than we do."""
     root = ET.Element("mujoco")
     ET.SubElement(
         root, "compiler", angle="radian", boundmass="0.01", boundinertia="1e-5", fusestatic="false"
     )
-    bodies = {"world": ET.SubElement(root, "worldbody")}
+    bodies = {"world": ET.SubElement(ET.SubElement(root, "worldbody"), "body", name="base")}
     links = [arm.tool for arm in robot.arms.values()] + [c.link for c in robot.profile.capsules]
     needed = {joint.name for link in links for joint in robot.urdf.chains[link]}
     for joint in (j for j in robot.urdf.joints.values() if j.name in needed):
@@ -63,21 +68,23 @@ def arms_model(robot):
                 range=f"{joint.lower} {joint.upper}",
             )
     for index, capsule in enumerate(robot.profile.capsules):
-        ends = _words(capsule.start, capsule.end)
+        shape = {"type": "capsule", "fromto": _words(capsule.start, capsule.end)}
+        if capsule.start == capsule.end:
+            shape = {"type": "sphere", "pos": _words(capsule.start)}
         ET.SubElement(
-            bodies[capsule.link],
-            "geom",
-            name=str(index),
-            type="capsule",
-            fromto=ends,
-            size=str(capsule.radius),
+            bodies[capsule.link], "geom", shape, name=str(index), size=str(capsule.radius)
         )
     if table := robot.profile.table:
         size = _words(np.divide(table.size, 2))
-        ET.SubElement(
-            bodies["world"], "geom", name="table", type="box", pos=_words(table.centre), size=size
-        )
-    return mujoco.MjModel.from_xml_string(ET.tostring(root, encoding="unicode"))
+        body = ET.SubElement(bodies["world"], "body", name="table", pos=_words(table.centre))
+        ET.SubElement(body, "geom", name="table", type="box", size=size)
+    return ET.tostring(root, encoding="unicode")
+
+
+def watched_pairs(robot):
+    """The names of the geoms in each pair that we watch."""
+    watched = Clearance(robot).pairs[["first", "second"]].tolist()
+    return [(str(a), str(b) if b >= 0 else "table") for a, b in watched if b >= -1]
 
 
 class Mink:
@@ -86,7 +93,7 @@ class Mink:
     name = "mink"
 
     def __init__(self, robot):
-        model = arms_model(robot)
+        model = mujoco.MjModel.from_xml_string(arms_mjcf(robot))
         self._state = mink.Configuration(
             model, np.array([robot.home[name] for name in robot.arm_joints])
         )
@@ -101,8 +108,7 @@ class Mink:
             mink.VelocityLimit(model, dict.fromkeys(robot.arm_joints, 3.0)),
         ]
         if robot.profile.capsules:
-            watched = Clearance(robot).pairs[["first", "second"]].tolist()
-            pairs = [([str(a)], [str(b) if b >= 0 else "table"]) for a, b in watched if b >= -1]
+            pairs = [([a], [b]) for a, b in watched_pairs(robot)]
             self._limits.append(
                 mink.CollisionAvoidanceLimit(
                     model,
@@ -124,13 +130,70 @@ class Mink:
         return self._state.q.tolist()
 
 
+class Placo:
+    """The same position and speed limits and capsule pairs, in C++. It has no acceleration limit."""
+
+    name = "placo"
+
+    def __init__(self, robot):
+        self._names = robot.arm_joints
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "arms.xml").write_text(arms_mjcf(robot))
+            flags = placo.Flags.mjcf | placo.Flags.ignore_collisions
+            self._robot = model = placo.RobotWrapper(f"{folder}/arms.xml", flags)
+            # It names a geom for its body, and its place among that body's geoms.
+            geoms, links = (
+                [g.name for g in model.collision_model.geometryObjects],
+                [c.link for c in robot.profile.capsules],
+            )
+            names = {str(i): f"{link}_{links[:i].count(link)}" for i, link in enumerate(links)} | {
+                "table": "table_0"
+            }
+            pairs = [[geoms.index(names[each]) for each in pair] for pair in watched_pairs(robot)]
+            Path(folder, "pairs.json").write_text(json.dumps(pairs))
+            model.load_collision_pairs(f"{folder}/pairs.json")
+        for name in self._names:
+            model.set_joint(name, robot.home[name])
+            model.set_velocity_limit(name, 3.0)
+        model.update_kinematics()
+        self._solver = solver = placo.KinematicsSolver(model)
+        solver.mask_fbase(True)
+        solver.enable_joint_limits(True)
+        solver.enable_velocity_limits(True)
+        self._tasks = {
+            arm_id: solver.add_frame_task(arm.tool, np.eye(4)) for arm_id, arm in robot.arms.items()
+        }
+        for arm_id, task in self._tasks.items():
+            task.configure(arm_id, "soft", 1.0, 0.09)
+        if pairs:
+            avoidance = solver.add_avoid_self_collisions_constraint()
+            avoidance.self_collisions_margin, avoidance.self_collisions_trigger = CLEARANCE, 0.05
+
+    def prepare(self, goals):
+        """Its goals are matrices, which are made before the clock starts."""
+        matrices = {arm_id: np.eye(4) for arm_id in goals}
+        for arm_id, pose in goals.items():
+            matrices[arm_id][:3] = np.column_stack([quaternion.to_matrix(pose.wxyz), pose.p])
+        return matrices
+
+    def step(self, goals, dt):
+        for arm_id, matrix in goals.items():
+            self._tasks[arm_id].T_world_frame = matrix
+        self._solver.dt = dt
+        self._solver.solve(True)
+        self._robot.update_kinematics()
+
+    def joints(self):
+        return [self._robot.get_joint(name) for name in self._names]
+
+
 class DampedLeastSquares:
     """As Isaac Lab's DifferentialIKController with its default lambda of 0.01: no limit of any kind."""
 
     name = "damped least squares"
 
     def __init__(self, robot):
-        self._model = arms_model(robot)
+        self._model = mujoco.MjModel.from_xml_string(arms_mjcf(robot))
         self._data = mujoco.MjData(self._model)
         self._data.qpos = [robot.home[name] for name in robot.arm_joints]
         self._tools = {arm_id: self._data.body(arm.tool) for arm_id, arm in robot.arms.items()}

@@ -40,6 +40,7 @@ class Feel:
 
     `lag` gives the simulator's drives another damping, of which the converter is not told.
     Unless it `sees` the parts, the converter cannot look them up.
+    With `shipped`, the hand's packets go through the `Session` that every shipped sender uses.
     """
 
     def __init__(
@@ -50,9 +51,11 @@ class Feel:
         rate=100.0,
         state_delay=0.001,
         sees=True,
+        shipped=False,
         **parameters,
     ):
         self._sees = sees
+        self._session = Session(self._receive, "world") if shipped else None
         self.model = robot = load_robot(parameters.get("robot", "r1"))
         told = drive_parameters(robot, sags) if known else {}
         self.parameters = Parameters().changed({"scene": "none"} | told | parameters)
@@ -107,8 +110,14 @@ class Feel:
     def _send(self):
         self._seq += 1
         header = {"v": 1, "type": "ee_targets", "seq": self._seq, "frame": "world"}
-        packet = header | self.fields | {"arms": self.hand(self.now) if self.hand else []}
-        self.receiver.handle(json.dumps(packet).encode(), ("127.0.0.1", 40_000), self.now)
+        fields = self.fields | {"arms": self.hand(self.now) if self.hand else []}
+        if self._session:
+            self._session.send(fields, self.now)
+        else:
+            self._receive(json.dumps(header | fields).encode())
+
+    def _receive(self, datagram):
+        self.receiver.handle(datagram, ("127.0.0.1", 40_000), self.now)
 
     def _cycle(self):
         self._next["robot"] += self.cycle + self.robot_stall()

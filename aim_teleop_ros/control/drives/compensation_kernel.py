@@ -27,7 +27,9 @@ _PACE_TIME = 0.05  # s over which that speed is averaged
 _LEVER = 0.1  # m that a radian of the tool's turn, or of a joint's, counts as
 MAX_SAG = 0.1  # rad that masses may explain
 # The next three keep the tool from overshooting a dead stop.
-_CUSHION = 0.008  # s; feed-forward worth this time at the speed that is lost is withheld while slowing
+_CUSHION = (
+    0.008  # s; feed-forward worth this time at the speed that is lost is withheld while slowing
+)
 # A fast joint's feed-forward takes long to withdraw at its top speed. For each second by which half of
 # that time exceeds the first value, a second of lag is not made up for, up to the second value.
 _QUICK, _SHORT = 0.005, 0.008  # s
@@ -196,7 +198,9 @@ def compensate(
         short = min(_SHORT, max(0.0, withdrawal / 2.0 - _QUICK))
         for i in own:
             # With this feed-forward, a drive that gets one command a window ends each on the reference.
-            made_up = max(0.5 * lag, lag - short - (0.0 if joints[i].compliance else _SHORT_OF_INERTIA))
+            made_up = max(
+                0.5 * lag, lag - short - (0.0 if joints[i].compliance else _SHORT_OF_INERTIA)
+            )
             wanted[i] = joints[i].sag + kept * wanted[i] / math.expm1(window / made_up)
         load_torques(arm, bodies, poses, lumps, accelerations, 0.0, 0.0, torques)
         for i in own:

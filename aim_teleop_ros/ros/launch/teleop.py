@@ -165,8 +165,6 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
     if not merged.get("scene") and "fixtures" not in merged and values["sim"] != "none":
         # A scene that is named brings its fixtures with it.
         merged["scene"] = robot.profile.scene
-    if values["headset"] == "true":
-        merged.setdefault("filter", "adaptive")
     if values["drive_lag"]:
         merged["drive_lag"] = values["drive_lag"]
     merged["record_ticks"] = values["record"].lower() not in ("", "none")

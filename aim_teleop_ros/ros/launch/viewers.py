@@ -49,7 +49,7 @@ HEADSET = (
     Argument(
         "headset",
         "false",
-        "Whether to serve the WebXR page, over TLS; filter then defaults to adaptive",
+        "Whether to serve the WebXR page, over TLS",
         BOOLEAN,
     ),
     Argument("headset_port", "8443", "That page's TCP port, on the address bind"),

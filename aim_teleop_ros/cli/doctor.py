@@ -96,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
         valid = settings if assigned else list(SUBJECTS)
         if name not in valid:
             kind = "setting" if assigned else "subject"
-            raise TeleopError(f"{name} is not a {kind} of the doctor's; {expected(name, valid)}")
+            raise TeleopError(f"{name} is not a {kind} that doctor knows; {expected(name, valid)}")
         if assigned:
             setattr(args, name, value)
         else:

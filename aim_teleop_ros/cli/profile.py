@@ -21,7 +21,7 @@ EXAMPLES = """\
 def _xacro_argument(word: str) -> tuple[str, str]:
     name, sign, value = word.partition(":=")
     if not (name and sign):
-        raise argparse.ArgumentTypeError(f"{word} is no xacro argument; expected NAME:=VALUE")
+        raise argparse.ArgumentTypeError(f"{word} is not a xacro argument; expected NAME:=VALUE")
     return name, value
 
 

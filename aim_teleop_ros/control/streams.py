@@ -149,7 +149,7 @@ class Streams:
         return {arm.id: arm.pose for arm in told.arms}, told.state
 
     def _arm(self, arm_id: str, now: float) -> _Arm:
-        """Note a message for that arm. Raises `Refusal` unless the arm may be driven."""
+        """Record a message for `arm_id`, and return its state. Raises `Refusal` if it may not be driven."""
         self._view.ee_frame(arm_id, "")
         if self._forget_lapsed(now):
             self._send(now)
@@ -188,7 +188,7 @@ class Streams:
         self._send(now)
 
     def _forget_lapsed(self, now: float) -> bool:
-        """Time out each topic on its own, and return whether one did. Its arm stops where it is."""
+        """Time out each topic separately, stopping its arm, and return whether any timed out."""
         has_lapsed = False
         for arm_id, arm in self._arms.items():
             if -math.inf < arm.grip_until < now:

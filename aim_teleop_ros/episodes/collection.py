@@ -31,7 +31,7 @@ _COPY = "cell_"  # and the identity of the files in that folder
 
 
 class Index(Format, frozen=True):
-    """The format of collection.json. Version 1 has no `files`, and loads `robot` and `scene`."""
+    """The format of collection.json. Version 1 has no `files`, so `robot` and `scene` are loaded."""
 
     robot: str  # as it was given when the collection was made
     scene: str
@@ -272,7 +272,9 @@ class OpenCollection(Collection):
     def undo(self) -> Path:
         """Keep the episode that ended last. Raises `TeleopError` unless that episode was discarded."""
         if self.undoable is None:
-            raise TeleopError("there is nothing to undo; only the latest episode's discard can be")
+            raise TeleopError(
+                "there is nothing to undo; only the latest episode's discard can be undone"
+            )
         with explained(self.folder, "it stays discarded"):
             path = self._rename(self.undoable, KEPT)
         self._discarded.remove(self.undoable)

@@ -54,7 +54,7 @@ class Monitor:
 
     Args:
         cameras: The cameras that must deliver pictures.
-        namespace: The stack's, which prefixes its frames.
+        namespace: The stack's namespace, which prefixes its frames.
         simulated: Whether the parts' poses come at a steady rate. A real tracker may lose sight.
     """
 

@@ -39,13 +39,13 @@ class _Ended(NamedTuple):
 class Recording:
     """Records episodes into a collection, and checks and judges each as it goes.
 
-    `start`, `keep`, `discard` and `undo` return what they did, or raise `TeleopError` with why not.
+    `start`, `keep`, `discard` and `undo` return what they did, or else raise `TeleopError`.
     Times are nanoseconds.
 
     Args:
         words: The task that the episodes show.
         details: What goes in each bag's metadata, with its seed: usually the launch arguments. The
-            robot is real if `sim` is "none", and the pictures are if `cameras` is "external".
+            robot is real if `sim` is "none", and the pictures are real if `cameras` is "external".
         cameras: The cameras that must deliver pictures throughout an episode.
         is_live: Whether messages go on coming after an episode ends, so that its verdict can wait
             for the parts to come to rest.
@@ -100,7 +100,7 @@ class Recording:
     def outcome(self) -> str:
         """Return what became of the last episode. Raises `TeleopError` if it could not be stored."""
         if not self._outcome:
-            raise TeleopError("it could not be stored; see the launch's output")
+            raise TeleopError("the episode could not be stored; see the launch's output")
         return self._outcome
 
     def hear(self, topic: Topic, time: int, data: bytes) -> None:
@@ -157,7 +157,7 @@ class Recording:
 
     def start(self, now: int) -> str:
         if self._bag:
-            raise TeleopError("one is being recorded; keep or discard that first")
+            raise TeleopError("an episode is being recorded; keep or discard it first")
         self._write_notes()
         if why := self.monitor.why_not_ready(now / 1e9):
             raise TeleopError(why)
@@ -185,7 +185,7 @@ class Recording:
         success.
         """
         if self._bag and now - self._began < SHORTEST * 1e9:
-            raise TeleopError("it has only just begun")
+            raise TeleopError("the episode has only just begun")
         return self._end(now, KEPT, verdict)
 
     def discard(self, now: int) -> str:
@@ -201,7 +201,7 @@ class Recording:
     def _end(self, now: int, kind: str, verdict: str | None = None) -> str:
         bag, self._bag = self._bag, None
         if bag is None:
-            raise TeleopError("none is being recorded; start one")
+            raise TeleopError("no episode is being recorded; start one")
         self.monitor.end(now / 1e9)
         bag.close()
         notes = Notes(

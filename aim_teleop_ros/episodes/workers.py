@@ -63,7 +63,7 @@ def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield waiting.popleft().result()
     except BrokenProcessPool:
         raise TeleopError(
-            "a worker was killed, perhaps for want of memory; run this again"
+            "a worker was killed, perhaps because memory ran out; run this again"
         ) from None
     finally:
         abandoned.set()

@@ -13,7 +13,7 @@ C = TypeVar("C", bound=Command)
 Veto = tuple[Failure, str]  # why a command may not run, as a code and in words
 
 LIFE = 3.0  # s after its `t`, within which a command may run
-NO_RECORDER = "none are being kept; launch with episodes:=FOLDER"
+NO_RECORDER = "no recorder is running; launch with episodes:=FOLDER"
 _REPEAT = 0.2  # s
 _TIMEOUT = LIFE + 1.0  # s with no reply, after which the sender gives up
 _STAMP_ERROR = 0.05  # s by which a datagram may seem to arrive before the answer that it quotes
@@ -69,7 +69,7 @@ class CommandServer(Generic[C]):
             return Failure.TOO_LATE, "the request came too late; ask again"
         is_busy = self._last and self._last.reply.outcome == Outcome.WORKING
         if command.t <= self._last_at or is_busy:
-            return Failure.SUPERSEDED, "another request for one came first"
+            return Failure.SUPERSEDED, "another request came first; ask again"
         if not command.is_valid_in(epoch):
             return Failure.OLD_EPOCH, "there was a stop, a reset or a restart meanwhile; ask again"
         return None

@@ -32,7 +32,7 @@ class Interruptions(Struct, frozen=True):
 
 @dataclass(slots=True)
 class Deadman:
-    """One switch of one sender: its clutch, or its request for a simulator loop's script."""
+    """One deadman switch of one sender: its clutch, or its request for a simulator loop's script."""
 
     is_held: bool | None = None  # None until the sender's first packet
     engaged_at: int | None = None  # the number of interruptions when it was engaged

@@ -50,7 +50,7 @@ class Ownership:
 
         Args:
             name: The sender's session id or address.
-            packet: Its frames and anchor must be resolved. A `clutch` of None counts as held.
+            packet: The packet, with frames and anchor resolved. A `clutch` of None counts as held.
             now: When the packet arrived.
             stop_asserted: Whether some sender asserts the stop, so that it cannot be cleared.
             state_age: Seconds since the robot's joint states were last heard.

@@ -55,7 +55,7 @@ def bind(host: str, port: int, parameter: str) -> socket.socket:
                 f"UDP port {port} {problem}, or choose another with {parameter}:="
             ) from None
         raise TeleopError(
-            f"bind:={host} is no IPv4 address of this machine; try 127.0.0.1"
+            f"bind:={host} is not an IPv4 address of this machine; try 127.0.0.1"
         ) from None
     udp.setblocking(False)
     # Room for a burst of junk, so that the owner's packets are not dropped along with it.

@@ -199,7 +199,7 @@ class Receiver:
         if wire.is_intricate(data) and b"estop" not in data and not self._is_owner(address, now):
             if self._intricate.count(now) >= INTRICATE_PER_SECOND:
                 raise Refusal(
-                    Refused.OVERLOADED, "too many intricate datagrams; send less in inputs"
+                    Refused.OVERLOADED, "too many deeply structured datagrams; send less in inputs"
                 )
             self._intricate.add(now)
         return wire.decode(data)
@@ -306,7 +306,7 @@ class Receiver:
         self._stopping = {who: at for who, at in self._stopping.items() if now - at <= timeout}
 
     def _update_stop(self, now: float) -> None:
-        """Pass on what senders other than the owner have done to the stop."""
+        """Publish any change that a sender other than the owner has made to the stop."""
         self._expire_stops(now)
         old = self._latest or Targets(now)
         stop = (bool(self._stopping), self._estop_count, self._ownership.clear_count)

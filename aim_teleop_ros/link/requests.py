@@ -1,4 +1,4 @@
-"""The ee_state_request message, and the two commands that it can carry.
+"""The ee_state_request message, and the two commands that it can contain.
 
 A command quotes the `t` and the `epoch` of the sender's latest ee_state. The receiver can therefore
 recognise a repeated, replayed or late command by its own clock.

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 
 class State(StrEnum):
-    """What the receiver is doing. Where several apply, it reports the stop, then the robot's lack."""
+    """What the receiver is doing. If several states apply, a stop comes first, then a missing robot."""
 
     WAITING_FOR_ROBOT = "waiting_for_robot"
     ROBOT_STALE = "robot_stale"
@@ -25,7 +25,7 @@ NO_ROBOT = (State.WAITING_FOR_ROBOT, State.ROBOT_STALE)
 
 
 class Progress(StrEnum):
-    """How far an arm in `travel` has got."""
+    """The progress of an arm in the mode `travel`."""
 
     PLANNING = "planning"
     MOVING = "moving"
@@ -34,7 +34,7 @@ class Progress(StrEnum):
 
 
 class Anchoring(StrEnum):
-    """When a sender's pose is taken to mean where the tool is."""
+    """When the offset between a sender's pose and the tool is set."""
 
     ABSOLUTE = "absolute"
     ON_RESET = "on_reset"

@@ -13,9 +13,9 @@ from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import SIDES, Hands
 
 _DOING: dict[str, str] = {
-    Progress.PLANNING: "is planning its way",
+    Progress.PLANNING: "is planning a path",
     Progress.MOVING: "is on its way",
-    Progress.NO_PATH: "has found no way, and holds",
+    Progress.NO_PATH: "has found no path, and holds",
 }
 
 

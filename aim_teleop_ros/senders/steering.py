@@ -75,7 +75,7 @@ class Steering:
         if (hand := self.hands.get(arm)) is None:
             return
         if hand.joints and not isinstance(request, requests.Mirror):
-            self._say("The leader has this arm; move that")
+            self._say("The leader arm controls this arm; move the leader")
             return
         match request:
             case requests.Nudge(by, turn, duration):

@@ -33,7 +33,7 @@ def test_an_embedded_receiver_needs_a_key_or_none_before_it_tries_an_outside_add
     with pytest.raises(TeleopError, match=FIX):
         Teleop(list(R1_HOME), **options)
     for key_file in ("none", tmp_path / "key"):
-        with pytest.raises(TeleopError, match="no IPv4 address of this machine"):
+        with pytest.raises(TeleopError, match="not an IPv4 address of this machine"):
             Teleop(list(R1_HOME), key_file=key_file, **options)
 
 

@@ -59,7 +59,7 @@ def test_a_slow_simulator_is_waited_for_and_asked_once():
     for _ in range(3):
         desk.session.fresh_scene(desk.harness.now)
         desk.wait(2.0)
-    assert told(other, request(other)) == "failed: another request for one came first"
+    assert told(other, request(other)) == "failed: another request came first; ask again"
     desk.harness.reset.finish("at last")
     desk.wait(0.3)
     assert (desk.session.command_notice, seeds) == ("Fresh scene: at last", [None])

@@ -100,7 +100,7 @@ def test_a_port_that_is_taken_or_forbidden_gets_its_cure(bus, monkeypatch):
     [
         ([], "give one or two"),
         (["missing"], "plug the leader in"),
-        (["notes.txt"], "no serial port"),
+        (["notes.txt"], "not a usable serial port"),
         (["a", "b", "--calibration", "c.json"], "once for each port"),
         (["--twin", "sauce:=mqtt"], "source"),
         (["--twin", "source:=synthetic", "calibration:=raw"], "fit no robot"),

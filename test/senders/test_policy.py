@@ -178,7 +178,7 @@ def with_one(column, value):
         (with_one(0, np.nan), "not all finite"),
         (with_one(0, 680.0), "expected metres"),
         (with_one(9, 100.0), "grips from 0 to 1"),
-        (with_one(slice(3, 9), 0.0), "no poses"),
+        (with_one(slice(3, 9), 0.0), "not valid poses"),
     ],
 )
 def test_a_dead_or_nonsensical_server_is_named_and_moves_nothing(answer, words):

@@ -330,7 +330,7 @@ def test_the_panel_tells_each_stage_and_names_the_joint_at_its_limit():
     assert readout(desk).arms[0].mode == "travel"
     ends(desk)
     assert list(dict.fromkeys(seen))[:2] == [
-        "Left arm is planning its way",
+        "Left arm is planning a path",
         "Left arm is on its way",
     ]
     desk.tap("i", 60, then=0)

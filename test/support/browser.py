@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 
 import psutil
 from playwright.sync_api import sync_playwright
@@ -59,6 +60,11 @@ def _draw_last():
                     os.setpriority(os.PRIO_PROCESS, thread.id, 5)
 
 
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(port))) == 0
+
+
 @contextlib.contextmanager
 def console_page(browser, port, size=(1280, 800), touch=False):
     """A page on which the console shows live data. It notes its `requests_made` and `errors`."""
@@ -71,6 +77,7 @@ def console_page(browser, port, size=(1280, 800), touch=False):
     page.on("pageerror", lambda error: page.errors.append(str(error)))
     page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
     try:
+        wait_for(lambda: _is_listening(port), 60.0, "the console to listen")
         page.goto(f"http://localhost:{port}")
         page.locator(".arm, #twin-joints dd").first.wait_for()
         wait_for(lambda: page.evaluate(_HAS_A_PICTURE), what="the robot to be drawn")

@@ -90,7 +90,7 @@ class Guide:
         return self._grip(name, index)
 
     def _grip(self, name: str, index: int | None) -> Step:
-        """Choose an arm, and grip the part. With no goal's `index`, it is only to be put aside."""
+        """Choose an arm, and grip the part. If `index` is None, the part is only to be put aside."""
         surfaces, moving, active = self._surfaces, self._moving, self._hands[0]
         if name not in self._loose:
             return dead_end(f"{name} is fixed, so it cannot be moved")

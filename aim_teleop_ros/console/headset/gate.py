@@ -42,7 +42,7 @@ class Gate:
     async def _pair(self, request: Request) -> Response:
         length = request.headers.get("content-length", "")
         if not (length.isdecimal() and int(length) <= _LONGEST_CODE):
-            return PlainTextResponse("That is no code; it has 8 digits.", 400)
+            return PlainTextResponse("That is not a code; it has 8 digits.", 400)
         try:
             token = self._pairing.redeem((await request.body()).decode("latin-1"), time.monotonic())
         except Throttled as error:

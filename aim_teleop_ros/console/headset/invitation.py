@@ -37,7 +37,7 @@ def invitation(addresses: Sequence[str], port: int, code: str) -> str:
     )
     if not addresses:
         lines.append(
-            f"for that, join it by USB and run `adb reverse tcp:{port} tcp:{port}`; for Wi-Fi, "
+            f"to do so, connect it by USB and run `adb reverse tcp:{port} tcp:{port}`; for Wi-Fi, "
             "launch with bind:=0.0.0.0 and a key_file"
         )
     return "\n".join(lines)

@@ -48,7 +48,7 @@ class LaunchCommand(CommandExtension):
 
 
 def _search(package: str, share: Path, name: str) -> Path:
-    """As the stock verb does, so that what works here works there: no linked folder is entered."""
+    """Find the launch file `name` under `share`. Like the stock verb, this follows no linked folders."""
     files = [Path(folder, each) for folder, _, names in os.walk(share) for each in names]
     found = [file for file in files if file.name == name]
     if not found:

@@ -33,12 +33,10 @@ class ResetFailed(TeleopError):
 
 
 class SceneResetter:
-    """Calls the simulator's reset, and waits for it on a thread of its own.
+    """Calls the simulator's reset service through `node`, on a thread of its own.
 
-    Args:
-        node: The node whose clients it uses.
-        seed: Returns the seed of the present layout.
-        state: Returns the stack's state. With it, a reset is done only once the robot is back.
+    `seed` returns the present layout's seed, and `state` returns the stack's state. A reset is reported
+    as done only once control has resumed.
     """
 
     def __init__(
@@ -65,7 +63,7 @@ class SceneResetter:
                 job.fail(error.reason, str(error))
 
     def _wait_for_robot(self) -> None:
-        """Wait until control has started again from the reset robot, since that voids any engage."""
+        """Wait for control to restart from the reset robot, because that restart cancels any engage."""
         for is_absent, patience in ((True, _NOTICING), (False, _PATIENCE)):
             deadline = time.monotonic() + patience
             while self._state and (self._state() in NO_ROBOT) != is_absent:

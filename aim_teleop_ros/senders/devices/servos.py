@@ -50,7 +50,7 @@ def _why_not_open(port: str, error: OSError) -> str:
     if error.errno == errno.ENOENT:
         there = ", ".join(map(str, sorted(Path("/dev").glob("ttyACM*")))) or "none"
         return f"{port} is not there; plug the leader in (of /dev/ttyACM*, there is {there})"
-    return f"{port} is no serial port that can be used ({error}); name one such as /dev/ttyACM0"
+    return f"{port} is not a usable serial port ({error}); name one such as /dev/ttyACM0"
 
 
 class Servos:

@@ -55,7 +55,10 @@ def _tilt(head: Pose) -> float:
 
 
 class VisionPro:
-    """Forward is the way that the operator faces on engaging. `see` may be called from any one thread."""
+    """Turns tracked hands into requests. The operator's heading on engaging becomes forward.
+
+    `see` may be called from any one thread.
+    """
 
     name = "visionpro"
     how_to_engage = "Tilt your head to the right to engage, or press Space"

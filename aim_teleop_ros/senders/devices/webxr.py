@@ -26,7 +26,7 @@ class TrackedHand(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if not 0.5 <= math.hypot(*self.q) <= 2.0:
-            raise ValueError("q is no unit quaternion")
+            raise ValueError("q is not a unit quaternion")
 
 
 class Frame(Struct, frozen=True):

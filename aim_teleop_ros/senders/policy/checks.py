@@ -48,7 +48,7 @@ def check_actions(encoder: Encoder, actions: np.ndarray, state: np.ndarray) -> N
             for row in plain[:, columns] if has_poses else ():
                 pose_from(row[:-1])
         except ValueError as error:
-            raise ScriptFailure(f"the policy's actions are no poses: {error}") from None
+            raise ScriptFailure(f"the policy's actions are not valid poses: {error}") from None
 
 
 def _refuse_radians(encoder: Encoder, actions: np.ndarray, state: np.ndarray) -> None:

@@ -60,8 +60,8 @@ def _grip_ends(unit: str | None, stroke: Stroke | None) -> tuple[float, float]:
 class Encoder:
     """A feature specification, applied to one robot.
 
-    Units that the specification leaves open are LeRobot's for an SO-101's joints, and otherwise
-    plain. Raises `PolicyError` if the specification names another robot's numbers.
+    Unspecified units default to LeRobot's for an SO-101's joints, and otherwise to metres and
+    radians. Raises `PolicyError` if the specification's `names` are for another robot.
 
     Attributes:
         features: The specification, with its units and names filled in.

@@ -60,7 +60,7 @@ def policy_script(
 class Player:
     """Asks a policy for actions and plays them.
 
-    The policy's clock counts its steps. It stops when the actions run out, so a slow policy is
+    The playback clock counts action steps. It pauses when the actions run out, so a slow policy is
     waited for and none of its motion is skipped.
 
     Args:

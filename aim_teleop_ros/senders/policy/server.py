@@ -49,7 +49,7 @@ class Server:
 
     def __init__(self, url: str) -> None:
         if not is_url(url):
-            raise TeleopError(f"{url} is no policy's address; expected ws://HOST:PORT")
+            raise TeleopError(f"{url} is not a policy's address; expected ws://HOST:PORT")
         self._url = url
         self._socket: Any = None
         self._open = contextlib.ExitStack()

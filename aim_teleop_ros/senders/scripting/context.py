@@ -124,11 +124,7 @@ class ScriptContext:
         goal: Callable[[], Pose] | None = None,
         silent: bool = False,
     ) -> Steps:
-        """Wait for the measured tool to reach `goal`, or by default its command.
-
-        Raises:
-            ScriptFailure: It has not got there within 5 s.
-        """
+        """Wait for the measured tool to reach `goal`, or its command. Raises `ScriptFailure` after 5 s."""
         wanted = goal or (lambda: self.commanded(arm_id))
         wait = self.until(lambda: not self.shortfall(arm_id, wanted(), tolerance), 5.0, silent)
         if not (yield from wait):
@@ -149,7 +145,9 @@ class ScriptContext:
                 gone, ran = gone + min(0.1, self.now - last), self.now
             elif self.now - ran > PATIENCE:
                 said = self.session.answer.message or "its joint states have stopped"
-                raise ScriptFailure(f"the robot has not been there for {PATIENCE:.0f} s: {said}")
+                raise ScriptFailure(
+                    f"the robot's state has been missing for {PATIENCE:.0f} s: {said}"
+                )
             last = self.now
             yield min(1.0, gone / seconds)
 
@@ -180,10 +178,9 @@ class ScriptContext:
     def travel(
         self, arm_id: str, goal: Pose, tolerance: Tolerance = ARRIVED, **fields: object
     ) -> Steps:
-        """Move to `goal` by a path that the receiver plans. The arm ends in `free`.
+        """Move to `goal` along a path that the receiver plans. The arm ends in `free`.
 
-        Raises:
-            ScriptFailure: There is no path, and the tool is not within `tolerance` of the goal.
+        Raises `ScriptFailure` if there is no path and the tool is not within `tolerance` of the goal.
         """
         hand, travel = self.hands[arm_id], Travel(goal)
         hand.travel, hand.mode = travel, Mode.FREE

@@ -68,7 +68,7 @@ else:
 
 
 class Terminal:
-    """Standard input, which must be a terminal. Keys are read inside a `with` block."""
+    """Reads keys from standard input, which must be a terminal, inside a `with` block."""
 
     def __init__(self) -> None:
         self._input, self._decoder = _Input(), KeyDecoder()

@@ -30,6 +30,6 @@ class Layout:
             self.remark = (
                 f"Keys are read by their places on a {name} keyboard"
                 if name
-                else f"{letter} is no key here; switch to a Latin layout"
+                else f"{letter} is not a known key; switch to a Latin layout"
             )
         return lower if letter == _AMBIGUOUS else self._keys.get(lower, lower)

@@ -49,13 +49,8 @@ class ArmIk:
         self._samples = Samples(robot, solver.kinematics, self._feed, self.drives)
         self._known: KnownDrives | None = None
         self._surroundings = surroundings
-        self.holding = Holding(
-            surroundings.frames,
-            surroundings.parts,
-            surroundings.fixtures,
-            lambda: self._feed.positions,
-            self.grip,
-        )
+        known = surroundings.frames, surroundings.parts, surroundings.fixtures
+        self.holding = Holding(*known, self._feed.positions, self.grip)
         self._guard = ContactGuard(robot, solver, self.drives, None, surroundings, self.holding)
         self._gentle: dict[str, bool] = {}  # whether each arm that follows is in a gentle mode
         self.force_remark: Remark | None = None  # why force is not bounded, if it is not
@@ -195,9 +190,6 @@ class ArmIk:
     def grip(self, arm_id: str) -> float:
         return self.drives[arm_id].grip
 
-    def seed_count(self, arm_id: str) -> int:
-        return self.drives[arm_id].seed_count
-
     def step(
         self, tick: TickInput, tools: Sequence[ArmTarget], parameters: Parameters, dt: float
     ) -> list[float] | None:
@@ -246,11 +238,8 @@ class ArmIk:
         """Return the reference after the last step, or None if that step had nothing to send."""
         if self._samples.sent is None:
             return None
-        positions, targets = (
-            self._with_grippers(self.limiter.all_positions()),
-            self.supervisor.targets,
-        )
-        following = self.following
+        positions = self._with_grippers(self.limiter.all_positions())
+        following, targets = self.following, self.supervisor.targets
         return Reference(
             dict(zip(self._robot.commanded_joints, positions, strict=True)),
             [str(following[arm].mode) if arm in following else "" for arm in self.drives],

@@ -14,7 +14,7 @@ from aim_teleop_ros.control.reporting.view import View
 from aim_teleop_ros.control.state.frames import Attachment, FrameLookup, Frames
 from aim_teleop_ros.control.targeting.pose_filter import PoseFilter
 from aim_teleop_ros.control.tick.inputs import TickInput
-from aim_teleop_ros.control.tick.outputs import RobotHealth, TickOutput
+from aim_teleop_ros.control.tick.outputs import TickOutput
 from aim_teleop_ros.control.tick.setup import Setup
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.shapes import Shape
@@ -171,17 +171,6 @@ class Converter:
 
     def reference(self) -> Reference | None:
         return self.ik.reference()
-
-    def health(self) -> RobotHealth:
-        trust, feed = self.ik.supervisor.trust, self.ik.supervisor.feed
-        return RobotHealth(
-            seeded=self.ik.seeded,
-            restarted=trust.restarted,
-            doubt=trust.doubt,
-            disputes=trust.disputes,
-            not_finite=feed.not_finite,
-            last_not_finite=feed.last_not_finite,
-        )
 
     @property
     def measured(self) -> Mapping[str, float]:

@@ -36,7 +36,10 @@ def test_a_nan_is_ignored_and_counted():
     harness.operator.stream(0.3, entry("L", harness.tool()), reset=1)
     assert harness.state == "tracking"
     assert harness.joint_travel() < 1e-6
-    assert (harness.converter.health().not_finite, harness.converter.health().last_not_finite) == (
+    assert (
+        harness.converter.ik.supervisor.feed.not_finite,
+        harness.converter.ik.supervisor.feed.last_not_finite,
+    ) == (
         30,
         ELBOW,
     )

@@ -20,11 +20,7 @@ def is_gentle(mode: str, precision: bool) -> bool:
 def force_bound(robot: Robot, parameters: Parameters, mode: str, precision: bool = False) -> float:
     """Return the steady force in newtons with which an arm may press; infinite if it has no bound.
 
-    Args:
-        robot: Its size decides the default of `free_contact_force`.
-        parameters: The converter's, which must give `drive_lag` and `drive_stiffness`.
-        mode: Any mode, including `joints` and `travel`.
-        precision: Whether the sender asks for precision.
+    `mode` and `precision` choose the parameter. The size of `robot` decides the default outside gentle modes.
     """
     model = drive_model(parameters, robot)
     if model is None or not model.stiffness:

@@ -47,9 +47,7 @@ class Correction:
         self._joints, self._state, self._period = joints, state, max(_MIN_PERIOD, lag)
         self._own = np.zeros(len(joints))  # for the arm itself
         self._held = np.zeros(len(joints))  # for its part, besides what the weight explains
-        self._unexplained = np.zeros(
-            len(joints)
-        )  # for what may be a soft contact; it counts as load
+        self._unexplained = np.zeros(len(joints))  # for what may be a soft contact
         self._start: Array = None  # the joints at the last seed, until the arm has left them
         self._trial: _Trial | None = None
         self._refused: Array = None  # the error that the last trial could not mend

@@ -63,14 +63,9 @@ class ContactGuard:
             arm.relief = None
 
     def step(self, moving: Set[str], gentle: Mapping[str, bool], dt: float) -> None:
-        """Cut the limiter's displacements.
+        """Cut the next `dt` seconds' displacements of the `moving` arms, whose modes may be `gentle`.
 
-        In free air, the work is left to the ticks that bring joint states, and delays no packet.
-
-        Args:
-            moving: The arms that have goals. The others hold.
-            gentle: For each arm that a sender drives, whether its mode is a gentle one.
-            dt: The tick's seconds.
+        In free air, the work is left to the ticks that bring joint states, and so delays no packet.
         """
         self._free_for -= dt
         if self._free_for > 0.0 and (moving, gentle) == self._asked:
@@ -125,9 +120,7 @@ class ArmGuard:
         if has_goal:
             self.relief, self._bound = None, bound
         elif is_gentle is not None and contact and contact.load > bound:
-            self._bound = (
-                bound  # An arm that waits for a path can still close its fingers on a part.
-            )
+            self._bound = bound  # An arm that waits for a path can still close its fingers.
         if self._bound is None:
             return Need.NONE
         noticed = NOTICED * self._bound if has_goal else LIGHT

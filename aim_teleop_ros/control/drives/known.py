@@ -71,12 +71,9 @@ class KnownDrives:
         return self._limiter.kinematics.pose(self._robot.arms[arm_id].tool).p[2]
 
     def step(self, dt: float, frozen: bool, lateness: float) -> None:
-        """Make the commands, after the limiter's step.
+        """Make the commands for a tick of `dt` seconds, in which the joint states are `lateness` late.
 
-        Args:
-            dt: The tick's seconds.
-            frozen: Whether a command that has come to rest is to stay as it is.
-            lateness: The seconds by which the next joint state is late.
+        While `frozen`, a command that has come to rest stays as it is.
         """
         if not (frozen and self.compensation.at_rest and self._limiter.at_rest):
             self.compensation.step(dt, lateness)

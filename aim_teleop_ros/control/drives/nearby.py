@@ -80,11 +80,9 @@ class Nearby:
         return len(self._near) > 0
 
     def find_all(self, held: Sequence[str], squeezes: bool) -> None:
-        """Find all parts that are near the arm, or near the part that it holds.
+        """Find all parts that are near the arm, or near the parts that are `held`.
 
-        Args:
-            held: The frames of the parts that the gripper holds.
-            squeezes: Whether the fingers are further open than they are asked to be.
+        `squeezes` says whether the fingers are further open than they are asked to be.
         """
         is_still = np.abs(self._limiter.speeds[self._joints]).max() < _STILL
         if not held:

@@ -146,7 +146,8 @@ class Solver:
         """
         limiter, problems, arm = self.limiter, self._problems, self.limiter.arms[number]
         _set_limits(number, limiter.groups, limiter.world, problems)
-        g, first, n = arm["group"], *limiter.groups[arm["group"]].item()[:2]
+        g = arm["group"]
+        first, n, _, _ = limiter.groups[g].item()
         limiter.displacement[arm["first"] : arm["first"] + arm["count"]] = displacement
         problems.hessian[g, :n, :n] = np.eye(n)
         problems.gradient[g, :n] = -limiter.displacement[first : first + n]
@@ -158,8 +159,8 @@ class Solver:
 
     def _solve(self, g: int) -> bool:
         """Put daqp's solution for group `g` in the displacement, and return whether there is one."""
-        problems, (first, n, _, _) = self._problems, self.limiter.groups[g].item()
-        end = problems.row_count[g]
+        first, n, _, _ = self.limiter.groups[g].item()
+        problems, end = self._problems, self._problems.row_count[g]
         hessian, rows = problems.hessian[g, :n, :n].copy(), problems.rows[g, n:end, :n].copy()
         lower, upper = problems.lower[g, :end], problems.upper[g, :end]
         problems.binding[g] = 0

@@ -89,7 +89,7 @@ def _arm_status(ik: ArmIk, arm_id: str, measured: Pose) -> ArmStatus:
         commanded=commanded,
         measured=measured,
         grip=ik.grip(arm_id),
-        seed_count=ik.seed_count(arm_id),
+        seed_count=ik.drives[arm_id].seed_count,
         fixture=target.fixture,
         fixture_offset=offset_from_axis(target.fixture_pose, measured) if target.fixture else 0.0,
         travel=travel,

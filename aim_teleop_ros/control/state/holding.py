@@ -23,7 +23,7 @@ class Holding:
         frames: Finds the parts.
         parts: The parts whose shapes are known.
         fixtures: The fixtures.
-        joints: Returns the robot's measured joints.
+        joints: The robot's measured joints, which the caller keeps up to date.
         asked: Returns an arm's commanded grip.
     """
 
@@ -32,7 +32,7 @@ class Holding:
         frames: Frames,
         parts: Sequence[Outline],
         fixtures: Sequence[Fixture],
-        joints: Callable[[], Mapping[str, float]],
+        joints: Mapping[str, float],
         asked: Callable[[str], float],
     ) -> None:
         self._frames, self._joints, self._asked = frames, joints, asked
@@ -66,7 +66,7 @@ class Holding:
         return bool(self._names and (self._asked(arm_id) < WIDE_OPEN or self.held(arm_id)))
 
     def _update(self, arm_id: str, poses: dict[str, Pose]) -> None:
-        self._grasps[arm_id].update(self._now, self._joints(), poses, self._asked(arm_id))
+        self._grasps[arm_id].update(self._now, self._joints, poses, self._asked(arm_id))
         self._due[arm_id] = self._now + _PERIOD
 
     def _look_up(self, names: Sequence[str]) -> dict[str, Pose]:

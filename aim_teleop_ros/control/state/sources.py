@@ -110,9 +110,7 @@ class Sources:
             return
         other = self.candidate = self.candidate or Candidate(after_break)
         if self._furthest(positions, other.positions)[0] > SLACK + travel:
-            self._contradicted = (
-                now  # It may be two: another publisher, and the robot after a reset.
-            )
+            self._contradicted = now  # It may be two: another publisher, and the reset robot.
         other.positions |= {name: positions[name] for name in self._scales if name in positions}
         other.stamps[first], other.heard = report.stamp, now
         other.stillness.update([other.positions.get(name, 0.0) for name in self._arms], now)

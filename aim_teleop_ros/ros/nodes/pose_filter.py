@@ -70,8 +70,8 @@ def main() -> None:
         robot.frames,
         scene.outlines,
         fixtures,
-        lambda: robot.feed.positions,
-        lambda arm_id: robot.status().grip(arm_id),
+        robot.feed.positions,
+        lambda arm: robot.status().grip(arm),
     )
     pose_filter = PoseFilter(robot.frames, fixtures, holding)
     topics = FilteredTopics(node)

@@ -32,6 +32,7 @@ _REMINDER = 10.0  # s
 class ArmReports:
     def __init__(self, node: Node, converter: Converter) -> None:
         self._converter, self._log = converter, node.get_logger()
+        self._trust = converter.ik.supervisor.trust
         self._prefix = spinning.frame_prefix(node)
         self._status = LazyPublisher(node, TeleopStatus, "teleop/status", period=STATUS_PERIOD)
         self._to_stages = StagePublisher(node, "teleop/status", 1)
@@ -73,17 +74,17 @@ class ArmReports:
         self._overruns += done - now > 0.8 * PERIOD
         if not gives_way:
             self._publish(tick, output, stamp, command, done)
-        (state, at), health = self._logged, self._converter.health()
+        (state, at), trust = self._logged, self._trust
         if (state != output.state and now - at > _LOG_GAP) or (
-            not health.seeded and now - at > _REMINDER
+            not self._converter.ik.seeded and now - at > _REMINDER
         ):
             self._logged = (output.state, now)
             self._log.info(f"{output.state}: {self._converter.status().message}")
         conflict = tick.context.conflict if tick.context else None  # It may change in one dispute.
         is_new = conflict not in (None, self._conflict_told)
-        if health.doubt and (is_new or health.disputes != self._disputes_told):
-            self._disputes_told, self._conflict_told = health.disputes, conflict
-            self._log.warning(f"not commanding: {health.doubt.text}")
+        if trust.doubt and (is_new or trust.disputes != self._disputes_told):
+            self._disputes_told, self._conflict_told = trust.disputes, conflict
+            self._log.warning(f"not commanding: {trust.doubt.text}")
         if now - self._window[0] >= diagnostics.PERIOD:
             self._diagnose(now)
         self._number += 1
@@ -119,7 +120,7 @@ class ArmReports:
         if not (listeners or self._keeps_ticks):
             return
         converter = self._converter
-        message = tick_message(tick, output, converter.health().restarted == tick.time, stamp)
+        message = tick_message(tick, output, self._trust.restarted == tick.time, stamp)
         message.number, message.duration, message.budget = self._number, duration, PERIOD
         if command:
             message.command = command
@@ -132,13 +133,13 @@ class ArmReports:
 
     def _diagnose(self, now: float) -> None:
         since, first = self._window
-        status, health = self._converter.status(), self._converter.health()
+        status, trust, feed = self._converter.status(), self._trust, self._trust.feed
         remarks = self._converter.remarks
         problems = [f"{arm.id}: {arm.message}" for arm in status.arms.values() if arm.message]
         if self._overruns > self._overruns_told:
             problems.append(f"a tick took {1e3 * self._longest:.1f} ms of its {1e3 * PERIOD:.0f}")
-        if health.not_finite > self._not_finite_told:
-            problems.append(f"ignored a NaN or infinite position of {health.last_not_finite}")
+        if feed.not_finite > self._not_finite_told:
+            problems.append(f"ignored a NaN or infinite position of {feed.last_not_finite}")
             self._log.warning(problems[-1], throttle_duration_sec=_REMINDER)
         if remarks and remarks != self._remarks_told:
             self._log.warning(
@@ -156,10 +157,10 @@ class ArmReports:
             "longest_tick_ms": 1e3 * self._longest,
             "ticks_over_budget": self._overruns,
             "latency_ms": 1e3 * self._latency,
-            "non_finite_joint_values": health.not_finite,
-            "disputes": health.disputes,
+            "non_finite_joint_values": feed.not_finite,
+            "disputes": trust.disputes,
         }
         message = "; ".join([status.message, *problems])
         self._diagnostics.publish(diagnostics.Entry(level, message, values))
         self._window, self._longest = (now, self._number), 0.0
-        self._overruns_told, self._not_finite_told = self._overruns, health.not_finite
+        self._overruns_told, self._not_finite_told = self._overruns, feed.not_finite

@@ -78,14 +78,10 @@ class ControllerBackend:
         self._topics.write(output, now)
 
     def _send(self, output: TickOutput, now: float) -> None:
-        health, measured, feeds = (
-            self._converter.health(),
-            self._converter.measured,
-            self._watch.feeds,
-        )
-        is_stale = output.state == State.ROBOT_STALE
-        self._is_seeded = health.seeded and not (health.doubt or is_stale)
-        if health.doubt or not feeds:
+        ik, measured, feeds = self._converter.ik, self._converter.measured, self._watch.feeds
+        doubt = ik.supervisor.trust.doubt
+        self._is_seeded = ik.seeded and not (doubt or output.state == State.ROBOT_STALE)
+        if doubt or not feeds:
             self._gate.close()
             return
         command = dict(zip(self._robot.commanded_joints, output.positions or (), strict=False))

@@ -159,7 +159,7 @@ def _send_leader(args: argparse.Namespace) -> int:
     from aim_teleop_ros.senders.devices.leader import Leader
 
     with leaders.opened(args) as sources, _sender(args) as sender:
-        return _operate(args, sender, Leader(sender, sender.session, sources, args.scale))
+        return _operate(args, sender, Leader(sender, sources, args.scale))
 
 
 def _send_policy(args: argparse.Namespace) -> int:

@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from aim_teleop_ros.console.turns import Turns
+from aim_teleop_ros.console.turns import PageControls
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.modes import HAND_MODES, Mode
-from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
 
@@ -23,7 +22,7 @@ class _Request(Struct, tag=str.lower, frozen=True):
 
 
 class Alive(_Request, frozen=True):
-    pass
+    """A heartbeat. The clutch is released if the driving page stops sending these."""
 
 
 class Clutch(_Request, frozen=True):
@@ -64,29 +63,22 @@ _decode = msgspec.json.Decoder(
 ).decode
 
 
-class Controls:
-    """Applies pages' requests. Any page can stop the robot, but only one at a time can drive."""
+class Controls(PageControls):
+    """Applies the requests of the console's pages."""
 
-    def __init__(self, sender: Sender, session: Session, convention: Convention = "ros") -> None:
-        self._sender, self._session = sender, session
-        self._keyboard = Keyboard(sender, convention)
-        self._turns = Turns(sender)
-        self._own_stops = 0
+    def __init__(self, sender: Sender, convention: Convention = "ros") -> None:
+        super().__init__(sender)
+        self._keyboard, self._own_stops = Keyboard(sender, convention), 0
 
     @property
     def stop_name(self) -> str:
         """A token that changes at every interruption, so that a page drops its stale dialog or drag."""
-        return f"{self._session.answer.epoch}-{self._own_stops}"
-
-    @property
-    def in_use(self) -> bool:
-        return self._turns.in_use
+        return f"{self._sender.session.answer.epoch}-{self._own_stops}"
 
     def shown_to(self, page: object, report: dict[str, Any]) -> dict[str, Any]:
-        return self._turns.shown_to(page, report) | {"stop": self.stop_name}
+        return super().shown_to(page, report) | {"stop": self.stop_name}
 
     def hear(self, page: object, text: str | bytes, now: float) -> None:
-        """Apply the request in `text` from `page`. A malformed request is ignored."""
         try:
             request = _decode(text)
         except (ValueError, RecursionError):
@@ -95,7 +87,7 @@ class Controls:
         if isinstance(request, Press) and request.key == "escape":
             self._own_stops += 1
             sender.estop()
-        if not self._turns.take(page, now, asks=not isinstance(request, Alive | Leave)):
+        if not self._take_turn(page, now, asks=not isinstance(request, Alive | Leave)):
             return
         match request:
             case Clutch(held=True):
@@ -103,7 +95,7 @@ class Controls:
             case Clutch(held=False):
                 sender.submit(requests.LetGo())
             case Leave():
-                self._turns.release("Released: the page lost the focus")
+                self.release("Released: the page lost the focus")
             case Press(key, shift) if key not in ("space", "escape", "c", "y"):
                 for each in self._keyboard.requests_of(Key(key, shift)):
                     sender.submit(each)
@@ -116,14 +108,11 @@ class Controls:
             case Clear(stop) if stop in (None, self.stop_name):
                 sender.clear_estop()
             case Fresh():
-                self._turns.release("")
+                self.release("")
                 for side in sender.arms:
                     sender.mode(Mode.FREE, side)
-                self._session.fresh_scene(now)
-
-    def forget(self, page: object) -> None:
-        self._turns.forget(page)
+                self._sender.session.fresh_scene(now)
 
     def step(self, now: float) -> None:
-        self._turns.check_silence(now, DEADMAN)
+        self._check_silence(now, DEADMAN)
         self._sender.cycle(now)

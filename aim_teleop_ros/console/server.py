@@ -25,6 +25,7 @@ from aim_teleop_ros.console.cell import Cell, numbers
 from aim_teleop_ros.console.guard import Guard
 from aim_teleop_ros.console.mesh_table import MeshTable
 from aim_teleop_ros.console.report import STALE, Reporter
+from aim_teleop_ros.console.turns import PageControls
 from aim_teleop_ros.errors import TeleopError
 
 SEND_RATE, FRAME_RATE = 60.0, 25.0  # Hz
@@ -39,21 +40,6 @@ class Feed(Protocol):
     def read(self, now: float) -> None: ...
 
     def close(self) -> None: ...
-
-
-class PageControls(Protocol):
-    """Handles the messages that pages send."""
-
-    @property
-    def in_use(self) -> bool: ...
-
-    def hear(self, page: object, text: str | bytes, now: float) -> None: ...
-
-    def forget(self, page: object) -> None: ...
-
-    def step(self, now: float) -> None: ...
-
-    def shown_to(self, page: object, report: dict[str, Any]) -> dict[str, Any]: ...
 
 
 class Site(NamedTuple):

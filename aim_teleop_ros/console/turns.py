@@ -1,6 +1,7 @@
-"""Deciding which of several open pages controls the one sender."""
+"""The base of both kinds of page controls, which decides which open page has the one sender."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import Any
 
 from aim_teleop_ros.link.terms import State
@@ -14,12 +15,22 @@ _WATCHING = Headline(
 )
 
 
-class Turns:
+class PageControls(ABC):
+    """Any page can stop the robot, but only one page at a time can drive it."""
+
     def __init__(self, sender: Sender) -> None:
         self._sender = sender
         self._page: object = None  # that drives, or last did
         self._asker: object = None  # the page that last asked for anything
         self._heard = -math.inf
+
+    @abstractmethod
+    def hear(self, page: object, text: str | bytes, now: float) -> None:
+        """Apply the message `text` from `page`. A malformed message is ignored."""
+
+    @abstractmethod
+    def step(self, now: float) -> None:
+        """Run one cycle of the sender."""
 
     @property
     def in_use(self) -> bool:
@@ -29,7 +40,7 @@ class Turns:
     def is_locked_for(self, page: object) -> bool:
         return self.in_use and page is not self._page
 
-    def take(self, page: object, now: float, asks: bool) -> bool:
+    def _take_turn(self, page: object, now: float, asks: bool) -> bool:
         """Record a message from `page`. Return False if another page is driving."""
         if self.is_locked_for(page):
             return False
@@ -53,6 +64,6 @@ class Turns:
         if page is self._page:
             self.release("Released: the page that was driving was closed")
 
-    def check_silence(self, now: float, patience: float) -> None:
+    def _check_silence(self, now: float, patience: float) -> None:
         if now - self._heard > patience:
             self.release("Released: the page stopped answering")

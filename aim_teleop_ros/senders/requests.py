@@ -45,7 +45,7 @@ class Stop(Request, frozen=True):
 
 
 class ClearStop(Request, frozen=True):
-    pass
+    """Clear the emergency stop, unless another sender asserts it."""
 
 
 class SwitchScript(Request, frozen=True):
@@ -53,7 +53,7 @@ class SwitchScript(Request, frozen=True):
 
 
 class Reset(Request, frozen=True):
-    pass
+    """Move each arm's target to where its tool is."""
 
 
 class Episode(Request, frozen=True):

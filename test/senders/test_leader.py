@@ -126,7 +126,7 @@ class Led(Desk):
 
         self.each_cycle.append(sample)
         sources = {arm: Source(each, lambda: "it is unplugged") for arm, each in buffers.items()}
-        self.devices.append(Leader(self.sender, self.session, sources, scale))
+        self.devices.append(Leader(self.sender, sources, scale))
         self.wait(0.3)
 
     def lead(self, by, arm="L"):

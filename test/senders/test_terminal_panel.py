@@ -23,7 +23,7 @@ class Terminal(Desk):
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
         self.watch = SceneWatch(self.session)
-        self.keys = TerminalKeys(self.sender, self.session, "ros")
+        self.keys = TerminalKeys(self.sender, "ros")
         self.each_cycle.append(lambda now: self.watch.update(now, inserting=True))
 
     def press(self, key):

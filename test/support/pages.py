@@ -22,7 +22,7 @@ class Pages(Desk):
 
     def __init__(self, harness=None, scene="", **options):
         super().__init__(harness, frame="world", quiet=True, **options)
-        self.controls = Controls(self.sender, self.session)
+        self.controls = Controls(self.sender)
         self.step = self.controls.step
         scene = load_scene(scene, self.harness.robot)
         self.cell = Cell(self.harness.robot, False, scene.fixtures, scene)

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from aim_teleop_ros.console.turns import Turns
+from aim_teleop_ros.console.turns import PageControls
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.devices.webxr import Frame, WebXr
 
@@ -33,24 +33,19 @@ class _Delay:
         return is_late
 
 
-class HeadsetControls:
-    """Applies pages' frames. Any paired page can stop the robot, but only one at a time can drive."""
+class HeadsetControls(PageControls):
+    """Applies the frames of paired headsets' pages. Each frame sends a packet at once."""
 
     def __init__(self, sender: Sender) -> None:
-        self._sender, self._turns = sender, Turns(sender)
+        super().__init__(sender)
         self._pages: dict[object, tuple[WebXr, _Delay]] = {}
         self._cycled = -math.inf
 
-    @property
-    def in_use(self) -> bool:
-        return self._turns.in_use
-
     def shown_to(self, page: object, report: dict[str, Any]) -> dict[str, Any]:
         held = self._pages[page][0].held if page in self._pages else ()
-        return self._turns.shown_to(page, report) | {"clutched": sorted(held)}
+        return super().shown_to(page, report) | {"clutched": sorted(held)}
 
     def hear(self, page: object, text: str | bytes, now: float) -> None:
-        """Apply the frame in `text`, and send a packet at once. A malformed frame is ignored."""
         try:
             frame = _decode(text)
         except (ValueError, RecursionError):
@@ -60,7 +55,7 @@ class HeadsetControls:
         device, delay = self._pages[page]
         if delay.is_late(frame.t, now):
             frame = frame.only_stopping("the link to the headset was held up")
-        if not self._turns.take(page, now, asks=frame.asks):
+        if not self._take_turn(page, now, asks=frame.asks):
             frame = frame.only_stopping("")
         for request in device.requests_of(frame, now):
             self._sender.submit(request)
@@ -69,10 +64,10 @@ class HeadsetControls:
 
     def forget(self, page: object) -> None:
         self._pages.pop(page, None)
-        self._turns.forget(page)
+        super().forget(page)
 
     def step(self, now: float) -> None:
-        self._turns.check_silence(now, LATE)
+        self._check_silence(now, LATE)
         if not self.in_use or now - self._cycled >= _LONGEST_CYCLE:
             self._cycle(now)
 

@@ -223,7 +223,7 @@ def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
         "video_files_size_in_mb": 200,
         "splits": {"train": f"0:{len(entries)}"},
         "data_path": _DATA,
-        "video_path": _VIDEO if job.has_images else None,
+        "video_path": _VIDEO if job.sizes else None,
         "features": _features(job, columns),
     }
     write_json(meta / "info.json", info)

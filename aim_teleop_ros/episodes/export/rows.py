@@ -33,10 +33,6 @@ class Job(NamedTuple):
     folder: Path
 
     @property
-    def has_images(self) -> bool:
-        return bool(self.encoder.features.cameras)
-
-    @property
     def sizes(self) -> dict[str, tuple[int, int, int]]:
         """The shape of each camera's pictures."""
         return {name: (h, w, 3) for name, (w, h) in self.encoder.features.sizes.items()}

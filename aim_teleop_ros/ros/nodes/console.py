@@ -36,7 +36,7 @@ def main() -> None:
         elif path:
             script = read_waypoints(path, convention)
         client = TeleopClient(connect(values), script, quiet=True)
-        controls = Controls(Sender(client=client), client.session, convention)
+        controls = Controls(Sender(client=client), convention)
     console = Console(cell, feed, Reporter(cell, client, convention), controls, Site())
     node.get_logger().info(f"the console is at http://localhost:{values['console_port']}")
     asyncio.run(console.serve(listener))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from aim_teleop_ros.link.session import ASK_PERIOD, Session
+from aim_teleop_ros.link.session import ASK_PERIOD
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.hands import SIDES
@@ -26,10 +26,8 @@ class Leader:
     how_to_engage = "Press Space, or a pedal that types it, to engage the clutch"
     legend: Legend = ()
 
-    def __init__(
-        self, sender: Sender, session: Session, sources: Mapping[str, Source], scale: float = 1.0
-    ) -> None:
-        self._sender, self._session, self._sources, self._scale = sender, session, sources, scale
+    def __init__(self, sender: Sender, sources: Mapping[str, Source], scale: float = 1.0) -> None:
+        self._sender, self._sources, self._scale = sender, sources, scale
         self._model = load_robot("so101")
         self._arm = self._model.arms["L"]
         self._asked = -math.inf
@@ -37,7 +35,7 @@ class Leader:
         self.status = ""
 
     def read(self, now: float, dt: float) -> Iterator[requests.Request]:
-        session, view, words = self._session, self._sender.view, []
+        session, view, words = self._sender.session, self._sender.view, []
         # A different robot may answer after any break, and each break releases the clutch.
         is_asked = not (view.clutch and session.joints)
         if is_asked and now - self._asked >= (5 if session.joints else 1) * ASK_PERIOD:

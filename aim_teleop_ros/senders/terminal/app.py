@@ -53,7 +53,7 @@ class TerminalApp:
         self._connection, self._sender, self._device = connection, sender, device
         self._convention, self._rate = convention, rate
         self._terminal = Terminal() if has_keys else None
-        self._keys = TerminalKeys(sender, connection, convention)
+        self._keys = TerminalKeys(sender, convention)
         self._scene = SceneWatch(connection)
         self._halt, self._halted_at = "", 0.0
         title = f"aim-teleop {device.name if device else 'keyboard'}, known as {connection.id}"

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 from aim_teleop_ros.geometry.angles import Convention
-from aim_teleop_ros.link.session import Session
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
 
@@ -16,9 +15,8 @@ _FRESH = " Start again with a fresh scene? Y undoes all the work; any other key 
 
 
 class TerminalKeys:
-    def __init__(self, sender: Sender, session: Session, convention: Convention) -> None:
-        self._sender, self._session = sender, session
-        self._keyboard = Keyboard(sender, convention)
+    def __init__(self, sender: Sender, convention: Convention) -> None:
+        self._sender, self._keyboard = sender, Keyboard(sender, convention)
         self._asked = -math.inf
         self._moving: dict[str, float] = {}  # when each key that moves an arm last came
         self._held_over: set[str] = set()  # those that were held as the arm was changed
@@ -31,7 +29,7 @@ class TerminalKeys:
     def requests_of(self, key: Key, now: float) -> Iterator[requests.Request]:
         asked, self._asked = self._asked, now if key.name == "n" else -math.inf
         if key.name == "y" and _READING <= now - asked < _ASKS_FOR:
-            self._session.fresh_scene(now)
+            self._sender.session.fresh_scene(now)
         self._moving = {name: at for name, at in self._moving.items() if now - at < _REPEATS}
         self._held_over &= self._moving.keys()
         if key.name == "tab" and len(self._sender.arms) > 1:

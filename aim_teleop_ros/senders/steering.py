@@ -236,6 +236,10 @@ class Steering:
             if fields := next(self.waiting[0], None):
                 return fields
             self.waiting.popleft()
+            if (
+                not self.waiting
+            ):  # A mode measures motion from its first packet, which must not move.
+                return self.packet()
         is_clamped = self._anchor == Anchoring.ABSOLUTE
         if not self._clutch.is_held:
             self.hands.halt()

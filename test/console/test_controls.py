@@ -103,3 +103,11 @@ def test_a_page_can_choose_only_a_mode_that_follows_the_hand(mode):
     pages.ask("a", "select", arm="L", mode=mode)
     shown = pages.shown()
     assert ([*shown["modes"]], shown["arms"][0]["mode"]) == (["free", "insert", "rotate"], "free")
+
+
+def test_a_drag_in_insert_loses_nothing_although_the_mode_counts_from_its_first_packet():
+    pages = Pages()
+    pages.ask("a", "select", arm="L", mode="insert")
+    before = pages.tool()
+    pages.drag("a", 1.5, by=list(0.02 * before[:3, 2]))
+    assert pages.moved(before)[:3] == pytest.approx(20 * before[:3, 2], abs=0.1)

@@ -121,7 +121,7 @@ def test_a_second_stacks_page_says_that_it_is_not_in_command_and_stops_the_robot
         with contextlib.closing(page):
             page.goto(f"http://localhost:{port}")
             expect(page.locator("#title")).to_have_text("Not in command", timeout=90_000)
-            expect(page.locator("#warning")).to_contain_text("An earlier stack")
+            expect(page.locator("#warning")).to_contain_text("an earlier stack")
             page.click("#stop")
             cell.sender.wait_for_state("estopped", 20.0)
 

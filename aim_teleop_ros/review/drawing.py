@@ -27,10 +27,10 @@ def _path(series: Series, x: Scale, y: Scale, stepped: bool) -> str:
     for time, value in series.points():
         if time - before > max(1.0, 4 * series.width):
             parts.append(f"M{x(time):.1f} {y(value):.1f}h.1")
+        elif stepped:
+            parts.append(f"H{x(time):.1f}V{y(value):.1f}")
         else:
-            parts.append(
-                f"{'H' if stepped else 'L'}{x(time):.1f}{'V' if stepped else ' '}{y(value):.1f}"
-            )
+            parts.append(f"L{x(time):.1f} {y(value):.1f}")
         before = time
     return "".join(parts)
 

@@ -1,13 +1,18 @@
 """Formats a report as one self-contained HTML page with no scripts."""
 
+from collections.abc import Iterable
 from html import escape
 
 from aim_teleop_ros.review.drawing import figures
 from aim_teleop_ros.review.findings import Finding, Report
 from aim_teleop_ros.review.rules import Severity
+from aim_teleop_ros.review.series import TRACKING
 
-SECTIONS = ("Target against actual", "Joint speeds", "Timing", "State")
-_STYLE = """
+SECTIONS = (TRACKING, "Joint speeds", "Timing", "State")
+_HEAD = """\
+<!doctype html><html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Robotics review</title><style>
 :root { color-scheme: light dark; --faint: #8884; --tone: #888 }
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1180px; margin: 2em auto; padding: 0 1em }
 .critical { --tone: #d92d20 } .warning { --tone: #c77700 } .suggestion { --tone: #2e7dd1 }
@@ -29,7 +34,7 @@ table { border-collapse: collapse } th, td { text-align: left; padding: .25em 2e
 tr + tr { border-top: 1px solid var(--faint) } td:first-child { overflow-wrap: anywhere }
 .legend { font-size: 12px; margin: 0 } .legend span { white-space: nowrap; margin-right: .7em }
 .legend i { display: inline-block; width: 14px; height: 3px; margin: 0 4px 3px 0 }
-"""
+</style></head><body>"""
 
 
 def _article(finding: Finding) -> str:
@@ -43,13 +48,13 @@ def _article(finding: Finding) -> str:
     )
 
 
+def _wrapped(tag: str, items: Iterable[object]) -> str:
+    return "".join(f"<{tag}>{escape(str(item))}</{tag}>" for item in items)
+
+
 def _lags(report: Report) -> str:
-    rows = "".join(
-        "<tr><td>{}</td><td>{}</td><td>{}</td></tr>".format(
-            *(escape(str(cell)) for cell in (each.place, each.lag.to_command, each.lag.to_tool))
-        )
-        for each in report.lags
-    )
+    cells = ((each.place, each.lag.to_command, each.lag.to_tool) for each in report.lags)
+    rows = "".join(f"<tr>{_wrapped('td', row)}</tr>" for row in cells)
     heads = "<tr><th></th><th>To the command</th><th>To the measured tool</th></tr>"
     return f"<h2>Lag from the hand</h2><table>{heads}{rows}</table>"
 
@@ -83,17 +88,8 @@ def as_html(report: Report) -> str:
     if report.silenced:
         parts += [f"<h2>Silenced ({len(report.silenced)})</h2>", *map(_article, report.silenced)]
     if report.notes:
-        items = "".join(f"<li>{escape(note)}</li>" for note in report.notes)
-        parts.append(f"<h2>Notes</h2><ul>{items}</ul>")
+        parts.append(f"<h2>Notes</h2><ul>{_wrapped('li', report.notes)}</ul>")
     for bag in report.charts:
         parts += _plots(report, bag)
-    page = "\n".join(
-        [
-            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>Robotics review</title><style>{_STYLE}</style></head><body>",
-            *parts,
-            "</body></html>",
-        ]
-    )
+    page = "\n".join([_HEAD, *parts, "</body></html>"])
     return page.encode("ascii", "xmlcharrefreplace").decode()

@@ -34,14 +34,14 @@ def review_paths(
         others = f" and {len(old) - 1} more" * (len(old) > 1)
         report.notes.append(f"{old[0]}{others}: not reviewed; {ROS1_HINT}")
     for path in found.values():
-        if is_ros1_bag(path):
+        if path in old:
             continue
-        if not is_bag(path):
-            review_source(path, angles, report)
-            continue
-        from aim_teleop_ros.review.bag.reviewing import review_bag
+        if is_bag(path):
+            from aim_teleop_ros.review.bag.reviewing import review_bag
 
-        review_bag(path, urdf, charts, progress, report)
+            review_bag(path, urdf, charts, progress, report)
+        else:
+            review_source(path, angles, report)
     if not report.files and not report.bags:
         raise TeleopError(report.notes[0])
     report.findings.sort(key=lambda each: (each.path, each.line or 0, each.time or 0.0))

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass, field
 
 MAX_BUCKETS = 600
+TRACKING = "Target against actual"  # the first section of the plots
 
 
 class Series:
     """Keeps the lowest and the highest value in each time bucket, so that no spike is lost."""
 
     def __init__(self) -> None:
-        self.width = 0.04  # s; doubles whenever there are too many slices
+        self.width = 0.04  # s; doubles whenever there are too many buckets
         self._buckets: dict[int, list[float]] = {}  # time and value of the lowest, then the highest
 
     def add(self, time: float, value: float) -> None:

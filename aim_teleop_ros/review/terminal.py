@@ -27,9 +27,8 @@ def print_report(report: Report) -> None:
     console = Console(highlight=False)
 
     def line(*parts: tuple[str, str]) -> None:
-        console.print(
-            Text.assemble(*((_printable(t), style) for t, style in parts)), soft_wrap=True
-        )
+        text = Text.assemble(*((_printable(words), style) for words, style in parts))
+        console.print(text, soft_wrap=True)
 
     for severity in Severity:
         if findings := report.standing(severity):

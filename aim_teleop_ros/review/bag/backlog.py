@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from aim_teleop_ros.review.bag.context import Context
+from aim_teleop_ros.review.bag.context import Context, TopicCheck
 from aim_teleop_ros.review.bag.losses import sender_of
 from aim_teleop_ros.review.rules import WARNING, Severity
 
@@ -13,13 +13,14 @@ _JUST_READ = 0.002  # s
 _ONE_BY_ONE = 2.0  # s; a sender and a slow loop cannot stay in step this long by chance
 
 
-class Delay:
+class Delay(TopicCheck):
     """Measures a packet's delay from its `t`, relative to the least seen, so clocks need not agree."""
 
     def __init__(
         self, context: Context, topic: str, severity: Severity | None = None, unless: str = ""
     ) -> None:
-        self._context, self._topic, self._severity, self._unless = context, topic, severity, unless
+        super().__init__(context, topic)
+        self._severity, self._unless = severity, unless
         self._run: tuple[str, float] = ("", math.inf)  # the sender, and its last `t`
         self._best = self._latest = math.inf
         self._late = 0
@@ -44,16 +45,15 @@ class Delay:
                 f"{self._unless}, so the arms move on after the hand has stopped, and a stop "
                 "waits its turn."
             )
-            self._context.collector.add(
-                "backlog", self._topic, time, failure, delay, "", self._severity
-            )
+            self._report("backlog", time, failure, delay, "", self._severity)
 
 
-class TickBacklog:
+class TickBacklog(TopicCheck):
     """Detects a backlog on the ticks' own steady clock, which the recorder's delays cannot affect."""
 
     def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic, self._delay = context, topic, Delay(context, topic)
+        super().__init__(context, topic)
+        self._delay = Delay(context, topic)
         self._packet = ("", -1)
         self._in_step_since = math.inf
 
@@ -67,12 +67,9 @@ class TickBacklog:
         else:
             self._delay.add(time, tick.time, targets)
         # Without `t`, a queue shows as slow ticks that each read only the next `seq`.
-        if not (
-            not targets.has_t
-            and before == (owner, seq - 1)
-            and tick.duration > tick.budget > 0.0
-            and tick.time - tick.targets_received < _JUST_READ
-        ):
+        is_next = not targets.has_t and before == (owner, seq - 1)
+        is_slow = tick.duration > tick.budget > 0.0
+        if not (is_next and is_slow and tick.time - tick.targets_received < _JUST_READ):
             self._in_step_since = tick.time
         elif (length := tick.time - self._in_step_since) > _ONE_BY_ONE:
             failure = (
@@ -80,4 +77,4 @@ class TickBacklog:
                 "packets wait in a backlog, and a stop waits its turn. The sender gives no `t`, "
                 "which would show how long."
             )
-            self._context.collector.add("backlog", self._topic, time, failure, length, "", WARNING)
+            self._report("backlog", time, failure, length, "", WARNING)

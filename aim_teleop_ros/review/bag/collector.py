@@ -1,7 +1,6 @@
 """Collects a bag's findings, and merges repeats of a fault into one finding per rule and subject."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -60,12 +59,12 @@ class FindingCollector:
     def __init__(self, path: str, silences: tuple[Silence, ...]) -> None:
         self._path, self._silences = path, silences
         self._entries: dict[tuple[str, str, Severity, str], dict[str, _Entry]] = {}
-        self._withdrawn: set[str] = set()
+        self.withdrawn: set[str] = set()  # rules for which this bag's data is too unreliable
 
     def add(
         self,
-        rule: str,
         topic: str,
+        rule: str,
         time: float,
         failure: str,
         size: float = 0.0,
@@ -85,13 +84,6 @@ class FindingCollector:
         if size > entry.size:
             entry.size, entry.time, entry.failure = size, time, failure
 
-    def withdraw(self, rules: Iterable[str]) -> None:
-        """Drop all findings of `rules`, because this bag's data is too unreliable for them."""
-        self._withdrawn.update(rules)
-
-    def is_withdrawn(self, rule: str) -> bool:
-        return rule in self._withdrawn
-
     def findings(self) -> list[Finding]:
         return [
             Finding(
@@ -105,6 +97,6 @@ class FindingCollector:
                 reason=reason,
             )
             for (rule, topic, severity, reason), entries in self._entries.items()
-            if rule not in self._withdrawn
+            if rule not in self.withdrawn
             for entry in entries.values()
         ]

@@ -41,7 +41,7 @@ class Flips:
                 f"{name} flips between two commands {size:.2g} rad apart, as from two publishers, "
                 f"{_HARM}."
             )
-            self._collector.add("two-commanders", self._topic, time, failure, size)
+            self._collector.add(self._topic, "two-commanders", time, failure, size)
 
 
 class CommandLedger:
@@ -98,6 +98,5 @@ class CommandLedger:
                 f"{self._unmatched} commands come from no tick of this stack: two publishers "
                 f"command the same joints, {_HARM}."
             )
-            self._collector.add(
-                "two-commanders", self.topic, time, failure, self._unmatched, "ticks"
-            )
+            size = self._unmatched
+            self._collector.add(self.topic, "two-commanders", time, failure, size, "ticks")

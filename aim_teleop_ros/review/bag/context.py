@@ -67,7 +67,7 @@ class Teleop:
     witness: TickWitness = field(default_factory=TickWitness)
     justified: float = 0.0  # when the state last agreed with its inputs
     pace: float = 1.0  # the simulator's real-time factor, by which motion and braking are slowed
-    heard: float = -math.inf  # when a fresh packet last came
+    heard: float = -math.inf  # when a fresh packet last arrived
     clutch: bool = False  # the clutch in that packet
     awaits_clutch: bool = False  # There was a stop, and no deliberate engage since.
 
@@ -115,9 +115,8 @@ class Context:
     def _plot_lag(
         self, namespace: str, arm: str, follower: str, start: float, end: float, delay: float
     ) -> None:
-        chart = self.chart(
-            "Timing", "Lag from the hand to the measured tool, and to the command", "ms"
-        )
+        title = "Lag from the hand to the measured tool, and to the command"
+        chart = self.chart("Timing", title, "ms")
         for share in (0.0, 1 / 3, 2 / 3, 1.0):  # A line is broken where its points are far apart.
             time = start + share * (end - start)
             chart.add(f"{namespace[1:]}{arm}", time, 1e3 * delay, wanted=follower == COMMAND)
@@ -128,3 +127,19 @@ class Context:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+
+class TopicCheck:
+    """The base of the checks that watch one topic. `_report` records a fault on that topic."""
+
+    def __init__(self, context: Context, topic: str) -> None:
+        self._context, self._topic, self._namespace = context, topic, namespace_of(topic)
+        self._report = partial(context.collector.add, topic)
+
+    @property
+    def _stack(self) -> Teleop | None:
+        """The teleoperation stack in the topic's namespace, if the bag has shown one."""
+        return self._context.teleops.get(self._namespace)
+
+    def finish(self) -> None:
+        """Report the faults that can be judged only once the whole bag has been read."""

@@ -5,14 +5,7 @@ import re
 from collections.abc import Sequence
 
 from aim_teleop_ros.link.terms import State
-from aim_teleop_ros.review.bag.context import (
-    TIMEOUT,
-    Context,
-    Measured,
-    Spell,
-    namespace_of,
-    nearest,
-)
+from aim_teleop_ros.review.bag.context import TIMEOUT, Context, Measured, Spell, TopicCheck, nearest
 from aim_teleop_ros.review.rules import WARNING
 
 _MOVED = 0.002  # rad
@@ -23,10 +16,10 @@ _SETTLING = 2.0  # s that a joint may take to reach a steady command
 _GRIPPER = re.compile(r"grip|finger|jaw|hand", re.IGNORECASE)  # A held part blocks these.
 
 
-class Following:
+class Following(TopicCheck):
     def __init__(self, context: Context, topic: str, names: Sequence[str]) -> None:
-        self._context, self._topic, self._names = context, topic, names
-        self._namespace = namespace_of(topic)
+        super().__init__(context, topic)
+        self._names = names
         self._arm = [i for i, name in enumerate(names) if not _GRIPPER.search(name)]
         self._fresh: Sequence[float] = ()  # the last command that was based on a fresh state
         self._blind = 0  # the number of moving commands since then
@@ -45,8 +38,7 @@ class Following:
         return max(((abs(a[i] - b[i]), i) for i in self._arm), default=(0.0, 0))
 
     def _braking_time(self) -> float:
-        teleop = self._context.teleops.get(self._namespace)
-        if teleop is None:
+        if (teleop := self._stack) is None:
             return _BRAKING
         needed = teleop.limits.joint_speed / teleop.limits.joint_acceleration
         return max(_BRAKING, needed + 0.1) / teleop.pace
@@ -59,7 +51,7 @@ class Following:
         heard = [measured.heard[n] for n in self._names if n in measured.heard] if measured else []
         if measured is None or not heard:
             return
-        teleop = self._context.teleops.get(self._namespace)
+        teleop = self._stack
         age, timeout = time - min(heard), teleop.timeout if teleop else TIMEOUT
         if age <= timeout + self._braking_time() or not self._fresh:
             self._fresh, self._blind = positions, 0
@@ -75,7 +67,7 @@ class Following:
                 f"{self._names[index]} is moved {moved:.3g} rad while {measured.topic} has been "
                 f"silent for up to {age:.1f} s, so the arm is driven blind."
             )
-            self._context.collector.add("stale-state", self._topic, time, failure, moved)
+            self._report("stale-state", time, failure, moved)
 
     def _check_frozen(self, time: float, positions: Sequence[float], measured: Measured) -> None:
         if measured.changed != self._changed:
@@ -92,7 +84,7 @@ class Following:
                 f"same positions for {time - measured.changed:.1f} s, so the arm will lunge when it "
                 "wakes, or is moving unseen."
             )
-            self._context.collector.add("frozen-state", self._topic, time, failure, moved)
+            self._report("frozen-state", time, failure, moved)
 
     def _check_reached(self, time: float, positions: Sequence[float], measured: Measured) -> None:
         if time - self._rest[0] < _SETTLING:
@@ -104,15 +96,13 @@ class Following:
                 f"{self._names[index]} stays {error:.3g} rad from a command that has been steady "
                 f"for {_SETTLING:g} s, and the bag holds no report of it."
             )
-            self._context.collector.add(
-                "unreported-miss", self._topic, time, failure, error, "", WARNING
-            )
+            self._report("unreported-miss", time, failure, error, "", WARNING)
 
     def judge(self, time: float, stamp: float, positions: Sequence[float]) -> None:
         """Check a command against the teleoperation state, once the states after it have been read."""
         dt, last = stamp - self._stamp, self._positions
         self._time, self._stamp, self._positions = time, stamp, positions
-        teleop = self._context.teleops.get(self._namespace)
+        teleop = self._stack
         spell = teleop.spell_at(stamp) if teleop else None
         if spell is not self._spell:
             self._spell, self._braked = spell, 0.0
@@ -134,9 +124,7 @@ class Following:
                     f"{self._names[index]} is moved {moved:.3g} rad while the state is "
                     f"{spell.state}, after the time to brake: the arm moves with nobody driving it."
                 )
-                self._context.collector.add(
-                    "motion-while-stopped", self._topic, time, failure, moved
-                )
+                self._report("motion-while-stopped", time, failure, moved)
 
     def is_reseed(self, index: int) -> bool:
         """Return whether the current command sends joint `index` to where the robot already had it."""
@@ -152,5 +140,4 @@ class Following:
         return any(abs(each.get(name, math.inf) - position) < near for each in snapshots)
 
     def _is_announced(self) -> bool:
-        teleop = self._context.teleops.get(self._namespace)
-        return teleop is not None and any(abs(t - self._time) < 0.3 for t in teleop.seeds)
+        return self._stack is not None and any(abs(t - self._time) < 0.3 for t in self._stack.seeds)

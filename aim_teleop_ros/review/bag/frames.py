@@ -10,7 +10,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys.store import Typestore
 
 from aim_teleop_ros.geometry.messages import stamp_of
-from aim_teleop_ros.review.bag.context import Context, namespace_of
+from aim_teleop_ros.review.bag.context import Context, TopicCheck, namespace_of
 from aim_teleop_ros.review.bag.timing import Cadence, StampOrder
 from aim_teleop_ros.review.rules import SUGGESTION, WARNING
 
@@ -19,28 +19,7 @@ _VECTORS = ("geometry_msgs/msg/Point", "geometry_msgs/msg/Vector3")
 _PERIODIC = ("sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry")
 _UNIT_TOLERANCE = 0.01  # as in tf2
 _MAX_FRAMES = 10_000
-
-
-def check_quaternion(context: Context, topic: str, time: float, name: str, q: Any) -> None:
-    length = math.hypot(q.x, q.y, q.z, q.w)
-    if not math.isfinite(length):
-        check_vector(context, topic, time, name, q, length)
-    elif abs(length - 1.0) > _UNIT_TOLERANCE:
-        seen = "is no rotation at all" if length < 1e-9 else "scales and skews whatever it turns"
-        failure = f"The quaternion of {name} has length {length:.3g}, and so {seen}."
-        # Outside tf, all zeros mostly means that the field is not used.
-        severity = WARNING if length < 1e-9 and "/tf" not in topic else None
-        context.collector.add(
-            "non-unit-quaternion", topic, time, failure, abs(length - 1), name, severity
-        )
-
-
-def check_vector(
-    context: Context, topic: str, time: float, name: str, v: Any, w: float = 0.0
-) -> None:
-    if not math.isfinite(total := v.x + v.y + v.z + w):
-        failure = f"{name} holds {total}, which spreads to all that is computed from it."
-        context.collector.add("not-finite", topic, time, failure, subject=name)
+SPREADS = "which spreads to all that is computed from it"
 
 
 class Tree:
@@ -77,7 +56,7 @@ class Tree:
                     f"{child} has the two parents {min(before, parent)} and {max(before, parent)}, so "
                     "lookups jump between two answers."
                 )
-                self._context.collector.add("two-parents", topic, time, failure, subject=child)
+                self._context.collector.add(topic, "two-parents", time, failure, subject=child)
         if static:
             self._static.add(key)
 
@@ -98,7 +77,7 @@ class Tree:
             name = frame.lstrip("/")
             if name not in self._first and namespace_of(topic)[1:] + name not in self._first:
                 failure = f"The frame {frame} is not in tf, so no lookup of it can succeed.{hint}"
-                collector.add("missing-frame", topic, time, failure, 0.0, frame, severity)
+                collector.add(topic, "missing-frame", time, failure, 0.0, frame, severity)
         trees: dict[str, list[str]] = {}
         for frame in self._first:
             trees.setdefault(self._root(frame), []).append(frame)
@@ -110,27 +89,44 @@ class Tree:
                     f"Nothing joins {root} and the {len(trees[root]) - 1} frame(s) below it to "
                     f"{main}, so lookups between the two trees fail.{hint}"
                 )
-                collector.add("missing-frame", *self._first[root], failure, 0.0, root, severity)
+                topic, time = self._first[root]
+                collector.add(topic, "missing-frame", time, failure, 0.0, root, severity)
 
 
-class TfTopic:
+class GeometryCheck(TopicCheck):
+    """The base of the checks on topics whose messages hold stamps, frames and poses."""
+
     def __init__(self, context: Context, topic: str, tree: Tree) -> None:
-        self._context, self._topic, self._tree = context, topic, tree
-        self._order = None if topic.endswith("_static") else StampOrder(context, topic)
+        super().__init__(context, topic)
+        self._tree, self._order = tree, StampOrder(context, topic)
 
+    def _check_quaternion(self, time: float, name: str, q: Any) -> None:
+        length = math.hypot(q.x, q.y, q.z, q.w)
+        if not math.isfinite(length):
+            self._check_vector(time, name, q, length)
+        elif abs(length - 1.0) > _UNIT_TOLERANCE:
+            is_zero = length < 1e-9
+            seen = "is no rotation at all" if is_zero else "scales and skews whatever it turns"
+            failure = f"The quaternion of {name} has length {length:.3g}, and so {seen}."
+            # Outside tf, all zeros mostly means that the field is not used.
+            severity = WARNING if is_zero and "/tf" not in self._topic else None
+            self._report("non-unit-quaternion", time, failure, abs(length - 1), name, severity)
+
+    def _check_vector(self, time: float, name: str, v: Any, w: float = 0.0) -> None:
+        if not math.isfinite(total := v.x + v.y + v.z + w):
+            self._report("not-finite", time, f"{name} holds {total}, {SPREADS}.", subject=name)
+
+
+class TfTopic(GeometryCheck):
     def add(self, time: float, message: Any) -> None:
-        context, topic = self._context, self._topic
-        context.places.add(message)
+        self._context.places.add(message)
         for each in message.transforms:
             child = each.child_frame_id
-            self._tree.join(topic, time, each.header.frame_id, child)
-            check_quaternion(context, topic, time, child, each.transform.rotation)
-            check_vector(context, topic, time, child, each.transform.translation)
-            if self._order:
+            self._tree.join(self._topic, time, each.header.frame_id, child)
+            self._check_quaternion(time, child, each.transform.rotation)
+            self._check_vector(time, child, each.transform.translation)
+            if not self._topic.endswith("_static"):
                 self._order.add(time, stamp_of(each), child)
-
-    def finish(self) -> None:
-        pass
 
 
 def _geometry(types: Typestore, kind: str, depth: int = 0) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -145,19 +141,18 @@ def _geometry(types: Typestore, kind: str, depth: int = 0) -> Iterator[tuple[tup
             yield from (((name, *path), end) for path, end in _geometry(types, inner[1], depth + 1))
 
 
-class OtherTopic:
+class OtherTopic(GeometryCheck):
     """Checks a topic of any other type. Only the header is read, unless it has poses or commands."""
 
     def __init__(
         self, context: Context, topic: str, tree: Tree, types: Typestore, kind: str, commands: bool
     ) -> None:
-        self._context, self._topic, self._tree = context, topic, tree
+        super().__init__(context, topic, tree)
         fields = types.fielddefs[kind][1]
         self._stamped = bool(fields) and fields[0][1] == (Nodetype.NAME, "std_msgs/msg/Header")
         # Markers leave the parts unset that their shape does not use.
         self._paths = [] if kind.startswith("visualization_msgs/") else list(_geometry(types, kind))
         self._numbers = commands and kind.startswith("std_msgs/msg/Float")
-        self._order = StampOrder(context, topic)
         self._cadence = Cadence(context, topic) if kind in _PERIODIC else None
         self.decodes = bool(self._paths) or self._numbers
 
@@ -179,7 +174,7 @@ class OtherTopic:
             total = float(message.data if isinstance(message.data, float) else message.data.sum())
             if not math.isfinite(total):
                 failure = f"The command holds {total}, which a drive may obey at full effort."
-                self._context.collector.add("not-finite", self._topic, time, failure)
+                self._report("not-finite", time, failure)
         # An Imu marks an orientation that it does not measure with a covariance of -1.
         unmeasured = getattr(message, "orientation_covariance", (0.0,))[0] == -1.0
         for path, kind in self._paths:
@@ -187,9 +182,9 @@ class OtherTopic:
             for name in path:
                 found = (getattr(value, name) for value in values)
                 values = [v for each in found for v in (each if isinstance(each, list) else [each])]
-            check = check_quaternion if kind == _QUATERNION else check_vector
+            check = self._check_quaternion if kind == _QUATERNION else self._check_vector
             for value in () if unmeasured and kind == _QUATERNION else values:
-                check(self._context, self._topic, time, ".".join(path) or "the message", value)
+                check(time, ".".join(path) or "the message", value)
 
     def finish(self) -> None:
         if self._cadence:

@@ -3,15 +3,16 @@
 import math
 import re
 from collections import deque
-from collections.abc import Sequence
 from typing import Any
 
 from aim_teleop_ros.geometry.messages import in_seconds, stamp_of
 from aim_teleop_ros.review.bag.commanders import Flips
-from aim_teleop_ros.review.bag.context import Context, Measured, namespace_of, nearest
+from aim_teleop_ros.review.bag.context import Context, Measured, TopicCheck, namespace_of, nearest
 from aim_teleop_ros.review.bag.following import Following
+from aim_teleop_ros.review.bag.frames import SPREADS
 from aim_teleop_ros.review.bag.motion import Motion
 from aim_teleop_ros.review.bag.timing import Cadence, StampOrder
+from aim_teleop_ros.review.series import TRACKING
 
 _COMMAND = re.compile(r"command|cmd|target|desired|setpoint|reference|goal", re.IGNORECASE)
 _MAX_PARTS = 32  # different sets of joints on one topic
@@ -23,18 +24,15 @@ def is_command(topic: str) -> bool:
     return _COMMAND.search(topic) is not None
 
 
-def _check_finite(
-    context: Context, topic: str, time: float, names: Sequence[str], values: list[float], what: str
-) -> bool:
-    if math.isfinite(sum(values)):
-        return True
-    for name, value in zip(names, values, strict=False):
-        if not math.isfinite(value):
-            failure = (
-                f"The {what} of {name} is {value}, which spreads to all that is computed from it."
-            )
-            context.collector.add("not-finite", topic, time, failure, subject=name)
-    return False
+class _JointCheck(TopicCheck):
+    def _check_finite(self, time: float, what: str, names: list[str], values: list[float]) -> bool:
+        if math.isfinite(sum(values)):
+            return True
+        for name, value in zip(names, values, strict=False):
+            if not math.isfinite(value):
+                failure = f"The {what} of {name} is {value}, {SPREADS}."
+                self._report("not-finite", time, failure, subject=name)
+        return False
 
 
 class _Part:
@@ -42,9 +40,10 @@ class _Part:
 
     def __init__(self, context: Context, topic: str, names: list[str], commands: bool) -> None:
         self.names = names
-        self.motion = Motion(context, topic, names, commands)
-        self.cadence = Cadence(context, topic, commands)
         self.following = Following(context, topic, names)
+        is_reseed = self.following.is_reseed if commands else None
+        self.motion = Motion(context, topic, names, commands, is_reseed)
+        self.cadence = Cadence(context, topic, commands)
         self.flips = Flips(context.collector, topic, names)
         self.last: list[float] = []
         self.stamp = 0.0
@@ -52,11 +51,11 @@ class _Part:
         self.stamp_moved = 0.0  # when the stamp last changed
 
 
-class JointTopic:
+class JointTopic(_JointCheck):
     """Checks a JointState topic, whose name shows whether it holds commands or measurements."""
 
     def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic, self._namespace = context, topic, namespace_of(topic)
+        super().__init__(context, topic)
         self._commands = is_command(topic)
         self._order = StampOrder(context, topic)
         self._parts: dict[frozenset[str], _Part] = {}
@@ -73,7 +72,7 @@ class JointTopic:
             for what in ("velocity", "effort"):
                 values = getattr(message, what).tolist()
                 if not all(map(math.isnan, values)):
-                    _check_finite(self._context, self._topic, time, names, values, what)
+                    self._check_finite(time, what, names, values)
         if len(positions) != len(names) or not names:
             return
         part = self._part
@@ -82,7 +81,7 @@ class JointTopic:
                 return
             by_name = dict(zip(names, positions, strict=True))
             positions = [by_name[name] for name in part.names]
-        finite = _check_finite(self._context, self._topic, time, part.names, positions, "position")
+        finite = self._check_finite(time, "position", part.names, positions)
         stamp = stamp_of(message)
         self._order.add(time, stamp, part)
         if stamp != part.stamp or not stamp:
@@ -92,9 +91,8 @@ class JointTopic:
         clock = time if stuck else stamp or time
         if self._commands:
             part.flips.add(time, positions)
-            teleop = self._context.teleops.get(self._namespace)
-            if teleop and self._topic.endswith("/joint_command"):
-                teleop.ledger.add_command(self._topic, time, stamp, names)
+            if self._stack and self._topic.endswith("/joint_command"):
+                self._stack.ledger.add_command(self._topic, time, stamp, names)
             part.following.check_inputs(time, positions)
             self._waiting.append((part, time, clock, positions))
             self._judge_until(time - _DELAY)
@@ -108,9 +106,8 @@ class JointTopic:
     def _part_for(self, names: list[str]) -> _Part | None:
         key = frozenset(names)
         if key not in self._parts and len(self._parts) < _MAX_PARTS:
-            self._parts[key] = _Part(
-                self._context, self._topic, list(dict.fromkeys(names)), self._commands
-            )
+            unique = list(dict.fromkeys(names))
+            self._parts[key] = _Part(self._context, self._topic, unique, self._commands)
             if self._commands:
                 self._context.commanded[self._namespace] = names
         self._part = self._parts.get(key)
@@ -132,7 +129,7 @@ class JointTopic:
         while self._waiting and self._waiting[0][1] <= limit:
             part, time, clock, positions = self._waiting.popleft()
             part.following.judge(time, clock, positions)
-            part.motion.add(time, clock, positions, part.following.is_reseed)
+            part.motion.add(time, clock, positions)
 
     def _plot(self, part: _Part, time: float, positions: list[float]) -> None:
         if time - part.time < 0.02:
@@ -143,7 +140,7 @@ class JointTopic:
         shared = self._commands or state is self._measured
         where = namespace_of(state.topic if state else self._topic) if shared else self._topic
         title = "Joints" if where == "/" else f"Joints of {where}"
-        chart = self._context.chart("Target against actual", title, "rad or m")
+        chart = self._context.chart(TRACKING, title, "rad or m")
         for name, position in zip(part.names, positions, strict=True):
             chart.add(name, time, position, wanted=self._commands)
 
@@ -160,20 +157,14 @@ class JointTopic:
             )
 
 
-class TrajectoryTopic:
+class TrajectoryTopic(_JointCheck):
     """Checks a JointTrajectory topic. Each message is checked as a separate plan."""
-
-    def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic = context, topic
 
     def add(self, time: float, message: Any) -> None:
         names = message.joint_names
         motion = Motion(self._context, self._topic, names, commands=True)
         for point in message.points:
             positions, after = point.positions.tolist(), point.time_from_start
-            _check_finite(self._context, self._topic, time, names, positions, "position")
+            self._check_finite(time, "position", names, positions)
             if len(positions) == len(names):
                 motion.add(time, in_seconds(after), positions)
-
-    def finish(self) -> None:
-        pass

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from aim_teleop_ros.review.bag.context import Context, namespace_of, nearest
+from aim_teleop_ros.review.bag.context import Context, TopicCheck, nearest
 from aim_teleop_ros.review.rules import SUGGESTION, WARNING
 from aim_teleop_ros.robot.profile import Limits
 
@@ -19,15 +19,24 @@ _ANY_SPEED = 20.0  # rad/s; faster than any arm, and used where no speed limit i
 _REVERSALS, _CHATTER_SPAN = 10, 1.0  # this many reversals in this many seconds is 5 Hz
 
 
-class Motion:
+class Motion(TopicCheck):
     """Checks commanded or measured positions. Measurements get wider margins, as sensors are noisy.
 
     A command with feed-forward is rough by design, so its speed, acceleration and chatter are
     judged after a model of the drive's lag. Its limits and steps are judged directly.
+    `is_reseed(index)` tells whether the latest command sends that joint to where it already stood.
     """
 
-    def __init__(self, context: Context, topic: str, names: Sequence[str], commands: bool) -> None:
-        self._context, self._topic, self._names, self._commands = context, topic, names, commands
+    def __init__(
+        self,
+        context: Context,
+        topic: str,
+        names: Sequence[str],
+        commands: bool,
+        is_reseed: Callable[[int], bool] | None = None,
+    ) -> None:
+        super().__init__(context, topic)
+        self._names, self._commands = names, commands
         self._severity = None if commands else WARNING
         self._swing = 0.002 if commands else 0.02  # rad; smaller reversals are noise
         self._slack = 0.001 if commands else 0.05  # rad past a limit
@@ -43,12 +52,12 @@ class Motion:
         self._rising = [True] * len(names)
         self._reversals = [deque[float](maxlen=_REVERSALS) for _ in names]
         self._sources: object = None
+        self._is_reseed = is_reseed or (lambda index: False)
         self._read_limits()
 
     def _read_limits(self) -> None:
-        namespace = namespace_of(self._topic)
-        urdf = nearest(namespace, self._context.urdfs)
-        teleop = self._context.teleops.get(namespace) if self._commands else None
+        urdf = nearest(self._namespace, self._context.urdfs)
+        teleop = self._stack if self._commands else None
         self._lag = teleop.drive_lag if teleop and self._topic.endswith("/joint_command") else 0.0
         if self._sources == (sources := (id(urdf), teleop and teleop.limits)):
             return
@@ -71,14 +80,7 @@ class Motion:
             elif teleop:
                 self._top_speeds[index] = min(self._top_speeds[index], limits.joint_speed)
 
-    def add(
-        self,
-        time: float,
-        stamp: float,
-        positions: Sequence[float],
-        is_reseed: Callable[[int], bool] = lambda index: False,
-    ) -> None:
-        """Check one sample. `is_reseed(index)` tells whether that joint was sent to where it stood."""
+    def add(self, time: float, stamp: float, positions: Sequence[float]) -> None:
         last, dt = self._last, stamp - self._stamp
         was, self._followed = self._followed, self._follow(positions, dt)
         self._last, self._stamp = positions, stamp
@@ -89,10 +91,9 @@ class Motion:
         if positions != last or self._lag:
             for index, (before, now) in enumerate(zip(last, positions, strict=True)):
                 if now != before or self._lag:
-                    unbroken &= self._check_move(time, index, before, now, dt, is_reseed)
+                    unbroken &= self._check_move(time, index, before, now, dt)
         if not unbroken:
             self._followed = positions
-        positions, last = self._followed, was
         # A controller clamps its time step, so across a stall a steady joint seems to slow down.
         stalled = dt > max(0.025, 2.5 * self._usual)
         if dt > 0.0:
@@ -103,14 +104,14 @@ class Motion:
         if stalled or not unbroken:
             self._speeds.clear()
             if unbroken and dt >= self._window:
-                self._check_window(time, (stamp - dt, last), stamp, positions)
+                self._check_window(time, (stamp - dt, was))
             self._speeds.clear()
             self._marks.clear()
         elif stamp - self._marks[-1][0] < self._window / 2:
             return
         if starts := [mark for mark in self._marks if stamp - mark[0] >= self._window]:
-            self._check_window(time, starts[-1], stamp, positions)
-        self._marks.append((stamp, positions))
+            self._check_window(time, starts[-1])
+        self._marks.append((stamp, self._followed))
 
     def _follow(self, positions: Sequence[float], dt: float) -> Sequence[float]:
         if not (self._lag and dt >= 0.0):
@@ -118,19 +119,11 @@ class Motion:
         left = math.exp(-dt / self._lag)
         return [to + left * (at - to) for at, to in zip(self._followed, self._last, strict=True)]
 
-    def _check_move(
-        self,
-        time: float,
-        index: int,
-        before: float,
-        now: float,
-        dt: float,
-        is_reseed: Callable[[int], bool],
-    ) -> bool:
+    def _check_move(self, time: float, index: int, before: float, now: float, dt: float) -> bool:
         """Check one joint's move, and return whether it was continuous."""
         low, high = self._ranges[index]
         if not low - self._slack <= now <= high + self._slack:
-            self._check_limit(time, index, before, now, is_reseed)
+            self._check_limit(time, index, before, now)
         at, extreme, rising = self._followed[index], self._extremes[index], self._rising[index]
         if (at > extreme) == rising or math.isnan(extreme):
             self._extremes[index] = at
@@ -145,24 +138,22 @@ class Motion:
         if self._wraps[index] and not self._commands and abs(jump - math.tau) < 1.0:
             return False  # An encoder that counts within one turn.
         top = self._top_speeds[index] if self._top_speeds[index] < math.inf else _ANY_SPEED
-        if jump > top * dt and is_reseed(index):
+        if jump > top * dt and self._is_reseed(index):
             return False
         if jump <= _STEP or jump <= top * (2 * dt + _JITTER):
             return True
         failure = f"jumps {jump:.3g} {self._units[index]} in {dt * 1e3:.0f} ms"
         seen = "the arm jerks at full torque" if self._commands else "its readers see it teleport"
-        self._report("joint-step", time, index, f"{failure}, so {seen}", jump)
+        self._report_joint("joint-step", time, index, f"{failure}, so {seen}", jump)
         return False
 
-    def _check_limit(
-        self, time: float, index: int, before: float, now: float, is_reseed: Callable[[int], bool]
-    ) -> None:
+    def _check_limit(self, time: float, index: int, before: float, now: float) -> None:
         low, high = self._ranges[index]
         excess = max(low - now, now - high)
         # A controller that finds a joint beyond its limit may hold it there, or move it back.
         if excess < max(low - before, before - high) or not math.isfinite(excess):
             return
-        if self._commands and excess < 0.05 and is_reseed(index):
+        if self._commands and excess < 0.05 and self._is_reseed(index):
             return
         unit = self._units[index]
         failure = (
@@ -170,12 +161,10 @@ class Motion:
         )
         if unit == "rad" and excess > math.tau and low <= math.radians(now) <= high:
             failure += ", as it would in degrees"
-        seen = (
-            "it is driven into its stop"
-            if self._commands
-            else "the model or its calibration is off"
-        )
-        self._report("joint-limit", time, index, f"{failure}, so {seen}", excess)
+        seen = "the model or its calibration is off"
+        if self._commands:
+            seen = "it is driven into its stop"
+        self._report_joint("joint-limit", time, index, f"{failure}, so {seen}", excess)
 
     def _check_reversal(self, time: float, index: int, swing: float) -> None:
         (times := self._reversals[index]).append(self._stamp)
@@ -184,18 +173,13 @@ class Motion:
                 f"swings back and forth at {(_REVERSALS - 1) / 2 / span:.0f} Hz, by {swing:.2g} "
                 f"{self._units[index]} or more, so the arm buzzes and its drives wear"
             )
-            self._report("chatter", time, index, failure, swing)
+            self._report_joint("chatter", time, index, failure, swing)
 
-    def _check_window(
-        self,
-        time: float,
-        mark: tuple[float, Sequence[float]],
-        stamp: float,
-        positions: Sequence[float],
-    ) -> None:
+    def _check_window(self, time: float, mark: tuple[float, Sequence[float]]) -> None:
+        """Check the speeds and accelerations from the sample `mark` to the latest one."""
         self._read_limits()
-        start, first = mark
-        speeds = [(b - a) / (stamp - start) for a, b in zip(first, positions, strict=True)]
+        (start, first), stamp = mark, self._stamp
+        speeds = [(b - a) / (stamp - start) for a, b in zip(first, self._followed, strict=True)]
         earlier = self._speeds[0] if len(self._speeds) == 2 else None
         self._speeds.append(((start + stamp) / 2, speeds))
         # A state is often stamped when it is published, a sample later than it was measured.
@@ -205,7 +189,9 @@ class Motion:
             if math.inf > abs(speed) > top * margin:
                 failure = f"moves at {abs(speed):.3g} {unit}/s where its limit is {top:g}"
                 seen = "the drive lags or trips"
-                self._report("joint-speed", time, index, f"{failure}, so {seen}", abs(speed) / top)
+                self._report_joint(
+                    "joint-speed", time, index, f"{failure}, so {seen}", abs(speed) / top
+                )
             if earlier and self._commands:
                 change = abs(speed - earlier[1][index]) / ((start + stamp) / 2 - earlier[0])
                 if math.inf > change > self._top_accelerations[index] * _ACCELERATION_MARGIN:
@@ -223,12 +209,9 @@ class Motion:
             "so the arm jolts and overshoots."
         )
         severity = None if stated else SUGGESTION
-        self._context.collector.add(
-            "joint-acceleration", self._topic, time, failure, change, "", severity
-        )
+        self._report("joint-acceleration", time, failure, change, "", severity)
 
-    def _report(self, rule: str, time: float, index: int, failure: str, size: float) -> None:
+    def _report_joint(self, rule: str, time: float, index: int, failure: str, size: float) -> None:
         name = self._names[index]
         subject = name if rule == "joint-limit" else ""
-        failure = f"{name} {failure}."
-        self._context.collector.add(rule, self._topic, time, failure, size, subject, self._severity)
+        self._report(rule, time, f"{name} {failure}.", size, subject, self._severity)

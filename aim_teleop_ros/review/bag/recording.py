@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from aim_teleop_ros.geometry.messages import stamp_of
-from aim_teleop_ros.review.bag.context import Context
+from aim_teleop_ros.review.bag.context import Context, TopicCheck
 
 _BEHIND = 1.0  # s
 _ENOUGH = 10  # ticks, to say that most are lost
@@ -14,11 +14,11 @@ _TIMED_BY_ARRIVAL = (
 )
 
 
-class Recording:
+class Recording(TopicCheck):
     """Judges the recorder by the ticks, which are numbered and carry the steady clock's time."""
 
     def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic = context, topic
+        super().__init__(context, topic)
         self._ledger = context.teleop(topic).ledger
         self._number, self._steps, self._skips = -1, 0, 0
         self._least = (math.inf, math.inf)  # from the steady clock and from the stamp, to arrival
@@ -55,5 +55,5 @@ class Recording:
         else:
             return
         failure = f"The recorder {what}, so the bag is not the run, and its timing was not judged."
-        self._context.collector.add("recorder-drops", topic, time, failure)
-        self._context.collector.withdraw(_TIMED_BY_ARRIVAL)
+        self._context.collector.add(topic, "recorder-drops", time, failure)
+        self._context.collector.withdrawn.update(_TIMED_BY_ARRIVAL)

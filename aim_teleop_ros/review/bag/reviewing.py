@@ -39,9 +39,8 @@ def review_bag(
     report: Report,
 ) -> None:
     name = str(path)
-    context = Context(
-        FindingCollector(name, read_silences(path)), plots, {"/": urdf} if urdf else {}
-    )
+    collector = FindingCollector(name, read_silences(path))
+    context = Context(collector, plots, {"/": urdf} if urdf else {})
     try:
         bag = Bag(path)
         _Pass(bag, context, urdf is None).run(lambda share: progress(name, share))
@@ -49,7 +48,7 @@ def review_bag(
         report.notes.append(str(error))
         return
     report.bags.append(name)
-    report.findings += context.collector.findings()
+    report.findings += collector.findings()
     for namespace, teleop in context.teleops.items():
         report.lags += [BagLag(name, namespace, each) for each in teleop.lags.finish()]
     report.notes += bag.notes + [f"{name}: {note}" for note in context.notes]

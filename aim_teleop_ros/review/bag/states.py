@@ -9,8 +9,9 @@ from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.geometry.messages import from_pose_message, stamp_of
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.terms import NO_ROBOT, State
-from aim_teleop_ros.review.bag.context import Context, Spell, namespace_of
+from aim_teleop_ros.review.bag.context import Context, Spell, TopicCheck
 from aim_teleop_ros.review.rules import WARNING
+from aim_teleop_ros.review.series import TRACKING
 
 STATES = tuple(State)
 _STUCK = 2.0  # s for which a state must contradict its inputs
@@ -23,11 +24,11 @@ _SETTLING = 1.5  # s that a tool may stay off its target without coming nearer
 _MISS = (0.02, 0.2)  # m and rad
 
 
-class States:
+class States(TopicCheck):
     """Tracks the teleoperation state, from the ticks if the bag has them, or else from the status."""
 
     def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic, self._namespace = context, topic, namespace_of(topic)
+        super().__init__(context, topic)
         self._teleop = context.teleop(topic)
         # Both the stamp and the arrival time are kept, because either clock may bunch messages.
         self._changes: deque[tuple[float, float]] = deque(maxlen=_CHANGES)
@@ -52,9 +53,7 @@ class States:
         elif (length := time - self._teleop.justified) > _STUCK:
             failure = f"The state stays {state} for {length:.1f} s although {contradiction}."
             severity = None if state == State.TRACKING else WARNING
-            self._context.collector.add(
-                "stuck-state", self._topic, time, failure, length, state, severity
-            )
+            self._report("stuck-state", time, failure, length, state, severity)
         if self._context.plots and state in STATES:
             chart = self._context.chart("State", f"State of {self._namespace}teleop")
             chart.levels = list(STATES)
@@ -72,7 +71,7 @@ class States:
                 failure = (
                     f"The state {what} {len(times)} times in {took:.2f} s, so the arms stutter."
                 )
-                self._context.collector.add("flapping-state", self._topic, time, failure)
+                self._report("flapping-state", time, failure)
 
     def _contradiction(self, time: float, state: str) -> str:
         teleop = self._teleop
@@ -87,10 +86,8 @@ class States:
         if state in NO_ROBOT:
             measured = self._context.measured.get(self._namespace)
             needed = teleop.needed or self._context.commanded.get(self._namespace, [])
-            if measured and all(
-                time - measured.heard.get(name, -math.inf) < _FRESH
-                for name in needed or measured.heard
-            ):
+            heard = measured.heard if measured else {}
+            if measured and all(time - heard.get(n, -math.inf) < _FRESH for n in needed or heard):
                 return f"{measured.topic} is fresh, so the arms never start"
         return ""
 
@@ -113,9 +110,11 @@ def _aim(status: Any) -> tuple[Any, float, float]:
     return status.commanded, measured.distance_to(commanded), measured.angle_to(commanded)
 
 
-class StatusTopic:
+class StatusTopic(TopicCheck):
+    """Checks each arm in the status for long clamping, and for a miss that is not reported."""
+
     def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic = context, topic
+        super().__init__(context, topic)
         self._teleop = context.teleop(topic)
         self._states = States(context, topic)
         self._arms: dict[str, _Arm] = {}
@@ -146,8 +145,7 @@ class StatusTopic:
                 f"Arm {status.id} is clamped ({', '.join(status.clamped)}) for {length:.1f} s, "
                 f"{status.position_error * 1e3:.0f} mm from its target."
             )
-            collector = self._context.collector
-            collector.add("long-clamping", self._topic, arm.unclamped, failure, length, status.id)
+            self._report("long-clamping", arm.unclamped, failure, length, status.id)
 
     def _check_miss(self, time: float, status: Any, arm: _Arm, tracking: bool) -> None:
         target, distance, angle = _aim(status)
@@ -156,33 +154,26 @@ class StatusTopic:
             arm.settled, arm.error = time, math.inf
             return
         aim = from_pose_message(target)
-        if (
-            error < arm.error - 0.1
-            or aim.distance_to(arm.target) > 0.01
-            or aim.angle_to(arm.target) > 0.1
-        ):
+        has_moved = aim.distance_to(arm.target) > 0.01 or aim.angle_to(arm.target) > 0.1
+        if has_moved or error < arm.error - 0.1:
             arm.settled, arm.error, arm.target = time, error, aim
         elif time - arm.settled > _SETTLING:
             failure = (
                 f"Arm {status.id} rests {distance * 1e3:.0f} mm and {angle:.2f} rad from its "
                 "target with `clamped` empty, so the operator believes that it is there."
             )
-            self._context.collector.add(
-                "unreported-miss", self._topic, time, failure, error, status.id
-            )
+            self._report("unreported-miss", time, failure, error, status.id)
 
     def _plot(self, time: float, status: Any) -> None:
-        name = f"{namespace_of(self._topic)[1:]}{status.id}"
-        chart = self._context.chart(
-            "Target against actual", f"Tool {name}, from where it began", "mm"
-        )
+        name = f"{self._namespace[1:]}{status.id}"
+        chart = self._context.chart(TRACKING, f"Tool {name}, from where it began", "mm")
         origin = self._origins.setdefault(status.id[:1], status.measured.position)
         target, distance, _ = _aim(status)
         for axis in "xyz":
             for pose, wanted in ((status.measured, False), (target, True)):
                 shift = getattr(pose.position, axis) - getattr(origin, axis)
                 chart.add(axis, time, shift * 1e3, wanted)
-        chart = self._context.chart("Target against actual", "From tool to target", "mm")
+        chart = self._context.chart(TRACKING, "From tool to target", "mm")
         chart.add(name, time, distance * 1e3)
         chart = self._context.chart("State", "Clamping")
         chart.levels = chart.levels or ["not clamped"]
@@ -191,6 +182,3 @@ class StatusTopic:
             chart.levels.append(cause)
         if cause in chart.levels:
             chart.add(name, time, chart.levels.index(cause))
-
-    def finish(self) -> None:
-        pass

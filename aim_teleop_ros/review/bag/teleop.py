@@ -7,12 +7,11 @@ from typing import Any
 
 from aim_teleop_ros.geometry.messages import stamp_of
 from aim_teleop_ros.review.bag.backlog import Delay, TickBacklog
-from aim_teleop_ros.review.bag.context import Context
-from aim_teleop_ros.review.bag.frames import Tree, check_quaternion, check_vector
+from aim_teleop_ros.review.bag.context import Context, TopicCheck
+from aim_teleop_ros.review.bag.frames import GeometryCheck, Tree
 from aim_teleop_ros.review.bag.losses import WAIT, sender_of
 from aim_teleop_ros.review.bag.recording import Recording
 from aim_teleop_ros.review.bag.states import States
-from aim_teleop_ros.review.bag.timing import StampOrder
 from aim_teleop_ros.review.rules import SUGGESTION, WARNING
 
 _BUSY = 0.8  # of a tick's budget
@@ -31,12 +30,11 @@ class _Lost:
         self.longest, self.time = max((self.longest, self.time), (count, time))
 
 
-class TargetsTopic:
+class TargetsTopic(GeometryCheck):
     def __init__(self, context: Context, topic: str, tree: Tree) -> None:
-        self._context, self._topic, self._tree = context, topic, tree
+        super().__init__(context, topic, tree)
         self._incoming = topic.endswith("/targets")
         self._teleop = context.teleop(topic)
-        self._order = StampOrder(context, topic)
         self._delay = Delay(context, topic, WARNING, " (unless the sender's `t` runs slow)")
         self._last: Any = None
         self._time = 0.0
@@ -45,15 +43,12 @@ class TargetsTopic:
         self._on_link, self._by_recorder = _Lost(), _Lost()
 
     def add(self, time: float, message: Any) -> None:
-        context, topic = self._context, self._topic
         for arm in message.arms:
-            check_quaternion(context, topic, time, f"arm {arm.id}", arm.pose.orientation)
+            self._check_quaternion(time, f"arm {arm.id}", arm.pose.orientation)
             grip = arm.grip if arm.has_grip else 0.0
-            check_vector(
-                context, topic, time, f"The target of arm {arm.id}", arm.pose.position, grip
-            )
+            self._check_vector(time, f"The target of arm {arm.id}", arm.pose.position, grip)
         if message.arms:
-            self._tree.use(topic, time, message.header.frame_id)
+            self._tree.use(self._topic, time, message.header.frame_id)
         last, self._last = self._last, message
         same_run = (
             last is not None
@@ -79,7 +74,7 @@ class TargetsTopic:
     def _check_seq(self, time: float, before: int, seq: int) -> None:
         if seq < before:
             failure = f"seq goes from {before} to {seq}, so the arms step back to an older target."
-            self._context.collector.add("seq-backwards", self._topic, time, failure, before - seq)
+            self._report("seq-backwards", time, failure, before - seq)
             return
         self._steps += 1
         self._single_steps += seq == before + 1
@@ -110,14 +105,12 @@ class TargetsTopic:
             if lost.count > _OFTEN * sent or lost.longest >= 10:
                 failure = f"{lost.count} of {sent} packets {what.format(lost.longest)}."
                 severity = None if lost.count > 2 * _OFTEN * sent else SUGGESTION
-                self._context.collector.add(
-                    rule, self._topic, lost.time, failure, severity=severity
-                )
+                self._report(rule, lost.time, failure, severity=severity)
 
 
-class TickTopic:
+class TickTopic(TopicCheck):
     def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic = context, topic
+        super().__init__(context, topic)
         self._teleop = context.teleop(topic)
         self._teleop.has_ticks = True
         self._states = States(context, topic)
@@ -128,14 +121,13 @@ class TickTopic:
 
     def add(self, time: float, tick: Any) -> None:
         before, self._number = self._number, tick.number
-        collector = self._context.collector
         if before is not None and tick.number > before + 1:
             lost = tick.number - before - 1
             failure = f"The recorder lost {lost} tick(s) after number {before}, so replay cannot be exact."
-            collector.add("gap", self._topic, time, failure, lost)
+            self._report("gap", time, failure, lost)
         elif before is not None and 0 < tick.number <= before:
             failure = f"Tick {tick.number} follows {before}, as if two controllers were running."
-            collector.add("seq-backwards", self._topic, time, failure, before - tick.number)
+            self._report("seq-backwards", time, failure, before - tick.number)
         self._backlog.add(time, tick)
         self._recording.add(time, tick)
         self._teleop.ledger.add_tick(time, tick)
@@ -169,6 +161,4 @@ class TickTopic:
                 f"longest takes {duration * 1e3:.1f} ms ({share:.0%}), so commands come late."
             )
             severity = None if self._overruns > _OFTEN * self._ticks else SUGGESTION
-            self._context.collector.add(
-                "tick-overrun", self._topic, time, failure, severity=severity
-            )
+            self._report("tick-overrun", time, failure, severity=severity)

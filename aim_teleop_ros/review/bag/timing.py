@@ -5,21 +5,20 @@ import math
 from collections import Counter
 
 from aim_teleop_ros.link.terms import NO_ROBOT
-from aim_teleop_ros.review.bag.context import TIMEOUT, Context, namespace_of
+from aim_teleop_ros.review.bag.context import TIMEOUT, Context, TopicCheck
 from aim_teleop_ros.review.rules import SUGGESTION
 
 COMMAND_RATE = 100.0  # Hz that /joint_command promises
 _WINDOW = 1.0  # s over which a rate is taken
 _STALL = 0.2  # s; the shortest silence that is reported
 _FROZEN = 25  # messages with one stamp and one time of arrival; a coarse clock gives fewer
-_PAUSED = NO_ROBOT  # Commands stop then, by design.
 
 
-class StampOrder:
+class StampOrder(TopicCheck):
     """Detects stamps that go backward within one `part`, which is a frame or a set of joints."""
 
     def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic = context, topic
+        super().__init__(context, topic)
         self._latest: dict[object, float] = {}
 
     def add(self, time: float, stamp: float, part: object = None) -> None:
@@ -31,24 +30,21 @@ class StampOrder:
         self._latest[part] = stamp
         if back > 1e-6:
             of = f" of {part}" if isinstance(part, str) and part else ""
-            self._context.collector.add(
-                "stamp-backwards",
-                self._topic,
-                time,
+            failure = (
                 f"The stamp{of} goes back by {back * 1e3:.4g} ms, so old data replaces newer, "
-                "and speeds worked out from it have the wrong sign.",
-                back,
+                "and speeds worked out from it have the wrong sign."
             )
+            self._report("stamp-backwards", time, failure, back)
 
 
-class Pauses:
+class Pauses(TopicCheck):
     """Finds the periods in which a stream's clock stood still, as a paused simulator's does.
 
     A pause is not a fault of the stream, so it gets a note and is left out of the rate.
     """
 
     def __init__(self, context: Context, topic: str) -> None:
-        self._context, self._topic = context, topic
+        super().__init__(context, topic)
         self._messages = self._frozen = 0
         self._began = self._ended = math.nan  # of a pause that a late recorder may yet explain
         self._lost = 0.0  # s by which the stamps have fallen behind since then
@@ -79,7 +75,7 @@ class Pauses:
 
     def finish(self) -> None:
         self._settle()
-        if not self._count or self._context.collector.is_withdrawn("low-rate"):
+        if not self._count or "low-rate" in self._context.collector.withdrawn:
             return
         cause = "a simulator is paused"
         if 2 * self._count > self._messages:
@@ -90,11 +86,11 @@ class Pauses:
         )
 
 
-class Cadence:
+class Cadence(TopicCheck):
     """Checks a stream's rate. The findings are dropped at the end if the stream is not periodic."""
 
     def __init__(self, context: Context, topic: str, is_command: bool = False) -> None:
-        self._context, self._topic = context, topic
+        super().__init__(context, topic)
         self._promised = is_command and topic.endswith("/joint_command")
         self._time = self._stamp = self._window_start = math.nan
         self._in_window = 0
@@ -140,8 +136,7 @@ class Cadence:
 
     def _recorded_time(self, start: float, length: float) -> float:
         """Return the seconds of that span in which the recorder is not known to have lost messages."""
-        teleop = self._context.teleops.get(namespace_of(self._topic))
-        return length - (teleop.witness.lost_time(start, start + length) if teleop else 0.0)
+        return length - (self._stack.witness.lost_time(start, start + length) if self._stack else 0)
 
     def _count_window(self) -> None:
         if self._closed:
@@ -152,8 +147,9 @@ class Cadence:
                 self._first_window.setdefault(rate, start)
 
     def _was_paused(self, start: float, end: float) -> bool:
-        teleop = self._context.teleops.get(namespace_of(self._topic))
-        return self._promised and teleop is not None and teleop.was_in(_PAUSED, start, end)
+        """Return whether the stack had no robot at that time, so that commands stopped by design."""
+        teleop = self._stack
+        return self._promised and teleop is not None and teleop.was_in(NO_ROBOT, start, end)
 
     def _watch_for_burst(self, time: float, shorter: float, longer: float) -> None:
         """Detect a burst after a stall. It must show in both the stamps and the arrival times."""
@@ -163,14 +159,11 @@ class Cadence:
         elif length and shorter >= 0.0 and longer < self._usual / 4:
             self._rushed += 1
             if self._rushed >= 4:
-                self._context.collector.add(
-                    "burst-after-stall",
-                    self._topic,
-                    start,
+                failure = (
                     f"After {length * 1e3:.0f} ms of silence, {self._rushed + 1} messages come back "
-                    "to back, so the robot stops and then lurches.",
-                    self._rushed,
+                    "to back, so the robot stops and then lurches."
                 )
+                self._report("burst-after-stall", start, failure, self._rushed)
         elif length:
             self._stall = (0.0, 0.0)
 
@@ -181,24 +174,23 @@ class Cadence:
         if not rates:
             return
         usual = rates[len(rates) // 2]
-        if self._promised and namespace_of(self._topic) in self._context.teleops:
+        if self._promised and self._stack:
             # A timer at exactly that rate loses a tick to every hiccup of the machine.
             floor, owed = 0.8 * COMMAND_RATE, f"{COMMAND_RATE:.0f} Hz is promised"
         elif usual >= 10 and 2 * sum(abs(r - usual) <= usual / 4 for r in rates) > len(rates):
             floor, owed = usual / 2, f"it usually runs at {usual} Hz"
         else:
             return  # Not periodic, so its pauses mean nothing.
-        collector = self._context.collector
         if slow := sum(rate < floor for rate in rates):
             failure = (
                 f"The rate falls to {rates[0]} Hz where {owed}, and is low for {slow} s of "
                 f"{len(rates)}, so motion is coarse and late."
             )
-            collector.add("low-rate", self._topic, self._first_window[rates[0]], failure)
+            self._report("low-rate", self._first_window[rates[0]], failure)
         for length, start in sorted(self._silences, key=lambda each: each[1]):
             if length * usual >= 5 and self._recorded_time(start, length) > length / 2:
                 failure = (
                     f"Nothing comes for {length:.2f} s where {owed}, so its readers run blind."
                 )
                 severity = None if length >= TIMEOUT else SUGGESTION
-                collector.add("gap", self._topic, start, failure, length, severity=severity)
+                self._report("gap", start, failure, length, severity=severity)

@@ -50,39 +50,32 @@ def _callbacks(module: Module) -> list[_Callback]:
     found, functions = {}, defaultdict[object, list[Scope]](list)
     for scope in module.scopes:  # A lambda has no name, so it is its own key.
         functions[getattr(scope.root, "name", scope.root)].append(scope)
-    for scope in module.scopes:
-        for call, name in scope.calls:
-            position = _REGISTRARS.get(name, _REGISTRARS.get(last_name(call.func)))
-            given = None if position is None else argument(call, position, "callback")
-            if isinstance(given, ast.Call) and last_name(given.func) == "partial" and given.args:
-                given = given.args[0]
-            for each in functions[last_name(given) or given]:
-                owner = module.enclosing_class(each.root)
-                if owner in (None, module.enclosing_class(call)):
-                    grouped = argument(call, None, "callback_group") is not None
-                    found[each] = _Callback(each, name.endswith("create_service"), grouped)
+    for _, call, name in module.calls:
+        position = _REGISTRARS.get(name, _REGISTRARS.get(last_name(call.func)))
+        given = None if position is None else argument(call, position, "callback")
+        if isinstance(given, ast.Call) and last_name(given.func) == "partial" and given.args:
+            given = given.args[0]
+        for each in functions[last_name(given) or given]:
+            owner = module.enclosing_class(each.root)
+            if owner in (None, module.enclosing_class(call)):
+                grouped = argument(call, None, "callback_group") is not None
+                found[each] = _Callback(each, name.endswith("create_service"), grouped)
     return list(found.values())
 
 
 def blocking_callback(module: Module) -> Iterator[Hit]:
-    threaded = any(
-        last_name(call.func).endswith("CallbackGroup") for s in module.scopes for call, _ in s.calls
-    )
+    threaded = any(last_name(call.func).endswith("CallbackGroup") for _, call, _ in module.calls)
     for scope, serves, grouped in _callbacks(module):
         for call, name in scope.calls:
             if isinstance(module.parents[call], ast.Await) or _is_switched_off(scope, call):
                 continue
             where = f"`{text(call.func)}` in the callback {getattr(scope.root, 'name', 'lambda')}"
-            if _calls_service(module, call):
-                if not grouped and not threaded:
-                    failure = (
-                        "waits for an answer that only this thread can deliver: the node hangs"
-                    )
-                    yield Hit("blocking-callback", call, f"{where} {failure}.")
-                    continue
-            elif not _WAITS.fullmatch(name) or _does_not_wait(call):
-                continue
-            if not serves or (name == "time.sleep" and not grouped):
+            calls_service = _calls_service(module, call)
+            waits = calls_service or (_WAITS.fullmatch(name) and not _does_not_wait(call))
+            if calls_service and not grouped and not threaded:
+                failure = "waits for an answer that only this thread can deliver: the node hangs"
+                yield Hit("blocking-callback", call, f"{where} {failure}.")
+            elif waits and (not serves or (name == "time.sleep" and not grouped)):
                 failure = "holds up the callbacks behind it, so commands come late or in bursts"
                 yield Hit("blocking-callback", call, f"{where} {failure}.", WARNING)
 
@@ -110,8 +103,7 @@ def _calls_service(module: Module, call: ast.Call) -> bool:
     return any(
         ast.unparse(target) == client
         and last_name(getattr(value, "func", None)) in ("create_client", "ActionClient")
-        for scope in module.scopes
-        for target, value in scope.assignments
+        for _, target, value in module.assignments
     ) or (call.func.attr == "call" and bool({"client", "cli"} & set(words(call.func.value))))
 
 
@@ -125,35 +117,32 @@ def unbounded_queue(module: Module) -> Iterator[Hit]:
         and call.func.attr in ("put", "put_nowait", "append")
     }
     failure = "grows while its reader is slow, so the robot acts on ever older values"
-    for scope in module.scopes:
-        for target, value in scope.assignments:
-            if not isinstance(value, ast.Call) or not _QUEUES.fullmatch(module.called(value)):
-                continue
-            is_deque = last_name(value.func) == "deque"
-            bound = argument(value, int(is_deque), "maxlen", "maxsize")
-            name = ast.unparse(target)
-            if (
-                (bound is None or ast.unparse(bound) in ("None", "0", "-1"))
-                and (name in filled or any(map(_CONTROL_WORD.fullmatch, words(target))))
-                and not _is_trimmed(module, name)
-            ):
-                yield Hit("unbounded-queue", value, f"`{name}` {failure}.")
-        for call, name in scope.calls:
-            if name.endswith(".create_subscription") and (qos := argument(call, 3, "qos_profile")):
-                topic = ast.unparse(argument(call, 1, "topic") or call)
-                if "KEEP_ALL" in ast.unparse(scope.value(qos)) and _CONTROL_WORD.search(topic):
-                    yield Hit(
-                        "unbounded-queue", call, f"The KEEP_ALL history of {topic} {failure}."
-                    )
+    for _, target, value in module.assignments:
+        if not isinstance(value, ast.Call) or not _QUEUES.fullmatch(module.called(value)):
+            continue
+        is_deque = last_name(value.func) == "deque"
+        bound = argument(value, int(is_deque), "maxlen", "maxsize")
+        name = ast.unparse(target)
+        if (
+            (bound is None or ast.unparse(bound) in ("None", "0", "-1"))
+            and (name in filled or any(map(_CONTROL_WORD.fullmatch, words(target))))
+            and not _is_trimmed(module, name)
+        ):
+            yield Hit("unbounded-queue", value, f"`{name}` {failure}.")
+    for scope, call, name in module.calls:
+        if name.endswith(".create_subscription") and (qos := argument(call, 3, "qos_profile")):
+            topic = ast.unparse(argument(call, 1, "topic") or call)
+            if "KEEP_ALL" in ast.unparse(scope.value(qos)) and _CONTROL_WORD.search(topic):
+                yield Hit("unbounded-queue", call, f"The KEEP_ALL history of {topic} {failure}.")
 
 
 def _is_trimmed(module: Module, queue: str) -> bool:
     """Return whether the length of `queue` is compared with a bound, or a loop drains it."""
-    for scope in module.scopes:
-        for node in scope.all(ast.Compare):
-            is_length = ast.unparse(node.left) in (f"len({queue})", f"{queue}.qsize()")
-            if is_length and number(node.comparators[0]) != 0:
+    lengths = (f"len({queue})", f"{queue}.qsize()")
+    for _, node in module.nodes:
+        if isinstance(node, ast.Compare) and ast.unparse(node.left) in lengths:
+            if number(node.comparators[0]) != 0:
                 return True
-        if any(queue in ast.unparse(loop.test) for loop in scope.all(ast.While)):
+        elif isinstance(node, ast.While) and queue in ast.unparse(node.test):
             return True
     return False

@@ -14,21 +14,19 @@ def wall_clock_interval(module: Module) -> Iterator[Hit]:
     """Find intervals with both ends read from the wall clock. Other stamps may need that clock."""
     shared = {
         ast.unparse(target)
-        for scope in module.scopes
-        for target, value in scope.assignments
+        for scope, target, value in module.assignments
         if (isinstance(target, ast.Attribute) or scope is module.scopes[0])
         and _is_wall(scope, value, set())
     }
-    for scope in module.scopes:
-        for node in scope.nodes:
-            if not ((ends := _ends(node)) and all(_is_wall(scope, end, shared) for end in ends)):
-                continue
-            assert isinstance(node, ast.expr)
-            cause = f"`{text(node)}` jumps when NTP or a person sets the clock"
-            steers = _steers(scope, node)
-            result = "a wait or a time step goes wrong" if steers else "the figure is off"
-            severity = None if steers else SUGGESTION
-            yield Hit("wall-clock-interval", node, f"{cause}, so {result}.", severity)
+    for scope, node in module.nodes:
+        if not ((ends := _ends(node)) and all(_is_wall(scope, end, shared) for end in ends)):
+            continue
+        assert isinstance(node, ast.expr)
+        cause = f"`{text(node)}` jumps when NTP or a person sets the clock"
+        steers = _steers(scope, node)
+        result = "a wait or a time step goes wrong" if steers else "the figure is off"
+        severity = None if steers else SUGGESTION
+        yield Hit("wall-clock-interval", node, f"{cause}, so {result}.", severity)
 
 
 def _ends(node: ast.AST) -> list[ast.expr]:
@@ -42,10 +40,8 @@ def _ends(node: ast.AST) -> list[ast.expr]:
 
 def _is_wall(scope: Scope, node: ast.expr, shared: set[str]) -> bool:
     """Return whether `node` is a time on the wall clock, such as `time.time() + timeout`."""
-    if isinstance(node, ast.Name | ast.Attribute) and (
-        ast.unparse(node) in shared
-        and (isinstance(node, ast.Attribute) or not scope.last_write(node))
-    ):
+    is_shared = isinstance(node, ast.Name | ast.Attribute) and ast.unparse(node) in shared
+    if is_shared and (isinstance(node, ast.Attribute) or not scope.last_write(node)):
         return True
     node = scope.value(node)
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
@@ -62,16 +58,10 @@ def _steers(scope: Scope, node: ast.expr, depth: int = 3) -> bool:
             return isinstance(above.value, ast.BinOp) and isinstance(above.value.op, ast.Mult)
         if isinstance(above, ast.Assign) and depth:
             name = ast.unparse(above.targets[0])
-            reads = (
-                each
-                for each in scope.nodes
-                if isinstance(each, ast.Name | ast.Attribute)
-                and each.lineno > above.lineno
-                and ast.unparse(each) == name
-            )
-            return words(above.targets[0]) == ["dt"] or any(
-                _steers(scope, read, depth - 1) for read in reads
-            )
+            variables = (n for n in scope.nodes if isinstance(n, ast.Name | ast.Attribute))
+            reads = (n for n in variables if n.lineno > above.lineno and ast.unparse(n) == name)
+            is_time_step = words(above.targets[0]) == ["dt"]
+            return is_time_step or any(_steers(scope, read, depth - 1) for read in reads)
         if isinstance(above, ast.stmt):
             break
     return False
@@ -79,45 +69,34 @@ def _steers(scope: Scope, node: ast.expr, depth: int = 3) -> bool:
 
 def catch_up_loop(module: Module) -> Iterator[Hit]:
     """Find loops that wait for a deadline which only ever advances by one period."""
-    for scope in module.scopes:
-        for node in scope.nodes:
-            if (deadline := _advanced(node)) is None or not isinstance(node, ast.stmt):
-                continue
-            loops = [n for n in module.ancestors(node) if isinstance(n, ast.While | ast.For)]
-            if not loops or loops[0] not in scope.nodes:
-                continue
-            body = list(ast.walk(loops[0]))
-            name = ast.unparse(deadline)
-            writes = [
-                each
-                for each in body
-                if isinstance(getattr(each, "ctx", None), ast.Store) and ast.unparse(each) == name
-            ]
-            # A loop that does nothing but advance the deadline is the way to skip ticks.
-            works = any(isinstance(n, ast.Call) for line in loops[0].body for n in ast.walk(line))
-            if len(writes) == 1 and works and any(_against_clock(scope, n, name) for n in body):
-                yield Hit(
-                    "catch-up-loop",
-                    node,
-                    f"After a stall `{name}` lies in the past, so every missed tick runs back to "
-                    "back and the robot gets a burst of commands.",
-                )
+    for scope, node in module.nodes:
+        if (deadline := _advanced(node)) is None or not isinstance(node, ast.stmt):
+            continue
+        loops = [n for n in module.ancestors(node) if isinstance(n, ast.While | ast.For)]
+        if not loops or loops[0] not in scope.nodes:
+            continue
+        body = list(ast.walk(loops[0]))
+        name = ast.unparse(deadline)
+        writes = (each for each in body if isinstance(getattr(each, "ctx", None), ast.Store))
+        is_only_write = [ast.unparse(each) for each in writes].count(name) == 1
+        # A loop that does nothing but advance the deadline is the way to skip ticks.
+        works = any(isinstance(n, ast.Call) for line in loops[0].body for n in ast.walk(line))
+        if is_only_write and works and any(_against_clock(scope, n, name) for n in body):
+            failure = (
+                f"After a stall `{name}` lies in the past, so every missed tick runs back to "
+                "back and the robot gets a burst of commands."
+            )
+            yield Hit("catch-up-loop", node, failure)
 
 
 def _advanced(node: ast.AST) -> ast.expr | None:
     """Return the `x` of `x += step` or `x = x + step`, or None if the step is a product."""
-    if isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Add):
-        target, step = node.target, node.value
-    elif (
-        isinstance(node, ast.Assign)
-        and isinstance(node.value, ast.BinOp)
-        and isinstance(node.value.op, ast.Add)
-        and ast.unparse(node.value.left) == ast.unparse(node.targets[0])
-    ):
-        return node.targets[0]
-    else:
-        return None
-    return None if isinstance(getattr(step, "op", None), ast.Mult) else target
+    match node:
+        case ast.AugAssign(target, ast.Add(), step):
+            return None if isinstance(getattr(step, "op", None), ast.Mult) else target
+        case ast.Assign([target, *_], ast.BinOp(left, ast.Add())):
+            return target if ast.unparse(left) == ast.unparse(target) else None
+    return None
 
 
 def _against_clock(scope: Scope, node: ast.AST, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Reviews one Python file, and reads the comments that silence findings in it."""
 
 import ast
+import contextlib
 import io
 import re
 import tokenize
@@ -50,17 +51,10 @@ def review_source(path: Path, angles: str, report: Report) -> None:
     for hit in {(hit.node.lineno, hit.rule): hit for hit in hits[::-1]}.values():
         rule, line = SOURCE_RULES[hit.rule], hit.node.lineno
         reasons = (silences.get((each, hit.rule)) for each in _span(module, hit))
-        report.findings.append(
-            Finding(
-                rule,
-                hit.severity or rule.severity,
-                str(path),
-                hit.failure,
-                line=line,
-                code=lines[line - 1].strip()[:200],
-                reason=next(filter(None, reasons), ""),
-            )
-        )
+        reason, code = next(filter(None, reasons), ""), lines[line - 1].strip()[:200]
+        severity = hit.severity or rule.severity
+        finding = Finding(rule, severity, str(path), hit.failure, line, code, reason=reason)
+        report.findings.append(finding)
 
 
 def _span(module: Module, hit: Hit) -> range:
@@ -119,27 +113,22 @@ def _silences(path: Path, source: str, report: Report) -> dict[tuple[int, str], 
     if not _SILENCE.search(source):
         return {}
     comments = {}
-    try:
+    with contextlib.suppress(tokenize.TokenError, SyntaxError):  # `_parse` notes these.
         for token in tokenize.generate_tokens(io.StringIO(source).readline):
             if token.type == tokenize.COMMENT:
                 comments[token.start[0]] = token
-    except (tokenize.TokenError, SyntaxError):
-        pass  # The syntax error has its own note.
     alone = {line for line, token in comments.items() if token.line.lstrip().startswith("#")}
     silences = {}
     for line, token in comments.items():
         if not (found := _SILENCE.search(token.string)):
             continue
         names, reason = re.findall(r"[\w-]+", found[1] or ""), found[2].strip()
-        unknown = next((name for name in names if name not in SOURCE_RULES), None)
-        if unknown:
-            report.notes.append(
-                f"{path}:{line}: {unknown} is not a rule; {expected(unknown, SOURCE_RULES)}"
-            )
+        if unknown := next((name for name in names if name not in SOURCE_RULES), None):
+            hint = expected(unknown, SOURCE_RULES)
+            report.notes.append(f"{path}:{line}: {unknown} is not a rule; {hint}")
         elif not names or not reason:
-            report.notes.append(
-                f"{path}:{line}: this silences nothing; expected `# review: ignore[RULE] the reason`"
-            )
+            hint = "expected `# review: ignore[RULE] the reason`"
+            report.notes.append(f"{path}:{line}: this silences nothing; {hint}")
         while line in alone:
             line += 1
         silences.update({(line, name): reason for name in names})

@@ -31,25 +31,21 @@ def clamped_discarded(module: Module) -> Iterator[Hit]:
         for index, each in enumerate(elements(node.value))
         if _is_clamped(each)
     }
-    for scope in module.scopes:
-        for call, _ in scope.calls:
-            name, above = last_name(call.func), module.parents[call]
-            targets = elements(above.targets[0]) if isinstance(above, ast.Assign) else []
-            verdicts = [t for i, t in enumerate(targets) if _is_clamped(t) or places.get(name) == i]
-            if verdicts:
-                discarded = isinstance(verdicts[0], ast.Name) and not _reads(scope, verdicts[0].id)
-            elif name in places:
-                index = number(above.slice) if isinstance(above, ast.Subscript) else None
-                discarded = isinstance(above, ast.Expr) or index not in (None, -1, places[name])
-            else:
-                discarded = name == "convert_targets" and _goes_unread(scope, above)
-            if discarded:
-                yield Hit(
-                    "clamped-discarded",
-                    call,
-                    f"`clamped` from `{text(call.func)}` is never read, so the arm stops short of "
-                    "its target and nobody learns why.",
-                )
+    for scope, call, _ in module.calls:
+        name, above = last_name(call.func), module.parents[call]
+        targets = elements(above.targets[0]) if isinstance(above, ast.Assign) else []
+        verdicts = [t for i, t in enumerate(targets) if _is_clamped(t) or places.get(name) == i]
+        if verdicts:
+            discarded = isinstance(verdicts[0], ast.Name) and not _reads(scope, verdicts[0].id)
+        elif name in places:
+            index = number(above.slice) if isinstance(above, ast.Subscript) else None
+            discarded = isinstance(above, ast.Expr) or index not in (None, -1, places[name])
+        else:
+            discarded = name == "convert_targets" and _goes_unread(scope, above)
+        if discarded:
+            cause = f"`clamped` from `{text(call.func)}` is never read"
+            result = "the arm stops short of its target and nobody learns why"
+            yield Hit("clamped-discarded", call, f"{cause}, so {result}.")
 
 
 def _is_clamped(node: ast.expr) -> bool:
@@ -57,11 +53,8 @@ def _is_clamped(node: ast.expr) -> bool:
 
 
 def _reads(scope: Scope, name: str) -> list[ast.Name]:
-    return [
-        node
-        for node in ast.walk(scope.root)
-        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load)
-    ]
+    names = (node for node in ast.walk(scope.root) if isinstance(node, ast.Name))
+    return [node for node in names if node.id == name and isinstance(node.ctx, ast.Load)]
 
 
 def _goes_unread(scope: Scope, above: ast.AST) -> bool:
@@ -108,24 +101,19 @@ def _in_degrees(scope: Scope, node: ast.expr) -> bool:
 
 
 def degrees_as_radians(module: Module) -> Iterator[Hit]:
-    for scope in module.scopes:
-        for call, name in scope.calls:
-            short = last_name(call.func)
-            if _TRIGONOMETRY.fullmatch(name):
-                angles = call.args[:1]
-            elif short in _EULER and name != short and not call.keywords:
-                angles = call.args[:3]
-            elif short in ("from_euler", "from_rotvec"):
-                position = int(short == "from_euler")
-                degrees = argument(call, position + 1, "degrees")
-                in_radians = degrees is None or ast.unparse(degrees) == "False"
-                angles = call.args[position : position + 1] if in_radians else []
-            else:
-                continue
-            if wrong := next((each for each in angles if _in_degrees(scope, each)), None):
-                yield Hit(
-                    "degrees-as-radians",
-                    call,
-                    f"`{text(wrong)}` is in degrees but `{text(call.func)}` takes radians, so the "
-                    "angle is 57 times too large.",
-                )
+    for scope, call, name in module.calls:
+        short = last_name(call.func)
+        if _TRIGONOMETRY.fullmatch(name):
+            angles = call.args[:1]
+        elif short in _EULER and name != short and not call.keywords:
+            angles = call.args[:3]
+        elif short in ("from_euler", "from_rotvec"):
+            position = int(short == "from_euler")
+            degrees = argument(call, position + 1, "degrees")
+            in_radians = degrees is None or ast.unparse(degrees) == "False"
+            angles = call.args[position : position + 1] if in_radians else []
+        else:
+            continue
+        if wrong := next((each for each in angles if _in_degrees(scope, each)), None):
+            cause = f"`{text(wrong)}` is in degrees but `{text(call.func)}` takes radians"
+            yield Hit("degrees-as-radians", call, f"{cause}, so the angle is 57 times too large.")

@@ -85,9 +85,8 @@ def quaternion_order(module: Module) -> Iterator[Hit]:
     for scope in module.scopes:
         parts = [(last_name(t), v) for t, v in scope.assignments if isinstance(t, ast.Attribute)]
         for call, _ in scope.calls:
-            if len(call.args) in (1, 2) and (
-                wanted := _call_order(module, call, "from_quat", _TAKES)
-            ):
+            wanted = _call_order(module, call, "from_quat", _TAKES)
+            if wanted and len(call.args) in (1, 2):
                 yield from mixed(call.args[0], _order(scope, call.args[0]), wanted)
             for each in call.keywords:
                 parts.append((each.arg or "", each.value))
@@ -147,15 +146,14 @@ def _sequence(module: Module, call: ast.Call) -> tuple[str, list[ast.expr] | Non
         axes = str(given.value) if isinstance(given, ast.Constant) else ""
     elif name in ("quaternion_from_euler", "euler_matrix", "euler2quat", "euler2mat"):
         given, angles = argument(call, 3, "axes"), call.args[:3]
-        axes = "sxyz" if given is None else str(getattr(given, "value", ""))
     elif name in ("euler_from_quaternion", "euler_from_matrix", "quat2euler", "mat2euler"):
         given, angles = argument(call, 1, "axes"), None
-        axes = "sxyz" if given is None else str(getattr(given, "value", ""))
     else:
         return None
     if name not in ("from_euler", "as_euler"):
         if not any(library.match(module.called(call)) for library in _LIBRARIES.values()):
             return None  # A user's own function may take its arguments in any order.
+        axes = "sxyz" if given is None else str(getattr(given, "value", ""))
         axes = axes[1:].upper() if axes.startswith("r") else axes[1:]
     # Other sequences are chosen on purpose, as for a camera's frame, where yaw is about y.
     return (axes, angles) if axes.lower() in ("xyz", "zyx") else None
@@ -197,29 +195,28 @@ def _coming_out(scope: Scope, call: ast.Call) -> tuple[str, list[bool]]:
 
 
 def euler_convention(module: Module) -> Iterator[Hit]:
-    for scope in module.scopes:
-        for call, _ in scope.calls:
-            if (found := _sequence(module, call)) is None:
-                continue
-            axes, given = found
-            named, signs = _going_in(scope, given) if given else _coming_out(scope, call)
-            # Turning about the fixed x, y and z is the same as about the moving Z, Y and X.
-            is_zyx = axes in ("xyz", "ZYX")
-            severity = None
-            if any(a not in ("?", b) for a, b in zip(named, axes.lower(), strict=False)):
-                failure = f"the angles are named for the axes {named} but turn about {axes.lower()}"
-            elif len(named) == 3 and "?" not in named and not is_zyx:
-                failure = (
-                    f'"{axes}" is not intrinsic ZYX (in SciPy, lower case means fixed axes), so '
-                    "the orientation is wrong once two angles are non-zero"
-                )
-            elif is_zyx and module.angles == "aim" and not all(signs):
-                failure = "AIM's left-handed angles are not all negated, so the turn is mirrored"
-            elif is_zyx and module.angles == "ros" and "?" not in named and signs == [True] * 3:
-                failure = (
-                    "all three angles are negated, as AIM does; if that is meant, pass --angles aim"
-                )
-                severity = SUGGESTION
-            else:
-                continue
-            yield Hit("euler-convention", call, f"In `{text(call)}` {failure}.", severity)
+    for scope, call, _ in module.calls:
+        if (found := _sequence(module, call)) is None:
+            continue
+        axes, given = found
+        named, signs = _going_in(scope, given) if given else _coming_out(scope, call)
+        # Turning about the fixed x, y and z is the same as about the moving Z, Y and X.
+        is_zyx = axes in ("xyz", "ZYX")
+        severity = None
+        if any(a not in ("?", b) for a, b in zip(named, axes.lower(), strict=False)):
+            failure = f"the angles are named for the axes {named} but turn about {axes.lower()}"
+        elif len(named) == 3 and "?" not in named and not is_zyx:
+            failure = (
+                f'"{axes}" is not intrinsic ZYX (in SciPy, lower case means fixed axes), so '
+                "the orientation is wrong once two angles are non-zero"
+            )
+        elif is_zyx and module.angles == "aim" and not all(signs):
+            failure = "AIM's left-handed angles are not all negated, so the turn is mirrored"
+        elif is_zyx and module.angles == "ros" and "?" not in named and signs == [True] * 3:
+            failure = (
+                "all three angles are negated, as AIM does; if that is meant, pass --angles aim"
+            )
+            severity = SUGGESTION
+        else:
+            continue
+        yield Hit("euler-convention", call, f"In `{text(call)}` {failure}.", severity)

@@ -171,12 +171,14 @@ class Module:
             if isinstance(node, FUNCTIONS):
                 roots.append(node)
             elif isinstance(node, ast.Import):
-                self._imports.update({a.asname: a.name for a in node.names if a.asname})
+                self._imports |= {a.asname: a.name for a in node.names if a.asname}
             elif isinstance(node, ast.ImportFrom):
-                self._imports.update(
-                    {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
-                )
+                self._imports |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
         self.scopes = [Scope(self, root) for root in roots]
+        # Each entry of these lists begins with the scope that it is in.
+        self.nodes = [(scope, node) for scope in self.scopes for node in scope.nodes]
+        self.calls = [(scope, *each) for scope in self.scopes for each in scope.calls]
+        self.assignments = [(scope, *each) for scope in self.scopes for each in scope.assignments]
 
     def full_name(self, node: ast.AST) -> str:
         """Return a dotted name with its import resolved, such as "numpy.cos" for `np.cos`."""

@@ -1,4 +1,4 @@
-"""The state that the bag rules share: the findings, and what is currently known about the robot."""
+"""Holds what the bag rules share, which is the findings and what is known about the robot so far."""
 
 import math
 import posixpath

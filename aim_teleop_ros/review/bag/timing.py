@@ -135,7 +135,7 @@ class Cadence(TopicCheck):
         self._in_window += 1
 
     def _recorded_time(self, start: float, length: float) -> float:
-        """Return the seconds of that span in which the recorder is not known to have lost messages."""
+        """Return `length`, less the time after `start` for which the recorder lost the ticks."""
         return length - (self._stack.witness.lost_time(start, start + length) if self._stack else 0)
 
     def _count_window(self) -> None:

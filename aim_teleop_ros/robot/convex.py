@@ -79,7 +79,7 @@ def enclosing_planes(points: np.ndarray, most: int) -> np.ndarray:
 
 
 def overlaps(first: Shape, second: Shape, depth: float) -> bool:
-    """Return whether their `overlap` is above `depth`. It is quicker if a face separates them."""
+    """Return whether the shapes' `overlap` exceeds `depth`. A separating face is tried first."""
     points = corners([first]), corners([second])
     for own, other in (points, points[::-1]):
         faces = hull(own).equations

@@ -57,10 +57,7 @@ def below(surface: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:
     under = functools.reduce(np.minimum, heights.T) < 0
     over = functools.reduce(np.maximum, heights.T) > 0
     level = surface[~under & ~over]
-    kept = [
-        surface[under & ~over],
-        level[area_vectors(level) @ normal > 0] if len(level) else level,
-    ]
+    kept = [surface[under & ~over], level[area_vectors(level) @ normal > 0]]
 
     # Turn each triangle that crosses so that `a` is the corner that is alone on its side.
     crossing, heights = surface[under & over], heights[under & over]

@@ -27,6 +27,7 @@ _SPECK = 1e-5  # m^2; smaller surfaces are not resampled, or a flaw would be cut
 _TRIANGLES_FOR_A_TRIAL, _TRIANGLES_TO_MEASURE = 200, 5000
 
 Plane = tuple[np.ndarray, float]  # a unit normal, and its offset from the origin
+_Samples = tuple[np.ndarray, np.ndarray]  # points on a surface, and the unit normal at each
 
 
 class _Piece(NamedTuple):
@@ -44,7 +45,7 @@ def decompose(surface: np.ndarray, detail: Detail) -> list[np.ndarray]:
     surface = _with_walls(surface) if interior.is_shell else interior.facing_outward(surface)
     low, high = surface.min(axis=(0, 1)) - 0.001, surface.max(axis=(0, 1)) + 0.001
     box = np.array(list(itertools.product(*zip(low, high, strict=True))))
-    whole = _piece(surface, box, interior, detail, *_touchable(surface, interior, detail))
+    whole = _piece(surface, box, interior, detail, _touchable(surface, interior, detail))
     pieces, errors = [whole], [_error(whole, detail)]
     while len(pieces) < detail.most_pieces + detail.pieces_for_holes and max(errors) > 0.0:
         worst = int(np.argmax(errors))
@@ -72,14 +73,11 @@ def _narrows_a_hole(piece: _Piece, detail: Detail) -> bool:
         return True
     normals = piece.normals[piece.gaps > 1.5 * detail.tolerance]
     # The normals of a bore or a slot are all square to one axis, unlike those of a sculpted dent.
-    return len(normals) > 2 and bool(
-        np.linalg.eigvalsh(normals.T @ normals)[0] < 1e-5 * len(normals)
-    )
+    count = len(normals)
+    return count > 2 and bool(np.linalg.eigvalsh(normals.T @ normals)[0] < 1e-5 * count)
 
 
-def _touchable(
-    surface: np.ndarray, interior: Interior, detail: Detail
-) -> tuple[np.ndarray, np.ndarray]:
+def _touchable(surface: np.ndarray, interior: Interior, detail: Detail) -> _Samples:
     """Return samples of the surface that face the air, in random order, and their normals."""
     points, normals = cutting.sample(surface, _SAMPLES)
     if detail.pieces_for_holes:  # A small hole has little of the area, but many of the triangles.
@@ -91,9 +89,7 @@ def _touchable(
     return _in_air(interior, points[order], normals[order])
 
 
-def _in_air(
-    interior: Interior, points: np.ndarray, normals: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _in_air(interior: Interior, points: np.ndarray, normals: np.ndarray) -> _Samples:
     """Return the samples that are not buried in another of the mesh's bodies."""
     is_free = ~interior.contains(points + SKIN * normals)
     return points[is_free], normals[is_free]
@@ -146,13 +142,9 @@ def _directions(count: int) -> np.ndarray:
 
 
 def _piece(
-    surface: np.ndarray,
-    cell: np.ndarray,
-    interior: Interior,
-    detail: Detail,
-    points: np.ndarray,
-    normals: np.ndarray,
+    surface: np.ndarray, cell: np.ndarray, interior: Interior, detail: Detail, samples: _Samples
 ) -> _Piece:
+    points, normals = samples
     if detail.pieces_for_holes and len(points) < _FEWEST_SAMPLES and _area(surface) > _SPECK:
         points, normals = _in_air(interior, *cutting.sample(surface, 2 * _FEWEST_SAMPLES))
     # The cell's corners that are inside the material belong to the piece. One may lie on the
@@ -192,10 +184,8 @@ def _planes(points: np.ndarray, normals: np.ndarray, gaps: np.ndarray) -> list[P
     planes += [(axis, axis @ middle) for axis in axes]
     # A bore's axis is square to all its normals. These planes halve the bore at its deepest gap.
     deepest, bore = gaps.argmax(), np.linalg.eigh((normals.T * gaps) @ normals)[1][:, 0]
-    for axis in (
-        np.cross(bore, normals[deepest]),
-        *np.eye(3)[np.ptp(points, axis=0).argmax(), None],
-    ):
+    longest = np.eye(3)[np.ptp(points, axis=0).argmax()]
+    for axis in (np.cross(bore, normals[deepest]), longest):
         if (length := np.linalg.norm(axis)) > 0.5:
             centre = points[deepest] + normals[deepest] * gaps[deepest] / 2
             planes.append((axis / length, axis @ centre / length))
@@ -231,15 +221,12 @@ def _halves(piece: _Piece, interior: Interior, detail: Detail) -> list[_Piece]:
         return []
     walls = piece.cell[convex.hull(piece.cell).simplices]
     under, halves = _is_below(piece.points, piece.normals, plane), []
-    for surface, cell, side in zip(
-        cutting.cut(piece.surface, *plane), cutting.cut(walls, *plane), (under, ~under), strict=True
-    ):
+    surfaces, cells = cutting.cut(piece.surface, *plane), cutting.cut(walls, *plane)
+    for surface, cell, side in zip(surfaces, cells, (under, ~under), strict=True):
         if (hull := cutting.solid_hull(cell.reshape(-1, 3))) is None:
             return []
-        corners = hull.points[hull.vertices]
-        halves.append(
-            _piece(surface, corners, interior, detail, piece.points[side], piece.normals[side])
-        )
+        samples = piece.points[side], piece.normals[side]
+        halves.append(_piece(surface, hull.points[hull.vertices], interior, detail, samples))
     return halves
 
 

@@ -55,9 +55,8 @@ def _located(name: str, folder: Path, packages: Packages) -> str:
     else:
         folders, otherwise = [folder, folder.parent], FILE + os.path.normpath(folder / rest)
     paths = (each / spelling for each in folders for spelling in (rest, unquote(rest)))
-    return next(
-        (FILE + os.path.realpath(each) for each in paths if os.path.isfile(each)), otherwise
-    )
+    found = next(filter(os.path.isfile, paths), None)
+    return FILE + os.path.realpath(found) if found else otherwise
 
 
 class _Arguments(dict[str, str]):
@@ -123,8 +122,7 @@ def _reworded(error: Exception, inside: Path, file: Path) -> str:
     cause: BaseException = error
     while inner := getattr(cause, "exc", None):
         cause = inner
-    lacking = isinstance(cause, FileNotFoundError) and _PACKAGE.search(str(cause.filename))
-    if lacking:
+    if isinstance(cause, FileNotFoundError) and (lacking := _PACKAGE.search(str(cause.filename))):
         return f"the package {lacking[1]} is not found; {ADVICE}"
     if isinstance(cause, ArgException):
         return (

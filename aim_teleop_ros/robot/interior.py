@@ -83,9 +83,8 @@ class _RayGrid:
         weights = x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]  # barycentric, unscaled
         facing = (weights > 0).all(axis=0).astype(int) - (weights < 0).all(axis=0)
         height = facing * (weights * z).sum(axis=0)
-        return np.array(
-            [np.bincount(point, facing * s, len(points)) for s in (height > 0, height < 0)]
-        )
+        above_and_below = (height > 0, height < 0)
+        return np.array([np.bincount(point, facing * s, len(points)) for s in above_and_below])
 
 
 def _ranges(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -64,9 +64,8 @@ def _check_position(key: str, position: float, name: str, urdf: Urdf) -> None:
     joint = urdf.joints[name]
     if not joint.lower <= position <= joint.upper:
         unit = "metres" if joint.kind == "prismatic" else "radians"
-        raise ValueError(
-            f"{key} is {position}; expected {unit} from {joint.lower} to {joint.upper}"
-        )
+        valid = f"{unit} from {joint.lower} to {joint.upper}"
+        raise ValueError(f"{key} is {position}; expected {valid}")
 
 
 def _check_joint_names(profile: Profile, urdf: Urdf) -> None:

@@ -13,10 +13,6 @@ from aim_teleop_ros.robot.model import Robot
 LUMP = np.dtype([("mass", "f8"), ("centre", "f8", 3), ("inertia", "f8", (3, 3))])
 
 
-def _matrix(pose: Pose) -> Array:
-    return np.transpose([quaternion.rotate(pose.wxyz, a) for a in (vector.X, vector.Y, vector.Z)])
-
-
 def _of_point(mass: float, at: Array) -> Array:
     return mass * (at @ at * np.eye(3) - np.outer(at, at))
 
@@ -30,11 +26,10 @@ def lumps(robot: Robot, kinematics: Kinematics) -> Array:
         if not carriers:
             continue
         lump = result[kinematics.index[carriers[-1].name]]
-        body_from_inertia = (
-            poses[carriers[-1].child].inverse() @ poses[name] @ link.link_from_inertia
-        )
+        world_from_body = poses[carriers[-1].child]
+        p, wxyz = world_from_body.inverse() @ poses[name] @ link.link_from_inertia
         xx, yy, zz, xy, xz, yz = link.inertia
-        turn, centre = _matrix(body_from_inertia), np.array(body_from_inertia.p)
+        turn, centre = np.array(quaternion.to_matrix(wxyz)), np.array(p)
         lump["mass"] += link.mass
         lump["centre"] += link.mass * centre
         lump["inertia"] += turn @ [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]] @ turn.T

@@ -18,12 +18,12 @@ LARGEST = 20.0  # m, for a link's mesh; one that is larger was drawn in millimet
 
 
 class Triangles(NamedTuple):
-    vertices: np.ndarray  # n x 3, in metres and in the shape's own frame
+    vertices: np.ndarray  # n x 3, in metres
     faces: np.ndarray  # m x 3 indices, anticlockwise from outside
 
 
 def triangles(shape: Shape) -> Triangles:
-    """Return the triangles of any shape. Raises TeleopError if a mesh's file cannot be read."""
+    """Return any shape's triangles, in its own frame. Raises TeleopError if a mesh is unreadable."""
     if shape.kind == "mesh":
         mesh = read_mesh(shape.file)
         is_mirrored = np.prod(shape.size) < 0
@@ -32,6 +32,12 @@ def triangles(shape: Shape) -> Triangles:
     hull = convex.hull(vertices)
     inward = np.sum(cutting.area_vectors(vertices[hull.simplices]) * hull.equations[:, :3], 1) < 0
     return Triangles(vertices, np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices))
+
+
+def in_link(shape: Shape) -> Triangles:
+    """Return the shape's `triangles` in its link's frame."""
+    vertices, faces = triangles(shape)
+    return Triangles(convex.moved(shape.link_from_shape, vertices), faces)
 
 
 def convex_pieces(shape: Shape, detail: Detail) -> tuple[Shape, ...]:

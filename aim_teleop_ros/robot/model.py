@@ -1,6 +1,5 @@
-"""A robot, ready for use: a checked profile, and its URDF with the profile's frames added."""
+"""Defines `Robot`, which joins a checked profile to its URDF with the profile's frames added."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -39,9 +38,8 @@ class Robot:
 
     @cached_property
     def gripper_joints(self) -> tuple[str, ...]:
-        return tuple(
-            name for arm in self.arms.values() if arm.gripper for name in arm.gripper.joints
-        )
+        grippers = (arm.gripper for arm in self.arms.values() if arm.gripper)
+        return tuple(name for gripper in grippers for name in gripper.joints)
 
     @cached_property
     def commanded_joints(self) -> tuple[str, ...]:
@@ -52,7 +50,7 @@ class Robot:
     def support_joints(self) -> tuple[str, ...]:
         """Joints that carry an arm and are read but never commanded, such as a torso's."""
         chains = (self.urdf.chains[arm.tool] for arm in self.arms.values())
-        names = (j.mimic.joint if j.mimic else j.name for chain in chains for j in chain if j.moves)
+        names = (j.driver for chain in chains for j in chain if j.moves)
         return tuple(name for name in dict.fromkeys(names) if name not in self.arm_joints)
 
     @cached_property
@@ -80,7 +78,7 @@ class Robot:
         if (gripper := self.arms[arm_id].gripper) is None:
             return None
         joint, ends = self.urdf.joints[gripper.joints[0]], (gripper.closed, gripper.open)
-        limits = (joint.lower, joint.upper) if math.isfinite(joint.upper - joint.lower) else ends
+        limits = (joint.lower, joint.upper) if joint.has_limits else ends
         shut, widest = sorted(limits, reverse=gripper.open < gripper.closed)
         return Stroke(shut, *ends, widest)
 

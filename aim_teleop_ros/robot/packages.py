@@ -77,9 +77,8 @@ class Packages:
         for top in tops:
             if top not in self._searched:
                 folders = list(itertools.islice(_folders_in(top), _MOST_FOLDERS))[::-1]
-                self._searched[top] = {folder.name: folder for folder, _ in folders} | {
-                    declared: folder for folder, declared in folders if declared
-                }
+                declared = {package: folder for folder, package in folders if package}
+                self._searched[top] = {folder.name: folder for folder, _ in folders} | declared
             if name in self._searched[top]:
                 yield self._searched[top][name]
 

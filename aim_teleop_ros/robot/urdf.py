@@ -1,7 +1,6 @@
 """Parses a URDF into a tree of links and joints, and computes forward kinematics in plain Python."""
 
-from __future__ import annotations
-
+import contextlib
 import math
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
@@ -20,6 +19,7 @@ MAX_CHAIN = 200  # joints from the root to any link
 MAX_NESTING = 50  # levels of XML
 FILE = "file://"
 _KINDS = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
+_Materials = Mapping[str | None, ET.Element]  # by name
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +56,15 @@ class Joint:
     @property
     def moves(self) -> bool:
         return self.kind != "fixed"
+
+    @property
+    def has_limits(self) -> bool:
+        return math.isfinite(self.upper - self.lower)
+
+    @property
+    def driver(self) -> str:
+        """The name of the joint that this one mimics, or else its own name."""
+        return self.mimic.joint if self.mimic else self.name
 
     def position(self, positions: Mapping[str, float]) -> float:
         """Return this joint's entry in `positions`, or else its mimicked position, or else 0."""
@@ -155,9 +164,8 @@ def _tree(name: str, text: str, links: list[Link], joints: list[Joint]) -> Urdf:
     for joint in joints:
         for end in (joint.parent, joint.child):
             if end not in by_name:
-                raise ValueError(
-                    f"joint {joint.name} names no link {end}; {expected(end, by_name)}"
-                )
+                hint = expected(end, by_name)
+                raise ValueError(f"joint {joint.name} names no link {end}; {hint}")
         if joint.mimic and joint.mimic.joint not in names:
             raise ValueError(f"joint {joint.name} mimics {joint.mimic.joint}, which is no joint")
     roots = sorted(by_name.keys() - {joint.child for joint in joints})
@@ -205,15 +213,12 @@ def _with_direct_mimics(joints: list[Joint]) -> list[Joint]:
 def _numbers(element: ET.Element | None, key: str, *default: float) -> tuple[float, ...]:
     if element is None or key not in element.attrib:
         return default
-    try:
-        values = tuple(float(word) for word in element.attrib[key].split())
-    except ValueError:
-        values = ()
-    if len(values) != len(default) or any(math.isnan(value) for value in values):
-        raise ValueError(
-            f'<{element.tag} {key}="{element.attrib[key]}">: expected {len(default)} number(s)'
-        )
-    return values
+    text = element.attrib[key]
+    with contextlib.suppress(ValueError):
+        values = tuple(map(float, text.split()))
+        if len(values) == len(default) and not any(map(math.isnan, values)):
+            return values
+    raise ValueError(f'<{element.tag} {key}="{text}">: expected {len(default)} number(s)')
 
 
 def _origin(element: ET.Element | None) -> Pose:
@@ -223,22 +228,25 @@ def _origin(element: ET.Element | None) -> Pose:
     return Pose((x, y, z), angles.from_rpy(roll, pitch, yaw))
 
 
-def _shapes(
-    link: ET.Element, tag: str, colours: Mapping[str | None, ET.Element]
-) -> tuple[Shape, ...]:
+def _size(geometry: ET.Element) -> tuple[float, ...]:
+    """Return a shape's dimensions, or a mesh's scale along each axis."""
+    if geometry.tag == "box":
+        return _numbers(geometry, "size", 0.0, 0.0, 0.0)
+    if geometry.tag != "mesh":
+        keys = ("radius", "length") if geometry.tag == "cylinder" else ("radius",)
+        return tuple(_numbers(geometry, key, 0.0)[0] for key in keys)
+    if len(geometry.get("scale", "").split()) == 1:
+        return _numbers(geometry, "scale", 1.0) * 3
+    return _numbers(geometry, "scale", 1.0, 1.0, 1.0)
+
+
+def _shapes(link: ET.Element, tag: str, colours: _Materials) -> tuple[Shape, ...]:
     shapes = []
     for element in link.findall(tag):
         geometry = element.find("geometry/*")
         if geometry is None or geometry.tag not in ("box", "cylinder", "sphere", "mesh"):
             continue
-        if geometry.tag == "mesh":
-            size = _scales(geometry)
-        elif geometry.tag == "box":
-            size = _numbers(geometry, "size", 0.0, 0.0, 0.0)
-        else:
-            keys = ("radius", "length") if geometry.tag == "cylinder" else ("radius",)
-            size = tuple(_numbers(geometry, key, 0.0)[0] for key in keys)
-        material = element.find("material")
+        size, material = _size(geometry), element.find("material")
         if material is not None and material.find("color") is None:
             material = colours.get(material.get("name"))
         rgba = _numbers(None if material is None else material.find("color"), "rgba", *GREY)
@@ -248,21 +256,13 @@ def _shapes(
     return tuple(shapes)
 
 
-def _scales(mesh: ET.Element) -> tuple[float, ...]:
-    if len(mesh.get("scale", "").split()) == 1:
-        return _numbers(mesh, "scale", 1.0) * 3
-    return _numbers(mesh, "scale", 1.0, 1.0, 1.0)
-
-
-def _link(element: ET.Element, colours: Mapping[str | None, ET.Element]) -> Link:
-    inertia = element.find("inertial/inertia")
+def _link(element: ET.Element, colours: _Materials) -> Link:
+    inertia, keys = element.find("inertial/inertia"), ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")
     return Link(
         name=element.get("name", ""),
         mass=_numbers(element.find("inertial/mass"), "value", 0.0)[0],
         link_from_inertia=_origin(element.find("inertial")),
-        inertia=tuple(
-            _numbers(inertia, key, 0.0)[0] for key in ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")
-        ),
+        inertia=tuple(_numbers(inertia, key, 0.0)[0] for key in keys),
         visuals=_shapes(element, "visual", colours),
         collisions=_shapes(element, "collision", colours),
     )
@@ -282,6 +282,10 @@ def _joint(element: ET.Element) -> Joint:
         (lower,), (upper,) = _numbers(limit, "lower", 0.0), _numbers(limit, "upper", 0.0)
     if kind != "fixed" and (lower > upper or vector.norm((x, y, z)) < 1e-9):
         raise ValueError(f"joint {name} needs a non-zero axis, and a lower limit below its upper")
+    follows = None
+    if mimic is not None and kind != "fixed":
+        factors = _numbers(mimic, "multiplier", 1.0) + _numbers(mimic, "offset", 0.0)
+        follows = Mimic(mimic.get("joint", ""), *factors)
     return Joint(
         name=name,
         kind=kind,
@@ -294,11 +298,5 @@ def _joint(element: ET.Element) -> Joint:
         # Exporters write 0 for "not given".
         speed=_numbers(limit, "velocity", 0.0)[0] or math.inf,
         effort=abs(_numbers(limit, "effort", 0.0)[0]) or math.inf,
-        mimic=None
-        if mimic is None or kind == "fixed"
-        else Mimic(
-            mimic.get("joint", ""),
-            *_numbers(mimic, "multiplier", 1.0),
-            *_numbers(mimic, "offset", 0.0),
-        ),
+        mimic=follows,
     )

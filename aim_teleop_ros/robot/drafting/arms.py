@@ -141,7 +141,7 @@ def _from_its_first_joint(skeleton: Skeleton, chain: Chain, answers: Answers) ->
         if len(chain) == MOST + 1:  # The last may be a finger's.
             options[f"--tool {chain[-2].child}"] = chain[:-1]
         text = f"{len(chain)} joints lead to {chain[-1].child}. Where does the arm begin or end?"
-        chain = list(options.values())[answers.ask(Question(text, list(options)))[0]]
+        chain = answers.choose(text, options)
     return chain
 
 

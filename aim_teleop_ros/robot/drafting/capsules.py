@@ -11,7 +11,7 @@ from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.robot import convex, cutting, meshes
 from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance
 from aim_teleop_ros.robot.drafting.fitting import Fit, enclose
-from aim_teleop_ros.robot.drafting.skeleton import Skeleton
+from aim_teleop_ros.robot.drafting.skeleton import Skeleton, rounded
 from aim_teleop_ros.robot.model import Robot
 from aim_teleop_ros.robot.profile import Arm, Capsule
 
@@ -23,12 +23,9 @@ _NEAR, _USUAL = 0.002, 0.01  # m of clearance
 _LARGEST = 1.0  # m of radius
 
 
-def _rounded(point: Vector) -> Vector:
-    x, y, z = (round(value, 4) + 0.0 for value in point)
-    return (x, y, z)
-
-
 class Drafter:
+    """Fits capsules around the parts of one robot, in its home pose."""
+
     def __init__(self, robot: Robot) -> None:
         self.robot, self.skeleton = robot, Skeleton(robot.urdf)
         self.poses = robot.urdf.poses(robot.home)
@@ -40,16 +37,12 @@ class Drafter:
         links = self.skeleton.links[next(filter(self.skeleton.has_shapes, bodies))]
         link = max(links, key=lambda x: len(self.skeleton.link_surface(x)))
         back = self.poses[link].inverse() @ self.poses[body]
-        return [
-            Capsule(
-                link,
-                _rounded(back.apply(tuple(fit.start.tolist()))),
-                _rounded(back.apply(tuple(fit.end.tolist()))),
-                min(_LARGEST, math.ceil(1e4 * fit.radius + 1) / 1e4),  # allows for rounding
-                clearance,
-            )
-            for fit in fits
-        ]
+        capsules = []
+        for fit in fits:
+            start, end = (rounded(back.apply(point.tolist())) for point in (fit.start, fit.end))
+            radius = min(_LARGEST, math.ceil(1e4 * fit.radius + 1) / 1e4)  # allows for rounding
+            capsules.append(Capsule(link, start, end, radius, clearance))
+        return capsules
 
     def surface(self, body: str, frame: str, poses: Mapping[str, Pose]) -> np.ndarray:
         return convex.moved(poses[frame].inverse(), self.skeleton.surface(body, poses))
@@ -60,24 +53,25 @@ class Drafter:
         pairs = zip(bodies, fits, strict=True)
         return [each for body, own in pairs for each in self._capsules(body, own, clearance)]
 
-    def _palm(self, arm: Arm) -> str:
-        return self.robot.urdf.joints[arm.joints[-1]].child
+    def links(self, arm: Arm) -> list[str]:
+        """Return the link that each of the arm's joints moves, from the shoulder to the palm."""
+        return [self.robot.urdf.joints[name].child for name in arm.joints]
 
     def _fingers(self, arm: Arm) -> list[str]:
         """Return the bodies beyond the palm that have shapes."""
-        bodies = (joint.child for joint in self.skeleton.beyond(self._palm(arm)))
+        bodies = (joint.child for joint in self.skeleton.beyond(self.links(arm)[-1]))
         return list(filter(self.skeleton.has_shapes, bodies))
 
     def arm_bodies(self, arm_id: str) -> list[str]:
         """Return the bodies that an arm moves, less its palm and fingers."""
-        palm = self._palm(self.robot.arms[arm_id])
+        palm = self.links(self.robot.arms[arm_id])[-1]
         hand = {palm, *(joint.child for joint in self.skeleton.beyond(palm))}
         bodies = (body for body in self.skeleton.links if body not in hand)
         return [body for body in bodies if self.robot.arm_moving(body) == arm_id]
 
     def hand_surface(self, arm: Arm) -> np.ndarray:
         """Return the palm's triangles and all that the fingers sweep, in the palm's frame."""
-        palm = self._palm(arm)
+        palm = self.links(arm)[-1]
         parts = [self.surface(palm, palm, self.poses)]
         for grip in np.linspace(0.0, 1.0, 21) if arm.gripper else (1.0,):
             poses = self._poses_at(arm, grip)
@@ -86,7 +80,7 @@ class Drafter:
 
     def hand(self, arm: Arm) -> list[Capsule]:
         """Return capsules around the palm and the fingers' whole sweep, which control treats as rigid."""
-        palm, fingers, surface = self._palm(arm), self._fingers(arm), self.hand_surface(arm)
+        palm, fingers, surface = self.links(arm)[-1], self._fingers(arm), self.hand_surface(arm)
         if not len(surface):
             return []
         outward = np.array((self.poses[palm].inverse() @ self.poses[arm.tool]).z_axis)
@@ -117,7 +111,7 @@ class Drafter:
 
     def bones(self, arm: Arm) -> list[Capsule]:
         """Guess capsules for the links whose shapes are unknown, with radii scaled to the arm's length."""
-        links = [self.robot.urdf.joints[name].child for name in arm.joints] + [arm.tool]
+        links = [*self.links(arm), arm.tool]
         is_bare = not any(map(self.skeleton.has_shapes, links[:-1]))
         capsules = []
         for link, onward in itertools.pairwise(links):
@@ -129,7 +123,7 @@ class Drafter:
             is_needed = vector.norm(end) > radius / 2 or onward == arm.tool
             if is_needed and (is_bare or self.is_unknown(link)):
                 radius = min(_LARGEST, round(radius, 3))
-                capsules.append(Capsule(link, vector.ZERO, _rounded(end), radius, clearance))
+                capsules.append(Capsule(link, vector.ZERO, rounded(end), radius, clearance))
         return capsules
 
     def _before_fingers(self, arm: Arm, tool_point: Vector) -> Vector:
@@ -139,12 +133,12 @@ class Drafter:
         """
         if not (fingers := self._fingers(arm)) or vector.norm(tool_point) < 1e-6:
             return tool_point
-        way = vector.unit(tool_point)
-        nearest = min((self.surface(x, self._palm(arm), self.poses) @ way).min() for x in fingers)
+        way, palm = vector.unit(tool_point), self.links(arm)[-1]
+        nearest = min((self.surface(x, palm, self.poses) @ way).min() for x in fingers)
         return vector.scale(way, min(vector.norm(tool_point), max(0.0, float(nearest))))
 
     def reach(self, arm: Arm) -> float:
-        links = [self.robot.urdf.joints[name].child for name in arm.joints] + [arm.tool]
+        links = [*self.links(arm), arm.tool]
         return sum(self.poses[a].distance_to(self.poses[b]) for a, b in itertools.pairwise(links))
 
     def body(self) -> list[Capsule]:
@@ -160,7 +154,7 @@ class Drafter:
         return self.around(near[:_MOST_BODIES], _SPARE_FOR_THE_BODY)
 
     def _shoulder(self, arm: Arm) -> Vector:
-        return self.poses[self.robot.urdf.joints[arm.joints[0]].child].p
+        return self.poses[self.links(arm)[0]].p
 
     def trunk(self) -> list[Capsule]:
         """Guess a capsule for the body below the shoulders, if its shape is unknown."""
@@ -172,7 +166,7 @@ class Drafter:
         top, width = vector.lerp(left, right, 0.5), math.dist(left, right)
         radius = 0.4 * width if width > 0.05 else max(0.025, 0.05 * self.reach(arms[0]))
         bottom = (top[0], top[1], min(self.poses[link].p[2], top[2]))
-        start, end = (_rounded(self.poses[link].inverse().apply(point)) for point in (bottom, top))
+        start, end = (rounded(self.poses[link].inverse().apply(point)) for point in (bottom, top))
         return [Capsule(link, start, end, round(min(radius, 0.15), 3))]
 
 

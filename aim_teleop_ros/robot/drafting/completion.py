@@ -43,7 +43,7 @@ def with_complete_capsules(robot: Robot) -> Robot:
 def _encoded_missing_capsules(robot: Robot) -> list[np.ndarray]:
     drafter, missing = Drafter(robot), []
     for arm_id, arm in robot.arms.items():
-        *bodies, palm = (robot.urdf.joints[name].child for name in arm.joints)
+        *bodies, palm = drafter.links(arm)
         # A linkage's other links are moved by the arm without being among its joints' children.
         bodies += [body for body in drafter.arm_bodies(arm_id) if body not in bodies]
         for body in filter(drafter.skeleton.has_shapes, bodies):
@@ -60,7 +60,7 @@ def _encoded_missing_capsules(robot: Robot) -> list[np.ndarray]:
 
 
 def _is_enclosed(robot: Robot, arm: Arm, body: str, surface: np.ndarray) -> bool:
-    """Return whether that surface, in `body`'s frame, stays inside the capsules in any posture."""
+    """Return whether `surface`, in `body`'s frame, stays inside the capsules in any posture."""
     points = np.concatenate([surface.reshape(-1, 3), cutting.sample(surface, _SAMPLES)[0]])
     joints = [robot.urdf.joints[name] for name in arm.joints]
     for share in _POSTURES:

@@ -13,7 +13,7 @@ from aim_teleop_ros.robot.drafting.capsules import crowded_capsule, draft_capsul
 from aim_teleop_ros.robot.drafting.grippers import find_fingers
 from aim_teleop_ros.robot.drafting.home import draft_home
 from aim_teleop_ros.robot.drafting.questions import Answers
-from aim_teleop_ros.robot.drafting.skeleton import Skeleton
+from aim_teleop_ros.robot.drafting.skeleton import Skeleton, is_free
 from aim_teleop_ros.robot.drafting.tools import find_tool
 from aim_teleop_ros.robot.loading import build_robot
 from aim_teleop_ros.robot.profile import Arm, Coupling, Frame, Profile
@@ -30,7 +30,7 @@ def draft_arms(urdf: Urdf, urdf_path: str, answers: Answers) -> Profile:
     skeleton = Skeleton(urdf)
     chains = find_arms(skeleton, answers)
     beyond = [joint for chain in chains for joint in skeleton.beyond(chain[-1].child)]
-    valid = [j.name for j in beyond if j.mimic is None and j.lower < j.upper]
+    valid = [joint.name for joint in beyond if is_free(joint)]
     for name in answers.closed:
         if name not in valid:
             advice = expected(name, valid) if valid else "there is none"
@@ -62,10 +62,9 @@ def draft_profile(
             f"at home a capsule of {crowded.link} is too near the other arm, so it is kept from "
             "the table and obstacles but not from the robot itself"
         )
-        capsules = (
-            replace(x, self_collision=False) if x == crowded else x for x in profile.capsules
-        )
-        profile = replace(profile, capsules=tuple(capsules))
+        freed = replace(crowded, self_collision=False)
+        capsules = tuple(freed if each == crowded else each for each in profile.capsules)
+        profile = replace(profile, capsules=capsules)
     return profile
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aim_teleop_ros.geometry import Pose, quaternion
-from aim_teleop_ros.robot.drafting.questions import Answers, Question
+from aim_teleop_ros.robot.drafting.questions import Answers
 from aim_teleop_ros.robot.drafting.skeleton import Skeleton, far_end, is_free
 from aim_teleop_ros.robot.profile import Coupling, Gripper
 from aim_teleop_ros.robot.urdf import Joint
@@ -35,12 +35,15 @@ class _GripperModel:
     """Locates the tips of the fingers that the joints in `drivers` move."""
 
     def __init__(self, skeleton: Skeleton, palm: str, drivers: list[Joint]) -> None:
-        self._skeleton, self._palm, self._joints = skeleton, palm, skeleton.beyond(palm)
+        self._skeleton, self._palm, joints = skeleton, palm, skeleton.beyond(palm)
         self._middle = {j.name: sum(_limits(j)) / 2 for j in drivers}
         self.tips: list[_Tip] = []
-        poses, inside = self._poses({}), set[str]()
-        for joint in self._joints:
-            if joint.name not in inside and _driver_of(joint) in self._middle:
+        bodies = (palm, *(joint.child for joint in joints))
+        links = (link for body in bodies for link in skeleton.links[body])
+        poses = {link: skeleton.urdf.pose_of(link, self._middle) for link in links}
+        inside: set[str] = set()
+        for joint in joints:
+            if joint.name not in inside and joint.driver in self._middle:
                 finger = [joint, *skeleton.beyond(joint.child)]
                 inside.update(each.name for each in finger)
                 self.tips.append(self._tip(finger, poses))
@@ -51,12 +54,6 @@ class _GripperModel:
             points = skeleton.points(palm, poses)
             tip = far_end(points, np.linalg.norm(points - poses[palm].p, axis=1))
             self.tips.append(_Tip(palm, np.array(poses[palm].inverse().apply(tuple(tip))), tip))
-
-    def _poses(self, positions: Mapping[str, float]) -> dict[str, Pose]:
-        links = self._skeleton.links
-        bodies = (self._palm, *(joint.child for joint in self._joints))
-        at = self._middle | dict(positions)
-        return {link: self._skeleton.urdf.pose_of(link, at) for b in bodies for link in links[b]}
 
     def _tip(self, finger: list[Joint], poses: Mapping[str, Pose]) -> _Tip:
         """Return the point farthest from the finger's first joint, or from the wrist if that slides."""
@@ -88,16 +85,8 @@ class _GripperModel:
         return float(np.mean(gaps))
 
 
-def _driver_of(joint: Joint) -> str:
-    return joint.mimic.joint if joint.mimic else joint.name
-
-
-def _has_limits(joint: Joint) -> bool:
-    return math.isfinite(joint.upper - joint.lower)
-
-
 def _limits(joint: Joint) -> tuple[float, float]:
-    return (joint.lower, joint.upper) if _has_limits(joint) else (-math.pi, math.pi)
+    return (joint.lower, joint.upper) if joint.has_limits else (-math.pi, math.pi)
 
 
 def _drivers(skeleton: Skeleton, palm: str) -> list[Joint]:
@@ -107,13 +96,12 @@ def _drivers(skeleton: Skeleton, palm: str) -> list[Joint]:
     """
     joints = skeleton.beyond(palm)
     free = list(filter(is_free, joints))
-    drivers = [j for j in free if _has_limits(j) or len(free) == 1]
+    drivers = [j for j in free if j.has_limits or len(free) == 1]
     followed = {j.mimic.joint for j in joints if j.mimic}
-    solid = {_driver_of(j) for j in joints if skeleton.has_shapes(j.child)}
+    solid = {j.driver for j in joints if skeleton.has_shapes(j.child)}
     drivers = [j for j in drivers if j.name in solid] or drivers
-    if len(coupled := [j for j in drivers if j.name in followed]) == 1:
-        return coupled
-    return drivers
+    coupled = [j for j in drivers if j.name in followed]
+    return coupled if len(coupled) == 1 else drivers
 
 
 def _travel(hand: _GripperModel, joint: Joint) -> tuple[float, float] | None:
@@ -139,16 +127,12 @@ def _travel(hand: _GripperModel, joint: Joint) -> tuple[float, float] | None:
 
 
 def _stated_travel(hand: _GripperModel, joint: Joint, end: str) -> tuple[float, float]:
-    """Return its positions when closed and when open, given the `end` toward which it closes."""
-    if _has_limits(joint):
+    """Return the joint's closed and open positions, given the `end` toward which it closes."""
+    if joint.has_limits:
         return (joint.lower, joint.upper) if end == "lower" else (joint.upper, joint.lower)
     opening, found = 1.0 if end == "lower" else -1.0, _travel(hand, joint)
     closed = found[0] if found else 0.0
     return closed, round(closed + opening * _WIDEST, 3)
-
-
-def _options(joint: Joint) -> list[str]:
-    return [f"--closed {joint.name}={end}" for end in ("lower", "upper", "none")]
 
 
 def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | None:
@@ -161,7 +145,7 @@ def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | N
         names = {joint.name for joint in drivers}
         # A free joint on a finger that another drives is a spring or a fingertip.
         chains = (skeleton.urdf.chains[joint.child] for joint in drivers)
-        depths = [len(names.intersection(map(_driver_of, chain))) for chain in chains]
+        depths = [len(names & {joint.driver for joint in chain}) for chain in chains]
         drivers = [joint for joint, depth in zip(drivers, depths, strict=True) if depth == 1]
         if len(drivers) > _MOST_FINGERS or max(depths, default=0) > _MOST_JOINTS_IN_ONE:
             drivers = []
@@ -170,9 +154,10 @@ def find_fingers(skeleton: Skeleton, palm: str, answers: Answers) -> Fingers | N
     for joint in drivers:
         end = answers.closed.get(joint.name)
         travel = None if end else _travel(hand, joint)
-        if not end and not travel and not (hand.has_one_finger and _has_limits(joint)):
+        if not end and not travel and not (hand.has_one_finger and joint.has_limits):
             text = f"The fingers are as far apart at both limits of {joint.name}. Which is closed?"
-            end = ("lower", "upper", "none")[answers.ask(Question(text, _options(joint)))[0]]
+            options = {f"--closed {joint.name}={x}": x for x in ("lower", "upper", "none")}
+            end = answers.choose(text, options)
         if end in ("lower", "upper"):
             travel = _stated_travel(hand, joint, end)
         if travel:

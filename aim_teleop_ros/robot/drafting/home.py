@@ -17,7 +17,7 @@ _STARTS = 8  # Several are refined, because the best random pose often has a wou
 
 class _PoseCost:
     def __init__(self, robot: Robot, arm_id: str, home: dict[str, float]) -> None:
-        self._robot, self._arm, self._home = robot, robot.arms[arm_id], home
+        self._arm, self._home = robot.arms[arm_id], home
         self._kinematics, self._clearance = Kinematics(robot), Clearance(robot, trust_home=False)
         self.joints = [robot.urdf.joints[name] for name in self._arm.joints]
         self.spans = [
@@ -39,9 +39,8 @@ class _PoseCost:
         for joint, frame in zip(self.joints, frames, strict=True):
             axis = vector.subtract(frame.apply(joint.axis), frame.p)
             moved = vector.scale(vector.cross(axis, vector.subtract(tool.p, frame.p)), 1.0 / reach)
-            columns.append(
-                axis + vector.ZERO if joint.kind == "prismatic" else moved + vector.scale(axis, 0.3)
-            )
+            slides = joint.kind == "prismatic"
+            columns.append(axis + vector.ZERO if slides else moved + vector.scale(axis, 0.3))
         weakest = np.linalg.svd(columns, compute_uv=False)[min(5, len(columns) - 1)]
 
         # A humanoid holds its hands forward, below the shoulder; an arm on a table points down.
@@ -49,9 +48,8 @@ class _PoseCost:
         aim = vector.X if self._side else (0.0, 0.0, -1.0)
         place = vector.add(points[0], vector.scale(offset, reach))
         elbow_height = max(point[2] for point in points[2:-2]) - tool.p[2]
-        margins = [
-            min(q - j.lower, j.upper - q) for j, q in zip(self.joints, positions, strict=True)
-        ]
+        pairs = zip(self.joints, positions, strict=True)
+        margins = [min(q - joint.lower, joint.upper - q) for joint, q in pairs]
         # A single arm usually stands on its table, so every link must stay well above its base.
         capsules: Array = self._clearance.capsules
         ends = self._clearance.ends

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 class Question(NamedTuple):
@@ -17,3 +19,7 @@ class Answers:
     tools: Sequence[str] = ()  # links
     first_joints: Sequence[str] = ()
     closed: Mapping[str, str] = field(default_factory=dict)  # "lower", "upper" or "none", by joint
+
+    def choose(self, text: str, options: Mapping[str, T]) -> T:
+        """Ask for one of `options`, which maps each answer's flag to the value to return."""
+        return list(options.values())[self.ask(Question(text, list(options)))[0]]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex, meshes
 from aim_teleop_ros.robot.urdf import Joint, Urdf
@@ -14,6 +14,12 @@ from aim_teleop_ros.robot.urdf import Joint, Urdf
 
 def is_free(joint: Joint) -> bool:
     return joint.moves and joint.mimic is None and joint.lower < joint.upper
+
+
+def rounded(point: Vector, digits: int = 4) -> Vector:
+    """Round a vector for a profile, with no negative zeros."""
+    x, y, z = (round(value, digits) + 0.0 for value in point)
+    return (x, y, z)
 
 
 def _surface(shape: Shape) -> np.ndarray:
@@ -64,8 +70,8 @@ class Skeleton:
         """Return the triangles of all of the link's shapes, in the link's frame."""
         if link not in self._surfaces:
             own = self.urdf.links[link]
-            shapes = {(s.kind, s.size, s.link_from_shape, s.file): s for s in own.visuals}
-            shapes |= {(s.kind, s.size, s.link_from_shape, s.file): s for s in own.collisions}
+            every = own.visuals + own.collisions
+            shapes = {(s.kind, s.size, s.link_from_shape, s.file): s for s in every}
             parts = map(_surface, meshes.usable(shapes.values()))
             self._surfaces[link] = np.concatenate([np.empty((0, 3, 3)), *parts])
         return self._surfaces[link]

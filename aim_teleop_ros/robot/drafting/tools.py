@@ -2,21 +2,16 @@
 
 import numpy as np
 
-from aim_teleop_ros.geometry import Pose, Vector, angles, quaternion, vector
+from aim_teleop_ros.geometry import Pose, angles, quaternion, vector
 from aim_teleop_ros.robot.drafting.arms import Chain
 from aim_teleop_ros.robot.drafting.grippers import Fingers
-from aim_teleop_ros.robot.drafting.questions import Answers, Question
-from aim_teleop_ros.robot.drafting.skeleton import Skeleton, far_end
+from aim_teleop_ros.robot.drafting.questions import Answers
+from aim_teleop_ros.robot.drafting.skeleton import Skeleton, far_end, rounded
 from aim_teleop_ros.robot.profile import Frame
 
 _ON_AXIS = 0.015  # m
 _JUTS = 0.04  # m
 _PAD = 0.01  # m from the fingertips back to where they hold a part
-
-
-def _vector(array: np.ndarray) -> Vector:
-    x, y, z = array.tolist()
-    return (x, y, z)
 
 
 def _nearest_axis(pose: Pose, direction: np.ndarray) -> np.ndarray:
@@ -70,7 +65,7 @@ def _between_fingers(
         nearest = [link for link in near if near[link] < min(near.values()) + 0.001]
         return _best_frame(skeleton, nearest, outward), None
     point = fingers.meeting - outward * (_PAD if skeleton.has_shapes(palm) else 0.0)
-    aside = vector.across(_vector(point - skeleton.rest[palm].p), _vector(outward))
+    aside = vector.across((point - skeleton.rest[palm].p).tolist(), outward.tolist())
     return palm, point - aside if vector.norm(aside) < 0.004 else point
 
 
@@ -91,17 +86,11 @@ def _at_the_end(
         if np.linalg.norm(np.cross(far_end(points, points @ outward), outward)) < _JUTS:
             end = float((points @ outward).max())
     parents = {skeleton.urdf.chains[each][-1].parent for each in offsets}
-    aside = [
-        each
-        for each in offsets
-        if along[each] > max(farthest + 0.02, end - 0.02)
-        and each not in parents
-        and not len(skeleton.link_surface(each))
-    ]
+    ends = (x for x in offsets if x not in parents and not len(skeleton.link_surface(x)))
+    aside = [each for each in ends if along[each] > max(farthest + 0.02, end - 0.02)]
     if aside and not skeleton.joints_on[palm]:  # a bent torch's tip, or else a camera
-        options = [link, *aside]
         text = f"Frames lie beyond {link}, but off its axis. Which is the tool?"
-        return options[answers.ask(Question(text, [f"--tool {x}" for x in options]))[0]], None
+        return answers.choose(text, {f"--tool {x}": x for x in (link, *aside)}), None
     is_only_a_frame = link != palm and not skeleton.urdf.links[link].visuals
     if end > farthest + (0.05 if is_only_a_frame else 0.03):
         return link, np.add(skeleton.rest[link].p, outward * (end - along[link]))
@@ -120,13 +109,9 @@ def find_tool(
     else:
         link, point = _at_the_end(skeleton, palm, outward, answers)
     link_from_root = skeleton.rest[link].inverse()
-    z = quaternion.rotate(link_from_root.wxyz, _vector(outward))
+    z = quaternion.rotate(link_from_root.wxyz, outward.tolist())
     if z[2] > 0.5 and point is None:  # A maker's frame may be tilted on purpose.
         return link
-    x, y, z_ = vector.ZERO if point is None else link_from_root.apply(_vector(point))
-    roll, pitch, yaw = angles.to_rpy(quaternion.between(vector.Z, z))
-    return Frame(
-        parent=link,
-        xyz=(round(x, 4) + 0.0, round(y, 4) + 0.0, round(z_, 4) + 0.0),
-        rpy=(round(roll, 6) + 0.0, round(pitch, 6) + 0.0, round(yaw, 6) + 0.0),
-    )
+    xyz = vector.ZERO if point is None else link_from_root.apply(point.tolist())
+    rpy = angles.to_rpy(quaternion.between(vector.Z, z))
+    return Frame(parent=link, xyz=rounded(xyz), rpy=rounded(rpy, 6))

@@ -30,8 +30,7 @@ def build_body(
     key: str, entry: ObstacleEntry, folder: Path, lift: float
 ) -> tuple[Body, list[Fixture]]:
     """Return the body, raised by `lift` metres, and the fixtures that its shapes define."""
-    is_part = isinstance(entry, PartEntry)
-    colour = entry.colour or (_ORANGE if is_part else _STEEL)
+    colour = entry.colour or (_ORANGE if isinstance(entry, PartEntry) else _STEEL)
     pieces: list[tuple[str, ShapeEntry, Pose]] = [
         (f"{key}.shapes[{i}]", each, each.pose) for i, each in enumerate(entry.shapes)
     ]
@@ -49,8 +48,7 @@ def build_body(
     pose = shifted(entry.pose, (0.0, 0.0, lift))
     body = Body(entry.name, pose, tuple(visuals), tuple(colliders), entry.friction)
     if isinstance(entry, PartEntry):
-        mass = 0.0 if entry.fixed else entry.mass
-        body = replace(body, mass=mass, scatter=entry.scatter)
+        body = replace(body, mass=0.0 if entry.fixed else entry.mass, scatter=entry.scatter)
     return body, fixtures
 
 

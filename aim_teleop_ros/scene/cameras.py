@@ -25,10 +25,8 @@ def cameras_of(robot: Robot, scene: Scene) -> tuple[Camera, ...]:
         if names.count(camera.name) > 1:
             raise TeleopError(f"two cameras are named {camera.name}; rename one")
         if camera.frame not in robot.urdf.links:
-            known = expected(camera.frame, robot.urdf.links)
-            raise TeleopError(
-                f"camera {camera.name} is on {camera.frame}, which is no link; {known}"
-            )
+            problem = f"camera {camera.name} is on {camera.frame}, which is no link"
+            raise TeleopError(f"{problem}; {expected(camera.frame, robot.urdf.links)}")
     return cameras
 
 

@@ -19,11 +19,8 @@ class Fingers(NamedTuple):
 
 def links_after(robot: Robot, joints: tuple[str, ...]) -> list[str]:
     """Return the links that any of `joints` moves, either directly or through a mimic joint."""
-    return [
-        link
-        for link, chain in robot.urdf.chains.items()
-        if any((each.mimic.joint if each.mimic else each.name) in joints for each in chain)
-    ]
+    chains = robot.urdf.chains
+    return [link for link in chains if any(each.driver in joints for each in chains[link])]
 
 
 def fingers_of(robot: Robot, arm_id: str) -> Fingers | None:
@@ -32,9 +29,7 @@ def fingers_of(robot: Robot, arm_id: str) -> Fingers | None:
     if (gripper := arm.gripper) is None:
         return None
     outlines = {
-        link: np.concatenate(
-            [convex.moved(each.link_from_shape, meshes.triangles(each).vertices) for each in shapes]
-        )
+        link: np.concatenate([meshes.in_link(each).vertices for each in shapes])
         for link in links_after(robot, gripper.joints)
         if (shapes := robot.shapes(link))
     }

@@ -37,13 +37,10 @@ def read_fixtures(path: str | Path) -> tuple[Fixture, ...]:
 def checked(fixtures: Sequence[Fixture], source: str | Path) -> tuple[Fixture, ...]:
     names = set()
     for index, fixture in enumerate(fixtures):
+        key = f"{source}: fixtures[{index}]"
         if vector.norm(fixture.direction) < 1e-6:
-            raise TeleopError(
-                f"{source}: fixtures[{index}].direction is zero; expected one such as [0, 0, -1]"
-            )
+            raise TeleopError(f"{key}.direction is zero; expected one such as [0, 0, -1]")
         if fixture.name in names:
-            raise TeleopError(
-                f"{source}: fixtures[{index}].name {fixture.name} is used twice; rename one"
-            )
+            raise TeleopError(f"{key}.name {fixture.name} is used twice; rename one")
         names.add(fixture.name)
     return tuple(fixtures)

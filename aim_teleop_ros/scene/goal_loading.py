@@ -7,7 +7,7 @@ from dataclasses import replace
 from msgspec import to_builtins
 
 from aim_teleop_ros.errors import expected
-from aim_teleop_ros.geometry import Vector, vector
+from aim_teleop_ros.geometry import quaternion, vector
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene import goals
 from aim_teleop_ros.scene.file import GoalEntry, MatesEntry, PartEntry, SceneFile, ShapeEntry
@@ -65,7 +65,7 @@ def _shape_symmetry(shape: ShapeEntry) -> Symmetry:
     if shape.box:
         return Symmetry.of_box(shape.box)
     if shape.cylinder:
-        return Symmetry.of_cylinder()
+        return Symmetry(ROUND, (quaternion.about(vector.X, math.pi),))
     if shape.sphere:
         return Symmetry(ROUND, is_ball=True)
     if (made := shape.generate) is None:
@@ -73,11 +73,6 @@ def _shape_symmetry(shape: ShapeEntry) -> Symmetry:
     toothed = made.gear or made.spur or made.ring
     has_keys = made.key or (made.spur and made.spur.keyways)
     return Symmetry(math.gcd(toothed.teeth if toothed else ROUND, 2 if has_keys else ROUND))
-
-
-def _centre(body: Body) -> Vector:
-    x, y, z = convex.bounds(body.solids).mean(axis=0).tolist()
-    return x, y, z
 
 
 def _goal(
@@ -92,6 +87,7 @@ def _goal(
         raise ValueError(f"{key}.{min(idle)} has no meaning with {kind}; remove it")
     condition: goals.Condition
     mates, symmetry = None, symmetries[part.name]
+    centre = tuple(convex.bounds(part.solids).mean(axis=0).tolist())
     if entry.at is not None:
         point = entry.at
         if entry.frame == "world":
@@ -102,18 +98,17 @@ def _goal(
         words = "in its place"
     elif entry.inside is not None:
         container = _one_of(f"{key}.inside", entry.inside, others)
-        condition = Inside(container.name, Solids(container.solids), _centre(part))
+        condition = Inside(container.name, Solids(container.solids), centre)
         words = f"inside {container.name}"
     elif entry.rests_on is not None:
         support = _one_of(f"{key}.rests_on", entry.rests_on, others)
         solids = Solids(support.solids), Solids(part.solids)
-        condition = RestsOn(support.name, *solids, _centre(part), entry.within or 0.002)
+        condition = RestsOn(support.name, *solids, centre, entry.within or 0.002)
         words = f"on {support.name}"
     else:
         axes = _axes(f"{key}.on_axis", entry.on_axis or ("",), scene)
-        condition = goals.OnAxis(
-            axes, entry.within or 0.002, entry.depth, entry.angle, entry.tilt, symmetry
-        )
+        within = entry.within or 0.002
+        condition = goals.OnAxis(axes, within, entry.depth, entry.angle, entry.tilt, symmetry)
         mates = _mates(f"{key}.mates", entry.mates, axes[0], scene) if entry.mates else None
         words = "seated"
     return goals.Goal(entry.name, part.name, condition, words, mates, symmetry)

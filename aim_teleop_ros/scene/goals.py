@@ -121,9 +121,8 @@ class At:
         angle = 0.0 if self.angle is None else pose.angle_to(IDENTITY)
         far = f"{mm(distance)} from its place" if distance > self.within else ""
         turned = _turn_fault(angle, self.angle)
-        x, y, z = (
-            vector.subtract(frames[self.frame].apply(self.point), part.p) if far else (0, 0, 0)
-        )
+        place = frames[self.frame].apply(self.point)
+        x, y, z = vector.subtract(place, part.p) if far else vector.ZERO
         tilt, spin = _to_turn(pose, (0.0, 0.0, -1.0), self.angle) if turned else (0.0, 0.0)
         verdict = verdict_of("in its place", [far, turned], distance, angle)
         return verdict._replace(across=(x, y, 0.0), along=(0.0, 0.0, z), tilt=tilt, spin=spin)

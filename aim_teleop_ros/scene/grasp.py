@@ -61,7 +61,7 @@ class Grasp:
         return tuple(self._holds)
 
     def _reach(self, name: str) -> float:
-        """Return the largest distance, in metres, from the tool point at which that part can be held."""
+        """Return the largest distance, in metres, from the tool point at which a part can be held."""
         solids = self._solids.get(name)
         return self._jaws.reach + solids.radius if self._jaws and solids else _NEAR_TOOL
 
@@ -91,7 +91,7 @@ class Grasp:
             self._tools.popleft()
 
         self._holds = {
-            name: hold for name, hold in self._holds.items() if self._lasts(hold, poses.get(name))
+            n: hold for n, hold in self._holds.items() if self._lasts(hold, poses.get(n))
         }
         self.in_doubt = {
             name
@@ -99,18 +99,13 @@ class Grasp:
             if name in poses and math.dist(poses[name].p, tool.apply(hold.in_tool)) > _SLIPPED
         }
         lowest, self._lowest = self._lowest if is_steady else {}, {}
-        free = [
-            name
-            for name, pose in poses.items()
-            if name not in self._holds and pose.distance_to(tool) < self._reach(name)
-        ]
+        unheld = (name for name in poses if name not in self._holds)
+        free = [name for name in unheld if poses[name].distance_to(tool) < self._reach(name)]
         self.near = [*self._holds, *free]
         for name in free:
-            pose = poses[name]
-            tool_from_part = tool.inverse() @ pose
-            if self._is_gripped(name, joints, tool_from_part, is_stalled) or self._has_risen(
-                name, pose, tool, lowest.get(name)
-            ):
+            tool_from_part = tool.inverse() @ poses[name]
+            is_gripped = self._is_gripped(name, joints, tool_from_part, is_stalled)
+            if is_gripped or self._has_risen(name, poses[name], tool, lowest.get(name)):
                 self._holds[name] = _Hold(self._opening, tool_from_part.p)
 
     def _lasts(self, hold: _Hold, part: Pose | None) -> bool:

@@ -105,9 +105,7 @@ def _in_world(fixture: Fixture, scene: Scene, lift: float) -> Fixture:
     if (pose := still.get(fixture.frame)) is None:
         return fixture
     direction = Pose(wxyz=pose.wxyz).apply(fixture.direction)
-    return structs.replace(
-        fixture, frame="world", point=pose.apply(fixture.point), direction=direction
-    )
+    return Fixture(fixture.name, "world", pose.apply(fixture.point), direction)
 
 
 def _how_to_free(key: str, part: Body, other: Body, lift: float) -> str:

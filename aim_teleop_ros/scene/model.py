@@ -111,9 +111,7 @@ class Body:
     def coarse_solids(self) -> tuple[Shape, ...]:
         """The solids that the arms keep clear of. Each mesh has fewer pieces than in `solids`."""
         whole = (shape for shape in self.visuals if shape.kind == "mesh")
-        pieces = (
-            piece for shape in whole for piece in meshes.convex_pieces(shape, detail.AVOIDANCE)
-        )
+        pieces = (each for mesh in whole for each in meshes.convex_pieces(mesh, detail.AVOIDANCE))
         return (*(shape for shape in self.solids if not shape.file), *pieces)
 
     @cached_property
@@ -161,11 +159,7 @@ class Scene:
     @property
     def obstacle_shapes(self) -> tuple[Shape, ...]:
         """The obstacles' convex shapes in the world frame. The table is not included."""
-        return tuple(
-            convex.placed(each.pose, shape)
-            for each in self.obstacles
-            for shape in each.coarse_solids
-        )
+        return tuple(convex.placed(b.pose, s) for b in self.obstacles for s in b.coarse_solids)
 
     @property
     def obstacle_names(self) -> tuple[str, ...]:
@@ -174,9 +168,7 @@ class Scene:
 
     @property
     def outlines(self) -> tuple[Outline, ...]:
-        return tuple(
-            Outline(each.name, each.coarse_solids, not each.mass, each.mass) for each in self.parts
-        )
+        return tuple(Outline(p.name, p.coarse_solids, not p.mass, p.mass) for p in self.parts)
 
     def frames(self, state: SceneState) -> SceneState:
         """Return `state` with the poses of the world, the table and the obstacles added."""

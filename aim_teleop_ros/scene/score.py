@@ -32,11 +32,9 @@ class Score(Format, frozen=True):
     name: str
     points: tuple[Pair, ...]
 
-    def count(self, parts: SceneState) -> int:
-        return sum(
+    def words(self, parts: SceneState) -> str:
+        count = sum(
             any(pair.holds(parts[a], parts[b]) for a in pair.parts for b in pair.of)
             for pair in self.points
         )
-
-    def words(self, parts: SceneState) -> str:
-        return f"{self.name}: {self.count(parts)} of {len(self.points)}"
+        return f"{self.name}: {count} of {len(self.points)}"

@@ -35,7 +35,7 @@ class Solids:
         return points, np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
 
     def first_hit(self, pose: Pose, start: Vector, way: Vector, from_inside: bool = False) -> float:
-        """Return how far along a ray it first enters a shape, or infinity if it enters none.
+        """Return the distance at which a ray first enters a shape, or infinity if it enters none.
 
         With `from_inside`, a shape that the ray starts in counts too, at a negative distance.
         """

@@ -1,4 +1,4 @@
-"""A part's rotational symmetries, which are the rotations that leave its shape unchanged."""
+"""Describes a part's rotational symmetries, which are the rotations that leave its shape unchanged."""
 
 import itertools
 import math
@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from aim_teleop_ros.geometry import Pose, Quaternion, quaternion, vector
 
 ROUND = 0  # the `order` of a part that every rotation about z leaves unchanged
-_FLIP = quaternion.about(vector.X, math.pi)
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,6 @@ class Symmetry:
                     columns = axes[x], vector.cross(z_axis, axes[x]), z_axis
                     flips.append(quaternion.from_matrix(list(zip(*columns, strict=True))))
         return cls(4 if size[0] == size[1] else 2, tuple(flips))
-
-    @classmethod
-    def of_cylinder(cls) -> "Symmetry":
-        return cls(ROUND, (_FLIP,))
 
     def nearest(self, pose: Pose) -> Pose:
         """Return the pose that is equivalent to `pose` and has the smallest rotation from its frame."""

@@ -5,9 +5,9 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from aim_teleop_ros.geometry import Pose, Vector
+from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.geometry.arrival import mm
-from aim_teleop_ros.scene.goals import Goal, OnAxis, Verdict
+from aim_teleop_ros.scene.goals import OnAxis, Verdict
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.state import SceneState
 
@@ -65,7 +65,7 @@ def _assign_parts(scene: Scene, frames: SceneState) -> dict[str, str]:
             (goal.part, part)
             for goal in scene.goals
             for part in (group if goal.part in group else ())
-            if _is_near(goal, frames[part], frames)
+            if goal.condition.judge(frames[part], frames).distance < _SUBSTITUTE_WITHIN
         }
         best = max(
             (list(zip(group, order, strict=True)) for order in itertools.permutations(group)),
@@ -75,16 +75,11 @@ def _assign_parts(scene: Scene, frames: SceneState) -> dict[str, str]:
     return assigned
 
 
-def _is_near(goal: Goal, part: Pose, frames: SceneState) -> bool:
-    return goal.condition.judge(part, frames).distance < _SUBSTITUTE_WITHIN
-
-
 def _directions(move: Vector) -> str:
     """Describe a translation along the world's axes, such as "12 mm left and 3.0 mm up"."""
     named = zip(move, _DIRECTIONS, strict=True)
-    return " and ".join(
-        f"{mm(by)} {ways[by < 0]}" for by, ways in named if abs(by) > _LEAST_ADVISED
-    )
+    moves = (f"{mm(by)} {ways[by < 0]}" for by, ways in named if abs(by) > _LEAST_ADVISED)
+    return " and ".join(moves)
 
 
 def _advice(verdict: Verdict) -> str:

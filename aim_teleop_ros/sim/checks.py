@@ -50,9 +50,8 @@ def _limits(robot: Robot, seen: Observation) -> str:
         if joint := robot.urdf.joints.get(name):
             slack = _LIMIT_SLACK / (10 if joint.kind == "prismatic" else 1)
             if not joint.lower - slack <= position <= joint.upper + slack:
-                outside.append(
-                    f"{name} is at {position:.3f}, outside {joint.lower:g} to {joint.upper:g}"
-                )
+                limits = f"{joint.lower:g} to {joint.upper:g}"
+                outside.append(f"{name} is at {position:.3f}, outside {limits}")
     if outside:
         raise TeleopError(
             f"{'; '.join(outside)}; check its units and zero, or use a URDF that matches"
@@ -89,9 +88,8 @@ def _clock(_: Robot, seen: Observation) -> str:
         raise TeleopError(
             "the joint states' stamps are not on the clock; feed both from one time node"
         )
-    return f"{factor:.2f} of real time" + (
-        "" if on_wall_clock else "; launch with use_sim_time:=true"
-    )
+    advice = "" if on_wall_clock else "; launch with use_sim_time:=true"
+    return f"{factor:.2f} of real time{advice}"
 
 
 def _qos(_: Robot, seen: Observation) -> str:
@@ -106,10 +104,9 @@ def _qos(_: Robot, seen: Observation) -> str:
         problems.append(f"joint_command is queued {depth} deep, which adds lag; set queueSize to 1")
     if problems:
         raise TeleopError("; ".join(problems))
-    known = any(depth for _, depth in seen.command_readers)
-    return "compatible" + (
-        "" if known else " (this DDS hides queue depth: check that queueSize is 1)"
-    )
+    if any(depth for _, depth in seen.command_readers):
+        return "compatible"
+    return "compatible (this DDS hides queue depth: check that queueSize is 1)"
 
 
 def _drives(_: Robot, __: Observation) -> str:
@@ -122,11 +119,8 @@ def _drives(_: Robot, __: Observation) -> str:
 def check_simulator(robot: Robot, seen: Observation) -> Generator[str | TeleopError, None, None]:
     """Yield a finding or an error for each of `STEPS`. One failed step does not stop the others."""
     if not seen.positions:
-        advice = (
-            "press Play"
-            if seen.state_publishers
-            else "start it, with the same ROS_DOMAIN_ID and namespace"
-        )
+        start = "start it, with the same ROS_DOMAIN_ID and namespace"
+        advice = "press Play" if seen.state_publishers else start
         raise TeleopError(f"the simulator sent none in {seen.seconds:g} s; {advice}")
     yield f"{len(seen.positions)} joints"
     for check in (_names, _limits, _rate, _clock, _qos, _drives):

@@ -1,4 +1,4 @@
-"""The OmniGraph that bridges Isaac Sim to ROS 2, as plain data."""
+"""Describes the OmniGraph that bridges Isaac Sim to ROS 2, as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,14 +9,7 @@ from aim_teleop_ros.scene.cameras import RATE, optical_frame
 
 _UPDATES = 60  # in a simulated second
 _BRIDGE, _CORE = "isaacsim.ros2.bridge.", "isaacsim.core.nodes."
-_JOINT_STATE = (
-    "jointNames",
-    "jointPositions",
-    "jointVelocities",
-    "jointEfforts",
-    "jointDofTypes",
-    "stageMetersPerUnit",
-)
+_JOINT_ARRAYS = ("jointNames", "jointPositions", "jointVelocities", "jointEfforts", "jointDofTypes")
 
 
 def found(name: str) -> dict[str, str]:
@@ -50,15 +43,11 @@ def following_graph(topic: str) -> Graph:
     graph.add("Tick", "omni.graph.action.OnPlaybackTick")
     graph.add("Context", _BRIDGE + "ROS2Context", useDomainIDEnvVar=True)
     # The node reads one message per tick, oldest first, so a deeper queue would add lag.
-    graph.add(
-        "Command", _BRIDGE + "ROS2SubscribeJointState", _EACH_TICK, topicName=topic, queueSize=1
-    )
+    reader = _BRIDGE + "ROS2SubscribeJointState"
+    graph.add("Command", reader, _EACH_TICK, topicName=topic, queueSize=1)
     # Only positions are connected, because a velocity command would never expire.
-    wired = {
-        "execIn": "Tick.tick",
-        "jointNames": "Command.jointNames",
-        "positionCommand": "Command.positionCommand",
-    }
+    wired = {"execIn": "Tick.tick"}
+    wired |= {port: f"Command.{port}" for port in ("jointNames", "positionCommand")}
     graph.add("Drive", _CORE + "IsaacArticulationController", wired, targetPrim=found("robot"))
     return graph
 
@@ -68,10 +57,8 @@ def _add_camera(graph: Graph, camera: Camera, prefix: str) -> None:
     render, prim = f"Render_{name}", found(f"camera:{name}")
     kind = _CORE + "IsaacCreateRenderProduct"
     graph.add(render, kind, {"execIn": "Tick.tick"}, cameraPrim=prim, width=width, height=height)
-    wired = _EACH_TICK | {
-        "execIn": f"{render}.execOut",
-        "renderProductPath": f"{render}.renderProductPath",
-    }
+    wired = _EACH_TICK | {"execIn": f"{render}.execOut"}
+    wired["renderProductPath"] = f"{render}.renderProductPath"
     shared = {
         "frameId": prefix + optical_frame(camera),
         "frameSkipCount": _UPDATES // RATE - 1,
@@ -97,11 +84,8 @@ def teleop_graph(
         reader = "isaacsim.sensors.physics.IsaacReadJointState"
         graph.add("Joints", reader, {"execIn": "Tick.tick"}, prim=found("robot"))
         # The publisher is silent unless all six of these inputs are connected.
-        wired = (
-            _STAMPED
-            | {"execIn": "Joints.execOut"}
-            | {port: f"Joints.{port}" for port in _JOINT_STATE}
-        )
+        wired = _STAMPED | {"execIn": "Joints.execOut"}
+        wired |= {port: f"Joints.{port}" for port in (*_JOINT_ARRAYS, "stageMetersPerUnit")}
         graph.add("States", states, wired, topicName=topic)
     else:
         graph.add("States", states, _STAMPED, topicName=topic, targetPrim=found("robot"))

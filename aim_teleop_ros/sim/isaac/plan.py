@@ -84,6 +84,7 @@ def teleop_plan(
         name: _drive(robot, name, q, gains.get(name, Gains(0.0, 0.0)))
         for name, q in robot.home.items()
     }
+    graphs = {major: asdict(teleop_graph(major, namespace, parts, cameras)) for major in MAJORS}
     return _common(robot, robot.urdf.text, usd) | {
         "joints": robot.commanded_joints,
         "drives": drives,
@@ -93,9 +94,7 @@ def teleop_plan(
         "bodies": {b.name: _body(b, poses[b.name]) for b in (*scene.furniture, *scene.parts)},
         "parts": parts,
         "cameras": {each.name: _camera(robot, each) for each in cameras},
-        "graphs": {
-            major: asdict(teleop_graph(major, namespace, parts, cameras)) for major in MAJORS
-        },
+        "graphs": graphs,
     }
 
 
@@ -109,11 +108,10 @@ def twin_plan(
     opened.
     """
     gains = drive_gains(robot)
+    drives = {name: _drive(robot, own, shift, gains[own]) for own, (name, shift) in joints.items()}
     return _common(robot, urdf, usd) | {
         "joints": [name for name, _ in joints.values()],
-        "drives": {
-            name: _drive(robot, own, shift, gains[own]) for own, (name, shift) in joints.items()
-        },
+        "drives": drives,
         "shifts": {name: shift for name, shift in joints.values() if shift},
         "sags": False,
         "serves_reset": False,

@@ -6,18 +6,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot import Robot, convex, meshes
+from aim_teleop_ros.robot import Robot, meshes
 from aim_teleop_ros.robot.urdf import FILE
 
 
 def collision_pieces(robot: Robot) -> dict[str, list[Shape]]:
     """Return the convex pieces of each link's meshes. They are the same pieces that MuJoCo uses."""
-    links = (
-        name
-        for name, link in robot.urdf.links.items()
-        if robot.arm_moving(name) or meshes.usable(link.collisions)
-    )
-    pieces = {name: [each for each in robot.colliders(name) if each.file] for name in links}
+    links = robot.urdf.links
+    solid = (x for x in links if robot.arm_moving(x) or meshes.usable(links[x].collisions))
+    pieces = {name: [each for each in robot.colliders(name) if each.file] for name in solid}
     return {name: own for name, own in pieces.items() if own}
 
 
@@ -52,6 +49,5 @@ def _write_stl(piece: Shape, path: Path) -> None:
     """Write the piece in its link's frame, in metres."""
     import trimesh  # This import takes half a second, so it is done only when needed.
 
-    vertices, faces = meshes.triangles(piece)
     path.parent.mkdir(parents=True, exist_ok=True)
-    trimesh.Trimesh(convex.moved(piece.link_from_shape, vertices), faces).export(path)
+    trimesh.Trimesh(*meshes.in_link(piece)).export(path)

@@ -22,10 +22,9 @@ _STOPPED_FOR = 0.5  # s to pause after Stop, so that no old command reaches the 
 def _enable(*extensions: str) -> None:
     import omni.kit.app
 
+    manager = omni.kit.app.get_app().get_extension_manager()
     for extension in extensions:
-        omni.kit.app.get_app().get_extension_manager().set_extension_enabled_immediate(
-            extension, True
-        )
+        manager.set_extension_enabled_immediate(extension, True)
 
 
 def _check_bridge(major: int, shaping: Any) -> None:
@@ -93,9 +92,8 @@ def _set_up(app: Any, plan: dict[str, Any], shaping: Any) -> None:
     if lacking := [part for part in plan["parts"] if part not in found]:
         print(f"aim_teleop: no prim is named {', '.join(lacking)}, so those are not on tf")
 
-    graph = shaping.resolve_graph(
-        plan["graphs"][str(min(major, 6))], found, plan["parts"], usdrt.Sdf.Path
-    )
+    template = plan["graphs"][str(min(major, 6))]
+    graph = shaping.resolve_graph(template, found, plan["parts"], usdrt.Sdf.Path)
     keys = og.Controller.Keys
     og.Controller.edit(
         {"graph_path": "/AimTeleopGraph", "evaluator_name": "execution"},

@@ -51,9 +51,8 @@ def _material(stage: Any, name: str, friction: float) -> Any:
 
 
 def _bind(prim: Any, material: Any) -> None:
-    UsdShade.MaterialBindingAPI.Apply(prim).Bind(
-        material, UsdShade.Tokens.strongerThanDescendants, "physics"
-    )
+    binding = UsdShade.MaterialBindingAPI.Apply(prim)
+    binding.Bind(material, UsdShade.Tokens.strongerThanDescendants, "physics")
 
 
 def _see_through(stage: Any, geometry: Any, shape: Plan) -> None:
@@ -229,12 +228,8 @@ def survey(stage: Any, plan: Plan) -> dict[str, Any]:
         raise PlanError("the stage has no articulation; add an Articulation Root to the robot")
     robot = max(roots, key=lambda path: path.GetCommonPrefix(joint_path).pathElementCount)
     # Of prims that share a name, the one nearest the robot in the tree wins.
-    prims.sort(
-        key=lambda prim: (
-            prim.GetPath().GetCommonPrefix(robot).pathElementCount,
-            -prim.GetPath().pathElementCount,
-        )
-    )
+    prims.sort(key=lambda prim: -prim.GetPath().pathElementCount)
+    prims.sort(key=lambda prim: prim.GetPath().GetCommonPrefix(robot).pathElementCount)
     by_name = {prim.GetName(): prim for prim in prims if prim.IsA(UsdGeom.Xformable)}
 
     base, world_from_stage = plan["base"], Gf.Matrix4d(1.0)
@@ -271,8 +266,6 @@ def resolve_graph(graph: Plan, found: dict[str, Any], parts: list[str], as_targe
 
     return {
         "nodes": [(name, kind) for name, kind in graph["nodes"] if kept(name)],
-        "connections": [
-            (source, sink) for source, sink in graph["connections"] if kept(source, sink)
-        ],
+        "connections": [(a, b) for a, b in graph["connections"] if kept(a, b)],
         "values": [(port, value_of(value)) for port, value in graph["values"] if kept(port)],
     }

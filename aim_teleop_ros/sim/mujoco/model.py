@@ -1,4 +1,4 @@
-"""The MuJoCo model of a robot in a scene.
+"""Builds the MuJoCo model of a robot in a scene.
 
 It is built from the parsed URDF, because MuJoCo's own importer needs every mesh and drops mimics.
 """
@@ -20,6 +20,7 @@ from aim_teleop_ros.sim.drives import FINGER_FRICTION, Gains, drive_gains
 TIMESTEP = 0.002  # s; at 10 ms no part stays in the fingers
 LINK = "link:"  # the prefix of the MuJoCo body name of each robot link
 _SOLREF, _SOLIMP = (0.005, 1.0), (0.95, 0.99, 0.001, 0.5, 2.0)
+_SPIN_AND_ROLL = (0.005, 0.0001)  # the torsional and rolling friction of every geom
 _ARMATURE = 0.05  # kg m^2 or kg
 _LEAST_ACCELERATION = 140.0  # rad/s^2 that a drive's effort must be able to give its armature
 
@@ -60,10 +61,6 @@ def build_model(
     return spec.compile()
 
 
-def _add_geom(spec: Any, body: Any, shape: Shape, friction: float, **more: Any) -> None:
-    add_shape(spec, body, shape, friction=(friction, 0.005, 0.0001), **more)
-
-
 def add_shape(spec: Any, body: Any, shape: Shape, **more: Any) -> None:
     """Add the convex `shape` to `body` as a geom. `more` holds further geom attributes."""
     p, wxyz = shape.link_from_shape
@@ -81,20 +78,13 @@ def add_shape(spec: Any, body: Any, shape: Shape, **more: Any) -> None:
 def _add_body(spec: Any, body: Body) -> None:
     """Add an obstacle or a part. Fixed parts are static, because mocap bodies prevent sleeping."""
     added = spec.worldbody.add_body(name=body.name, pos=body.pose.p, quat=body.pose.wxyz)
-    density = 0.0
+    density, friction = 0.0, (body.friction, *_SPIN_AND_ROLL)
     if body.mass:
         added.add_freejoint(name=f"part:{body.name}")
         density = body.mass / sum(map(convex.volume, body.solids))
     for shape, contact in body.colliders:
-        _add_geom(
-            spec,
-            added,
-            shape,
-            body.friction,
-            contype=_BITS[contact],
-            conaffinity=_affinity(contact),
-            density=density if contact.is_bulk else 0.0,
-        )
+        touch = {"contype": _BITS[contact], "conaffinity": _affinity(contact), "friction": friction}
+        add_shape(spec, added, shape, density=density if contact.is_bulk else 0.0, **touch)
 
 
 def _add_robot(spec: Any, robot: Robot, sags: bool, gains: dict[str, Gains]) -> None:
@@ -106,18 +96,16 @@ def _add_robot(spec: Any, robot: Robot, sags: bool, gains: dict[str, Gains]) -> 
         _set_inertia(body, robot.urdf.links[joint.child])
         for shape in robot.colliders(joint.child) if robot.arm_moving(joint.child) else ():
             touch = {"contype": _ARM, "conaffinity": 0, "condim": 4, "priority": 1}
-            _add_geom(spec, body, shape, FINGER_FRICTION, **touch)
+            add_shape(spec, body, shape, friction=(FINGER_FRICTION, *_SPIN_AND_ROLL), **touch)
         if joint.moves:
-            leader = robot.urdf.joints[joint.mimic.joint] if joint.mimic else joint
+            leader = robot.urdf.joints[joint.driver]
             armature = _armature(leader, gains.get(leader.name))
             _add_joint(body, joint, armature, is_limited=name in gains)
         if name in gains:
             _add_drive(spec, name, *gains[name], joint.effort)
         elif joint.mimic and joint.moves:
-            coupling = spec.add_equality(
-                type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=joint.mimic.joint
-            )
-            coupling.objtype = mujoco.mjtObj.mjOBJ_JOINT
+            coupling = spec.add_equality(name1=name, name2=joint.driver)
+            coupling.type, coupling.objtype = mujoco.mjtEq.mjEQ_JOINT, mujoco.mjtObj.mjOBJ_JOINT
             coupling.solref, coupling.solimp = _SOLREF, _SOLIMP
             coupling.data[:5] = (joint.mimic.offset, joint.mimic.multiplier, 0, 0, 0)
 
@@ -145,13 +133,9 @@ def _armature(joint: Joint, gains: Gains | None) -> float:
 
 def _add_joint(body: Any, joint: Joint, armature: float, is_limited: bool) -> None:
     """Add a joint. Mimic joints get no limits, because URDF limits often contradict the coupling."""
-    slides = joint.kind == "prismatic"
-    added = body.add_joint(
-        name=joint.name,
-        type=mujoco.mjtJoint.mjJNT_SLIDE if slides else mujoco.mjtJoint.mjJNT_HINGE,
-        axis=joint.axis,
-        armature=armature,
-    )
+    kinds = mujoco.mjtJoint
+    kind = kinds.mjJNT_SLIDE if joint.kind == "prismatic" else kinds.mjJNT_HINGE
+    added = body.add_joint(name=joint.name, type=kind, axis=joint.axis, armature=armature)
     if is_limited and math.isfinite(joint.lower) and joint.lower < joint.upper:
         added.range = (joint.lower, joint.upper)
 

@@ -56,8 +56,8 @@ def add_visuals(spec: Any, body: Any, shapes: Iterable[Shape]) -> None:
     drawn, corners = {"contype": 0, "conaffinity": 0, "density": 0}, defaultdict(list)
     for shape in shapes:
         if shape.kind in ("mesh", "hull"):
-            vertices, faces = meshes.triangles(shape)
-            corners[shape.rgba].append(convex.moved(shape.link_from_shape, vertices)[faces])
+            vertices, faces = meshes.in_link(shape)
+            corners[shape.rgba].append(vertices[faces])
         else:
             add_shape(spec, body, shape, rgba=shape.rgba, **drawn)
     for rgba, each in corners.items():
@@ -89,7 +89,7 @@ class Renderer:
             bodies[camera.frame].add_camera(name=camera.name, pos=p, quat=wxyz, fovy=fovy)
         self._names, self._model = list(bodies), spec.compile()
         self._start = {part.name: part.pose for part in scene.parts}
-        self._data, self._options = mujoco.MjData(self._model), mujoco.MjvOption()
+        self._data = mujoco.MjData(self._model)
         self._scene = mujoco.MjvScene(self._model, self._model.ngeom + 1)
         self._gl = _open_gl(width, height)
         self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -109,10 +109,8 @@ class Renderer:
         """Return the image from camera `name`, as rows of RGB bytes from the top down."""
         view, (width, height) = mujoco.MjvCamera(), self._cameras[name].size
         view.type, view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, self._model.camera(name).id
-        every = mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(
-            self._model, self._data, self._options, None, view, every, self._scene
-        )
+        options, every = mujoco.MjvOption(), mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(self._model, self._data, options, None, view, every, self._scene)
         pixels, whole = np.empty((height, width, 3), np.uint8), mujoco.MjrRect(0, 0, width, height)
         self._gl.make_current()
         mujoco.mjr_render(whole, self._scene, self._context)

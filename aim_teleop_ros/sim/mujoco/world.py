@@ -61,18 +61,16 @@ class World:
         try:
             self.model = build_model(robot, self.scene, sags, sorted(apart))
         except ValueError as error:
-            raise TeleopError(
-                f"MuJoCo cannot build {robot.urdf.name}: {' '.join(str(error).split())}"
-            ) from None
+            cause = " ".join(str(error).split())
+            raise TeleopError(f"MuJoCo cannot build {robot.urdf.name}: {cause}") from None
         self.data = mujoco.MjData(self.model)
         self.joint_names = list(robot.home)
         self._qpos = [self.model.joint(name).qposadr[0] for name in self.joint_names]
         self._dofs = [self.model.joint(name).dofadr[0] for name in self.joint_names]
         self._drives = {self.model.actuator(i).name: i for i in range(self.model.nu)}
         self._owed = 0.0
-        self._loose = np.array(
-            [self.model.body(p.name).id for p in self.scene.parts if p.mass], int
-        )
+        loose = [self.model.body(part.name).id for part in self.scene.parts if part.mass]
+        self._loose = np.array(loose, int)
         self.reset()
 
     def reset(self, seed: int = 0) -> None:

@@ -114,13 +114,10 @@ def read_data(path: str | Path) -> Any:
             data = yaml.load(text, _Loader)
         _check_size(data)
     except json.JSONDecodeError as error:
-        advice = (
-            "it takes double quotes, no comments and no trailing commas"
-            if text.strip()
-            else "it is empty"
-        )
+        problem = f"line {error.lineno}: not valid JSON ({error.msg})"
+        rules = "it takes double quotes, no comments and no trailing commas"
         raise TeleopError(
-            f"{path}: line {error.lineno}: not valid JSON ({error.msg}); {advice}"
+            f"{path}: {problem}; {rules if text.strip() else 'it is empty'}"
         ) from None
     except yaml.MarkedYAMLError as error:
         line, index = (mark.line + 1, mark.index) if (mark := error.problem_mark) else (1, 0)
@@ -174,9 +171,8 @@ def _converted(value: Any, schema: Any, key: str) -> Any:
     if isinstance(value, dict) and origin is dict:
         read = {k: _converted(v, args[1], f"{prefix}{k}") for k, v in value.items()}
     elif isinstance(value, dict) and fields:
-        read = value | {
-            k: _converted(value[k], fields[k].type, prefix + k) for k in fields if k in value
-        }
+        known = (k for k in fields if k in value)
+        read = value | {k: _converted(value[k], fields[k].type, prefix + k) for k in known}
         _check_keys(value, kind, prefix)
     elif isinstance(value, list | tuple) and origin in (list, tuple):
         items = args if _length(kind) else args[:1] * len(value)

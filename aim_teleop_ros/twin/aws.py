@@ -89,11 +89,10 @@ class AwsBroker:
         raise TeleopError(f"endpoint discovery failed: {cause}")
 
     def new_client(self, options: mqtt5.ClientOptions) -> mqtt5.Client:
+        provider = auth.AwsCredentialsProvider.new_delegate(self._current_credentials)
         return mqtt5_client_builder.websockets_with_default_aws_signing(
             region=self._region,
-            credentials_provider=auth.AwsCredentialsProvider.new_delegate(
-                self._current_credentials
-            ),
+            credentials_provider=provider,
             endpoint=options.host_name,
             client_options=options,
             ca_bytes=trusted_certificates(self._ca_file),

@@ -26,10 +26,9 @@ class LatestBuffer(Generic[T]):
     def get_latest(self, max_age: float | None = None) -> T | None:
         """Return the newest value, or None if there is none or it is over `max_age` seconds old."""
         with self._changed:
-            if self._timestamp is None:
-                return None
-            too_old = max_age is not None and time.monotonic() - self._timestamp > max_age
-            return None if too_old else self._value
+            if self._timestamp is None or max_age is None:
+                return self._value
+            return None if time.monotonic() - self._timestamp > max_age else self._value
 
     def get_next(self, timeout: float | None = None) -> T | None:
         """Return a value that this method has not yet returned, or None after `timeout` seconds."""

@@ -92,16 +92,15 @@ def _calibration(kind: str, servos: dict[str, _Servo] | None, joint_names: str) 
     for joint, name in names.items():
         limits = lower, upper = model[joint].lower, model[joint].upper
         if servos is None:
-            zero, shift = (0, math.pi) if kind == "raw" else (MID_RANGE, 0.0)
+            zero, shift = (0.0, math.pi) if kind == "raw" else (MID_RANGE, 0.0)
             scales[joint] = JointScale(name, zero, _RADIANS_PER_TICK, shift, *limits)
             continue
         low, high = servos[joint].range_min, servos[joint].range_max
         if joint == "gripper":  # The only joint for which LeRobot heeds drive_mode.
             closed, opened = (high, low) if servos[joint].drive_mode else (low, high)
             per_tick = (upper - lower) / (opened - closed)
-            scales[joint] = JointScale(
-                name, closed - lower / per_tick, per_tick, 0.0, *limits, True
-            )
+            zero = closed - lower / per_tick
+            scales[joint] = JointScale(name, zero, per_tick, 0.0, *limits, clamped=True)
         else:
             middle = (low + high) / 2
             scales[joint] = JointScale(name, middle, _LEROBOT_RADIANS_PER_TICK, 0.0, *limits)

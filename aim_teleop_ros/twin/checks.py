@@ -1,4 +1,4 @@
-"""The checks that `aim-teleop doctor` runs on the twin, in order from config.json to live data."""
+"""Checks the twin for `aim-teleop doctor`, in order from config.json to live data."""
 
 import time
 from collections.abc import Callable, Generator
@@ -65,11 +65,8 @@ def _wait(condition: Callable[[], bool], timeout: float) -> None:
 def _require(holds: bool, link: Link) -> None:
     if not holds:
         status = link.status
-        raise TeleopError(
-            status.text
-            if status.problem
-            else f"still {status.text}; check endpoint and the network"
-        )
+        waiting = f"still {status.text}; check endpoint and the network"
+        raise TeleopError(status.text if status.problem else waiting)
 
 
 def _data(intake: Intake, where: str, advice: str) -> str:

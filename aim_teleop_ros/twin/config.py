@@ -17,6 +17,10 @@ _AWS_TOPIC_BYTES = 256
 _AWS_TOPIC_LEVELS = 8
 _A_REGION = 'a region such as "us-east-1"'
 _TOPIC_TEXT = r"^(?=.*[^/\s])[^+#\x00-\x1f\x7f-\x9f\ud800-\udfff]+\Z"
+_ROS_NAME = r"^(?!.*__)/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*\Z"
+_A_PREFIX = Meta(pattern=_TOPIC_TEXT, description='a path such as "dt/lerobot", without + or #')
+_A_DEVICE = Meta(pattern=_TOPIC_TEXT, description='a name such as "arm-001", without + or #')
+_A_ROS_TOPIC = Meta(pattern=_ROS_NAME, description='a ROS topic such as "/joint_states"')
 
 
 class _Aws(msgspec.Struct):
@@ -24,22 +28,12 @@ class _Aws(msgspec.Struct):
 
 
 class _Iot(msgspec.Struct, rename="camel"):
-    topic_prefix: Annotated[
-        str, Meta(pattern=_TOPIC_TEXT, description='a path such as "dt/lerobot", without + or #')
-    ]
-    device_id: Annotated[
-        str, Meta(pattern=_TOPIC_TEXT, description='a name such as "arm-001", without + or #')
-    ]
+    topic_prefix: Annotated[str, _A_PREFIX]
+    device_id: Annotated[str, _A_DEVICE]
 
 
 class _Ros2(msgspec.Struct, rename="camel"):
-    joint_states_topic: Annotated[
-        str,
-        Meta(
-            pattern=r"^(?!.*__)/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*\Z",
-            description='a ROS topic such as "/joint_states"',
-        ),
-    ] = "/joint_states"
+    joint_states_topic: Annotated[str, _A_ROS_TOPIC] = "/joint_states"
 
 
 class _File(msgspec.Struct):

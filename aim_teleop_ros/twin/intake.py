@@ -6,24 +6,13 @@ from dataclasses import dataclass
 
 from aim_teleop_ros.twin.calibration import Calibration
 from aim_teleop_ros.twin.continuity import Ordering, Unwrapper
-from aim_teleop_ros.twin.telemetry import (
-    JOINTS,
-    TICKS_PER_TURN,
-    PayloadError,
-    Reading,
-    parse_telemetry,
-)
-from aim_teleop_ros.twin.units import AUTO, DEGREES, MAX_DEGREES, TICKS, StreamUnit
+from aim_teleop_ros.twin.telemetry import JOINTS, PayloadError, Reading, Sample, parse_telemetry
+from aim_teleop_ros.twin.units import AUTO, DEGREES, MAX_DEGREES, TICKS, TURN, StreamUnit
 
 log = logging.getLogger("aim_teleop_ros.twin")
 
 REFUSALS = ("not_json", "wrong_shape", "too_large", "older", "repeated", "retained", "wrong_unit")
 _LOG_PERIOD = 10.0  # s, for each kind of fault
-_REASONS = {
-    "older": "its timestamp is older than the last sample's",
-    "repeated": "its timestamp is the same as the last sample's",
-    "retained": "it is a retained message, which may be days old",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,30 +36,16 @@ class Intake:
         # Each joint's last reading, its published angle, and when it came.
         self.servos: dict[str, tuple[Reading, float, float] | None] = dict.fromkeys(JOINTS)
         self._ordering = Ordering()
-        self._unwrappers = {
-            unit: {joint: Unwrapper(turn) for joint in JOINTS}
-            for unit, turn in ((TICKS, TICKS_PER_TURN), (DEGREES, 360.0))
-        }
+        self._unwrappers = {(u, joint): Unwrapper(TURN[u]) for u in TURN for joint in JOINTS}
         self._logged: dict[str, float] = {}
 
     def receive(self, payload: bytes, now: float, retained: bool = False) -> ArmState | None:
         """Return the state in `payload`, or None if it is refused. `now` is in monotonic seconds."""
-        if retained:
-            self._refuse("retained", _REASONS["retained"], now)
-            return None
         try:
-            sample = parse_telemetry(payload)
+            sample = self._checked(payload, now, retained)
         except PayloadError as error:
-            self._refuse(error.kind, str(error), now)
-            return None
-        steps = self._ordering.clock_steps
-        if kind := self._ordering.refusal(sample.timestamp, now):
-            self._refuse(kind, _REASONS[kind], now)
-            return None
-        if self._ordering.clock_steps > steps:
-            log.warning("the device's clock was set back; following it from here")
-        if reason := self.unit.refusal(each.position for each in sample.joints.values()):
-            self._refuse("wrong_unit", reason, now)
+            self.last_refusal = (str(error), now)
+            self._count(error.kind, f"dropped a message: {error}", now)
             return None
         positions, velocities, unusable = {}, {}, list(sample.unusable)
         for joint, reading in sample.joints.items():
@@ -88,17 +63,27 @@ class Intake:
         self.accepted_at = now
         return ArmState(positions, velocities, sample.timestamp)
 
+    def _checked(self, payload: bytes, now: float, retained: bool) -> Sample:
+        """Parse `payload`. Raises PayloadError unless it is live and in the stream's unit."""
+        if retained:
+            raise PayloadError("retained", "it is a retained message, which may be days old")
+        sample, steps = parse_telemetry(payload), self._ordering.clock_steps
+        if kind := self._ordering.refusal(sample.timestamp, now):
+            relation = "older than" if kind == "older" else "the same as"
+            raise PayloadError(kind, f"its timestamp is {relation} the last sample's")
+        if self._ordering.clock_steps > steps:
+            log.warning("the device's clock was set back; following it from here")
+        if reason := self.unit.refusal(each.position for each in sample.joints.values()):
+            raise PayloadError("wrong_unit", reason)
+        return sample
+
     def _angle(self, joint: str, position: float, now: float) -> tuple[float, float]:
         """Return the published angle, and the number of radians in one of the stream's units."""
         scale = self.calibration.joints[joint]
-        position = self._unwrappers[self.unit.name][joint].unwrap(position, now)
+        position = self._unwrappers[self.unit.name, joint].unwrap(position, now)
         if self.unit.name == TICKS:
             return scale.radians(position), scale.per_tick
         return math.radians(position) + scale.shift * self.shifts_degrees, math.radians(1.0)
-
-    def _refuse(self, kind: str, reason: str, now: float) -> None:
-        self.last_refusal = (reason, now)
-        self._count(kind, f"dropped a message: {reason}", now)
 
     def _count(self, kind: str, text: str, now: float) -> None:
         self.counts[kind] += 1

@@ -105,13 +105,12 @@ class MqttLink:
     def _options(self) -> mqtt5.ClientOptions:
         socket = io.SocketOptions()
         socket.connect_timeout_ms = 3000
+        connect = mqtt5.ConnectPacket(client_id=self.client_id, keep_alive_interval_sec=30)
         return mqtt5.ClientOptions(
             host_name=self._endpoint.host,
             port=self._endpoint.port,
             socket_options=socket,
-            connect_options=mqtt5.ConnectPacket(
-                client_id=self.client_id, keep_alive_interval_sec=30
-            ),
+            connect_options=connect,
             offline_queue_behavior=mqtt5.ClientOperationQueueBehaviorType.FAIL_ALL_ON_DISCONNECT,
             min_reconnect_delay_ms=250,
             max_reconnect_delay_ms=2000,
@@ -129,15 +128,12 @@ class MqttLink:
     def _watch(self) -> None:
         while not self._stopping.wait(_WATCH_PERIOD):
             waiting = self._suback is not None and not self._suback.done()
+            is_silent = time.monotonic() - self._heard > PROBE_AFTER
             if self._unanswered.is_set():
                 self._stop_client()
                 self._unanswered.clear()
                 self._client.start()
-            elif (
-                self.status.connected
-                and not waiting
-                and time.monotonic() - self._heard > PROBE_AFTER
-            ):
+            elif self.status.connected and is_silent and not waiting:
                 self._subscribe()
 
     def _set(self, status: LinkStatus) -> None:

@@ -18,9 +18,8 @@ class PlainBroker:
         self._settings = settings
         self._password: str | None = None
         asked = settings.tls == "true" or (settings.tls == "auto" and bool(settings.ca_file))
-        self._endpoint = parse_endpoint(
-            settings.endpoint or "localhost", _TLS_PORT if asked else _PORT
-        )
+        default_port = _TLS_PORT if asked else _PORT
+        self._endpoint = parse_endpoint(settings.endpoint or "localhost", default_port)
         self._tls = asked or (settings.tls == "auto" and self._endpoint.port == _TLS_PORT)
         self._certificates = trusted_certificates(settings.ca_file) if self._tls else None
 

@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF009 (`_setting` returns a `field`)
 
+import contextlib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -102,10 +103,8 @@ def parse_endpoint(text: str, default_port: int) -> Endpoint:
         raise TeleopError(
             "endpoint holds a user; expected host:port, with username and password_file"
         )
-    try:
+    with contextlib.suppress(ValueError):
         url = urlsplit(f"//{text}")
         if url.hostname and url.netloc == text and url.port != 0 and " " not in text:
             return Endpoint(url.hostname, url.port or default_port)
-    except ValueError:
-        pass
     raise TeleopError(f"endpoint is {text!r}; expected host:port, such as localhost:1883")

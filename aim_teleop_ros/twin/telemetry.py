@@ -17,7 +17,7 @@ _FASTEST = 4 * TICKS_PER_TURN  # ticks/s; the servo's top speed is about one tur
 
 
 class PayloadError(TeleopError):
-    """A payload has no usable joint position. `kind` names the counter that records the fault."""
+    """A payload is refused. `kind` names the counter that records the fault."""
 
     def __init__(self, kind: str, text: str) -> None:
         super().__init__(text)
@@ -50,20 +50,16 @@ def parse_telemetry(payload: bytes) -> Sample:
         raise PayloadError("not_json", f"not JSON: {payload[:40]!r}") from None
     named = data.get("joints") if isinstance(data, dict) else None
     if not isinstance(named, dict):
-        raise PayloadError(
-            "wrong_shape", 'wrong shape; expected {"joints": {"shoulder_pan": {"position": 2048}}}'
-        )
+        example = '{"joints": {"shoulder_pan": {"position": 2048}}}'
+        raise PayloadError("wrong_shape", f"wrong shape; expected {example}")
     joints = {name: reading for name in JOINTS if (reading := _reading(named.get(name)))}
     unusable = tuple(name for name in JOINTS if name in named and name not in joints)
     if not joints and any(_has_a_number(named[name]) for name in unusable):
-        raise PayloadError(
-            "unusable_joints", "no position is within a servo's range; check the servos' bus"
-        )
+        problem = "no position is within a servo's range; check the servos' bus"
+        raise PayloadError("unusable_joints", problem)
     if not joints:
-        raise PayloadError(
-            "wrong_shape",
-            f"no joint has a position; expected a number for any of {', '.join(JOINTS)}",
-        )
+        problem = f"no joint has a position; expected a number for any of {', '.join(JOINTS)}"
+        raise PayloadError("wrong_shape", problem)
     return Sample(_number(data.get("timestamp")), joints, unusable)
 
 
@@ -100,10 +96,8 @@ def _register(value: Any, sign_bit: int) -> float | None:
 
 
 def _number(value: Any) -> float | None:
-    if value is None or isinstance(value, bool):
-        return None
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return number if math.isfinite(number) else None
+    return number if math.isfinite(number) and not isinstance(value, bool) else None

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 
+from aim_teleop_ros.twin.telemetry import TICKS_PER_TURN
+
 AUTO, TICKS, DEGREES = UNITS = ("auto", "ticks", "degrees")
 MAX_DEGREES = 360.0
+TURN = {TICKS: TICKS_PER_TURN, DEGREES: 360.0}  # one revolution, in each unit
 
 
 def _evident_unit(positions: Iterable[float]) -> str | None:

@@ -1,9 +1,10 @@
 """A scripted tour of the protocol. Each step prints its docstring, and checks the robot's response."""
 
 import math
+import statistics
 from collections.abc import Callable, Mapping
-from typing import Protocol
 
+from aim_teleop_ros.demo.ground_truth import JointGroundTruth
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.link.modes import Mode
@@ -14,35 +15,22 @@ TOLERANCE = (0.001, math.radians(0.5))  # m and rad
 UP = (0.0, 0.0, 0.03)
 
 
-class GroundTruth(Protocol):
-    """Gives the robot's actual state, independently of what the receiver reports."""
-
-    def tool(self, arm_id: str) -> Pose: ...
-
-    def grip(self, arm_id: str) -> float | None:
-        """Return the measured grip, from 0 (closed) to 1 (open), or None if there is no gripper."""
-
-    def can_turn(self, arm_id: str) -> bool:
-        """Return whether the arm has the six joints that are needed to follow an orientation."""
-
-
 class Tour:
     """Runs the tour. Without `truth`, each step only checks that the robot reached its command."""
 
-    def __init__(self, context: ScriptContext, truth: GroundTruth | None = None) -> None:
+    def __init__(self, context: ScriptContext, truth: JointGroundTruth | None = None) -> None:
         self._context, self._truth = context, truth
         self._start = {arm: hand.pose for arm, hand in context.hands.items()}
         self._arm = next(iter(self._start))
         self._home = self._start[self._arm]
+        self._raised = shifted(self._home, UP)
         self.moving_errors: list[float] = []  # m from hand to tool, while both arms circle
         self.final_errors: list[tuple[float, float]] = []  # m and rad, for each arm at rest
 
     def steps(self) -> Steps:
         context = self._context
         yield from context.engage()
-        yield from self._expect(
-            lambda: context.state == State.TRACKING, "the receiver to report tracking"
-        )
+        yield from self._expect_state(State.TRACKING, "the receiver to report tracking")
         for step in (
             self._one_arm,
             self._ordering,
@@ -59,6 +47,23 @@ class Tour:
             yield from step()
         self.final_errors = [self._error(arm_id, start) for arm_id, start in self._start.items()]
 
+    def report(self, latencies: list[float]) -> list[str]:
+        """Return lines that give the finished tour's errors, and the `latencies` in seconds."""
+        rms = math.sqrt(statistics.fmean(error**2 for error in self.moving_errors))
+        position, orientation = map(max, zip(*self.final_errors, strict=True))
+        lines = [
+            f"tracking error on the circle: {1e3 * rms:.1f} mm rms, {1e3 * max(self.moving_errors):.1f} mm"
+            " at most (hand to simulated tool: the lag of the filter and of the drives)",
+            f"tracking error at rest:       {1e3 * position:.3f} mm, {math.degrees(orientation):.3f} degrees",
+        ]
+        if latencies:
+            slow = sorted(latencies)[int(0.99 * (len(latencies) - 1))]
+            lines.append(
+                f"latency:                      {1e3 * statistics.median(latencies):.2f} ms median,"
+                f" {1e3 * slow:.2f} ms p99 (datagram read to /joint_command published)"
+            )
+        return lines
+
     def _expect(self, condition: Callable[[], object], what: str, silent: bool = False) -> Steps:
         if self._truth is None:
             yield from self._context.until(lambda: False, 0.8, silent)
@@ -68,6 +73,9 @@ class Tour:
             refused = self._context.session.answer.refused
             detail = f"state {self._context.state}" + (f", refused {refused}" if refused else "")
             raise ScriptFailure(f"timed out waiting for {what} ({detail})")
+
+    def _expect_state(self, state: State, what: str, silent: bool = False) -> Steps:
+        return self._expect(lambda: self._context.state == state, what, silent)
 
     def _error(self, arm_id: str, goal: Pose, net: bool = False) -> tuple[float, float]:
         """Return the tool's error from `goal` in metres and radians. `net` subtracts the static sag."""
@@ -105,12 +113,12 @@ class Tour:
 
     def _one_arm(self) -> Steps:
         """one tool rises 3 cm and the other stays"""
-        yield from self._hand_to(shifted(self._home, UP))
-        yield from self._arrive(shifted(self._home, UP))
+        yield from self._hand_to(self._raised)
+        yield from self._arrive(self._raised)
 
     def _ordering(self) -> Steps:
         """old packets with a different pose arrive late, and nothing moves"""
-        context, raised = self._context, shifted(self._home, UP)
+        context, raised = self._context, self._raised
 
         def interleaved() -> Steps:
             for _ in context.shares(0.5):
@@ -138,9 +146,9 @@ class Tour:
     def _clutch(self) -> Steps:
         """the tool holds while the released hand rises 3 cm, and catches up gently after engaging"""
         self._context.fields["clutch"] = 0
-        yield from self._stay(self._home, self._hand_to(shifted(self._home, UP), 0.5))
+        yield from self._stay(self._home, self._hand_to(self._raised, 0.5))
         self._context.fields["clutch"] = 1
-        yield from self._arrive(shifted(self._home, UP))
+        yield from self._arrive(self._raised)
 
     def _precision(self) -> Steps:
         """the hand drops 3 cm at once, and the tool takes 0.6 s or more"""
@@ -162,21 +170,17 @@ class Tour:
         yield from self._stay(self._home, context.until(lambda: context.state != State.ROBOT_STALE))
         yield from self._stay(self._home, context.hold(0.7))
         yield from self._hand_to(shifted(aside, UP))
-        yield from self._expect(
-            lambda: self._near({self._arm: shifted(self._home, UP)}, 3.0), "the tool to rise 3 cm"
-        )
+        goals = {self._arm: self._raised}
+        yield from self._expect(lambda: self._near(goals, 3.0), "the tool to rise 3 cm")
         context.fields["anchor"] = Anchoring.ABSOLUTE
-        context.hands[self._arm].pose = shifted(self._home, UP)
-        yield from self._arrive(shifted(self._home, UP))
+        context.hands[self._arm].pose = self._raised
+        yield from self._arrive(self._raised)
 
     def _timeout(self) -> Steps:
         """the tool holds while the sender is silent, and does not jump when it resumes 3 cm lower"""
-        context = self._context
-        silence = self._expect(
-            lambda: context.state == State.TIMED_OUT, "the link to time out", silent=True
-        )
-        yield from self._stay(shifted(self._home, UP), silence)
-        context.hands[self._arm].pose = self._home
+        silence = self._expect_state(State.TIMED_OUT, "the link to time out", silent=True)
+        yield from self._stay(self._raised, silence)
+        self._context.hands[self._arm].pose = self._home
         yield from self._arrive(self._home)
 
     def _in_mode(self, mode: Mode, goal: Pose, wander: vector.Vector) -> Steps:
@@ -191,10 +195,8 @@ class Tour:
                 break
             lacking, axis = context.commanded(arm).inverse() @ goal, goal.z_axis
             travel, spin = lacking.p[2], quaternion.twist(lacking.wxyz, vector.Z)
-            onward = shifted(
-                context.hands[arm].pose, vector.scale(axis, travel), vector.scale(axis, spin)
-            )
-            yield from self._hand_to(onward, 0.4)
+            by, turn = vector.scale(axis, travel), vector.scale(axis, spin)
+            yield from self._hand_to(shifted(context.hands[arm].pose, by, turn), 0.4)
         yield from self._arrive(goal)
         context.hands[arm].mode, context.hands[arm].pose = Mode.FREE, self._home
         yield from self._arrive(self._home)
@@ -206,9 +208,8 @@ class Tour:
 
     def _rotate(self) -> Steps:
         """the hand spins 17 degrees and drifts 3 cm; the tool spins on the spot"""
-        yield from self._in_mode(
-            Mode.ROTATE, shifted(self._home, turn=vector.scale(self._home.z_axis, 0.3)), UP
-        )
+        spun = shifted(self._home, turn=vector.scale(self._home.z_axis, 0.3))
+        yield from self._in_mode(Mode.ROTATE, spun, UP)
 
     def _grip(self) -> Steps:
         """the gripper half closes, ignores a change of 0.015, and opens"""

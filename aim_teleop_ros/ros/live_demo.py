@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from aim_teleop_ros.demo.assembly import Assembly
 from aim_teleop_ros.demo.assembly.gearbox import SCENES, Gearbox, recognise
-from aim_teleop_ros.demo.ground_truth import JointGroundTruth, tour_report
+from aim_teleop_ros.demo.ground_truth import JointGroundTruth
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.ports import lacks_key
@@ -136,7 +136,7 @@ def _watching(launch: subprocess.Popen[bytes], steps: Steps) -> Steps:
 def _tour(context: ScriptContext, robot: Robot, watcher: DemoWatcher, lines: list[str]) -> Steps:
     tour = Tour(context, JointGroundTruth(robot, watcher.positions))
     yield from tour.steps()
-    lines += tour_report(tour, watcher.latencies())
+    lines += tour.report(watcher.latencies())
 
 
 def _assembly(

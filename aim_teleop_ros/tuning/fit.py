@@ -12,7 +12,7 @@ from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.tuning.motions import Sample
+from aim_teleop_ros.link.answers import DriveSample
 
 MAX_LAG = 0.3  # s; the largest value that the drive_lag parameter accepts
 _MIN_LAG = 0.005  # s; 0 would mean that the drives are unknown
@@ -36,7 +36,9 @@ class _Joint(NamedTuple):
     delay: float
 
 
-def _fit_joint(samples: Sequence[Sample], index: int, name: str) -> tuple[_Joint | None, float]:
+def _fit_joint(
+    samples: Sequence[DriveSample], index: int, name: str
+) -> tuple[_Joint | None, float]:
     """Return the joint's lag and delay, or None if it moved too little, and its sag in radians."""
     sent_at, sent, measured_at, measured = np.array(
         [(s.sent_at, s.sent[index], s.measured_at, s.measured[index]) for s in samples]
@@ -68,7 +70,7 @@ def _fit_joint(samples: Sequence[Sample], index: int, name: str) -> tuple[_Joint
     return _Joint(*map(float, fit.x)), sag
 
 
-def fit_drives(arms: Mapping[str, Sequence[Sample]]) -> Drives:
+def fit_drives(arms: Mapping[str, Sequence[DriveSample]]) -> Drives:
     joints, sags, torques = [], [], []
     for arm_id, samples in arms.items():
         if len(samples) < _MIN_SAMPLES:

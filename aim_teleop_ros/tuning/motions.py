@@ -1,11 +1,8 @@
-"""A script that moves each arm back and forth a little, and records how its drives respond."""
-
-from typing import NamedTuple
-
-import msgspec
+"""Moves each arm back and forth a little, and records how its drives respond."""
 
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.answers import DriveSample
 from aim_teleop_ros.link.terms import Filter, State
 from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps, StepsTo
 
@@ -15,20 +12,10 @@ SECONDS_PER_ARM = 1.0 + 2 * sum(map(sum, _STROKES))
 _ASK_PERIOD = 0.03  # s; this stays within the receiver's rate limit for replies
 
 
-class Sample(NamedTuple):
-    """One measurement of an arm's joints. Times are in seconds, on the robot's clock."""
-
-    sent_at: float
-    sent: list[float]
-    measured_at: float
-    measured: list[float]
-    gravity: list[float]  # N m of gravity torque on each joint, computed from the URDF
-
-
 class Motions:
     def __init__(self, context: ScriptContext) -> None:
         self._context, self._asked = context, 0.0
-        self.samples: dict[str, list[Sample]] = {}
+        self.samples: dict[str, list[DriveSample]] = {}
 
     def check_receiver(self) -> Steps:
         """Raise ScriptFailure unless the receiver is commanding the robot. No targets are sent."""
@@ -40,15 +27,13 @@ class Motions:
         return any(self._context.session.drives)
 
     def steps(self) -> Steps:
-        context = self._context
+        context, session = self._context, self._context.session
         # The adaptive filter passes each packet as a step, which biases the fitted lag by 8 ms.
-        context.session.filter = Filter.LOWPASS
+        session.filter = Filter.LOWPASS
         yield from context.engage()
-        yield from context.until(
-            lambda: context.state == State.TRACKING or context.session.refusal, 3.0
-        )
-        if context.state != State.TRACKING or context.session.refusal:
-            why = context.session.answer.refused or context.state
+        yield from context.until(lambda: context.state == State.TRACKING or session.refusal, 3.0)
+        if context.state != State.TRACKING or session.refusal:
+            why = session.answer.refused or context.state
             raise ScriptFailure(
                 f"the arms do not follow ({why}); release any other sender's clutch"
             )
@@ -79,11 +64,11 @@ class Motions:
         for fields in steps:
             while arm_id and session.drives:
                 if sample := session.drives.popleft().get(arm_id):
-                    found[sample.sent_at] = Sample(*msgspec.structs.astuple(sample)[:5])
+                    found[sample.sent_at] = sample
             if self._context.now - self._asked >= _ASK_PERIOD:
                 self._asked = self._context.now
                 session.ask_about("drives")
             yield fields
         if arm_id:
-            self.samples[arm_id] = sorted(found.values())
+            self.samples[arm_id] = [found[time] for time in sorted(found)]
         return self._has_answer()

@@ -25,9 +25,8 @@ def crank(handling: Handling, sun: str, ring: str, reducer: str) -> StepsTo[floa
         yield from hand.context.until(lambda: hand.tool.angle_to(hand.aim) < _THERE)
         yield from hand.settle()
         parts = yield from observer.look(sun, ring, hand.gearbox.carrier)
-        yaws.append(
-            [yaw_of(parts[each]) - yaw_of(parts[hand.gearbox.carrier]) for each in (sun, ring)]
-        )
+        carrier = yaw_of(parts[hand.gearbox.carrier])
+        yaws.append([yaw_of(parts[each]) - carrier for each in (sun, ring)])
     yield from handling.let_go()
     of_sun, of_ring = (math.remainder(b - a, math.tau) for a, b in zip(*yaws, strict=True))
     return of_ring / of_sun if abs(of_sun) > _SWEEP / 2 else math.nan

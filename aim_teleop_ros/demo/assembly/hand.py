@@ -7,10 +7,10 @@ from aim_teleop_ros.demo.assembly.lanes import SIDES, Lanes
 from aim_teleop_ros.demo.assembly.observer import PartObserver
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.arrival import Tolerance
-from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.geometry.pose import blended, shifted
 from aim_teleop_ros.link.modes import SIDEWAYS_SHARE, Mode
 from aim_teleop_ros.link.terms import State
-from aim_teleop_ros.senders.scripting.context import ScriptContext, ScriptFailure, Steps
+from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
 
 EASY_HEADING = math.radians(-70)  # of the left tool's x, with the wrist in the middle of its range
 FINGERTIPS = 0.008  # m beyond the tool point
@@ -45,16 +45,10 @@ def _passes(start: Vector, end: Vector, point: Vector) -> float:
 class ScriptedHand:
     """The scripted operator's hand for one arm. `load` names the part that it holds, or is ""."""
 
-    def __init__(
-        self,
-        arm: str,
-        context: ScriptContext,
-        gearbox: Gearbox,
-        observer: PartObserver,
-        lanes: Lanes,
-    ) -> None:
-        self.arm, self.context, self.gearbox, self.observer = arm, context, gearbox, observer
-        self._lanes, self._hand, self._side = lanes, context.hands[arm], SIDES[arm]
+    def __init__(self, arm: str, gearbox: Gearbox, observer: PartObserver, lanes: Lanes) -> None:
+        self.arm, self.gearbox, self.observer = arm, gearbox, observer
+        self.context = observer.context
+        self._lanes, self._hand, self._side = lanes, self.context.hands[arm], SIDES[arm]
         self.easy_heading, self.load = self._side * EASY_HEADING, ""
         self.aim = self._hand.pose  # where the tool is meant to be
         self._entered = self.aim.p  # the position at which the current mode was entered
@@ -70,10 +64,6 @@ class ScriptedHand:
     @property
     def grip(self) -> float:
         return self.context.session.arm(self.arm).grip
-
-    @property
-    def points_down(self) -> bool:
-        return -self.tool.z_axis[2] > _UPRIGHT
 
     def put(self, aim: Pose) -> None:
         """Send `aim` as the target. In `insert` mode, undo that mode's scaling of sideways motion."""
@@ -92,8 +82,7 @@ class ScriptedHand:
         seconds = max(start.distance_to(goal) / speed, start.angle_to(goal) / turn_speed)
         for share in context.shares(math.hypot(seconds, 0.25) if seconds > 0.01 else 0.0):
             eased = (1.0 - math.cos(math.pi * share)) / 2.0
-            turned = quaternion.slerp(start.wxyz, goal.wxyz, eased)
-            self.put(Pose(vector.lerp(start.p, goal.p, eased), turned))
+            self.put(blended(start, goal, eased))
             yield None
         self.put(goal)
 
@@ -120,9 +109,7 @@ class ScriptedHand:
     def clear_height(self, to: Vector) -> float:
         """Return the lowest tool height at which the fingers and load clear every part on the way `to`."""
         gearbox, parts = self.gearbox, self.observer.parts
-        reach, hangs = self._half_width, FINGERTIPS
-        if self.load:
-            hangs = max(hangs, self._hangs)
+        reach, hangs = self._half_width, max(FINGERTIPS, self._hangs if self.load else 0.0)
         tops = [
             gearbox.span(name, pose)[1]
             for name, pose in parts.items()
@@ -132,9 +119,10 @@ class ScriptedHand:
         ]
         return max(self.table + _LOWEST, max(tops, default=self.table) + hangs + _OVER)
 
-    def set_load(self, name: str, hangs: float = 0.0) -> None:
-        """Record that the part `name` is held and `hangs` metres below the tool point, or "" for none."""
-        self.load, self._hangs = name, hangs
+    def set_load(self, name: str, tool: Pose) -> None:
+        """Record that the part `name` is held, and how far its lowest point hangs below `tool`."""
+        lowest, _ = self.gearbox.span(name, self.observer.parts[name])
+        self.load, self._hangs = name, tool.p[2] - lowest
 
     @property
     def _half_width(self) -> float:
@@ -143,8 +131,8 @@ class ScriptedHand:
     def _edge(self, y: float) -> float:
         return self._side * y - self._half_width
 
-    def rise(self, to: Vector | None = None) -> Steps:
-        if (z := self.clear_height(to or self.aim.p)) > self.aim.p[2] + 0.002:
+    def rise(self) -> Steps:
+        if (z := self.clear_height(self.aim.p)) > self.aim.p[2] + 0.002:
             yield from self.move_to_height(z)
 
     def _cross(self, x: float, y: float, heading: float) -> Steps:
@@ -187,7 +175,8 @@ class ScriptedHand:
 
     def get_ready(self) -> Steps:
         """Move from any pose to one that points down over the table."""
-        if self.points_down and self.aim.p[2] > self.table and 0.45 < self.aim.p[0] < 0.75:
+        points_down = -self.tool.z_axis[2] > _UPRIGHT
+        if points_down and self.aim.p[2] > self.table and 0.45 < self.aim.p[0] < 0.75:
             yield from self.rise()
             yield from self.move(down(self.aim.p, heading_of(self.aim)))
         else:

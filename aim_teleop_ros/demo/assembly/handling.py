@@ -103,19 +103,15 @@ class Handling:
         yield from hand.set_grip(role.grip)
 
     def pick(self, job: Job) -> Steps:
-        hand = self.hand
         yield from self.close_on(job.part, job.role)
-        hand.set_load(
-            job.part,
-            hand.aim.p[2] - self._gearbox.span(job.part, self._observer.parts[job.part])[0],
-        )
-        yield from hand.rise()
+        self.hand.set_load(job.part, self.hand.aim)
+        yield from self.hand.rise()
 
     def check(self, job: Job) -> Steps:
         yield from self.hand.settle()
         yield from self._observer.look(job.part)
         if not self.has_in_hand(job.part, job.role):
-            self.hand.set_load("")
+            self.hand.load = ""
             raise RetryableError(f"{job.part} was dropped")
 
     def let_go(self) -> Steps:
@@ -123,16 +119,15 @@ class Handling:
             yield from self.hand.enter(Mode.ROTATE, wait=0.0)
         yield from self.hand.set_grip(1.0)
         yield from self.hand.enter(self._mode)
-        self.hand.set_load("")
+        self.hand.load = ""
         yield from self.hand.rise()
 
     def _spin(self, job: Job, parts: SceneState, yaw: float) -> float:
         """Return the rotation that brings the part to `yaw`, or to an equivalent yaw within wrist range."""
         spin = math.remainder(yaw - yaw_of(parts[job.part]), math.tau)
         heading = heading_of(self.hand.aim)
-        spins = sorted(
-            (spin + job.step * i for i in range(-18, 19)), key=lambda each: abs(each - spin)
-        )
+        equivalents = (spin + job.step * i for i in range(-18, 19))
+        spins = sorted(equivalents, key=lambda each: abs(each - spin))
         return next((s for s in spins if self._off_easy(heading + s) < _WRIST), spin)
 
     def _move_over_seat(self, job: Job) -> Steps:
@@ -148,9 +143,8 @@ class Handling:
         yield from self.check(job)
         parts = yield from self._observer.look(gearbox.carrier)
         if (tilt := tilt_of(parts[job.part])) > LEANS:
-            raise RetryableError(
-                f"{job.part} leans {math.degrees(tilt):.0f} degrees in the fingers"
-            )
+            degrees = math.degrees(tilt)
+            raise RetryableError(f"{job.part} leans {degrees:.0f} degrees in the fingers")
         seat = jobs.seat(gearbox, job, parts, hand.arm)
         if math.dist(seat.p[:2], parts[job.part].p[:2]) > 0.012:  # The other arm took that pin.
             yield from self._move_over_seat(job)
@@ -176,8 +170,7 @@ class Handling:
         for over, speed in ((0.006, 0.06), (0.001, 0.01)):
             parts = yield from self._observer.look(name)
             height = min(gearbox.span(name, parts[name])[0], hand.tool.p[2] - 0.014) - spot[2]
-            yield from hand.move(
-                down((*hand.aim.p[:2], hand.aim.p[2] - height + over), heading_of(hand.aim)), speed
-            )
+            x, y, z = hand.aim.p
+            yield from hand.move(down((x, y, z - height + over), heading_of(hand.aim)), speed)
             yield from hand.settle()
         yield from self.let_go()

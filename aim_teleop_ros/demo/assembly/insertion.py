@@ -30,7 +30,7 @@ class Insertion:
     """Inserts the part of `job`, which `hand` must already be holding above its seat."""
 
     def __init__(self, hand: ScriptedHand, job: Job) -> None:
-        self._hand, self._job, self._context = hand, job, hand.context
+        self._hand, self._job = hand, job
         self._over, self._seat = hand.aim.p, self._seat_in(hand.observer.parts)
 
     def _seat_in(self, parts: SceneState) -> Pose:
@@ -73,15 +73,11 @@ class Insertion:
         try:
             for retries_left in reversed(range(_RETRIES + 1)):
                 yield from self._hover()
-                if (
-                    yield from self._press(
-                        may_retry=retries_left > 0 and self._job.role.twist > 0.0
-                    )
-                ):
+                may_retry = retries_left > 0 and self._job.role.twist > 0.0
+                if (yield from self._press(may_retry)):
                     return
-                parts = yield from hand.observer.look(
-                    *hand.gearbox.names
-                )  # Its mates may have turned.
+                # The part's mates may have turned.
+                parts = yield from hand.observer.look(*hand.gearbox.names)
                 self._seat = self._seat_in(parts)
         finally:
             hand.observer.watched.discard(self._job.part)
@@ -100,19 +96,17 @@ class Insertion:
 
     def _press(self, may_retry: bool) -> StepsTo[bool]:
         """Lower the part. Return True once it is seated, or False if it must be lifted and retried."""
-        hand, role, context = self._hand, self._job.role, self._context
+        hand, role, name = self._hand, self._job.role, self._job.part
         heading, above = heading_of(hand.aim), hand.aim.p[2] - self._height
         asked = lowest = self._height
         hung = hand.tool.inverse() @ self._part
         twist, swing, gone, headway_at = 0.0, _FIRST_TWIST, 0.0, 0.0
-        for share in context.shares(_TIMEOUT):
+        for share in hand.context.shares(_TIMEOUT):
             dt, gone, height = share * _TIMEOUT - gone, share * _TIMEOUT, self._height
             if height < role.let_go + _HEADWAY:
                 return True
             if (tilt := tilt_of(self._part)) > _WEDGED:
-                raise RetryableError(
-                    f"{self._job.part} is wedged at {math.degrees(tilt):.0f} degrees"
-                )
+                raise RetryableError(f"{name} is wedged at {math.degrees(tilt):.0f} degrees")
             tipped = math.dist((hand.tool @ hung).z_axis, self._part.z_axis)
             if may_retry and height > role.engaged and tipped > _TIPPED:
                 hand.put(down((*hand.aim.p[:2], above + role.meets + _HOVER), heading))
@@ -132,6 +126,4 @@ class Insertion:
             x, y = self._centred(dt if is_blocked else steering)
             hand.put(down((x, y, above + asked), heading + twist))
             yield None
-        raise RetryableError(
-            f"{self._job.part} is stuck {1e3 * (self._height - role.let_go):.0f} mm short"
-        )
+        raise RetryableError(f"{name} is stuck {1e3 * (self._height - role.let_go):.0f} mm short")

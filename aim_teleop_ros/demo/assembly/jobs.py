@@ -71,10 +71,8 @@ def seat(gearbox: Gearbox, job: Job, parts: SceneState, arm: str) -> Pose:
     )
     if mates is None:
         return Pose(point, carrier.wxyz)
-    assigned = {
-        goal.part: standing.part
-        for (goal, _), standing in zip(gearbox.goals, task.judge(gearbox.scene, parts), strict=True)
-    }
+    standings = zip(gearbox.scene.goals, task.judge(gearbox.scene, parts), strict=True)
+    assigned = {goal.part: standing.part for goal, standing in standings}
     theirs = [parts[assigned[name]] for name in mates.parts]
     if job.role.is_flat:  # It is inserted into its mate, which may have shifted.
         point = (*theirs[0].p[:2], point[2])

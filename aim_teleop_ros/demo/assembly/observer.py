@@ -27,13 +27,13 @@ def find_gearbox(context: ScriptContext) -> StepsTo[Gearbox | None]:
 
 class PartObserver:
     def __init__(self, context: ScriptContext, names: list[str]) -> None:
-        self._context, self._names = context, names
+        self.context, self._names = context, names
         self._in_turn, self._polled = itertools.cycle(names), -math.inf
         self.watched: set[str] = set()  # the parts that are polled as often as possible
 
     def poll(self) -> None:
         """Request the poses that are due. Call this in every cycle."""
-        now, session = self._context.now, self._context.session
+        now, session = self.context.now, self.context.session
         for name in sorted(self.watched):
             session.ask(now, name)
         if now - self._polled >= _POLL_PERIOD:
@@ -43,11 +43,11 @@ class PartObserver:
     def look(self, *names: str) -> StepsTo[SceneState]:
         """Wait for fresh poses of the parts in `names`, and return the poses of all the parts."""
         for name in names:
-            yield from self._context.find(name)
+            yield from self.context.find(name)
         return self.parts
 
     @property
     def parts(self) -> SceneState:
         """The most recent pose of each part that has been seen."""
-        poses = {name: self._context.session.world_from(name, -math.inf) for name in self._names}
+        poses = {name: self.context.session.world_from(name, -math.inf) for name in self._names}
         return SceneState({name: pose for name, pose in poses.items() if pose})

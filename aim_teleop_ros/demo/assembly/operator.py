@@ -27,10 +27,8 @@ class Assembly:
         self._context, self._gearbox = context, gearbox
         self._observer, lanes = PartObserver(context, gearbox.names), Lanes()
         mode = Mode.INSERT if guided else Mode.FREE
-        self._arms = {
-            arm: Handling(ScriptedHand(arm, context, gearbox, self._observer, lanes), mode)
-            for arm in SIDES
-        }
+        hands = (ScriptedHand(arm, gearbox, self._observer, lanes) for arm in SIDES)
+        self._arms = {hand.arm: Handling(hand, mode) for hand in hands}
         self._busy_with = dict.fromkeys(SIDES, "")
         self._seats = dict.fromkeys(SIDES, 0)  # the stage of the part that each arm is seating
         self._realigns_planets = False
@@ -52,9 +50,8 @@ class Assembly:
             yield from self._observer.look(*self._gearbox.names)
 
     def crank(self) -> Steps:
-        sun, ring, reducer = (
-            each.part for each in task.judge(self._gearbox.scene, self._observer.parts)[3:]
-        )
+        standings = task.judge(self._gearbox.scene, self._observer.parts)
+        sun, ring, reducer = (each.part for each in standings[3:])
         arm = min(SIDES, key=lambda each: abs(self._arms[each].hand.aim.p[1]))
         self._context.say(f"arm {arm} turns {reducer}")
 
@@ -93,9 +90,7 @@ class Assembly:
         standings = task.judge(self._gearbox.scene, self._observer.parts)
         for (_, role), (_, name, verdict, _) in zip(self._gearbox.goals, standings, strict=True):
             if not hand.load and not verdict.met and handling.has_in_hand(name, role):
-                hand.set_load(
-                    name, hand.tool.p[2] - self._gearbox.span(name, self._observer.parts[name])[0]
-                )
+                hand.set_load(name, hand.tool)
                 self._busy_with[arm] = name
         if not hand.load:
             yield from hand.set_grip(1.0)
@@ -132,9 +127,8 @@ class Assembly:
         yield from hand.stand_back() if self._busy_with[OTHER[arm]] else ()
 
     def _be_done(self, arm: str) -> Steps:
-        yield from self._observer.look(
-            *self._gearbox.names if self._seats[arm] else [self._busy_with[arm]]
-        )
+        moved = self._gearbox.names if self._seats[arm] else [self._busy_with[arm]]
+        yield from self._observer.look(*moved)
         self._busy_with[arm], self._seats[arm] = "", 0
 
     def _attempt(self, arm: str, job: Job) -> Steps:

@@ -1,7 +1,5 @@
 """Runs set-up steps that fill the cache. Steps can run in parallel, and can be interrupted."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import hashlib
@@ -53,9 +51,8 @@ def entry(name: str, *keys: Path | str) -> Path:
     """Return a path in the cache named after `name` and a hash of `keys`, files or strings."""
     digest = hashlib.sha256()
     for key in keys:
-        digest.update(
-            key.name.encode() + key.read_bytes() if isinstance(key, Path) else key.encode()
-        )
+        content = key.name.encode() + key.read_bytes() if isinstance(key, Path) else key.encode()
+        digest.update(content)
     return cache_folder() / f"{name}-{digest.hexdigest()[:12]}"
 
 

@@ -1,7 +1,5 @@
 """Sets up what is missing, and builds the variables under which our commands can run."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal
@@ -47,9 +45,8 @@ def _python_environment(sourced: SourcedRos | None, extras: Sequence[str]) -> Pa
         packages.install(folder, "runtime", "Installing MuJoCo and the other libraries")
         _compile_solver(folder)
 
-    folder = cache.build_once(
-        cache.entry("python", *sourced or (), packages.lock("runtime")), build
-    )
+    key = cache.entry("python", *sourced or (), packages.lock("runtime"))
+    folder = cache.build_once(key, build)
     for extra in extras:
         _add_tools(folder, extra)
     return folder
@@ -73,16 +70,14 @@ def _compile_solver(python: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(TeleopError):
         Path(folder, MODULE.name).symlink_to(MODULE)
         command = [str(python / "bin/python"), "-c", COMPILE_KERNELS]
-        cache.run_step(
-            "Compiling the IK solver", command, packages.plain_environment(), Path(folder)
-        )
+        env = packages.plain_environment()
+        cache.run_step("Compiling the IK solver", command, env, Path(folder))
 
 
 def _add_tools(python: Path, name: str) -> None:
     stamp = python / cache.entry(name, packages.lock(name)).name
-    cache.build_once(
-        stamp, lambda _: packages.install(python, name, f"Installing the {name} tools")
-    )
+    title = f"Installing the {name} tools"
+    cache.build_once(stamp, lambda _: packages.install(python, name, title))
 
 
 def prepare(extras: Sequence[str] = ()) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """Finds the Python that ROS 2 needs, or installs one from conda-forge."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import subprocess

@@ -1,7 +1,5 @@
 """Makes our PyPI libraries importable under ROS 2's own Python, and explains missing ones."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import shlex

@@ -1,7 +1,5 @@
 """Builds our ROS messages with colcon, once for each version of their definitions."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
@@ -12,14 +10,17 @@ from aim_teleop_ros.resources import MODULE, SHARE, copy_ros_files
 from aim_teleop_ros.runtime import cache, interpreter, packages, toolchain
 from aim_teleop_ros.runtime.sourced import SourcedRos
 
+_ASK_FOR_HEADERS = (
+    "import numpy, sysconfig; print(sysconfig.get_path('include')); print(numpy.get_include())"
+)
+
 
 def built_messages(sourced: SourcedRos | None) -> Path:
     """Return the install prefix of our messages, built with the `sourced` ROS 2 if there is one."""
     sources = sorted([*SHARE.glob("msg/*.msg"), *SHARE.glob("srv/*.srv")])
     key = cache.entry("messages", *sourced or [packages.lock("messages")], *sources)
-    return (
-        cache.build_once(key, lambda folder: _build(folder, bool(sourced))) / "install/aim_teleop"
-    )
+    built = cache.build_once(key, lambda folder: _build(folder, bool(sourced)))
+    return built / "install/aim_teleop"
 
 
 def _build(folder: Path, sourced: bool) -> None:
@@ -54,14 +55,8 @@ def generator_environment() -> tuple[dict[str, str], list[str]]:
 def _install_tools(tools: Path) -> None:
     packages.create(tools, interpreter.python_for_jazzy())
     packages.install(tools, "messages", "Installing the message generators")
-    python_headers, numpy_headers = subprocess.check_output(
-        [
-            tools / "bin/python",
-            "-Ic",
-            "import numpy, sysconfig; print(sysconfig.get_path('include')); print(numpy.get_include())",
-        ],
-        text=True,
-    ).splitlines()
+    command = [str(tools / "bin/python"), "-Ic", _ASK_FOR_HEADERS]
+    python_headers, numpy_headers = subprocess.check_output(command, text=True).splitlines()
     # These files name the include folders of the machine that built the wheels.
     for export in tools.rglob("*_generator_pyExport.cmake"):
         text = re.sub(

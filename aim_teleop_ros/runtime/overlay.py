@@ -1,7 +1,5 @@
 """Builds an install prefix of symbolic links, through which ROS 2 finds this checkout."""
 
-from __future__ import annotations
-
 import shutil
 from pathlib import Path
 

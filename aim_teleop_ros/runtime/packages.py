@@ -1,7 +1,5 @@
 """Creates Python environments, and fills them from the lock files with uv."""
 
-from __future__ import annotations
-
 import importlib.util
 import os
 import re

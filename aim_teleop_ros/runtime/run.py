@@ -1,7 +1,5 @@
 """Dispatches the arguments of `./run`."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

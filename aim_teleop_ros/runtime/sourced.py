@@ -1,7 +1,5 @@
 """Decides whether the ROS 2 that the user has sourced can run this package."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

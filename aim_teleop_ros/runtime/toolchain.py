@@ -1,7 +1,5 @@
 """Checks what the machine must supply: a platform, a compiler, and the tests' programs."""
 
-from __future__ import annotations
-
 import base64
 import ctypes.util
 import hashlib
@@ -72,28 +70,23 @@ def _missing_renderer() -> list[str]:
     return [] if ctypes.util.find_library("OSMesa") else ["libosmesa6"]
 
 
+def _may_sudo() -> bool:
+    probe = shutil.which("sudo") and subprocess.run(["sudo", "-n", "true"], capture_output=True)
+    return bool(probe and probe.returncode == 0)
+
+
 def _install(missing: list[str], purpose: str, otherwise: str) -> None:
     """Install Debian's packages `missing` if that needs no password, or else print the command."""
     if not missing:
         return
     sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]
-    may_install = shutil.which("apt-get") and (
-        not sudo
-        or (
-            shutil.which("sudo")
-            and not subprocess.run([*sudo, "true"], capture_output=True).returncode
-        )
-    )
-    if not may_install:
+    if not (shutil.which("apt-get") and (not sudo or _may_sudo())):
         cache.say(f"{otherwise} until you run: sudo apt install {' '.join(missing)}")
         return
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y"]
     cache.run_step("Updating the package lists", [*apt, "update"], os.environ)
-    cache.run_step(
-        f"Installing {', '.join(missing)} for {purpose}",
-        [*apt, "install", "--no-install-recommends", *missing],
-        os.environ,
-    )
+    command = [*apt, "install", "--no-install-recommends", *missing]
+    cache.run_step(f"Installing {', '.join(missing)} for {purpose}", command, os.environ)
 
 
 def xr_emulator() -> Path:

@@ -1,8 +1,8 @@
 """Everyday names for a robot's links and joints, such as "the elbow"."""
 
+import math
 import re
 
-from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.fingers import links_after
 from aim_teleop_ros.scene.model import Scene
@@ -14,11 +14,8 @@ def _arm_words(robot: Robot, arm_id: str) -> dict[str, str]:
     arm, urdf = robot.arms[arm_id], robot.urdf
     poses = urdf.poses(robot.home)
     places = [poses[urdf.joints[name].child].p for name in arm.joints]
-    elbow = max(
-        range(1, min(len(places), len(places) // 2 + 1)),
-        key=lambda number: vector.norm(vector.subtract(places[number], places[number - 1])),
-        default=0,
-    )
+    numbers = range(1, min(len(places), len(places) // 2 + 1))
+    elbow = max(numbers, key=lambda n: math.dist(places[n], places[n - 1]), default=0)
     words = {}
     for number, name in enumerate(arm.joints):
         side = (number > elbow) - (number < elbow)
@@ -36,10 +33,8 @@ class Anatomy:
     def __init__(self, robot: Robot, scene: Scene) -> None:
         self._arm_count = len(robot.arms)
         self._words = dict.fromkeys(robot.urdf.links, ("", "robot's body"))
-        for arm_id in robot.arms:
-            self._words |= {
-                name: (arm_id, noun) for name, noun in _arm_words(robot, arm_id).items()
-            }
+        for arm in robot.arms:
+            self._words |= {name: (arm, noun) for name, noun in _arm_words(robot, arm).items()}
         self._words.pop("world", None)
         names = {*self._words, *scene.part_names, *(each.name for each in scene.furniture)}
         choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))

@@ -62,13 +62,9 @@ def _extent(pose: Pose, shape: Shape) -> list[Vector]:
 def _table_shapes(table: Table, floor: float) -> list[Shape]:
     height = table.top - table.thickness - floor
     (x, y, _), (depth, width, _) = table.centre, table.size
-    corners = [
-        (x + i * (depth / 2 - 0.05), y + j * (width / 2 - 0.05)) for i in (-1, 1) for j in (-1, 1)
-    ]
-    legs = [
-        Shape("box", (0.04, 0.04, height), Pose((*at, floor + height / 2)), _STEEL)
-        for at in corners
-    ]
+    xs, ys = ((at - size / 2 + 0.05, at + size / 2 - 0.05) for at, size in ((x, depth), (y, width)))
+    centres = (Pose((i, j, floor + height / 2)) for i in xs for j in ys)
+    legs = [Shape("box", (0.04, 0.04, height), centre, _STEEL) for centre in centres]
     return [Shape("box", table.size, Pose(table.centre), _WOOD), *(legs if height > 0.02 else ())]
 
 
@@ -141,10 +137,9 @@ class Cell:
             points.append(self._twin_base().apply((0.1, 0.0, 0.4)))
             for each in self.twin.links.values() if self.twin else ():
                 # Its description comes from a topic, which must not make us read files.
-                simple = (
-                    [s for s in x if s.kind != "mesh"] for x in (each.visuals, each.collisions)
-                )
-                bodies[_TWIN + each.name] = next(filter(None, simple), [])
+                visuals = [s for s in each.visuals if s.kind != "mesh"]
+                collisions = [s for s in each.collisions if s.kind != "mesh"]
+                bodies[_TWIN + each.name] = visuals or collisions
         # A humanoid's origin is often at its hips.
         floor = min([0.0, *(z for _, _, z in points), *(x.top - x.thickness for x in tables)])
         bodies[TABLES] = [shape for table in tables for shape in _table_shapes(table, floor)]
@@ -184,10 +179,8 @@ class Cell:
             if parent in poses:
                 poses[name] = poses[parent] @ pose
         if self.twin:
-            base, joints = self._twin_base(), self.twin.joints.values()
-            middle = {
-                j.name: (j.lower + j.upper) / 2 for j in joints if math.isfinite(j.upper - j.lower)
-            }
+            bounded = (j for j in self.twin.joints.values() if math.isfinite(j.upper - j.lower))
+            base, middle = self._twin_base(), {j.name: (j.lower + j.upper) / 2 for j in bounded}
             links = self.twin.poses(middle | self.twin_joints)
             poses |= {_TWIN + name: base @ pose for name, pose in links.items()}
         return poses

@@ -58,9 +58,8 @@ class Fresh(_Request, frozen=True):
     """Reset the scene: the robot goes home, and the parts return to their start."""
 
 
-_decode = msgspec.json.Decoder(
-    Alive | Clutch | Leave | Press | Drag | Select | Clear | Fresh
-).decode
+_AnyRequest = Alive | Clutch | Leave | Press | Drag | Select | Clear | Fresh
+_decode = msgspec.json.Decoder(_AnyRequest).decode
 
 
 class Controls(PageControls):

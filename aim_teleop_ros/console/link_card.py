@@ -15,25 +15,23 @@ _FIGURES = (
     ("Added delay", "added_delay_ms", "{:.1f} ms"),
     ("Refused", "refused", "{:.0f}"),
 )
-_KINDS: dict[str, tuple[str, ...]] = {
-    "out of order": (Refused.OUT_OF_ORDER,),
-    "sent while another sender drove": (Refused.NOT_OWNER,),
-    "sent before taking hold again": (
-        Refused.RELEASE_CLUTCH,
-        Refused.OLD_EPOCH,
-        Refused.AWAITS_RESUME,
-    ),
-    "in a frame that cannot be used": (
-        Refused.UNKNOWN_FRAME,
-        Refused.ARM_FRAME,
-        Refused.STALE_FRAME,
-    ),
-    "not signed properly": (Refused.BAD_SIGNATURE, Refused.BAD_NONCE, Refused.REPLAYED),
-    "too many at once": (Refused.OVERLOADED, Refused.TOO_MANY_SENDERS),
-    "sent before the robot was there": (Refused.NO_ROBOT,),
-    "sent to the wrong port": (Refused.WRONG_PORT,),
+_IN_WORDS: dict[str, str] = {
+    Refused.OUT_OF_ORDER: "out of order",
+    Refused.NOT_OWNER: "sent while another sender drove",
+    Refused.RELEASE_CLUTCH: "sent before taking hold again",
+    Refused.OLD_EPOCH: "sent before taking hold again",
+    Refused.AWAITS_RESUME: "sent before taking hold again",
+    Refused.UNKNOWN_FRAME: "in a frame that cannot be used",
+    Refused.ARM_FRAME: "in a frame that cannot be used",
+    Refused.STALE_FRAME: "in a frame that cannot be used",
+    Refused.BAD_SIGNATURE: "not signed properly",
+    Refused.BAD_NONCE: "not signed properly",
+    Refused.REPLAYED: "not signed properly",
+    Refused.OVERLOADED: "too many at once",
+    Refused.TOO_MANY_SENDERS: "too many at once",
+    Refused.NO_ROBOT: "sent before the robot was there",
+    Refused.WRONG_PORT: "sent to the wrong port",
 }
-_IN_WORDS = {reason: words for words, reasons in _KINDS.items() for reason in reasons}
 
 
 def _in_words(reason: str) -> str:

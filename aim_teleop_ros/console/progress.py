@@ -45,7 +45,7 @@ def _why(standing: task.Standing, is_in_place: bool) -> str:
 class Progress:
     def __init__(self, cell: Cell, robot: Robot, convention: Convention) -> None:
         self._cell, self._robot, self._convention = cell, robot, convention
-        self.arm_ids = tuple(robot.arms)
+        self.tools = {arm_id: arm.tool for arm_id, arm in robot.arms.items()}
         self._surfaces = Surfaces(cell.scene)
         self._fingers = {arm: fingers_of(robot, arm) for arm in robot.arms}
         self._homes = {arm: robot.home_pose(arm).p for arm in robot.arms}
@@ -55,15 +55,12 @@ class Progress:
         self._blocked: dict[str, Pose] = {}  # where a tool stood while its target was lower
         self._judge, self._looked = Judge(robot, cell.scene), -math.inf
         self.task: dict[str, Any] | None = None  # for the page; None if the scene has no goals
-        self.arms: dict[str, dict[str, Any]] = {}  # the same, by id
+        self.arms: dict[str, dict[str, Any]] = {}  # each arm's held part and height, for the page
 
     def look(
         self, poses: Mapping[str, Pose], arms: Sequence[Any], modes: Mapping[str, str], now: float
     ) -> None:
-        """Update `task` and `arms` if that is due.
-
-        `arms` are the status's entries, with the active one first.
-        """
+        """Update `task` and `arms` when due. `arms` are the status's entries, the active one first."""
         if now - self._looked < _PERIOD:
             return
         self._looked, scene = now, self._cell.scene
@@ -72,13 +69,10 @@ class Progress:
         asked = {arm.id: arm.grip for arm in arms}
         self._judge.observe(now, self._cell.joints, parts, asked)
         hands = [hand for arm in arms if (hand := self._hand(arm, modes[arm.id], poses))]
-        self.arms = {arm.id: self._height(poses[self._tool(arm.id)].p, "") for arm in arms}
+        self.arms = {arm.id: self._height(poses[self.tools[arm.id]].p, "") for arm in arms}
         self.arms |= {hand.id: self._height(hand.tips, hand.held) for hand in hands}
         if scene.goals:
             self.task = self._task(parts, hands)
-
-    def _tool(self, arm_id: str) -> str:
-        return self._robot.arms[arm_id].tool
 
     def _hand(self, arm: Any, mode: str, poses: Mapping[str, Pose]) -> GripperState | None:
         robot, joints = self._robot, self._robot.home | self._cell.joints
@@ -92,7 +86,7 @@ class Progress:
         return GripperState(
             id=arm.id,
             name=arm_name(arm.id, len(robot.arms)).lower(),
-            tool=poses[self._tool(arm.id)],
+            tool=poses[self.tools[arm.id]],
             home=self._homes[arm.id],
             mode=mode,
             fingers=fingers,

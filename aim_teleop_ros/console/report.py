@@ -90,17 +90,15 @@ class Reporter:
             return {"headline": _twin_headline(twin)._asdict(), "arms": [], "twin": twin}
         view = client.view
         status = cell.status if now - cell.status_heard < STALE else None
-        arms = [each for each in status.arms if each.id in progress.arm_ids] if status else []
+        arms = [each for each in status.arms if each.id in progress.tools] if status else []
         modes = {arm.id: _mode(view, arm) for arm in arms}
         progress.look(poses, sorted(arms, key=lambda arm: arm.id != view.arm), modes, now)
         tone, title, detail = self._headline(client, status)
-        is_anothers = bool(status and status.state == State.TRACKING and not self._drives(status))
-        link = self._link_card.shown(status, fresh.get(INGRESS), self._drives(status), now)
+        is_ours = self._drives(status)
+        is_anothers = bool(status and status.state == State.TRACKING and not is_ours)
+        link = self._link_card.shown(status, fresh.get(INGRESS), is_ours, now)
         self._has_run_script |= view.scripted
-
         precision = bool(view.precision or (status and status.precision))
-        precision = view.is_precise if self._drives(status) else precision
-
         return {
             "headline": Headline(tone, title, anatomy.plain(detail))._asdict(),
             "state": status.state if status else view.state,
@@ -112,7 +110,7 @@ class Reporter:
             "episodes": cell.episodes and _episodes(cell.episodes),
             "warning": self._warning(client, status),
             "clutch": view.clutch,
-            "precision": precision,
+            "precision": view.is_precise if is_ours else precision,
             "scripted": view.scripted,
             "can_hand_back": self._has_run_script and not (view.scripted or is_anothers),
             "angles": self._convention,
@@ -151,13 +149,12 @@ class Reporter:
         if view.clutch and not view.scripted and (travel := travel_headline(view.hands)):
             return travel
         if state == State.TRACKING:
-            limited = any(arm.clamped for arm in status.arms)
             who, detail = "another sender", "You can drive once it lets go"
             if view.scripted:
                 who, detail = "the script", "It ends if this page loses the focus"
             elif self._drives(status):
                 who, detail = "you", "Let go, and the arms hold"
-            if limited:
+            if limited := any(arm.clamped for arm in status.arms):
                 detail = "An arm is at a limit, and goes as far as it can"
             return Headline("warn" if limited else "good", f"Following {who}", detail)
         if self._was_driven:
@@ -199,28 +196,21 @@ class Reporter:
         """Return the bodies that hold an arm up, and the axis of each joint that does."""
         robot, names = self._cell.robot, self._halts.named if self._halts else []
         joints = [robot.urdf.joints[n] for n in names if n in robot.urdf.joints] if robot else []
-        axes = (
-            poses[joint.child] @ Pose(wxyz=quaternion.between(vector.Z, joint.axis))
-            for joint in joints
-        )
+        axes = (poses[j.child] @ Pose(wxyz=quaternion.between(vector.Z, j.axis)) for j in joints)
         bodies = [*names, *(joint.child for joint in joints), *[TABLES] * (TABLE in names)]
         return {"bodies": bodies, "joints": list(map(numbers, axes))}
 
     def _twin(self, diagnoses: Mapping[str, Diagnosis]) -> dict[str, Any]:
-        ours = {
-            name.partition("iot_twin: ")[2]: each
-            for name, each in diagnoses.items()
-            if "iot_twin: " in name
-        }
+        mark = "iot_twin: "
+        ours = {name.partition(mark)[2]: each for name, each in diagnoses.items() if mark in name}
         telemetry, connection = ours.pop("telemetry", None), ours.pop("connection", None)
         live = bool(telemetry and telemetry.level < 2)
         worst = connection if connection and connection.level else telemetry
         joints = self._cell.twin_joints
+        warnings = [f"{name} is {each.message}" for name, each in ours.items() if each.level]
         return {
             "live": live,
             "message": worst.message if worst else "The twin's node is not running",
             "joints": [(name, f"{math.degrees(value):.1f}°") for name, value in joints.items()],
-            "warnings": [
-                f"{name} is {each.message}" for name, each in ours.items() if live and each.level
-            ],
+            "warnings": warnings if live else [],
         }

@@ -58,9 +58,8 @@ def listen(port: int, host: str = "127.0.0.1", argument: str = "console_port") -
         listener.listen()
     except OSError as error:
         listener.close()
-        problem = (
-            "is in use" if error.errno == errno.EADDRINUSE else f"is refused ({error.strerror})"
-        )
+        is_taken = error.errno == errno.EADDRINUSE
+        problem = "is in use" if is_taken else f"is refused ({error.strerror})"
         raise TeleopError(f"TCP port {port} {problem}; choose another with {argument}:=") from None
     return listener
 
@@ -142,10 +141,8 @@ class Console:
         if cell.twin is not self._twin_drawn:
             self._scene, self._twin_drawn = cell.drawing(), cell.twin
         poses = cell.poses()
-        self._frame = self._reporter.report(poses, now)
-        self._frame["poses"] = {
-            name: numbers(poses[name]) for name in self._scene["bodies"] if name in poses
-        }
+        drawn = {name: numbers(poses[name]) for name in self._scene["bodies"] if name in poses}
+        self._frame = self._reporter.report(poses, now) | {"poses": drawn}
         for fresh in self._pages.values():
             fresh.set()
 

@@ -20,7 +20,7 @@ class PageControls(ABC):
 
     def __init__(self, sender: Sender) -> None:
         self._sender = sender
-        self._page: object = None  # that drives, or last did
+        self._page: object = None  # the page that drives, or that last did
         self._asker: object = None  # the page that last asked for anything
         self._heard = -math.inf
 

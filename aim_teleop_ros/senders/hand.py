@@ -135,11 +135,8 @@ class Hand:
             along, angle = vector.dot(turn, axis), vector.norm(turn)
             spins = rules.spins and abs(along) >= 0.5 * angle
             turn = vector.scale(axis, math.copysign(angle, along) if spins else 0.0)
-        if (
-            self.clamped
-            and rules.across == 1.0
-            and vector.dot(by, offset := self._offset()[0]) < -1e-9
-        ):
+        is_held_back = self.clamped and rules.across == 1.0
+        if is_held_back and vector.dot(by, offset := self._offset()[0]) < -1e-9:
             # Backing away from a limit acts at once, with no slack to take up first.
             slack = vector.subtract(vector.across(offset, vector.unit(by)), offset)
             self.pose = self.goal = shifted(self.pose, slack)
@@ -152,11 +149,8 @@ class Hand:
         speed, remaining = self.speed(precision), vector.subtract(self.goal.p, self.pose.p)
         reach = max(speed.linear * _BACKLOG, vector.norm(by))
         sweep = max(speed.angular * _BACKLOG, vector.norm(turn))
-        self.goal = shifted(
-            self.pose,
-            _at_most(remaining, reach),
-            _at_most(turn_between(self.pose, self.goal), sweep),
-        )
+        remaining_turn = turn_between(self.pose, self.goal)
+        self.goal = shifted(self.pose, _at_most(remaining, reach), _at_most(remaining_turn, sweep))
 
     def shift(self, by: Vector, turn: Vector) -> None:
         """Move both the pose and the goal at once, with no speed limit or clamp, as a tracked hand does."""

@@ -33,7 +33,7 @@ class ArmReadout(NamedTuple):
     xyz: Vector  # mm, in the world
     rpy: Vector  # degrees
     grip: float
-    limits: tuple[str, ...]
+    limit: str  # why the arm falls short of its target; empty if it does not
 
 
 class Readout(NamedTuple):
@@ -93,10 +93,9 @@ def _headline(view: ClientView, session: Session, problem: str, engage: str) -> 
     return Headline("good", "DRIVING", "The arms follow you")
 
 
-def _limits(hand: Hand) -> tuple[str, ...]:
-    if hand.is_braking and hand.has_failed:
-        return ()  # The notice says it, and for longer.
-    return (hand.why_clamped,) if hand.clamped else ()
+def _limit(hand: Hand) -> str:
+    is_in_notice = hand.is_braking and hand.has_failed  # The notice says why, and for longer.
+    return hand.why_clamped if hand.clamped and not is_in_notice else ""
 
 
 def read_out(view: ClientView, session: Session, convention: Convention, engage: str) -> Readout:
@@ -109,16 +108,12 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
             Mode.TRAVEL if hand.travel else hand.mode,
             *in_figures(hand.tool, convention),
             round(hand.tool_grip, 2),
-            _limits(hand),
+            _limit(hand),
         )
         for arm, hand in view.hands.items()
     )
-    # The headline already explains these two refusals.
-    is_refused = view.ready and session.refusal not in (
-        "",
-        Refused.NOT_OWNER,
-        Refused.RELEASE_CLUTCH,
-    )
+    in_headline = (Refused.NOT_OWNER, Refused.RELEASE_CLUTCH)
+    is_refused = view.ready and session.refusal not in ("", *in_headline)
     refusal = f"Refused: {session.answer.refused}" if is_refused else ""
     is_news = view.now - session.last_command.replied_at < NOTICE_LASTS
     is_news &= not view.clutch or session.last_command is session.episodes

@@ -236,9 +236,7 @@ class Steering:
             if fields := next(self.waiting[0], None):
                 return fields
             self.waiting.popleft()
-            if (
-                not self.waiting
-            ):  # A mode measures motion from its first packet, which must not move.
+            if not self.waiting:  # A mode's first packet is its origin, so it must not move.
                 return self.packet()
         is_clamped = self._anchor == Anchoring.ABSOLUTE
         if not self._clutch.is_held:

@@ -32,10 +32,8 @@ class Tracker:
         is_near = pose.distance_to(self._pose) <= linear and pose.angle_to(self._pose) <= angular
         return gap <= LOST_AFTER and is_near
 
-    def move_hand(
-        self, hand: Hand, pose: Pose, request: Track, precision: bool, now: float
-    ) -> None:
-        share, self._heard = FINE if precision else 1.0, now
+    def move_hand(self, hand: Hand, pose: Pose, request: Track, fine: bool, now: float) -> None:
+        share, self._heard = FINE if fine else 1.0, now
         if pose != self._pose:
             by = vector.scale(vector.subtract(pose.p, self._pose.p), request.scale * share)
             hand.shift(by, vector.scale(turn_between(self._pose, pose), share))

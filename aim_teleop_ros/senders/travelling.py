@@ -82,7 +82,7 @@ class Travelling:
 
     def _follow(self, arm: str, travel: Travel, now: float, held_up: bool) -> str:
         """Update one arm's motion. Return a message for the operator if it has ended."""
-        hand, session = self._hands[arm], self._session
+        hand, session, name = self._hands[arm], self._session, self._name(arm)
         if travel.sent == math.inf:
             return ""
         timed_out = travel.is_accepted and session.state(now) == State.TIMED_OUT
@@ -90,7 +90,7 @@ class Travelling:
         if held_up or timed_out or is_silent:
             self.cut_short(arm)
             hand.has_failed = True
-            return f"The {self._name(arm)} was stopped on its way: the link fell silent"
+            return f"The {name} was stopped on its way: the link fell silent"
         travel.hear(hand.reported_goal, hand.reported)
         if travel.progress == Progress.ARRIVED:
             hand.travel, hand.progress = None, Progress.ARRIVED
@@ -99,10 +99,8 @@ class Travelling:
             point = Pose(travel.goal.p, hand.tool.wxyz)
             if not travel.is_direction and (short := shortfall(hand.tool, point)):
                 hand.progress, hand.has_failed = Progress.NO_PATH, True
-                return (
-                    f"The {self._name(arm)} points down, but cannot do so within {short} of there"
-                )
-            return f"The {self._name(arm)} has arrived"
+                return f"The {name} points down, but cannot do so within {short} of there"
+            return f"The {name} has arrived"
         if Cause.BLOCKED not in hand.clamped:
             if travel.progress != Progress.NO_PATH:
                 hand.progress, self._under_way[arm] = travel.progress, now
@@ -112,7 +110,7 @@ class Travelling:
                 return ""
         self.cut_short(arm)  # Otherwise the arm would set off once the way was clear.
         hand.progress, hand.has_failed = Progress.NO_PATH, True
-        return f"No path for the {self._name(arm)}: {hand.why_clamped}"
+        return f"No path for the {name}: {hand.why_clamped}"
 
     def _brake(self, now: float) -> None:
         session, hands = self._session, self._hands

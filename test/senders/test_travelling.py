@@ -334,7 +334,7 @@ def test_the_panel_tells_each_stage_and_names_the_joint_at_its_limit():
         "Left arm is on its way",
     ]
     desk.tap("i", 60, then=0)
-    (limit,) = readout(desk).arms[0].limits
+    limit = readout(desk).arms[0].limit
     assert limit.startswith("left_arm_joint") and "limit" in limit
 
 
@@ -348,7 +348,7 @@ def test_the_panel_gives_the_receivers_words_for_any_cause_and_its_own_if_there_
         desk.wait(0.2)
         desk.session.receive(json.dumps(answer).encode(), desk.harness.now)
         desk.wait(DT)
-        (limit,) = readout(desk).arms[0].limits
+        limit = readout(desk).arms[0].limit
         assert said in limit
 
 

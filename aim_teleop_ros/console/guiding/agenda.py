@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from aim_teleop_ros.console.guiding import meshing
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.task import Standing
@@ -45,9 +44,3 @@ class Agenda:
     def is_meshed(self, name: str) -> bool:
         met = (i for i, each in enumerate(self.standings) if each.verdict.met)
         return any(name in self.mates(index) for index in met)
-
-    def out_of_step(self, index: int, leeway: float = 1.0) -> str | None:
-        """Return a mate of the goal's part whose teeth are misaligned, if it can still be turned."""
-        goal, poses = self.scene.goals[index], self.surfaces.poses
-        name = meshing.out_of_step(self.scene, goal, poses, self.mates(index), leeway)
-        return None if name is None or self.is_meshed(name) else name

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from aim_teleop_ros.console.guiding.agenda import Agenda
 from aim_teleop_ros.console.guiding.gripper import UPRIGHT, GripperState
+from aim_teleop_ros.console.guiding.meshing import out_of_step
 from aim_teleop_ros.console.guiding.moving import HALF_HAND, Moving
 from aim_teleop_ros.console.guiding.picking import AT_HEIGHT, DEEP, LOCKS_WITHIN, SHALLOW, Pick
 from aim_teleop_ros.console.guiding.placing import Placing, way_to_place
@@ -44,7 +45,7 @@ class Guide:
         """Return the index of the goal that is being worked on, and the step."""
         agenda, standings = self._agenda, self._agenda.standings
         if hand := next((each for each in self._hands if each.held), None):
-            placing = Placing(agenda, self._moving, hand, self._hands)
+            placing = Placing(agenda, self._moving, hand)
             choose = self._moving.choose(hand, f"which holds {hand.held}")
             return placing.index, choose or placing.step()
         if all(each.verdict.met for each in standings):
@@ -66,7 +67,7 @@ class Guide:
     def _work_on(self, index: int) -> tuple[int, Step]:
         agenda, standing = self._agenda, self._agenda.standings[index]
         is_aside = vector.norm(standing.verdict.across) > 2 * HALF_HAND
-        if is_aside and (name := agenda.out_of_step(index)):
+        if is_aside and (name := out_of_step(agenda, index)):
             index = [each.part for each in agenda.standings].index(name)
             return index, self._fetch(index).with_reason(f"{name} is out of step")
         return index, self._fetch(index)
@@ -81,9 +82,8 @@ class Guide:
         covered = [name]
         while (cover := surfaces.cover(covered[-1])) and cover not in covered:
             if cover not in self._loose:
-                return dead_end(
-                    f"{covered[-1]} is under {cover}, so it cannot be gripped from above"
-                )
+                lower = covered[-1]
+                return dead_end(f"{lower} is under {cover}, so it cannot be gripped from above")
             covered.append(cover)
         if (topmost := covered[-1]) != name:
             return self._grip(topmost, None).with_reason(f"{topmost} is on top of {name}")
@@ -100,9 +100,8 @@ class Guide:
             depth = self._grip_depth(index)
             has_axis = any(each.frame == name for each in self._scene.fixtures)
             has_axis &= self._agenda.standings[index].verdict.tilt < UPRIGHT
-        hands = sorted(
-            self._hands, key=lambda h: math.dist(h.home, at) - _EITHER_ARM * (h is active)
-        )
+        hands = [*self._hands]
+        hands.sort(key=lambda hand: math.dist(hand.home, at) - _EITHER_ARM * (hand is active))
         picks = [Pick(surfaces, hand, name, depth, has_axis) for hand in hands]
         if not (picks := [each for each in picks if each.fits]):
             return dead_end(f"{name} is too wide to be gripped from above")

@@ -1,15 +1,13 @@
 """Finding the turn that aligns a part's teeth or key. Positive turns are anticlockwise from above."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from statistics import mean
 
+from aim_teleop_ros.console.guiding.agenda import Agenda
 from aim_teleop_ros.geometry import Pose, quaternion, vector
-from aim_teleop_ros.scene.goals import Goal, Mates
-from aim_teleop_ros.scene.model import Scene
-from aim_teleop_ros.scene.state import SceneState
-from aim_teleop_ros.scene.task import Standing
+from aim_teleop_ros.scene.goals import Mates
 
 # Teeth with flat ends must be far better in step than a goal asks.
 _IN_STEP, _OUT_OF_STEP = 1 / 60, 1 / 20  # of a tooth's pitch
@@ -26,31 +24,22 @@ def _to_fixture(mates: Mates, pose: Pose, frames: Mapping[str, Pose]) -> float:
     return -quaternion.twist((frames[mates.axis.frame].inverse() @ pose).wxyz, vector.Z)
 
 
-def out_of_step(
-    scene: Scene, goal: Goal, poses: SceneState, names: Sequence[str], leeway: float
-) -> str | None:
-    """Return the worst of the mates `names`, if their misalignment is over `leeway` times the limit."""
-    if (mates := goal.mates) is None or len(names) < 2:
+def out_of_step(agenda: Agenda, index: int, leeway: float = 1.0) -> str | None:
+    """Return the goal's worst mate, if it can still be turned and is off by `leeway` times the limit."""
+    scene, poses, names = agenda.scene, agenda.surfaces.poses, agenda.mates(index)
+    if (mates := scene.goals[index].mates) is None or len(names) < 2:
         return None
     frames, pitch = scene.frames(poses), _pitch(mates)
     off = {name: math.remainder(_to_fixture(mates, poses[name], frames), pitch) for name in names}
     spread = max(abs(math.remainder(a - b, pitch)) for a in off.values() for b in off.values())
-    return (
-        max(off, key=lambda name: abs(off[name]))
-        if spread > leeway * _OUT_OF_STEP * pitch
-        else None
-    )
+    worst = max(off, key=lambda name: abs(off[name]))
+    return worst if spread > leeway * _OUT_OF_STEP * pitch and not agenda.is_meshed(worst) else None
 
 
-def turn(
-    scene: Scene,
-    goal: Goal,
-    poses: SceneState,
-    standing: Standing,
-    names: Sequence[str],
-    can_turn: Callable[[float], bool],
-) -> float:
-    """Return the turn that meshes the part with its mates `names`, or prepares it for a later part."""
+def turn(agenda: Agenda, index: int, can_turn: Callable[[float], bool]) -> float:
+    """Return the turn that meshes a goal's part with its mates, or prepares it for a later part."""
+    scene, poses, names = agenda.scene, agenda.surfaces.poses, agenda.mates(index)
+    goal, standing = scene.goals[index], agenda.standings[index]
     pose, frames = poses[standing.part], scene.frames(poses)
     later = (each.mates for each in scene.goals if each.mates)
     shared = next((m for m in later if goal.part in m.parts and len(m.parts) > 1), None)

@@ -32,10 +32,10 @@ class Moving:
     def __init__(
         self, surfaces: Surfaces, hands: Sequence[GripperState], obstacles: set[str]
     ) -> None:
-        self._surfaces, self._hands, self._obstacles = surfaces, hands, obstacles
+        self._surfaces, self.hands, self._obstacles = surfaces, hands, obstacles
 
     def choose(self, hand: GripperState, why: str) -> Step | None:
-        return None if hand is self._hands[0] else Step(f"Choose the {hand.name}, {why}", hand.id)
+        return None if hand is self.hands[0] else Step(f"Choose the {hand.name}, {why}", hand.id)
 
     def _rise(self, hand: GripperState, start: Vector, end: Vector) -> tuple[float, str]:
         """Return how far the hand must rise to pass from `start` to `end`, and over what."""
@@ -43,7 +43,7 @@ class Moving:
         if hand.held:
             low = min(low, surfaces.span(hand.held)[0])
             half_width = max(half_width, surfaces.half_width(hand.held))
-        top, name = surfaces.highest(start, end, half_width, [each.held for each in self._hands])
+        top, name = surfaces.highest(start, end, half_width, [each.held for each in self.hands])
         top += _OBSTACLE_CLEARANCE * (name in self._obstacles)
         if below := surfaces.below((*start[:2], low), hand.held):
             top = max(top, low - below.gap)
@@ -67,15 +67,11 @@ class Moving:
         is_beside = name in (self._rise(hand, each, each)[1] for each in (start, end))
         if name and rise and not is_beside and not self._can_rise(hand, start, end, rise):
             if (via := self._around(hand, start, end, rise)) is None:
-                return Step(
-                    f"{name} is in the way, and the arm can pass neither over nor around it"
-                )
+                problem = f"{name} is in the way, and the arm can pass neither over nor around it"
+                return Step(problem)
             words, way = f"{words}, going around {name}", vector.subtract(via, start)
-        return (
-            self.lift(hand, way)
-            or in_mode(hand, Mode.FREE, "to move sideways")
-            or Step(words, by=way)
-        )
+        move = in_mode(hand, Mode.FREE, "to move sideways") or Step(words, by=way)
+        return self.lift(hand, way) or move
 
     def _can_rise(self, hand: GripperState, start: Vector, end: Vector, rise: float) -> bool:
         least = (0.0, 0.0, rise - LIFT_TO + _CLEAR)
@@ -90,21 +86,17 @@ class Moving:
             for share in (0.5, 0.0, 1.0)
             for sign in (1.0, -1.0)
         )
-        lower = (
-            via
-            for via in vias
-            if max(self._rise(hand, start, via)[0], self._rise(hand, via, end)[0]) < rise - _CLEAR
-        )
-        return next(filter(hand.can_reach, lower), None)
+        for via in vias:
+            highest = max(self._rise(hand, start, via)[0], self._rise(hand, via, end)[0])
+            if highest < rise - _CLEAR and hand.can_reach(via):
+                return via
+        return None
 
     def make_room(self, hand: GripperState, *places: Vector) -> Step | None:
         """Return a step that moves another arm away, if one is near any of the `places`."""
-        for other in self._hands:
+        for other in self.hands:
             is_near = any(math.dist(other.tool.p[:2], at[:2]) < _ELBOW_ROOM for at in places)
             if other is not hand and is_near and math.dist(other.tool.p, other.home) > HALF_HAND:
-                return (
-                    self.choose(other, "which is in the way")
-                    or self.lift(other)
-                    or Step(f"Hold Home, to take the {other.name} out of the way", "h")
-                )
+                home = Step(f"Hold Home, to take the {other.name} out of the way", "h")
+                return self.choose(other, "which is in the way") or self.lift(other) or home
         return None

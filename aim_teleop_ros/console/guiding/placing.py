@@ -1,12 +1,11 @@
 """The steps that take a held part to its place, or put it aside."""
 
 import math
-from collections.abc import Sequence
 
 from aim_teleop_ros.console.guiding import meshing
 from aim_teleop_ros.console.guiding.agenda import Agenda
 from aim_teleop_ros.console.guiding.gripper import UPRIGHT, GripperState
-from aim_teleop_ros.console.guiding.moving import HALF_HAND, LIFT_TO, Moving, in_mode, level
+from aim_teleop_ros.console.guiding.moving import HALF_HAND, Moving, in_mode, level
 from aim_teleop_ros.console.guiding.picking import (
     AT_HEIGHT,
     CENTRED,
@@ -16,7 +15,6 @@ from aim_teleop_ros.console.guiding.picking import (
 )
 from aim_teleop_ros.console.guiding.spots import free_spot
 from aim_teleop_ros.console.guiding.steps import Step
-from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.scene.goals import At, OnAxis
@@ -27,24 +25,6 @@ _LEANS = math.radians(6)
 _OVER = 0.004  # m from its place, within which a part may be lowered
 
 
-def _spot(
-    surfaces: Surfaces,
-    name: str,
-    support: str,
-    hands: Sequence[GripperState],
-    near: Vector,
-    is_inside: bool = False,
-) -> Vector | None:
-    """Return a free place on the support, within the reach of all of the `hands` if one is."""
-    low, top = surfaces.span(name)
-
-    def can_reach(spot: Vector) -> bool:
-        tools = [vector.add(spot, (0.0, 0.0, top - low + lift)) for lift in (0.0, LIFT_TO)]
-        return all(hand.can_reach(tool) for hand in hands for tool in tools)
-
-    return free_spot(surfaces, name, support, near, can_reach, is_inside)
-
-
 def way_to_place(agenda: Agenda, index: int, hand: GripperState) -> Vector:
     """Return the translation that takes the goal's part to the middle of its target region."""
     condition, surfaces = agenda.scene.goals[index].condition, agenda.surfaces
@@ -53,21 +33,19 @@ def way_to_place(agenda: Agenda, index: int, hand: GripperState) -> Vector:
     if isinstance(condition, At):
         frame = agenda.scene.frames(surfaces.poses)[body]
         return vector.subtract(frame.apply(condition.point), surfaces.poses[name].p)
-    if isinstance(condition, Inside | RestsOn) and (
-        spot := _spot(surfaces, name, body, [hand], hand.home, isinstance(condition, Inside))
-    ):
-        return vector.subtract(spot, surfaces.underside(name))
+    if isinstance(condition, Inside | RestsOn):
+        is_inside = isinstance(condition, Inside)
+        if spot := free_spot(surfaces, name, body, [hand], hand.home, is_inside):
+            return vector.subtract(spot, surfaces.underside(name))
     return vector.add(verdict.across, verdict.along)
 
 
 class Placing:
-    """Finds the next step for the part that `hand` holds. `hand` is one of `hands`."""
+    """Finds the next step for the part that `hand` holds."""
 
-    def __init__(
-        self, agenda: Agenda, moving: Moving, hand: GripperState, hands: Sequence[GripperState]
-    ) -> None:
+    def __init__(self, agenda: Agenda, moving: Moving, hand: GripperState) -> None:
         self._agenda, self._surfaces, self._moving = agenda, agenda.surfaces, moving
-        self._hand, self._hands, self._name = hand, hands, hand.held
+        self._hand, self._name = hand, hand.held
         self.index = agenda.goal_of(hand.held)
         self._let_go = Step(f"Hold Open, to let go of {hand.held}", "z")
 
@@ -100,13 +78,13 @@ class Placing:
             return "it leans in the fingers"
         if not has_mates or self._is_engaged(index):
             return ""
-        if name := agenda.out_of_step(index, leeway=2.0):
+        if name := meshing.out_of_step(agenda, index, leeway=2.0):
             return f"{name} is out of step"
         return "it is gripped too low to go in" * (hand.tips[2] - self._foot(index) < SHALLOW)
 
     def _pass_on(self, end: Vector) -> Step:
         """Put the part down where another arm, which can reach its destination, can pick it up."""
-        other = next((each for each in self._hands if each.can_reach(end)), None)
+        other = next((each for each in self._moving.hands if each.can_reach(end)), None)
         if other is None or TABLE not in self._surfaces.poses:
             return self._put_aside("its place is out of reach")
         # The place is as far forward as the goal's, and half way between the arms.
@@ -114,7 +92,7 @@ class Placing:
         sideways = vector.unit(vector.subtract(other.home, self._hand.home))
         x, y, z = vector.add(middle, vector.across(vector.subtract(end, middle), sideways))
         near = round(x, 1), round(y, 2), z  # Rounded, it stays the same as the part is carried.
-        spot = _spot(self._surfaces, self._name, TABLE, [self._hand, other], near)
+        spot = free_spot(self._surfaces, self._name, TABLE, [self._hand, other], near)
         return self._put_aside(f"only the {other.name} can reach its place", spot)
 
     def _put_aside(self, why: str, place: Vector | None = None) -> Step:
@@ -126,13 +104,12 @@ class Placing:
         free = (p for p in (at, *starts) if not surfaces.highest(p, p, room, [name])[1])
         place = place or next(free, None)
         if place is None and TABLE in surfaces.poses:
-            place = _spot(surfaces, name, TABLE, [hand], hand.home)
+            place = free_spot(surfaces, name, TABLE, [hand], hand.home)
         if place is None:
             return Step(f"Set {name} down where there is room, and let go: {why}")
         if vector.norm(way := level(vector.subtract(place, at))) > LOCKS_WITHIN:
-            return self._moving.make_room(hand, place) or self._moving.go(
-                hand, f"Carry {name} aside: {why}", way
-            )
+            words = f"Carry {name} aside: {why}"
+            return self._moving.make_room(hand, place) or self._moving.go(hand, words, way)
         below = surfaces.below(at, name)
         if below and below.gap > 2 * AT_HEIGHT:
             return Step(f"Set {name} down: {why}", by=(0.0, 0.0, AT_HEIGHT - below.gap))
@@ -215,8 +192,5 @@ class Placing:
         return bool(tops) and is_over and self._foot(index) < min(tops) - AT_HEIGHT
 
     def _turn(self, index: int) -> Step | None:
-        agenda, mates = self._agenda, self._agenda.mates(index)
-        goal, standing = agenda.scene.goals[index], agenda.standings[index]
-        poses, can_turn = self._surfaces.poses, self._hand.can_turn
-        turn = meshing.turn(agenda.scene, goal, poses, standing, mates, can_turn)
+        turn = meshing.turn(self._agenda, index, self._hand.can_turn)
         return Step(f"Turn {self._name}, as seen from above", turn=turn) if turn else None

@@ -37,10 +37,9 @@ class Reach:
             tool = self._robot.urdf.pose_of(self._arm.tool, joints)
             return np.array([*tool.p, *(_LEVER * each for each in tool.z_axis)]) - wanted
 
+        options = {"bounds": self._bounds, "ftol": 0.02, "gtol": 1e-5, "max_nfev": 30}
         for start in self._starts:
-            fit = least_squares(
-                error, start, bounds=self._bounds, ftol=0.02, gtol=1e-5, max_nfev=30
-            )
+            fit = least_squares(error, start, **options)
             if np.linalg.norm(fit.fun) < _WITHIN:
                 self._starts[0] = fit.x
                 return True

@@ -1,12 +1,14 @@
 """Finding room to put a part down on a support or in a container."""
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from aim_teleop_ros.console.guiding.gripper import GripperState
+from aim_teleop_ros.console.guiding.moving import LIFT_TO
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
-from aim_teleop_ros.geometry import Vector
+from aim_teleop_ros.geometry import Vector, vector
 
 _FINGER_ROOM = 0.03  # m that are wanted between a part and anything higher
 _EDGE_ROOM = 0.01  # m that are wanted between it and its support's edge
@@ -19,16 +21,22 @@ def free_spot(
     surfaces: Surfaces,
     part: str,
     support: str,
+    hands: Sequence[GripperState],
     near: Vector,
-    can_reach: Callable[[Vector], bool],
     is_inside: bool = False,
 ) -> Vector | None:
     """Return the best position on `support` for the middle of the underside of `part`, or None.
 
     The best position has enough room for the fingers, and then is nearest to `near`. Of the best few,
-    the first for which `can_reach` is true is preferred. If `is_inside`, it must be below the support's
-    rim.
+    the first that all of the `hands` can reach is preferred. If `is_inside`, it must be below the
+    support's rim.
     """
+    low, top = surfaces.span(part)
+
+    def can_reach(spot: Vector) -> bool:
+        tools = [vector.add(spot, (0.0, 0.0, top - low + lift)) for lift in (0.0, LIFT_TO)]
+        return all(hand.can_reach(tool) for hand in hands for tool in tools)
+
     radius = _LEVEL * round(surfaces.radius(part) / _LEVEL)
     others = tuple(
         (name, *np.round(np.concatenate(pose), 3).tolist())

@@ -1,7 +1,7 @@
 """Geometric queries on a scene's solids, such as what lies below a point and how tall a body is."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -53,13 +53,16 @@ class Surfaces:
         heights = convex.moved(self.poses[name], self._solids[name].all_corners)[:, 2]
         return float(heights.min()), float(heights.max())
 
-    def below(self, point: Vector, but: str = "") -> Below | None:
-        hits = []
+    def _hits(self, point: Vector, direction: Vector, but: str) -> Iterator[tuple[float, str]]:
+        """Yield the distance and name of each body, except `but`, that a vertical ray meets."""
         for name, pose in self.poses.items():
             solids = self._solids[name]
-            if name != but and math.dist(pose.p[:2], point[:2]) < solids.radius:
-                gap = solids.first_hit(pose, point, DOWN)
-                hits += [Below(name, max(0.0, gap))] if gap < math.inf else []
+            is_near = name != but and math.dist(pose.p[:2], point[:2]) < solids.radius
+            if is_near and (gap := solids.first_hit(pose, point, direction)) < math.inf:
+                yield gap, name
+
+    def below(self, point: Vector, but: str = "") -> Below | None:
+        hits = (Below(name, max(0.0, gap)) for gap, name in self._hits(point, DOWN, but))
         return min(hits, key=lambda hit: hit.gap, default=None)
 
     def has_fallen_off(self, name: str) -> bool:
@@ -70,12 +73,7 @@ class Surfaces:
     def cover(self, name: str) -> str:
         """Return the body that is straight above the middle of this one, if any."""
         top = *self.underside(name)[:2], self.span(name)[1]
-        hits = (
-            (self._solids[other].first_hit(pose, top, vector.Z), other)
-            for other, pose in self.poses.items()
-            if other != name and math.dist(pose.p[:2], top[:2]) < self._solids[other].radius
-        )
-        return min((*hits, (math.inf, "")))[1]
+        return min(self._hits(top, vector.Z, name), default=(math.inf, ""))[1]
 
     def underside(self, name: str) -> Vector:
         """Return the middle of the body's outline from above, at the height of its lowest point."""

@@ -54,12 +54,9 @@ def _made(hosts: Sequence[str], now: datetime.datetime) -> bytes:
         x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()),
     ):
         own = own.add_extension(extension, critical=False)
-    secret = key.private_bytes(
-        _PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    return secret + b"".join(
-        each.sign(signer, hashes.SHA256()).public_bytes(_PEM) for each in (own, authority)
-    )
+    form = serialization.PrivateFormat.PKCS8
+    chain = (each.sign(signer, hashes.SHA256()).public_bytes(_PEM) for each in (own, authority))
+    return key.private_bytes(_PEM, form, serialization.NoEncryption()) + b"".join(chain)
 
 
 def _read(file: Path, now: datetime.datetime) -> Certificate | None:

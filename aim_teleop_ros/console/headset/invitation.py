@@ -15,13 +15,8 @@ def addresses_of(bind: str) -> list[str]:
     if bind not in ("0.0.0.0", ""):
         found = [socket.gethostbyname(bind)]
     else:
-        interfaces = psutil.net_if_addrs()
-        found = [
-            each.address
-            for name in interfaces
-            for each in interfaces[name]
-            if each.family == socket.AF_INET and not name.startswith(_VIRTUAL)
-        ]
+        real = (own for name, own in psutil.net_if_addrs().items() if not name.startswith(_VIRTUAL))
+        found = [each.address for own in real for each in own if each.family == socket.AF_INET]
     return [each for each in found if each != "127.0.0.1"]
 
 
@@ -32,9 +27,8 @@ def invitation(addresses: Sequence[str], port: int, code: str) -> str:
     segno.make_qr(f"{links[0]}/#{code}", error="L").terminal(picture, border=2, compact=True)
     # White on black, whatever the terminal's own colours are.
     lines = [f"\x1b[97;40m{line}\x1b[0m" for line in picture.getvalue().splitlines()]
-    lines.append(
-        f"in the headset, open {' or '.join(links)} and give the code {code[:4]} {code[4:]}"
-    )
+    addresses_shown = " or ".join(links)
+    lines.append(f"in the headset, open {addresses_shown} and give the code {code[:4]} {code[4:]}")
     if not addresses:
         lines.append(
             f"to do so, connect it by USB and run `adb reverse tcp:{port} tcp:{port}`; for Wi-Fi, "

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 DIGITS = 8
-FREE_TRIES, TRY_PERIOD = 5, 5.0  # and s for each further one, by all devices together
+FREE_TRIES, TRY_PERIOD = 5, 5.0  # All devices together get that many tries, then one in each 5 s.
 _MAX_DEVICES = 16
 
 

@@ -37,9 +37,10 @@ class Key(NamedTuple):
 
 
 def _direction(name: str, pairs: dict[str, Vector]) -> Vector:
-    for (plus, minus), axis in ((tuple(keys), axis) for keys, axis in pairs.items()):
-        if name in (plus, minus):
-            return axis if name == plus else vector.scale(axis, -1.0)
+    """Return the axis of the pair of keys that has `name`, reversed for the second of the pair."""
+    for keys, axis in pairs.items():
+        if name in tuple(keys):
+            return axis if name == keys[0] else vector.scale(axis, -1.0)
     return vector.ZERO
 
 

@@ -54,9 +54,9 @@ class Pad:
 
     def __init__(self, sender: Sender, convention: Convention) -> None:
         self._sender, self._convention = sender, convention
-        self._touched: set[int] = set()  # triggers
-        self._pressed_at: float | None = None  # of A, if that engaged the clutch
-        self._moved = False  # since then
+        self._touched: set[int] = set()  # the triggers that have been seen to move
+        self._pressed_at: float | None = None  # when A was pressed, if that engaged the clutch
+        self._moved = False  # whether any motion was requested since that press
 
     def press(self, button: int, held: AbstractSet[int], now: float) -> Iterator[requests.Request]:
         view = self._sender.view

@@ -90,9 +90,8 @@ class Servos:
         self._port.write(b"\xff\xff" + body + bytes([_checksum(body)]))
         words = words_in(self._port.read(8 * len(_IDS)))
         if lacking := [joint for joint in JOINTS if joint not in words]:
-            raise TeleopError(
-                f"no answer from {', '.join(lacking)}; check the power and the cables"
-            )
+            joints = ", ".join(lacking)
+            raise TeleopError(f"no answer from {joints}; check the power and the cables")
         return words
 
     def _read_ranges(self) -> Calibration:

@@ -1,5 +1,6 @@
 """A 3Dconnexion SpaceMouse, read from Linux's hidraw nodes."""
 
+import contextlib
 import math
 import os
 import re
@@ -19,10 +20,14 @@ DEAD_ZONE = 0.1
 SILENT = 0.2  # s; a cap that is pushed is reported all the time
 LONG_PRESS = 0.5  # s
 _LOOK_PERIOD = 1.0  # s
-_OWN, _LOGITECH = 0x256F, 0x046D  # vendors; the second made the early models
-_EARLY_MODELS = (0xC625, 0xC626, 0xC627, 0xC628, 0xC629, 0xC62B)
-_OWN_MODELS = range(0xC62E, 0xC650)  # The CadMouse models and the keyboards come after these.
 _UNIVERSAL_RECEIVER = 0xC652  # It serves a wireless SpaceMouse, a CadMouse, or both.
+_MODELS = {  # by vendor
+    0x256F: (
+        *range(0xC62E, 0xC650),
+        _UNIVERSAL_RECEIVER,
+    ),  # CadMice and keyboards follow the range.
+    0x046D: (0xC625, 0xC626, 0xC627, 0xC628, 0xC629, 0xC62B),  # Logitech made the early models.
+}
 _MULTI_AXIS = bytes([0x05, 0x01, 0x09, 0x08])  # in a report descriptor: a multi-axis controller
 _LEFT, _RIGHT = 1, 2
 _ABSENT = "No SpaceMouse; plug one in"
@@ -38,10 +43,7 @@ def _ids(entry: Path) -> tuple[int, int] | None:
     except OSError:  # It has just been unplugged.
         return None
     vendor, product = (int(each, 16) for each in found.groups()) if found else (0, 0)
-    is_one = (vendor == _OWN and product in (*_OWN_MODELS, _UNIVERSAL_RECEIVER)) or (
-        vendor == _LOGITECH and product in _EARLY_MODELS
-    )
-    return (vendor, product) if is_one else None
+    return (vendor, product) if product in _MODELS.get(vendor, ()) else None
 
 
 def _forbidden(node: Path, vendor: int, product: int) -> str:
@@ -110,13 +112,11 @@ class SpaceMouse:
         """Return the waiting HID reports. Raises `OSError` once the device is unplugged."""
         reports = []
         for node in self._nodes:
-            try:
+            with contextlib.suppress(BlockingIOError):
                 for _ in range(256):
                     reports.append(report := os.read(node, 64))
                     if not report:
                         raise OSError
-            except BlockingIOError:
-                continue
         return reports
 
     def read(self, now: float, dt: float) -> Iterator[requests.Request]:
@@ -161,7 +161,5 @@ class SpaceMouse:
         x, y, z, rx, ry, rz = (-shaped(each / FULL, 0.0, DEAD_ZONE)[0] for each in self._counts)
         seconds = dt * (FINE if self._sender.precision else 1.0)
         if any((x, y, z, rx, ry, rz)):
-            by, turn = (y, x, z), (ry, rx, rz)
-            yield requests.Nudge(
-                vector.scale(by, SPEED * seconds), vector.scale(turn, TURN_SPEED * seconds)
-            )
+            by = vector.scale((y, x, z), SPEED * seconds)
+            yield requests.Nudge(by, vector.scale((ry, rx, rz), TURN_SPEED * seconds))

@@ -23,7 +23,7 @@ class _Track(NamedTuple):
 
     wrist: Pose
     grip: float | None
-    changed: float  # when
+    changed: float  # when the wrist's pose last changed
     run: int  # Rises at every break, across which the wrist's motion means nothing.
 
 
@@ -35,9 +35,8 @@ def _followed(track: _Track | None, seen: Sighting, now: float) -> _Track | None
     grip = None
     if seen.pinch is not None:
         grip = min(1.0, max(0.0, (seen.pinch - PINCH_CLOSED) / (PINCH_OPEN - PINCH_CLOSED)))
-    if track is None:
-        return _Track(seen.wrist, grip, now, 0)
-    return _Track(seen.wrist, grip, now, track.run + (now - track.changed > FROZEN))
+    run = track.run + (now - track.changed > FROZEN) if track else 0
+    return _Track(seen.wrist, grip, now, run)
 
 
 def heading_of(head: Pose) -> float:
@@ -71,7 +70,7 @@ class VisionPro:
         self._sender, self._scale = sender, scale
         self.headset: Headset | None = None  # whatever calls `see`
         self._seen: tuple[Pose | None, dict[str, _Track | None], float] = (None, {}, -math.inf)
-        self._runs: dict[str, int] = {}  # that the arms have followed
+        self._runs: dict[str, int] = {}  # the `run` of the track that each arm last followed
         self._heading: float | None = None
         self._upright_at: float | None = None  # None once a tilt has acted
         self._retried = -math.inf

@@ -99,9 +99,8 @@ class WebXr:
             self._clearing_since = math.inf
             yield requests.ClearStop()
         if "mode" in pressed and view.state != State.ESTOPPED:
-            yield requests.SetMode(
-                arm=view.arm if view.arm in self.held else min(self.held, default=None)
-            )
+            held_arm = view.arm if view.arm in self.held else min(self.held, default=None)
+            yield requests.SetMode(arm=held_arm)
         if "precision" in pressed:
             yield requests.Precision(not view.precision)
         if not self.held:  # A thumb that slips must not end the work.

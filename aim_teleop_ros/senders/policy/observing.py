@@ -73,11 +73,9 @@ class Observer:
             if missing := taken.keys() - pictures.keys():
                 lacking = f"the policy needs the camera {min(missing)}, which is not heard; {_CAMERA_CURE}"
                 continue
-            arms = {
-                arm: ArmState(
-                    it.measured, partial(context.measured, arm), 1.0 if it.grip is None else it.grip
-                )
-                for arm, it in drives.items()
-            }
+            arms = {}
+            for arm, drive in drives.items():
+                grip = 1.0 if drive.grip is None else drive.grip
+                arms[arm] = ArmState(drive.measured, partial(context.measured, arm), grip)
             return encoder.observation(arms, parts, pictures)
         raise PolicyError(lacking)

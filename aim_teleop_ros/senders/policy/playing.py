@@ -157,6 +157,5 @@ class Player:
                 try:
                     hand.pose = pose_from(place)
                 except ValueError:
-                    raise ScriptFailure(
-                        "the policy's poses turn by half a turn in a step"
-                    ) from None
+                    problem = "the policy's poses turn by half a turn in a step"
+                    raise ScriptFailure(problem) from None

@@ -18,8 +18,8 @@ _LARGEST = 1 << 22  # bytes of a reply
 
 
 def _pack_array(value: Any) -> Any:
-    fields = {"data": value.tobytes(), "dtype": value.dtype.str, "shape": value.shape}
-    return {b"__ndarray__": True, **{key.encode(): each for key, each in fields.items()}}
+    data, dtype = value.tobytes(), value.dtype.str
+    return {b"__ndarray__": True, b"data": data, b"dtype": dtype, b"shape": value.shape}
 
 
 def _unpack_array(fields: dict[Any, Any]) -> Any:

@@ -97,9 +97,7 @@ class ScriptContext:
     def less_standing_error(self, arm_id: str, measured: Pose, goal: Pose) -> Pose:
         """Return `measured` without the tool's initial steady-state error, if that is nearer `goal`."""
         net = shifted(measured, *self._standing[arm_id])
-        return min(
-            measured, net, key=lambda pose: pose.distance_to(goal) + 0.1 * pose.angle_to(goal)
-        )
+        return min(measured, net, key=lambda at: at.distance_to(goal) + 0.1 * at.angle_to(goal))
 
     def shortfall(self, arm_id: str, goal: Pose, tolerance: Tolerance) -> str:
         """Return in words how far the measured tool is from `goal`, or an empty string if it has arrived."""
@@ -135,10 +133,7 @@ class ScriptContext:
         return {**self.fields, "arms": arms, **fields}
 
     def shares(self, seconds: float) -> Iterator[float]:
-        """Yield the elapsed fraction of `seconds` in each cycle.
-
-        Time pauses while the robot's state is late.
-        """
+        """Yield the elapsed fraction of `seconds` in each cycle, pausing while the robot's state is late."""
         gone, last, ran = 0.0, self.now, self.now
         while gone < seconds:
             if not self.waits_for_robot():
@@ -171,9 +166,8 @@ class ScriptContext:
     def move_at(self, arm_id: str, goal: Pose, linear: float = 0.25, angular: float = 1.0) -> Steps:
         """Move one hand to `goal` at mean speeds of `linear` m/s and `angular` rad/s."""
         hand = self.hands[arm_id].pose
-        yield from self.move(
-            {arm_id: goal}, max(hand.distance_to(goal) / linear, hand.angle_to(goal) / angular, 0.1)
-        )
+        seconds = max(hand.distance_to(goal) / linear, hand.angle_to(goal) / angular, 0.1)
+        yield from self.move({arm_id: goal}, seconds)
 
     def travel(
         self, arm_id: str, goal: Pose, tolerance: Tolerance = ARRIVED, **fields: object

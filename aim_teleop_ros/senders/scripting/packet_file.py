@@ -1,5 +1,6 @@
 """A script that sends the packets in a JSON Lines file."""
 
+import contextlib
 import itertools
 import json
 from collections.abc import Iterator
@@ -25,19 +26,15 @@ _NUMERIC = "v seq t clutch precision reset estop clear_estop p q grip".split()  
 def _unquoted(value: Any) -> Any:
     if isinstance(value, list):
         return [_unquoted(item) for item in value]
-    try:
-        return (
-            msgspec.json.decode(value, type=int | float | bool) if isinstance(value, str) else value
-        )
-    except ValueError:
-        return value
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            return msgspec.json.decode(value, type=int | float | bool)
+    return value
 
 
 def _as_meant(pairs: list[tuple[str, Any]]) -> Message:
     """Build an object, accepting quoted numbers. The wire refuses those, but people type them."""
-    return without_duplicates(
-        [(key, _unquoted(value) if key in _NUMERIC else value) for key, value in pairs]
-    )
+    return without_duplicates([(k, _unquoted(v) if k in _NUMERIC else v) for k, v in pairs])
 
 
 def read_packets(path: str | Path) -> list[Message]:

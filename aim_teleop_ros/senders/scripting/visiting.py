@@ -69,9 +69,8 @@ def visit(
     tolerance = Tolerance.of(waypoint.tolerance) if waypoint.tolerance else ARRIVED
     if waypoint.tolerance_deg:
         tolerance = tolerance._replace(angle=math.radians(waypoint.tolerance_deg))
-    is_on_axis = RULES[mode].locks_to_fixture and (
-        bool(waypoint.by) or (yield from _is_locked(context, arm))
-    )
+    can_lock = RULES[mode].locks_to_fixture
+    is_on_axis = can_lock and (bool(waypoint.by) or (yield from _is_locked(context, arm)))
     approach = _Approach(context, arm, goal, is_on_axis, bool(waypoint.rpy_deg or waypoint.home))
     approach.check_mode(tolerance)
 
@@ -147,9 +146,8 @@ class _Approach:
         by = vector.subtract(pose.p, tool.p)
         by = along_and_across(by, tool.z_axis, rules.along == 1.0, rules.across == 1.0)
         spun = quaternion.multiply(quaternion.between(pose.z_axis, tool.z_axis), pose.wxyz)
-        return Pose(
-            vector.add(tool.p, by), pose.wxyz if rules.tilts else spun if rules.spins else tool.wxyz
-        )
+        wxyz = pose.wxyz if rules.tilts else spun if rules.spins else tool.wxyz
+        return Pose(vector.add(tool.p, by), wxyz)
 
     def check_mode(self, tolerance: Tolerance) -> None:
         """Fail before anything moves, if the mode cannot take the tool to the goal."""

@@ -16,6 +16,7 @@ from aim_teleop_ros.senders.pacing import cycles
 from aim_teleop_ros.senders.readout import read_out
 from aim_teleop_ros.senders.terminal.drawing import Controls, Legend, Picture
 from aim_teleop_ros.senders.terminal.input import Terminal
+from aim_teleop_ros.senders.terminal.key_codes import KeyDecoder
 from aim_teleop_ros.senders.terminal.keys import TerminalKeys
 from aim_teleop_ros.senders.terminal.panel import Panel
 from aim_teleop_ros.senders.terminal.scene_watch import SceneWatch
@@ -53,14 +54,12 @@ class TerminalApp:
         self._connection, self._sender, self._device = connection, sender, device
         self._convention, self._rate = convention, rate
         self._terminal = Terminal() if has_keys else None
-        self._keys = TerminalKeys(sender, convention)
+        self._decoder, self._keys = KeyDecoder(), TerminalKeys(sender, convention)
         self._scene = SceneWatch(connection)
         self._halt, self._halted_at = "", 0.0
         title = f"aim-teleop {device.name if device else 'keyboard'}, known as {connection.id}"
-        self._panel = Panel(
-            title + (" (AIM angles)" if convention == "aim" else ""),
-            Controls(device.legend if device else (), has_keys),
-        )
+        title += " (AIM angles)" if convention == "aim" else ""
+        self._panel = Panel(title, Controls(device.legend if device else (), has_keys))
         self._signal = 0
 
     def run(self) -> int:
@@ -87,7 +86,7 @@ class TerminalApp:
 
     def read(self, now: float, dt: float) -> Iterator[requests.Request]:
         """Yield the keyboard's requests, and then those of the other device."""
-        for key in self._terminal.keys(now) if self._terminal else ():
+        for key in self._decoder.feed(self._terminal.read(), now) if self._terminal else ():
             yield from self._keys.requests_of(key, now)
         if self._device:
             yield from self._device.read(now, dt)
@@ -114,8 +113,7 @@ class TerminalApp:
         device = self._device
         engage = device.how_to_engage if device else self._how
         readout = read_out(self._sender.view, self._connection, self._convention, engage)
-        limits = [limit for arm in readout.arms for limit in arm.limits]
-        if limits:
+        if limits := [arm.limit for arm in readout.arms if arm.limit]:
             self._halt, self._halted_at = f"Last limit: {limits[0]}", now
         halt = self._halt if not limits and now - self._halted_at < _HALT_SHOWS else ""
         return Picture(
@@ -124,6 +122,6 @@ class TerminalApp:
             self._keys.question(now),
             self._scene.checklist,
             self._scene.locks,
-            (self._episodes(), halt, self._terminal.remark if self._terminal else ""),
+            (self._episodes(), halt, self._decoder.layout.remark),
             self._scene.episodes.alarm if self._scene.episodes else "",
         )

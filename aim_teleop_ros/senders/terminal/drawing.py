@@ -26,7 +26,7 @@ _MOST_GOALS = 6
 
 class Picture(NamedTuple):
     readout: Readout
-    device: str  # how it is doing; empty for the keyboard
+    device: str  # the device's status line; empty for the keyboard
     question: str
     checklist: Checklist | None = None
     locks: dict[str, Lock] | None = None
@@ -111,7 +111,7 @@ def _messages(picture: Picture, with_offset: bool = True) -> list[Text]:
         (first, "bold reverse red" if picture.question else "italic"),
         (picture.alarm, "bold red"),
         (readout.warning, "bold yellow"),
-        *((f"{arm.name}: {limit}", "yellow") for arm in readout.arms for limit in arm.limits),
+        *((f"{arm.name}: {arm.limit}", "yellow") for arm in readout.arms if arm.limit),
         *((each, "magenta") for each in _locks(picture, with_offset)),
         *((each, "dim") for each in picture.remarks),
     ]
@@ -153,17 +153,15 @@ def _body(picture: Picture, legend: Legend, plain: bool, lists_goals: bool) -> G
     tone, headline, detail = readout.headline
     top = Table.grid(padding=(0, 2))
     top.add_row(Text(f" {headline:^8} ", f"bold reverse {_COLOURS[tone]}"), text(detail, "bold"))
-    switches = Text("   ").join(
-        [
-            _switch("clutch", readout.clutch, ("released", "engaged")),
-            _switch("precision", readout.precision),
-            _switch("script", readout.scripted),
-            Text.assemble(("receiver ", "dim"), text(readout.state)),
-        ]
-    )
+    switches = [
+        _switch("clutch", readout.clutch, ("released", "engaged")),
+        _switch("precision", readout.precision),
+        _switch("script", readout.scripted),
+        Text.assemble(("receiver ", "dim"), text(readout.state)),
+    ]
     line = "-" if plain else "─"
     rule, messages = Rule(characters=line, style="dim"), _messages(picture)
-    parts: list[RenderableType] = [top, switches]
+    parts: list[RenderableType] = [top, Text("   ").join(switches)]
     if picture.device:
         parts.append(text(picture.device))
     # Always two lines at least, so that what is below does not jump about.

@@ -1,23 +1,21 @@
-"""Reading keys from a terminal as they are typed, and restoring its settings afterwards."""
+"""Reading standard input, which must be a terminal, as it is typed.
+
+A `Terminal` is read inside its `with` block, which restores the terminal's settings at its end. Its
+`read` returns the text typed since the last call, and raises `EOFError` once the terminal has closed.
+"""
 
 import codecs
 import contextlib
 import os
 import sys
 
-from aim_teleop_ros.senders.devices.keyboard import Key
-from aim_teleop_ros.senders.terminal.key_codes import KeyDecoder
-
 if sys.platform == "win32":
     import msvcrt
 
     _ARROWS = {"H": "\x1b[A", "P": "\x1b[B", "M": "\x1b[C", "K": "\x1b[D"}
 
-    class _Input:
-        def open(self) -> None:
-            """Do nothing, since the Windows console needs no set-up."""
-
-        def close(self) -> None:
+    class Terminal(contextlib.AbstractContextManager["Terminal"]):
+        def __exit__(self, *_: object) -> None:
             self.read()
 
         def read(self) -> str:
@@ -34,13 +32,13 @@ else:
     import termios
     import tty
 
-    class _Input:
+    class Terminal:
         def __init__(self) -> None:
             self._fd = sys.stdin.fileno()
             self._found = termios.tcgetattr(self._fd)
             self._letters = codecs.getincrementaldecoder("utf-8")("ignore")
 
-        def open(self) -> None:
+        def __enter__(self) -> None:
             tty.setcbreak(self._fd, termios.TCSANOW)
             settings = termios.tcgetattr(self._fd)
             settings[tty.IFLAG] &= ~termios.IXON  # Ctrl-S, next to S, would freeze the panel.
@@ -48,7 +46,7 @@ else:
             termios.tcflush(self._fd, termios.TCIFLUSH)
             self._mark_pastes("h")
 
-        def close(self) -> None:
+        def __exit__(self, *_: object) -> None:
             with contextlib.suppress(OSError, termios.error):  # It may be gone.
                 termios.tcsetattr(self._fd, termios.TCSANOW, self._found)
                 termios.tcflush(self._fd, termios.TCIFLUSH)  # or the shell would get the keys
@@ -65,26 +63,3 @@ else:
                 if data := os.read(self._fd, 4096):
                     return self._letters.decode(data)
             raise EOFError
-
-
-class Terminal:
-    """Reads keys from standard input, which must be a terminal, inside a `with` block."""
-
-    def __init__(self) -> None:
-        self._input, self._decoder = _Input(), KeyDecoder()
-
-    def keys(self, now: float) -> list[Key]:
-        """Return the keys typed since the last call. Raises `EOFError` once the terminal has closed."""
-        return self._decoder.feed(self._input.read(), now)
-
-    @property
-    def remark(self) -> str:
-        """A note for the operator if the keyboard layout is not Latin; otherwise an empty string."""
-        return self._decoder.layout.remark
-
-    def __enter__(self) -> "Terminal":
-        self._input.open()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._input.close()

@@ -88,9 +88,8 @@ class LockStep:
         self._session.ask(self.now)
         for _ in range(self._ticks):
             while self._on_the_way and self._on_the_way[0][0] <= self.now:
-                if answer := self._receiver.handle(
-                    self._on_the_way.popleft()[1], _ADDRESS, self.now
-                ):
+                _, datagram = self._on_the_way.popleft()
+                if answer := self._receiver.handle(datagram, _ADDRESS, self.now):
                     self._session.receive(answer, self.now)
             self.converter.update_joints(self.world.positions())
             arms = self.converter.convert_targets(self._receiver.latest(self.now), self.now)

@@ -25,10 +25,6 @@ def _free_port() -> int:
         return int(udp.getsockname()[1])
 
 
-def _nothing() -> None:
-    pass
-
-
 class Stack:
     """A running stack for a test. Put its `action` in the test's launch description.
 
@@ -51,7 +47,7 @@ class Stack:
         return Sender(self._ip, self.port, key_file=self._key_file)
 
     def wait_for_state(
-        self, state: str, timeout: float = 60.0, *, meanwhile: Callable[[], object] = _nothing
+        self, state: str, timeout: float = 60.0, *, meanwhile: Callable[[], object] = lambda: None
     ) -> None:
         """Wait for the receiver to report `state`, such as "idle" or "tracking", calling `meanwhile`.
 
@@ -59,12 +55,8 @@ class Stack:
         """
         if state not in tuple(State):
             raise TeleopError(f"state is {state!r}; {expected(state, tuple(State))}")
-        self._wait(
-            lambda link: link.state(time.monotonic()) == state,
-            f"the state {state}",
-            timeout,
-            meanwhile,
-        )
+        what = f"the state {state}"
+        self._wait(lambda link: link.state(time.monotonic()) == state, what, timeout, meanwhile)
 
     def tool(self, arm: str = "L", timeout: float = 60.0) -> Pose:
         """Return the measured tool pose of `arm` in `world`. Raises `AssertionError` after `timeout` s."""
@@ -78,7 +70,7 @@ class Stack:
         distance: float = 0.002,
         angle: float = 0.02,
         timeout: float = 30.0,
-        meanwhile: Callable[[], object] = _nothing,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> None:
         """Wait for the measured tool of `arm` to reach `pose` in `world`, calling `meanwhile`.
 
@@ -99,7 +91,7 @@ class Stack:
         holds: Callable[[Connection], bool],
         what: str,
         timeout: float,
-        meanwhile: Callable[[], object] = _nothing,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Connection:
         deadline = time.monotonic() + timeout
         with Connection(self._ip, self.port, "world", self._key_file) as link:

@@ -116,8 +116,7 @@ def _report(subject: str, steps: Sequence[str], findings: Findings) -> bool:
             except TeleopError as error:
                 print(f"  FAIL  {step}: {error}", flush=True)
                 return False
-            sound &= isinstance(finding, str)
-            print(
-                f"  {'ok  ' if isinstance(finding, str) else 'FAIL'}  {step}: {finding}", flush=True
-            )
+            is_ok = isinstance(finding, str)
+            sound &= is_ok
+            print(f"  {'ok  ' if is_ok else 'FAIL'}  {step}: {finding}", flush=True)
     return sound

@@ -2,10 +2,12 @@
 
 import argparse
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aim_teleop_ros.cli import multiply
+from aim_teleop_ros.cli.options import count
 from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.runtime import libraries
@@ -22,11 +24,16 @@ EXAMPLES = """\
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    shared = argparse.ArgumentParser(add_help=False)
-    shared.add_argument("folder", help="the collection's folder, as given to episodes:=")
     verbs = parser.add_subparsers(metavar="ACTION", required=True)
-    verbs.add_parser("list", parents=[shared], help="list the episodes").set_defaults(act=_list)
-    export = verbs.add_parser("export", parents=[shared], help="export them as a dataset")
+
+    def add(name: str, act: Callable[..., int], summary: str) -> argparse.ArgumentParser:
+        verb = verbs.add_parser(name, help=summary)
+        verb.add_argument("folder", help="the collection's folder, as given to episodes:=")
+        verb.set_defaults(act=act)
+        return verb
+
+    add("list", _list, "list the episodes")
+    export = add("export", _export, "export them as a dataset")
     export.add_argument(
         "--format",
         choices=("lerobot", "act"),
@@ -54,12 +61,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="export only the episodes with this kind, from a collection that has both",
     )
     export.add_argument("-o", "--output", required=True, metavar="OUT", help="a new folder")
-    export.set_defaults(act=_export)
-    verbs.add_parser(
-        "upgrade", parents=[shared], help="store the robot and scene in an earlier release's folder"
-    ).set_defaults(act=_upgrade)
-    multiply.configure(
-        verbs.add_parser("multiply", parents=[shared], help="replay them on new layouts")
+    add("upgrade", _upgrade, "store the robot and scene in an earlier release's folder")
+    multiply = add("multiply", _multiply, "replay them on new layouts")
+    multiply.add_argument("-n", type=count, required=True, help="how many layouts to try")
+    multiply.add_argument(
+        "-o", "--output", required=True, metavar="OUT", help="a new collection, or one to continue"
     )
 
 
@@ -72,9 +78,8 @@ def _marks(text: str) -> set[str]:
 
 def _line(name: str, notes: "Notes") -> str:
     drivers = ", ".join(dict.fromkeys(filter(None, (each.driver for each in notes.turns))))
-    goals = (
-        f"{sum(notes.goals.values())} of {len(notes.goals)} goals" if notes.goals else "no goals"
-    )
+    met = sum(notes.goals.values())
+    goals = f"{met} of {len(notes.goals)} goals" if notes.goals else "no goals"
     figures = f"{notes.seconds:6.1f} s  seed {notes.seed:<4} {goals}  {drivers or 'nobody'}"
     pictures = f"{'no' if notes.pictures == 'none' else notes.pictures} pictures"
     flaws = f"  [{notes.reasons}]" if notes.flaws else ""
@@ -132,6 +137,24 @@ def _export(args: argparse.Namespace) -> int:
         )
     print(*map(printable, lines), sep="\n")
     return 0
+
+
+def _multiply(args: argparse.Namespace) -> int:
+    from aim_teleop_ros.episodes.collection import Collection
+    from aim_teleop_ros.episodes.multiplying import multiply
+
+    with progress(doing="multiplying") as show:
+        shown = partial(show, args.folder)
+        report = multiply(Collection(args.folder), args.n, Path(args.output), shown)
+    lines = [f"left out {each}" for each in report.refused]
+    lines += [f"seed {seed}: {why_not}" for seed, why_not in report.failures.items()]
+    kept = len(report.made) + len(report.found)
+    lines.append(
+        f"{kept} of {args.n} layouts succeeded, and are in {args.output}: {len(report.made)} made "
+        f"now, {len(report.found)} there already, {len(report.failures)} failed"
+    )
+    print(*map(printable, lines), sep="\n")
+    return 0 if kept else 1
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,7 +3,7 @@
 import argparse
 import itertools
 
-from aim_teleop_ros.cli.link_options import add_link_options, connect
+from aim_teleop_ros.cli.options import add_link_options, connect
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.senders.pacing import cycles

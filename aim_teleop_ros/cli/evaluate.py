@@ -6,8 +6,7 @@ that rate is. The prompt is the scene's goals, unless --task or the policy's fea
 
 import argparse
 
-from aim_teleop_ros.cli.multiply import count
-from aim_teleop_ros.cli.policy_options import add_policy_options, policy_options
+from aim_teleop_ros.cli.options import add_policy_options, count, policy_options
 from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.runtime import libraries
@@ -44,9 +43,8 @@ def run(args: argparse.Namespace) -> int:
         cell = Cell.of(args.robot, args.scene or load_robot(args.robot).profile.scene)
         seeds, options, trials = range(first, first + args.seeds), policy_options(args), []
         with progress(doing="evaluating") as show:
-            for trial in evaluation.evaluate(
-                args.policy, cell, seeds, args.task, args.seconds, options
-            ):
+            tried = evaluation.evaluate(args.policy, cell, seeds, args.task, args.seconds, options)
+            for trial in tried:
                 trials.append(trial)
                 show(args.policy, len(trials) / args.seeds)
     failures = [printable(f"seed {each.seed}: {each.why_not}") for each in trials if each.why_not]

@@ -54,9 +54,8 @@ def _from_telemetry(stack: contextlib.ExitStack, words: Sequence[str]) -> "Sourc
     values = {"calibration": "centered"}
     for name, is_pair, value in (word.partition(":=") for word in words):
         if not is_pair or name not in names:
-            raise TeleopError(
-                f"--twin has {name!r}; give name:=value, where {expected(name, names)}"
-            )
+            hint = expected(name, names)
+            raise TeleopError(f"--twin has {name!r}; give name:=value, where {hint}")
         values[name] = value
     _not_raw(values["calibration"])
     twin = stack.enter_context(Subscriber(Settings(**values)))

@@ -42,10 +42,8 @@ def demonstrate(
 
 @contextlib.contextmanager
 def _example(*words: object) -> Iterator[subprocess.Popen[str]]:
-    command = [*_EXAMPLE, *map(str, words)]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as process:
+    command, pipe = [*_EXAMPLE, *map(str, words)], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
         try:
             yield process
         finally:
@@ -78,9 +76,8 @@ def learn(kept_in: str = "") -> bool:
             trainers = []
             for each in (many, one):
                 export(each, "lerobot", dataset := f"{each.folder}_dataset", "poses", False)
-                trainers.append(
-                    stack.enter_context(_example("train", dataset, f"{each.folder}.npz"))
-                )
+                trainer = _example("train", dataset, f"{each.folder}.npz")
+                trainers.append(stack.enter_context(trainer))
             if any(each.wait() for each in trainers):
                 raise TeleopError("the example trainer has failed; see above")
         say(
@@ -91,9 +88,8 @@ def learn(kept_in: str = "") -> bool:
         for trial in (each for each in trials if each.why_not):
             say(f"  seed {trial.seed}: {trial.why_not}")
         say(f"trained on all {good}, on new layouts: {evaluation.summary(trials)}")
-        say(
-            f"trained on the one alone: {evaluation.summary(_judged(folder / 'one.npz', cell, seconds))}"
-        )
+        from_one = _judged(folder / "one.npz", cell, seconds)
+        say(f"trained on the one alone: {evaluation.summary(from_one)}")
     passed = sum(not each.why_not for each in trials) >= MUST_SUCCEED
     print("passed" if passed else f"FAILED: under {MUST_SUCCEED} succeeded")
     return passed

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 from aim_teleop_ros.errors import TeleopError
@@ -46,16 +47,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="FILE", help="a new file"
     )
     answers = parser.add_argument_group("corrections to the draft; each may be repeated")
-    answers.add_argument(
-        "--tool", action="append", default=[], metavar="LINK", help="an arm's tool link"
-    )
-    answers.add_argument(
-        "--first-joint", action="append", default=[], metavar="JOINT", help="an arm's first joint"
-    )
-    answers.add_argument(
+    add_answer = partial(answers.add_argument, action="append", default=[])
+    add_answer("--tool", metavar="LINK", help="an arm's tool link")
+    add_answer("--first-joint", metavar="JOINT", help="an arm's first joint")
+    add_answer(
         "--closed",
-        action="append",
-        default=[],
         type=_closed_end,
         metavar="JOINT=lower|upper|none",
         help="a gripper's driven joint, and the limit at which it is closed; none: it is no gripper",
@@ -88,9 +84,8 @@ def _describe(profile: Profile) -> None:
             tool += f" (added on {frame.parent})"
         if arm.gripper:
             gripper = f"gripper {', '.join(arm.gripper.joints)}, closed at {arm.gripper.closed:g}"
-        print(
-            f"arm {arm_id}: {len(arm.joints)} joints from {arm.joints[0]}, tool {tool}, {gripper}"
-        )
+        joints = f"{len(arm.joints)} joints from {arm.joints[0]}"
+        print(f"arm {arm_id}: {joints}, tool {tool}, {gripper}")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -109,9 +104,8 @@ def run(args: argparse.Namespace) -> int:
     try:
         args.output.write_text(profile_text(profile), encoding="utf-8")
     except OSError as error:
-        raise TeleopError(
-            f"{args.output}: {error.strerror}; choose a place that you can write to"
-        ) from None
+        cure = "choose a place that you can write to"
+        raise TeleopError(f"{args.output}: {error.strerror}; {cure}") from None
     _describe(profile)
     print(f"wrote {args.output}; try it with: aim-teleop up robot:={args.output}")
     return 0

@@ -96,14 +96,12 @@ def _offline(bag: Bag, args: argparse.Namespace) -> int:
     with progress() as show:
         result = replay_offline(bag, overrides, lambda share: show(args.bag, share))
     if args.json:
-        print(
-            json.dumps({"version": 1, "changed": overrides, **dataclasses.asdict(result)}, indent=2)
-        )
+        data = {"version": 1, "changed": overrides, **dataclasses.asdict(result)}
+        print(json.dumps(data, indent=2))
     else:
         changed = ", ".join(f"{name}:={value}" for name, value in overrides.items())
-        where = (
-            f" ({result.worst_joint} at {result.worst_time:.2f} s)" if result.worst_joint else ""
-        )
+        joint = result.worst_joint
+        where = f" ({joint} at {result.worst_time:.2f} s)" if joint else ""
         print(
             f"Replayed {result.ticks} ticks ({result.duration:.1f} s) with "
             f"{changed or 'the recorded parameters'}.\n"

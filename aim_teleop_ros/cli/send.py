@@ -6,12 +6,12 @@ import importlib.util
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aim_teleop_ros.cli import leaders
-from aim_teleop_ros.cli.link_options import add_link_options, connect
-from aim_teleop_ros.cli.policy_options import add_policy_options, policy_options
+from aim_teleop_ros.cli.options import add_link_options, add_policy_options, connect, policy_options
 from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.demo.tour import Tour
 from aim_teleop_ros.link.terms import Anchoring
@@ -54,9 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     shared = argparse.ArgumentParser(add_help=False)
     add_link_options(shared)
     shared.add_argument("--rate", type=_rate, default=60.0, help="packets a second (default: 60)")
-    shared.add_argument(
-        "--frame", default="torso", help="frame of the poses sent (default: %(default)s)"
-    )
+    shared.add_argument("--frame", default="torso", help="frame of the poses sent (default: torso)")
     shared.add_argument(
         "--angles",
         choices=("ros", "aim"),
@@ -74,9 +72,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     devices = parser.add_subparsers(metavar="DEVICE", required=True)
 
     def add(name: str, send: Callable[..., int], summary: str) -> argparse.ArgumentParser:
-        device = devices.add_parser(
-            name, parents=[shared if name == "script" else live], help=summary
-        )
+        options = shared if name == "script" else live
+        device = devices.add_parser(name, parents=[options], help=summary)
         device.set_defaults(send=send)
         return device
 
@@ -99,11 +96,10 @@ def _policy(url: str, args: argparse.Namespace) -> Script:
     with libraries.for_learning():
         import websockets  # noqa: F401
 
-        from aim_teleop_ros.senders.policy.observing import no_pictures
         from aim_teleop_ros.senders.policy.playing import policy_script
     options = policy_options(args)
     if importlib.util.find_spec("rclpy") is None:
-        return policy_script(url, args.task, no_pictures, options)
+        return policy_script(url, args.task, options=options)
     from aim_teleop_ros.ros.cameras.pictures import Pictures
 
     return policy_script(url, args.task, Pictures(), options)
@@ -164,9 +160,9 @@ def _send_leader(args: argparse.Namespace) -> int:
 
 def _send_policy(args: argparse.Namespace) -> int:
     """Run a policy. In a terminal it waits for T and a person can take over; otherwise it starts at once."""
-    if not (sys.stdin and sys.stdin.isatty()):
-        return _run_alone(args, _policy(args.server, args))
     script = _policy(args.server, args)
+    if not (sys.stdin and sys.stdin.isatty()):
+        return _run_alone(args, script)
     with Sender(rate=args.rate, client=TeleopClient(connect(args), script)) as sender:
         return _operate(args, sender, how="Press T to run the policy, or Space to drive")
 
@@ -176,8 +172,7 @@ def _script_in(args: argparse.Namespace) -> Script:
         return lambda context: Tour(context).steps()
     if Path(args.file).suffix.lower() in (".yaml", ".yml"):
         return read_waypoints(args.file, args.angles)
-    packets = read_packets(args.file)
-    return lambda context: play(packets, context)
+    return partial(play, read_packets(args.file))
 
 
 def _send_script(args: argparse.Namespace) -> int:

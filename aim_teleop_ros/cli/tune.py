@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from aim_teleop_ros.cli.link_options import add_link_options, connect
+from aim_teleop_ros.cli.options import add_link_options, connect
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.senders.pacing import ready_context, run_script
 from aim_teleop_ros.tuning import motions, result

@@ -47,7 +47,7 @@ class MeshTable:
         self._shapes, self._packed = dict(named), dict[str, bytes]()
         whole = {name: meshes.triangles(shape) for name, shape in self._shapes.items()}
         counts = np.array([len(whole[name].faces) for name, _ in named])
-        # A mesh's share goes by its size, so that a screw cannot take what a torso needs.
+        # A mesh's share depends on its size, so that small parts cannot use up the budget.
         sizes = np.array([np.ptp(whole[name].vertices, axis=0).max() for name, _ in named]) ** 1.5
         shares = MOST_TRIANGLES * sizes / sizes.min(initial=np.inf)
         while np.minimum(counts, shares).sum() > MOST_TRIANGLES:

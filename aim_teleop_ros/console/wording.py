@@ -8,7 +8,10 @@ from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.senders.hands import arm_name
 
-_GONE_ON = (0.003, 0.03)  # m and rad from where an arm was held up, after which that is old news
+_GONE_ON = (
+    0.003,
+    0.03,
+)  # m and rad from where an arm was held up, beyond which the reason is dropped
 
 
 class Wording(NamedTuple):

@@ -42,9 +42,8 @@ _log = logging.getLogger("aim_teleop")
 def _numbers(what: str, values: Any, count: int) -> list[float]:
     """Return `count` floats from a list, an array or a tensor, with or without a batch dimension of 1."""
     values = getattr(values, "torch", values)  # Isaac Lab 3 wraps its tensors.
-    flat = (
-        np.asarray(values.tolist() if hasattr(values, "tolist") else values, float).ravel().tolist()
-    )
+    values = values.tolist() if hasattr(values, "tolist") else values
+    flat = np.asarray(values, float).ravel().tolist()
     if len(flat) != count:
         raise TeleopError(f"{what} has {len(flat)} values; expected {count}, for one environment")
     return flat
@@ -83,9 +82,8 @@ class Teleop:
         if params_file:
             parameters = read_parameter_file(params_file) | parameters
             parameters.pop("use_sim_time", None)  # `step` is always given the simulated time.
-        settings = Parameters().changed(
-            {k: str(v) if isinstance(v, Path) else v for k, v in parameters.items()}
-        )
+        parameters = {k: str(v) if isinstance(v, Path) else v for k, v in parameters.items()}
+        settings = Parameters().changed(parameters)
         robot = load_robot(settings.robot)
         self._names, self._w_first = list(joint_names), quaternions == "wxyz"
         for name in robot.needed_joints:
@@ -104,11 +102,8 @@ class Teleop:
         self._parts = dict(self._obstacles)  # and, from each step, the parts
         self._converter = Converter(settings, robot=robot, lookup=self._parts.get)
         self._receiver = Receiver(self._converter.view, settings, _log.warning)
-        self._mimics = [
-            j
-            for j in robot.urdf.joints.values()
-            if j.mimic and j.name not in robot.commanded_joints
-        ]
+        joints = robot.urdf.joints.values()
+        self._mimics = [j for j in joints if j.mimic and j.name not in robot.commanded_joints]
         self._targets: dict[str, float] = {}
         self._times: tuple[float, float] | None = None  # of the last step: simulated, and monotonic
         self._script_gap: dict[str, float] | None = None
@@ -162,9 +157,7 @@ class Teleop:
             targets = self._receiver.latest(now)
             self.scripted = self._script_switch.update(targets, now, self.scripted)
             if restart or not self._targets:
-                self._targets = {
-                    name: q if math.isfinite(q) else 0.0 for name, q in measured.items()
-                }
+                self._targets = {n: q if math.isfinite(q) else 0.0 for n, q in measured.items()}
             # Motion is paced by simulated time, and the deadman by the operator's.
             scale = dt / (now - then) if now > then else 0.0
             heeded = replace(targets, clutch=False) if targets and self.scripted else targets
@@ -207,9 +200,9 @@ class Teleop:
             tick = replace(tick, restart=True, sent_instead=self._targets)
         gap = self._narrowed_gap(script, dt) if script else {}
         wanted = {name: q + gap[name] for name, q in script.items()} if script else None
-        output = self._converter.step(
-            replace(tick, joint_goals=wanted) if self._limits_script else tick
-        )
+        if self._limits_script:
+            tick = replace(tick, joint_goals=wanted)
+        output = self._converter.step(tick)
         self.scripted &= output.state != State.ESTOPPED
         if wanted and self.scripted and (output.positions or not self._limits_script):
             self._script_gap, self._targets = gap, wanted
@@ -224,9 +217,8 @@ class Teleop:
         self._targets |= zip(self._converter.robot.commanded_joints, command, strict=True)
         for joint in self._mimics:
             if joint.name in self._targets and joint.mimic and joint.mimic.joint in self._targets:
-                self._targets[joint.name] = joint.position(
-                    {joint.mimic.joint: self._targets[joint.mimic.joint]}
-                )
+                source = {joint.mimic.joint: self._targets[joint.mimic.joint]}
+                self._targets[joint.name] = joint.position(source)
 
     def _narrowed_gap(self, script: dict[str, float], dt: float) -> dict[str, float]:
         """Return the remaining offset from the script's targets, which shrinks after it takes over."""

@@ -118,9 +118,8 @@ class Collection:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser().absolute()
         if not (self.folder / INDEX).is_file():
-            raise TeleopError(
-                f"{folder} has no {INDEX}; expected a folder that episodes:= has made"
-            )
+            problem = f"{folder} has no {INDEX}; expected a folder that episodes:= has made"
+            raise TeleopError(problem)
         self.index = files.load(self.folder / INDEX, Index)
         self._notes: dict[Path, Notes] = {}
 
@@ -171,16 +170,14 @@ class Collection:
         names = ((_NAME.fullmatch(path.name), path) for path in self.folder.iterdir())
         return sorted((int(found[2]), found[1], path) for found, path in names if found)
 
-    def _named(self, kind: str) -> list[Path]:
-        return [path for _, each, path in self._numbered() if each == kind]
-
     def episodes(self, kind: str = KEPT) -> list[Path]:
         """Return the folders of that `kind` in order, leaving out any that `problems` reports."""
-        return [path for path in self._named(kind) if kind != KEPT or not self._problem(path)]
+        named = (path for _, each, path in self._numbered() if each == kind)
+        return [path for path in named if kind != KEPT or not self._problem(path)]
 
     def problems(self) -> list[str]:
         """Return a line for each folder that looks like an episode and cannot be used."""
-        found = {path: self._problem(path) for path in self._named(KEPT)}
+        found = {path: self._problem(path) for _, kind, path in self._numbered() if kind == KEPT}
         number = self._last_number()
         for path in sorted(self.folder.iterdir()):
             is_episode = os.path.isdir(path) and (os.path.exists(path / NOTES) or is_bag(path))
@@ -236,18 +233,15 @@ class OpenCollection(Collection):
             try:
                 _store_cell(path, cell)
                 super().__init__(path)
-                self._store_upgraded_notes()
+                for episode in self.episodes():
+                    if files.load(episode / NOTES, Notes).version < VERSION:
+                        _replace_json(episode / NOTES, self.notes(episode))
             except (OSError, TeleopError):
                 os.close(self._lock)
                 raise
         self._last = self._last_number()
         self._discarded: list[Path] = []  # by this run
         self.undoable: Path | None = None  # the episode that ended last, if it was discarded
-
-    def _store_upgraded_notes(self) -> None:
-        for episode in self.episodes():
-            if files.load(episode / NOTES, Notes).version < VERSION:
-                _replace_json(episode / NOTES, self.notes(episode))
 
     def new_path(self) -> Path:
         """Return the folder for a new bag, which is unfinished until it is kept or discarded."""

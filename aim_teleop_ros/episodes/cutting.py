@@ -1,5 +1,6 @@
 """Cutting a demonstration into pick-and-place segments, and refusing one that does anything else."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -77,9 +78,8 @@ def pick_and_place_segments(episode: EpisodeData, robot: Robot, scene: Scene) ->
     holds = sorted(_holds(episode, robot, scene), key=lambda each: each.last)
     _refuse_shared(holds)
     points = {arm: _points(episode, robot, arm) for arm in {each.arm for each in holds}}
-    kept = [
-        each for each in holds if _has_moved(episode, each) and _is_let_go(episode, robot, each)
-    ]
+    moving = (each for each in holds if _has_moved(episode, each))
+    kept = [each for each in moving if _is_let_go(episode, robot, each)]
     standings = task.judge(scene, episode.parts[-1])
     cast = {goal.part: each.part for goal, each in zip(scene.goals, standings, strict=True)}
     goals = {cast[goal.part]: goal for goal in reversed(scene.goals)}
@@ -120,17 +120,15 @@ def _holds(episode: EpisodeData, robot: Robot, scene: Scene) -> Iterator[_Hold]:
 
 
 def _refuse_shared(holds: list[_Hold]) -> None:
-    for number, first in enumerate(holds):
-        for second in holds[number + 1 :]:
-            if second.first > first.last:
-                continue
-            when = f"at {max(first.first, second.first) / RATE:.1f} s"
-            if first.part == second.part:
-                raise CannotMultiply(
-                    f"both arms hold {first.part} {when}, in a handover or a two-handed carry"
-                )
-            if first.arm == second.arm:
-                raise CannotMultiply(f"one hand holds {first.part} and {second.part} {when}")
+    for first, second in itertools.combinations(holds, 2):
+        if second.first > first.last:
+            continue
+        when = f"at {max(first.first, second.first) / RATE:.1f} s"
+        if first.part == second.part:
+            how = "in a handover or a two-handed carry"
+            raise CannotMultiply(f"both arms hold {first.part} {when}, {how}")
+        if first.arm == second.arm:
+            raise CannotMultiply(f"one hand holds {first.part} and {second.part} {when}")
 
 
 def _refuse_push_after(episode: EpisodeData, hold: _Hold, anchor: str) -> None:
@@ -201,34 +199,27 @@ def _transfer(
     before = max((each.last + _FLICKER for each in own if each.last < hold.first), default=0)
     after = min((each.first - 1 for each in own if each.first > hold.last), default=len(points) - 1)
     near, lifted = _around(points, hold.first, before, hold.last, _NEAR)
-    solids = scene.parts[scene.part_names.index(hold.part)].solids_at(
-        episode.parts[hold.last][hold.part]
-    )
+    part = scene.parts[scene.part_names.index(hold.part)]
+    solids = part.solids_at(episode.parts[hold.last][hold.part])
     height = float(np.ptp(convex.corners(solids)[:, 2]))  # A long part must start outside its hole.
     over, gone = _around(points, hold.last, lifted, after, max(_NEAR, height))
     opens = (n for n in range(over, hold.last) if points[n + 1].grip > points[over].grip + OPENS)
     poses = episode.parts[over]
     tool = robot.urdf.pose_of(robot.arms[hold.arm].tool, episode.measured_at(over))
-    return PickAndPlace(
-        hold.arm,
-        hold.part,
-        Segment(
-            hold.part, episode.parts[near][hold.part], _without_waits(points[near : lifted + 1])
-        ),
-        Segment(anchor, poses.get(anchor, IDENTITY), _without_waits(points[over : gone + 1])),
-        tool.inverse() @ poses[hold.part],
-        episode.parts[next(opens, hold.last)][hold.part],
-    )
+    picked_at = episode.parts[near][hold.part]
+    pick = Segment(hold.part, picked_at, _without_waits(points[near : lifted + 1]))
+    place = Segment(anchor, poses.get(anchor, IDENTITY), _without_waits(points[over : gone + 1]))
+    tool_from_part = tool.inverse() @ poses[hold.part]
+    released_at = episode.parts[next(opens, hold.last)][hold.part]
+    return PickAndPlace(hold.arm, hold.part, pick, place, tool_from_part, released_at)
 
 
-def _around(
-    points: list[Point], frame: int, first: int, last: int, reach: float
-) -> tuple[int, int]:
-    """Return the frames at which the tool comes within `reach` of its place at `frame`, and leaves."""
-    start = end = frame
-    while start > first and points[start].tool.distance_to(points[frame].tool) < reach:
+def _around(points: list[Point], at: int, first: int, last: int, reach: float) -> tuple[int, int]:
+    """Return the frames at which the tool comes within `reach` of its place in frame `at`, and leaves."""
+    start = end = at
+    while start > first and points[start].tool.distance_to(points[at].tool) < reach:
         start -= 1
-    while end < last and points[end].tool.distance_to(points[frame].tool) < reach:
+    while end < last and points[end].tool.distance_to(points[at].tool) < reach:
         end += 1
     return start, end
 
@@ -241,7 +232,7 @@ def _is_still(a: Point, b: Point) -> bool:
 def _without_waits(points: list[Point]) -> list[Point]:
     """Return `points` with the demonstrator's pauses shortened."""
     kept, waited = points[:1], 0
-    for before, point in zip(points, points[1:], strict=False):  # noqa: RUF007
+    for before, point in itertools.pairwise(points):
         waited = waited + 1 if _is_still(before, point) else 0
         kept += [point] * (waited <= _LONGEST_PAUSE)
     return kept

@@ -50,10 +50,7 @@ class EpisodeData:
         return {name: float(values[frame]) for name, values in self.joints.items()}
 
     def asked_at(self, frame: int) -> dict[str, float]:
-        """Return the commanded joints at `frame`.
-
-        Joints that are not commanded have their measured values.
-        """
+        """Return the commanded joints at `frame`. Joints with no command have their measured values."""
         asked = {name: float(values[frame]) for name, values in self.reference.items()}
         return self.measured_at(min(frame, len(self) - 1)) | asked
 
@@ -65,17 +62,15 @@ class EpisodeData:
     def pictures(self) -> Iterator[tuple[str, np.ndarray]]:
         """Yield each camera's name and pictures in frame order. Across a gap, the last picture repeats."""
         heard, given = dict.fromkeys(self.images, -1), dict.fromkeys(self.images, 0)
-        last: dict[str, np.ndarray] = {}
         for channel, _, data in Bag(self.path).messages():
             if (name := topics.camera_of(channel.topic)) in self.images:
                 heard[name] += 1
-                wanted, message = self.images[name], None
+                wanted, picture = self.images[name], None
                 while given[name] < len(self) and wanted[given[name]] <= heard[name]:
-                    if message is None:
-                        message = channel.decode(data)
-                        last[name] = self._decoded(name, message.data.tobytes())
+                    if picture is None:
+                        picture = self._decoded(name, channel.decode(data).data.tobytes())
                     given[name] += 1
-                    yield name, last[name]
+                    yield name, picture
 
     def _decoded(self, camera: str, data: bytes) -> np.ndarray:
         try:

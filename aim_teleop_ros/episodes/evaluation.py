@@ -42,9 +42,8 @@ def wilson(successes: int, count: int) -> tuple[float, float]:
 def summary(trials: Sequence[Trial]) -> str:
     good, count = sum(not each.why_not for each in trials), len(trials)
     low, high = wilson(good, count)
-    return (
-        f"{good} of {count} succeeded: {good / count:.0%} (95% confidence: {low:.0%} to {high:.0%})"
-    )
+    confidence = f"95% confidence: {low:.0%} to {high:.0%}"
+    return f"{good} of {count} succeeded: {good / count:.0%} ({confidence})"
 
 
 def _blocker(server: Server, seconds: float, seed: int) -> Callable[["Future[Any]"], None]:

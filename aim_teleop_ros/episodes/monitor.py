@@ -20,6 +20,11 @@ LONGEST_GAP = 0.5  # s; a camera is allowed two of its own periods more
 _OTHER_CLOCK = "the joint states are stamped by another clock"
 _GAPS = "a gap in the {}"
 _JOINTS, _REFERENCE, _PARTS = "joint states", "commands", "part poses"
+_SILENCES = {
+    _JOINTS: "the robot's joint states are not heard; try again once they are",
+    _REFERENCE: "control is not commanding the robot; try again once it is",
+    _PARTS: "the parts' poses are not heard on tf; try again once they are",
+}
 
 
 class _Stream:
@@ -30,12 +35,8 @@ class _Stream:
         self._periods: deque[float] = deque(maxlen=9 if is_camera else 0)
 
     @property
-    def _period(self) -> float:
-        return statistics.median_high(self._periods or [0.0])
-
-    @property
     def longest_gap(self) -> float:
-        return LONGEST_GAP + 2 * self._period
+        return LONGEST_GAP + 2 * statistics.median_high(self._periods or [0.0])
 
     def is_flowing(self, now: float) -> bool:
         knows_rate = bool(self._periods) or not self._periods.maxlen
@@ -120,10 +121,8 @@ class Monitor:
         if self._began is not None and last > self._began:
             step = stamp - self._reference_stamp
             if (jump := max(-step, step - (now - last))) > LONGEST_GAP:
-                when = now - self._began
-                self._note(
-                    "a jump of the clock", f"the clock jumped by {step:.1f} s at {when:.1f} s", jump
-                )
+                words = f"the clock jumped by {step:.1f} s at {now - self._began:.1f} s"
+                self._note("a jump of the clock", words, jump)
         self._reference_stamp, self.driver = stamp, reference.driver
         self._beat(_REFERENCE, now)
 
@@ -163,14 +162,9 @@ class Monitor:
     def why_not_ready(self, now: float) -> str:
         """Return why an episode that began now would be damaged; empty if it would not be."""
         silent = next((name for name, it in self._streams.items() if not it.is_flowing(now)), "")
-        if silent == _JOINTS:
-            return "the robot's joint states are not heard; try again once they are"
-        if silent == _REFERENCE:
-            return "control is not commanding the robot; try again once it is"
-        if silent == _PARTS:
-            return "the parts' poses are not heard on tf; try again once they are"
         if silent:
-            return f"there are no {silent}; start it, or set camera_topics:= or cameras:=false"
+            cure = "start it, or set camera_topics:= or cameras:=false"
+            return _SILENCES.get(silent, f"there are no {silent}; {cure}")
         if self._shared:
             return f"{self._shared[0]}; end one, or launch with cameras:=external"
         return f"{_OTHER_CLOCK}; synchronise it, or set use_sim_time:=" * self._clocks_differ

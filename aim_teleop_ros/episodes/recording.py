@@ -13,7 +13,7 @@ from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.bags.writing import BagWriter
 from aim_teleop_ros.episodes.collection import DISCARDED, KEPT, OpenCollection, number_of
 from aim_teleop_ros.episodes.monitor import Monitor
-from aim_teleop_ros.episodes.notes import VERSION, Notes, Pictures, Turn
+from aim_teleop_ros.episodes.notes import VERSION, Notes, Turn
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.terms import Alarm
@@ -204,6 +204,7 @@ class Recording:
             raise TeleopError("no episode is being recorded; start one")
         self.monitor.end(now / 1e9)
         bag.close()
+        is_external = self._details.get("cameras") == "external"
         notes = Notes(
             task=self._words,
             seed=self.seed,
@@ -217,7 +218,7 @@ class Recording:
             cell=self._collection.identity,
             damage=self.monitor.damage,
             simulated=self._simulated,
-            pictures=self._pictures(),
+            pictures="real" if is_external else "drawn" if self._simulated else "none",
             cameras=dict(self.monitor.sizes),
             version=VERSION,
         )
@@ -226,11 +227,6 @@ class Recording:
         if verdict is not None or not (self._is_live and self._judge and self._judge.is_settling):
             self._write_notes(verdict)
         return self.outcome()
-
-    def _pictures(self) -> Pictures:
-        if self._details.get("cameras") == "external":
-            return "real"
-        return "drawn" if self._simulated else "none"
 
     def _write_notes(self, why_not: str | None = None) -> None:
         """Store the verdict of the episode that has ended, if any, and give its folder its final name."""

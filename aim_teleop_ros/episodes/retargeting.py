@@ -76,8 +76,8 @@ class _Playback:
         self._doing = "starting"
         self.heard = simulated.listen_to(run)
         self.progress = 0  # the number of segments that were finished
-        self.segment = 0  # the one that is being played, or that a failure is put down to
-        self.ways: dict[int, int] = {}  # how many each segment has
+        self.segment = 0  # the segment that is being played, or that a failure is blamed on
+        self.ways: dict[int, int] = {}  # the number of adaptations that each segment has
 
     def play(self) -> str:
         """Return the part and the step at which the attempt failed and why, or an empty string on success."""
@@ -127,9 +127,8 @@ class _Playback:
 
         def regripped() -> Pose:
             tool = world.robot.urdf.pose_of(world.robot.arms[transfer.arm].tool, world.positions())
-            return (
-                transfer.tool_from_part @ (world.parts()[name] @ part_from_model).inverse() @ tool
-            )
+            model = world.parts()[name] @ part_from_model
+            return transfer.tool_from_part @ model.inverse() @ tool
 
         self._doing = f"carrying {name}"
         yield from self._travel(transfer, transfer.place, way, correction := regripped())
@@ -139,9 +138,8 @@ class _Playback:
             start = way.frame @ transfer.place.points[0].tool @ (correction := regripped())
             yield from self._context.move_at(transfer.arm, start, linear=0.1)
         yield from self._follow(transfer, transfer.place, way, correction)
-        if transfer.meets_goal and not (
-            yield from self._context.until(lambda: not self._misplaced(name), _SETTLING)
-        ):
+        settling = self._context.until(lambda: not self._misplaced(name), _SETTLING)
+        if transfer.meets_goal and not (yield from settling):
             raise ScriptFailure(self._misplaced(name))
         self.progress += 1
 
@@ -156,10 +154,8 @@ class _Playback:
 
     def _choose(self, frames: list[Pose]) -> _Way:
         self.segment = self.progress
-        distinct = [
-            f for n, f in enumerate(frames) if all(f.angle_to(e) > 0.02 for e in frames[:n])
-        ]
-        ways = [_Way(frame, stand_off) for stand_off in _STAND_OFFS for frame in distinct]
+        unique = [f for n, f in enumerate(frames) if all(f.angle_to(e) > 0.02 for e in frames[:n])]
+        ways = [_Way(frame, stand_off) for stand_off in _STAND_OFFS for frame in unique]
         self.ways[self.segment] = len(ways)
         return ways[self._choices[self.segment] % len(ways)]
 
@@ -182,15 +178,11 @@ class _Playback:
     def _travel(
         self, transfer: PickAndPlace, segment: Segment, way: _Way, regripped: Pose = IDENTITY
     ) -> Steps:
-        """Move to the start of `segment`.
-
-        The planner needs more clearance than a person, so it may stand off.
-        """
+        """Move to the start of `segment`, standing off if the planner needs more clearance."""
         start = way.frame @ segment.points[0].tool @ regripped
         back = vector.scale(start.z_axis, -1.0) if segment is transfer.pick else vector.Z
-        yield from self._context.travel(
-            transfer.arm, shifted(start, vector.scale(back, way.stand_off))
-        )
+        behind = shifted(start, vector.scale(back, way.stand_off))
+        yield from self._context.travel(transfer.arm, behind)
         if way.stand_off:
             yield from self._context.move_at(transfer.arm, start, linear=0.1)
 
@@ -217,9 +209,8 @@ class _Playback:
         start, axis = hand.pose, hand.pose.z_axis
 
         def short() -> float:
-            return vector.dot(
-                vector.subtract(place, self._run.world.parts()[transfer.part].p), axis
-            )
+            part = self._run.world.parts()[transfer.part]
+            return vector.dot(vector.subtract(place, part.p), axis)
 
         if RULES[hand.mode].tilts or (yield from context.until(lambda: short() < _CAUGHT, 0.5)):
             return

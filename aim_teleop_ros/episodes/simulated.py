@@ -1,5 +1,6 @@
 """Converting a lock-step run into the messages of a live run, so that both are recorded alike."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -32,9 +33,8 @@ def _made(kind: str, *fields: Any) -> Any:
 
 
 def _header(time: int, frame: str = "") -> Any:
-    return _made(
-        "std_msgs/msg/Header", _made("builtin_interfaces/msg/Time", *divmod(time, 10**9)), frame
-    )
+    stamp = _made("builtin_interfaces/msg/Time", *divmod(time, 10**9))
+    return _made("std_msgs/msg/Header", stamp, frame)
 
 
 def _transform(time: int, name: str, pose: Pose) -> Any:
@@ -51,7 +51,7 @@ def _named(positions: Mapping[str, float]) -> tuple[list[str], np.ndarray]:
 def listen_to(run: LockStep) -> list[Heard]:
     """Return a list to which the messages of `run` are appended as it runs."""
     heard: list[Heard] = []
-    world, cycles = run.world, iter(range(1 << 62))
+    world, cycles = run.world, itertools.count()
 
     def add(topic: Topic, *fields: Any) -> None:
         data = known_types().serialize_cdr(_made(topic.type, *fields), topic.type)

@@ -62,9 +62,8 @@ def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         while waiting:
             yield waiting.popleft().result()
     except BrokenProcessPool:
-        raise TeleopError(
-            "a worker was killed, perhaps because memory ran out; run this again"
-        ) from None
+        problem = "a worker was killed, perhaps because memory ran out; run this again"
+        raise TeleopError(problem) from None
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)

@@ -34,7 +34,7 @@ class ClientView(NamedTuple):
     precision: bool  # the state of the precision switch
     is_precise: bool  # `precision`, or a temporary precision such as Shift
     tracked: tuple[str, ...]  # the arms that a tracked hand may move now
-    arm: str  # the active one
+    arm: str  # the id of the active arm
     hands: Hands
     notice: str  # the latest message for the operator
 

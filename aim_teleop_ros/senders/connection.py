@@ -18,7 +18,7 @@ def address_of(bind: str) -> str:
     return "127.0.0.1" if bind in ("0.0.0.0", "") else bind
 
 
-class Connection(Session):
+class Connection(Session, contextlib.AbstractContextManager["Connection"]):
     """A `Session` with a UDP socket. Leaving its `with` block releases the clutch."""
 
     def __init__(
@@ -81,9 +81,6 @@ class Connection(Session):
     def close(self) -> None:
         self.let_go()
         self._socket.close()
-
-    def __enter__(self) -> "Connection":
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

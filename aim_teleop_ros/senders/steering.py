@@ -43,12 +43,12 @@ class Steering:
     ) -> None:
         self._session, self._clutch, self._anchor, self._say = session, clutch, anchor, say
         self.hands = Hands()
-        self.arm = "L"  # the active one
+        self.arm = "L"  # the id of the active arm
         self.precision = False
         self.now = self.precise_until = self._reset_until = -math.inf
         self.waiting: deque[Iterator[Message]] = deque()  # tasks that wait for the tools to rest
         self._travelling = Travelling(session, self.hands, say)
-        self._planned: dict[str, tuple[requests.Motion, float]] = {}  # with when it was last asked
+        self._planned: dict[str, tuple[requests.Motion, float]] = {}  # request and time, by arm
         self._trackers: dict[str, Tracker] = {}
         self._due: dict[str, object] = {}  # a token for each arm whose motion is among `waiting`
 

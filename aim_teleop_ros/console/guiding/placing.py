@@ -154,7 +154,7 @@ class Placing:
         assert isinstance(condition, OnAxis)
         if any(abs(vector.unit(f.direction)[2]) < math.cos(_LEANS) for f in condition.fixtures):
             return Step(f"{name}: {standing.advice}")
-        # Insert would put the tool on the axis, and with it a part that is held off centre beside it.
+        # Insert centres the tool on the axis, so a part that is held off centre would miss it.
         locks = math.dist(self._surfaces.poses[name].p[:2], hand.tool.p[:2]) < CENTRED
         if vector.norm(verdict.across) > (LOCKS_WITHIN if locks else 0.0):
             return self._move_over(index, verdict.across)
@@ -169,7 +169,7 @@ class Placing:
         room = hand.tips[2] - max(tops, default=-math.inf)
         if self._is_engaged(index) and room < min(drop, 2.5 * AT_HEIGHT):
             return Step(f"Hold Open: no finger fits further, and {name} will drop into place", "z")
-        # What is left is to the edge of the goal's range, so it aims a little past that.
+        # `drop` only reaches the edge of the goal's range, so the step aims a little further.
         drop = min(drop + math.copysign(0.001, drop), room - AT_HEIGHT)
         words = f"{'Lower' if drop > 0.0 else 'Raise'} {name}"
         may_touch = self._foot(index) < max(tops, default=math.inf) + 2 * AT_HEIGHT

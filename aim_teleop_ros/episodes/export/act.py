@@ -24,24 +24,18 @@ def _convert(job: Job, length: int, numbered: tuple[int, Episode]) -> list[str]:
         np.pad(rows, ((0, length - len(episode)), (0, 0)), "edge")
         for rows in (job.states(episode), job.actions(episode))
     )
-    # Through a file of Python's, a full disk is an error; HDF5's own can crash as it closes.
-    with (
-        open(job.folder / f"episode_{numbered[0]}.hdf5", "w+b") as raw,
-        h5py.File(raw, "w") as file,
-    ):
-        notes = episode.notes
-        file.attrs.update(
-            sim=notes.simulated, task=notes.task, seed=notes.seed, frames=len(episode)
-        )
+    path, notes = job.folder / f"episode_{numbered[0]}.hdf5", episode.notes
+    # With a Python file object, a full disk raises an error; HDF5's own file can crash as it closes.
+    with open(path, "w+b") as raw, h5py.File(raw, "w") as file:
+        file.attrs.update(sim=notes.simulated, task=notes.task, seed=notes.seed)
+        file.attrs["frames"] = len(episode)
         file["action"], file["observations/qpos"] = actions, states
         file["observations/qvel"] = np.diff(states, axis=0, prepend=states[:1]) * np.float32(RATE)
         file["intervention"] = np.pad(episode.interventions(), (0, length - len(episode)))
         images, counts = {}, dict.fromkeys(job.sizes, 0)
         for name, size in job.sizes.items():
-            key, shape = f"observations/images/{name}_rgb", (length, *size)
-            images[name] = file.create_dataset(
-                key, shape, "u1", chunks=(1, *size), compression="lzf"
-            )
+            key, shape, chunks = f"observations/images/{name}_rgb", (length, *size), (1, *size)
+            images[name] = file.create_dataset(key, shape, "u1", chunks=chunks, compression="lzf")
         for name, picture in job.pictures(episode):
             counts[name] += 1
             end = length if counts[name] == len(episode) else counts[name]

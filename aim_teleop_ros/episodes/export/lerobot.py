@@ -33,17 +33,12 @@ _INDEXED_BY_TASK = {
     "index_columns": ["task"],
     "column_indexes": [],
     "columns": [
-        {
-            "name": name,
-            "field_name": name,
-            "pandas_type": kind,
-            "numpy_type": stored,
-            "metadata": None,
-        }
-        for name, kind, stored in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
+        {"name": name, "field_name": name, "pandas_type": kind, "numpy_type": raw, "metadata": None}
+        for name, kind, raw in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
     ],
 }
 UNITS: dict[str, str] = {}  # The robot decides them.
+_Arrays = dict[str, np.ndarray]  # by feature
 
 
 class _Episode(NamedTuple):
@@ -68,9 +63,8 @@ def _write_videos(job: Job, index: int, episode: EpisodeData) -> dict[str, np.nd
     counts = dict.fromkeys(job.sizes, 0)
     with contextlib.ExitStack() as stack:
         for name, (height, width, _) in job.sizes.items():
-            paths[_key(name)] = path = _new(
-                job.folder / _VIDEO.format(video_key=_key(name), **_place(index))
-            )
+            key = IMAGES + name
+            paths[key] = path = _new(job.folder / _VIDEO.format(video_key=key, **_place(index)))
             files[name] = file = stack.enter_context(av.open(str(path), "w"))
             streams[name] = stream = file.add_stream("libx264", RATE, options=dict(_ENCODING))
             stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
@@ -91,10 +85,6 @@ def _histogram_of(path: Path) -> np.ndarray:
         return sum(map(statistics.histogram, pictures), np.zeros((3, 256), int))
 
 
-def _key(camera: str) -> str:
-    return f"{IMAGES}{camera}"
-
-
 def _parts_key(job: Job) -> str:
     """Return the key of the part poses. For a vision policy it must not begin with `observation`."""
     return PARTS if job.encoder.features.parts else "parts.pose"
@@ -112,9 +102,8 @@ def _convert(job: Job, numbered: tuple[int, Episode]) -> _Episode:
     }
     if job.has_parts:
         columns[_parts_key(job)] = np.array([part_row(names, poses) for poses in episode.parts])
-    return _Episode(
-        episode.notes.task, columns, _write_videos(job, numbered[0], episode), remarks_on(episode)
-    )
+    histograms = _write_videos(job, numbered[0], episode)
+    return _Episode(episode.notes.task, columns, histograms, remarks_on(episode))
 
 
 def _arrow(values: np.ndarray) -> pa.Array:
@@ -133,7 +122,7 @@ def _features(job: Job, columns: dict[str, np.ndarray]) -> dict[str, Any]:
     for name, (height, width, channels) in job.sizes.items():
         video = {"height": height, "width": width, "channels": channels, "fps": RATE}
         video |= {"codec": "h264", "pix_fmt": "yuv420p"}  # type: ignore[dict-item]
-        features[_key(name)] = {
+        features[IMAGES + name] = {
             "dtype": "video",
             "shape": [height, width, channels],
             "names": ["height", "width", "channels"],
@@ -146,33 +135,23 @@ def _entry(index: int, first: int, episode: _Episode, stats: dict[str, Stats]) -
     length = len(episode.columns["action"])
     entry: dict[str, Any] = {"episode_index": index, "tasks": [episode.task], "length": length}
     entry |= {"dataset_from_index": first, "dataset_to_index": first + length}
-    places = {"data": _place(index), "meta/episodes": _place(0)}
     times = {"from_timestamp": 0.0, "to_timestamp": length / RATE}
-    nested: dict[str, dict[str, Any]] = {**places}
+    nested: dict[str, dict[str, Any]] = {"data": _place(index), "meta/episodes": _place(0)}
     nested |= {f"videos/{key}": {**_place(index), **times} for key in episode.histograms}
     nested |= {f"stats/{key}": _as_lists(each) for key, each in stats.items()}
-    return entry | {
-        f"{a}/{b}": value for a, fields in nested.items() for b, value in fields.items()
-    }
+    return entry | {f"{a}/{b}": each for a, fields in nested.items() for b, each in fields.items()}
 
 
 def _as_lists(stats: Stats) -> dict[str, Any]:
     return {name: each.tolist() for name, each in stats.items()}
 
 
-def _totals(
-    job: Job,
-    episodes: Sequence[dict[str, np.ndarray]],
-    histograms: dict[str, np.ndarray],
-    frames: int,
-) -> dict[str, Any]:
+def _totals(job: Job, episodes: list[_Arrays], histograms: _Arrays, frames: int) -> dict[str, Any]:
     """Return the statistics of all the frames. Those that a trainer divides by have a floor."""
     scale = np.abs(job.encoder.scale)
     units = {STATE: scale, "action": scale, _parts_key(job): 1.0} | dict.fromkeys(histograms, 1.0)
-    totals = {
-        key: statistics.of_rows(np.concatenate([each[key] for each in episodes]))
-        for key in episodes[0]
-    }
+    columns = ((key, np.concatenate([each[key] for each in episodes])) for key in episodes[0])
+    totals = {key: statistics.of_rows(rows) for key, rows in columns}
     totals |= {key: statistics.of_pictures(each, frames) for key, each in histograms.items()}
     return {
         key: _as_lists(statistics.floored(each, units[key]) if key in units else each)
@@ -183,7 +162,7 @@ def _totals(
 def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
     """Write the dataset, and yield the remarks on each episode once it is written."""
     tasks, entries, frames = dict[str, int](), [], 0
-    every_column, histograms = list[dict[str, np.ndarray]](), dict[str, np.ndarray]()
+    every_column, histograms = list[_Arrays](), _Arrays()
     for index, episode in enumerate(on_every_core(partial(_convert, job), enumerate(episodes))):
         steps = np.arange(len(episode.columns["action"]))
         columns = episode.columns | {

@@ -13,15 +13,9 @@ from aim_teleop_ros.episodes.data import EpisodeData, read_episode
 from aim_teleop_ros.episodes.notes import Notes
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
-from aim_teleop_ros.senders.policy.encoding import ArmLayout, ArmState, Encoder
-from aim_teleop_ros.senders.policy.features import Features
+from aim_teleop_ros.senders.policy.encoding import ArmState, Encoder
 
 Episode = tuple[Path, Notes]
-
-
-def encoder_for(robot: Robot, features: Features) -> Encoder:
-    arms = {key: ArmLayout(arm.joints, robot.stroke(key)) for key, arm in robot.arms.items()}
-    return Encoder(features, arms)
 
 
 class Job(NamedTuple):
@@ -59,9 +53,8 @@ class Job(NamedTuple):
                 yield name, self.encoder.picture(name, picture)
         lacking = [name for name in cameras if name not in episode.images]
         if lacking and episode.notes.pictures != "drawn":
-            raise TeleopError(
-                f"{episode.path}: lacks camera {lacking[0]}; move it out of the folder"
-            )
+            camera = lacking[0]
+            raise TeleopError(f"{episode.path}: lacks camera {camera}; move it out of the folder")
         for frame in range(len(episode)) if lacking else ():
             renderer(self.cell).place(episode.measured_at(frame), episode.parts[frame])
             yield from ((name, renderer(self.cell).picture(name)) for name in lacking)

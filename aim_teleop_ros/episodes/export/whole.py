@@ -11,9 +11,10 @@ import msgspec
 
 from aim_teleop_ros.bags.layout import check_new
 from aim_teleop_ros.episodes.collection import Collection, explained, lock, write_json
-from aim_teleop_ros.episodes.export.rows import Job, encoder_for
+from aim_teleop_ros.episodes.export.rows import Job
 from aim_teleop_ros.episodes.export.selection import select
 from aim_teleop_ros.scene.cameras import RATE
+from aim_teleop_ros.senders.policy.encoding import ArmLayout, Encoder
 from aim_teleop_ros.senders.policy.features import FILE, Features, Kind
 
 SOURCES = "sources.json"
@@ -48,7 +49,8 @@ def export(
         prompt=tasks.pop() if len(tasks) == 1 else "",
         **writer.UNITS,
     )
-    encoder = encoder_for(robot, features)
+    arms = {key: ArmLayout(arm.joints, robot.stroke(key)) for key, arm in robot.arms.items()}
+    encoder = Encoder(features, arms)
     draft = final.with_name(f".{final.name}.unfinished")
     with explained(final, "nothing was exported. Make room, and run this again"):
         draft.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from launch import LaunchContext
 from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
@@ -21,34 +21,26 @@ _READ_BY_LAUNCH = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Argument:
+class Argument(NamedTuple):
     name: str
-    default: str
     description: str
+    default: str = ""
     choices: tuple[str, ...] = ()
 
 
 NAMESPACE = Argument(
     "namespace",
-    "",
     "A namespace for every topic but /tf and /tf_static, which also prefixes the frames",
 )
 
 
 def declare(arguments: Sequence[Argument]) -> GroupAction:
     """Declare `arguments` for `--show-args`, in a group so that a default never looks like a given value."""
-    return GroupAction(
-        [
-            DeclareLaunchArgument(
-                each.name,
-                default_value=each.default,
-                description=each.description
-                + (f" ({', '.join(each.choices)})" if each.choices else ""),
-            )
-            for each in arguments
-        ]
-    )
+    actions = []
+    for name, description, default, choices in arguments:
+        description += f" ({', '.join(choices)})" if choices else ""
+        actions.append(DeclareLaunchArgument(name, default_value=default, description=description))
+    return GroupAction(actions)
 
 
 def with_defaults(arguments: Sequence[Argument], given: Mapping[str, str]) -> dict[str, str]:

@@ -22,7 +22,7 @@ def describe(file: str, name: str) -> LaunchDescription:
     try:
         libraries.borrow()
         with libraries.explained():
-            # Or with too old an rclpy, each node would fail on its own.
+            # This import reports too old an rclpy once, before every node fails on it.
             importlib.import_module("aim_teleop_ros.ros.middleware.rclpy_internals")
             module = importlib.import_module(f"{__package__}.{name}")
     except TeleopError as error:
@@ -35,13 +35,8 @@ def describe(file: str, name: str) -> LaunchDescription:
             actions = module.launch_actions(read_given(context, file, module.ARGUMENTS))
         return [*_discovery_notice(), *actions]
 
-    return LaunchDescription(
-        [
-            declare(module.ARGUMENTS),
-            RegisterEventHandler(OnProcessStart(on_start=end_latecomer)),
-            OpaqueFunction(function=start),
-        ]
-    )
+    on_start = RegisterEventHandler(OnProcessStart(on_start=end_latecomer))
+    return LaunchDescription([declare(module.ARGUMENTS), on_start, OpaqueFunction(function=start)])
 
 
 def _discovery_notice() -> list[LogInfo]:
@@ -60,5 +55,5 @@ def _refusal(error: TeleopError) -> LaunchDescription:
     def refuse(_: LaunchContext) -> None:
         raise error
 
-    for_show_args = declare([Argument("error", "", str(error))])
+    for_show_args = declare([Argument("error", str(error))])
     return LaunchDescription([for_show_args, OpaqueFunction(function=refuse)])

@@ -19,14 +19,10 @@ from aim_teleop_ros.sim.isaac.plan import Plan, write_plan
 
 ISAAC = (
     Argument(
-        "isaac_path",
-        "",
-        "Isaac Sim's folder, or a Python that has it; without it, sim:=isaac waits",
+        "isaac_path", "Isaac Sim's folder, or a Python that has it; without it, sim:=isaac waits"
     ),
-    Argument(
-        "usd", "", "A stage for Isaac Sim to open; without it, the robot and its scene are built"
-    ),
-    Argument("headless", "false", "Whether to run Isaac Sim with no window", BOOLEAN),
+    Argument("usd", "A stage for Isaac Sim to open; without it, the robot and its scene are built"),
+    Argument("headless", "Whether to run Isaac Sim with no window", "false", BOOLEAN),
 )
 
 

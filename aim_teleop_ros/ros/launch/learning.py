@@ -26,22 +26,19 @@ _ENTRY = re.compile(rf"([A-Za-z](?:_?[A-Za-z0-9]){{0,31}})(?:=(/?{_WORD}(?:/{_WO
 LEARNING = (
     Argument(
         "cameras",
-        "",
         "Whether to draw the scene's cameras, or to take real ones from their topics (external). "
         "By default they are on only with episodes, and external if the robot is not simulated here",
+        "",
         (*BOOLEAN, EXTERNAL),
     ),
     Argument(
         "camera_topics",
-        "",
         "The real cameras, each as NAME=TOPIC, with commas between them; it implies "
         "cameras:=external. By default they are the scene's cameras, on their standard topics",
     ),
-    Argument("episodes", "", "The folder of a collection of episodes, new or to be continued"),
+    Argument("episodes", "The folder of a collection of episodes, new or to be continued"),
     Argument(
-        "task",
-        "",
-        "The words for what an episode shows, and a policy's prompt; by default the goals",
+        "task", "The words for what an episode shows, and a policy's prompt; by default the goals"
     ),
 )
 

@@ -9,26 +9,21 @@ from aim_teleop_ros.ros.launch.processes import process
 
 
 def recorder_actions(
-    folder: str,
-    namespace: str,
-    *,
-    teleop: bool = True,
-    joint_states: str = "joint_states",
-    arguments: Mapping[str, str] | None = None,
-    cameras: Sequence[str] = (),
+    values: Mapping[str, str], cameras: Sequence[str] = (), twin_topic: str | None = None
 ) -> list[Any]:
-    """Return the recorder's process, or nothing if `folder` is empty or "none". It is not essential.
+    """Return the recorder's process, or nothing if `record` is empty or "none". It is not essential.
 
-    Without `teleop`, only the robot's state, description, diagnostics and tf are recorded.
-    The launch `arguments` are kept in the bag's metadata. Raises `TeleopError` if `folder` is taken.
+    With a `twin_topic`, only those joint states and the description, diagnostics and tf are recorded.
+    The launch's `values` are kept in the bag's metadata. Raises `TeleopError` if the folder is taken.
     """
+    folder, namespace = values.get("record", ""), values.get("namespace", "")
     if folder.lower() in ("", "none"):
         return []
     parameters = {
         "folder": str(check_new(folder)),
-        "teleop": teleop,
+        "teleop": twin_topic is None,
         "cameras": " ".join(cameras),
-        "details": json.dumps(dict(arguments or {})),
+        "details": json.dumps(dict(values)),
     }
-    remappings = [("joint_states", joint_states)]
+    remappings = [("joint_states", twin_topic or "joint_states")]
     return [process("recorder", namespace, parameters, essential=False, remappings=remappings)]

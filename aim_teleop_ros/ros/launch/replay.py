@@ -19,12 +19,12 @@ from aim_teleop_ros.ros.launch.arguments import Argument, with_defaults
 from aim_teleop_ros.ros.launch.processes import process
 
 ARGUMENTS = (
-    Argument("bag", "", "The recording to replay: its folder, or a .mcap or .db3 file"),
-    Argument("rate", "1.0", "The speed of the replay, from 0.1 to 10 times that of the recording"),
+    Argument("bag", "The recording to replay: its folder, or a .mcap or .db3 file"),
+    Argument("rate", "The speed of the replay, from 0.1 to 10 times that of the recording", "1.0"),
     Argument(
         "tolerance",
-        "0.02",
         "How many metres a tool may end from where it did in the recording, before the replay fails",
+        "0.02",
     ),
     *(each for each in teleop.ARGUMENTS if each.name != "replay"),
 )

@@ -53,71 +53,67 @@ _PARAMETERS = (
 def _parameter_argument(name: str) -> Argument:
     each = _DECLARED[name]
     choices = BOOLEAN if isinstance(each.default, bool) else each.choices
-    return Argument(name, str(each.default).lower(), each.doc, choices)
+    return Argument(name, each.doc, str(each.default).lower(), choices)
 
 
 ARGUMENTS = (
     Argument(
         "sim",
-        "mujoco",
         "The simulator to start; none if something else serves the joint topics, or with controllers",
+        "mujoco",
         ("mujoco", "isaac", "none"),
     ),
     *map(_parameter_argument, _PARAMETERS),
     Argument(
         "drive_lag",
-        "",
         "The seconds by which the drives trail their command, or 0 for no compensation; by default "
         "that of a robot that we build or of the scene's drives, and otherwise 0",
     ),
     *VIEWERS,
     *DRIVING,
     *HEADSET,
-    Argument("joy", "false", "Whether a gamepad on /joy drives", BOOLEAN),
+    Argument("joy", "Whether a gamepad on /joy drives", "false", BOOLEAN),
     *LEARNING,
-    Argument("record", "", "The folder of a new bag in which to record the run"),
+    Argument("record", "The folder of a new bag in which to record the run"),
     Argument(
         "twin",
-        "none",
         "The source of an SO-101 twin to run as well, in the namespace twin",
+        "none",
         ("none", "aws", "mqtt", "synthetic"),
     ),
     *(
         Argument(
             f"twin_{name}",
-            "",
             f"The {name} argument of twin.launch.py, for the twin that twin:= starts",
         )
         for name in _TWIN
     ),
     Argument(
         "composed",
-        "true",
         "Whether the three teleop nodes share one process, rather than having one each",
+        "true",
         BOOLEAN,
     ),
     Argument(
         "seed",
-        "0",
         "The seed that scatters the scene's parts; 0 leaves them where the scene puts them. A "
         "collection that is continued starts by default on one that it lacks",
+        "0",
     ),
     Argument(
         "sim_behaviour",
-        "ideal",
         "Which of the habits of Isaac Sim's bridge the built-in simulator imitates",
+        "ideal",
         tuple(BEHAVIOURS),
     ),
     *ISAAC,
     Argument(
-        "params_file",
-        "",
-        "A ROS 2 parameter file for the teleop nodes; launch arguments win over it",
+        "params_file", "A ROS 2 parameter file for the teleop nodes; launch arguments win over it"
     ),
     Argument(
         "use_sim_time",
-        "false",
         "Whether to take stamps from /clock, and scale motion to its pace; true with sim:=isaac",
+        "false",
         BOOLEAN,
     ),
     NAMESPACE,
@@ -131,10 +127,9 @@ def _known_drives(
     behaviour = BEHAVIOURS[values["sim_behaviour"]]
     if values["sim"] == "mujoco" and (use_sim_time or behaviour.real_time_factor == 1.0):
         return drive_parameters(robot, behaviour.sags, scene.drives)
-    if values["sim"] == "isaac" and use_sim_time and not values["usd"]:
-        return drive_parameters(robot, False, scene.drives)
-    is_theirs = values["sim"] == "none" or (values["sim"] == "isaac" and use_sim_time)
-    if is_theirs and scene.drives.arm and not has_lag:
+    is_isaac = values["sim"] == "isaac" and use_sim_time
+    scene_gives_them = (is_isaac or values["sim"] == "none") and scene.drives.arm and not has_lag
+    if (is_isaac and not values["usd"]) or scene_gives_them:
         return drive_parameters(robot, False, scene.drives)
     return {}
 
@@ -202,7 +197,8 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
     if not parameters.controller_names:
         actions.append(state_publisher(robot.urdf.text, namespace, use_sim_time, remappings=clock))
     actions += warnings(robot.mesh_warnings)
-    cell = {"robot": parameters.robot, "scene": parameters.scene, "seed": int(values["seed"])}
+    seed = int(values["seed"])
+    cell = {"robot": parameters.robot, "scene": parameters.scene, "seed": seed}
     if values["sim"] != "mujoco" and scene.goals:
         judge = cell | {"use_sim_time": use_sim_time}
         actions.append(process("task_judge", namespace, judge, essential=False, remappings=clock))
@@ -210,9 +206,7 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         simulator = cell | {"behaviour": values["sim_behaviour"], "stamp_sim_time": use_sim_time}
         actions.append(process("mujoco_sim", namespace, simulator))
     elif values["sim"] == "isaac":
-        plan = teleop_plan(
-            robot, scene, stage_of(values), namespace, int(values["seed"]), cameras.drawn
-        )
+        plan = teleop_plan(robot, scene, stage_of(values), namespace, seed, cameras.drawn)
         actions += isaac_actions(values, plan)
     if values["joy"] == "true":
         link = {name: getattr(parameters, name) for name in ("bind", "port", "key_file")}
@@ -226,15 +220,6 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         twin |= {name: values[f"twin_{name}"] for name in _TWIN if values[f"twin_{name}"]}
         actions += twin_actions(twin, essential=False)
         topic = twin_topic(twin)
-    actions += viewer_actions(
-        values,
-        parameters,
-        twin_topic=topic,
-        use_sim_time=use_sim_time,
-        cameras=cameras.names,
-        page_bind=page_bind,
-    )
-    actions += recorder_actions(
-        values["record"], namespace, arguments=values, cameras=cameras.names
-    )
+    actions += viewer_actions(values, topic, parameters, use_sim_time, cameras.names, page_bind)
+    actions += recorder_actions(values, cameras=cameras.names)
     return actions + learning

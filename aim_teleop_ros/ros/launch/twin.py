@@ -16,11 +16,11 @@ from aim_teleop_ros.twin import Settings, load_calibration, twin_urdf
 from aim_teleop_ros.twin.settings import DECLARATIONS
 
 ARGUMENTS = (
-    *(Argument(*each) for each in DECLARATIONS),
-    Argument("sim", "none", "The simulator in which to show the twin, if any", ("none", "isaac")),
+    *(Argument(each.name, each.description, each.default, each.choices) for each in DECLARATIONS),
+    Argument("sim", "The simulator in which to show the twin, if any", "none", ("none", "isaac")),
     *ISAAC,
     *VIEWERS,
-    Argument("record", "", "The folder of a new bag in which to record the twin"),
+    Argument("record", "The folder of a new bag in which to record the twin"),
     NAMESPACE,
 )
 
@@ -53,12 +53,11 @@ def twin_actions(values: Mapping[str, str], *, essential: bool = True) -> list[A
         full_topic = str(PurePosixPath("/", namespace, topic))
         plan = twin_plan(load_robot("so101"), urdf, joints, full_topic, stage_of(values))
         simulator = isaac_actions(values, plan)
-    record = values.get("record", "")
     model = FIXED if values.get("sim") == "isaac" else REPLACEABLE
     return [
         process("iot_twin", namespace, parameters | {"model": model}, essential=essential),
         state_publisher(urdf, namespace, essential=essential, remappings=[("joint_states", topic)]),
         *simulator,
-        *viewer_actions(values, twin_topic=topic),
-        *recorder_actions(record, namespace, teleop=False, joint_states=topic, arguments=values),
+        *viewer_actions(values, topic),
+        *recorder_actions(values, twin_topic=topic),
     ]

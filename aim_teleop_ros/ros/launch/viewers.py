@@ -20,47 +20,39 @@ from aim_teleop_ros.senders.policy.server import is_url
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 
 VIEWERS = (
-    Argument("console", "true", "Whether to serve the browser console", BOOLEAN),
-    Argument("console_port", "8080", "The console's TCP port, on loopback"),
-    Argument("rviz", "false", "Whether to start rviz2", BOOLEAN),
+    Argument("console", "Whether to serve the browser console", "true", BOOLEAN),
+    Argument("console_port", "The console's TCP port, on loopback", "8080"),
+    Argument("rviz", "Whether to start rviz2", "false", BOOLEAN),
 )
 DRIVING = (
     Argument(
         "console_script",
-        "",
         "The waypoint file, or the policy's ws:// address, for the console's Script button; "
         "by default the scene's script",
     ),
     Argument(
         "policy_features",
-        "",
         "The dataset that the console's policy was trained on, or a file that gives its keys, "
         "cameras and units; by default what its server announces",
     ),
-    Argument("policy_wait", "120", "Seconds that the console waits for a policy's first answer"),
+    Argument("policy_wait", "Seconds that the console waits for a policy's first answer", "120"),
     Argument(
         "angles",
-        "ros",
         "Whether the console and its script turn by the right-hand rule (ros) or the left (aim)",
+        "ros",
         ("ros", "aim"),
     ),
 )
 HEADSET = (
-    Argument(
-        "headset",
-        "false",
-        "Whether to serve the WebXR page, over TLS",
-        BOOLEAN,
-    ),
-    Argument("headset_port", "8443", "That page's TCP port, on the address bind"),
+    Argument("headset", "Whether to serve the WebXR page, over TLS", "false", BOOLEAN),
+    Argument("headset_port", "That page's TCP port, on the address bind", "8443"),
 )
 
 
 def viewer_actions(
     values: Mapping[str, str],
+    twin_topic: str,
     teleop: Parameters | None = None,
-    *,
-    twin_topic: str = "",
     use_sim_time: bool = False,
     cameras: Sequence[str] = (),
     page_bind: str = "127.0.0.1",
@@ -99,17 +91,12 @@ def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) ->
     port = _port(values, "console_port")
     if teleop is None:
         return port | {"robot": ""}
-    if (script := values.get("console_script", "")) and not is_url(script):
+    if (script := values["console_script"]) and not is_url(script):
         read_waypoints(script)  # so that a faulty file stops the launch before it starts
-    policy = {name: values.get(name, "") for name in ("policy_features", "policy_wait")}
+    policy = {name: values[name] for name in ("policy_features", "policy_wait")}
     Options.parsed(*policy.values())  # likewise
-    driving = {
-        "script": script,
-        "angles": values.get("angles", "ros"),
-        "twin_namespace": "twin",
-        "task": values.get("task", ""),
-    }
-    return _of_the_stack(teleop) | port | driving | policy
+    driving = {"script": script, "angles": values["angles"], "task": values["task"]}
+    return _of_the_stack(teleop) | port | driving | policy | {"twin_namespace": "twin"}
 
 
 def layout_for(name: str, namespace: str) -> Path:

@@ -42,9 +42,7 @@ def _read_joints(messages: list[bytes], urdf: Urdf | None, positions: dict[str, 
         if len(found) == count:
             break
     known = urdf.joints if urdf else ()
-    positions.update(
-        (n, value) for n, value in found.items() if n in known and math.isfinite(value)
-    )
+    positions |= {name: q for name, q in found.items() if name in known and math.isfinite(q)}
 
 
 class RosFeed:
@@ -60,10 +58,8 @@ class RosFeed:
             "diagnostics": (DiagnosticArray, recent, self._on_diagnostics)
         }
         if cell.robot:
-            self._topics |= {
-                "joint_states": (JointState, recent, self._on_joints),
-                "teleop/status": (TeleopStatus, newest, self._on_status),
-            }
+            self._topics["joint_states"] = (JointState, recent, self._on_joints)
+            self._topics["teleop/status"] = (TeleopStatus, newest, self._on_status)
             self._topics[STATE_TOPIC] = (String, spinning.LATCHED, self._on_episodes)
             for name in cell.cameras:
                 reader = partial(self._on_picture, name)
@@ -76,7 +72,7 @@ class RosFeed:
                 f"{twin}{twin_topic}": (JointState, recent, self._on_twin_joints),
                 f"{twin}diagnostics": (DiagnosticArray, recent, self._on_diagnostics),
             }
-        # Poses may stop coming while no page is open, and the next must still show the last of them.
+        # Poses are always subscribed to, so that a new page shows the last ones even if they have stopped.
         poses = [topic for topic, each in self._topics.items() if each[0] in _POSES]
         self._always = [self._subscribe(topic, *self._topics.pop(topic)) for topic in poses]
         self._open: list[tuple[Any, _Reader]] = []

@@ -39,9 +39,7 @@ class SceneResetter:
     as done only once control has resumed.
     """
 
-    def __init__(
-        self, node: Node, seed: Callable[[], int], state: Callable[[], str] | None = None
-    ) -> None:
+    def __init__(self, node: Node, seed: Callable[[], int], state: Callable[[], str]) -> None:
         self._node, self._seed, self._state = node, seed, state
         self._built_in = node.create_client(ResetScene, "sim/reset_scene")
         self._standard: dict[str, Client] = {}
@@ -66,7 +64,7 @@ class SceneResetter:
         """Wait for control to restart from the reset robot, because that restart cancels any engage."""
         for is_absent, patience in ((True, _NOTICING), (False, _PATIENCE)):
             deadline = time.monotonic() + patience
-            while self._state and (self._state() in NO_ROBOT) != is_absent:
+            while (self._state() in NO_ROBOT) != is_absent:
                 if time.monotonic() > deadline:
                     return
                 time.sleep(0.02)

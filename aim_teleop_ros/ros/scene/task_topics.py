@@ -26,9 +26,7 @@ class TaskTopics:
     def __init__(self, node: Node, robot: Robot, scene: Scene) -> None:
         self._scene, self._log, self._judge = scene, node.get_logger(), Judge(robot, scene)
         self._task = node.create_publisher(Task, "sim/task", spinning.LATCHED)
-        self._seats = [
-            i for i, each in enumerate(scene.goals) if isinstance(each.condition, OnAxis)
-        ]
+        self._seats = [i for i, g in enumerate(scene.goals) if isinstance(g.condition, OnAxis)]
         if self._seats:
             self._seated = node.create_publisher(String, "sim/seated", spinning.LATCHED)
         self._told: object = None
@@ -61,18 +59,10 @@ class TaskTopics:
             return
         self._told, task = summary, Task(scene=self._scene.name, seed=seed, resets=resets)
         task.header.stamp, task.score = stamp, points
-        task.goals = [
-            TaskGoal(
-                name=name,
-                part=part,
-                met=met,
-                message=words,
-                distance=far,
-                angle=angle,
-                advice=advice,
-            )
-            for name, part, (met, words, far, angle, *_), advice in standings
-        ]
+        for name, part, verdict, advice in standings:
+            goal = TaskGoal(name=name, part=part, met=verdict.met, message=verdict.words)
+            goal.distance, goal.angle, goal.advice = verdict.distance, verdict.angle, advice
+            task.goals.append(goal)
         self._task.publish(task)
         if (done := [each.name for each in standings if each.verdict.met]) != self._met:
             self._met = done

@@ -10,9 +10,9 @@ from aim_teleop_ros.link.terms import EpisodeAction, State
 from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.tracking import FINE
 
-STEP, TURN, GRIP_STEP = 0.005, math.radians(2), 0.1  # of a tap
+STEP, TURN, GRIP_STEP = 0.005, math.radians(2), 0.1  # m, rad and grip for each key press
 _SHIFT_LASTS = 0.7  # s; longer than the delay before a held key repeats
-_ASKS_FOR = 5.0  # s
+_ASKS_FOR = 5.0  # s for which the question about clearing a stop stays open
 _KEY_REPEAT = 0.04  # s over which a key's step is spread, so that a held key gives a steady speed
 
 _ARROWS = {"up": "w", "down": "s", "left": "a", "right": "d"}

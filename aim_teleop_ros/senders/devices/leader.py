@@ -31,7 +31,7 @@ class Leader:
         self._model = load_robot("so101")
         self._arm = self._model.arms["L"]
         self._asked = -math.inf
-        self._whole: dict[str, tuple[Mapping[str, float], float]] = {}  # last samples, and when
+        self._whole: dict[str, tuple[Mapping[str, float], float]] = {}  # last sample and its time
         self.status = ""
 
     def read(self, now: float, dt: float) -> Iterator[requests.Request]:

@@ -18,7 +18,7 @@ from aim_teleop_ros.geometry import Pose, quaternion, vector
 PORT = 12345
 _METHOD = "/handtracking.HandTrackingService/StreamHandUpdates"
 _HELLO, _NOT_TRACKING = 888.0, 777.0  # in Head.m00
-_CLIENT_VERSION = 25000.0  # To one below 20500 the app sends only empty updates.
+_CLIENT_VERSION = 25000.0  # The app sends only empty updates to versions below 20500.
 _THUMB_TIP, _INDEX_TIP = 4, 9
 _RETRY = 1.0  # s
 _Z_UP_FROM_Y_UP = Pose(wxyz=quaternion.about(vector.X, math.pi / 2))

@@ -33,7 +33,7 @@ class Frame(Struct, frozen=True):
     t: Annotated[float, Meta(ge=0.0, le=1e9)]  # s, on the page's clock
     hands: dict[Literal["L", "R"], TrackedHand] = {}  # those that are tracked
     buttons: frozenset[_Button] = frozenset()  # those that are down
-    broken: Annotated[str, Meta(max_length=80)] = ""  # why this does not go on from the last frame
+    broken: Annotated[str, Meta(max_length=80)] = ""  # why tracking broke since the last frame
 
     @property
     def asks(self) -> bool:
@@ -107,4 +107,4 @@ class WebXr:
             yield from (requests.Episode(each) for each in EpisodeAction if each in pressed)
         for arm in view.hands:
             if pressed & {"home", f"home_{arm}"} and (arm in self.held or not self.held):
-                yield requests.GoHome(arm=arm)  # With no clutch, this only brings a word of advice.
+                yield requests.GoHome(arm=arm)  # With no clutch, this only shows a hint.

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import msgpack
 import numpy as np
@@ -40,7 +40,7 @@ def is_url(text: str) -> bool:
     return text.startswith(("ws://", "wss://"))
 
 
-class Server:
+class Server(contextlib.AbstractContextManager["Server"]):
     """A connection to a policy's server.
 
     Each call works on a thread, and its future's only error is a `PolicyError`. The caller limits
@@ -120,9 +120,6 @@ class Server:
 
         threading.Thread(target=run, daemon=True).start()
         return future
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._is_closed = True

@@ -54,7 +54,7 @@ class SceneWatch:
     def _next(self, goals: tuple[Item, ...]) -> int | None:
         """Return the index of the goal whose part is being moved, or else of the first unmet goal."""
         unmet, before = [at for at, goal in enumerate(goals) if not goal.met], self.checklist
-        # A part that is seated changes the others' words too, which may show a round later.
+        # Seating a part also changes the other goals' messages, which may show a round later.
         was_settled = self._is_settled
         self._is_settled = bool(before and [g.met for g in before.goals] == [g.met for g in goals])
         if not (before and self._is_settled and was_settled):

@@ -1,10 +1,30 @@
-"""The options of every verb that runs a policy."""
+"""The options that several verbs share."""
 
 import argparse
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from aim_teleop_ros.senders.connection import Connection
     from aim_teleop_ros.senders.policy.playing import Options
+
+
+def count(text: str) -> int:
+    if not 1 <= int(text) <= 1_000_000:
+        raise argparse.ArgumentTypeError(f"{text} is not from 1 to 1,000,000")
+    return int(text)
+
+
+def add_link_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--ip", default="127.0.0.1", help="the receiver's address (default: %(default)s)")
+    add("--port", type=int, default=5005, help="the receiver's UDP port (default: %(default)s)")
+    add("--key-file", metavar="FILE", help="the key that the receiver was given, if any")
+
+
+def connect(args: argparse.Namespace) -> "Connection":
+    from aim_teleop_ros.senders.connection import Connection
+
+    return Connection(args.ip, args.port, getattr(args, "frame", "world"), args.key_file)
 
 
 def add_policy_options(parser: argparse.ArgumentParser) -> None:

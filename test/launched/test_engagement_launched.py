@@ -88,7 +88,7 @@ def test_a_pose_stream_that_goes_on_through_a_scene_reset_moves_nothing(cell):
     (at.x, at.y, at.z), (turn.w, turn.x, turn.y, turn.z) = HOME[:3, 3] + (0, 0, 0.06), (w, x, y, z)
     cell.sender.wait_for_state("timed_out")
     with playing({"/teleop/left/pose_cmd": [goal]}):
-        wait_for(lambda: lift(cell.states[-1]) > 0.055)
+        wait_for(lambda: lift(cell.states[-1]) > 0.055, what=lambda: cell.stack.output)
         reset_scene(cell)
         assert_stays_at(cell, 0.0)
         assert cell.probe.call(Trigger, "/teleop/resume_ros_input").success

@@ -73,15 +73,15 @@ class Converter:
             parts = scene.outlines if parts is None else parts
             if obstacles is None:
                 obstacles, obstacle_names = scene.obstacle_shapes, scene.obstacle_names
-        self.fixtures, self.obstacles = tuple(fixtures), tuple(obstacles)
-        self._obstacle_names, self._parts = tuple(obstacle_names), tuple(parts)
-        solver = Solver(self.robot, self.obstacles)
+        lists = tuple(fixtures), tuple(obstacles), tuple(obstacle_names), tuple(parts)
+        self._setup = setup = Setup(self.parameters, self.robot, *lists)
+        solver = Solver(self.robot, setup.obstacles)
         solver.clearance.solid_names[1 : 1 + len(obstacle_names)] = obstacle_names
         if is_new_cell:
             solver.clearance.check_home()
         kinematics = solver.kinematics
         frames = Frames(self.robot, kinematics, self._look_up_once)
-        surroundings = Surroundings(solver.clearance, self._parts, self.fixtures, frames)
+        surroundings = Surroundings(solver.clearance, setup.parts, setup.fixtures, frames)
         self.ik = ArmIk(self.robot, solver, surroundings)
         self.ik.configure(self.parameters)
         self.view = View(
@@ -94,22 +94,18 @@ class Converter:
         self.remarks: tuple[Remark, ...] = ()  # what whoever runs this would add to its status
         self._looked_up: dict[str, Attachment] = {}  # by this tick
         self._lookup = lookup
-        self._filter = PoseFilter(frames, self.fixtures, self.ik.holding)
+        self._filter = PoseFilter(frames, setup.fixtures, self.ik.holding)
         self._measured: dict[str, float] = {}
         self._time: float | None = None
 
     @classmethod
     def from_setup(cls, setup: Setup, lookup: FrameLookup) -> "Converter":
         """Return a converter that is built from `setup` alone, and finds other frames with `lookup`."""
-        return cls(
-            setup.parameters,
-            robot=setup.robot,
-            fixtures=setup.fixtures,
-            lookup=lookup,
-            obstacles=setup.obstacles,
-            obstacle_names=setup.obstacle_names,
-            parts=setup.parts,
-        )
+        cell = {
+            name: getattr(setup, name)
+            for name in ("fixtures", "obstacles", "obstacle_names", "parts")
+        }
+        return cls(setup.parameters, robot=setup.robot, lookup=lookup, **cell)
 
     def update_joints(self, positions: Mapping[str, float]) -> None:
         """Report measured joint `positions` by name. Any subset will do, and unknown names are ignored."""
@@ -188,14 +184,7 @@ class Converter:
 
     @property
     def setup(self) -> Setup:
-        return Setup(
-            self.parameters,
-            self.robot,
-            self.fixtures,
-            self.obstacles,
-            self._obstacle_names,
-            self._parts,
-        )
+        return self._setup._replace(parameters=self.parameters)
 
     def _look_up_once(self, name: str) -> Attachment | None:
         """Look up the frame `name` once in a tick, so that the tick uses the pose that is recorded."""

@@ -68,14 +68,20 @@ def about(axis: Vector, radians: float) -> Quaternion:
 
 def angle(a: Quaternion, b: Quaternion) -> float:
     """Return the angle between two orientations, from 0 to pi radians."""
-    w, x, y, z = multiply(inverse(a), b)
-    return 2.0 * math.atan2(math.hypot(x, y, z), abs(w))
+    w, x, y, z = b
+    apart, opposite = math.dist(a, b), math.dist(a, (-w, -x, -y, -z))
+    return 4.0 * (math.atan2(apart, opposite) if apart < opposite else math.atan2(opposite, apart))
 
 
 def slerp(a: Quaternion, b: Quaternion, share: float) -> Quaternion:
     """Interpolate along the shortest arc from `a`, at a `share` of 0, to `b`, at a `share` of 1."""
-    turn = to_rotation_vector(multiply(inverse(a), b))
-    return normalized(multiply(a, from_rotation_vector(vector.scale(turn, share))))
+    (aw, ax, ay, az), (bw, bx, by, bz), half = a, b, angle(a, b) / 2.0 + 1e-30
+    s, t = math.sin((1.0 - share) * half), math.sin(share * half)
+    if aw * bw + ax * bx + ay * by + az * bz < 0.0:
+        t = -t
+    w, x, y, z = s * aw + t * bw, s * ax + t * bx, s * ay + t * by, s * az + t * bz
+    length = math.hypot(w, x, y, z)
+    return (w / length, x / length, y / length, z / length)
 
 
 def between(a: Vector, b: Vector) -> Quaternion:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.robot.kinematics_kernel import BODY, Array, forward
 from aim_teleop_ros.robot.model import Robot
 from aim_teleop_ros.robot.urdf import Joint
@@ -87,4 +87,4 @@ class Kinematics:
         """Return `world_from_link`."""
         body, offset = self.mount(link)
         row = tuple(self.poses[body].tolist())
-        return Pose(row[:3], row[3:]) @ offset
+        return Pose(row[:3], row[3:]) if offset == IDENTITY else Pose(row[:3], row[3:]) @ offset

@@ -92,11 +92,11 @@ def test_offline_replay_of_the_demo_gives_the_same_commands(demo, recorded, caps
 
 
 def test_offline_replay_shows_what_a_slower_filter_would_have_done(demo, capsys):
-    slower = ("position_time_constant:=0.3", "--tolerance", "1e-6")
+    slower = ("filter:=lowpass", "position_time_constant:=0.3", "--tolerance", "1e-6")
     code, result = as_json(capsys, "replay", demo, "--offline", *slower)
     # The tour moves the hand by 3 cm at once, and a slower filter can lag by no more than that.
     assert code == 1 and 0.003 < result["max_tool_difference"] < 0.04
-    assert result["changed"] == {"position_time_constant": 0.3}
+    assert result["changed"] == {"filter": "lowpass", "position_time_constant": 0.3}
 
 
 def test_a_clean_demo_has_no_critical_or_warning_finding(demo, capsys):

@@ -86,6 +86,7 @@ class Trust:
         self.moved = set(robot.commanded_joints)  # the joints whose command must restart
         self.disputes = 0  # how many conflicts there have been
         self.restarted = -math.inf  # when the robot was last found to have been reset
+        self._context: TickContext | None = None  # of the last tick
         self._started = -math.inf  # when the command last restarted
         self._before_conflict: dict[str, float] | None = None  # the joints as a conflict began
 
@@ -109,7 +110,9 @@ class Trust:
 
     def listen(self, context: TickContext, now: float) -> None:
         """Take the joint states in `context` at `now`. Any program may have published them."""
-        sources = self._sources
+        sources, is_repeat, self._context = self._sources, context is self._context, context
+        if is_repeat and self.trusted and not context.reports and self.feed.is_fresh(now):
+            return  # Nothing has changed, and a packet is waiting for this tick.
         self.probation.watch_graph(context, now)
         sources.hear(context, now)
         if candidate := sources.candidate:

@@ -8,38 +8,23 @@ from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_m
 from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.terms import Remark
 
-# The fields that `Targets` and msg/EeTargets hold in the same form.
-PLAIN_FIELDS = tuple(
-    name
-    for name in Targets.__struct_fields__
-    if name not in ("received", "t", "frame", "arms", "clutch_ignored")
-)
+
+def _fields(message: Any, struct: Any) -> dict[str, Any]:
+    """Return the fields of `message` that `struct` has too. One whose `has_` flag is off is None."""
+    names = (name for name in struct.__struct_fields__ if hasattr(message, name))
+    return {n: getattr(message, n) if getattr(message, f"has_{n}", True) else None for n in names}
 
 
 def _arm_from_message(arm: Any) -> ArmTarget:
-    return ArmTarget(
-        arm.id,
-        from_pose_message(arm.pose),
-        arm.ee_frame,
-        arm.grip if arm.has_grip else None,
-        arm.mode,
-        arm.too_far,
-        arm.fixture,
-        from_pose_message(arm.fixture_pose),
-        tuple(map(float, arm.joints)),
-        arm.goal_id if arm.has_goal_id else None,
-    )
+    poses = {name: from_pose_message(getattr(arm, name)) for name in ("pose", "fixture_pose")}
+    return ArmTarget(**_fields(arm, ArmTarget) | poses | {"joints": tuple(map(float, arm.joints))})
 
 
 def targets_from_message(message: Any, received: float, frame_prefix: str = "") -> Targets:
     """Return a msg/EeTargets that arrived at the time `received`, without its `frame_prefix`."""
-    return Targets(
-        received,
-        t=message.t if message.has_t else None,
-        frame=message.header.frame_id.removeprefix(frame_prefix),
-        arms=tuple(map(_arm_from_message, message.arms)),
-        **{name: getattr(message, name) for name in PLAIN_FIELDS},
-    )
+    fields = _fields(message, Targets)
+    fields["arms"] = tuple(map(_arm_from_message, message.arms))
+    return Targets(received, frame=message.header.frame_id.removeprefix(frame_prefix), **fields)
 
 
 def _positions(state: Any) -> dict[str, float]:
@@ -53,18 +38,12 @@ def input_from_tick(tick: Any) -> TickInput:
     )
     conflict = Remark(tick.conflict.reason, tick.conflict.text) if tick.conflict.reason else None
     context = TickContext(reports, tick.state_publishers, tick.command_listeners, conflict)
-    targets = targets_from_message(tick.targets, tick.targets_received)
-    return TickInput(
-        time=tick.time,
-        targets=targets if tick.has_targets else None,
-        measured=_positions(tick.measured),
-        time_scale=tick.time_scale,
-        estop=tick.estop,
-        clear_estop=tick.clear_estop,
-        restart=tick.restart,
-        filtered=tick.filtered,
-        context=context if tick.has_reports else None,
+    fields = _fields(tick, TickInput)
+    fields["measured"] = _positions(tick.measured)
+    fields["targets"] = fields["targets"] and targets_from_message(
+        tick.targets, tick.targets_received
     )
+    return TickInput(**fields, context=context if tick.has_reports else None)
 
 
 def frames_from_tick(tick: Any) -> dict[str, Attachment]:

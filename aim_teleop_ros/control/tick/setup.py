@@ -30,16 +30,8 @@ class Setup(NamedTuple):
 
         Bags store this text, so `from_json` must go on reading every form of it.
         """
-        parts = {
-            "parameters": self.parameters,
-            "profile": self.robot.profile,
-            "urdf": self.robot.urdf.text,  # The profile's frames are in it already.
-            "fixtures": self.fixtures,
-            "obstacles": self.obstacles,
-            "obstacle_names": self.obstacle_names,
-            "parts": self.parts,
-            "release": self.release,
-        }
+        parts = self._asdict() | {"profile": self.robot.profile, "urdf": self.robot.urdf.text}
+        del parts["robot"]  # The URDF's text already has the profile's frames in it.
         return msgspec.json.encode(parts).decode()
 
     @staticmethod

@@ -100,9 +100,7 @@ class ArmReports:
         self._publish_tick(tick, output, stamp, command, done - now)
 
         if command:
-            self._reference.offer(
-                now, lambda: reference_message(self._converter.reference(), stamp)
-            )
+            self._reference.offer(now, lambda: reference_message(converter.reference(), stamp))
 
         summary, before = (output.state, output.reset_count), self._summary
         self._summary = summary

@@ -16,8 +16,10 @@ def _fields(message: Any, struct: Any) -> dict[str, Any]:
 
 
 def _arm_from_message(arm: Any) -> ArmTarget:
-    poses = {name: from_pose_message(getattr(arm, name)) for name in ("pose", "fixture_pose")}
-    return ArmTarget(**_fields(arm, ArmTarget) | poses | {"joints": tuple(map(float, arm.joints))})
+    fields = _fields(arm, ArmTarget)
+    fields |= {name: from_pose_message(fields[name]) for name in ("pose", "fixture_pose")}
+    fields["joints"] = tuple(map(float, arm.joints))
+    return ArmTarget(**fields)
 
 
 def targets_from_message(message: Any, received: float, frame_prefix: str = "") -> Targets:

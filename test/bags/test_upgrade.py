@@ -11,7 +11,7 @@ from rclpy.serialization import deserialize_message
 from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from aim_teleop.msg import EeTargets, TeleopStatus
+from aim_teleop.msg import EeTargets, TeleopStatus, Tick
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.bags.upgrading import upgrade_bag
 from aim_teleop_ros.cli import main
@@ -94,6 +94,23 @@ def test_the_progress_of_the_recorded_travel_becomes_a_field(upgraded):
     arms = [deserialize_message(data, TeleopStatus).arms for data in statuses]
     progress = list(dict.fromkeys(each[0].travel for each in arms if each))
     assert progress[0] == "" and progress[-2:] == ["moving", "arrived"]
+
+
+def test_each_tick_takes_over_the_joint_reports_of_its_old_context_message(upgraded):
+    def reports(tick):
+        return [(each.arrived, list(each.position)) for each in tick.reports]
+
+    old = [each for each in records(OLD) if each[1].topic == "/teleop/tick_context"]
+    schema, store = old[0][0], get_typestore(Stores.EMPTY)
+    store.register(get_types_from_msg(schema.data.decode(), schema.name))
+    contexts = [store.deserialize_cdr(record.data, schema.name) for _, _, record in old]
+    new = [each[2].data for each in records(upgraded) if each[0].name == "aim_teleop/msg/Tick"]
+    ticks = {tick.time: tick for tick in (deserialize_message(data, Tick) for data in new)}
+    pairs = [(ticks[each.time], each) for each in contexts if each.time in ticks]
+    assert sum(bool(context.reports) for _, context in pairs) > 50
+    for tick, context in pairs:
+        assert tick.has_reports and reports(tick) == reports(context)
+        assert tick.state_publishers == context.state_publishers
 
 
 def test_an_upgraded_bag_replays_as_the_original_does_and_a_second_upgrade_changes_nothing(

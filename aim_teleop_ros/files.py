@@ -1,6 +1,7 @@
 """Reads files that people edit, with errors that name the file, the key and the fix."""
 
 import contextlib
+import copy
 import functools
 import json
 import math
@@ -93,6 +94,7 @@ _Loader.add_constructor(
     "tag:yaml.org,2002:int",
     lambda _, node: int(node.value) if re.fullmatch(r"[-+]?\d+", node.value) else node.value,
 )
+_parse_yaml = functools.lru_cache(8)(functools.partial(yaml.load, Loader=_Loader))
 
 
 def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -111,7 +113,7 @@ def read_data(path: str | Path) -> Any:
         if Path(path).suffix.lower() == ".json":
             data = json.loads(text, object_pairs_hook=without_duplicates)
         else:
-            data = yaml.load(text, _Loader)
+            data = copy.deepcopy(_parse_yaml(text))
         _check_size(data)
     except json.JSONDecodeError as error:
         problem = f"line {error.lineno}: not valid JSON ({error.msg})"

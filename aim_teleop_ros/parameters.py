@@ -49,7 +49,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         port: The UDP port on which to listen for ee_targets packets.
         state_port: A second UDP port, which takes only ee_state_request packets and stops.
         key_file: The file of the key with which every datagram must be signed. A bind other than loopback
-            needs one, or none to accept unsigned senders.
+            needs a key; the value "none" accepts unsigned senders instead.
         anchor: When a sender's pose is anchored to the tool, for packets that give no anchor.
         assume_clutch: Whether a packet with no clutch field counts as engaged, rather than being refused.
         frame_aliases: Other meanings for the names in a packet's frame and ee_frame, each as name=frame.

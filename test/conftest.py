@@ -10,6 +10,7 @@ from aim_teleop_ros.resources import CONFIG
 from support.isolation import isolate
 
 isolate()
+gc.set_threshold(50_000)
 # A range of LOCALHOST narrows Cyclone's discovery, but leaves it on the network's interface.
 os.environ.update(CYCLONEDDS_URI=f"file://{CONFIG}/cyclonedds.xml", ROS_STATIC_PEERS="")
 settings.register_profile(
@@ -45,20 +46,34 @@ HEAVY = (
     "test_slow_loop",
     "test_replay_cues",
 )
+OTHER_STACKS = ("test_stock_jazzy", "test_installed", "test_running_stack")
+
+
+def queue_of(item):
+    """Return which of two queues a real-time test is in, or None for any other test."""
+    if item.path.stem in HEAVY + OTHER_STACKS:
+        return "heavy"
+    return "launched" if item.path.parent.name == "launched" else None
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Any file that is not heavy goes, whole, to the worker that is free."""
+    """Two workers run the real-time queues. Any other file goes, whole, to the worker that is free."""
+    items.sort(key=lambda item: queue_of(item) is None)
     lines = Path(__file__).with_name("thorough.txt").read_text().splitlines()
     patterns = [line for line in lines if line and not line.startswith("#")]
     for item in items:
         name = f"{item.path.stem}::{item.name}".replace("[", "(").replace("]", ")")
         if any(fnmatchcase(name, pattern) for pattern in patterns):
             item.add_marker(pytest.mark.thorough)
-        item.add_marker(
-            pytest.mark.xdist_group("heavy" if item.path.stem in HEAVY else item.path.stem)
-        )
+        item.add_marker(pytest.mark.xdist_group(queue_of(item) or item.path.stem))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A worker gives way to the real-time tests once it has none left, since they come first."""
+    if queue_of(item) is None and "PYTEST_XDIST_WORKER" in os.environ:
+        os.setpriority(os.PRIO_PROCESS, 0, max(5, os.getpriority(os.PRIO_PROCESS, 0)))
 
 
 def pytest_collection_finish():

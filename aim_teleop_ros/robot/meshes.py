@@ -40,6 +40,10 @@ def in_link(shape: Shape) -> Triangles:
     return Triangles(convex.moved(shape.link_from_shape, vertices), faces)
 
 
+def vertices_in_link(shape: Shape) -> np.ndarray:
+    return in_link(shape).vertices if shape.kind == "mesh" else convex.corners([shape])
+
+
 def convex_pieces(shape: Shape, detail: Detail) -> tuple[Shape, ...]:
     """Return convex shapes, in the same link, that enclose `shape` and follow its hollows.
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import importlib
 import os
 import re
@@ -82,6 +83,7 @@ def start(name: str) -> NoReturn:
         if not os.path.exists(f"/proc/{launch_pid}"):
             leave(0)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
+    gc.set_threshold(50_000)  # At the default, collecting takes a tenth of the start-up time.
     try:
         with libraries.explained():
             importlib.import_module(f"aim_teleop_ros.ros.nodes.{name}").main()

@@ -45,7 +45,8 @@ def _dispatch(arguments: list[str]) -> None:
     elif verb == "ros2":
         execute(arguments)
     elif verb == "test":
-        _develop(["pytest", *(rest or ["--numprocesses=2", "--dist=loadgroup"])], ["test"])
+        in_parallel = ["--numprocesses=3", "--dist=loadgroup", "--no-loadscope-reorder"]
+        _develop(["pytest", *(rest or in_parallel)], ["test"])
     elif verb == "bench":
         _develop(["benchmarks", *rest], ["test", "bench"])
     else:

@@ -29,7 +29,7 @@ def fingers_of(robot: Robot, arm_id: str) -> Fingers | None:
     if (gripper := arm.gripper) is None:
         return None
     outlines = {
-        link: np.concatenate([meshes.in_link(each).vertices for each in shapes])
+        link: np.concatenate([meshes.vertices_in_link(each) for each in shapes])
         for link in links_after(robot, gripper.joints)
         if (shapes := robot.shapes(link))
     }

@@ -157,7 +157,7 @@ class Steering:
     def _is_new(self, arm: str, motion: requests.Motion) -> bool:
         """Record a request for a planned motion, and return whether it should start.
 
-        A repeat does not start again, and one arm's Home or Down does not interrupt another motion.
+        A held key does not restart its motion. Only a GoTo or a Home of both arms interrupts another.
         """
         is_busy = self.hands[arm].progress in (Progress.PLANNING, Progress.MOVING)
         last, asked = self._planned.get(arm, (None, -math.inf))

@@ -86,8 +86,14 @@ def test_fingers_that_can_hold_nothing_fail_the_assembly_and_the_part_is_named()
     run, assembly, _ = start()
     build(run.world, "gear_2", "gear_3")
     run.world.model.geom_friction[:, 0] = 0.001
+
+    def stand_up(fields):  # With no friction, whether the gear topples is a matter of rounding.
+        if run.world.parts()["gear_1"].z_axis[2] < 0.5:
+            place(run.world, "gear_1", (0.0, -170.0, 0.0))
+        return fields
+
     with pytest.raises(ScriptFailure, match="after 5 tries, gear_1 is"):
-        run.run(assembly.steps())
+        run.run(assembly.steps(), stand_up)
 
 
 def test_a_gear_that_is_left_turned_is_seated_again():

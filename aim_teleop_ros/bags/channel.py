@@ -10,7 +10,6 @@ from rosbags.typesys.store import Typestore
 
 from aim_teleop_ros.bags import migration
 from aim_teleop_ros.bags.message_types import known_types, types_for
-from aim_teleop_ros.bags.migration import TICK_CONTEXT
 
 
 @dataclass(frozen=True)
@@ -29,16 +28,16 @@ class Channel:
         """The types with which its messages were recorded, or None if they cannot be decoded."""
         cdr = self.serialization == "cdr"
         found = types_for(self.type, self.encoding, self.definition) if cdr else None
-        return found or (migration.types_of_0_1_0() if self.type == TICK_CONTEXT else None)
+        return found or (
+            migration.types_of_0_1_0() if self.type == migration.TICK_CONTEXT else None
+        )
 
     @cached_property
     def _readers(self) -> list[tuple[Typestore, bool]]:
         """Each set of types that may decode its messages, with whether the result is outdated."""
         stores = [self.types] if self.types else []
         if self.types is known_types() and self.type.startswith(migration.OURS):
-            stores.append(
-                migration.types_of_0_1_0()
-            )  # The bag does not say which release it is of.
+            stores.append(migration.types_of_0_1_0())  # The bag does not name its release.
         return [(each, migration.is_outdated(self.type, each)) for each in stores]
 
     def decode(self, data: bytes) -> Any:

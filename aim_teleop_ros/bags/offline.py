@@ -170,9 +170,7 @@ class _Run:
         given = input_from_tick(tick)
         if (targets := given.targets) is None:
             return given
-        chosen = (
-            "" if "filter" in self._overrides else targets.filter
-        )  # It overrides the sender too.
+        chosen = "" if "filter" in self._overrides else targets.filter  # It outranks the sender's.
         stops = targets.estop_count - self._old_stops
         return replace(given, targets=replace(targets, estop_count=stops, filter=chosen))
 

@@ -13,12 +13,7 @@ from aim_teleop_ros.link.answering import AnswerBudget
 from aim_teleop_ros.link.answers import EeState, SceneReport
 from aim_teleop_ros.link.commands import NO_RECORDER, CommandServer, Job
 from aim_teleop_ros.link.engagement import Engagement
-from aim_teleop_ros.link.fields import (
-    Message,
-    Refusal,
-    checked,
-    session_name,
-)
+from aim_teleop_ros.link.fields import Message, Refusal, checked, session_name
 from aim_teleop_ros.link.fitting import fitted
 from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
@@ -246,12 +241,8 @@ class Receiver:
             problem = "there was an interruption or a restart since this sender began"
             raise Refusal(Refused.OLD_EPOCH, f"{problem}; start it again")
         packet.frame = self._robot.frame(packet.frame)
-        packet.arms = tuple(
-            [
-                replace(arm, ee_frame=self._robot.ee_frame(arm.id, arm.ee_frame))
-                for arm in packet.arms
-            ]
-        )
+        resolve = self._robot.ee_frame
+        packet.arms = tuple([replace(a, ee_frame=resolve(a.id, a.ee_frame)) for a in packet.arms])
         for arm in packet.arms:
             if arm.joints and len(arm.joints) != len(names := self._robot.joints()[arm.id]):
                 problem = f"arms[].joints has {len(arm.joints)} values; expected {len(names)}"

@@ -45,6 +45,7 @@ def _dispatch(arguments: list[str]) -> None:
     elif verb == "ros2":
         execute(arguments)
     elif verb == "test":
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
         in_parallel = ["--numprocesses=3", "--dist=loadgroup", "--no-loadscope-reorder"]
         _develop(["pytest", *(rest or in_parallel)], ["test"])
     elif verb == "bench":

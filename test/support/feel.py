@@ -173,11 +173,13 @@ class Feel:
         """Newtons in all, with which things touch that body, the table aside."""
         model, data = self.world.model, self.world.data
         total, wrench = np.zeros(3), np.zeros(6)
-        for index, contact in enumerate(data.contact):
-            names = [model.body(model.geom_bodyid[geom]).name for geom in contact.geom]
-            if body in names and "table" not in names:
+        pairs = model.geom_bodyid[data.contact.geom]
+        for index in np.flatnonzero((pairs == model.body(body).id).any(axis=1)):
+            names = [model.body(each).name for each in pairs[index]]
+            if "table" not in names:
                 mujoco.mj_contactForce(model, data, index, wrench)
-                total += (1 if names[0] == body else -1) * wrench[:3] @ contact.frame.reshape(3, 3)
+                force = wrench[:3] @ data.contact.frame[index].reshape(3, 3)
+                total += force if names[0] == body else -force
         return float(np.linalg.norm(total))
 
 

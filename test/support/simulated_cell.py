@@ -73,11 +73,11 @@ class SimulatedRobot:
     def contacts(self):
         """Yield the link, the other body, and the force on that link, for each contact of an arm."""
         model, data, wrench = self.world.model, self.world.data, np.zeros(6)
-        for index, contact in enumerate(data.contact):
-            first, second = (self._bodies[geom] for geom in contact.geom)
+        for index, (one, other) in enumerate(data.contact.geom.tolist()):
+            first, second = self._bodies[one], self._bodies[other]
             if first.startswith("link:") or second.startswith("link:"):
                 mujoco.mj_contactForce(model, data, index, wrench)
-                force = wrench[:3] @ contact.frame.reshape(3, 3)
+                force = wrench[:3] @ data.contact.frame[index].reshape(3, 3)
                 is_first = first.startswith("link:")
                 yield (first, second, -force) if is_first else (second, first, force)
 

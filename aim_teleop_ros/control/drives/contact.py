@@ -138,12 +138,7 @@ class Contact:
         return _weigh(self._joints, self._state, shortfall, torques, np.zeros(6)), torques
 
     def limit(
-        self,
-        wanted: Array,
-        turn: Quaternion,
-        bound: float,
-        link_force: LinkForce | None,
-        dt: float,
+        self, wanted: Array, turn: Quaternion, bound: float, link_force: LinkForce | None, dt: float
     ) -> tuple[Array, Array] | None:
         """Cut a step of the reference to what keeps the load within `bound` newtons.
 

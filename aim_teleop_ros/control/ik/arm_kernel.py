@@ -7,13 +7,7 @@ import numpy as np
 
 from aim_teleop_ros.geometry import Quaternion, Vector
 from aim_teleop_ros.robot.clearance_kernel import measure
-from aim_teleop_ros.robot.compiled import (
-    add,
-    jit_helper,
-    kernel,
-    multiply,
-    scale,
-)
+from aim_teleop_ros.robot.compiled import add, jit_helper, kernel, multiply, scale
 from aim_teleop_ros.robot.kinematics_kernel import (
     Array,
     joint_twist,

@@ -3,15 +3,8 @@
 from aim_teleop_ros.control.ik.arm_kernel import error_cost, tool_twist
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot.clearance import CLEARANCE
-from aim_teleop_ros.robot.compiled import (
-    jit_helper,
-    subtract,
-)
-from aim_teleop_ros.robot.kinematics_kernel import (
-    Array,
-    length,
-    position,
-)
+from aim_teleop_ros.robot.compiled import jit_helper, subtract
+from aim_teleop_ros.robot.kinematics_kernel import Array, length, position
 
 # The bits of `causes`, from the lowest.
 CAUSES = (Cause.UNREACHABLE, Cause.JOINT_LIMIT, Cause.SINGULARITY, Cause.COLLISION)

@@ -27,12 +27,7 @@ from aim_teleop_ros.robot.compiled import (
     scale,
     subtract,
 )
-from aim_teleop_ros.robot.kinematics_kernel import (
-    Array,
-    length,
-    orientation,
-    position,
-)
+from aim_teleop_ros.robot.kinematics_kernel import Array, length, orientation, position
 
 # A request is a goal's position and quaternion, its linear and angular speed limits, and the weights
 # of errors along the goal's z axis, across it, about it and in tilt. A speed of 0 means no goal.

@@ -48,10 +48,8 @@ class GoalStage:
         goals: dict[str, Goal | JointGoal] = {}
         before, self._joint_following, destinations = self._joint_following, {}, {}
         for arm_id, target in targets.items():
-            kind, limits = (
-                RULES[target.mode].input,
-                speed_limits(target.mode, precision, parameters),
-            )
+            kind = RULES[target.mode].input
+            limits = speed_limits(target.mode, precision, parameters)
             if kind is Input.DESTINATION:
                 destinations[arm_id] = target, limits
             elif kind is Input.JOINT_POSITIONS:

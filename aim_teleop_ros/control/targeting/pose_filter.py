@@ -91,9 +91,8 @@ class PoseFilter:
         last, self._last = self._last, targets
         reset = targets.reset_count != last.reset_count
         handover = bool(last.sender) and targets.owner != last.owner
-        edges = (targets.engage_count, targets.clutch_count) != (
-            last.engage_count,
-            last.clutch_count,
+        edges = (
+            targets.engage_count != last.engage_count or targets.clutch_count != last.clutch_count
         )
         if reset or handover or edges:
             self._followers.clear()
@@ -133,12 +132,6 @@ class PoseFilter:
         elif entry and not follower:
             anchor = self._anchors[targets.owner][arm_id]
             follower = self._followers[arm_id] = Follower(
-                entry,
-                targets,
-                anchor,
-                self._frames,
-                feedback,
-                self._fixtures,
-                self._holding,
+                entry, targets, anchor, self._frames, feedback, self._fixtures, self._holding
             )
         return follower

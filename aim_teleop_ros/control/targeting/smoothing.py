@@ -37,10 +37,8 @@ class PoseSmoother:
             linear, angular = self._adaptive_time_constants(goal, parameters, dt)
         else:
             self._stages = None
-            linear, angular = (
-                parameters.position_time_constant,
-                parameters.orientation_time_constant,
-            )
+            linear = parameters.position_time_constant
+            angular = parameters.orientation_time_constant
         self._pose = _toward(self._pose, goal, share(linear, dt), share(angular, dt))
         return self._pose
 

@@ -52,9 +52,7 @@ def frames_from_tick(tick: Any) -> dict[str, Attachment]:
     """Return what the converter's `lookup` must answer while the msg/Tick `tick` is replayed."""
     return {
         frame.child_frame_id: Attachment(
-            frame.header.frame_id,
-            from_transform_message(frame.transform),
-            stamp_of(frame),
+            frame.header.frame_id, from_transform_message(frame.transform), stamp_of(frame)
         )
         for frame in tick.frames
     }

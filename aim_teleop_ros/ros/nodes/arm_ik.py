@@ -23,7 +23,6 @@ from aim_teleop_ros.ros.middleware.tf_lookup import TfLookup
 from aim_teleop_ros.ros.scene.markers import publish_scene
 from aim_teleop_ros.ros.stages.arm_reports import ArmReports
 from aim_teleop_ros.ros.stages.control_loop import ControlLoop
-from aim_teleop_ros.ros.stages.drives_topic import drives_publisher
 from aim_teleop_ros.ros.stages.stop_services import StopServices
 from aim_teleop_ros.ros.stages.targets_inbox import TargetsInbox
 from aim_teleop_ros.scene.loading import load_scene
@@ -67,11 +66,9 @@ class ArmIkNode:
         others = () if context.conflict else backend.remarks()
         converter.remarks = tuple(filter(None, (self._loop.pace.complaint, *others)))
         command = self._topics.command
-        published, gives_way = (
-            None if output.positions is None else command,
-            self.claim.earlier(now),
-        )
-        self._reports.after(tick, output, command.header.stamp, published, done, bool(gives_way))
+        published = None if output.positions is None else command
+        gives_way = bool(self.claim.earlier(now))
+        self._reports.after(tick, output, command.header.stamp, published, done, gives_way)
         return output
 
     def _context(self, now: float) -> TickContext:
@@ -93,10 +90,4 @@ def main() -> None:
     converter = Converter(server.current, robot=robot, lookup=TfLookup(node, robot))
     arm_ik = ArmIkNode(node, server, converter, loop)
     inbox = TargetsInbox(node, "teleop/filtered_targets", loop, arm_ik.claim, merge=False)
-    tell_of_drives = drives_publisher(node, converter.view.drives)
-
-    def tick(now: float) -> None:
-        arm_ik.tick(now, inbox.latest(now), filtered=True)
-        tell_of_drives(now)
-
-    loop.run(tick, node)
+    loop.run(lambda now: arm_ik.tick(now, inbox.latest(now), filtered=True), node)

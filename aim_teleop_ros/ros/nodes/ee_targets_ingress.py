@@ -31,7 +31,6 @@ from aim_teleop_ros.ros.middleware.parameter_server import ParameterServer
 from aim_teleop_ros.ros.scene.resetter import RESETS_TOPIC, SceneResetter
 from aim_teleop_ros.ros.stages.command_streams import CommandStreams
 from aim_teleop_ros.ros.stages.control_loop import ControlLoop
-from aim_teleop_ros.ros.stages.drives_topic import drives_listener
 from aim_teleop_ros.ros.stages.episode_topics import EpisodeClient
 from aim_teleop_ros.ros.stages.remote_robot import RemoteRobot
 from aim_teleop_ros.ros.stages.stage_topics import StagePublisher
@@ -178,7 +177,7 @@ def main() -> None:
         remarks = (why_giving_way(earlier),)
         return replace(heard, state=state, message=in_words(state, remarks), remarks=remarks)
 
-    view = View(robot.frames, parameters, status, robot, drives_listener(node))
+    view = View(robot.frames, parameters, status, robot, lambda: robot.drives)
     ingress = Ingress(node, parameters, view, loop)
 
     def tick(now: float) -> None:

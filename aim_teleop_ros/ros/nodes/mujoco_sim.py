@@ -108,13 +108,11 @@ class Simulator(Node):
         if command and len(command.position):
             try:
                 world.command(dict(zip(command.name, command.position, strict=True)))
-            except (TeleopError, ValueError) as error:
-                problem = (
-                    error
-                    if isinstance(error, TeleopError)
-                    else "refused a command of uneven lengths"
-                )
-                self.get_logger().warning(str(problem), throttle_duration_sec=5.0)
+            except TeleopError as error:
+                self.get_logger().warning(str(error), throttle_duration_sec=5.0)
+            except ValueError:
+                problem = "refused a command whose names and positions differ in number"
+                self.get_logger().warning(problem, throttle_duration_sec=5.0)
         world.step(elapsed * self._behaviour.real_time_factor)
 
         simulated = Time(seconds=self._earlier_runs + world.time).to_msg()

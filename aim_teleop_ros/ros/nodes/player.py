@@ -1,7 +1,6 @@
 """Plays a bag's targets on `teleop/targets_in`, and repeats its stops, clears and scene resets."""
 
 import copy
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -61,7 +60,9 @@ class Player(Node):
         self._parts = PartsOnTf(names, spinning.frame_prefix(self))
         if names:
             qos = spinning.any_reliability(100)
-            self.create_subscription(TFMessage, "/tf", self._on_tf, qos, raw=True)
+            self.create_subscription(
+                TFMessage, "/tf", lambda data: self._parts.hear(data), qos, raw=True
+            )
         self.create_subscription(TeleopStatus, "teleop/status", self._on_status, 1)
         self.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 10)
 
@@ -69,9 +70,6 @@ class Player(Node):
         self._status = status
         for arm in status.arms if self._episode and status.state not in _NO_ROBOT else ():
             self._paths[arm.id].append(from_pose_message(arm.measured).p)
-
-    def _on_tf(self, data: bytes) -> None:
-        self._parts.hear(data)
 
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
         for pair in (pair for entry in report.status for pair in entry.values):
@@ -233,6 +231,4 @@ def _in_mm(distances: Mapping[str, float]) -> str:
 
 def main() -> None:
     spinning.init()
-    player = Player()
-    threading.Thread(target=spinning.spin, args=(player,), daemon=True).start()
-    player.play()
+    spinning.spin_in_background(Player()).play()

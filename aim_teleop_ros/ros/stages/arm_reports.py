@@ -13,11 +13,7 @@ from aim_teleop_ros.control.tick.timing import PERIOD
 from aim_teleop_ros.link.terms import Remark, State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.ros.backends.stop_hold import StopHoldPublisher
-from aim_teleop_ros.ros.conversions import (
-    reference_message,
-    status_message,
-    tick_message,
-)
+from aim_teleop_ros.ros.conversions import reference_message, status_message, tick_message
 from aim_teleop_ros.ros.middleware import diagnostics, spinning
 from aim_teleop_ros.ros.middleware.lazy_publisher import LazyPublisher
 from aim_teleop_ros.ros.stages.stage_topics import SentStatus, StagePublisher
@@ -95,8 +91,10 @@ class ArmReports:
         now, converter = tick.time, self._converter
         self._stop_hold.publish(output.state == State.ESTOPPED, command)
         if tick.filtered:  # The filter in the other process steers by the status of each tick.
-            interruptions = converter.view.supervision.interruptions
-            self._to_stages.offer(now, lambda: SentStatus(converter.status(), interruptions))
+            interruptions, drives = converter.view.supervision.interruptions, converter.view.drives
+            self._to_stages.offer(
+                now, lambda: SentStatus(converter.status(), interruptions, drives())
+            )
         self._publish_tick(tick, output, stamp, command, done - now)
 
         if command:

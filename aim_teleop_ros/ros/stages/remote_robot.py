@@ -6,6 +6,7 @@ from aim_teleop_ros.control.reporting.status import Status
 from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.control.state.joint_feed import JointFeed
 from aim_teleop_ros.control.tick.inputs import merged
+from aim_teleop_ros.link.answers import Drives
 from aim_teleop_ros.link.engagement import Interruptions
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
@@ -22,11 +23,13 @@ class RemoteRobot:
         self._kinematics, self.feed = Kinematics(robot), JointFeed(robot)
         self._inbox = JointInbox(node, robot)
         self._status, self.interruptions = Status(), Interruptions()
+        self.drives: Drives | None = None
         self.frames = Frames(robot, self._kinematics, TfLookup(node, robot))
         stage_topics.subscribe(node, "teleop/status", SentStatus, self._remember, 1)
 
     def _remember(self, message: SentStatus) -> None:
         self.interruptions, self._status = message.interruptions, message.status
+        self.drives = message.drives
 
     def update(self, now: float) -> None:
         """Bring `frames` up to date."""

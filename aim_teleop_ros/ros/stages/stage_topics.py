@@ -12,6 +12,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from aim_teleop_ros.control.reporting.status import Status
+from aim_teleop_ros.link.answers import Drives
 from aim_teleop_ros.link.engagement import Interruptions
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.ros.middleware.lazy_publisher import LazyPublisher
@@ -28,6 +29,7 @@ class SentTargets(msgspec.Struct, frozen=True):
 class SentStatus(msgspec.Struct, frozen=True):
     status: Status
     interruptions: Interruptions
+    drives: Drives | None
 
 
 def _hidden(topic: str) -> str:
@@ -38,8 +40,8 @@ def _hidden(topic: str) -> str:
 class StagePublisher:
     """Publishes values as JSON on the hidden twin of `topic`, if a stage listens there."""
 
-    def __init__(self, node: Node, topic: str, depth: int, period: float = 0.0) -> None:
-        self._publisher = LazyPublisher(node, String, _hidden(topic), depth, period)
+    def __init__(self, node: Node, topic: str, depth: int) -> None:
+        self._publisher = LazyPublisher(node, String, _hidden(topic), depth)
         self._clock = node.get_clock()
 
     def offer(self, now: float, build: Callable[[], object]) -> None:

@@ -47,7 +47,7 @@ def is_near(a: Pose, b: Pose, within: tuple[float, float]) -> bool:
 
 
 class Planner:
-    """Makes one plan, or raises `NoPath`. It gives up searching once `is_late`."""
+    """Makes one plan, or raises `NoPath`. It stops searching when `is_late()` returns true."""
 
     def __init__(
         self,

@@ -74,6 +74,9 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         insert_linear_speed: The tool's top speed in insert mode.
         insert_angular_speed: The tool's top turning speed in insert mode.
         rotate_angular_speed: The tool's top turning speed in rotate mode.
+        linked_linear_speed: The top speed of linked hands.
+        linked_angular_speed: The top turning speed of linked hands.
+        torso: Whether the torso stays as it is unless the operator moves it, or helps the arms to reach.
         speed_scale: The share of every speed limit that the arms may use.
         max_following_error: The furthest that a joint's command may be from its measured position.
         record_ticks: Whether to keep /teleop/tick for a recorder that joins late; record:= sets it.
@@ -86,6 +89,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             same as free_contact_force.
         free_contact_force: The force with which an arm may press in the other modes; -1 for 40 N, or less
             to suit a small arm; 0 for no bound.
+        squeeze_force: The force with which linked hands may squeeze or stretch what they hold.
         max_payload: The heaviest part that a gripper may lift while its force is bounded.
         controllers: The ros2_control controllers to feed, with commas between them; or none.
         controller_manager: The node that has those controllers, which are in its namespace.
@@ -122,6 +126,9 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     insert_linear_speed: Annotated[float, _linear(IK)] = 0.1
     insert_angular_speed: Annotated[float, _angular(IK)] = 0.5
     rotate_angular_speed: Annotated[float, _angular(IK)] = 1.5
+    linked_linear_speed: Annotated[float, _linear(IK)] = 0.25
+    linked_angular_speed: Annotated[float, _angular(IK)] = 0.6
+    torso: Annotated[Literal["hold", "auto"], Meta(extra={"nodes": (IK,), "live": True})] = "hold"
     speed_scale: Annotated[float, _number(0.01, 1, "", IK)] = 1.0
     max_following_error: Annotated[float, _number(0.01, 1, "rad", IK)] = 1.0
     record_ticks: Annotated[bool, _fixed(IK)] = False
@@ -132,6 +139,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     drive_stiffness: Annotated[tuple[_Stiffness, ...], _fixed(IK)] = (0.0,)
     contact_force: Annotated[float, _number(0, 1000, "N", IK)] = 6.0
     free_contact_force: Annotated[float, _number(-1, 1000, "N", IK)] = -1.0
+    squeeze_force: Annotated[float, _number(1, 1000, "N", IK)] = 10.0
     max_payload: Annotated[float, _number(0, 100, "kg", IK)] = 2.0
     controllers: Annotated[str, _fixed(IK, **_CONTROLLERS)] = ""
     controller_manager: Annotated[str, _fixed(IK, **_CONTROLLER_MANAGER)] = "controller_manager"

@@ -17,6 +17,10 @@ string anchor           # "absolute", "on_reset" or "on_engage"
 string filter           # "lowpass" or "adaptive"; empty leaves it to the parameter
 string inputs           # raw device values as JSON text; never acted on
 ArmTarget[] arms
+bool linked             # the tools keep their relative pose
+float64 torso_lift      # -1 to 1, a share of the torso's top speed; positive raises it
+float64 torso_turn      # likewise; positive turns it left
+float64[] torso_joints  # positions for the torso to follow, in place of those two; or empty
 
 # Edges are counted since the receiver started, so that a dropped message loses none.
 uint32 reset_count

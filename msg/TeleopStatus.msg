@@ -10,3 +10,7 @@ bool precision
 uint32 reset_count  # the last reset that has acted
 float64 latency     # s, from the latest packet's arrival to its joint command
 ArmStatus[] arms
+bool linked
+float64 squeeze     # N between linked hands, estimated from the joints; negative for a pull
+string torso_mode   # "hold" or "auto"; empty if the profile has no torso group
+string torso_state  # "not_driven", "still", "moving", "limited" or "not_following"

@@ -57,6 +57,8 @@ class ArmIk:
         self._parameters = Parameters()
         self.seeded = False
         self.reset_count = 0
+        self.torso_at_engage: tuple[float, ...] = ()
+        self.joint_names = robot.commanded_joints
         self._spare = Kinematics(robot)  # for joints other than those commanded
         self._by_topic = self._is_limited = self._was_silent = False
         self._now = self._since_measured = 0.0

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aim_teleop_ros.control.arm_ik import ArmIk
 from aim_teleop_ros.control.ik.solver import Solver
@@ -35,6 +35,7 @@ class ArmCommand:
     joints: dict[str, float]  # rad, by name, from base to tool
     gripper: float | None  # position of each driven gripper joint; None if there is no gripper
     clamped: tuple[str, ...]  # why the arm falls short of its target
+    torso: dict[str, float] = field(default_factory=dict)  # the torso's joints, while it is driven
 
 
 class Converter:
@@ -125,23 +126,25 @@ class Converter:
         """
         measured, self._measured = self._measured, {}
         tick = TickInput(time.monotonic() if now is None else now, state, measured)
-        if (positions := self.step(tick).positions) is None:
+        if (output := self.step(tick)).positions is None:
             return {}
-        command = dict(zip(self.robot.commanded_joints, positions, strict=True))
+        command = dict(zip(output.names, output.positions, strict=True))
+        torso = {name: command[name] for name in self.robot.torso_joints if name in command}
         return {
             arm_id: ArmCommand(
                 {name: command[name] for name in arm.joints},
                 self.ik.drives[arm_id].gripper_position,
                 tuple(map(str, reporting.clamped(self.ik, arm_id))),
+                torso,
             )
             for arm_id, arm in self.robot.arms.items()
         }
 
     def by_joint(self, arms: Mapping[str, ArmCommand]) -> dict[str, float]:
-        """Return `arms`, a result of `convert_targets`, as a position for each arm and gripper joint."""
+        """Return `arms`, a result of `convert_targets`, as a position for each driven joint."""
         positions: dict[str, float] = {}
         for arm_id, command in arms.items():
-            positions |= command.joints
+            positions |= command.joints | command.torso
             if (gripper := self.robot.arms[arm_id].gripper) and command.gripper is not None:
                 positions |= dict.fromkeys(gripper.joints, command.gripper)
         return positions
@@ -159,7 +162,8 @@ class Converter:
             feedback = ik if ik.seeded else None
             tools = self._filter.step(targets, feedback, self.parameters, tick.time, dt)
         positions = ik.step(tick, tools, self.parameters, dt)
-        return TickOutput(positions, ik.supervisor.state, tools, self._looked_up, ik.reset_count)
+        state = ik.supervisor.state
+        return TickOutput(positions, state, tools, self._looked_up, ik.reset_count, ik.joint_names)
 
     def status(self) -> Status:
         """Return the state after the last tick, with each arm's poses and `clamped` causes."""
@@ -179,7 +183,8 @@ class Converter:
 
     def tools_at(self, positions: Sequence[float]) -> dict[str, Pose]:
         """Return each tool's world pose for the command `positions`, with the other joints as measured."""
-        commanded = dict(zip(self.robot.commanded_joints, positions, strict=True))
+        names = self.robot.commanded_joints + self.robot.torso_joints
+        commanded = dict(zip(names, positions, strict=False))
         return self.ik.tools_at({**self.measured, **commanded})
 
     @property

@@ -11,7 +11,7 @@ from msgspec import UNSET, Struct, UnsetType, field
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link.checklist import Page
 from aim_teleop_ros.link.episodes import Episodes
-from aim_teleop_ros.link.terms import FEATURES
+from aim_teleop_ros.link.terms import FEATURES, TorsoMode, TorsoState
 
 
 def _always(default: Any) -> Any:
@@ -58,6 +58,15 @@ class DriveSample(Struct, omit_defaults=True):
 Drives = dict[str, DriveSample]  # by arm
 
 
+class TorsoReport(Struct, omit_defaults=True):
+    """The torso's state. The last two fields are given only with `about` of "drives" or "joints"."""
+
+    mode: str = TorsoMode.HOLD.value
+    state: str = TorsoState.NOT_DRIVEN.value
+    joints: Sequence[str] = ()
+    measured: Sequence[float] = ()
+
+
 class Lock(Struct, frozen=True):
     fixture: str
     offset: float  # m from the tool point to the fixture's axis
@@ -101,6 +110,8 @@ class EeState(Struct, tag="ee_state", omit_defaults=True):
     resets: int = 0
     nonce: str = ""
     world: WirePose | None = None
+    linked: bool = False
+    torso: TorsoReport | None = None  # if the profile has a torso group
     # One of the next three replaces the poses if the request has `about`.
     drives: Drives | UnsetType | None = UNSET  # None while no commands are being sent
     joints: dict[str, Sequence[str]] | None = None

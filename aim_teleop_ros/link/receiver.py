@@ -19,7 +19,7 @@ from aim_teleop_ros.link.ownership import Ownership
 from aim_teleop_ros.link.quality import Figures, Quality
 from aim_teleop_ros.link.recent import LastSecond, Recent
 from aim_teleop_ros.link.requests import EpisodeCommand, SceneReset, StateRequest
-from aim_teleop_ros.link.robot_view import RobotView
+from aim_teleop_ros.link.robot_view import RobotView, check_against_robot
 from aim_teleop_ros.link.targets import Targets, superseding
 from aim_teleop_ros.link.terms import Anchoring, Failure, Interruption, Refused, State
 from aim_teleop_ros.parameters import Parameters
@@ -243,10 +243,7 @@ class Receiver:
         packet.frame = self._robot.frame(packet.frame)
         resolve = self._robot.ee_frame
         packet.arms = tuple([replace(a, ee_frame=resolve(a.id, a.ee_frame)) for a in packet.arms])
-        for arm in packet.arms:
-            if arm.joints and len(arm.joints) != len(names := self._robot.joints()[arm.id]):
-                problem = f"arms[].joints has {len(arm.joints)} values; expected {len(names)}"
-                raise Refusal(Refused.BAD_FIELD, problem)
+        check_against_robot(packet, self._robot)
         peer, ownership = self._peers[address], self._ownership
         peer.name = name = str(packet.session_id) or address
         if self._stopping:
@@ -282,6 +279,9 @@ class Receiver:
             estop_count=self._estop_count,
             clear_count=ownership.clear_count,
             clutch_ignored=ignored,
+            torso_lift=packet.torso_lift,
+            torso_turn=packet.torso_turn,
+            torso_joints=packet.torso_joints,
             **{key: kind(getattr(packet, key) or "") for key, kind in wire.OPTIONS.items()},
         )
         self._publish(targets)
@@ -331,7 +331,11 @@ class Receiver:
             request = checked(message, StateRequest)
             name = (given := session_name(request.session_id)) or name
             has_subject = request.about in ("drives", "joints", "scene")
-            answer = self._robot.describe(None if has_subject else request.frame)
+            answer = self._robot.describe(
+                None if has_subject else request.frame, name == self._ownership.last_owner
+            )
+            if answer.torso and request.about in ("drives", "joints"):
+                answer.torso.joints, answer.torso.measured = self._robot.torso_joints()
             if request.about == "drives":
                 answer.drives = self._robot.drives()
             elif request.about == "joints":

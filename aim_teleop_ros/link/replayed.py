@@ -97,6 +97,7 @@ class ReplayedSender:
             "reset": targets.reset or targets.reset_count > last.reset_count,
             "estop": targets.estop,
             "arms": [wire.arm_entry(arm) for arm in targets.arms],
+            **wire.torso_fields(targets),
         }
         with contextlib.suppress(ValueError, RecursionError):
             packet["inputs"] = json.loads(targets.inputs)

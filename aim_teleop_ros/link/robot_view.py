@@ -5,7 +5,10 @@ from typing import Protocol
 
 from aim_teleop_ros.link.answers import Drives, EeState, SceneReport
 from aim_teleop_ros.link.engagement import Interruptions
+from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.link.targets import ArmTarget
+from aim_teleop_ros.link.terms import Refused
+from aim_teleop_ros.link.wire import Packet
 
 
 class RobotView(Protocol):
@@ -17,8 +20,14 @@ class RobotView(Protocol):
     def ee_frame(self, arm_id: str, name: str) -> str:
         """Return an arm's `ee_frame` with any alias resolved. An empty `name` means its tool frame."""
 
-    def describe(self, frame: str | None) -> EeState:
-        """Return the robot's part of ee_state, with poses in `frame`, or with none."""
+    def describe(self, frame: str | None, is_owner: bool = False) -> EeState:
+        """Return the robot's part of ee_state, with poses in `frame`, or with none.
+
+        For the owner, a frame that the driven torso carries is as it stood at the engage.
+        """
+
+    def torso_joints(self) -> tuple[Sequence[str], Sequence[float]]:
+        """Return the names of the torso group's joints, and their positions once they are measured."""
 
     def drives(self) -> Drives | None:
         """Return each arm's joints as last sent and as last measured, or None until they are known."""
@@ -40,3 +49,20 @@ class RobotView(Protocol):
 
     def gap_to_tool(self, frame: str, arm: ArmTarget) -> tuple[float, float]:
         """Return the metres and radians from an arm's commanded tool pose to that target."""
+
+
+def check_against_robot(packet: Packet, robot: RobotView) -> None:
+    """Raise `Refusal` if `packet` asks for joints, a torso or a second arm that `robot` lacks."""
+    for arm in packet.arms:
+        if arm.joints and len(arm.joints) != len(names := robot.joints()[arm.id]):
+            problem = f"arms[].joints has {len(arm.joints)} values; expected {len(names)}"
+            raise Refusal(Refused.BAD_FIELD, problem)
+    if packet.linked and len(robot.joints()) < 2:
+        raise Refusal(Refused.BAD_FIELD, "linked is 1, but the robot has one arm; leave it out")
+    if packet.torso_lift or packet.torso_turn or packet.torso_joints:
+        if not (count := len(robot.torso_joints()[0])):
+            problem = "the robot's profile has no torso group; add one, or send no torso fields"
+            raise Refusal(Refused.BAD_FIELD, problem)
+        if len(packet.torso_joints) not in (0, count):
+            problem = f"torso_joints has {len(packet.torso_joints)} values; expected {count}"
+            raise Refusal(Refused.BAD_FIELD, problem)

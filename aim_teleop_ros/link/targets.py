@@ -51,6 +51,10 @@ class Targets(Struct, frozen=True):
     clear_count: int = 0
     clutch_ignored: str = ""  # why `clutch` is false although the sender holds it
     filter: str = ""  # "lowpass" or "adaptive"; empty leaves it to the parameter of that name
+    linked: bool = False  # the tools keep their relative pose
+    torso_lift: float = 0.0  # -1 to 1, a share of the top speed; positive raises the torso
+    torso_turn: float = 0.0  # likewise; positive turns it left
+    torso_joints: tuple[float, ...] = ()  # positions to follow, in place of those two
 
     @property
     def owner(self) -> str:

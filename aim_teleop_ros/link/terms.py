@@ -56,6 +56,23 @@ class Cause(StrEnum):
     NO_PATH = "no_path"
 
 
+class TorsoMode(StrEnum):
+    """The value of the parameter `torso`."""
+
+    HOLD = "hold"
+    AUTO = "auto"
+
+
+class TorsoState(StrEnum):
+    """What the torso is doing."""
+
+    NOT_DRIVEN = "not_driven"  # It is read, and left to any other node.
+    STILL = "still"
+    MOVING = "moving"
+    LIMITED = "limited"  # The operator asks for a motion that it cannot make.
+    NOT_FOLLOWING = "not_following"  # It did not obey, and so is no longer driven.
+
+
 class Filter(StrEnum):
     """How a sender's poses are smoothed."""
 
@@ -77,6 +94,7 @@ class Reason(StrEnum):
     OTHER_PUBLISHER = "other_publisher"  # It has not commanded our joints so far.
     SLOW_LOOP = "slow_loop"
     UNBOUNDED_FORCE = "unbounded_force"
+    TORSO_NOT_FOLLOWING = "torso_not_following"
 
 
 class Remark(Struct, frozen=True):
@@ -142,4 +160,4 @@ class Alarm(StrEnum):
 
 
 # The value of `features` in ee_state.
-FEATURES = ("travel", "scene", "joints", "episodes")
+FEATURES = ("travel", "scene", "joints", "episodes", "linked")

@@ -46,6 +46,7 @@ _Number = int | float
 _POSITION = "[x,y,z] in metres, within 100"
 _ORIENTATION = "[w,x,y,z] with a norm from 0.5 to 2"
 _JOINTS = "a position for each joint, from base to tool"
+_Share = Annotated[float, Meta(ge=-1, le=1), expects("a number from -1 to 1")]
 
 
 class Packet(Struct):
@@ -68,6 +69,13 @@ class Packet(Struct):
     clear_estop: Flag = False
     anchor: Annotated[Anchoring | None, expects(_either(list(Anchoring)))] = None
     filter: Annotated[Filter | None, expects(_either(list(Filter)))] = None
+    linked: Flag = False
+    torso_lift: _Share = 0.0
+    torso_turn: _Share = 0.0
+    torso_joints: Annotated[
+        tuple[Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)], ...],
+        expects("a position for each joint of the torso, from base to arms"),
+    ] = ()
     inputs: Annotated[dict[str, Any] | None, expects("an object")] = None
     arms: Annotated[tuple[Any, ...], expects("a list")] = ()  # `parse` makes them `ArmTarget`s.
 
@@ -96,6 +104,7 @@ OPTIONS = {
     and field.type in (bool, str)
     and field.name not in ("clutch", "estop", "inputs")
 }
+TORSO_FIELDS = ("torso_lift", "torso_turn", "torso_joints")
 
 
 def _is_object(data: bytes) -> bool:
@@ -173,12 +182,19 @@ def parse(message: Message) -> Packet:
     packet.arms = tuple([parse_arm(entry) for entry in packet.arms])
     if len({arm.id for arm in packet.arms}) < len(packet.arms):
         raise Refusal(Refused.REPEATED_ARM, "an arm is listed twice; expected each at most once")
+    if packet.linked and any(arm.joints for arm in packet.arms):
+        raise Refusal(Refused.BAD_FIELD, "linked hands follow poses; leave out linked or joints")
     return packet
 
 
 def pose_fields(pose: Pose, digits: int = 9) -> Message:
     """Return `pose` as `p` and `q`, rounded to `digits` so that a packet stays within its size."""
     return {"p": [round(x, digits) for x in pose.p], "q": [round(x, digits) for x in pose.wxyz]}
+
+
+def torso_fields(targets: Targets) -> Message:
+    """Return what `targets` ask of the torso, as the fields of a packet."""
+    return {name: value for name in TORSO_FIELDS if (value := getattr(targets, name))}
 
 
 def arm_entry(arm: ArmTarget) -> Message:

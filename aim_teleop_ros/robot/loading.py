@@ -11,7 +11,7 @@ from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot.description import read_description
 from aim_teleop_ros.robot.model import TORSO, WORLD, Robot
-from aim_teleop_ros.robot.profile import Arm, Placement, Profile
+from aim_teleop_ros.robot.profile import Arm, Placement, Profile, Torso
 from aim_teleop_ros.robot.urdf import Urdf, parse_urdf
 
 
@@ -50,6 +50,8 @@ def build_robot(profile: Profile, urdf: Urdf, source: str) -> Robot:
             _require(f"capsules[{index}].link", capsule.link, robot.urdf.links)
         for name, position in profile.home.items():
             _check_position(f"home.{name}", position, name, urdf)
+        if profile.torso:
+            _check_torso(profile.torso, robot)
     except ValueError as error:
         raise TeleopError(f"{source}: {error}") from None
     return robot
@@ -108,6 +110,33 @@ def _check_arm(key: str, arm: Arm, robot: Robot) -> None:
         for name in arm.gripper.joints:
             _check_position(f"{key}.gripper.closed", arm.gripper.closed, name, robot.urdf)
             _check_position(f"{key}.gripper.open", arm.gripper.open, name, robot.urdf)
+
+
+def _check_torso(torso: Torso, robot: Robot) -> None:
+    urdf, count = robot.urdf, len(torso.joints)
+    for arm in robot.arms.values():
+        chain = [joint.name for joint in urdf.chains[arm.tool] if joint.moves][: -len(arm.joints)]
+        if tuple(chain[-count:]) != torso.joints:
+            raise ValueError(
+                f"torso.joints must be the last joints that carry {arm.joints[0]}, in order; "
+                + (f"expected {', '.join(chain)}" if chain else "it has none, so remove torso")
+            )
+    for joint in urdf.joints.values():
+        if joint.mimic and not {joint.name, joint.mimic.joint}.isdisjoint(torso.joints):
+            raise ValueError(
+                f"torso: {joint.name} is a mimic joint; a torso's joints must be independent"
+            )
+    if urdf.mount_of(TORSO)[0] != urdf.joints[torso.joints[-1]]:
+        link = urdf.joints[torso.joints[-1]].child
+        raise ValueError(f"torso: the frame named torso must be fixed to {link}; move or rename it")
+    root_from_torso = robot.profile.placement.pose.inverse() @ urdf.pose_of(TORSO, robot.home)
+    for index, bound in enumerate(torso.envelope):
+        for axis, at in zip("xyz", root_from_torso.apply(bound.point), strict=True):
+            if (limits := getattr(bound, axis)) and not limits[0] - 1e-9 <= at <= limits[1] + 1e-9:
+                raise ValueError(
+                    f"torso.envelope[{index}].{axis} is {list(limits)}, but at home the point is "
+                    f"at {at:.3f}; expected [least, most] around that"
+                )
 
 
 def _with_mimics(profile: Profile, urdf: Urdf, source: str) -> Urdf:

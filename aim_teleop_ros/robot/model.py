@@ -43,12 +43,17 @@ class Robot:
 
     @cached_property
     def commanded_joints(self) -> tuple[str, ...]:
-        """The names on `/joint_command`, in its order."""
+        """The names on `/joint_command`, in its order. `torso_joints` follow while they are driven."""
         return self.arm_joints + self.gripper_joints
 
     @cached_property
+    def torso_joints(self) -> tuple[str, ...]:
+        """The joints of the profile's torso group, from base to arms; empty if it has none."""
+        return self.profile.torso.joints if self.profile.torso else ()
+
+    @cached_property
     def support_joints(self) -> tuple[str, ...]:
-        """Joints that carry an arm and are read but never commanded, such as a torso's."""
+        """Joints that carry an arm, such as a torso's. They are read even when they are not driven."""
         chains = (self.urdf.chains[arm.tool] for arm in self.arms.values())
         names = (j.driver for chain in chains for j in chain if j.moves)
         return tuple(name for name in dict.fromkeys(names) if name not in self.arm_joints)
@@ -86,6 +91,10 @@ class Robot:
         """Return the id of the arm whose joints move `link`, if there is one."""
         names = {joint.name for joint in self.urdf.chains[link]}
         return next((key for key, arm in self.arms.items() if arm.joints[0] in names), None)
+
+    def torso_moves(self, link: str) -> bool:
+        """Return whether the torso group carries `link`, as it does every link of the arms."""
+        return any(joint.name in self.torso_joints for joint in self.urdf.chains[link])
 
     def colliders(self, link: str) -> tuple[Shape, ...]:
         """Return the convex shapes with which `link` touches things in a simulator."""

@@ -57,6 +57,30 @@ class Arm(Format, frozen=True):
     gripper: Gripper | None = None
 
 
+_Range = tuple[Metres, Metres]
+
+
+class Bound(Format, frozen=True):
+    """Keeps a point of the `torso` frame within ranges along the axes of the URDF's root link."""
+
+    point: Point = (0.0, 0.0, 0.0)
+    x: _Range | None = None
+    y: _Range | None = None
+    z: _Range | None = None
+
+
+class Torso(Format, frozen=True):
+    """The joints that carry the arms, such as a waist or a lift. The speeds are the `torso` frame's."""
+
+    joints: Annotated[
+        tuple[str, ...],
+        Meta(min_length=1, max_length=7, description="1 to 7 joint names, from base to arms"),
+    ]
+    linear_speed: Annotated[float, Meta(ge=0.01, le=1, description="m/s, from 0.01 to 1")] = 0.2
+    angular_speed: Annotated[float, Meta(ge=0.05, le=2, description="rad/s, from 0.05 to 2")] = 0.5
+    envelope: Annotated[tuple[Bound, ...], Meta(max_length=8, description="a list of up to 8")] = ()
+
+
 class Coupling(Format, frozen=True):
     """Makes a joint follow another, as a URDF's <mimic> does."""
 
@@ -104,6 +128,7 @@ class Profile(Format, frozen=True):
     urdf: Annotated[str, Meta(description="a URDF or xacro file, relative to the profile")]
     arms: Annotated[dict[str, Arm], Meta(description="L, R or both")]
     version: Version = 1
+    torso: Torso | None = None
     xacro_args: dict[str, str | bool | int | float] = field(default_factory=dict)
     placement: Placement = Placement()
     frames: dict[str, Frame] = field(default_factory=dict)

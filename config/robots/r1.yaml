@@ -20,6 +20,15 @@ arms:
     tool: right_gripper_tcp
     gripper: {joints: [right_gripper_axis1], closed: 0.0, open: 0.04, speed: 0.07}
 
+# The maker's top speeds, lift and balance envelope. The envelope is 0.25 m long, from the first joint.
+torso:
+  joints: [torso_joint1, torso_joint2, torso_joint3, torso_joint4]
+  linear_speed: 0.2
+  angular_speed: 0.5
+  envelope:
+    - {point: [0, 0, 0], x: [-0.0328, 0.2171], z: [0.526, 1.126]}
+    - {point: [0, 0, 0.32], x: [-0.0328, 0.2171]}
+
 cameras:
   - {name: head, frame: zed_link, xyz: [0.025, 0, 0], rpy: [0, 0.5236, 0]}
   - {name: left_hand, frame: left_realsense_link}
@@ -45,6 +54,7 @@ home:
 table: {top: 0.9, x: [0.4, 1.0], y: [-0.6, 0.6]}
 
 capsules:
+  - {link: torso_link1, start: [0, 0, 0], end: [0, -0.4, 0], radius: 0.12}
   - {link: torso_link2, start: [0, 0, 0], end: [0, -0.3, 0], radius: 0.12}
   - {link: torso_link4, start: [0, 0, 0], end: [0, 0, 0.29], radius: 0.135}
   - {link: torso_link4, start: [0, 0, 0.48], end: [0.02, 0, 0.48], radius: 0.09}

@@ -20,5 +20,5 @@ class AnyRobot:
     def gap_to_tool(self, frame, arm):
         return 0.0, 0.0
 
-    def describe(self, frame):
+    def describe(self, frame, is_owner=False):
         return EeState("idle", frame=frame or "")

@@ -68,6 +68,8 @@ def status(ik: ArmIk, more: Sequence[Remark] = ()) -> Status:
         precision=bool(owned and owned.precision),
         reset_count=ik.reset_count,
         arms=arms,
+        torso_mode=ik._parameters.torso if ik._robot.torso_joints else "",
+        torso_state="not_driven" if ik._robot.torso_joints else "",
     )
 
 

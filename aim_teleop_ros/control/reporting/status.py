@@ -59,6 +59,10 @@ class Feedback(Protocol):
     def reset_count(self) -> int:
         """The number of the last reset that has acted."""
 
+    @property
+    def torso_at_engage(self) -> tuple[float, ...]:
+        """The torso's joints as the clutch was engaged; empty if it is released or they are not driven."""
+
     def may_follow(self, arm_id: str) -> bool: ...
 
     def waits_for_state(self, arm_id: str) -> bool:
@@ -97,6 +101,11 @@ class Status(Struct, frozen=True):
     reset_count: int = 0
     arms: dict[str, ArmStatus] = {}  # empty until the robot is known
     remarks: tuple[Remark, ...] = ()  # what `message` says beyond the state, with reason codes
+    linked: bool = False
+    squeeze: float = 0.0  # N between linked hands, as estimated; negative for a pull
+    torso_mode: str = ""  # a `TorsoMode`; empty if the profile has no torso group
+    torso_state: str = ""  # a `TorsoState`
+    torso_at_engage: tuple[float, ...] = ()  # the driven torso's joints as the clutch was engaged
 
     def may_follow(self, arm_id: str) -> bool:
         return self.state not in _CANNOT_FOLLOW and Cause.BLOCKED not in self.arms[arm_id].clamped

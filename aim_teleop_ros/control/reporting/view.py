@@ -9,7 +9,15 @@ from aim_teleop_ros.control.state.joint_feed import JointFeed
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import wire
-from aim_teleop_ros.link.answers import ArmReport, Drives, EeState, Lock, SceneReport, WirePose
+from aim_teleop_ros.link.answers import (
+    ArmReport,
+    Drives,
+    EeState,
+    Lock,
+    SceneReport,
+    TorsoReport,
+    WirePose,
+)
 from aim_teleop_ros.link.checklist import Page, cut
 from aim_teleop_ros.link.engagement import Interruptions
 from aim_teleop_ros.link.episodes import Episodes
@@ -123,10 +131,16 @@ class View:
         self._frames.ee_from_tool(arm_id, name)
         return name
 
-    def describe(self, frame: str | None) -> EeState:
+    def torso_joints(self) -> tuple[Sequence[str], Sequence[float]]:
+        names, feed = self._frames.robot.torso_joints, self.supervision.feed
+        return names, [round(feed.positions[name], 6) for name in names if feed.complete]
+
+    def describe(self, frame: str | None, is_owner: bool = False) -> EeState:
         status, arms = self._status(), list[ArmReport]()
         answer = EeState(status.state, frame=frame or "", frames=self._usual, arms=arms)
-        answer.resets = self.scene_resets
+        answer.resets, answer.linked = self.scene_resets, status.linked
+        if status.torso_mode:
+            answer.torso = TorsoReport(status.torso_mode, status.torso_state)
         if status.remarks:
             answer.message = status.message
             answer.reasons = tuple(dict.fromkeys(each.reason for each in status.remarks))

@@ -26,6 +26,7 @@ def targets_from_message(message: Any, received: float, frame_prefix: str = "") 
     """Return a msg/EeTargets that arrived at the time `received`, without its `frame_prefix`."""
     fields = _fields(message, Targets)
     fields["arms"] = tuple(map(_arm_from_message, message.arms))
+    fields["torso_joints"] = tuple(map(float, fields.get("torso_joints", ())))
     return Targets(received, frame=message.header.frame_id.removeprefix(frame_prefix), **fields)
 
 

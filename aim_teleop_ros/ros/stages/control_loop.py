@@ -62,6 +62,7 @@ class ControlLoop:
         threading.Thread(target=spinning.spin, args=nodes, daemon=True).start()
         sys.setswitchinterval(0.0002)  # A callback may keep a tick waiting only this long.
         gc.set_threshold(700)  # Frequent collections are short ones.
+        gc.collect()
         gc.freeze()  # Or a full collection would walk every module, for tens of milliseconds.
         ports, schedule = self._ports, self.schedule
         sources = [self._wake, *(ports.sockets if ports else ())]

@@ -87,6 +87,7 @@ class Drives(Format, frozen=True):
     arm: _Gains | None = None
     fingers: _Gains | None = None
     sags: bool = False  # gravity on the robot is not cancelled
+    torso_pinned: bool = False  # the torso stays at home, whatever it is commanded
 
 
 @dataclass(frozen=True)

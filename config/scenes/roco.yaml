@@ -2,7 +2,7 @@
 # The shapes are generated from its parts' measurements. See docs/gearbox.md.
 version: 1
 table_top: 0.9
-drives: {arm: [1050, 100], fingers: [25000, 1000], sags: true}
+drives: {arm: [1050, 100], fingers: [25000, 1000], sags: true, torso_pinned: true}
 
 parts:
   - name: planetary_carrier

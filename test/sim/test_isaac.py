@@ -390,3 +390,19 @@ def test_a_camera_rides_on_its_body_with_the_challenges_lens_and_has_our_topics(
     values = dict(plan["graphs"]["6"]["values"])
     assert values["Image_head.inputs:topicName"] == "/cell/cameras/head/image_raw"
     assert values["Info_left_hand.inputs:frameId"] == "cell/left_hand_optical_frame"
+
+
+@pytest.mark.parametrize(
+    ("scene", "limits"), [("gearbox", (-100.0, 100.0)), ("roco", (28.648, 28.648))]
+)
+def test_the_torso_has_a_drive_with_the_arms_lag_unless_the_scene_pins_it(scene, limits):
+    plan = r1_plan(scene)
+    stage = imported(plan)
+    shaping.build_scene(stage, plan | {"bodies": {}})
+    joint = UsdPhysics.RevoluteJoint.Get(stage, "/Robot/joints/torso_joint1")
+    given = joint.GetLowerLimitAttr().Get(), joint.GetUpperLimitAttr().Get()
+    assert given == pytest.approx(limits, abs=0.001)
+    if scene == "gearbox":
+        drive = UsdPhysics.DriveAPI(joint.GetPrim(), "angular")
+        lag = drive.GetDampingAttr().Get() / drive.GetStiffnessAttr().Get()
+        assert lag == pytest.approx(100 / 1050)

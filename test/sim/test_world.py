@@ -135,3 +135,41 @@ def test_a_simulation_that_diverges_says_so_and_a_reset_mends_it(world, speed):
     world.reset()
     world.step(0.1)
     assert world.positions() == pytest.approx(world.robot.home, abs=1e-4)
+
+
+def r1_in(folder, text):
+    (folder / "cell.yaml").write_text(f"version: 1\n{text}")
+    robot = load_robot("r1")
+    return World(robot, load_scene(folder / "cell.yaml", robot))
+
+
+@pytest.mark.parametrize(("drives", "lag"), [("{}", 100 / 1050), ("{arm: [2000, 80]}", 0.04)])
+def test_the_torso_trails_a_steady_command_by_the_same_lag_as_the_arms(tmp_path, drives, lag):
+    world, speed = r1_in(tmp_path, f"drives: {drives}"), -0.1
+    moved = ("torso_joint1", "torso_joint4", "left_arm_joint6")
+    for step in range(500):
+        world.command({name: world.robot.home[name] + speed * 0.002 * step for name in moved})
+        world.step(0.002)
+    for name in moved:
+        behind = 1.0 - (world.positions()[name] - world.robot.home[name]) / speed
+        assert behind == pytest.approx(lag, abs=0.001)
+
+
+def test_a_pinned_torso_ignores_its_part_of_a_command(tmp_path):
+    world = r1_in(tmp_path, "drives: {torso_pinned: true}")
+    world.command({"torso_joint4": 0.3, "left_arm_joint6": 0.3})
+    world.step(1.0)
+    assert world.positions() == pytest.approx(world.robot.home | {"left_arm_joint6": 0.3}, abs=1e-4)
+
+
+def test_a_bar_behind_the_chest_stops_the_torso_from_leaning_back(tmp_path):
+    world = r1_in(tmp_path, "obstacles: [{name: bar, box: [0.1, 0.1, 0.1], xyz: [-0.09, 0, 1.35]}]")
+    world.command({"torso_joint1": 0.2})
+    world.step(1.0)
+    assert 0.4 < world.positions()["torso_joint1"] < 0.499
+
+
+def test_furniture_that_overlaps_the_torso_at_home_does_not_push_it(tmp_path):
+    world = r1_in(tmp_path, "obstacles: [{name: rail, box: [0.1, 1, 0.1], xyz: [0.1, 0, 0.6]}]")
+    world.step(0.5)
+    assert world.positions() == pytest.approx(world.robot.home, abs=1e-4)

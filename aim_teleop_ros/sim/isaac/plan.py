@@ -86,7 +86,8 @@ def teleop_plan(
     }
     graphs = {major: asdict(teleop_graph(major, namespace, parts, cameras)) for major in MAJORS}
     return _common(robot, robot.urdf.text, usd) | {
-        "joints": robot.commanded_joints,
+        "joints": robot.commanded_joints + robot.torso_joints,
+        "pinned": robot.torso_joints if scene.drives.torso_pinned else (),
         "drives": drives,
         "sags": scene.drives.sags,
         "serves_reset": True,
@@ -113,6 +114,7 @@ def twin_plan(
         "joints": [name for name, _ in joints.values()],
         "drives": drives,
         "shifts": {name: shift for name, shift in joints.values() if shift},
+        "pinned": [],
         "sags": False,
         "serves_reset": False,
         "bodies": {},

@@ -145,6 +145,9 @@ def build_scene(stage: Any, plan: Plan) -> None:
             drive.CreateStiffnessAttr(stiffness * unit)
             drive.CreateDampingAttr(damping * unit)
             drive.CreateMaxForceAttr(plan["drives"][name]["effort"] or math.inf)
+            if name in plan["pinned"]:
+                for limit in ("physics:lowerLimit", "physics:upperLimit"):
+                    joint.GetAttribute(limit).Set(drive.GetTargetPositionAttr().Get())
 
     scenes = [prim for prim in stage.Traverse() if prim.IsA(UsdPhysics.Scene)]
     physics = scenes[0] if scenes else UsdPhysics.Scene.Define(stage, f"{SCENE}/_physics").GetPrim()

@@ -94,7 +94,8 @@ def _add_robot(spec: Any, robot: Robot, sags: bool, gains: dict[str, Gains]) -> 
             name=LINK + joint.child, pos=joint.origin.p, quat=joint.origin.wxyz, gravcomp=not sags
         )
         _set_inertia(body, robot.urdf.links[joint.child])
-        for shape in robot.colliders(joint.child) if robot.arm_moving(joint.child) else ():
+        is_driven = robot.arm_moving(joint.child) or robot.torso_moves(joint.child)
+        for shape in robot.colliders(joint.child) if is_driven else ():
             touch = {"contype": _ARM, "conaffinity": 0, "condim": 4, "priority": 1}
             add_shape(spec, body, shape, friction=(FINGER_FRICTION, *_SPIN_AND_ROLL), **touch)
         if joint.moves:

@@ -38,18 +38,24 @@ class World:
         """
         self.robot, self.scene = robot, scene or load_scene("", robot)
         self._build(sags, set())
-        if mounted := self._mounted_in_the_table():
+        if mounted := self._overlaps_at_home():
             self._build(sags, mounted)
 
-    def _mounted_in_the_table(self) -> set[tuple[str, str]]:
-        """Return the links that overlap the table at home. Any other overlap raises TeleopError."""
+    def _overlaps_at_home(self) -> set[tuple[str, str]]:
+        """Return the links and bodies that overlap at home, and so must not collide.
+
+        An arm may be mounted in the table, and the torso may overlap anything. An arm that is inside
+        any other body raises TeleopError.
+        """
         mounted, model = set(), self.model
         for contact in self.data.contact:
             names = [model.body(model.geom_bodyid[geom]).name for geom in contact.geom]
             link, other = sorted(names, key=lambda name: not name.startswith(LINK))
-            if link.startswith(LINK) and other == TABLE:
+            if not link.startswith(LINK):
+                continue
+            if other == TABLE or not self.robot.arm_moving(link.removeprefix(LINK)):
                 mounted.add((link, other))
-            elif link.startswith(LINK) and contact.dist < -_SUNK:
+            elif contact.dist < -_SUNK:
                 raise TeleopError(
                     f"{self.scene.name}: at home, {link.removeprefix(LINK)} is inside {other}; "
                     "move that, or change the profile's home"
@@ -68,6 +74,7 @@ class World:
         self._qpos = [self.model.joint(name).qposadr[0] for name in self.joint_names]
         self._dofs = [self.model.joint(name).dofadr[0] for name in self.joint_names]
         self._drives = {self.model.actuator(i).name: i for i in range(self.model.nu)}
+        self._pinned = robot.torso_joints if self.scene.drives.torso_pinned else ()
         self._owed = 0.0
         loose = [self.model.body(part.name).id for part in self.scene.parts if part.mass]
         self._loose = np.array(loose, int)
@@ -80,7 +87,7 @@ class World:
             self.model.body(name).pos, self.model.body(name).quat = poses.pop(name)
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[self._qpos] = list(self.robot.home.values())
-        self.command(self.robot.home)
+        self.data.ctrl[:] = [self.robot.home[name] for name in self._drives]
         for name, pose in poses.items():
             self.data.joint(f"part:{name}").qpos = pose.p + pose.wxyz
         mujoco.mj_forward(self.model, self.data)
@@ -89,7 +96,8 @@ class World:
     def command(self, positions: Mapping[str, float]) -> None:
         """Set the drives' targets, which hold until the next command.
 
-        As in Isaac Sim's bridge, one unknown name refuses the whole command.
+        As in Isaac Sim's bridge, one unknown name refuses the whole command. A pinned torso ignores
+        its part of a command.
         """
         for name, position in positions.items():
             if name not in self.robot.home:
@@ -99,7 +107,7 @@ class World:
             if not math.isfinite(position):
                 raise TeleopError(f"refused a command in which {name} is {position}")
         for name, position in positions.items():
-            if name in self._drives:
+            if name in self._drives and name not in self._pinned:
                 self.data.ctrl[self._drives[name]] = position
 
     def step(self, seconds: float) -> None:

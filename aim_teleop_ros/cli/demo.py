@@ -16,6 +16,7 @@ EXAMPLES = """\
   aim-teleop demo                     the tour, in the built-in simulator
   aim-teleop demo assembly seed:=3    seat three gears, with the parts shifted
   aim-teleop demo assembly scene:=gearbox_full    all six parts, and then crank it
+  aim-teleop demo assembly torso:=auto            the same, with the torso free to help
   aim-teleop demo learn               from one demonstration to a policy; episodes:=FOLDER keeps it all
   aim-teleop demo sim:=none           validate whatever serves the joint topics, such as your Isaac scene
   aim-teleop demo record:=run1        keep a bag of it"""

@@ -2,7 +2,7 @@
 
 With no subject it checks the simulator if one is running, and otherwise the twin.
 The exit code is 0 if all is well, and 1 if not.
-sim: a running simulator against the profile: joint names, limits, rate, clock and QoS. It moves nothing.
+sim: a running simulator against the profile: names, limits, rate, clock, QoS and torso. It moves nothing.
 twin: config, credentials, endpoint, connection, subscription and data. It needs no ROS.
 """
 

@@ -135,8 +135,8 @@ class Teleop:
                 the arms then hold.
 
         Returns:
-            A position target for every joint. Those that no arm uses stay where they were at
-            first, or where the script left them.
+            A position target for every joint. Those that are not driven stay where they were at
+            first, or where the script or the last torso command left them.
 
         Raises:
             TeleopError: An argument has the wrong number of values.
@@ -207,14 +207,14 @@ class Teleop:
         if wanted and self.scripted and (output.positions or not self._limits_script):
             self._script_gap, self._targets = gap, wanted
             if output.positions and self._limits_script:
-                self._take_command(output.positions)
+                self._take_command(output)
         elif output.positions:
             self._script_gap = None
-            self._take_command(output.positions)
+            self._take_command(output)
         return output
 
-    def _take_command(self, command: list[float]) -> None:
-        self._targets |= zip(self._converter.robot.commanded_joints, command, strict=True)
+    def _take_command(self, output: TickOutput) -> None:
+        self._targets |= zip(output.names, output.positions or (), strict=False)
         for joint in self._mimics:
             if joint.name in self._targets and joint.mimic and joint.mimic.joint in self._targets:
                 source = {joint.mimic.joint: self._targets[joint.mimic.joint]}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
 
-STEPS = ("joint states", "joint names", "limits", "rate", "clock", "QoS", "drives")
+STEPS = ("joint states", "joint names", "limits", "rate", "clock", "QoS", "drives", "torso")
 MIN_RATE = 10.0  # Hz
 _LIMIT_SLACK = 0.02  # rad, and a tenth of that in m
 
@@ -116,6 +116,20 @@ def _drives(_: Robot, __: Observation) -> str:
     )
 
 
+def _torso(robot: Robot, seen: Observation) -> str:
+    if not robot.torso_joints:
+        return "the profile has no torso group"
+    finding = "not moved; when it is driven, the status reports a torso that does not follow"
+    for name in robot.torso_joints:
+        home = robot.home[name]
+        if abs((position := seen.positions.get(name, home)) - home) > _LIMIT_SLACK:
+            away = (
+                f"{name} is at {position:.3f}, and torso:=auto draws it toward its home of {home:g}"
+            )
+            return f"{finding}. {away}"
+    return finding
+
+
 def check_simulator(robot: Robot, seen: Observation) -> Generator[str | TeleopError, None, None]:
     """Yield a finding or an error for each of `STEPS`. One failed step does not stop the others."""
     if not seen.positions:
@@ -123,7 +137,7 @@ def check_simulator(robot: Robot, seen: Observation) -> Generator[str | TeleopEr
         advice = "press Play" if seen.state_publishers else start
         raise TeleopError(f"the simulator sent none in {seen.seconds:g} s; {advice}")
     yield f"{len(seen.positions)} joints"
-    for check in (_names, _limits, _rate, _clock, _qos, _drives):
+    for check in (_names, _limits, _rate, _clock, _qos, _drives, _torso):
         try:
             yield check(robot, seen)
         except TeleopError as mismatch:

@@ -6,7 +6,9 @@ from dataclasses import replace
 import pytest
 
 from aim_teleop_ros.control.controllers.checks import Listed, check_cover, kind_of, settings_of
+from aim_teleop_ros.control.controllers.gate import ControllerGate
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.urdf import parse_urdf
 
@@ -78,3 +80,43 @@ def test_a_gripper_that_needs_an_effort_and_has_none_is_refused():
         gripper_effort(
             "parallel_gripper_action_controller", 0, max_effort_interface="gripper/limit"
         )
+
+
+R1 = load_robot("r1")
+ARMS = {name: R1.home[name] for name in R1.commanded_joints}
+LEANING = {"torso_joint1": 0.6, "torso_joint2": -0.9, "torso_joint3": 0.5, "torso_joint4": 0.1}
+
+
+def sent(gate, joints, command, **measured):
+    gate.update(command, R1.home | measured, State.TRACKING, 0.0)
+    return gate.positions_for(joints)
+
+
+def test_a_torsos_own_controller_is_sent_commands_only_while_the_torso_is_driven():
+    gate, joints = ControllerGate(R1), ["torso_joint4", "torso_joint1"]
+    assert sent(gate, joints, ARMS) is None
+    assert sent(gate, joints, ARMS | LEANING) == [0.1, 0.6]
+    assert sent(gate, joints, ARMS) is None
+
+
+def test_a_torso_in_an_arms_controller_stays_at_its_last_command_once_it_is_not_driven():
+    gate, joints = ControllerGate(R1), ["left_arm_joint2", "torso_joint1"]
+    assert sent(gate, joints, ARMS) == [1.9, 0.5]
+    assert sent(gate, joints, ARMS | LEANING) == [1.9, 0.6]
+    assert sent(gate, joints, ARMS, torso_joint1=0.61) == [1.9, 0.6]
+
+
+def test_a_joint_that_another_node_moved_beside_the_undriven_torso_is_not_sent_back():
+    gate, joints = ControllerGate(R1), ["torso_joint1", "servo_joint1"]
+    assert sent(gate, joints, ARMS | LEANING) == [0.6, 0.0]
+    assert sent(gate, joints, ARMS, servo_joint1=0.4) is None
+    assert sent(gate, joints, ARMS | LEANING, servo_joint1=0.4) == [0.6, 0.4]
+
+
+def test_a_torsos_path_tolerance_is_kept_apart_from_the_arms():
+    values = {"joints": ["left_arm_joint1", "torso_joint1"]}
+    values["constraints.torso_joint1.trajectory"] = 0.05
+    values["constraints.left_arm_joint1.trajectory"] = 0.2
+    settings = settings_of("body", Listed(JTC, "active"), values, R1)
+    errors = settings.max_following_error, settings.max_torso_following_error
+    assert errors == pytest.approx((0.16, 0.04))

@@ -81,3 +81,10 @@ def test_the_doctor_names_each_mismatch(probe):
 def test_with_no_joint_states_the_doctor_says_to_start_the_simulator():
     with pytest.raises(TeleopError, match="start it, with the same ROS_DOMAIN_ID"):
         next(check_simulator(load_robot("r1"), Observation(5.0)))
+
+
+def test_the_doctor_says_that_auto_would_move_a_torso_that_is_away_from_home():
+    upright = R1_HOME | {"torso_joint1": 0.0}
+    seen = Observation(5.0, upright, {name: [0.0] for name in upright})
+    *_, torso = check_simulator(load_robot("r1"), seen)
+    assert "torso_joint1 is at 0.000" in torso and "home of 0.5" in torso

@@ -53,6 +53,7 @@ class Settings(NamedTuple):
     max_following_error: float = math.inf  # rad
     reports_speed_scaling: bool = False
     warnings: tuple[str, ...] = ()
+    max_torso_following_error: float = math.inf  # rad; it applies only while the torso is driven
 
 
 def kind_of(name: str, listed: Mapping[str, Listed], manager: str = "/controller_manager") -> Kind:
@@ -142,20 +143,19 @@ def _trajectory_settings(
             f"controller {name} has interpolation_method none, so it never reaches a streamed "
             f"point; set that to splines {_IN_ITS_FILE}"
         )
-    tolerances = [
-        value
-        for parameter, value in values.items()
-        if (found := _PATH_TOLERANCE.fullmatch(parameter))
-        and found[1] in robot.arm_joints
-        and value > 0.0
-    ]
+
+    def allowed_error(group: Sequence[str]) -> float:
+        tolerances = (values.get(f"constraints.{joint}.trajectory") or math.inf for joint in group)
+        return _TOLERANCE_SHARE * min(tolerances, default=math.inf)
+
     warning = (
         f"controller {name} starts each command from the measured joints, so the arm will lag and "
         f"judder; set {_FROM_DESIRED}: true {_IN_ITS_FILE}"
     )
     return Settings(
         joints,
-        max_following_error=_TOLERANCE_SHARE * min(tolerances, default=math.inf),
+        max_following_error=allowed_error(robot.arm_joints),
+        max_torso_following_error=allowed_error(robot.torso_joints),
         reports_speed_scaling=_SCALING in values,
         warnings=() if values.get(_FROM_DESIRED) or values.get(_OPEN_LOOP) else (warning,),
     )
@@ -188,3 +188,11 @@ def check_cover(joints: Mapping[str, Sequence[str]], robot: Robot) -> list[str]:
         for arm in robot.arms.values()
         if arm.gripper and covered.isdisjoint(arm.gripper.joints)
     ]
+
+
+def why_torso_cannot_move(joints: Mapping[str, Sequence[str]], robot: Robot) -> str:
+    """Name a torso joint that no controller has, or return "". `joints` are by controller."""
+    for joint in robot.torso_joints:
+        if not any(joint in each for each in joints.values()):
+            return f"no controller has {joint}, so the torso holds; add its controller to controllers:="
+    return ""

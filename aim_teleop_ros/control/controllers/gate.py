@@ -1,7 +1,7 @@
 """Decides which joint commands may be passed on to ros2_control controllers.
 
 A controller acts on every message and keeps the last one for ever. So nothing is passed on before
-an engage, and a gripper is left alone until the grip changes.
+an engage, a gripper is left alone until the grip changes, and a torso until it is driven.
 """
 
 import math
@@ -59,7 +59,8 @@ class ControllerGate:
         self.is_open = False
         self._positions: dict[str, float] = {}  # by joint; empty in a tick with nothing to send
         self._measured: Mapping[str, float] = {}
-        self._held: dict[str, float] = {}
+        self._torso: list[str] = []  # its joints, while they are driven
+        self._held: dict[str, float] = {}  # for joints that a controller has and we do not command
         for fingers in self._fingers:
             fingers.reset()
 
@@ -69,6 +70,9 @@ class ControllerGate:
         """Store one tick's `command` by joint, which is empty if the tick gave none."""
         self.is_open |= state == State.TRACKING
         self._positions, self._measured = dict(command) if self.is_open else {}, measured
+        self._torso = [name for name in self._robot.torso_joints if name in self._positions]
+        # A torso that shares an arm's controller stays at its last command once it is not driven.
+        self._held.update((name, command[name]) for name in self._torso)
         for fingers in self._fingers if command else ():
             joint = fingers.joints[0]
             if self.is_open:
@@ -79,9 +83,13 @@ class ControllerGate:
 
     def positions_for(self, joints: Sequence[str]) -> list[float] | None:
         """Return the positions of one controller's `joints`, or None if it is to be sent nothing."""
+        if not self._positions:
+            return None
         in_use = {joint for each in self._fingers if each.has_changed for joint in each.joints}
-        in_use.update(self._robot.arm_joints)
-        if not self._positions or in_use.isdisjoint(map(self._leader_of, joints)):
+        in_use.update(self._robot.arm_joints, self._torso)
+        if in_use.isdisjoint(map(self._leader_of, joints)):
+            for joint in joints:  # Another node may move them before we next use this controller.
+                self._held.pop(joint, None)
             return None
         return [self._position(joint) for joint in joints]
 

@@ -22,15 +22,18 @@ class TopicBackend:
     """A `Backend` on the topics of `node`. It gives way to a stack that started earlier."""
 
     def __init__(self, node: Node, robot: Robot) -> None:
-        names = robot.commanded_joints
-        self._names, self._serialized = frozenset(names), SerializedCommand(names)
+        self._set_joints(robot.commanded_joints)
         self._clock, self._inbox = SimTime(node), JointInbox(node, robot)
         self._publisher = WatchedPublisher(
             node, JointState, "joint_command", 10, self._identity, always_listens=False
         )
         self.claim = claim.Claim(node, "teleop/_claim")
-        self.command = JointState(name=list(names))  # with the latest stamp and positions
         self._stamp = 0  # ns
+
+    def _set_joints(self, names: tuple[str, ...]) -> None:
+        """Set the joints that we command, which include the torso's only while it is driven."""
+        self._names, self._serialized = names, SerializedCommand(names)
+        self.command = JointState(name=list(names))  # with the latest stamp and positions
 
     def limit(self, parameters: Parameters) -> Parameters:
         self._stamp = self._clock.nanoseconds()  # A command is stamped with the start of its tick.
@@ -46,6 +49,8 @@ class TopicBackend:
 
     def write(self, output: TickOutput, now: float) -> None:
         stamp = divmod(self._stamp, 1_000_000_000)
+        if output.names != self._names:
+            self._set_joints(output.names)
         if output.positions is not None:
             positions = array.array("d", output.positions)
             serialized = self._serialized.encode(*stamp, positions)
@@ -60,7 +65,7 @@ class TopicBackend:
         return [Remark(Reason.OTHER_PUBLISHER, words)]
 
     def _identity(self, command: JointState) -> Hashable:
-        # Another node is free to command the joints that we leave alone, such as the torso's.
-        if self._names.isdisjoint(command.name):
+        # Another node is free to command the joints that we leave alone, such as an undriven torso's.
+        if set(self._names).isdisjoint(command.name):
             return None
         return command.header.stamp.sec, command.header.stamp.nanosec, command.position.tobytes()

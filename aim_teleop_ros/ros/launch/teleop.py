@@ -43,6 +43,7 @@ _PARAMETERS = (
     "assume_clutch",
     "key_file",
     "filter",
+    "torso",
     "fixtures",
     "replay",
     "controllers",
@@ -168,6 +169,11 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
     known = _known_drives(values, robot, scene, use_sim_time, "drive_lag" in merged)
     parameters = parameters.changed({k: v for k, v in known.items() if k not in merged})
     drive_model(parameters, robot)
+    if parameters.torso == "auto" and not robot.torso_joints:
+        raise TeleopError(
+            f"torso:=auto needs a torso group, which the profile {parameters.robot} lacks; add one, "
+            "or leave torso:= out"
+        )
     fixtures_of(parameters, scene)
     read_key(parameters.key_file)
     return parameters, robot, scene, use_sim_time

@@ -31,7 +31,7 @@ _PERIOD, _LIST_PERIOD, _FLUSH_PERIOD = 0.05, 0.2, 0.02  # s
 class ManagerWatch:
     """Polls the manager on the ROS thread.
 
-    The control thread uses `feeds`, `speed_scale` and `take_problem`.
+    The control thread uses `feeds`, `speed_scale`, `torso_problem` and `take_problem`.
     """
 
     def __init__(self, node: Node, robot: Robot, parameters: Parameters) -> None:
@@ -48,6 +48,7 @@ class ManagerWatch:
         self._scaling = speed_scaling.SpeedScaling(node)
         self._feeds: list[Feed] = []  # empty while there is a problem
         self.speed_scale = 1.0
+        self.torso_problem = ""  # why the controllers cannot move the torso, if they cannot
         self._problem, self._untold = "looking for the controllers", ""
         self._warned: set[str] = set()
         if activity := getattr(manager_messages, "ControllerManagerActivity", None):  # from 4.28
@@ -146,6 +147,7 @@ class ManagerWatch:
         joints = {name: each.joints for name, each in settings.items()}
         warnings = {line for each in settings.values() for line in each.warnings}
         warnings.update(controllers.check_cover(joints, self._robot))
+        self.torso_problem = controllers.why_torso_cannot_move(joints, self._robot)
         for line in warnings - self._warned:
             self._node.get_logger().warning(line)
         self._warned |= warnings

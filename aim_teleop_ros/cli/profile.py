@@ -1,4 +1,4 @@
-"""Draft a robot profile from a URDF or xacro file: its arms, grippers, home pose and capsules."""
+"""Draft a robot profile from a URDF or xacro file: its arms, grippers, torso, home pose and capsules."""
 
 import argparse
 import os
@@ -86,6 +86,8 @@ def _describe(profile: Profile) -> None:
             gripper = f"gripper {', '.join(arm.gripper.joints)}, closed at {arm.gripper.closed:g}"
         joints = f"{len(arm.joints)} joints from {arm.joints[0]}"
         print(f"arm {arm_id}: {joints}, tool {tool}, {gripper}")
+    if profile.torso:
+        print(f"torso: {', '.join(profile.torso.joints)}")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -9,6 +9,13 @@ arms:
     joints: [right_shoulder_pitch_joint, right_shoulder_roll_joint, right_shoulder_yaw_joint, right_elbow_joint,
       right_wrist_roll_joint, right_wrist_pitch_joint, right_wrist_yaw_joint]
     tool: right_tool_point
+torso:
+  joints: [waist_yaw_joint, waist_roll_joint, waist_pitch_joint]
+  linear_speed: 0.1
+  angular_speed: 0.3
+  envelope:
+  - {point: [0.004, 0.1, 0.248], x: [-0.1, 0.1], y: [0.0, 0.2]}
+  - {point: [0.004, -0.1, 0.248], x: [-0.1, 0.1], y: [-0.2, 0.0]}
 frames:
   left_tool_point:
     rpy: [0.0, 1.570796, 0.0]

@@ -10,6 +10,11 @@ import trimesh
 
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.robot import load_robot
+from aim_teleop_ros.robot.drafting.draft import draft_arms
+from aim_teleop_ros.robot.drafting.questions import Answers
+from aim_teleop_ros.robot.drafting.torso import draft_torso
+from aim_teleop_ros.robot.loading import build_robot
+from aim_teleop_ros.robot.urdf import parse_urdf
 from aim_teleop_ros.sim.mujoco.world import World
 from support import meshed
 from support.makers import Reference
@@ -271,3 +276,61 @@ def test_a_telescope_is_not_taken_for_a_rail_without_asking(draft, capsys):
     assert draft(text) is None
     assert "--first-joint s1" in capsys.readouterr().err
     assert len(draft(text, "--first-joint", "s1").arms["L"].joints) == 7
+
+
+def on_a_base(*joints):
+    """Return the lift's URDF, carried by `joints`. Each is a kind and an axis."""
+    names = [f"base{i}" for i in range(len(joints))]
+    text = '<link name="floor"/>' + "".join(
+        joint(name, parent, "0 0 0", axis, kind, (-3, 3))
+        for name, parent, (kind, axis) in zip(names, ["floor", *names], joints, strict=False)
+    )
+    return case(
+        "lift",
+        text + '<joint name="mount" type="fixed">'
+        f'<parent link="{names[-1]}"/><child link="base"/></joint>',
+    )
+
+
+SLIDES = (("prismatic", "1 0 0"), ("prismatic", "0 1 0"))
+TURNS = (("revolute", "0 0 1"), ("revolute", "0 1 0"), ("revolute", "1 0 0"))
+
+
+@pytest.mark.parametrize(
+    ("text", "joints"),
+    [
+        (case("waist_and_hands"), ("waist",)),
+        (on_a_base(*SLIDES, TURNS[0]), ("lift",)),
+        (on_a_base(*SLIDES, ("prismatic", "0 0 1"), *TURNS), ("lift",)),
+        (on_a_base(TURNS[0]), ("base0", "lift")),
+        (
+            on_a_base(TURNS[0]).replace("</robot>", limb("leg", "base", "0 0.1 0", 4) + "</robot>"),
+            ("lift",),
+        ),
+        (on_a_base(SLIDES[0]).replace('"lift" type="prismatic"', '"lift" type="fixed"'), ()),
+        (case("lift").replace('"base"', '"torso"'), ()),
+    ],
+    ids=["waist", "mobile base", "floating base", "turntable", "legs", "rail", "torso link below"],
+)
+def test_the_torso_is_the_waist_or_lift_and_not_the_base(text, joints):
+    urdf, answers = parse_urdf(text), Answers(None, print)
+    torso = draft_torso(build_robot(draft_arms(urdf, "", answers), urdf, ""), answers)
+    assert (torso.joints if torso else ()) == joints
+
+
+def test_a_drafted_waist_is_flagged_and_its_envelope_keeps_each_shoulder_near_home(
+    draft, capsys, tmp_path
+):
+    torso = draft(case("waist_and_hands")).profile.torso
+    assert "check them" in capsys.readouterr().err and "CHECK" in (tmp_path / "p.yaml").read_text()
+    assert [(each.point, each.x, each.y, each.z) for each in torso.envelope] == [
+        ((0, 0.3, 0.2), (-0.1, 0.1), (0.2, 0.4), None),
+        ((0, -0.3, 0.2), (-0.1, 0.1), (-0.4, -0.2), None),
+    ]
+
+
+def test_a_mast_that_the_lift_carries_beyond_the_arms_reach_gets_a_capsule(draft):
+    robot = draft(case("lift"))
+    assert robot.profile.torso.envelope == ()
+    (capsule,) = (each for each in robot.profile.capsules if each.link == "beacon")
+    assert capsule.radius == pytest.approx(0.05, abs=0.005)

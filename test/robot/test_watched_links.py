@@ -89,9 +89,9 @@ def test_controls_capsules_enclose_every_link_in_any_posture_and_grip(tmp_path, 
     geoms = [
         g for g in range(model.ngeom) if model.body(model.geom_bodyid[g]).name.startswith("link:")
     ]
-    is_moved = clearance.capsules["arm"] >= 0
+    is_moved = [bool(robot.arm_moving(x) or robot.torso_moves(x)) for x in clearance.links]
     for _ in range(12):
-        joints = [robot.urdf.joints[name] for name in arm.joints]
+        joints = [robot.urdf.joints[name] for name in arm.joints + robot.torso_joints]
         free = {j.name: chance.uniform(max(j.lower, -3), min(j.upper, 3)) for j in joints}
         kinematics.set(robot.home | free)  # Control does not know where the fingers are.
         clearance.update(kinematics)
@@ -119,9 +119,11 @@ def test_controls_capsules_enclose_every_link_in_any_posture_and_grip(tmp_path, 
 
 
 @pytest.mark.parametrize("profile", ["r1", "so101", "drafted"])
-def test_shipped_and_drafted_profiles_need_no_further_capsules(tmp_path, profile):
+def test_shipped_and_drafted_profiles_need_no_further_capsules_on_their_arms(tmp_path, profile):
     path = drafted_arm(tmp_path) if profile == "drafted" else profile
-    assert converter(path).robot.profile == load_robot(path).profile
+    robot = converter(path).robot
+    added = robot.profile.capsules[len(load_robot(path).profile.capsules) :]
+    assert not any(robot.arm_moving(each.link) for each in added)
 
 
 PICK = """waypoints:

@@ -1,4 +1,4 @@
-"""Fits collision capsules around the arms, and around the parts of the body that they can reach."""
+"""Fits collision capsules around the arms, the torso, and the rest of the body that the arms can reach."""
 
 import itertools
 import math
@@ -151,23 +151,39 @@ class Drafter:
                     for arm in robot.arms.values()
                 )
         near = sorted((x for x in distances if distances[x] < 0.1), key=distances.__getitem__)
-        return self.around(near[:_MOST_BODIES], _SPARE_FOR_THE_BODY)
+        bodies = dict.fromkeys([*near[:_MOST_BODIES], *self.torso_bodies()])
+        return self.around(list(bodies), _SPARE_FOR_THE_BODY)
+
+    def torso_bodies(self) -> list[str]:
+        """Return the bodies that the torso group moves, less the arms."""
+        robot = self.robot
+        return [x for x in self.skeleton.links if robot.torso_moves(x) and not robot.arm_moving(x)]
 
     def _shoulder(self, arm: Arm) -> Vector:
         return self.poses[self.links(arm)[0]].p
 
     def trunk(self) -> list[Capsule]:
-        """Guess a capsule for the body below the shoulders, if its shape is unknown."""
-        arms = list(self.robot.arms.values())
-        link = self.robot.urdf.joints[arms[0].joints[0]].parent
-        if not self.is_unknown(self.skeleton.body_of[link]):
-            return []
+        """Guess capsules for the chest, and for the torso's links below it, if their shapes are unknown."""
+        arms, joints = list(self.robot.arms.values()), self.robot.urdf.joints
+        link = joints[arms[0].joints[0]].parent
         left, right = self._shoulder(arms[0]), self._shoulder(arms[-1])
         top, width = vector.lerp(left, right, 0.5), math.dist(left, right)
         radius = 0.4 * width if width > 0.05 else max(0.025, 0.05 * self.reach(arms[0]))
-        bottom = (top[0], top[1], min(self.poses[link].p[2], top[2]))
-        start, end = (rounded(self.poses[link].inverse().apply(point)) for point in (bottom, top))
-        return [Capsule(link, start, end, round(min(radius, 0.15), 3))]
+        radius, torso = (
+            round(min(radius, 0.15), 3),
+            [joints[j].child for j in self.robot.torso_joints],
+        )
+        waist = self.poses[torso[-1] if torso else link].p
+        spans = [(link, (top[0], top[1], min(waist[2], top[2])), top)]
+        for lower, upper in itertools.pairwise(torso):
+            if self.poses[lower].distance_to(self.poses[upper]) > radius:
+                spans.append((lower, self.poses[lower].p, self.poses[upper].p))
+        capsules = []
+        for name, *ends in spans:
+            if self.is_unknown(self.skeleton.body_of[name]):
+                start, end = (rounded(self.poses[name].inverse().apply(point)) for point in ends)
+                capsules.append(Capsule(name, start, end, radius))
+        return capsules
 
 
 def _outline(surface: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from aim_teleop_ros.robot.drafting.home import draft_home
 from aim_teleop_ros.robot.drafting.questions import Answers
 from aim_teleop_ros.robot.drafting.skeleton import Skeleton, is_free
 from aim_teleop_ros.robot.drafting.tools import find_tool
+from aim_teleop_ros.robot.drafting.torso import draft_torso
 from aim_teleop_ros.robot.loading import build_robot
 from aim_teleop_ros.robot.profile import Arm, Coupling, Frame, Profile
 from aim_teleop_ros.robot.urdf import Urdf
@@ -22,6 +23,9 @@ from aim_teleop_ros.robot.urdf import Urdf
 _HEADER = """\
 # Drafted by `aim-teleop profile`. Metres and radians. Before you trust it, check in the console that
 # the tool point is right and that grip 0 closes the gripper, and add a `table` if there is one.
+"""
+_TORSO_HEADER = """\
+# CHECK: the speeds and the envelope are cautious guesses. Replace them with the maker's limits.
 """
 
 
@@ -55,6 +59,7 @@ def draft_profile(
 ) -> Profile:
     """Return a complete profile for `urdf`. The profile refers to the URDF as `urdf_path`."""
     profile = replace(draft_arms(urdf, urdf_path, answers), xacro_args=dict(xacro_args))
+    profile = replace(profile, torso=draft_torso(build_robot(profile, urdf, urdf_path), answers))
     profile = replace(profile, capsules=draft_capsules(build_robot(profile, urdf, urdf_path)))
     profile = replace(profile, home=draft_home(build_robot(profile, urdf, urdf_path)))
     while crowded := crowded_capsule(build_robot(profile, urdf, urdf_path)):
@@ -78,4 +83,5 @@ def profile_text(profile: Profile) -> str:
         yaml.safe_dump(x, sort_keys=False, default_flow_style=True, width=999) for x in capsules
     )
     text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=100)
+    text = text.replace("\ntorso:\n", f"\n{_TORSO_HEADER}torso:\n")
     return _HEADER + text + "capsules:\n" * bool(capsules) + "".join(f"- {x}" for x in lines)

@@ -17,6 +17,7 @@ from aim_teleop_ros.bags.recorded import check_has_targets, is_tuning
 from aim_teleop_ros.cli import ros
 from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.link.terms import Filter
 from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import Parameters
 
@@ -26,6 +27,10 @@ EXAMPLES = """\
   aim-teleop replay runs/first tolerance:=0.05    the tools may end 5 cm from where they did
   aim-teleop replay runs/first --offline
   aim-teleop replay runs/first --offline filter:=adaptive"""
+_FILTER_PARAMETERS = {
+    Filter.LOWPASS: {"position_time_constant", "orientation_time_constant"},
+    Filter.ADAPTIVE: {"adaptive_cutoff", "adaptive_linear_beta", "adaptive_angular_beta"},
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -80,6 +85,10 @@ def _overrides(args: argparse.Namespace) -> dict[str, Any]:
     # A stack's own parameter file may well name ports too.
     values = read_parameter_file(file) if file else {}
     values = {name: value for name, value in values.items() if is_tuning(name)}
+    # Tuning a filter by name would change nothing if the recorded sender had asked for the other one.
+    tuned = {kind for kind, names in _FILTER_PARAMETERS.items() if given.keys() & names}
+    if len(tuned) == 1:
+        values["filter"] = tuned.pop().value
     return values | {name: getattr(checked, name) for name in given}
 
 

@@ -139,3 +139,12 @@ def test_bad_input_gets_one_line_and_starts_nothing(tmp_path, capsys, arguments,
     assert main(["replay", str(folder), *arguments]) == 2
     printed = capsys.readouterr().err
     assert error in printed and printed.count("\n") == 1
+
+
+def test_a_low_pass_time_constant_counts_although_the_sender_asked_for_the_adaptive_filter(
+    tmp_path, capsys
+):
+    records = driven(lambda t: (0, 0, 0.1 * t), 0.4, fields=lambda t: {"filter": "adaptive"})
+    folder, slow = bags.write_bag(tmp_path / "run", records), "position_time_constant:=0.5"
+    assert offline(capsys, folder, slow)["max_tool_difference"] > 0.005
+    assert offline(capsys, folder, slow, "filter:=adaptive")["max_difference"] == 0

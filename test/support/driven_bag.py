@@ -29,10 +29,18 @@ def _record(time, topic, message):
     return time, topic, bags.message(kind, **_fields(message))
 
 
-def driven(offset, seconds, sag=lambda time: 0.0, mode="free", lookup=None, **parameters):
+def driven(
+    offset,
+    seconds,
+    sag=lambda time: 0.0,
+    mode="free",
+    lookup=None,
+    fields=lambda time: {},
+    **parameters,
+):
     """The left hand is `offset(time)` from home, or released while that is None.
 
-    A load puts that arm's second joint `sag(time)` radians off.
+    A load puts that arm's second joint `sag(time)` radians off. Each packet also has `fields(time)`.
     """
     converter = Converter(Parameters().changed(parameters), lookup=lookup)
     receiver, robot = Receiver(converter.view, converter.parameters), converter.robot
@@ -45,14 +53,14 @@ def driven(offset, seconds, sag=lambda time: 0.0, mode="free", lookup=None, **pa
             arm = {"id": "L", "p": list(np.add(home.p, 0.0 if by is None else by)), "q": home.wxyz}
             packet = {"v": 1, "type": "ee_targets", "seq": number // 2, "frame": "world"}
             datagram = json.dumps(
-                packet | {"clutch": by is not None, "arms": [arm | {"mode": mode}]}
+                packet | {"clutch": by is not None, "arms": [arm | {"mode": mode}]} | fields(now)
             ).encode()
             receiver.handle(datagram, ("127.0.0.1", 1), now)
             accepted = conversions.targets_message(receiver.latest(now), now, stamp, "")
             records.append(_record(now, "/teleop/targets", accepted))
         given = TickInput(now, receiver.latest(now), measured)
         output = converter.step(given)
-        command = dict(zip(robot.commanded_joints, output.positions, strict=True))
+        command = dict(zip(output.names, output.positions, strict=True))
         tick = conversions.tick_message(given, output, False, stamp)
         tick.number, tick.parameters = number, "" if number else converter.setup.to_json()
         for topic, positions in (("/joint_states", measured), ("/joint_command", command)):

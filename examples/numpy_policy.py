@@ -91,6 +91,8 @@ def read(dataset):
         or "tool.x" not in features["action"]["names"][0]
     ):
         sys.exit("error: export it with --actions poses --no-images, from a scene that has parts")
+    if "gripper" not in features["action"]["names"][-1]:
+        sys.exit("error: this dataset moves the torso, and this example only arms; use LeRobot")
     for file in sorted(dataset.glob("data/*/*.parquet")):
         table = pq.read_table(file)
         tools, actions, parts = (

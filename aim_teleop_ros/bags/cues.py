@@ -1,4 +1,4 @@
-"""What a live replay must do, and when: a bag's targets, and its stops, clears and scene resets."""
+"""What a live replay must do, and when: a bag's targets, stops, clears, torso modes and scene resets."""
 
 import math
 from collections.abc import Iterator
@@ -18,8 +18,10 @@ _EXPLAINS = 5 * 10**9  # ns after a recorded reset, within which the robot is ba
 
 class Cue(NamedTuple):
     time: int  # ns, as in the bag
-    kind: Literal["targets", "stop", "clear", "reset", "robot_back", "unknown_reset"]
-    data: Any = None  # for targets, the channel and the bytes; for a reset, its seed
+    kind: Literal["targets", "stop", "clear", "torso", "reset", "robot_back", "unknown_reset"]
+    data: Any = (
+        None  # for targets, the channel and the bytes; for a reset, its seed; or the torso's mode
+    )
 
 
 def cues(bag: Bag) -> Iterator[Cue]:
@@ -27,6 +29,7 @@ def cues(bag: Bag) -> Iterator[Cue]:
     first, _, _ = next(stream(bag, topics.TARGETS, TARGETS_TOPIC))
     namespace = first.topic.removesuffix(TARGETS_TOPIC)
     unknown, state = _first_unknown_reset(bag, namespace), ""
+    torso_mode = ""
     for channel, time, data in bag.messages():
         if time >= unknown:
             yield Cue(time, "unknown_reset")
@@ -35,7 +38,11 @@ def cues(bag: Bag) -> Iterator[Cue]:
             yield Cue(time, "targets", (channel, data))
         elif reset := _reset_in(channel, data, namespace):
             yield Cue(time, "reset", reset.data)
-        elif (status := _status_in(channel, data, namespace)) and status.state != state:
+        elif status := _status_in(channel, data, namespace):
+            if status.torso_mode not in ("", torso_mode):
+                yield Cue(time, "torso", torso_mode := status.torso_mode)
+            if status.state == state:
+                continue
             if State.ESTOPPED in (state, status.state):
                 yield Cue(time, "clear" if state == State.ESTOPPED else "stop")
             elif state == State.ROBOT_STALE:

@@ -160,8 +160,10 @@ class _Run:
         replayed = self.converter.step(self._input(tick)).positions
         result, recorded_command = self._result, tick.command.position.tolist()
         result.ticks += 1
-        if replayed is not None and len(replayed) == len(recorded_command):
-            self._compare(tick, recorded_command, replayed)
+        if replayed is not None and len(recorded_command) >= len(
+            self.converter.robot.commanded_joints
+        ):
+            self._compare(tick, *self._of_same_length(recorded_command, replayed))
         elif replayed is not None or recorded_command:
             result.unmatched_ticks += 1
         self._time = tick.time
@@ -174,6 +176,12 @@ class _Run:
         stops = targets.estop_count - self._old_stops
         return replace(given, targets=replace(targets, estop_count=stops, filter=chosen))
 
+    def _of_same_length(self, *commands: list[float]) -> list[list[float]]:
+        """Return `commands`. If only one drives the torso, the other gets its measured joints."""
+        robot, longest = self.converter.robot, max(map(len, commands))
+        names, measured = robot.commanded_joints + robot.torso_joints, self.converter.measured
+        return [each + [measured[name] for name in names[len(each) : longest]] for each in commands]
+
     def _compare(self, tick: Any, recorded: list[float], replayed: list[float]) -> None:
         result, robot = self._result, self.converter.robot
         arms, dt = len(robot.arm_joints), (tick.time - self._time) * tick.time_scale
@@ -182,7 +190,8 @@ class _Run:
         self._differences.add(recorded, replayed)
         if recorded == replayed:
             return
-        for name, old, new in zip(robot.commanded_joints, recorded, replayed, strict=True):
+        names = robot.commanded_joints + robot.torso_joints
+        for name, old, new in zip(names, recorded, replayed, strict=False):
             if abs(new - old) > result.max_difference:
                 result.max_difference, result.worst_joint = abs(new - old), name
                 result.worst_time = tick.time - self._start

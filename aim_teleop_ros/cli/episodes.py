@@ -83,7 +83,8 @@ def _line(name: str, notes: "Notes") -> str:
     figures = f"{notes.seconds:6.1f} s  seed {notes.seed:<4} {goals}  {drivers or 'nobody'}"
     pictures = f"{'no' if notes.pictures == 'none' else notes.pictures} pictures"
     flaws = f"  [{notes.reasons}]" if notes.flaws else ""
-    return f"{name}  {figures}  {pictures}  {notes.task}{flaws}"
+    torso = "  torso driven" * notes.drove_torso
+    return f"{name}  {figures}  {pictures}{torso}  {notes.task}{flaws}"
 
 
 def _list(args: argparse.Namespace) -> int:

@@ -36,7 +36,7 @@ class EpisodeData:
     notes: Notes
     times: np.ndarray  # s, on the stamps' clock
     joints: dict[str, np.ndarray]  # measured
-    reference: dict[str, np.ndarray]
+    reference: dict[str, np.ndarray]  # with the torso's joints if it was driven at any time
     modes: list[Sequence[str]]  # by arm
     drivers: list[str]
     parts: list[SceneState]
@@ -120,6 +120,19 @@ def _resampled(samples: dict[str, _Samples], times: np.ndarray) -> dict[str, np.
     return {n: np.interp(times, _stamps(each), [q for _, q in each]) for n, each in samples.items()}
 
 
+def _reference_at(
+    times: np.ndarray, asked: dict[str, _Samples], measured: dict[str, _Samples], robot: Robot
+) -> dict[str, np.ndarray]:
+    """Resample the reference. While the torso was not driven, its measured joints stand in for it."""
+    reference, every = _resampled(asked, times), asked[robot.arm_joints[0]]
+    nearest = np.array([stamp for stamp, _ in every])[_nearest(every, times)]
+    torso = {name: measured[name] for name in robot.torso_joints if name in asked}
+    for name, positions in _resampled(torso, times).items():
+        was_driven = np.isin(nearest, [stamp for stamp, _ in asked[name]])
+        reference[name] = np.where(was_driven, reference[name], positions)
+    return reference
+
+
 def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = None) -> EpisodeData:
     """Return an episode's data. Raises `TeleopError` if its bag is unreadable or lacks a needed topic."""
     notes, bag = notes or Collection(path.parent).notes(path), Bag(path)
@@ -149,7 +162,7 @@ def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = N
                 clock.append((stamp, time))
     if bag.notes:
         raise TeleopError(f"{bag.notes[0]}; move that episode out of the collection")
-    if not drives or not measured.keys() >= {*robot.needed_joints}:
+    if robot.arm_joints[0] not in asked or not measured.keys() >= {*robot.needed_joints}:
         raise TeleopError(f"{path}: lacks the robot's joints; move it out of the collection")
     if notes.pictures == "real":
         if not images:
@@ -177,7 +190,7 @@ def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = N
         notes,
         times,
         _resampled(measured, times),
-        _resampled(asked, edges),
+        _reference_at(edges, asked, measured, robot),
         [modes for modes, _ in during],
         [driver for _, driver in during],
         [places[n][1] for n in _nearest(places, times)],

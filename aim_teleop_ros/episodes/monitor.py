@@ -11,13 +11,16 @@ from aim_teleop_ros.bags import jpeg, topics
 from aim_teleop_ros.bags.message_types import known_types
 from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.bags.topics import Topic
+from aim_teleop_ros.bags.torso import TORSO_DRIVEN
 from aim_teleop_ros.episodes.notes import Size
 from aim_teleop_ros.geometry.messages import stamp_of
+from aim_teleop_ros.link.terms import TorsoState
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.model import Scene
 
 LONGEST_GAP = 0.5  # s; a camera is allowed two of its own periods more
 _OTHER_CLOCK = "the joint states are stamped by another clock"
+_TORSO_STUCK = "the torso did not follow its commands"
 _GAPS = "a gap in the {}"
 _JOINTS, _REFERENCE, _PARTS = "joint states", "commands", "part poses"
 _SILENCES = {
@@ -67,6 +70,8 @@ class Monitor:
         self.joints: dict[str, float] = {}
         self.stamp = 0.0  # of the latest joint state of an arm
         self.driver = ""
+        self.drove_torso = False  # at any time since `begin`
+        self._torso_state = ""  # in the latest status since then
         self.sizes: dict[str, Size] = {}  # of each camera's first picture since `begin`
         self._streams = {_JOINTS: _Stream(), _REFERENCE: _Stream()}
         self._streams |= {_pictures_of(name): _Stream(is_camera=True) for name in cameras}
@@ -97,6 +102,8 @@ class Monitor:
             self._hear_joints(_decoded(topic, data), now)
         elif topic.type == topics.REFERENCE:
             self._hear_reference(_decoded(topic, data), now)
+        elif topic.type == topics.STATUS and self.drove_torso:
+            self._hear_torso_state(_decoded(topic, data).torso_state, now)
         elif (name := topics.camera_of(topic.name)) and (
             size := jpeg.size_of(_decoded(topic, data).data.tobytes())
         ):
@@ -124,7 +131,14 @@ class Monitor:
                 words = f"the clock jumped by {step:.1f} s at {now - self._began:.1f} s"
                 self._note("a jump of the clock", words, jump)
         self._reference_stamp, self.driver = stamp, reference.driver
+        self.drove_torso |= any(name in reference.name for name in self._robot.torso_joints)
         self._beat(_REFERENCE, now)
+
+    def _hear_torso_state(self, state: str, now: float) -> None:
+        """Note a torso that stops following, since the actions before that were not carried out."""
+        was, self._torso_state = self._torso_state, state
+        if self._began is not None and was in TORSO_DRIVEN and state == TorsoState.NOT_FOLLOWING:
+            self._note(_TORSO_STUCK, f"{_TORSO_STUCK} at {now - self._began:.1f} s")
 
     def _beat(self, name: str, now: float) -> None:
         self._check(name, now)
@@ -176,6 +190,7 @@ class Monitor:
 
     def begin(self, now: float) -> None:
         self._began, self._faults, self.sizes = now, {}, {}
+        self.drove_torso, self._torso_state = False, ""
         for stream in self._streams.values():
             stream.last = min(stream.last, now)
 

@@ -31,6 +31,7 @@ class Source(NamedTuple):
     digest: str  # of its motion
     task: str
     transfers: Sequence[PickAndPlace]
+    drove_torso: bool
 
 
 @dataclass
@@ -105,7 +106,7 @@ def _sources(collection: Collection, refused: list[str]) -> list[Source]:
             refused.append(f"{path.name}: {error}")
             continue
         digest = hashlib.sha256(np.round(list(episode.reference.values()), 6).tobytes()).hexdigest()
-        sources.append(Source(path.name, digest[:16], notes.task, transfers))
+        sources.append(Source(path.name, digest[:16], notes.task, transfers, notes.drove_torso))
     if not sources:
         reasons = f" ({'; '.join(refused[:3])}{'; ...' * (len(refused) > 3)})" * bool(refused)
         raise TeleopError(
@@ -144,4 +145,5 @@ def _try(cell: Cell, sources: Sequence[Source], involved: Sequence[str], seed: i
     if all(written[name] == scattered[name] for name in involved):
         why_not = f"no room was found to scatter {' or '.join(involved)}; reduce the scatter's room"
         return Attempt(seed, why_not, [])
-    return attempt(cell, sources[seed % len(sources)].transfers, seed)
+    source = sources[seed % len(sources)]
+    return attempt(cell, source.transfers, seed, source.drove_torso)

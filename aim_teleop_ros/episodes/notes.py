@@ -41,6 +41,7 @@ class Notes(Format, frozen=True, omit_defaults=False):
     pictures: Pictures = "drawn"
     cameras: dict[str, Size] = field(default_factory=dict)  # those whose pictures are in the bag
     has_stray_drawings: bool = False  # Version 1 drew onto a real robot's camera topics.
+    drove_torso: bool = False  # whether the torso was driven at any time
     version: Version = 1
 
     @property

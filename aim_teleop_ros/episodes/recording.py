@@ -220,6 +220,7 @@ class Recording:
             simulated=self._simulated,
             pictures="real" if is_external else "drawn" if self._simulated else "none",
             cameras=dict(self.monitor.sizes),
+            drove_torso=self.monitor.drove_torso,
             version=VERSION,
         )
         self._ended = _Ended(bag.folder, kind, notes, now / 1e9 + success.LONGEST_WAIT)

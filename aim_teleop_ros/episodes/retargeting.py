@@ -41,15 +41,17 @@ class _Way(NamedTuple):
     stand_off: float
 
 
-def attempt(cell: Cell, transfers: Sequence[PickAndPlace], seed: int) -> Attempt:
-    """Play `transfers` on the layout of `seed`.
+def attempt(
+    cell: Cell, transfers: Sequence[PickAndPlace], seed: int, moves_torso: bool = False
+) -> Attempt:
+    """Play `transfers` on the layout of `seed`, with the torso in auto if `moves_torso`.
 
     When a segment fails, the whole episode is played again with that segment adapted in another way,
     so that a kept episode holds no failed try. The reason given is that of the try that got furthest.
     """
     choices, failures = Counter[int](), list[tuple[int, str]]()
     while len(failures) < MOST_TRIES:
-        playback = _Playback(simulated.lock_step(cell, seed), transfers, choices)
+        playback = _Playback(simulated.lock_step(cell, seed, moves_torso), transfers, choices)
         if not (why_not := playback.play()):
             return Attempt(seed, "", playback.heard)
         failures.append((playback.progress, why_not))

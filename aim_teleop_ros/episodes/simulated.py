@@ -24,8 +24,12 @@ _TF = Topic("/tf", topics.TF)
 _EVERY = 3  # cycles, which makes 20 Hz
 
 
-def lock_step(cell: Cell, seed: int) -> LockStep:
-    return LockStep(Parameters(robot=cell.robot, scene=cell.scene), seed, ticks=1)
+def lock_step(cell: Cell, seed: int, moves_torso: bool = False) -> LockStep:
+    """Return a run on the layout of `seed`. If `moves_torso`, the torso helps the arms to reach."""
+    parameters = Parameters(
+        robot=cell.robot, scene=cell.scene, torso="auto" if moves_torso else "hold"
+    )
+    return LockStep(parameters, seed, ticks=1)
 
 
 def _made(kind: str, *fields: Any) -> Any:

@@ -101,6 +101,10 @@ bag:
       severity: critical
       principle: A target is reached, or the miss is reported.
       fix: Look for an obstacle, a weak drive or a wrong model, and report the following error.
+    torso-not-following:
+      severity: warning
+      principle: A torso that is driven follows its commands.
+      fix: Free the torso and enable its drives or its controller, or launch with torso:=hold.
   State:
     stuck-state:
       severity: critical

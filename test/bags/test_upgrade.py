@@ -139,3 +139,29 @@ def test_nothing_is_overwritten_and_an_interrupted_upgrade_leaves_nothing(
     with pytest.raises(KeyboardInterrupt):
         upgrade_bag(Bag(OLD), str(tmp_path / "new"), interrupt)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "added"),
+    [
+        (EeTargets, ("linked", "torso_lift", "torso_turn", "torso_joints")),
+        (TeleopStatus, ("linked", "squeeze", "torso_mode", "torso_state")),
+    ],
+)
+def test_a_message_from_before_the_torso_and_linked_hands_keeps_every_field(
+    upgraded, tmp_path, kind, added
+):
+    name = f"aim_teleop/msg/{kind.__name__}"
+    schema, channel, record = [each for each in records(upgraded) if each[0].name == name][-1]
+    lines = schema.data.decode().splitlines()
+    older = "\n".join(x for x in lines if not {*x.split()[1:2]} & {*added})
+    today, before = get_typestore(Stores.EMPTY), get_typestore(Stores.EMPTY)
+    today.register(get_types_from_msg(schema.data.decode(), name))
+    before.register(get_types_from_msg(older, name))
+    data = before.serialize_cdr(today.deserialize_cdr(record.data, name), name)
+    assert len(data) < len(record.data)
+    with Writer(tmp_path / "old", version=9, storage_plugin=StoragePlugin.MCAP) as writer:
+        writer.write(writer.add_connection(channel.topic, name, typestore=before), 5, data)
+    assert main(["upgrade", str(tmp_path / "old"), "-o", str(tmp_path / "new")]) == 0
+    ((_, _, new),) = records(tmp_path / "new")
+    assert deserialize_message(new.data, kind) == deserialize_message(record.data, kind)

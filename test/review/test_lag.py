@@ -212,3 +212,19 @@ def test_a_replay_gives_the_lag_of_another_filter_beside_the_recorded_ones(tmp_p
         assert (lag["to_command"], lag["to_tool"]) == (recorded["to_command"], recorded["to_tool"])
     main(["replay", str(bag), "--offline"])
     assert f"replayed               {milliseconds(recorded)[0]:.0f} ms" in capsys.readouterr().out
+
+
+def test_a_frame_on_a_driven_torso_counts_as_it_stood_at_the_engage(lags_of):
+    records = run(frame=lambda t: Rotation.from_euler("z", 0.1 * t) * TURN)
+    for _, topic, each in records:
+        if topic == "/tf":
+            each.transforms[0].child_frame_id = "torso"
+        elif topic == "/teleop/targets":
+            each.header.frame_id = "torso"
+        else:
+            each.torso_state = "moving"
+    assert milliseconds(lags_of(records)[0]) == pytest.approx([40, 130], abs=3)
+
+
+def test_linked_hands_get_no_lag_since_each_tool_follows_both(lags_of):
+    assert lags_of(run(packet=lambda t: {"linked": True}))[0]["to_command"]["median"] is None

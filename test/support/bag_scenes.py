@@ -177,6 +177,44 @@ def a_target_left_out_of_reach(fault):
     return statuses(tracking, 6, clamped=lambda t: ["unreachable"] * (1 < t < (5 if fault else 2)))
 
 
+@scene("torso-not-following", "warning", "/teleop/status", (0.9, 1.1))
+def a_pinned_torso(fault):
+    records = statuses(tracking, 2)
+    for time, _, each in records:
+        each.torso_state = "moving" if time < 1 else "not_following" if fault else "not_driven"
+    return records
+
+
+def with_torso(is_driven, shoulder=lambda t: 0.0, waist=lambda t: 0.0):
+    """Commands that end with the waist while it `is_driven`."""
+
+    def command(t):
+        return joints(t, shoulder=shoulder(t), **({"waist": waist(t)} if is_driven(t) else {}))
+
+    return topic("/joint_command", times(8), command)
+
+
+@scene("joint-step", "critical", "/joint_command", (1.9, 2.1))
+def an_arm_that_jumps_as_the_torso_is_let_go(fault):
+    return with_torso(lambda t: not 2 <= t < 4, shoulder=lambda t: 0.8 * (fault and t >= 2))
+
+
+@scene("joint-step", "critical", "/joint_command", (4.9, 5.1))
+def a_torso_that_jumps_while_it_is_driven_and_not_in_between(fault):
+    return with_torso(
+        lambda t: 1 < t < 3 or t > 3.01, waist=lambda t: 1.5 * (t > (5 if fault else 3.005))
+    )
+
+
+@scene("two-commanders", "critical", "/joint_command")
+def another_node_that_commands_the_torso_once_it_is_driven(fault):
+    records = stack(times(4))
+    for time, name, each in records:
+        if name == "/teleop/tick" and (time > 1 if fault else time < 0.2):
+            each.command = joints(time, shoulder=0.0, waist=0.0)
+    return records + topic("/joint_command", times(4, start=1.505), lambda t: joints(t, waist=0.0))
+
+
 @scene("unreported-miss", "critical", "/teleop/status")
 def a_tool_off_its_target(fault):
     return statuses(

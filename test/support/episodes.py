@@ -17,6 +17,7 @@ from support.outside import R1_HOME
 CELL = Cell("r1", "one_gear")
 CAMERAS = ("head", "left_hand", "right_hand")
 COMMANDED = [name for name in R1_HOME if "torso" not in name]
+TORSO = [f"torso_joint{n}" for n in range(1, 5)]
 MEASURED_SPEED, ASKED_SPEED = 0.1, 0.2  # rad/s of left_arm_joint1
 
 
@@ -51,10 +52,18 @@ def seated_after(seconds):
     return lambda at: (-0.4, -0.054, 0.909) if at >= seconds else creeping(0.0)
 
 
-def messages(seconds=1.0, cameras=CAMERAS, drivers=("person",), began=0, planet=creeping):
+def messages(
+    seconds=1.0,
+    cameras=CAMERAS,
+    drivers=("person",),
+    began=0,
+    planet=creeping,
+    torso=lambda at: (0.0, None),
+):
     """As from Isaac Sim: stamps on a clock of its own, parts under `stage`, and pictures that come late.
 
     Each is its topic, when it arrives in ns, and its bytes. A white bar moves on in each picture.
+    `torso(seconds)` gives the measured turn of the torso, and its reference or None.
     """
     found = []
 
@@ -65,17 +74,20 @@ def messages(seconds=1.0, cameras=CAMERAS, drivers=("person",), began=0, planet=
     for step in range(round(60 * seconds) + 1):
         at, stamp = step / 60, 7.0 + step / 60
         joints = R1_HOME | {"left_arm_joint1": -0.4 + MEASURED_SPEED * at}
+        joints["torso_joint4"], turn = torso(at)
         values, none = np.array([*joints.values()]), np.array([])
         add("/joint_states", topics.JOINT_STATE, at, _header(stamp), [*joints], values, none, none)
         joints |= {"left_arm_joint1": -0.4 + ASKED_SPEED * at, "right_gripper_axis1": 0.01}
-        asked = np.array([joints[name] for name in COMMANDED])
+        joints["torso_joint4"] = turn
+        names = COMMANDED + ([] if turn is None else TORSO)
+        asked = np.array([joints[name] for name in names])
         driver = drivers[min(math.floor(len(drivers) * at / seconds), len(drivers) - 1)]
         add(
             "/teleop/reference",
             topics.REFERENCE,
             at,
             _header(stamp),
-            COMMANDED,
+            names,
             asked,
             ["free"] * 2,
             driver,
@@ -85,7 +97,7 @@ def messages(seconds=1.0, cameras=CAMERAS, drivers=("person",), began=0, planet=
             topics.JOINT_STATE,
             at,
             _header(stamp),
-            COMMANDED,
+            names,
             asked + 0.02,
             none,
             none,

@@ -51,6 +51,8 @@ class HandPaths:
         self._packet = packet
         if packet == before or not targets.clutch:  # A stop publishes the last packet again.
             return
+        if targets.linked:  # Each tool then follows the mean of both hands.
+            return
         time, frame = moment_of(targets, arrived) - targets.age, targets.header.frame_id
         edges = (targets.engage_count, targets.clutch_count, targets.reset_count)
         shared = (targets.session_id or targets.sender, frame, targets.anchor, targets.precision)

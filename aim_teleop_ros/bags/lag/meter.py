@@ -3,7 +3,7 @@
 import math
 from bisect import bisect
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,11 +13,13 @@ from aim_teleop_ros.bags.lag import figures, fit
 from aim_teleop_ros.bags.lag.figures import ArmLag, Delays
 from aim_teleop_ros.bags.lag.hands import ARMS, LED, SILENCE, HandPaths, Stretch, moment_of
 from aim_teleop_ros.bags.lag.places import Places
+from aim_teleop_ros.bags.torso import TORSO_DRIVEN
 from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.modes import RULES
-from aim_teleop_ros.link.terms import Anchoring
+from aim_teleop_ros.link.terms import Anchoring, State
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.model import TORSO
 
 COMMAND, TOOL = "command", "measured tool"
 PERIOD = 0.019  # s; poses that come sooner after the last are not needed
@@ -37,7 +39,16 @@ def is_led(status: Any) -> bool:
 
 
 @dataclass(slots=True)
+class _Engage:
+    """One period of tracking. A driven torso's frames count as they stood when it began."""
+
+    places: Places
+    drove_torso: bool = False
+
+
+@dataclass(slots=True)
 class _Window:
+    engage: _Engage | None
     arrived: float  # of its first poses
     led_since: float
     frames: dict[str, Pose | None]  # where the hand's frame was as it began
@@ -86,10 +97,20 @@ class LagMeter:
         self.world = "world"  # with the stack's prefix, as the poses' frame
         self.robot: Robot | None = None  # Without it, any `ee_frame` is taken to be the tool's.
         self._arms: dict[str, _Arm] = {}
+        self._engage: _Engage | None = None
+
+    def add_state(self, state: str, torso_state: str) -> None:
+        """Note the stack's state, before adding the poses that go with it."""
+        if state != State.TRACKING:
+            self._engage = None
+            return
+        self._engage = self._engage or _Engage(self._places.copy())
+        self._engage.drove_torso |= torso_state in TORSO_DRIVEN
 
     def add_status(self, arrived: float, status: Any) -> None:
         """Add the arms' poses in `status`, a message of /teleop/status that came at the time `arrived`."""
         time, self.world = moment_of(status, arrived), status.header.frame_id
+        self.add_state(status.state, status.torso_state)
         for arm in status.arms:
             poses = (arm.commanded, arm.measured) if is_led(arm) else ()
             self.add(arm.id, time, arrived, [from_pose_message(each) for each in poses])
@@ -108,7 +129,7 @@ class LagMeter:
             if not arm.is_growing:
                 names = {each.frame for each in self.hands.stretches[arm_id]}
                 frames = {name: self._find(name, self.world) for name in names}
-                arm.windows.append(_Window(arrived, arm.led_since, frames))
+                arm.windows.append(_Window(self._engage, arrived, arm.led_since, frames))
             window = arm.windows[-1]
             window.times.append(time)
             window.poses.append(poses)
@@ -125,15 +146,19 @@ class LagMeter:
             for arm_id, arm in sorted(self._arms.items())
         ]
 
-    def _find(self, frame: str, within: str) -> Pose | None:
-        return self._places.find(frame, within, self.world.removesuffix("world"))
+    def _find(self, frame: str, within: str, places: Places | None = None) -> Pose | None:
+        return (places or self._places).find(frame, within, self.world.removesuffix("world"))
+
+    def _is_on_torso(self, frame: str) -> bool:
+        name, robot = frame.removeprefix(self.world.removesuffix("world")), self.robot
+        return name == TORSO or bool(robot and name in robot.urdf.links and robot.torso_moves(name))
 
     def _judge(self, arm_id: str, window: _Window) -> None:
         for stretch in self.hands.stretches[arm_id]:
             start = max(stretch.rows[0][0], window.times[0])
             if min(stretch.rows[-1][0], window.times[-1]) - start < _SHORTEST:
                 continue
-            if isinstance(found := self._geometry(arm_id, window.frames, stretch), str):
+            if isinstance(found := self._geometry(arm_id, window, stretch), str):
                 for each in self._arms[arm_id].delays.values():
                     each.unknown = found
                 continue
@@ -157,17 +182,19 @@ class LagMeter:
         elif delays.unknown == figures.NEVER_LED:
             delays.unknown = figures.TOO_STILL
 
-    def _geometry(
-        self, arm_id: str, frames: Mapping[str, Pose | None], stretch: Stretch
-    ) -> tuple[Pose, Pose] | str:
+    def _geometry(self, arm_id: str, window: _Window, stretch: Stretch) -> tuple[Pose, Pose] | str:
         """Return `world_from_frame` and `tool_from_ee`, or why the hand cannot be compared with the tool."""
         arm = self.robot.arms.get(arm_id) if self.robot else None
         ee = self._find(stretch.ee_frame, arm.tool) if arm and stretch.ee_frame else IDENTITY
-        frame = self._find(stretch.frame, self.world)
+        engage = window.engage
+        fixed = (
+            engage if engage and engage.drove_torso and self._is_on_torso(stretch.frame) else None
+        )
+        frame = self._find(stretch.frame, self.world, fixed.places if fixed else None)
         if frame is None or ee is None:
             name = stretch.frame if frame is None else stretch.ee_frame
             return f"the bag's tf does not place the frame {name[:60]!r}"
-        before = frames.get(stretch.frame) or frame
+        before = frame if fixed else window.frames.get(stretch.frame) or frame
         if before.distance_to(frame) > _FRAME_MOVED[0] or before.angle_to(frame) > _FRAME_MOVED[1]:
             return f"the frame {stretch.frame[:60]!r} moved under the hand"
         return frame, ee

@@ -16,6 +16,12 @@ class Places:
         if len(self._transforms) < _MAX_FRAMES:
             self._transforms.update({each.child_frame_id: each for each in tf.transforms})
 
+    def copy(self) -> "Places":
+        """Return the frames as they stand now, which later messages do not change."""
+        places = Places()
+        places._transforms = dict(self._transforms)
+        return places
+
     def find(self, frame: str, within: str, prefix: str) -> Pose | None:
         """Return `within_from_frame`, or None. Either name may have or lack the stack's `prefix`."""
         if frame.removeprefix(prefix) == within.removeprefix(prefix):

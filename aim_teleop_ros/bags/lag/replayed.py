@@ -48,7 +48,9 @@ class ReplayedLags:
         if 0.0 <= tick.time - self._looked < _PERIOD:
             return
         self._looked = tick.time
-        for arm in converter.status().arms.values():
+        status = converter.status()
+        self._replayed.add_state(status.state, status.torso_state)
+        for arm in status.arms.values():
             poses = [arm.commanded] if is_led(arm) else []
             self._replayed.add(arm.id, moment_of(tick, arrived), arrived, poses)
 

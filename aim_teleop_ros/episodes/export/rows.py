@@ -43,7 +43,7 @@ class Job(NamedTuple):
 
     def _rows(self, frames: list[dict[str, float]]) -> np.ndarray:
         robot = loaded(self.cell)[0]
-        return np.array([self.encoder.row(_arm_states(robot, joints)) for joints in frames])
+        return np.array([self.encoder.row(_arm_states(robot, each), each) for each in frames])
 
     def pictures(self, episode: EpisodeData) -> Iterator[tuple[str, np.ndarray]]:
         """Yield each camera's pictures in order. Missing simulated pictures are rendered now."""

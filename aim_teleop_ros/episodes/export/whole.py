@@ -7,15 +7,13 @@ from collections.abc import Callable
 from collections.abc import Collection as Several
 from pathlib import Path
 
-import msgspec
-
 from aim_teleop_ros.bags.layout import check_new
 from aim_teleop_ros.episodes.collection import Collection, explained, lock, write_json
 from aim_teleop_ros.episodes.export.rows import Job
 from aim_teleop_ros.episodes.export.selection import select
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.senders.policy.encoding import ArmLayout, Encoder
-from aim_teleop_ros.senders.policy.features import FILE, Features, Kind
+from aim_teleop_ros.senders.policy.features import FILE, Features, Kind, stored_form
 
 SOURCES = "sources.json"
 
@@ -40,8 +38,15 @@ def export(
     # A vision policy must not be given the parts' poses.
     parts = scene.part_names if chosen.has_parts and not chosen.cameras and form != "act" else ()
     tasks = {notes.task for _, notes in episodes}
+    with_torso = sum(notes.drove_torso for _, notes in episodes)
+    if with_torso:
+        remarks.append(
+            f"states and actions end with the torso's joints, which {with_torso} of the "
+            f"{len(episodes)} episodes drove"
+        )
     features = Features(
         action=kind,
+        torso=bool(with_torso),
         fps=RATE,
         cameras=tuple(chosen.cameras),
         sizes=chosen.cameras,
@@ -50,7 +55,7 @@ def export(
         **writer.UNITS,
     )
     arms = {key: ArmLayout(arm.joints, robot.stroke(key)) for key, arm in robot.arms.items()}
-    encoder = Encoder(features, arms)
+    encoder = Encoder(features, arms, robot.torso_joints)
     draft = final.with_name(f".{final.name}.unfinished")
     with explained(final, "nothing was exported. Make room, and run this again"):
         draft.mkdir(parents=True, exist_ok=True)
@@ -65,7 +70,7 @@ def export(
             sources = [{"name": path.name, "marks": sorted(each.flaws)} for path, each in episodes]
             origin = {"cell": collection.identity, "pictures": chosen.pictures, "episodes": sources}
             write_json(made / SOURCES, origin)
-            write_json(made / FILE, {"version": 1, **msgspec.to_builtins(encoder.features)})
+            write_json(made / FILE, stored_form(encoder.features))
             made.rename(final)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

@@ -71,7 +71,9 @@ class CommandLedger:
             self._first = (time, stamp)
         self._number, self._stamp = tick.number, stamp
         if tick.command.name:
-            self._joints = self._joints or frozenset(tick.command.name)
+            self._joints = frozenset(
+                tick.command.name
+            )  # They include the torso's while it is driven.
             self.published += bool(self.topic)
             self._remember(stamp_of(tick.command))
         while self._waiting and self._waiting[0][0] < time - _WAIT:

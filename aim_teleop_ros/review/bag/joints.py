@@ -60,6 +60,8 @@ class JointTopic(_JointCheck):
         self._order = StampOrder(context, topic)
         self._parts: dict[frozenset[str], _Part] = {}
         self._part: _Part | None = None
+        self._constant: list[str] = []  # the first joints of commands whose last joints come and go
+        self._extra = frozenset[str]()  # the joints after those, in the latest such command
         self._waiting: deque[tuple[_Part, float, float, list[float]]] = deque(maxlen=10_000)
         self._measured = Measured(topic)
         known = context.measured.get(self._namespace)
@@ -75,6 +77,43 @@ class JointTopic(_JointCheck):
                     self._check_finite(time, what, names, values)
         if len(positions) != len(names) or not names:
             return
+        stamp, count = stamp_of(message), len(names)
+        if self._commands:
+            if self._stack and self._topic.endswith("/joint_command"):
+                self._stack.ledger.add_command(self._topic, time, stamp, names)
+            count = self._count_constant_joints(time, names)
+        self._add_part(time, stamp, names[:count], positions[:count])
+        if count < len(names):
+            self._add_part(time, stamp, names[count:], positions[count:], is_extra=True)
+
+    def _count_constant_joints(self, time: float, names: list[str]) -> int:
+        """Return how many of `names` precede any joints that come and go, as a driven torso's do.
+
+        Those are judged apart, so that the arms' commands stay one unbroken stream.
+        """
+        if not self._constant and frozenset(names) not in self._parts:
+            for other in list(self._parts.values()):
+                shorter, longer = sorted((names, other.names), key=len)
+                if longer[: len(shorter)] == shorter:
+                    self._constant = shorter
+                    if shorter is names and (part := self._part_for(names)):  # to see a step here
+                        self._waiting.append((part, time, other.stamp, other.last[: len(names)]))
+        count = len(self._constant)
+        if not count or names[:count] != self._constant:
+            return len(names)
+        if (extra := frozenset(names[count:])) != self._extra:
+            self._parts.pop(extra or self._extra, None)  # Something else may move them in between.
+            self._extra, self._part = extra, None
+        return count
+
+    def _add_part(
+        self,
+        time: float,
+        stamp: float,
+        names: list[str],
+        positions: list[float],
+        is_extra: bool = False,
+    ) -> None:
         part = self._part
         if part is None or part.names != names:
             if (part := self._part_for(names)) is None:
@@ -82,17 +121,15 @@ class JointTopic(_JointCheck):
             by_name = dict(zip(names, positions, strict=True))
             positions = [by_name[name] for name in part.names]
         finite = self._check_finite(time, "position", part.names, positions)
-        stamp = stamp_of(message)
-        self._order.add(time, stamp, part)
         if stamp != part.stamp or not stamp:
             part.stamp, part.stamp_moved = stamp, time
         stuck = time - part.stamp_moved > 0.1
-        part.cadence.add(time, 0.0 if stuck else stamp)
+        if not is_extra:
+            self._order.add(time, stamp, part)
+            part.cadence.add(time, 0.0 if stuck else stamp)
         clock = time if stuck else stamp or time
         if self._commands:
             part.flips.add(time, positions)
-            if self._stack and self._topic.endswith("/joint_command"):
-                self._stack.ledger.add_command(self._topic, time, stamp, names)
             part.following.check_inputs(time, positions)
             self._waiting.append((part, time, clock, positions))
             self._judge_until(time - _DELAY)
@@ -108,7 +145,7 @@ class JointTopic(_JointCheck):
         if key not in self._parts and len(self._parts) < _MAX_PARTS:
             unique = list(dict.fromkeys(names))
             self._parts[key] = _Part(self._context, self._topic, unique, self._commands)
-            if self._commands:
+            if self._commands and key != self._extra:
                 self._context.commanded[self._namespace] = names
         self._part = self._parts.get(key)
         return self._part

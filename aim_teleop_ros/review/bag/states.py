@@ -1,4 +1,4 @@
-"""Checks for a teleoperation state that sticks or flaps, and for arms that are clamped or off target."""
+"""Checks for a teleoperation state that sticks or flaps, and for arms or a torso that are off target."""
 
 import math
 from collections import deque
@@ -8,12 +8,12 @@ from typing import Any
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.geometry.messages import from_pose_message, stamp_of
 from aim_teleop_ros.link.modes import Mode
-from aim_teleop_ros.link.terms import NO_ROBOT, State
+from aim_teleop_ros.link.terms import NO_ROBOT, State, TorsoState
 from aim_teleop_ros.review.bag.context import Context, Spell, TopicCheck
 from aim_teleop_ros.review.rules import WARNING
 from aim_teleop_ros.review.series import TRACKING
 
-STATES = tuple(State)
+STATES, TORSO_STATES = tuple(State), tuple(TorsoState)
 _STUCK = 2.0  # s for which a state must contradict its inputs
 _UNHEARD = 1.5  # s with no report; a recorder that was suspended has missed the inputs too
 _FRESH = 0.25  # s
@@ -119,6 +119,8 @@ class StatusTopic(TopicCheck):
         self._states = States(context, topic)
         self._arms: dict[str, _Arm] = {}
         self._origins: dict[str, Any] = {}
+        self._torso_state = ""
+        self._has_driven_torso = False
 
     def add(self, time: float, message: Any) -> None:
         if not self._teleop.has_ticks:
@@ -133,9 +135,24 @@ class StatusTopic(TopicCheck):
             self._check_miss(time, status, arm, message.state == State.TRACKING)
             if self._context.plots and message.state != State.WAITING_FOR_ROBOT:
                 self._plot(time, status)
+        self._check_torso(time, message.torso_state)
+        if self._context.plots and message.linked:
+            chart = self._context.chart(TRACKING, "Squeeze between linked hands", "N")
+            chart.add(self._topic, time, message.squeeze)
         if self._context.plots and message.latency > 0.0:
             chart = self._context.chart("Timing", "From a packet to its command", "ms")
             chart.add(self._topic, time, message.latency * 1e3)
+
+    def _check_torso(self, time: float, state: str) -> None:
+        was, self._torso_state = self._torso_state, state
+        if state == TorsoState.NOT_FOLLOWING and was != state:
+            failure = "The torso does not follow its commands, so the arms go on without its help."
+            self._report("torso-not-following", time, failure)
+        self._has_driven_torso |= state not in ("", TorsoState.NOT_DRIVEN)
+        if self._context.plots and self._has_driven_torso and state in TORSO_STATES:
+            chart = self._context.chart("State", f"Torso of {self._namespace}teleop")
+            chart.levels = list(TORSO_STATES)
+            chart.add("torso", time, TORSO_STATES.index(state))
 
     def _check_clamping(self, time: float, status: Any, arm: _Arm) -> None:
         if not status.clamped:

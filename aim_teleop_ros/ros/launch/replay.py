@@ -49,12 +49,14 @@ def launch_actions(given: Mapping[str, str]) -> list[Any]:
         parameters, seed = replaying.setup_of(episode)
     else:
         parameters, seed = recorded.motion_parameters(bag), bag.details.get("seed", "0")
-    if values["params_file"]:
-        parameters |= read_parameter_file(values["params_file"], values["namespace"])
+    file = values["params_file"]
+    overrides = read_parameter_file(file, values["namespace"]) if file else {}
+    parameters |= overrides
     stack = {"seed": seed, **given, "replay": "true"}
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "recorded.json")
-        file.write_text(json.dumps({"/**": {"ros__parameters": parameters}}))
-        actions = teleop.launch_actions(stack | {"params_file": str(file)})
+        merged = Path(folder, "recorded.json")
+        merged.write_text(json.dumps({"/**": {"ros__parameters": parameters}}))
+        actions = teleop.launch_actions(stack | {"params_file": str(merged)})
     player = {"bag": str(bag.path.absolute()), "rate": rate, "tolerance": tolerance}
+    player["switches_torso"] = "torso" not in {*given, *overrides}
     return [*actions, process("player", values["namespace"], player)]

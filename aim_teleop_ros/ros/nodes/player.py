@@ -1,13 +1,16 @@
-"""Plays a bag's targets on `teleop/targets_in`, and repeats its stops, clears and scene resets."""
+"""Plays a bag's targets on `teleop/targets_in`, and repeats its stops, torso modes and scene resets."""
 
 import copy
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 from tf2_msgs.msg import TFMessage
 
@@ -15,21 +18,26 @@ from aim_teleop.msg import EeTargets, TeleopStatus
 from aim_teleop.srv import ResetScene
 from aim_teleop_ros.bags import recorded
 from aim_teleop_ros.bags.cues import Cue, cues
+from aim_teleop_ros.bags.lag.places import Places
 from aim_teleop_ros.bags.pacing import Pacer
 from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.bags.torso import final_torso_pose
 from aim_teleop_ros.episodes import replaying
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.replayed import REPLAY_ENDED, SCENE_RESET
 from aim_teleop_ros.link.terms import NO_ROBOT, State
+from aim_teleop_ros.parameters import IK
+from aim_teleop_ros.robot.model import TORSO, WORLD
 from aim_teleop_ros.ros.middleware import spinning
 
 _SETTLE = 1.0  # s for discovery to finish at both ends, and for the arms to come to rest
 _REMINDER = 10.0  # s
 _PATIENCE = 20.0  # s for the stack to do what the recorded one did
 _RESET_SHOWS = 0.7  # s after a scene reset, by which the status tells of it
+_SHOULDER = 0.2  # m from the torso's frame, at which its turn is compared with the tolerance
 _NO_ROBOT = ("", *NO_ROBOT)
 
 
@@ -46,6 +54,10 @@ class Player(Node):
             0.02,
             "How many metres a tool may end from where it did in the recording",
         )
+        self._switches_torso = spinning.setting(
+            self, "switches_torso", True, "Whether to repeat each recorded torso mode"
+        )
+        self._set_parameters = self.create_client(SetParameters, f"{IK}/set_parameters")
         self._publisher = self.create_publisher(EeTargets, "teleop/targets_in", 100)
         self._scene = self.create_client(ResetScene, "sim/reset_scene")
         self._status: Any = TeleopStatus()
@@ -63,6 +75,12 @@ class Player(Node):
             self.create_subscription(
                 TFMessage, "/tf", lambda data: self._parts.hear(data), qos, raw=True
             )
+        self._torso_end, self._places = final_torso_pose(self._bag), Places()
+        if self._torso_end:
+            self.create_subscription(
+                TFMessage, "/tf", self._places.add, spinning.any_reliability(100)
+            )
+            self.create_subscription(TFMessage, "/tf_static", self._places.add, spinning.LATCHED)
         self.create_subscription(TeleopStatus, "teleop/status", self._on_status, 1)
         self.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 10)
 
@@ -129,6 +147,8 @@ class Player(Node):
             self._play_targets(*cue.data)
         elif cue.kind in ("stop", "clear"):
             self._set_stop(cue.kind == "stop")
+        elif cue.kind == "torso":
+            self._switch_torso(cue.data)
         elif cue.kind == "reset":
             self._reset_scene(cue.data)
         elif cue.kind == "robot_back":
@@ -162,6 +182,13 @@ class Player(Node):
         what = "the stop" if stop else "the stop to clear"
         self._expect(lambda: (self._status.state == State.ESTOPPED) == stop, what)
 
+    def _switch_torso(self, mode: str) -> None:
+        if self._switches_torso and self._status.torso_mode not in ("", mode):
+            self._expect(self._set_parameters.service_is_ready, f"{IK}'s parameters")
+            change = Parameter("torso", value=mode).to_parameter_msg()
+            asked = self._set_parameters.call_async(SetParameters.Request(parameters=[change]))
+            self._expect(asked.done, f"the torso to switch to {mode}")
+
     def _reset_scene(self, seed: int) -> None:
         if not self._scene.wait_for_service(2 * _SETTLE):
             raise self._fail(
@@ -185,6 +212,7 @@ class Player(Node):
         }
         ends = f"; the tools end {_in_mm(apart)} from where they did" if apart else ""
         deviations = self._compare_episode(self._episode) if self._episode else {}
+        deviations |= self._compare_torso()
         # Figures that agree only because nothing moved must not stand beside one that does not.
         if beyond := [words for words, metres in deviations.items() if metres > self._tolerance]:
             ends = ""
@@ -199,6 +227,15 @@ class Player(Node):
                 f"the replay did not follow the recording to within {1e3 * self._tolerance:g} mm; "
                 "if that is expected, raise tolerance:= (in metres)"
             )
+
+    def _compare_torso(self) -> dict[str, float]:
+        """Return how far a driven torso ends from where it did: the words, and the metres."""
+        then, now = self._torso_end, self._places.find(TORSO, WORLD, spinning.frame_prefix(self))
+        if then is None or now is None:
+            return {}
+        metres, angle = then.distance_to(now), then.angle_to(now)
+        apart = f"{1e3 * metres:.2f} mm and {math.degrees(angle):.2f} degrees"
+        return {f"the torso ends {apart} from where it did": max(metres, _SHOULDER * angle)}
 
     def _compare_episode(self, episode: replaying.Recorded) -> dict[str, float]:
         """Return how far the tools' paths and the parts' ends differ: the words, and the metres."""

@@ -36,6 +36,8 @@ def check_actions(encoder: Encoder, actions: np.ndarray, state: np.ndarray) -> N
         _refuse_radians(encoder, actions, state)
     plain = encoder.decoded(actions)
     distances = np.abs(plain - encoder.decoded(state)).max(axis=0)
+    if any(distances[column] > _ABSURD["joints"] for column in encoder.torso_columns.values()):
+        raise ScriptFailure("the policy's torso actions are far from the robot; expected radians")
     for columns in encoder.columns.values():
         *place, grip = distances[columns]
         if max(place[: 3 if has_poses else None]) > _ABSURD[features.action] or grip > _ABSURD_GRIP:

@@ -1,8 +1,8 @@
 """Builds a policy's observations and reads its actions, for an export and for inference alike.
 
 A state or an action is a row of numbers. Each arm has its joints or its tool's pose, and then its
-grip. A plain row is in metres and radians, with grips from 0 to 1; an encoded one is in the units of
-the feature specification.
+grip. The torso's joints may follow. A plain row is in metres and radians, with grips from 0 to 1; an
+encoded one is in the units of the feature specification.
 """
 
 import math
@@ -61,15 +61,19 @@ class Encoder:
     """A feature specification, applied to one robot.
 
     Unspecified units default to LeRobot's for an SO-101's joints, and otherwise to metres and
-    radians. Raises `PolicyError` if the specification's `names` are for another robot.
+    radians. `torso_joints` are always in metres and radians, and are used only if the specification
+    has `torso`. Raises `PolicyError` if the specification is for another robot.
 
     Attributes:
         features: The specification, with its units and names filled in.
         columns: The columns of each arm in a row. The last of them is its grip.
+        torso_columns: The column of each of the torso's joints; empty if a row has none.
         scale: The encoded size of one plain unit, for each column.
     """
 
-    def __init__(self, features: Features, arms: Mapping[str, ArmLayout]) -> None:
+    def __init__(
+        self, features: Features, arms: Mapping[str, ArmLayout], torso_joints: Sequence[str] = ()
+    ) -> None:
         has_joints = features.action == "joints"
         is_lerobots = has_joints and all(map(_is_so101, arms.values()))
         angles = features.angles or ("degrees" if is_lerobots else "radians")
@@ -86,6 +90,17 @@ class Encoder:
             names += [*own, f"{side}gripper.pos"]
             scale += [per_unit] * len(own) + [opened - closed]
             offset += [0.0] * len(own) + [closed]
+        if features.torso and not torso_joints:
+            raise PolicyError(
+                "the policy moves a torso, but the robot's profile has no torso group; run it with "
+                "the profile that it was trained for"
+            )
+        self.torso_columns: dict[str, int] = {}
+        for joint in torso_joints if features.torso else ():
+            self.torso_columns[joint] = len(names)
+            names.append(f"{joint}.pos")
+            scale.append(1.0)
+            offset.append(0.0)
         if features.names and features.names != tuple(names):
             raise PolicyError(
                 f"the policy is for another robot: its numbers are {_brief(features.names)}, but "
@@ -94,12 +109,13 @@ class Encoder:
         self.features = structs.replace(features, angles=angles, grip=grip, names=tuple(names))
         self.scale, self._offset = np.array(scale), np.array(offset)
 
-    def row(self, arms: Mapping[str, ArmState]) -> np.ndarray:
-        """Return the encoded state or action."""
+    def row(self, arms: Mapping[str, ArmState], torso: Mapping[str, float]) -> np.ndarray:
+        """Return the encoded state or action. `torso` has positions by joint."""
         plain: list[float] = []
         for arm in (arms[arm_id] for arm_id in self.columns):
             plain += arm.joints if self.features.action == "joints" else pose_numbers(arm.tool())
             plain.append(arm.grip)
+        plain += (torso[joint] for joint in self.torso_columns)
         return (np.array(plain) * self.scale + self._offset).astype(np.float32)
 
     def decoded(self, rows: np.ndarray) -> np.ndarray:
@@ -116,12 +132,13 @@ class Encoder:
     def observation(
         self,
         arms: Mapping[str, ArmState],
+        torso: Mapping[str, float],
         parts: Mapping[str, Pose],
         pictures: Mapping[str, np.ndarray],
     ) -> dict[str, np.ndarray]:
         """Return one frame's features, under the keys that they have in a dataset."""
         return {
-            STATE: self.row(arms),
+            STATE: self.row(arms, torso),
             PARTS: part_row(self.features.parts, parts),
             **{f"{IMAGES}{name}": self.picture(name, each) for name, each in pictures.items()},
         }

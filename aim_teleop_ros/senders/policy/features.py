@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, field
+from msgspec import Meta, field, to_builtins
 
 from aim_teleop_ros import files
 from aim_teleop_ros.errors import TeleopError
@@ -29,7 +29,7 @@ _FEW = Meta(max_length=50, description="a list of up to 50 names")
 _Pixels = Annotated[int, Meta(ge=2, le=8192, description="a whole number of pixels, 2 to 8192")]
 _Keys = Annotated[str | dict[str, str], Meta(description="a feature, or keys with a feature each")]
 # A policy that is run with other values than it was trained with would move the robot wrongly.
-_MUST_AGREE = ("action", "angles", "grip", "fps", "names", "parts")
+_MUST_AGREE = ("action", "angles", "grip", "fps", "names", "parts", "torso")
 
 
 class PolicyError(TeleopError):
@@ -51,6 +51,7 @@ class Features(Format, frozen=True, omit_defaults=False):
     actions_to_run: Annotated[int, Meta(ge=1, description="a whole number from 1")] | None = None
     request: dict[str, _Keys] = field(default_factory=dict)  # the server's keys, and their features
     channels_first: bool = False
+    torso: bool = False  # whether a state and an action end with the torso's joints
 
     @property
     def requested(self) -> list[str]:
@@ -67,6 +68,12 @@ class Features(Format, frozen=True, omit_defaults=False):
 class _File(Features, frozen=True):
     version: Version = 1
     dataset: Annotated[str, Meta(description="a dataset's folder, relative to this file")] = ""
+
+
+def stored_form(features: Features) -> dict[str, Any]:
+    """Return the content of a dataset's features.json, which names `torso` only if it is used."""
+    fields = to_builtins(features)
+    return {"version": 1} | {key: each for key, each in fields.items() if key != "torso" or each}
 
 
 def _stated(data: Mapping[str, Any], checked: Features, source: str) -> dict[str, Any]:
@@ -113,7 +120,8 @@ def read_features(path: str | Path) -> Stated:
 def agreed(ours: Stated, servers: Stated) -> Features:
     """Combine the user's fields with the server's. Raises `PolicyError` if they contradict."""
     for key in _MUST_AGREE:
-        if ours.get(key) and servers.get(key) and ours[key] != servers[key]:
+        is_given = all(each.get(key, ()) != () for each in (ours, servers))
+        if is_given and ours[key] != servers[key]:
             raise PolicyError(
                 f"the policy's server says that {key} is {servers[key]}, but the features that "
                 f"were given say {ours[key]}; give this policy's own features, or none"

@@ -1,7 +1,7 @@
 """Gathers what a policy observes, from the receiver's answers and the cameras."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from aim_teleop_ros.link.answers import Drives
 from aim_teleop_ros.robot.model import Stroke
 from aim_teleop_ros.senders.policy.encoding import ArmLayout, ArmState, Encoder
-from aim_teleop_ros.senders.policy.features import PolicyError
+from aim_teleop_ros.senders.policy.features import Features, PolicyError
 from aim_teleop_ros.senders.scripting.context import ScriptContext, StepsTo
 
 Pictures = Callable[[str], np.ndarray | None]  # returns a camera's newest picture, if it is fresh
@@ -40,8 +40,12 @@ class Observer:
     def _drives(self) -> Drives:
         return self._session.drives[-1] if self._session.drives else {}
 
-    def layout(self) -> StepsTo[dict[str, ArmLayout]]:
-        """Ask the receiver for each arm's joint names and its gripper's stroke."""
+    def _torso(self) -> Mapping[str, float]:
+        """Return the torso's measured joints, which come with each answer about the drives."""
+        return getattr(self._session, "torso_joints", {})
+
+    def encoder(self, features: Features) -> StepsTo[Encoder]:
+        """Ask the receiver for the joints' names and the grippers' strokes, and apply `features` to them."""
         session = self._session
         session.joints = {}
         for asks in self._rounds():
@@ -50,7 +54,8 @@ class Observer:
             yield self._context.packet()
             if (drives := self._drives()) and session.joints:
                 strokes = {a: Stroke(*it.stroke) for a, it in drives.items() if it.stroke}
-                return {arm: ArmLayout(session.joints[arm], strokes.get(arm)) for arm in drives}
+                arms = {arm: ArmLayout(session.joints[arm], strokes.get(arm)) for arm in drives}
+                return Encoder(features, arms, list(self._torso()))
         raise PolicyError(_NO_JOINTS)
 
     def observe(self, encoder: Encoder) -> StepsTo[dict[str, np.ndarray]]:
@@ -77,5 +82,5 @@ class Observer:
             for arm, drive in drives.items():
                 grip = 1.0 if drive.grip is None else drive.grip
                 arms[arm] = ArmState(drive.measured, partial(context.measured, arm), grip)
-            return encoder.observation(arms, parts, pictures)
+            return encoder.observation(arms, self._torso(), parts, pictures)
         raise PolicyError(lacking)

@@ -92,7 +92,7 @@ class Player:
         features = agreed(options.features, (yield from self._wait(connecting, options.first_wait)))
         context.fields["inputs"] = {"driver": Driver.POLICY}
         yield from context.engage()
-        encoder = Encoder(features, (yield from self._observer.layout()))
+        encoder = yield from self._observer.encoder(features)
         thinking, last = self._think(encoder), context.now
         while True:
             if len(self._rows) and not context.waits_for_robot():
@@ -148,6 +148,8 @@ class Player:
         step, share = divmod(min(max(1.0, self._clock - self._origin), last), 1.0)
         first, second = self._rows[int(step)], self._rows[min(int(step) + 1, last)]
         row = first + share * (second - first)
+        if encoder.torso_columns:
+            self._context.fields["torso_joints"] = row[[*encoder.torso_columns.values()]].tolist()
         for arm, columns in encoder.columns.items():
             hand, (*place, grip) = self._context.hands[arm], row[columns].tolist()
             hand.set_grip(grip)

@@ -152,7 +152,6 @@ class Cell:
             "bounds": [(*low[:2], floor), high],
             "floor": floor,
             "work": work,
-            "eye": self._eye(work),
             "tools": tools,
             "arms": {arm: _links(robot, arm) for arm in robot.arms} if robot else {},
             "links": list(robot.urdf.links) if robot else [],
@@ -160,14 +159,23 @@ class Cell:
             "twin": self._twin_base().p if self.has_twin else None,
         }
 
-    def _eye(self, work: Vector) -> Vector:
-        """Return a viewpoint at the robot's head, or where a person's head would be if it has none."""
-        places = []
-        if robot := self.robot:
-            arms = {link for arm in robot.arms for link in _links(robot, arm)["arm"]}
-            places = [at.p for name, at in robot.urdf.poses(robot.home).items() if name not in arms]
-        top = max(places, key=lambda place: place[2], default=work)
-        return top if top[2] > work[2] + _HEAD_ROOM else vector.add(work, (-0.45, 0.0, 0.35))
+    @cached_property
+    def _head(self) -> tuple[str, Vector]:
+        """A link, and a point in it: the robot's head, or where a person's would be if it has none."""
+        assert self.robot
+        robot, poses = self.robot, self.robot.urdf.poses(self.robot.home)
+        arms = {link for arm in robot.arms for link in _links(robot, arm)["arm"]}
+        top = max((name for name in poses if name not in arms), key=lambda name: poses[name].p[2])
+        tools = [robot.home_pose(arm).p for arm in robot.arms]
+        work = vector.lerp(tools[0], tools[-1], 0.5)
+        if poses[top].p[2] > work[2] + _HEAD_ROOM:
+            return top, vector.ZERO
+        return top, poses[top].inverse().apply(vector.add(work, (-0.45, 0.0, 0.35)))
+
+    def eye(self, poses: Mapping[str, Pose]) -> Vector:
+        """Return a viewpoint at the robot's head, given the `poses` of its links."""
+        link, point = self._head
+        return poses[link].apply(point)
 
     def poses(self) -> dict[str, Pose]:
         """Return the pose of each body whose place is known. The robot is shown at home until it reports."""

@@ -1,5 +1,6 @@
 """The requests that a page can make of the console's one sender."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -8,11 +9,18 @@ from msgspec import Meta, Struct
 from aim_teleop_ros.console.turns import PageControls
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.link.modes import HAND_MODES, Mode
+from aim_teleop_ros.link.terms import State, TorsoMode
 from aim_teleop_ros.senders import Sender, requests
-from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
+from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard, torso_request
+from aim_teleop_ros.senders.torso import NO_TORSO
 
 DEADMAN = 0.5  # s without a word from the page that drives, after which the clutch is released
+_TORSO_LASTS = (
+    0.25  # s for which the torso moves, unless the page says again that its keys are held
+)
 
+# It asks control for that mode, and later calls its second argument with the reason if that failed.
+SetTorsoMode = Callable[[TorsoMode, Callable[[str], object]], object]
 _Step = Annotated[float, Meta(ge=-4.0, le=4.0)]
 _Arm = Literal["L", "R"]
 
@@ -43,6 +51,18 @@ class Drag(_Request, frozen=True):
     turn: tuple[_Step, _Step, _Step]  # a rotation vector
 
 
+class Torso(_Request, frozen=True):
+    """The torso's keys or buttons that are held. The page repeats this, and sends none to stop."""
+
+    keys: frozenset[Annotated[str, Meta(max_length=16)]]
+
+
+class Assist(_Request, frozen=True):
+    """Choose whether the torso helps the arms by itself."""
+
+    mode: TorsoMode
+
+
 class Select(_Request, frozen=True):
     arm: _Arm
     mode: Mode | None = None
@@ -58,15 +78,18 @@ class Fresh(_Request, frozen=True):
     """Reset the scene: the robot goes home, and the parts return to their start."""
 
 
-_AnyRequest = Alive | Clutch | Leave | Press | Drag | Select | Clear | Fresh
+_AnyRequest = Alive | Clutch | Leave | Press | Drag | Torso | Assist | Select | Clear | Fresh
 _decode = msgspec.json.Decoder(_AnyRequest).decode
 
 
 class Controls(PageControls):
     """Applies the requests of the console's pages."""
 
-    def __init__(self, sender: Sender, convention: Convention = "ros") -> None:
+    def __init__(
+        self, sender: Sender, set_torso_mode: SetTorsoMode, convention: Convention = "ros"
+    ) -> None:
         super().__init__(sender)
+        self._set_torso_mode = set_torso_mode
         self._keyboard, self._own_stops = Keyboard(sender, convention), 0
 
     @property
@@ -100,6 +123,10 @@ class Controls(PageControls):
                     sender.submit(each)
             case Drag(by, turn):
                 sender.submit(requests.Push(by, turn))
+            case Torso(keys):
+                sender.submit(torso_request(keys, _TORSO_LASTS))
+            case Assist(mode):
+                self._assist(mode)
             case Select(arm, mode) if arm in sender.arms and mode in (None, *HAND_MODES):
                 sender.submit(requests.SelectArm(arm))
                 if mode:
@@ -111,6 +138,21 @@ class Controls(PageControls):
                 for side in sender.arms:
                     sender.mode(Mode.FREE, side)
                 self._sender.session.fresh_scene(now)
+
+    def _assist(self, mode: TorsoMode) -> None:
+        sender = self._sender
+
+        def refuse(why: str) -> None:
+            sender.submit(requests.Notify(f"The torso's mode was not changed: {why}"))
+
+        if not sender.view.ready:
+            refuse("the robot is not ready yet")
+        elif not sender.torso:
+            sender.submit(requests.Notify(NO_TORSO))
+        elif sender.state == State.TRACKING and not sender.session.answer.owner:
+            refuse("another sender is driving")
+        else:
+            self._set_torso_mode(mode, refuse)
 
     def step(self, now: float) -> None:
         self._check_silence(now, DEADMAN)

@@ -10,11 +10,12 @@ from aim_teleop_ros.console.guiding.guide import Guide
 from aim_teleop_ros.console.guiding.reach import Reach
 from aim_teleop_ros.console.guiding.steps import Step
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
+from aim_teleop_ros.console.guiding.two_handed import two_handed
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.geometry.arrival import mm
 from aim_teleop_ros.geometry.messages import from_pose_message
-from aim_teleop_ros.link.terms import Cause
+from aim_teleop_ros.link.terms import Cause, TorsoMode, TorsoState
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.fingers import fingers_of
@@ -51,6 +52,7 @@ class Progress:
         self._homes = {arm: robot.home_pose(arm).p for arm in robot.arms}
         self._clearances = {arm: clearance_reach(robot, arm) for arm in robot.arms}
         self._reaches = {arm: Reach(robot, arm) for arm in robot.arms}
+        self._torso_could_help = False
         self._last: dict[str, Pose] = {}  # each tool, at the last look
         self._blocked: dict[str, Pose] = {}  # where a tool stood while its target was lower
         self._judge, self._looked = Judge(robot, cell.scene), -math.inf
@@ -58,7 +60,12 @@ class Progress:
         self.arms: dict[str, dict[str, Any]] = {}  # each arm's held part and height, for the page
 
     def look(
-        self, poses: Mapping[str, Pose], arms: Sequence[Any], modes: Mapping[str, str], now: float
+        self,
+        poses: Mapping[str, Pose],
+        arms: Sequence[Any],
+        modes: Mapping[str, str],
+        is_linked: bool,
+        now: float,
     ) -> None:
         """Update `task` and `arms` when due. `arms` are the status's entries, the active one first."""
         if now - self._looked < _PERIOD:
@@ -66,13 +73,34 @@ class Progress:
         self._looked, scene = now, self._cell.scene
         parts = SceneState({name: poses[name] for name in scene.part_names if name in poses})
         self._surfaces.place(parts)
+        if (status := self._cell.status) and status.torso_mode:
+            self._follow_torso(status.torso_mode, status.torso_state)
         asked = {arm.id: arm.grip for arm in arms}
         self._judge.observe(now, self._cell.joints, parts, asked)
         hands = [hand for arm in arms if (hand := self._hand(arm, modes[arm.id], poses))]
         self.arms = {arm.id: self._height(poses[self.tools[arm.id]].p, "") for arm in arms}
         self.arms |= {hand.id: self._height(hand.tips, hand.held) for hand in hands}
         if scene.goals:
-            self.task = self._task(parts, hands)
+            self.task = self._task(parts, hands, is_linked)
+
+    def _follow_torso(self, mode: str, state: str) -> None:
+        """Tell each reach test whether the torso helps, or else where it has come to rest."""
+        obeys = state != TorsoState.NOT_FOLLOWING
+        self._torso_could_help = obeys and mode == TorsoMode.HOLD
+        for reach in self._reaches.values():
+            reach.torso_helps = obeys and mode == TorsoMode.AUTO
+            if state != TorsoState.MOVING:
+                reach.hold_torso(self._cell.joints)
+
+    def _with_torso(self, guide: Guide, step: Step) -> Step:
+        """Return `step`, with the advice to let the torso help if that brings a goal within reach."""
+        if not (step.is_out_of_reach and self._torso_could_help):
+            return step
+        for reach in self._reaches.values():
+            reach.torso_helps = True  # until the next look
+        if guide.next()[1].is_dead_end:
+            return step
+        return Step(f"{step.words}. Set the torso to Auto", "auto")
 
     def _hand(self, arm: Any, mode: str, poses: Mapping[str, Pose]) -> GripperState | None:
         robot, joints = self._robot, self._robot.home | self._cell.joints
@@ -120,7 +148,9 @@ class Progress:
         plumb = [round(each, 4) for each in (x, y, z - below.gap, below.gap)]
         return {"held": held, "height": f"{mm(below.gap)} over {below.name}", "plumb": plumb}
 
-    def _task(self, parts: SceneState, hands: list[GripperState]) -> dict[str, Any]:
+    def _task(
+        self, parts: SceneState, hands: list[GripperState], is_linked: bool
+    ) -> dict[str, Any]:
         scene = self._cell.scene
         if unseen := [name for name in scene.part_names if name not in parts]:
             goals = [{"name": _to_do(g, g.part), "state": "later", "why": ""} for g in scene.goals]
@@ -130,7 +160,9 @@ class Progress:
         index = next((i for i, each in enumerate(placements) if not each.verdict.met), None)
         step = Step("Every goal is met" if index is None else placements[index].advice)
         if hands and placements:
-            index, step = Guide(scene, self._surfaces, placements, hands).next()
+            guide = Guide(scene, self._surfaces, placements, hands)
+            index, step = two_handed(placements, hands, is_linked) or guide.next()
+            step = self._with_torso(guide, step)
         if index is None and not self._judge.held and not all(s.verdict.met for s in standings):
             step = Step("Wait for the parts to come to rest")
         goals = [

@@ -21,7 +21,8 @@ from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.scene.model import TABLE
 from aim_teleop_ros.senders.client import NOTICE_LASTS, ClientView, TeleopClient
 from aim_teleop_ros.senders.hands import arm_name
-from aim_teleop_ros.senders.readout import Headline, in_figures, travel_headline
+from aim_teleop_ros.senders.pair import midpoint
+from aim_teleop_ros.senders.readout import Headline, in_figures, torso_readout, travel_headline
 
 STALE = 2.0  # s
 _RULES = {mode: rules._asdict() | {"input": rules.input.name} for mode, rules in RULES.items()}
@@ -48,6 +49,23 @@ def _mode(view: ClientView, arm: Any) -> str:
     """Return the arm's mode. An arm that holds has none, so the mode in which it will engage is shown."""
     hand = view.hands.get(arm.id)
     return str(arm.mode if arm.following or hand is None else hand.mode)
+
+
+def _pair(status: Any) -> dict[str, Any]:
+    """Return the linked hands as an arm at their midpoint, for the page's handles."""
+    target, tool = (
+        numbers(midpoint({arm.id: from_pose_message(getattr(arm, name)) for arm in status.arms}))
+        for name in ("target", "measured")
+    )
+    squeeze = f"{'stretch' if status.squeeze <= -0.5 else 'squeeze'} {abs(status.squeeze):.0f} N"
+    shown = {"id": "both", "mode": Mode.FREE, "rules": _RULES[Mode.FREE]}
+    return shown | {"target": target, "tool": tool, "squeeze": squeeze * status.linked}
+
+
+def _torso(status: Any) -> dict[str, Any] | None:
+    if not (status and status.torso_mode):
+        return None
+    return torso_readout(status.torso_mode, status.torso_state)._asdict()
 
 
 def _twin_headline(twin: Mapping[str, Any] | None) -> Headline:
@@ -92,10 +110,11 @@ class Reporter:
         status = cell.status if now - cell.status_heard < STALE else None
         arms = [each for each in status.arms if each.id in progress.tools] if status else []
         modes = {arm.id: _mode(view, arm) for arm in arms}
-        progress.look(poses, sorted(arms, key=lambda arm: arm.id != view.arm), modes, now)
         tone, title, detail = self._headline(client, status)
         is_ours = self._drives(status)
         is_anothers = bool(status and status.state == State.TRACKING and not is_ours)
+        is_linked = len(arms) > 1 and bool(status and status.linked if is_anothers else view.linked)
+        progress.look(poses, sorted(arms, key=lambda a: a.id != view.arm), modes, is_linked, now)
         link = self._link_card.shown(status, fresh.get(INGRESS), is_ours, now)
         self._has_run_script |= view.scripted
         precision = bool(view.precision or (status and status.precision))
@@ -116,6 +135,9 @@ class Reporter:
             "angles": self._convention,
             "modes": HAND_MODES,
             "arms": [self._arm(view, arm, poses) | progress.arms.get(arm.id, {}) for arm in arms],
+            "pair": _pair(status) if is_linked else None,
+            "torso": _torso(status),
+            "eye": [round(each, 2) for each in cell.eye(poses)],
             "link": link,
             "twin": twin,
         }

@@ -15,7 +15,7 @@ from aim_teleop_ros.link.answers import ArmReport, Drives, EeState, SceneReport
 from aim_teleop_ros.link.commands import LIFE, CommandClient
 from aim_teleop_ros.link.fields import Message, Refusal
 from aim_teleop_ros.link.requests import MAX_SEED, EpisodeCommand, SceneReset, StateRequest
-from aim_teleop_ros.link.terms import EpisodeAction, Failure, Filter, Outcome
+from aim_teleop_ros.link.terms import EpisodeAction, Failure, Filter, Outcome, TorsoState
 
 ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
 LOST_AFTER = 1.5  # s with no answer
@@ -161,6 +161,17 @@ class Session:
             self.answered_up_to = self._sent[-1 - behind] if is_ours else now
             self.answer, self.tools, self.measured, self.answered_at = answer, tools, measured, now
             self.frame_from_world = self._frames.get(self.frame, (IDENTITY,))[0]
+
+    def frame_to_send(self) -> tuple[str, Pose]:
+        """Return the frame in which to send poses, and the transform from the world to that frame.
+
+        It is the world once the torso is driven. The receiver fixes a frame on the torso afresh at each
+        engage, so the last answer's transform would be wrong until the next answer came.
+        """
+        torso = self.answer.torso
+        if torso and torso.state != TorsoState.NOT_DRIVEN:
+            return "world", IDENTITY
+        return self.frame, self.frame_from_world
 
     def is_connected(self, now: float) -> bool:
         return now - self.answered_at <= LOST_AFTER

@@ -7,7 +7,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import Anchoring, EpisodeAction, Refused, State
+from aim_teleop_ros.link.terms import Anchoring, EpisodeAction, Interruption, Refused, State
 from aim_teleop_ros.senders import requests
 from aim_teleop_ros.senders.clutch import PULSE, Clutch, Phase
 from aim_teleop_ros.senders.hands import Hands
@@ -33,6 +33,7 @@ class ClientView(NamedTuple):
     is_stopping: bool  # A stop has been asked for that the receiver has not yet confirmed.
     precision: bool  # the state of the precision switch
     is_precise: bool  # `precision`, or a temporary precision such as Shift
+    linked: bool
     tracked: tuple[str, ...]  # the arms that a tracked hand may move now
     arm: str  # the id of the active arm
     hands: Hands
@@ -64,6 +65,7 @@ class TeleopClient:
         self._last_epoch = ""
         self._task: Steps | None = None  # a script or a clear, which then makes every packet
         self._modes_after_script: dict[str, Mode] = {}
+        self._relinks = False  # whether a script has unlinked the hands, but has not yet driven
 
     @property
     def view(self) -> ClientView:
@@ -78,6 +80,7 @@ class TeleopClient:
             is_stopping=clutch.phase is Phase.STOPPING,
             precision=steering.precision,
             is_precise=steering.is_precise,
+            linked=bool(self._hands.pair),
             tracked=steering.tracked if clutch.phase is Phase.ENGAGED else (),
             arm=steering.arm,
             hands=self._hands,
@@ -129,9 +132,13 @@ class TeleopClient:
                 steering.select(arm)
             case requests.SetMode(mode, arm) if phase is not Phase.SCRIPT:
                 steering.set_mode(mode, arm)
+            case requests.Link(on) if phase is not Phase.SCRIPT:
+                steering.link(not self._hands.pair if on is None else on)
+            case requests.Notify(text):
+                self._say(text)
             case requests.Motion() if phase is Phase.ENGAGED:
                 steering.move(request)
-            case requests.Track() | requests.Mirror():
+            case requests.Track() | requests.Mirror() | requests.MoveTorso(0.0, 0.0):
                 pass  # They come all the time, and ask for nothing.
             case requests.Motion() if phase is not Phase.SCRIPT and not self.view.notice:
                 self._say(self.move_hint)
@@ -158,7 +165,11 @@ class TeleopClient:
         self._clutch.release()
 
     def _drop_tasks(self) -> None:
-        self._task = None
+        if self._relinks:
+            self._hands.set_linked(True)
+        if self._task:
+            self._steering.take_back()
+        self._task, self._relinks = None, False
         self._steering.let_go()
         for arm, hand in self._hands.items():
             hand.mode = self._modes_after_script.pop(arm, hand.mode)
@@ -192,10 +203,11 @@ class TeleopClient:
     def _run(self, script: Script) -> Steps:
         yield from self._steering.settle(clutch=0)
         self._modes_after_script = {arm: hand.mode for arm, hand in self._hands.items()}
+        self._relinks = bool(self._hands.pair)
         context = ScriptContext(self.session, self._now, self._say, self._hands)
         for fields in script(context):
             if fields and fields.get("clutch"):
-                self._hands.moved_at = self._now
+                self._hands.moved_at, self._relinks = self._now, False
                 # Otherwise, taking over in `insert` could pull the tool onto a pin.
                 self._modes_after_script = dict.fromkeys(self._hands, Mode.FREE)
             yield fields
@@ -213,6 +225,8 @@ class TeleopClient:
             self._release(f"Released: {why}")
         # The loop ends its script at any interruption, so the switch must show that.
         epoch, self._last_epoch = self._last_epoch, self.session.answer.epoch
+        if epoch != self._last_epoch and self.session.answer.interruption == Interruption.RESET:
+            steering.link(False)  # What the hands held is back at its start.
         is_stopped = self.session.state(now) == State.ESTOPPED
         self._asks_for_loops_script &= epoch == self._last_epoch and not is_stopped
         if clutch.phase is Phase.STOPPING:

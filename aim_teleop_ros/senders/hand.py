@@ -1,5 +1,6 @@
 """The target that a sender holds for one arm, in the world, clamped to stay near the tool."""
 
+import copy
 import math
 import secrets
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from aim_teleop_ros.control.reporting.status import CURES
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted, turn_between
 from aim_teleop_ros.link.answers import ArmReport
-from aim_teleop_ros.link.modes import RULES, Mode, Rules
+from aim_teleop_ros.link.modes import RULES, Mode
 from aim_teleop_ros.link.terms import Cause, Progress
 from aim_teleop_ros.parameters import Parameters
 
@@ -18,13 +19,16 @@ class Span(NamedTuple):
     angular: float  # rad, or rad/s
 
 
-def _mode_speed(rules: Rules) -> Span:
-    """Stay under the receiver's default limit, so that the tool stops soon after the operator does."""
-    linear, angular = (getattr(Parameters(), n) for n in (rules.linear_speed, rules.angular_speed))
+def top_speed(*parameters: str) -> Span:
+    """Return a hand's top speed, given the names of the receiver's linear and angular limits.
+
+    It is under their defaults, so that the tool stops soon after the operator does.
+    """
+    linear, angular = (getattr(Parameters(), name) for name in parameters)
     return Span(min(0.2, 0.8 * linear), min(1.2, 0.8 * angular))
 
 
-_SPEEDS = {mode: _mode_speed(rules) for mode, rules in RULES.items()}
+_SPEEDS = {mode: top_speed(each.linear_speed, each.angular_speed) for mode, each in RULES.items()}
 _PRECISE = Span(0.04, 0.25)
 MAX_OFFSET = Span(0.05, 0.4)
 _MAX_CLAMPED_OFFSET = 0.015  # m
@@ -63,6 +67,12 @@ class Travel:
         self.sent = math.inf  # when the goal was first sent with the clutch engaged
         self.is_accepted = False
 
+    def toward(self, goal: Pose) -> "Travel":
+        """Return the same motion, with the same id, as it applies to a tool that ends at `goal`."""
+        twin = copy.copy(self)
+        twin.goal = goal
+        return twin
+
     def hear(self, goal_id: int | None, reported: str) -> None:
         """Update the progress from the `goal_id` and `travel` of this arm's entry in an answer."""
         if goal_id == self.id:
@@ -73,10 +83,11 @@ class Hand:
     """A virtual hand. The operator moves `goal`, `pose` follows at a limited speed, and `pose` is sent.
 
     A script sets `pose` directly. During a planned motion, `pose` only follows the tool, and is not
-    sent.
+    sent. A `speed` replaces the top speed of the hand's mode.
     """
 
-    def __init__(self, tool: Pose, grip: float) -> None:
+    def __init__(self, tool: Pose, grip: float, speed: Span | None = None) -> None:
+        self._speed = speed
         self.tool = self.pose = self.goal = tool
         self.tool_grip = self.grip = grip
         self.grip_is_set = False  # by the operator or a script, since engaging
@@ -125,7 +136,7 @@ class Hand:
         self.goal = self.pose
 
     def speed(self, precision: bool) -> Span:
-        return _PRECISE if precision else _SPEEDS[self.mode]
+        return _PRECISE if precision else self._speed or _SPEEDS[self.mode]
 
     def push(self, by: Vector, turn: Vector) -> None:
         """Move the goal by the translation `by` and the rotation `turn`, as far as the mode allows."""

@@ -7,7 +7,7 @@ from aim_teleop_ros.geometry import Pose, Vector
 from aim_teleop_ros.geometry.angles import Convention, to_rpy
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import Session
-from aim_teleop_ros.link.terms import NO_ROBOT, Progress, Refused, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Progress, Refused, State, TorsoState
 from aim_teleop_ros.senders.client import NOTICE_LASTS, ClientView
 from aim_teleop_ros.senders.hand import Hand
 from aim_teleop_ros.senders.hands import SIDES, Hands
@@ -16,6 +16,11 @@ _DOING: dict[str, str] = {
     Progress.PLANNING: "is planning a path",
     Progress.MOVING: "is on its way",
     Progress.NO_PATH: "has found no path, and holds",
+}
+_TORSO_WORDS: dict[str, str] = {
+    TorsoState.NOT_DRIVEN: "still",
+    TorsoState.LIMITED: "at a limit",
+    TorsoState.NOT_FOLLOWING: "not following",
 }
 
 
@@ -36,6 +41,12 @@ class ArmReadout(NamedTuple):
     limit: str  # why the arm falls short of its target; empty if it does not
 
 
+class TorsoReadout(NamedTuple):
+    mode: str
+    words: str
+    is_held_up: bool
+
+
 class Readout(NamedTuple):
     headline: Headline
     link: str
@@ -46,6 +57,8 @@ class Readout(NamedTuple):
     arms: tuple[ArmReadout, ...]
     notice: str
     warning: str  # the receiver's own, such as that its loop is slow
+    linked: bool = False
+    torso: TorsoReadout | None = None  # None if the robot has no torso group
 
 
 def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
@@ -55,11 +68,19 @@ def in_figures(pose: Pose, convention: Convention) -> tuple[Vector, Vector]:
     return (x, y, z), (roll, pitch, yaw)
 
 
+def torso_readout(mode: str, state: str) -> TorsoReadout:
+    """Return the display of a torso with that `TorsoMode` and `TorsoState`."""
+    is_held_up = state in (TorsoState.LIMITED, TorsoState.NOT_FOLLOWING)
+    return TorsoReadout(mode, _TORSO_WORDS.get(state, state), is_held_up)
+
+
 def travel_headline(hands: Hands) -> Headline | None:
     """Return a headline while an arm is in a planned motion or has found no path; otherwise None."""
     told = {arm: hand.progress for arm, hand in hands.items() if hand.progress in _DOING}
     sides = SIDES if len(hands) > 1 else {}
     detail = ". ".join(f"{sides.get(arm, 'The')} arm {_DOING[each]}" for arm, each in told.items())
+    if hands.pair and told:
+        detail = f"The linked pair {_DOING[next(iter(told.values()))]}"
     if Progress.NO_PATH in told.values():
         return Headline("warn", "No path", detail)
     return Headline("good", "Travel", detail) if told else None
@@ -90,7 +111,9 @@ def _headline(view: ClientView, session: Session, problem: str, engage: str) -> 
         return Headline("calm", "ENGAGING", "Starting from where the tools are")
     if any(hand.clamped for hand in view.hands.values()):
         return Headline("warn", "LIMITED", "Following as far as the arm can")
-    return Headline("good", "DRIVING", "The arms follow you")
+    return Headline(
+        "good", "DRIVING", f"The {'linked hands' if view.linked else 'arms'} follow you"
+    )
 
 
 def _limit(hand: Hand) -> str:
@@ -104,7 +127,7 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
         ArmReadout(
             arm,
             SIDES.get(arm, arm) if len(view.hands) > 1 else "Arm",
-            arm == view.arm,
+            arm == view.arm or view.linked,
             Mode.TRAVEL if hand.travel else hand.mode,
             *in_figures(hand.tool, convention),
             round(hand.tool_grip, 2),
@@ -117,6 +140,7 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
     refusal = f"Refused: {session.answer.refused}" if is_refused else ""
     is_news = view.now - session.last_command.replied_at < NOTICE_LASTS
     is_news &= not view.clutch or session.last_command is session.episodes
+    torso = session.answer.torso
     return Readout(
         _headline(view, session, session.why_not_ready(view.now), engage),
         f"{session.address} {'connected' if view.state else 'silent'}",
@@ -127,4 +151,6 @@ def read_out(view: ClientView, session: Session, convention: Convention, engage:
         arms,
         (session.command_notice if is_news else view.notice) or refusal,
         session.answer.message if view.state else "",
+        view.linked,
+        torso_readout(torso.mode, torso.state) if torso else None,
     )

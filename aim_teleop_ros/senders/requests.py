@@ -79,6 +79,18 @@ class SetMode(Request, frozen=True):
     arm: str | None = None
 
 
+class Link(Request, frozen=True):
+    """Link the hands so that they move as one rigid body, or unlink them."""
+
+    on: bool | None = None  # None for the opposite of the present state
+
+
+class Notify(Request, frozen=True):
+    """Show the operator a message from a device."""
+
+    text: str
+
+
 class Motion(Request, frozen=True, kw_only=True):
     """A request that acts only while the clutch is engaged."""
 
@@ -119,7 +131,17 @@ class Mirror(Motion, frozen=True):
     grip: float | None = None
 
 
+class MoveTorso(Motion, frozen=True):
+    """Move the torso while the tools stay still. Each speed is a share of the top speed, from -1 to 1."""
+
+    lift: float  # positive raises it
+    turn: float  # positive turns it to the left
+    duration: float = 0.0  # s after which it stops, unless asked again; 0 for one packet
+
+
 class Grip(Motion, frozen=True):
+    """Set a gripper. While the hands are linked, an `arm` of None sets both, as it does in `GripBy`."""
+
     opening: float  # 0 closed to 1 open
 
 

@@ -145,6 +145,49 @@ class Sender:
         self._held = bool(held)
 
     @property
+    def linked(self) -> bool:
+        """Whether the hands are linked. Set it to link or unlink them; neither moves a tool.
+
+        While they are linked, `move`, `track` and `travel` move both tools as one rigid body, whichever
+        arm is named. A scene reset unlinks them. Setting it raises `TeleopError` unless the robot is
+        known and, to link, has two arms.
+        """
+        return self.view.linked
+
+    @linked.setter
+    def linked(self, on: bool) -> None:
+        self._arm(None)
+        if on and len(self.arms) < 2:
+            raise TeleopError("linked needs two arms, and this robot has one; leave it False")
+        self.submit(requests.Link(bool(on)))
+
+    @property
+    def torso(self) -> str:
+        """The torso's state, such as "still" or "limited"; empty if the robot has no torso group."""
+        report = self.session.answer.torso
+        return report.state if report else ""
+
+    def move_torso(self, lift: float = 0.0, turn: float = 0.0) -> None:
+        """Move the torso for one cycle while the tools stay still. Call this for as long as it is to move.
+
+        Args:
+            lift: A share of the torso's top speed, from -1 to 1. Positive raises it.
+            turn: Likewise. Positive turns it to the left.
+
+        Raises:
+            TeleopError: An argument is out of range, or the robot's profile has no torso group.
+        """
+        if not (abs(lift) <= 1.0 and abs(turn) <= 1.0):
+            raise TeleopError(f"lift and turn are {lift} and {turn}; expected each from -1 to 1")
+        self._arm(None)
+        if lift or turn:
+            if not self.torso:
+                raise TeleopError(
+                    "the robot's profile has no torso group; add one to move the torso"
+                )
+            self.submit(requests.MoveTorso(float(lift), float(turn)))
+
+    @property
     def state(self) -> str:
         """The receiver's state, such as "tracking", or an empty string while it does not answer."""
         return self.view.state
@@ -217,10 +260,14 @@ class Sender:
         self.submit(requests.Track(checked, grip, scale, arm=self._arm(arm)))
 
     def grip(self, opening: float, arm: str | None = None) -> None:
-        """Set the gripper of `arm` to `opening`, from 0 (closed) to 1. Raises `TeleopError` for NaN."""
+        """Set the gripper of `arm` to `opening`, from 0 (closed) to 1.
+
+        With no `arm`, linked hands both take it. Raises `TeleopError` for NaN.
+        """
         if not math.isfinite(opening):
             raise TeleopError(f"opening is {opening}; expected 0 (closed) to 1 (open)")
-        self.submit(requests.Grip(float(opening), arm=self._arm(arm)))
+        self._arm(arm)
+        self.submit(requests.Grip(float(opening), arm=arm))
 
     def mode(self, name: str, arm: str | None = None) -> None:
         """Put `arm` in the mode `name`, such as "free" or "insert". Raises `TeleopError` for a bad name."""

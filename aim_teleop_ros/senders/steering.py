@@ -14,7 +14,8 @@ from aim_teleop_ros.senders.clutch import PULSE, Clutch
 from aim_teleop_ros.senders.hand import Travel
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.scripting.visiting import home_of
-from aim_teleop_ros.senders.tracking import Tracker
+from aim_teleop_ros.senders.torso import NO_TORSO, TorsoSpeeds
+from aim_teleop_ros.senders.tracking import FINE, Tracker
 from aim_teleop_ros.senders.travelling import Travelling
 
 _SETTLING = 0.8  # s at most to wait for the tools to come to rest
@@ -51,6 +52,9 @@ class Steering:
         self._planned: dict[str, tuple[requests.Motion, float]] = {}  # request and time, by arm
         self._trackers: dict[str, Tracker] = {}
         self._due: dict[str, object] = {}  # a token for each arm whose motion is among `waiting`
+        self._torso = TorsoSpeeds(session)
+        # This follows `hands.pair` once the tools rest, since it fixes their relative pose.
+        self._sends_linked = False
 
     @property
     def is_precise(self) -> bool:
@@ -68,22 +72,28 @@ class Steering:
         self._due.clear()
         self._planned.clear()
         self._trackers.clear()
+        self._torso.stop()
         self.hands.let_go(self.now)
+
+    def take_back(self) -> None:
+        """Note that a script has ended, which may have linked or unlinked the hands."""
+        self._sends_linked = bool(self.hands.pair)
 
     def move(self, request: requests.Motion) -> None:
         arm = request.arm or self.arm
         if (hand := self.hands.get(arm)) is None:
             return
-        if hand.joints and not isinstance(request, requests.Mirror):
-            self._say("The leader arm controls this arm; move the leader")
+        if why := self._why_not(arm, request):
+            self._say(why)
             return
+        gripped = (arm,) if request.arm else self.hands.moving_with(arm)
         match request:
             case requests.Nudge(by, turn, duration):
                 self._take_over(arm)
-                hand.nudge(by, turn, self.is_precise, duration)
+                self.hands.steered(arm).nudge(by, turn, self.is_precise, duration)
             case requests.Push(by, turn):
                 self._take_over(arm)
-                hand.push(by, turn)
+                self.hands.steered(arm).push(by, turn)
             case requests.Track():
                 self._track(arm, request)
             case requests.Hold():
@@ -93,22 +103,56 @@ class Steering:
                 hand.joints, self.hands.moved_at = joints, self.now
                 if grip is not None:
                     hand.set_grip(grip)
+            case requests.MoveTorso():
+                self._torso.ask(request)
             case requests.Grip(opening):
-                hand.set_grip(opening)
+                for each in gripped:
+                    self.hands[each].set_grip(opening)
             case requests.GripBy(change):
-                hand.set_grip(hand.grip + change)
+                for each in gripped:
+                    self.hands[each].set_grip(self.hands[each].grip + change)
             case requests.GoHome(both=True):
                 for each in [each for each in self.hands if not self.hands[each].joints]:
                     self._send_on(each, requests.GoHome(both=True))
             case requests.GoHome() | requests.GoTo() | requests.PointDown():
                 self._send_on(arm, request)
 
+    def _why_not(self, arm: str, request: requests.Motion) -> str:
+        """Return why `request` cannot act, or an empty string if it can."""
+        if isinstance(request, requests.MoveTorso):
+            is_lacking = (request.lift or request.turn) and not self._session.answer.torso
+            return NO_TORSO if is_lacking else ""
+        if isinstance(request, requests.Mirror):
+            return "Unlink the hands to follow a leader's joints" if self.hands.pair else ""
+        if self.hands[arm].joints:
+            return "The leader arm controls this arm; move the leader"
+        if self.hands.pair and isinstance(request, requests.GoHome | requests.PointDown):
+            return "Unlink the hands first: Home and Down would pull on what they hold"
+        return ""
+
+    def link(self, on: bool) -> None:
+        """Link or unlink the hands. The arms brake first, and the hands start again from the tools."""
+        if on == bool(self.hands.pair):
+            return
+        if len(self.hands) < 2:
+            self._say("Linking needs two arms" if self.hands else "The robot is not ready yet")
+        elif any(hand.joints for hand in self.hands.values()):
+            self._say("A leader's joints control an arm, so the hands cannot be linked")
+        else:
+            for arm in self.hands:
+                self._take_over(arm)
+            self.hands.set_linked(on)
+            if self._clutch.is_held:
+                self.waiting.clear()
+                self.waiting.append(self.settle(clutch=0))
+            self._say("The hands are linked, and move as one" if on else "The hands are unlinked")
+
     def anchor_on_engage(self) -> None:
         """Anchor on each engage, because a tracked hand is not clamped to the tool."""
         self._anchor = Anchoring.ON_ENGAGE
 
     def _track(self, arm: str, request: requests.Track) -> None:
-        tracker, pose, hand = self._trackers.pop(arm, None), request.pose, self.hands[arm]
+        tracker, pose, hand = self._trackers.pop(arm, None), request.pose, self.hands.steered(arm)
         if pose is None and tracker:  # The tool may be far behind the hand, or held at a limit.
             self._travelling.brake()
         if pose is None or arm not in self.tracked:
@@ -116,7 +160,11 @@ class Steering:
         if not (tracker and tracker.goes_on_to(pose, self.now)):
             tracker = Tracker(pose, self.now)
         self._trackers[arm], before = tracker, hand.pose
-        tracker.move_hand(hand, pose, request, self.is_precise, self.now)
+        share = FINE if self.is_precise else 1.0
+        if self.hands.pair:  # It follows the mean motion of the hands that are tracked.
+            share /= sum(each.is_live(self.now) for each in self._trackers.values())
+        tracker.move_hand(hand, pose, request.scale, share, self.now)
+        tracker.move_fingers(self.hands[arm], request.grip)
         if hand.pose is not before:
             self.hands.moved_at = self.now
 
@@ -125,6 +173,9 @@ class Steering:
 
     def set_mode(self, mode: Mode | None, arm: str | None) -> None:
         if (hand := self.hands.get(arm := arm or self.arm)) is None:
+            return
+        if self.hands.pair:
+            self._say("Linked hands move in Free; unlink them to change the mode")
             return
 
         def change() -> None:
@@ -148,11 +199,11 @@ class Steering:
 
     def _take_over(self, arm: str) -> None:
         """Cancel the arm's planned motion, whether it is running or waiting to start."""
-        hand = self.hands[arm]
-        self._due.pop(arm, None)
-        self._planned.pop(arm, None)
         self._travelling.cut_short(arm)
-        hand.progress, hand.has_failed = "", False
+        for each in self.hands.moving_with(arm):
+            self._due.pop(each, None)
+            self._planned.pop(each, None)
+            self.hands[each].progress, self.hands[each].has_failed = "", False
 
     def _is_new(self, arm: str, motion: requests.Motion) -> bool:
         """Record a request for a planned motion, and return whether it should start.
@@ -177,8 +228,9 @@ class Steering:
         if len(self.waiting) >= _MAX_WAITING or not self._is_new(arm, motion):
             return
         token = self._due[arm] = object()
-        hand.halt()
-        hand.progress, hand.has_failed = Progress.PLANNING, False
+        self.hands.steered(arm).halt()
+        for each in self.hands.moving_with(arm):
+            self.hands[each].progress, self.hands[each].has_failed = Progress.PLANNING, False
 
         def start() -> None:
             if self._due.get(arm) is not token:
@@ -212,6 +264,7 @@ class Steering:
         while not self.hands.have_settled and self.now - began < _SETTLING:
             yield self.packet(**fields)
         self.hands.start_from_tools()
+        self._sends_linked = bool(self.hands.pair)
 
     def packet(self, **fields: object) -> Message:
         return {
@@ -219,7 +272,8 @@ class Steering:
             "precision": int(self.is_precise),
             "reset": int(self.now < self._reset_until),
             "anchor": self._anchor,
-            "arms": self.hands.entries(self._session.frame_from_world),
+            **self.hands.fields(self._session),
+            **({"linked": 1} if self._sends_linked else {}),
             **fields,
         }
 
@@ -228,6 +282,8 @@ class Steering:
         if self._clutch.is_held:
             self._travelling.step(self.now)
         fields = self._next_fields(dt)
+        torso = self._torso.take_fields(self.now, dt, self.is_precise)
+        fields |= torso if fields["clutch"] else {}
         self._travelling.sent(fields, self.now)
         return fields
 
@@ -242,6 +298,8 @@ class Steering:
         if not self._clutch.is_held:
             self.hands.halt()
             self.hands.start_from_tools()
+            if self.hands.have_settled or not self.hands.pair:
+                self._sends_linked = bool(self.hands.pair)
         else:
             self.hands.advance(self.now, dt, self.is_precise, is_clamped)
         return self.packet()

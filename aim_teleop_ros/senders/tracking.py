@@ -5,7 +5,6 @@ import math
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.geometry.pose import turn_between
 from aim_teleop_ros.senders.hand import Hand
-from aim_teleop_ros.senders.requests import Track
 
 FINE = 0.2  # the share of a device's motion that counts, in precision
 LOST_AFTER = 0.25  # s between two poses
@@ -30,16 +29,22 @@ class Tracker:
             for least, top, brisk in zip(_JUMP, _JUMP_SPEED, _BRISK, strict=True)
         )
         is_near = pose.distance_to(self._pose) <= linear and pose.angle_to(self._pose) <= angular
-        return gap <= LOST_AFTER and is_near
+        return self.is_live(now) and is_near
 
-    def move_hand(self, hand: Hand, pose: Pose, request: Track, fine: bool, now: float) -> None:
-        share, self._heard = FINE if fine else 1.0, now
+    def is_live(self, now: float) -> bool:
+        return now - self._heard <= LOST_AFTER
+
+    def move_hand(self, hand: Hand, pose: Pose, scale: float, share: float, now: float) -> None:
+        """Move `hand` by a `share` of the tracker's motion to `pose`. `scale` multiplies distances."""
+        self._heard = now
         if pose != self._pose:
-            by = vector.scale(vector.subtract(pose.p, self._pose.p), request.scale * share)
+            by = vector.scale(vector.subtract(pose.p, self._pose.p), scale * share)
             hand.shift(by, vector.scale(turn_between(self._pose, pose), share))
             self._pose, self._changed = pose, now
-        if request.grip is not None and self._takes_gripper(request.grip, hand.grip):
-            hand.set_grip(request.grip)
+
+    def move_fingers(self, hand: Hand, grip: float | None) -> None:
+        if grip is not None and self._takes_gripper(grip, hand.grip):
+            hand.set_grip(grip)
 
     def _takes_gripper(self, grip: float, gripper: float) -> bool:
         """Return whether the fingers control the gripper yet.

@@ -19,9 +19,9 @@ from aim_teleop_ros.senders.hands import Hands, arm_name
 
 _TICKED = 0.1  # s after a packet is accepted, by when answers show what it did
 _RELEASE = 0.03  # s for which the clutch is released; again, if the arm is seen to go on
-_SILENCE = 0.45  # s; just under the receiver's usual timeout, after which it would start afresh
+SILENCE = 0.45  # s; just under the receiver's usual timeout, after which it would start afresh
 _BRAKING = 0.8  # s at most to wait for a tool to rest
-_SECOND_TRY = 1.6  # s in which the receiver may find a way, once the other arm has made room
+SECOND_TRY = 1.6  # s in which the receiver may find a way, once the other arm has made room
 
 
 class Travelling:
@@ -49,21 +49,30 @@ class Travelling:
         hand.mode = Mode.FREE
 
     def start(self, arm: str, travel: Travel) -> None:
-        hand = self._hands[arm]
-        hand.halt()
-        hand.travel, hand.is_braking, hand.progress = travel, False, Progress.PLANNING
+        self._hands.steered(arm).halt()
+        for each, own in self._hands.travels(arm, travel).items():
+            hand = self._hands[each]
+            hand.travel, hand.is_braking, hand.progress = own, False, Progress.PLANNING
 
     def cut_short(self, arm: str) -> None:
-        if (hand := self._hands[arm]).travel:
-            self._must_release = True
-            hand.travel, hand.is_braking, hand.progress = None, True, ""
+        for each in self._hands.moving_with(arm):
+            if (hand := self._hands[each]).travel:
+                self._must_release = True
+                hand.travel, hand.is_braking, hand.progress = None, True, ""
+
+    def _fail(self, arm: str, progress: str) -> None:
+        self.cut_short(arm)
+        for each in self._hands.moving_with(arm):
+            self._hands[each].progress, self._hands[each].has_failed = progress, True
 
     def brake(self) -> None:
         """Release the clutch for a moment."""
         self._must_release = True
 
     def step(self, now: float) -> None:
-        held_up, self._stepped = now - self._stepped > _SILENCE, now
+        held_up, self._stepped = now - self._stepped > SILENCE, now
+        if self._hands.pair and any(hand.is_away for hand in self._hands.values()):
+            self._hands.start_from_tools()
         words = []
         for arm, hand in self._hands.items():
             if hand.is_away:
@@ -72,7 +81,7 @@ class Travelling:
             if hand.travel and (said := self._follow(arm, hand.travel, now, held_up)):
                 words += [said, *filter(None, [self._left.get(arm)])]
         if words:
-            self._say(". ".join(words))
+            self._say(". ".join(dict.fromkeys(words)))
         self._brake(now)
 
     def sent(self, fields: Message, now: float) -> None:
@@ -86,10 +95,9 @@ class Travelling:
         if travel.sent == math.inf:
             return ""
         timed_out = travel.is_accepted and session.state(now) == State.TIMED_OUT
-        is_silent = now - max(travel.sent, session.answered_at) > _SILENCE
+        is_silent = now - max(travel.sent, session.answered_at) > SILENCE
         if held_up or timed_out or is_silent:
-            self.cut_short(arm)
-            hand.has_failed = True
+            self._fail(arm, "")
             return f"The {name} was stopped on its way: the link fell silent"
         travel.hear(hand.reported_goal, hand.reported)
         if travel.progress == Progress.ARRIVED:
@@ -105,11 +113,11 @@ class Travelling:
             if travel.progress != Progress.NO_PATH:
                 hand.progress, self._under_way[arm] = travel.progress, now
                 return ""
-            if any(now - at < _SECOND_TRY for each, at in self._under_way.items() if each != arm):
+            others = self._under_way.keys() - self._hands.moving_with(arm)
+            if any(now - self._under_way[each] < SECOND_TRY for each in others):
                 hand.progress = Progress.PLANNING
                 return ""
-        self.cut_short(arm)  # Otherwise the arm would set off once the way was clear.
-        hand.progress, hand.has_failed = Progress.NO_PATH, True
+        self._fail(arm, Progress.NO_PATH)  # Otherwise it would set off once the way was clear.
         return f"No path for the {name}: {hand.why_clamped}"
 
     def _brake(self, now: float) -> None:
@@ -117,7 +125,7 @@ class Travelling:
         braking = [hand for hand in hands.values() if hand.is_braking]
         seen = hands.known - self._released_until - _TICKED  # s of answers that show the release
         goes_on = seen > 0.0 and session.answer.owner and any(hand.reported for hand in braking)
-        is_silent = bool(braking) and now - session.answered_at > _SILENCE
+        is_silent = bool(braking) and now - session.answered_at > SILENCE
         if self._must_release or goes_on or is_silent:
             self._must_release = False
             # After an interruption the epoch is old, so this cannot pass for a person's engage.
@@ -128,4 +136,4 @@ class Travelling:
                 hand.is_braking, hands.moved_at = False, now
 
     def _name(self, arm: str) -> str:
-        return arm_name(arm, len(self._hands)).lower()
+        return "linked pair" if self._hands.pair else arm_name(arm, len(self._hands)).lower()

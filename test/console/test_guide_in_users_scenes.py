@@ -43,7 +43,7 @@ def test_a_part_goes_to_its_point_and_one_that_is_out_of_reach_is_said_to_be():
     follow(pages := SimulatedPages(str(SCENES / "at_goal.yaml")), says("far is out of reach"))
     assert places(pages)["cube"] == pytest.approx((0.6, 0.1, 0.915), abs=0.004)
     task = pages.shown()["task"]
-    assert not task["moves"] and not task["control"]
+    assert not task["moves"] and task["control"] == "auto"
 
 
 def test_a_tower_whose_goals_are_listed_from_the_top_is_built_from_the_bottom():

@@ -141,7 +141,7 @@ def test_for_a_loop_with_its_own_script_t_only_releases_and_flips_the_flag():
         ("waypoints: [{xyz: [600, 0, 1000]}]", r"xyz\[0\] is 600; expected metres"),
         ("waypoints: [{by: [0, 0, .nan]}]", r"by\[2\] is nan"),
         ("waypoints: [{}, {by: [0, 0, 0], home: true}]", r"waypoints\[1\] may have only one"),
-        ("waypoints: [{arm: left}]", "expected L or R"),
+        ("waypoints: [{arm: left}]", "expected L, R or both"),
         ("waypoints: [{speed: 0}]", "expected m/s"),
     ],
 )

@@ -22,12 +22,16 @@ class Pages(Desk):
 
     def __init__(self, harness=None, scene="", **options):
         super().__init__(harness, frame="world", quiet=True, **options)
-        self.controls = Controls(self.sender)
+        self.controls = Controls(self.sender, self._set_torso_mode)
         self.step = self.controls.step
         scene = load_scene(scene, self.harness.robot)
         self.cell = Cell(self.harness.robot, False, scene.fixtures, scene)
         self.parts = {part.name: part.pose for part in scene.parts}.copy
         self._reporter = None
+
+    def _set_torso_mode(self, mode, on_failure):
+        converter = self.harness.converter
+        converter.parameters = converter.parameters.changed({"torso": mode.value})
 
     def ask(self, page, kind, then=0.3, **fields):
         self.controls.hear(page, json.dumps({"type": kind, **fields}), self.harness.now)

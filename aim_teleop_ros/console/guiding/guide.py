@@ -12,7 +12,7 @@ from aim_teleop_ros.console.guiding.meshing import out_of_step
 from aim_teleop_ros.console.guiding.moving import HALF_HAND, Moving
 from aim_teleop_ros.console.guiding.picking import AT_HEIGHT, DEEP, LOCKS_WITHIN, SHALLOW, Pick
 from aim_teleop_ros.console.guiding.placing import Placing, way_to_place
-from aim_teleop_ros.console.guiding.steps import Step, dead_end
+from aim_teleop_ros.console.guiding.steps import Step, dead_end, out_of_reach
 from aim_teleop_ros.console.guiding.surfaces import Surfaces
 from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.scene.model import Scene
@@ -112,9 +112,9 @@ class Guide:
         takers = (each for each in picks if each.can_reach())
         both = (each for each in picks if each.can_reach() and each.can_reach(way(each)))
         if (pick := next(both, None) or next(takers, None)) is None:
-            return dead_end(f"{name} is out of reach, for a tool that points down")
+            return out_of_reach(name)
         if not any(each.can_reach(way(each)) for each in picks):
-            return dead_end(f"The place for {name} is out of reach, for a tool that points down")
+            return out_of_reach(f"The place for {name}")
         why = f"which is nearer to {name}" if pick is picks[0] else f"which can reach for {name}"
         return (
             moving.make_room(pick.hand, at, vector.add(at, way(pick)))

@@ -21,6 +21,7 @@ class Step(NamedTuple):
     by: Vector = vector.ZERO  # m in the world
     turn: float = 0.0  # rad, anticlockwise as seen from above
     is_dead_end: bool = False  # The goal cannot be met from above, wherever the arms are.
+    is_out_of_reach: bool = False  # That is because no arm reaches far enough.
 
     @property
     def can_be_done(self) -> bool:
@@ -50,3 +51,8 @@ class Step(NamedTuple):
 
 def dead_end(words: str) -> Step:
     return Step(words, is_dead_end=True)
+
+
+def out_of_reach(what: str) -> Step:
+    words = f"{what} is out of reach, for a tool that points down"
+    return Step(words, is_dead_end=True, is_out_of_reach=True)

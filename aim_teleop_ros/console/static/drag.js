@@ -62,13 +62,15 @@ export class Drag {
 
   /** The tool goes along, or turns about, the unit vector `way`. */
   begin(handle, way, event) {
-    const { id, mode, target, tool, held } = this.#arm;
+    const { id, mode, target, tool } = this.#arm;
     this.#drag = { handle, way, id, mode, start: posed(target), last: posed(target), total: 0, left: 0 };
     this.#drag.stop = this.#state.stop; // It changes at every interruption, such as a scene reset.
     this.#isHeld = true;
     const back = posed(tool).matrix.invert();
     this.#ghost.clear();
-    for (const body of this.#view.bodies.named([...this.#state.scene.arms[id].hand, held])) {
+    const { arms, pair, scene } = this.#state;
+    const names = arms.filter((arm) => pair || arm.id === id).flatMap((arm) => [...scene.arms[arm.id].hand, arm.held]);
+    for (const body of this.#view.bodies.named([...new Set(names)])) {
       const copy = body.clone();
       copy.applyMatrix4(back);
       for (const mesh of copy.children) Object.assign(mesh, { material: GHOST, castShadow: false });
@@ -98,7 +100,7 @@ export class Drag {
     this.#draw();
   }
 
-  /** `arm` is the active one, or null if this page may not move it. */
+  /** `arm` is the active one or the linked pair, or null if this page may not move it. */
   show(state, arm) {
     const hasChanged = arm !== this.#arm;
     [this.#state, this.#arm] = [state, arm];

@@ -1,6 +1,7 @@
-// Arrows and rings on the active tool, along the world's axes. Holding one is holding the clutch.
+// Arrows and rings on the active tool or the linked pair, along the world's axes. Holding one is holding the clutch.
 import { THREE } from "./three/index.js";
 import { Drag } from "./drag.js";
+import { steered } from "./steered.js";
 import { byId } from "./text.js";
 import { overlay } from "./bodies.js";
 
@@ -76,7 +77,7 @@ export class Handles {
   }
 
   get #arm() {
-    return this.#state.arms.find((each) => each.active);
+    return steered(this.#state);
   }
 
   show(state) {

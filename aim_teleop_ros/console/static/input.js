@@ -1,4 +1,5 @@
 // Keys and buttons. The clutch is engaged only while Space, a handle or a button is held.
+import { steered } from "./steered.js";
 import { byId, hint } from "./text.js";
 
 const ALIVE = 100; // ms between heartbeats; the console releases the clutch when they stop
@@ -9,12 +10,13 @@ const NAMES = {
   " ": "space", arrowup: "up", arrowdown: "down", arrowleft: "left", arrowright: "right",
 };
 const REPEATING = new Set([..."wsadeqjlikuozx", "up", "down", "left", "right"]);
-const SINGLE = new Set([..."pmhbvtrgf", "tab", "backspace"]);
+const SINGLE = new Set([..."pmhbvtrgf=", "tab", "backspace"]);
+const TORSO = new Set("1234");
 
-/** Names a key by its letter, or by its position on a non-Latin layout. */
+/** Names a key by its letter, or by its position on a non-Latin layout. A torso's key goes by its position. */
 function nameOf({ key, code }) {
   const isForeign = /^Key[A-Z]$/.test(code) && !/^[ -~]$/.test(key);
-  const name = (isForeign ? code.at(-1) : key).toLowerCase();
+  const name = (isForeign || /^Digit[1-4]$/.test(code) ? code.at(-1) : key).toLowerCase();
   return NAMES[name] ?? name;
 }
 
@@ -24,6 +26,7 @@ export class Input {
   #state;
   #holders = new Set(); // of the clutch
   #repeating = new Map(); // what is held, to its key and when it went down
+  #torso = new Map(); // what is held, to the torso's key that it stands for
   #shift = false;
   #arm = null; // the active one
   #dialog = byId("confirm");
@@ -37,10 +40,11 @@ export class Input {
     for (const name of ["blur", "pagehide"]) addEventListener(name, () => this.letGo());
     // A menu would swallow the release of whatever is held. A right-drag and a long press ask for one.
     addEventListener("contextmenu", (event) => {
-      const isHolding = this.#holders.size || this.#repeating.size;
+      const isHolding = this.#holders.size || this.#repeating.size || this.#torso.size;
       if (isHolding || event.target.closest("main, button")) event.preventDefault();
     });
     setInterval(() => send({ type: "alive" }), ALIVE);
+    setInterval(() => this.#torso.size && this.#sendTorso(), ALIVE);
     setInterval(() => this.#repeat(), REPEAT);
     this.#bindButtons();
   }
@@ -54,6 +58,7 @@ export class Input {
 
   drop(holder) {
     this.#repeating.delete(holder);
+    if (this.#torso.delete(holder)) this.#sendTorso();
     if (this.#holders.delete(holder) && !this.#holders.size) {
       this.#send({ type: "clutch", held: false });
     }
@@ -62,7 +67,12 @@ export class Input {
   letGo() {
     this.#holders.clear();
     this.#repeating.clear();
+    this.#torso.clear();
     this.#send({ type: "leave" });
+  }
+
+  #sendTorso() {
+    this.#send({ type: "torso", keys: [...this.#torso.values()] });
   }
 
   #press(key) {
@@ -76,6 +86,10 @@ export class Input {
   }
 
   #start(holder, key) {
+    if (TORSO.has(key)) {
+      this.#torso.set(holder, key);
+      return this.#sendTorso();
+    }
     this.#press(key);
     if (REPEATING.has(key)) this.#repeating.set(holder, { key, since: performance.now() });
   }
@@ -90,7 +104,7 @@ export class Input {
     // Shift-Tab is left to move among the buttons.
     if (event.ctrlKey || event.altKey || (key === "tab" && event.shiftKey)) return;
     if (key === "c") return this.#askToClear();
-    if (key !== "space" && !REPEATING.has(key) && !SINGLE.has(key)) return;
+    if (key !== "space" && ![REPEATING, SINGLE, TORSO].some((keys) => keys.has(key))) return;
     event.preventDefault();
     if (event.repeat) return;
     if (key === "tab") this.#repeating.clear();
@@ -113,11 +127,11 @@ export class Input {
 
   /** Call it whenever the state has changed. */
   update() {
-    const { state, stop, arms } = this.#state();
+    const { state, stop, arms, pair } = this.#state();
     // The question goes with its stop: when that is cleared, another is made, or the link is lost.
     if (state !== "estopped" || stop !== this.#askedAbout) this.#dialog.close("keep");
     // What was held for one arm must not move the next.
-    const arm = arms?.find((each) => each.active)?.id;
+    const arm = steered({ arms, pair })?.id;
     if (arm !== this.#arm) this.#repeating.clear();
     this.#arm = arm;
   }
@@ -125,7 +139,7 @@ export class Input {
   /** Makes a hold-to-run button. A short click shows a hint. `tell` is told whether it is held. */
   bindHeld(button, start, tell = () => {}) {
     let since = null;
-    const explain = () => hint(`Keep holding ${button.firstChild.textContent.trim()}: the arm moves only while you do`);
+    const explain = () => hint(`Keep holding ${button.firstChild.textContent.trim()}: the ${button.closest("#torso") ? "torso" : "arm"} moves only while you do`);
     const down = () => {
       since = performance.now();
       this.hold(button);
@@ -160,6 +174,7 @@ export class Input {
     for (const name of ["pointerdown", "click"]) {
       stop.addEventListener(name, () => this.#press("escape"));
     }
+    for (const mode of ["hold", "auto"]) byId(mode).onclick = () => this.#send({ type: "assist", mode });
     byId("clear").onclick = () => this.#askToClear();
     this.#dialog.onclose = () => {
       if (this.#dialog.returnValue === "clear") this.#send({ type: "clear", stop: this.#askedAbout });

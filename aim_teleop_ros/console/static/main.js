@@ -6,6 +6,7 @@ import { showLearning } from "./learning.js";
 import { Link } from "./link.js";
 import { Marks } from "./marks.js";
 import { showPanel, showOffline } from "./panel.js";
+import { steered } from "./steered.js";
 import { Task } from "./task.js";
 import { View } from "./view.js";
 
@@ -31,8 +32,8 @@ try {
 function hear(news, state) {
   if (news.scene) view?.build(news.scene);
   if (news.scene || news.poses) view?.place(state.poses);
-  if (["scene", "arms", "task", "culprits", "locked", "scripted", "state", "stop"].some((key) => key in news)) {
-    view?.follow(state.arms.find((arm) => arm.active));
+  if (["scene", "arms", "pair", "task", "culprits", "locked", "scripted", "state", "stop"].some((key) => key in news)) {
+    view?.follow(steered(state));
     marks.show(state);
     label?.show(state);
     view?.light(state.arms.map((arm) => arm.held), state.culprits?.bodies);

@@ -1,9 +1,10 @@
 // What is drawn over the picture: each arm's target and axis, the height below, where to go next,
-// and a ring about each joint that holds an arm up.
+// a bar between linked tools, and a ring about each joint that holds an arm up.
 import { THREE } from "./three/index.js";
 import { overlay, rod, setPose } from "./bodies.js";
 
 const TARGET = 0x38e1ff, LIMITED = 0xf5b544, LOCKED = 0x5aa9ff, NEXT = 0xff9de2, WHITE = 0xffffff;
+const LINKED = 0xc3a6ff;
 
 const hoop = (radius, tube, colour) => overlay(new THREE.TorusGeometry(radius, tube, 6, 28), colour);
 const line = (colour, opacity) => overlay(rod(0.0007, 1).translate(0, 0, 0.5), colour, opacity);
@@ -30,15 +31,16 @@ export class Marks extends THREE.Group {
   #arms = new Map();
   #aim = hoop(0.018, 0.002, NEXT);
   #way = line(NEXT, 0.8);
+  #bar = overlay(rod(0.003, 1).translate(0, 0, 0.5), LINKED, 0.8);
   #joints = Array.from({ length: 4 }, () => hoop(0.045, 0.003, LIMITED)); // two for each arm's halt
 
   constructor() {
     super();
-    this.add(this.#aim, this.#way, ...this.#joints);
+    this.add(this.#aim, this.#way, this.#bar, ...this.#joints);
     for (const each of this.children) each.visible = false;
   }
 
-  show({ arms, task, culprits, locked, scripted }) {
+  show({ arms, pair, task, culprits, locked, scripted }) {
     this.#joints.forEach((ring, index) => {
       ring.visible = Boolean(culprits?.joints[index]);
       if (ring.visible) setPose(ring, culprits.joints[index]);
@@ -47,6 +49,8 @@ export class Marks extends THREE.Group {
       for (const each of Object.values(marks)) each.visible = false;
     }
     for (const arm of arms) this.#showArm(arm);
+    this.#bar.visible = Boolean(pair);
+    if (pair) stretch(this.#bar, ...arms.map(({ tool }) => new THREE.Vector3(...tool)));
     const active = arms.find((arm) => arm.active);
     this.#aim.visible = this.#way.visible = Boolean(active && task?.aim && !locked && !scripted);
     if (this.#aim.visible) {

@@ -79,6 +79,12 @@ function showLink(link, locked) {
   byId("link").classList.toggle("refusing", link.refusing);
 }
 
+function showTorso({ mode, words, is_held_up }) {
+  for (const each of ["hold", "auto"]) setPressed(byId(each), each === mode);
+  write(byId("torso-state"), words);
+  byId("torso").classList.toggle("held-up", is_held_up);
+}
+
 function showTwin(twin) {
   write(byId("twin-message"), twin.message);
   showFigures(byId("twin-joints"), twin.joints);
@@ -94,7 +100,12 @@ export function showPanel(state, send) {
   classes.toggle("engaged", Boolean(state.clutch || state.scripted) && !state.locked);
   classes.toggle("clutched", Boolean(state.clutch) && !state.locked);
   classes.toggle("one-arm", Object.keys(state.scene.arms).length < 2);
+  classes.toggle("linked", Boolean(state.pair));
   showHeadline(state.headline);
+  write(byId("pair"), state.pair ? ["Hands linked", state.pair.squeeze].filter(Boolean).join(", ") : "");
+  setPressed(byId("linked"), Boolean(state.pair));
+  byId("torso").hidden = !state.torso;
+  if (state.torso) showTorso(state.torso);
   byId("take-over").hidden = !state.scripted || state.locked;
   byId("hand-back").hidden = !state.can_hand_back || state.locked || state.state === "estopped";
   write(byId("halts"), (state.halts ?? []).join("\n"));
@@ -116,7 +127,7 @@ export function showOffline() {
   document.body.classList.add("offline");
   document.body.classList.remove("engaged", "clutched");
   for (const id of ["clear", "take-over", "hand-back"]) byId(id).hidden = true;
-  for (const id of ["halts", "notice", "warning"]) write(byId(id), "");
+  for (const id of ["pair", "halts", "notice", "warning"]) write(byId(id), "");
   showHeadline({
     tone: "warn",
     title: "Not connected",

@@ -9,6 +9,7 @@ from aim_teleop_ros.demo.assembly import scene_script
 from aim_teleop_ros.episodes.collection import task_of
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.ros.pages.page_node import connect, start_node, watch
+from aim_teleop_ros.ros.pages.torso_mode import TorsoModeClient
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.policy.playing import Options, policy_script
@@ -36,7 +37,7 @@ def main() -> None:
         elif path:
             script = read_waypoints(path, convention)
         client = TeleopClient(connect(values), script, quiet=True)
-        controls = Controls(Sender(client=client), convention)
+        controls = Controls(Sender(client=client), TorsoModeClient(node).set, convention)
     console = Console(cell, feed, Reporter(cell, client, convention), controls, Site())
     node.get_logger().info(f"the console is at http://localhost:{values['console_port']}")
     asyncio.run(console.serve(listener))

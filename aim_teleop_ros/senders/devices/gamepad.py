@@ -27,10 +27,10 @@ class Gamepad:
     name = "gamepad"
     how_to_engage = "Hold A to engage the clutch, or tap it"
     legend: Legend = (
-        *(("L stick", "x, y"), ("A", "clutch: hold or tap"), ("L3 R3", "home, down")),
+        *(("L stick", "x, y"), ("A", "clutch: hold or tap"), ("L3 R3", "home, down; both")),
         *(("LT RT", "down, up"), ("Y B", "other arm, precision"), ("Back X", "mode, reset")),
         *(("R stick", "yaw, pitch"), ("LB RB", "open, close"), ("Start", "STOP")),
-        *(("D-pad", "roll, pitch"), ("", ""), ("L3+R3", "both home")),
+        *(("D-pad", "roll, pitch"), ("hold Y", "link the hands"), ("hold Back", "move the torso")),
     )
 
     def __init__(self, sender: Sender, convention: Convention = "ros") -> None:
@@ -64,7 +64,7 @@ class Gamepad:
             elif event.type == pygame.CONTROLLERBUTTONUP:
                 yield from self._controls.let_go(event.button, now)
         axes = [self._pad.get_axis(axis) / _FULL for axis in range(AXES)]
-        yield from self._controls.move(axes, held, dt)
+        yield from self._controls.move(axes, held, now, dt)
 
     def _look_for_pad(self) -> None:
         for index in range(controller.get_count()):

@@ -49,7 +49,7 @@ class Joy:
                 yield from self._pad.press(button, held, heard)
         yield from self._check_silence(now)
         if self._pad:
-            yield from self._pad.move(self._axes, self._held, dt)
+            yield from self._pad.move(self._axes, self._held, now, dt)
 
     def _check_silence(self, now: float) -> Iterator[requests.Request]:
         if self._pad and now - self._heard > SILENT:

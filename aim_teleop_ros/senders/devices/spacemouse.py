@@ -11,6 +11,7 @@ from pathlib import Path
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.devices.long_press import LongPress
 from aim_teleop_ros.senders.devices.pad import SPEED, TURN_SPEED, shaped
 from aim_teleop_ros.senders.terminal.drawing import Legend
 from aim_teleop_ros.senders.tracking import FINE
@@ -18,7 +19,7 @@ from aim_teleop_ros.senders.tracking import FINE
 FULL = 350.0  # counts
 DEAD_ZONE = 0.1
 SILENT = 0.2  # s; a cap that is pushed is reported all the time
-LONG_PRESS = 0.5  # s
+LONG_PRESS, LINKS_AFTER = 0.5, 2.0  # s for which the right button is held
 _LOOK_PERIOD = 1.0  # s
 _UNIVERSAL_RECEIVER = 0xC652  # It serves a wireless SpaceMouse, a CadMouse, or both.
 _MODELS = {  # by vendor
@@ -64,7 +65,7 @@ class SpaceMouse:
     how_to_engage = "Press the left button to engage the clutch"
     legend: Legend = (
         *(("Cap", "move and turn"), ("Left", "clutch"), ("Right", "open, close")),
-        *(("", ""), ("", ""), ("hold it", "other arm")),
+        *(("", ""), ("", ""), ("hold it", "other arm; 2 s: link")),
     )
 
     def __init__(self, sender: Sender, root: Path = Path("/")) -> None:
@@ -80,7 +81,7 @@ class SpaceMouse:
         self.close()
         self._counts, self._moved_at = [0] * 6, -math.inf
         self._buttons = 0
-        self._right_since: float | None = None
+        self._right, self._right_to_link = LongPress(LONG_PRESS), LongPress(LINKS_AFTER)
         self.status = _ABSENT
 
     def close(self) -> None:
@@ -133,9 +134,11 @@ class SpaceMouse:
             self._counts = [0] * 6
         for report in reports:
             yield from self._take(report, now)
-        if self._right_since is not None and now - self._right_since >= LONG_PRESS:
-            self._right_since = None
+        if self._right.has_lasted(now):
             yield requests.SelectArm()
+        if self._buttons & _RIGHT and self._right_to_link.has_lasted(now):
+            yield requests.SelectArm()  # This undoes the change of arm that the same press made.
+            yield requests.Link()
         yield from self._move(dt)
 
     def _take(self, report: bytes, now: float) -> Iterator[requests.Request]:
@@ -150,11 +153,10 @@ class SpaceMouse:
             if pressed & _LEFT:
                 yield requests.Release() if view.clutch or view.runs_script else requests.Engage()
             if pressed & _RIGHT:
-                self._right_since = now
-            elif self._right_since is not None and not self._buttons & _RIGHT:
-                self._right_since = None
-                if hand := view.hands.get(view.arm):
-                    yield requests.Grip(float(hand.grip < 0.5))
+                self._right.press(now)
+                self._right_to_link.press(now)
+            elif not self._buttons & _RIGHT and self._right.let_go() and view.hands:
+                yield requests.Grip(float(view.hands[view.arm].grip < 0.5))
 
     def _move(self, dt: float) -> Iterator[requests.Request]:
         """Yield the motion for `dt` seconds. The device's axes point right, toward the user, and down."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.devices.long_press import LongPress
 from aim_teleop_ros.senders.devices.tracking_streamer import Headset, Sighting, Update
 from aim_teleop_ros.senders.hands import SIDES
 from aim_teleop_ros.senders.terminal.drawing import Legend
@@ -15,6 +16,7 @@ FROZEN = 0.25  # s for which a wrist has not changed at all; a real one trembles
 SILENT = 0.5  # s without tracking data, after which the clutch is released
 TILT, UPRIGHT = math.radians(20), math.radians(10)
 ENGAGE_AFTER, RELEASE_AFTER = 0.4, 0.1  # s of tilting
+LINKS_AFTER = 2.5  # s more of tilting, to the right to link the hands or to the left to unlink
 _GIVE_UP = 3.0  # s of silence, after which the connection is made anew
 
 
@@ -63,7 +65,7 @@ class VisionPro:
     how_to_engage = "Tilt your head to the right to engage, or press Space"
     legend: Legend = (
         *(("Wrists", "move the tools"), ("Head", "tilt right: engage"), ("Pinch", "grip")),
-        *(("", ""), ("", "tilt left: release"), ("", "")),
+        *(("", ""), ("", "tilt left: release"), ("3 s tilt", "link, unlink")),
     )
 
     def __init__(self, sender: Sender, scale: float = 1.0) -> None:
@@ -73,6 +75,7 @@ class VisionPro:
         self._runs: dict[str, int] = {}  # the `run` of the track that each arm last followed
         self._heading: float | None = None
         self._upright_at: float | None = None  # None once a tilt has acted
+        self._long_tilt, self._links = LongPress(LINKS_AFTER), False
         self._retried = -math.inf
         self.status = ""
 
@@ -107,6 +110,7 @@ class VisionPro:
 
     def _go_without(self, now: float, heard: float) -> Iterator[requests.Request]:
         self.status, self._upright_at = self.headset.problem if self.headset else "", None
+        self._long_tilt.cancel()
         if self._heading is not None:
             self._heading = None
             yield requests.Release("Released: the headset has stopped sending")
@@ -116,10 +120,15 @@ class VisionPro:
 
     def _work_clutch(self, tilt: float, now: float) -> Iterator[requests.Request]:
         """Engage on a tilt to the right, and release on one to the left. The wearer cannot see a toggle."""
+        if (tilt if self._links else -tilt) < TILT:
+            self._long_tilt.cancel()
+        elif self._long_tilt.has_lasted(now):
+            yield requests.Link(self._links)
         if abs(tilt) < (UPRIGHT if self._upright_at is None else TILT):
             self._upright_at = now
             return
         after = RELEASE_AFTER if tilt < 0.0 else ENGAGE_AFTER
         if self._upright_at is not None and now - self._upright_at >= after:
-            self._upright_at = None
+            self._upright_at, self._links = None, tilt > 0.0
+            self._long_tilt.press(now)
             yield requests.Release() if tilt < 0.0 else requests.Engage()

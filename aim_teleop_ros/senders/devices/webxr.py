@@ -9,13 +9,19 @@ from msgspec import Meta, Struct
 from aim_teleop_ros.geometry import Pose, quaternion
 from aim_teleop_ros.link.terms import EpisodeAction, State
 from aim_teleop_ros.senders import Sender, requests
+from aim_teleop_ros.senders.devices.long_press import LongPress
+from aim_teleop_ros.senders.devices.pad import LINKS_AFTER, shaped
 from aim_teleop_ros.senders.hands import SIDES
 
 CLEARS_AFTER = 2.0  # s for which the mode's button is held
 _Number = Annotated[float, Meta(ge=-1000.0, le=1000.0)]
+_STICK_DEAD_ZONE = 0.3  # Clicking a stick pushes it aside a little.
+_FRAME_LASTS = 0.1  # s for which a frame's request moves the torso, if no other frame follows
+_Share = Annotated[float, Meta(ge=-1.0, le=1.0)]
 _Button = Literal[
-    "stop", "mode", "precision", "home", "home_L", "home_R", "start", "keep", "discard", "undo"
-]
+    "stop", "mode", "precision", "link", "home", "home_L", "home_R",
+    "start", "keep", "discard", "undo",
+]  # fmt: skip
 
 
 class TrackedHand(Struct, frozen=True):
@@ -34,6 +40,7 @@ class Frame(Struct, frozen=True):
     hands: dict[Literal["L", "R"], TrackedHand] = {}  # those that are tracked
     buttons: frozenset[_Button] = frozenset()  # those that are down
     broken: Annotated[str, Meta(max_length=80)] = ""  # why tracking broke since the last frame
+    torso: tuple[_Share, _Share] = (0.0, 0.0)  # a stick's deflection forward and to the left
 
     @property
     def asks(self) -> bool:
@@ -52,6 +59,9 @@ class WebXr:
         self._open: set[str] = set()  # the hands that were tracked and let go, in the last frame
         self._buttons: frozenset[str] | None = None  # down in the last frame; None after a break
         self._clearing_since = math.inf
+        self._precision = LongPress(LINKS_AFTER)
+        self._stick_is_ready = False  # whether it has been centred since the clutch was engaged
+        self._stick_is_for_torso = False  # from when it moves the torso until it is centred
 
     def requests_of(self, frame: Frame, now: float) -> Iterator[requests.Request]:
         """Yield the requests in `frame`. The caller must apply each before it takes the next."""
@@ -61,6 +71,8 @@ class WebXr:
         yield from self._work_clutches(hands, frame.broken)
         before, self._buttons = self._buttons, None if frame.broken else frame.buttons
         down = self._buttons or frozenset()
+        yield from self._work_torso(*frame.torso)
+        yield from self._work_precision(before, now)
         yield from self._work_buttons(down, frozenset() if before is None else down - before, now)
         for arm in sorted(self.held):
             hand = hands[arm]
@@ -87,6 +99,28 @@ class WebXr:
             if self._sender.clutch:
                 self.held.add(arm)
 
+    def _work_torso(self, forward: float, left: float) -> Iterator[requests.Request]:
+        lift, turn = (shaped(each, 0.0, _STICK_DEAD_ZONE)[0] for each in (forward, left))
+        is_centred = not (lift or turn)
+        self._stick_is_ready = bool(self.held) and (self._stick_is_ready or is_centred)
+        self._stick_is_for_torso = not is_centred and (self._stick_is_for_torso or bool(self.held))
+        if self._stick_is_ready:
+            yield requests.MoveTorso(lift, turn, _FRAME_LASTS)
+
+    def _work_precision(
+        self, before: frozenset[str] | None, now: float
+    ) -> Iterator[requests.Request]:
+        """Switch precision on a tap of its button, and link or unlink the hands on a long press."""
+        if before is None or self._buttons is None:
+            self._precision.cancel()
+        elif "precision" in self._buttons - before:
+            self._precision.press(now)
+        elif "precision" in self._buttons:
+            if self._precision.has_lasted(now):
+                yield requests.Link()
+        elif self._precision.let_go():
+            yield requests.Precision(not self._sender.precision)
+
     def _work_buttons(
         self, down: frozenset[str], pressed: frozenset[str], now: float
     ) -> Iterator[requests.Request]:
@@ -101,9 +135,9 @@ class WebXr:
         if "mode" in pressed and view.state != State.ESTOPPED:
             held_arm = view.arm if view.arm in self.held else min(self.held, default=None)
             yield requests.SetMode(arm=held_arm)
-        if "precision" in pressed:
-            yield requests.Precision(not view.precision)
-        if not self.held:  # A thumb that slips must not end the work.
+        if "link" in pressed:
+            yield requests.Link()
+        if not (self.held or self._stick_is_for_torso):  # A thumb that slips must not end the work.
             yield from (requests.Episode(each) for each in EpisodeAction if each in pressed)
         for arm in view.hands:
             if pressed & {"home", f"home_{arm}"} and (arm in self.held or not self.held):

@@ -16,9 +16,12 @@ from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import LOST_AFTER, Session
 from aim_teleop_ros.link.terms import Anchoring, Cause, Driver, Progress, State
-from aim_teleop_ros.senders.hand import Travel
+from aim_teleop_ros.senders.hand import Hand, Travel
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
+from aim_teleop_ros.senders.pair import Pair
+from aim_teleop_ros.senders.torso import NO_TORSO
+from aim_teleop_ros.senders.travelling import SECOND_TRY
 
 T = TypeVar("T")
 Steps = Iterator[Message | None]
@@ -40,11 +43,28 @@ def named(name: str, steps: Steps) -> Steps:
         raise ScriptFailure(f"{name}: {error}") from None
 
 
+class _Others:
+    """Watches the hands that a script moves beside a planned motion, which may be in its way."""
+
+    def __init__(self, hands: list[Hand]) -> None:
+        self._hands, self._moved_at = hands, -math.inf
+        self._poses = [hand.pose for hand in hands]
+
+    def make_room(self, now: float) -> bool:
+        """Return whether one has moved so lately that the receiver may yet find a path."""
+        for hand, before in zip(self._hands, self._poses, strict=True):
+            is_travelling = hand.progress in (Progress.PLANNING, Progress.MOVING)
+            if is_travelling if hand.travel else hand.pose != before:
+                self._moved_at = now
+        self._poses = [hand.pose for hand in self._hands]
+        return now - self._moved_at < SECOND_TRY
+
+
 class ScriptContext:
     """Gives a script control of a sender's `hands`, or of new ones. Poses are in the world.
 
-    A script starts from the robot's own poses, in `free`, with the clutch released. Its runner sets
-    `now` before each cycle, and polls the session.
+    A script starts from the robot's own poses, in `free`, unlinked, with the clutch released. Its runner
+    sets `now` before each cycle, and polls the session.
     """
 
     def __init__(
@@ -57,6 +77,7 @@ class ScriptContext:
         self.session, self.now, self.say = session, now, say
         self.hands = hands or Hands()
         self.hands.observe(session)
+        self.hands.set_linked(False)
         for arm_id, hand in self.hands.items():
             hand.pose, hand.mode = self.commanded(arm_id), Mode.FREE
         self.fields: Message = {"clutch": 0, "anchor": Anchoring.ABSOLUTE}
@@ -129,8 +150,9 @@ class ScriptContext:
             raise self.failure(arm_id, wanted(), tolerance)
 
     def packet(self, **fields: object) -> Message:
-        arms = self.hands.entries(self.session.frame_from_world, every_grip=False)
-        return {**self.fields, "arms": arms, **fields}
+        """Return this cycle's packet. Any `arms` among `fields` are in the session's frame."""
+        hands = {} if "arms" in fields else self.hands.fields(self.session, every_grip=False)
+        return self.fields | hands | ({"linked": 1} if self.hands.pair else {}) | fields
 
     def shares(self, seconds: float) -> Iterator[float]:
         """Yield the elapsed fraction of `seconds` in each cycle, pausing while the robot's state is late."""
@@ -155,35 +177,72 @@ class ScriptContext:
             yield self.packet(**fields)
 
     def move(self, goals: Mapping[str, Pose], seconds: float) -> Steps:
-        """Move the hands to `goals` in straight lines over `seconds`, with a smooth start and end."""
-        starts = {arm_id: self.hands[arm_id].pose for arm_id in goals}
+        """Move the hands to `goals` in straight lines over `seconds`, with a smooth start and end.
+
+        While the hands are linked, the one goal is the pose of the `Pair`, whichever arm it is given for.
+        """
+        starts = {arm_id: self.hands.steered(arm_id).pose for arm_id in goals}
         for share in self.shares(seconds):
             eased = (1.0 - math.cos(math.pi * share)) / 2.0
             for arm_id, goal in goals.items():
-                self.hands[arm_id].pose = blended(starts[arm_id], goal, eased)
+                self.hands.steered(arm_id).pose = blended(starts[arm_id], goal, eased)
+            if self.hands.pair:
+                self.hands.pair.carry_hands()
             yield self.packet()
 
     def move_at(self, arm_id: str, goal: Pose, linear: float = 0.25, angular: float = 1.0) -> Steps:
-        """Move one hand to `goal` at mean speeds of `linear` m/s and `angular` rad/s."""
-        hand = self.hands[arm_id].pose
+        """Move as `move` does, at mean speeds of `linear` m/s and `angular` rad/s."""
+        hand = self.hands.steered(arm_id).pose
         seconds = max(hand.distance_to(goal) / linear, hand.angle_to(goal) / angular, 0.1)
         yield from self.move({arm_id: goal}, seconds)
+
+    def move_torso(self, seconds: float, lift: float = 0.0, turn: float = 0.0) -> Steps:
+        """Raise and turn the torso for `seconds`, at those shares of its top speeds. The tools stay still."""
+        if self.session.answer.torso is None:
+            raise ScriptFailure(NO_TORSO)
+        yield from self.hold(seconds, torso_lift=lift, torso_turn=turn)
+
+    def link(self) -> StepsTo[Pair]:
+        """Link the hands once they rest, and return the pair. They then move as one rigid body."""
+        yield from self._set_linked(True)
+        assert self.hands.pair
+        return self.hands.pair
+
+    def unlink(self) -> StepsTo[None]:
+        yield from self._set_linked(False)
+
+    def _set_linked(self, linked: bool) -> Steps:
+        if linked == bool(self.hands.pair):
+            return
+        if len(self.hands) < 2:
+            raise ScriptFailure("linking needs two arms, and this robot has one")
+        yield from self._come_to_rest()
+        for arm_id, hand in self.hands.items():
+            hand.pose = self.commanded(arm_id)
+        self.hands.set_linked(linked)
+        yield from self.hold(0.15)
 
     def travel(
         self, arm_id: str, goal: Pose, tolerance: Tolerance = ARRIVED, **fields: object
     ) -> Steps:
         """Move to `goal` along a path that the receiver plans. The arm ends in `free`.
 
+        `goal` is the pose of this arm's tool, even while linked; the other tool then comes along.
         Raises `ScriptFailure` if there is no path and the tool is not within `tolerance` of the goal.
         """
         hand, travel = self.hands[arm_id], Travel(goal)
-        hand.travel, hand.mode = travel, Mode.FREE
+        travels = self.hands.travels(arm_id, travel)
+        for each, own in travels.items():
+            self.hands[each].travel, self.hands[each].mode = own, Mode.FREE
+        others = _Others([each for name, each in self.hands.items() if name not in travels])
         while travel.progress != Progress.ARRIVED:
             before = hand.tool
             for _ in self.shares(PATIENCE):
                 self.hands.observe(self.session)
                 travel.hear(hand.reported_goal, hand.reported)
-                if travel.progress == Progress.NO_PATH or Cause.BLOCKED in hand.clamped:
+                may_find_way = others.make_room(self.now)
+                is_stuck = travel.progress == Progress.NO_PATH and not may_find_way
+                if is_stuck or Cause.BLOCKED in hand.clamped:
                     if self.shortfall(arm_id, goal, tolerance):
                         why = hand.why_clamped.partition("; ")[0]
                         raise ScriptFailure(f"there is no path for arm {arm_id}: {why}")
@@ -196,7 +255,10 @@ class ScriptContext:
                 if hand.tool.distance_to(before) < _STILL and hand.tool.angle_to(before) < 0.01:
                     why = hand.why_clamped or f"the receiver's state is {self.state}"
                     raise ScriptFailure(f"arm {arm_id} has not moved for {PATIENCE:.0f} s: {why}")
-        hand.travel, hand.pose, hand.progress = None, hand.tool, ""
+        for moved in (self.hands[each] for each in travels):
+            moved.travel, moved.pose, moved.progress = None, moved.tool, ""
+        if self.hands.pair:
+            self.hands.pair.start_from_tools()
 
     def until(
         self, condition: Callable[[], object], seconds: float = PATIENCE, silent: bool = False
@@ -218,6 +280,10 @@ class ScriptContext:
 
     def note_standing_error(self) -> Steps:
         """Wait for the tools to rest, and record their steady-state error, such as sag."""
+        yield from self._come_to_rest()
+        self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
+
+    def _come_to_rest(self) -> Steps:
         before, heard = [self.measured(arm_id) for arm_id in self.hands], self.session.answered_at
         for _ in self.shares(2.0):
             if self.session.answered_at > heard + 0.05:
@@ -227,7 +293,6 @@ class ScriptContext:
                     break
                 before = tools
             yield self.packet()
-        self._standing = {arm_id: self._error(arm_id) for arm_id in self.hands}
 
     def find(self, frame: str) -> StepsTo[Pose]:
         """Return the current pose of `frame` in the world, as the receiver resolves it through tf."""

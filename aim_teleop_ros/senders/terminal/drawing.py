@@ -63,6 +63,19 @@ def _switch(name: str, on: bool, words: tuple[str, str] = ("off", "on")) -> Text
     return Text.assemble((f"{name} ", "dim"), (words[on], "bold green" if on else ""))
 
 
+def _body_state(readout: Readout, has_keys: bool) -> Text:
+    """Return the state of the hands' link and of the torso. Their keys do not fit in the legend."""
+    parts = []
+    if len(readout.arms) > 1:
+        hands = Text(" LINKED ", "bold reverse magenta") if readout.linked else Text("unlinked")
+        parts.append(Text.assemble(("hands ", "dim"), hands, (" (=)" * has_keys, "dim")))
+    if torso := readout.torso:
+        state = text(f"{torso.mode}, {torso.words}", "bold yellow" if torso.is_held_up else "")
+        keys = " (1 2 up, down; 3 4 turn)" * has_keys
+        parts.append(Text.assemble(("torso ", "dim"), state, (keys, "dim")))
+    return Text("   ").join(parts)
+
+
 def _arms(arms: Sequence[ArmReadout], plain: bool) -> Table:
     table = Table(box=None, header_style="dim", expand=True, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column("", width=8)
@@ -148,7 +161,9 @@ def _next_step(checklist: Checklist) -> list[Text]:
     return [text(goal.message), text(f"Next: {goal.advice or goal.name}", "bold")]
 
 
-def _body(picture: Picture, legend: Legend, plain: bool, lists_goals: bool) -> Group:
+def _body(
+    picture: Picture, legend: Legend, plain: bool, lists_goals: bool, has_keys: bool
+) -> Group:
     readout, checklist = picture.readout, picture.checklist
     tone, headline, detail = readout.headline
     top = Table.grid(padding=(0, 2))
@@ -165,7 +180,8 @@ def _body(picture: Picture, legend: Legend, plain: bool, lists_goals: bool) -> G
     if picture.device:
         parts.append(text(picture.device))
     # Always two lines at least, so that what is below does not jump about.
-    parts += [rule, _arms(readout.arms, plain), *messages, *[""] * (2 - len(messages))]
+    parts.append(Rule(_body_state(readout, has_keys), characters=line, style="dim", align="left"))
+    parts += [_arms(readout.arms, plain), *messages, *[""] * (2 - len(messages))]
     if checklist:
         heading = text(f"Task: {_progress(checklist)}", "bold")
         parts.append(Rule(heading, characters=line, style="dim", align="left"))
@@ -184,7 +200,7 @@ def draw(picture: Picture, title: str, controls: Controls, console: Console) -> 
         choices.insert(1, (every, False))
     for keys, lists_goals in choices:
         frame = Frame(
-            _body(picture, [*controls.device, *keys], plain, lists_goals),
+            _body(picture, [*controls.device, *keys], plain, lists_goals, controls.has_keys),
             box.ROUNDED,
             title=Text(title, "bold"),
             title_align="left",
@@ -202,6 +218,9 @@ def as_line(picture: Picture) -> str:
     """Return the panel as one line for a log, without the figures that change with every motion."""
     headline, checklist = picture.readout.headline, picture.checklist
     said = [headline.detail, picture.device, *(each.plain for each in _messages(picture, False))]
+    said += ["hands linked"] * picture.readout.linked
+    if (torso := picture.readout.torso) and torso.is_held_up:
+        said.append(f"torso {torso.words}")
     if checklist:
         coming = "" if checklist.next is None else f"; next, {checklist.goals[checklist.next].name}"
         said.append(_progress(checklist) + coming)

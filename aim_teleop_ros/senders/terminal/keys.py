@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from aim_teleop_ros.geometry.angles import Convention
 from aim_teleop_ros.senders import Sender, requests
-from aim_teleop_ros.senders.devices.keyboard import Key, Keyboard
+from aim_teleop_ros.senders.devices.keyboard import FIRST_REPEAT, Key, Keyboard
 
 _REPEATS = 0.25  # s, within which a key that comes again is still held
 _ASKS_FOR = 5.0  # s
@@ -17,7 +17,7 @@ _FRESH = " Start again with a fresh scene? Y undoes all the work; any other key 
 class TerminalKeys:
     def __init__(self, sender: Sender, convention: Convention) -> None:
         self._sender, self._keyboard = sender, Keyboard(sender, convention)
-        self._asked = -math.inf
+        self._asked = self._link_key_at = -math.inf
         self._moving: dict[str, float] = {}  # when each key that moves an arm last came
         self._held_over: set[str] = set()  # those that were held as the arm was changed
 
@@ -34,6 +34,10 @@ class TerminalKeys:
         self._held_over &= self._moving.keys()
         if key.name == "tab" and len(self._sender.arms) > 1:
             self._held_over = set(self._moving)
+        if key.name == "=":  # A held key must not link and unlink by turns.
+            last, self._link_key_at = self._link_key_at, now
+            if now - last < FIRST_REPEAT:
+                return
         for request in self._keyboard.requests_of(key):
             if isinstance(request, requests.Nudge | requests.GripBy):
                 self._moving[key.name] = now

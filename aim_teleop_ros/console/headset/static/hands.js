@@ -24,6 +24,7 @@ export class Hands {
       : null;
     const hands = {};
     const buttons = [];
+    let torso = [0, 0]; // the stick that is pushed furthest: forward, and to the left
     for (const source of frame.session.inputSources) {
       const arm = ARMS[source.handedness];
       if (!arm || source.targetRayMode === "transient-pointer") continue;
@@ -36,12 +37,13 @@ export class Hands {
         buttons.push(...Object.entries(BUTTONS[arm]).filter(([n]) => source.gamepad.buttons[n]?.pressed).map(([, name]) => name));
         const [, , x = 0, y = 0] = source.gamepad.axes;
         if (Math.hypot(x, y) > FLICKED) buttons.push(Math.abs(x) > Math.abs(y) ? EPISODES[+(x > 0)] : EPISODES[2 + (y > 0)]);
+        if (Math.hypot(x, y) > Math.hypot(...torso)) torso = [-y, -x].map((each) => Math.sign(each) * clamp(Math.abs(each)));
         hand = held(source.gamepad, placed(frame.getPose(source.gripSpace, space)), wasClutched);
       }
       if (hand) hands[arm] = hand;
     }
     this.#clutched = new Set(Object.keys(hands).filter((arm) => hands[arm].clutch));
-    return { hands, buttons };
+    return { hands, buttons, torso };
   }
 
   /** Vibrates the controller of each arm that is in contact or at a limit. */

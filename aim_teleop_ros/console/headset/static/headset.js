@@ -1,6 +1,6 @@
 // Joins the WebXR session to the server's WebSocket. The server interprets the hands and buttons.
 import { THREE } from "./three/index.js";
-import { linesOf } from "./board.js";
+import { linesOf, TORSO_BUTTONS } from "./board.js";
 import { Hands } from "./hands.js";
 import { Link } from "./link.js";
 import { Room } from "./room.js";
@@ -17,6 +17,7 @@ const entrances = [...document.querySelectorAll("[data-view]")];
 let lines = [];
 let view = ""; // that the user has entered
 let isPlaced = false;
+let placedIn = ""; // the robot and the scene that the user was placed in
 
 function tell(state) {
   lines = linesOf(state);
@@ -29,7 +30,9 @@ function tell(state) {
 
 function hear(news, state) {
   room.show(news, state);
-  isPlaced &&= !news.scene;
+  // A socket that comes back sends the same scene again, which must not move the view.
+  const scene = news.scene && JSON.stringify([news.scene.links, news.scene.bounds]);
+  if (scene && scene !== placedIn) [isPlaced, placedIn] = [false, scene];
   tell(state);
 }
 
@@ -56,7 +59,7 @@ function whyBroken(frame, head) {
   if (frame.session.visibilityState !== "visible") return "a system menu is open";
   if (!head || head.emulatedPosition) return "the headset has lost its place in the room";
   if (isPlaced || !link.state.scene) return "";
-  room.placeUser(head.transform, view);
+  room.placeUser(head.transform, view, link.state.eye);
   isPlaced = true;
   return "the view was recentred";
 }
@@ -65,16 +68,21 @@ function onFrame(_, frame) {
   if (!frame) return;
   const space = renderer.xr.getReferenceSpace();
   const broken = whyBroken(frame, frame.getViewerPose(space));
-  const { hands: seen, buttons } = hands.read(frame, space, room.space.matrixWorld);
+  const { hands: seen, buttons, torso } = hands.read(frame, space, room.space.matrixWorld);
   const bare = Object.values(seen).filter((hand) => hand.fingertip);
   const touched = bare.map((hand) => room.board.buttonAt(hand.fingertip))
     .filter((name, n) => name === "stop" || (name && !bare[n].clutch));
   const tracked = Object.entries(seen).map(([arm, hand]) => [arm, onWire(hand)]);
-  send({ hands: Object.fromEntries(tracked), buttons: [...buttons, ...touched], broken });
+  send({
+    hands: Object.fromEntries(tracked),
+    buttons: [...buttons, ...touched.filter((name) => !TORSO_BUTTONS[name])],
+    torso: touched.map((name) => TORSO_BUTTONS[name]).find(Boolean) ?? torso,
+    broken,
+  });
 
   hands.pulse(frame.session, link.state);
   room.showHands(seen, link.state.clutched);
-  room.board.show(lines, bare.length ? touched : null, link.state.episodes);
+  room.board.show(lines, bare.length ? touched : null, link.state);
   renderer.render(room.scene, room.camera);
 }
 

@@ -52,9 +52,10 @@ export class Room {
     this.scene.background.set(SKY[tone]);
   }
 
-  /** Turns the room so that the user, whose head has that XRRigidTransform, faces as the robot does. */
-  placeUser({ position, orientation }, view) {
-    const { eye, floor, links, arms } = this.#layout;
+  /** Turns the room so that the user, whose head has that XRRigidTransform, faces as the robot does.
+   *  `eye` is where the robot's head is now. The user stays there in the world when the torso moves. */
+  placeUser({ position, orientation }, view, eye) {
+    const { floor, links, arms } = this.#layout;
     const head = new THREE.Vector3().copy(position);
     const turned = new THREE.Quaternion(orientation.x, orientation.y, orientation.z, orientation.w);
     const right = new THREE.Vector3(1, 0, 0).applyQuaternion(turned); // The gaze may be straight down.

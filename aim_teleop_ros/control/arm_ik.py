@@ -17,8 +17,10 @@ from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.reporting.reference import Reference, driver_of
 from aim_teleop_ros.control.safety.supervisor import Supervisor
 from aim_teleop_ros.control.state.holding import Holding
-from aim_teleop_ros.control.targeting.goals import GoalStage, speed_limits
+from aim_teleop_ros.control.targeting.goals import speed_limits
 from aim_teleop_ros.control.tick.inputs import TickInput
+from aim_teleop_ros.control.torso.torso import Torso, check_torso_mode
+from aim_teleop_ros.control.whole_body import WholeBody
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.answers import Drives
 from aim_teleop_ros.link.modes import Mode
@@ -27,6 +29,7 @@ from aim_teleop_ros.link.terms import Remark, State
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics import Kinematics
+from aim_teleop_ros.robot.kinematics_kernel import Array
 
 RESET_PATIENCE = 2.0  # s for which a reset waits for the arms to settle
 
@@ -57,19 +60,20 @@ class ArmIk:
         self._parameters = Parameters()
         self.seeded = False
         self.reset_count = 0
-        self.torso_at_engage: tuple[float, ...] = ()
-        self.joint_names = robot.commanded_joints
+        self.squeeze = 0.0  # N between linked hands
         self._spare = Kinematics(robot)  # for joints other than those commanded
         self._by_topic = self._is_limited = self._was_silent = False
         self._now = self._since_measured = 0.0
         self._time_scale = 1.0
         self._reset_since: float | None = None
         self.following: dict[str, ArmTarget] = {}  # in the last step
+        self.torso = Torso(robot, self.limiter, self._feed) if robot.torso_joints else None
         self.travel = Travel(robot, self.limiter, self.drives, self.holding, surroundings)
-        self._goals = GoalStage(self.limiter, self.travel)
+        self.body = WholeBody(robot, self.limiter, self.drives, self.travel, self.torso)
 
     def configure(self, parameters: Parameters) -> None:
         """Apply the drive settings in `parameters`. Raises `TeleopError` if they do not fit the robot."""
+        check_torso_mode(parameters.torso, self._robot)
         self._parameters, model = parameters, drive_model(parameters, self._robot)
         if model != (self._known and self._known.model):
             self._known = model and KnownDrives(self._robot, self.limiter, self.drives, model)
@@ -87,13 +91,31 @@ class ArmIk:
         if not self.seeded:
             return {}
         known = self._known
-        arms = known.compensation.resting_places() if known else self.limiter.all_positions()
-        return dict(zip(self._robot.commanded_joints, self._with_grippers(arms), strict=True))
+        places = known.compensation.resting_places() if known else self.limiter.kinematics.q
+        return dict(zip(self.joint_names, self._command(places), strict=True))
 
-    def _with_grippers(self, positions: list[float]) -> list[float]:
+    def _command(self, places: Array) -> list[float]:
+        """Return the position of each of `joint_names`, given the `places` of all bodies' joints."""
+        positions: list[float] = places[self.limiter.arm_joints].tolist()
         for drive in self.drives.values():
             positions += drive.gripper_command()
+        if self._drives_torso:
+            positions += places[self.limiter.torso_joints].tolist()
         return positions
+
+    @property
+    def _drives_torso(self) -> bool:
+        return self.torso is not None and self.torso.drive.is_driven
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """The joints that are commanded at present."""
+        robot = self._robot
+        return robot.commanded_joints + (robot.torso_joints if self._drives_torso else ())
+
+    @property
+    def torso_at_engage(self) -> tuple[float, ...]:
+        return self.torso.at_engage if self.torso else ()
 
     @property
     def _is_frozen(self) -> bool:
@@ -123,7 +145,7 @@ class ArmIk:
         # A caller that has just read the robot is in step with it, so no following-error limit applies.
         is_limited = self._by_topic or not has_news
         if has_news:
-            self._feed.pose_body(self.solver.kinematics)
+            self._feed.pose_body(self.solver.kinematics, self._drives_torso)
         if trust.trusted and (has_news or self._by_topic):
             self._follow_state(has_news, is_limited)
         if self.seeded and (is_limited != self._is_limited or (is_limited and has_news)):
@@ -135,6 +157,9 @@ class ArmIk:
             self._guard.hear_joints()
         if tick.targets and tick.targets.reset_count != self.reset_count and trust.trusted:
             self._reset(tick.targets.reset_count)
+        if self.torso and self.seeded and trust.trusted:
+            is_tracking = self.supervisor.state == State.TRACKING
+            self.torso.hear(tick.targets, is_tracking, self._parameters.torso)
 
     def _follow_state(self, has_news: bool, is_limited: bool) -> None:
         moved = self._trust.take_moved(self._now) if self._trust.moved else set()
@@ -148,6 +173,10 @@ class ArmIk:
                 drive.watch(self._now, dt, is_limited, self._time_scale)
             if arm.gripper and arm.gripper.joints[0] in moved:
                 drive.seed_gripper()
+        if self.torso and not moved.isdisjoint(self._robot.arm_joints + self._robot.torso_joints):
+            self._restart_torso(self.torso)
+        elif self.torso and has_news and self._drives_torso:
+            self.torso.watch(dt, is_limited, self._parameters)
         if has_news:
             self.holding.hear_joints(self._now)
         if self._known and has_news:
@@ -158,6 +187,11 @@ class ArmIk:
         self._guard.arms[arm_id].forget()
         if self._known:
             self._known.restart(arm_id)
+
+    def _restart_torso(self, torso: Torso) -> None:
+        if self.limiter.moves_torso:
+            self.limiter.halt()  # The arms' speeds were in step with the torso's.
+        torso.restart()
 
     def _reset(self, count: int) -> None:
         """Carry out reset number `count`.
@@ -172,6 +206,8 @@ class ArmIk:
             for arm_id in ready:
                 self.drives[arm_id].close_gap()
                 self._restart(arm_id)
+            if self.torso and self.torso.has_failed:
+                self._restart_torso(self.torso)
 
     def may_follow(self, arm_id: str) -> bool:
         return self.supervisor.allows_motion and not self.drives[arm_id].blocked
@@ -195,7 +231,7 @@ class ArmIk:
     def step(
         self, tick: TickInput, tools: Sequence[ArmTarget], parameters: Parameters, dt: float
     ) -> list[float] | None:
-        """Return the next positions of `robot.commanded_joints`, or None if none are safe to send."""
+        """Return the next positions of `joint_names`, or None if none are safe to send."""
         if parameters is not self._parameters:
             self.configure(parameters)
         known = self._known
@@ -205,34 +241,42 @@ class ArmIk:
         state = supervisor.judge(targets, parameters.timeout, self.seeded)
         self.following, self._gentle = {}, {}
         if supervisor.wants_silence and self._is_at_rest:
-            self._goals.forget_joint_goals()
+            self.body.stage.forget_joint_goals()
             self._guard.pause()
             return None
 
-        is_late, precision = supervisor.overdue > 0.0, bool(targets and targets.precision)
-        for arm in tools if state == State.TRACKING else ():
+        is_late, body, step = supervisor.overdue > 0.0, self.body, min(dt, MAX_DT)
+        followed = targets if state == State.TRACKING else None
+        for arm in tools if followed else ():
             if self.may_follow(arm.id):
                 self.following[arm.id] = arm
-                if not arm.too_far:
-                    self._gentle[arm.id] = is_gentle(arm.mode, precision)
                 if arm.grip is not None and not is_late:
-                    self.drives[arm.id].move_gripper(arm.grip, min(dt, MAX_DT))
-        goals = self._goals.step(self.following, precision, parameters, dt, is_late)
+                    self.drives[arm.id].move_gripper(arm.grip, step)
+        self.following = body.link_targets(targets, self.following, step)
+        for arm in self.following.values():
+            if not arm.too_far:
+                self._gentle[arm.id] = is_gentle(arm.mode, bool(targets and targets.precision))
+        self.squeeze = known.squeeze() if known and body.link else 0.0
+        if body.link and self.following and not is_late:
+            body.link.ease(self.squeeze, parameters.squeeze_force, step)
+        goals = body.goals(followed, self.following, parameters, dt, is_late)
         if tick.joint_goals and not is_late:
-            goals |= self._joint_goals(tick.joint_goals, parameters, min(dt, MAX_DT))
+            goals |= self._joint_goals(tick.joint_goals, parameters, step)
         self.solver.step(goals, dt, self._restrain)
         for drive in self.drives.values():
-            drive.commanded_for += min(dt, MAX_DT)
+            drive.commanded_for += step
         if known:
             known.step(dt, self._is_frozen, self._feed.lateness(self._now) * self._time_scale)
-        arms = (known.compensation if known else self.limiter).all_positions()
-        self._samples.sent = sent = self._with_grippers(arms)
+        places = known.compensation.published if known else self.limiter.kinematics.q
+        self._samples.sent = sent = self._command(places)
         return sent
 
     def _restrain(self, goals: Goals, dt: float) -> None:
-        """Run the contact guard, unless late or doubtful joint states leave the load unknown."""
+        """Run the contact guard and steer the torso, unless the joint states are late or in doubt."""
         if self.supervisor.overdue <= 0.0 and self._trust.trusted:
             self._guard.step(goals.keys() - self.solver.failed, self._gentle, min(dt, MAX_DT))
+            if self.torso and self._drives_torso:
+                self.torso.steer(self._known is not None and self._known.is_loaded, min(dt, MAX_DT))
         else:
             self._guard.pause()
 
@@ -240,12 +284,13 @@ class ArmIk:
         """Return the reference after the last step, or None if that step had nothing to send."""
         if self._samples.sent is None:
             return None
-        positions = self._with_grippers(self.limiter.all_positions())
+        positions = self._command(self.limiter.kinematics.q)
         following, targets = self.following, self.supervisor.targets
+        is_driving = following or self.limiter.speeds[self.limiter.torso_joints].any()
         return Reference(
-            dict(zip(self._robot.commanded_joints, positions, strict=True)),
+            dict(zip(self.joint_names, positions, strict=True)),
             [str(following[arm].mode) if arm in following else "" for arm in self.drives],
-            driver_of(targets.inputs) if targets and following else "",
+            driver_of(targets.inputs) if targets and is_driving else "",
         )
 
     @property

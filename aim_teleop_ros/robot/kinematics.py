@@ -1,5 +1,6 @@
 """A robot's moving joints as the arrays that the kernels work on."""
 
+import copy
 import math
 from collections.abc import Mapping
 
@@ -30,10 +31,16 @@ class Kinematics:
         self._mounts: dict[str, tuple[int, Pose]] = {}
 
         self.bodies: Array = np.zeros(len(self._joints) + 1, BODY)
-        speed = robot.profile.limits.joint_speed
+        speed, torso = robot.profile.limits.joint_speed, robot.profile.torso
         for i, joint in enumerate(self._joints, start=1):
             parent, offset = self.mount(joint.parent)
-            origin = offset @ joint.origin
+            origin, top = offset @ joint.origin, speed
+            if (
+                torso and joint.name in torso.joints
+            ):  # It stops from its top speed as soon as an arm.
+                top = min(
+                    top, torso.linear_speed if joint.kind == "prismatic" else torso.angular_speed
+                )
             self.bodies[i] = (
                 parent,
                 joint.kind == "prismatic",
@@ -41,7 +48,8 @@ class Kinematics:
                 joint.axis,
                 joint.lower,
                 joint.upper,
-                min(joint.speed, speed),
+                min(joint.speed, top),
+                top / speed,
                 1.0 if joint.kind == "prismatic" else self._reach(robot, joint),
             )
         self.q = np.zeros(len(self.bodies))
@@ -78,6 +86,14 @@ class Kinematics:
         """Move to `positions`. Joints left out are at 0, or follow what they mimic."""
         self.q[1:] = [joint.position(positions) for joint in self._joints]
         self.update()
+
+    def moved(self, positions: Mapping[str, float]) -> "Kinematics":
+        """Return a copy of these kinematics with some joints at other `positions`."""
+        other = copy.copy(self)
+        other.q, other.poses = self.q.copy(), self.poses.copy()
+        other.q[[self.index[name] for name in positions]] = list(positions.values())
+        other.update()
+        return other
 
     def update(self) -> None:
         """Bring `poses` into line with `q`."""

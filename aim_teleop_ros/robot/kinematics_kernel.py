@@ -32,6 +32,7 @@ BODY = np.dtype(
         ("lower", "f8"),
         ("upper", "f8"),
         ("speed", "f8"),
+        ("agility", "f8"),  # its share of the robot's joint acceleration
         ("lever", "f8"),  # m that any point beyond it can move, at most, per unit of this joint
     ]
 )

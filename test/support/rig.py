@@ -131,7 +131,7 @@ class Rig:
         self.streams.step(self.now)
         reports, self._reports = tuple(self._reports), []
         asks, self.asks = self.asks, set()
-        positions = self.converter.step(
+        output = self.converter.step(
             TickInput(
                 self.now,
                 self.receiver.latest(self.now),
@@ -144,8 +144,8 @@ class Rig:
                     Remark("command_conflict", self.rival) if self.rival else None,
                 ),
             )
-        ).positions
-        command = positions and dict(zip(self.model.commanded_joints, positions, strict=True))
+        )
+        command = output.positions and dict(zip(output.names, output.positions, strict=True))
         if command:
             self.commands.append((self.now, command))
             self.robot.command(command, self.now)

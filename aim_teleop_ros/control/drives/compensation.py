@@ -28,12 +28,10 @@ class Compensation:
         kinematics = limiter.kinematics
         self.joints: Array = np.zeros(len(kinematics.q), JOINT)
         self.arms: Array = np.zeros(len(robot.arms), ARM_STATE)  # in the order of `limiter.joints`
-        first = kinematics.index[robot.arm_joints[0]]
-        self._all = slice(first, first + len(robot.arm_joints))
         if model.stiffness:
-            self.joints["compliance"][self._all] = np.reciprocal(model.stiffness)
+            self.joints["compliance"][limiter.arm_joints] = np.reciprocal(model.stiffness)
         self._lumps, self._durations = lumps(robot, kinematics), np.zeros(REMEMBERED)
-        self._published, self._slot = kinematics.q.copy(), 0
+        self.published, self._slot = kinematics.q.copy(), 0
         self._gravity = GRAVITY if model.sags else 0.0
         self._stall = 0.0  # s by which the robot may be behind its model, as its states were late
         self.at_rest = True  # whether the feed-forward has died away
@@ -48,13 +46,14 @@ class Compensation:
         self._stall = max(lateness, self._stall * math.exp(-dt / self.model.lag))
         self._slot = (self._slot + 1) % REMEMBERED
         self.at_rest = _compensate(
+            self._limiter.groups,
             self._limiter.world,
             self._limiter.command_bounds,
             self._lumps,
             self.arms,
             self.joints,
             self._durations,
-            self._published,
+            self.published,
             self._slot,
             dt,
             self.model.lag,
@@ -62,13 +61,9 @@ class Compensation:
             self._gravity,
         )
 
-    def all_positions(self) -> list[float]:
-        """Return the positions to publish, in the order of `robot.arm_joints`."""
-        return self._published[self._all].tolist()
-
-    def resting_places(self) -> list[float]:
-        """Return where the arms' joints would come to rest if nothing more were published."""
-        return (self._limiter.kinematics.q + self.joints["feed_forward"])[self._all].tolist()
+    def resting_places(self) -> Array:
+        """Return where each joint would come to rest if nothing more were published."""
+        return self._limiter.kinematics.q + self.joints["feed_forward"]
 
     @property
     def has_feed_forward(self) -> bool:

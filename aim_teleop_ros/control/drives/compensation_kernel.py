@@ -14,6 +14,7 @@ from aim_teleop_ros.control.drives.load_kernel import inertia_column, load_torqu
 from aim_teleop_ros.control.drives.state_kernel import REMEMBERED
 from aim_teleop_ros.control.ik.arm_kernel import World, measure_world, tool_pose
 from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
+from aim_teleop_ros.control.ik.torso_kernel import carried_twist
 from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.robot.compiled import add, dot, jit_helper, kernel, scale
 from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, length
@@ -38,42 +39,61 @@ _GRAZE = 0.002  # rad of feed-forward past a joint's limit that does not hold ba
 
 
 @jit_helper
+def _twist(arm: Array, state: Array, world: World, amounts: Array) -> tuple[Vector, Vector]:
+    """Return how the tool moves and turns if each joint of its group moves by its `amounts`."""
+    moved = turned = (0.0, 0.0, 0.0)
+    if arm.shared:
+        tool = tool_pose(arm, world.poses)[0]
+        moved, turned = carried_twist(world.torso[0], world.bodies, world.poses, tool, amounts)
+    for n in range(arm.count):
+        j, amount = state.jacobian, amounts[arm.first + n]
+        moved = add(moved, scale((j[0, n], j[1, n], j[2, n]), amount))
+        turned = add(turned, scale((j[3, n], j[4, n], j[5, n]), amount))
+    return moved, turned
+
+
+@jit_helper
 def _note_motion(
-    arm: Array, state: Array, joints: Array, world: World, slot: int, dt: float, lag: float
+    group: Array, states: Array, joints: Array, world: World, slot: int, dt: float, lag: float
 ) -> None:
     """Split the reference's last step into `slack`, and `fed`, which is the part that gets feed-forward."""
     bodies, q, poses = world.bodies, world.q, world.poses
-    tool, fading = tool_pose(arm, poses)[0], math.exp(-dt / lag)
-    moved = turned = (0.0, 0.0, 0.0)
-    most = 0.0
-    for n in range(arm.count):
-        i, joint = arm.first + n, joints[arm.first + n]
-        if state.restarts:
+    numbers = range(group.first_arm, group.first_arm + group.arm_count)
+    own, fading = range(group.first, group.first + group.count), math.exp(-dt / lag)
+    restarts = is_pressed = False
+    for number in numbers:
+        restarts |= states[number].restarts != 0
+        is_pressed |= states[number].pressed != 0
+    slack, size, spare = np.zeros(len(q)), 0.0, math.inf
+    for i in own:
+        joint = joints[i]
+        if restarts:
             joint.reference, joint.slack, joint.offset = q[i], 0.0, joint.sag
-        if state.restarts or state.pressed:
-            for k in range(REMEMBERED):
-                joint.fed[k] = 0.0
-        joint.slack = joint.slack * fading + q[i] - joint.reference
-        linear, angular = joint_twist(bodies[i], poses[i], tool)
-        for r in range(3):
-            state.jacobian[r, n], state.jacobian[3 + r, n] = linear[r], angular[r]
-        moved, turned = (
-            add(moved, scale(linear, joint.slack)),
-            add(turned, scale(angular, joint.slack)),
-        )
-        most = max(most, abs(joint.slack))
-    size = max(length(moved), _LEVER * max(length(turned), most))
-    excess = max(0.0, size - SLACK / (1.0 + state.pace / PURPOSEFUL))
-    # Taking up the slack must not take the tool over its top speed.
-    spare = min(
-        arm.linear_speed / (length(moved) + 1e-12), arm.angular_speed / (length(turned) + 1e-12)
-    )
+        for k in range(REMEMBERED if restarts or is_pressed else 0):
+            joint.fed[k] = 0.0
+        slack[i] = joint.slack = joint.slack * fading + q[i] - joint.reference
+        size = max(size, _LEVER * abs(joint.slack) / bodies[i].agility)
+    for number in numbers:
+        arm, state = world.arms[number], states[number]
+        tool = tool_pose(arm, poses)[0]
+        for n in range(arm.count):
+            linear, angular = joint_twist(bodies[arm.first + n], poses[arm.first + n], tool)
+            for r in range(3):
+                state.jacobian[r, n], state.jacobian[3 + r, n] = linear[r], angular[r]
+        moved, turned = _twist(arm, state, world, slack)
+        size = max(size, length(moved), _LEVER * length(turned))
+        # Taking up the slack must not take the tool over its top speed.
+        spare = min(spare, arm.linear_speed / (length(moved) + 1e-12))
+        spare = min(spare, arm.angular_speed / (length(turned) + 1e-12))
+    pace = states[group.first_arm].pace
+    excess = max(0.0, size - SLACK / (1.0 + pace / PURPOSEFUL))
     excess = min(excess, size * max(0.0, spare * dt - (1.0 / max(fading, 1e-9) - 1.0)))
-    state.pace = state.pace * math.exp(-dt / _PACE_TIME) + excess / _PACE_TIME
-    for i in range(arm.first, arm.first + arm.count):
+    for number in numbers:
+        states[number].pace = pace * math.exp(-dt / _PACE_TIME) + excess / _PACE_TIME
+    for i in own:
         fed = joints[i].slack * excess / size if excess > 0.0 else 0.0
         joints[i].slack -= fed
-        joints[i].fed[slot] = 0.0 if state.pressed else fed
+        joints[i].fed[slot] = 0.0 if is_pressed else fed
 
 
 @jit_helper
@@ -103,35 +123,41 @@ def _largest_share(base: Vector, extra: Vector, most: float) -> float:
 
 @jit_helper
 def _keep_tool_speeds(
-    arm: Array, state: Array, joints: Array, q: Array, wanted: Array, time: float, stall: float
+    group: Array,
+    states: Array,
+    joints: Array,
+    world: World,
+    wanted: Array,
+    time: float,
+    stall: float,
 ) -> None:
     """Shorten the feed-forward in `wanted`, so that an arm that has fallen behind does not rush.
 
     A drive covers the distance to its command in about `time` seconds. The arm may have stood still for
     the last `stall` seconds.
     """
-    share = 1.0
-    for row, top in ((0, arm.linear_speed), (3, arm.angular_speed)):
-        behind = feed_forward = (0.0, 0.0, 0.0)
-        for n in range(arm.count):
-            i, j = arm.first + n, state.jacobian
-            column = (j[row, n], j[row + 1, n], j[row + 2, n])
-            at = joints[i].expected - joints[i].expected_speed * stall
-            behind = add(behind, scale(column, q[i] - at))
-            feed_forward = add(feed_forward, scale(column, wanted[i] - joints[i].sag))
-        share = min(share, _largest_share(behind, feed_forward, top * time))
-    for i in range(arm.first, arm.first + arm.count if share < 1.0 else arm.first):
-        wanted[i] = joints[i].sag + (wanted[i] - joints[i].sag) * share
+    own, share = range(group.first, group.first + group.count), 1.0
+    behind, feed_forward = np.zeros(len(wanted)), np.zeros(len(wanted))
+    for i in own:
+        behind[i] = world.q[i] - (joints[i].expected - joints[i].expected_speed * stall)
+        feed_forward[i] = wanted[i] - joints[i].sag
+    for number in range(group.first_arm, group.first_arm + group.arm_count):
+        arm, state = world.arms[number], states[number]
+        lost, gained = _twist(arm, state, world, behind), _twist(arm, state, world, feed_forward)
+        share = min(share, _largest_share(lost[0], gained[0], arm.linear_speed * time))
+        share = min(share, _largest_share(lost[1], gained[1], arm.angular_speed * time))
+    for i in own if share < 1.0 else range(0):
+        wanted[i] = joints[i].sag + feed_forward[i] * share
 
 
 @jit_helper
 def _allow(
-    arm: Array, joints: Array, world: World, bounds: Array, wanted: Array, dt: float
+    group: Array, joints: Array, world: World, bounds: Array, wanted: Array, dt: float
 ) -> None:
-    """Scale down the arm's `wanted` offsets to keep its position, speed and following-error limits."""
+    """Scale down the group's `wanted` offsets to keep its position, speed and following-error limits."""
     bodies, q = world.bodies, world.q
     share = 1.0
-    for i in range(arm.first, arm.first + arm.count):
+    for i in range(group.first, group.first + group.count):
         feed_forward, at = wanted[i] - joints[i].sag, q[i] + joints[i].sag
         to_limit = bodies[i].upper - at if feed_forward > 0.0 else at - bodies[i].lower
         to_bound = bounds[i, 1] - at if feed_forward > 0.0 else at - bounds[i, 0]
@@ -139,21 +165,73 @@ def _allow(
         if abs(feed_forward) * share > room:
             share = room / abs(feed_forward)
     pace = 1.0
-    for i in range(arm.first, arm.first + arm.count):
+    for i in range(group.first, group.first + group.count):
         joint = joints[i]
         wanted[i] = within_limits(bodies[i], q[i], joint.sag + (wanted[i] - joint.sag) * share)
         change, step = wanted[i] - joint.offset, q[i] - joint.reference
         room = max(0.0, bodies[i].speed * min(dt, MAX_DT) - (step if change > 0.0 else -step))
         if abs(change) * pace > room:
             pace = room / abs(change)
-    for i in range(arm.first, arm.first + arm.count):
+    for i in range(group.first, group.first + group.count):
         behind = (joints[i].offset - wanted[i]) * (1.0 - pace)
         offset = within_limits(bodies[i], q[i], wanted[i] + behind)
         wanted[i] = min(max(bounds[i, 1] - q[i], 0.0), max(min(bounds[i, 0] - q[i], 0.0), offset))
 
 
+@jit_helper
+def _set_feed_forward(
+    group: Array,
+    world: World,
+    joints: Array,
+    durations: Array,
+    slot: int,
+    lag: float,
+    wanted: Array,
+    accelerations: Array,
+) -> bool:
+    """Fill the group's `wanted` offsets and its `accelerations`, and return whether all are at rest."""
+    own, dt = range(group.first, group.first + group.count), durations[slot]
+    window, at_rest = max(WINDOW, dt), True
+    speed = earlier = withdrawal = 0.0
+    for i in own:
+        fed = _fed_between(joints[i], durations, slot, 0.0, window)
+        before = _fed_between(joints[i], durations, slot, window, 2.0 * window)
+        accelerations[i] = (fed - before) / window**2 if dt < MAX_DT else 0.0
+        wanted[i], speed, earlier = fed, speed + fed**2, earlier + before**2
+        withdrawal = max(withdrawal, lag * abs(fed) / (window * world.bodies[i].speed))
+        at_rest = at_rest and fed == 0.0 and accelerations[i] == 0.0
+    slowing = max(0.0, math.sqrt(earlier / (speed + 1e-30)) - 1.0)
+    kept = max(0.0, 1.0 - slowing * _CUSHION / window)
+    short = min(_SHORT, max(0.0, withdrawal / 2.0 - _QUICK))
+    short += 0.0 if joints[world.arms[group.first_arm].first].compliance else _SHORT_OF_INERTIA
+    # With this feed-forward, a drive that gets one command a window ends each on the reference.
+    growth = math.expm1(window / max(0.5 * lag, lag - short))
+    for i in own:
+        wanted[i] = joints[i].sag + kept * wanted[i] / growth
+    return at_rest
+
+
+@jit_helper
+def _keep_clear(
+    group: Array, world: World, joints: Array, wanted: Array, sags: Array, path: Array
+) -> None:
+    """Move the group's `path` as near to `wanted` as is clear. Its `sags` come before its feed-forward."""
+    if go_toward(group, wanted, path, 0, world):
+        return
+    if not go_toward(group, sags, path, 0, world):
+        for number in range(group.first_arm, group.first_arm + group.arm_count):
+            turn_aside(number, sags, world)
+        go_toward(group, sags, path, 4, world)
+        for i in range(group.first, group.first + group.count):
+            body, at = world.bodies[i], world.q[i]
+            feed_forward = wanted[i] - within_limits(body, at, joints[i].sag)
+            sags[i], wanted[i] = path[i], within_limits(body, at, path[i] + feed_forward)
+    go_toward(group, wanted, path, 5, world)
+
+
 @kernel
 def compensate(
+    groups: Array,
     world: World,
     bounds: Array,
     lumps: Array,
@@ -167,68 +245,57 @@ def compensate(
     stall: float,
     gravity: float,
 ) -> bool:
-    """Fill `published` for the world's reference, `dt` seconds on. Returns whether it is at rest."""
+    """Fill `published` for the world's reference, `dt` seconds on. Returns whether it is at rest.
+
+    All joints of a group get the same share of their feed-forward, so that they stay in step.
+    """
     arms, bodies, q, poses = world.arms, world.bodies, world.q, world.poses
-    durations[slot], window = dt, max(WINDOW, dt)
+    durations[slot] = dt
     wanted, sags, path = np.zeros(len(q)), np.zeros(len(q)), np.zeros(len(q))
     accelerations, torques = np.zeros(len(q)), np.zeros(len(q))
     at_rest, is_offset = True, False
-    for number in range(len(arms)):
-        arm, state = arms[number], states[number]
-        own = range(arm.first, arm.first + arm.count)
-        _note_motion(arm, state, joints, world, slot, dt, lag)
-        load_torques(arm, bodies, poses, lumps, accelerations, gravity, state.payload, torques)
-        speed = earlier = withdrawal = 0.0
-        for i in own:
-            joint = joints[i]
-            joint.sag = joint.correction + min(
-                MAX_SAG, max(-MAX_SAG, torques[i] * joint.compliance)
-            )
-            sags[i] = within_limits(bodies[i], q[i], joint.sag)
-            if state.restarts:
-                joint.offset = sags[i]
-            fed = _fed_between(joint, durations, slot, 0.0, window)
-            before = _fed_between(joint, durations, slot, window, 2.0 * window)
-            accelerations[i] = (fed - before) / window**2 if dt < MAX_DT else 0.0
-            wanted[i], speed, earlier = fed, speed + fed**2, earlier + before**2
-            withdrawal = max(withdrawal, lag * abs(fed) / (window * bodies[i].speed))
-            at_rest = at_rest and fed == 0.0 and accelerations[i] == 0.0
-        slowing = max(0.0, math.sqrt(earlier / (speed + 1e-30)) - 1.0)
-        kept = max(0.0, 1.0 - slowing * _CUSHION / window)
-        short = min(_SHORT, max(0.0, withdrawal / 2.0 - _QUICK))
-        for i in own:
-            # With this feed-forward, a drive that gets one command a window ends each on the reference.
-            made_up = max(
-                0.5 * lag, lag - short - (0.0 if joints[i].compliance else _SHORT_OF_INERTIA)
-            )
-            wanted[i] = joints[i].sag + kept * wanted[i] / math.expm1(window / made_up)
-        load_torques(arm, bodies, poses, lumps, accelerations, 0.0, 0.0, torques)
-        for i in own:
-            wanted[i] += torques[i] * joints[i].compliance
-        _keep_tool_speeds(arm, state, joints, q, wanted, lag + 0.5 * min(dt, MAX_DT), stall)
-        for n in range(arm.count):  # It changes slowly, so one column is enough for a tick.
-            if state.restarts or n == slot % arm.count:
-                inertia_column(arm, bodies, poses, lumps, n, state.inertia)
-        _allow(arm, joints, world, bounds, wanted, dt)
-        for i in own:
+    for i in range(world.torso[0].first, world.torso[0].first + world.torso[0].count):
+        joint = joints[i]  # Each arm's `Contact` keeps the same model of that arm's drives.
+        step = (joint.reference + joint.offset - joint.expected) * -math.expm1(-dt / lag)
+        joint.expected, joint.expected_speed = joint.expected + step, step / max(dt, 1e-9)
+        if arms[0].shared == 0:
+            joint.expected, joint.slack, joint.fed[slot] = q[i], 0.0, 0.0
+    for g in range(len(groups)):
+        group = groups[g]
+        numbers = range(group.first_arm, group.first_arm + group.arm_count)
+        _note_motion(group, states, joints, world, slot, dt, lag)
+        for number in numbers:
+            arm, state = arms[number], states[number]
+            load_torques(arm, bodies, poses, lumps, accelerations, gravity, state.payload, torques)
+            for i in range(arm.first, arm.first + arm.count):
+                joint = joints[i]
+                joint.sag = joint.correction + min(
+                    MAX_SAG, max(-MAX_SAG, torques[i] * joint.compliance)
+                )
+                sags[i] = within_limits(bodies[i], q[i], joint.sag)
+                if state.restarts:
+                    joint.offset = sags[i]
+        at_rest &= _set_feed_forward(
+            group, world, joints, durations, slot, lag, wanted, accelerations
+        )
+        for number in numbers:
+            arm, state = arms[number], states[number]
+            load_torques(arm, bodies, poses, lumps, accelerations, 0.0, 0.0, torques)
+            for n in range(arm.count):
+                wanted[arm.first + n] += torques[arm.first + n] * joints[arm.first + n].compliance
+                if state.restarts or n == slot % arm.count:  # It changes slowly, so one is enough.
+                    inertia_column(arm, bodies, poses, lumps, n, state.inertia)
+            state.restarts = 0
+        _keep_tool_speeds(group, states, joints, world, wanted, lag + 0.5 * min(dt, MAX_DT), stall)
+        _allow(group, joints, world, bounds, wanted, dt)
+        for i in range(group.first, group.first + group.count):
             at_rest = at_rest and wanted[i] == sags[i]
             is_offset = is_offset or wanted[i] != 0.0
-        state.restarts = 0
 
     if is_offset:
         measure_world(world)
-        for number in range(len(arms)):
-            if not go_toward(number, wanted, path, 0, world):
-                if not go_toward(number, sags, path, 0, world):
-                    turn_aside(number, sags, world)
-                    go_toward(number, sags, path, 4, world)
-                    for i in range(arms[number].first, arms[number].first + arms[number].count):
-                        feed_forward = wanted[i] - within_limits(bodies[i], q[i], joints[i].sag)
-                        sags[i], wanted[i] = (
-                            path[i],
-                            within_limits(bodies[i], q[i], path[i] + feed_forward),
-                        )
-                go_toward(number, wanted, path, 5, world)
+        for g in range(len(groups)):
+            _keep_clear(groups[g], world, joints, wanted, sags, path)
     for i in range(len(q)):
         joints[i].reference, joints[i].offset, published[i] = q[i], path[i], q[i] + path[i]
         joints[i].feed_forward = path[i] - sags[i]

@@ -58,6 +58,8 @@ class Contact:
         self.way: Array = None
         self.free_for = 0.0  # s since it last pressed
         self.retreat: Array = None  # the part of the last step that only lightens the load
+        # While it is loaded: metres along the load for each joint's motion, and how many it may go on.
+        self.restraint: tuple[Array, float] | None = None
         self.words = ""  # how it presses, while it is being held back
 
     def restart(self, positions: Array) -> None:
@@ -120,6 +122,11 @@ class Contact:
         return error - speeds * trailing + joints["unexplained"]
 
     @property
+    def force(self) -> Array:
+        """The newtons with which the tool surely presses, along the world's axes."""
+        return self._wrench[:3]
+
+    @property
     def compliance(self) -> Array:
         return self._joints["compliance"]
 
@@ -153,7 +160,7 @@ class Contact:
             The displacement to take, and the part of it that only keeps pace with the measured
             joints. None if `wanted` may be taken as it is.
         """
-        news, self._news, self.retreat = self._news, 0.0, None
+        news, self._news, self.retreat, self.restraint = self._news, 0.0, None, None
         sure = max(self.load, link_force(self.torques) if link_force else 0.0) / bound
         if not self.is_loaded and sure < _LOADED:
             return None
@@ -186,6 +193,7 @@ class Contact:
         is_wedged = self.is_at_fixed_part and share * bound > most
         onward = normal @ pace if is_wedged else max(0.0, normal @ pace)
         room = onward + _GAIN * (most - share * bound) * (normal @ give)
+        self.restraint = normal, room
         if (excess := normal @ step - room) > 0.0:
             # An arm that a weight has carried back only slows, or it could slide on for ever.
             way_back = step if is_carried else give

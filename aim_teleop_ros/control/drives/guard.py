@@ -117,7 +117,10 @@ class ArmGuard:
         """Return which parts must be up to date. `is_gentle` is None if nobody drives the arm."""
         self._has_goal, self._is_gentle, contact = has_goal, bool(is_gentle), self._contact
         bound = self.bounds[self._is_gentle]
-        if has_goal:
+        if self._limiter.is_linked:  # The hands share the bound, and relief would part them.
+            self.relief, self._bound = None, bound / (2 - self._is_gentle) if has_goal else None
+            self._drive.contact = self._drive.contact if has_goal else ""
+        elif has_goal:
             self.relief, self._bound = None, bound
         elif is_gentle is not None and contact and contact.load > bound:
             self._bound = bound  # An arm that waits for a path can still close its fingers.
@@ -154,7 +157,12 @@ class ArmGuard:
     def _find_all(self, nearby: Nearby) -> None:
         nearby.find_all(self._holding.held(self._id), self._drive.squeezes)
         if self._known and (part := nearby.held) and (part.fixed or part.mass):
-            self._known.corrections[self._id].assume(part.mass, self._known.height(self._id))
+            holders = sum(
+                part.name in self._holding.held(arm_id) for arm_id in self._limiter.joints
+            )
+            self._known.corrections[self._id].assume(
+                part.mass / max(1, holders), self._known.height(self._id)
+            )
 
     def _bound_force(
         self, contact: Contact, bound: float, nearby: Nearby | None, dt: float
@@ -166,7 +174,12 @@ class ArmGuard:
         wanted = self._limiter.displacement[self._joints]
         turn = self._limiter.kinematics.pose(self._tool).wxyz
         link_force = nearby.link_force if nearby and contact.is_at_part else None
-        if cut := contact.limit(wanted, turn, bound, link_force, dt):
+        cut = contact.limit(wanted, turn, bound, link_force, dt)
+        if self._limiter.is_linked:
+            contact.retreat = None
+            if contact.restraint:
+                self._solver.linked.restrain(self._number, *contact.restraint)
+        elif cut:
             self._solver.redirect(self._number, *cut)
             if (retreat := contact.retreat) is not None:
                 # If the clearance undoes the retreat, sliding on would wedge the arm ever harder.
@@ -205,7 +218,7 @@ class ArmGuard:
         if retreat is not None:
             self._solver.redirect(self._number, step * min(1.0, rate * dt) + retreat)
         elif rate < math.inf:
-            self._record["top_rate"] = rate
+            self._record["top_rate"] = min(rate, self._record["top_rate"] or math.inf)
 
     def _approach_rate(self, nearby: Nearby, has_unseen_parts: bool) -> float:
         contact = self._contact

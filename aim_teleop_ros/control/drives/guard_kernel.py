@@ -7,8 +7,8 @@ clear.
 import numpy as np
 
 from aim_teleop_ros.control.ik.arm_kernel import World
-from aim_teleop_ros.control.ik.limiter_kernel import FLOOR, keeps_clear
 from aim_teleop_ros.control.ik.limits_kernel import set_opening
+from aim_teleop_ros.control.ik.path_kernel import FLOOR, keeps_clear
 from aim_teleop_ros.robot.compiled import jit_helper
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
@@ -22,15 +22,14 @@ def within_limits(body: Array, q: float, offset: float) -> float:
 
 
 @jit_helper
-def go_toward(number: int, goal: Array, path: Array, halvings: int, world: World) -> bool:
-    """Move the arm's part of `path` toward `goal` as far as is clear, and return whether it got there."""
-    arm = world.arms[number]
-    joints = range(arm.first, arm.first + arm.count)
+def go_toward(group: Array, goal: Array, path: Array, halvings: int, world: World) -> bool:
+    """Move the group's part of `path` toward `goal` as far as is clear, and return whether it got there."""
+    joints = range(group.first, group.first + group.count)
     trial, safe, unsafe, share = np.copy(path), 0.0, 1.0, 1.0
     for _ in range(1 + halvings):
         for i in joints:
             trial[i] = goal[i] + (path[i] - goal[i]) * (1.0 - share)
-        if keeps_clear(number, world, trial):
+        if keeps_clear(group, world, trial):
             safe = share
         else:
             unsafe = share

@@ -10,6 +10,7 @@ from aim_teleop_ros.control.drives.contact import Contact, compile_kernels
 from aim_teleop_ros.control.drives.correction import Correction
 from aim_teleop_ros.control.drives.model import DriveModel
 from aim_teleop_ros.control.ik.limiter import Limiter
+from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 
@@ -42,7 +43,9 @@ class KnownDrives:
     def drop_feed_forward(self) -> None:
         """Make the last command the reference, since the arms go on to it when commands pause at once."""
         if self.compensation.has_feed_forward:
-            places = self._limiter.kinematics.q + self.compensation.joints["feed_forward"]
+            places, torso = self.compensation.resting_places(), self._limiter.torso_joints
+            self._limiter.kinematics.q[torso] = places[torso]
+            self.compensation.joints["feed_forward"][torso] = 0.0
             for arm_id, joints in self._limiter.joints.items():
                 self._limiter.seed(arm_id, places[joints].tolist())
                 self.restart(arm_id)
@@ -65,6 +68,19 @@ class KnownDrives:
                 correction.look(
                     measured, self.height(arm_id), contact.is_loaded, contact.is_at_part
                 )
+
+    @property
+    def is_loaded(self) -> bool:
+        return any(contact.is_loaded for contact in self.contacts.values())
+
+    def squeeze(self) -> float:
+        """Return the newtons with which both tools press toward each other; negative if they pull."""
+        first, second = (
+            self._limiter.kinematics.pose(arm.tool).p for arm in self._robot.arms.values()
+        )
+        way = vector.unit(vector.subtract(second, first))
+        ours, theirs = (float(contact.force @ way) for contact in self.contacts.values())
+        return sorted((ours, 0.0, -theirs))[1]
 
     def height(self, arm_id: str) -> float:
         """Return the height of the reference's tool point."""

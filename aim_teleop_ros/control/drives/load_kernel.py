@@ -12,10 +12,11 @@ GRAVITY = 9.81  # m/s^2
 
 @jit_helper
 def _acceleration(
-    first: int, last: int, bodies: Array, poses: Array, point: Vector, joints: Array
+    arm: Array, last: int, bodies: Array, poses: Array, point: Vector, joints: Array
 ) -> tuple[Vector, Vector]:
     linear = angular = (0.0, 0.0, 0.0)
-    for j in range(first, last + 1):
+    for column in range(-arm.shared, last + 1 - arm.first):
+        j = arm.first + column if column >= 0 else arm.first_shared + arm.shared + column
         moved, turned = joint_twist(bodies[j], poses[j], point)
         linear, angular = (
             add(linear, scale(moved, joints[j])),
@@ -47,7 +48,7 @@ def load_torques(
         i = min(each, last)
         lump, turn = lumps[i], orientation(poses[i])
         point = place(poses[i], position(lump.centre)) if each == i else tool_pose(arm, poses)[0]
-        linear, angular = _acceleration(first, i, bodies, poses, point, accelerations)
+        linear, angular = _acceleration(arm, i, bodies, poses, point, accelerations)
         force, torque = scale(add(linear, (0.0, 0.0, GRAVITY)), payload), (0.0, 0.0, 0.0)
         if each == i:
             force = scale(add(linear, (0.0, 0.0, gravity)), lump.mass)

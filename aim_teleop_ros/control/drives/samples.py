@@ -18,7 +18,9 @@ class Samples:
         self._robot, self._kinematics, self._feed, self._arms = robot, kinematics, feed, arms
         self._lumps = lumps(robot, kinematics)
         self._clock, self._now, self._time_scale = 0.0, 0.0, 1.0
-        self.sent: Sequence[float] | None = None  # in the latest tick, for `robot.commanded_joints`
+        self.sent: Sequence[float] | None = (
+            None  # in the latest tick, from `robot.commanded_joints` on
+        )
 
     def ticked(self, now: float, dt: float, time_scale: float) -> None:
         self._clock += dt
@@ -28,7 +30,7 @@ class Samples:
         """Return each arm's latest sample, or None while no command is being sent."""
         if self.sent is None:
             return None
-        sent, answer = dict(zip(self._robot.commanded_joints, self.sent, strict=True)), {}
+        sent, answer = dict(zip(self._robot.commanded_joints, self.sent, strict=False)), {}
         for arm_id, drive in self._arms.items():
             names = self._robot.arms[arm_id].joints
             age = (self._now - self._feed.times[names[0]]) * self._time_scale

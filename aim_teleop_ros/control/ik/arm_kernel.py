@@ -17,12 +17,10 @@ from aim_teleop_ros.robot.kinematics_kernel import (
     position,
 )
 
-# An arm brakes; follows a pose; follows joint positions; or keeps its tool still in the world while
-# the joints that it shares move for another arm.
-HOLD, POSE, JOINTS, IDLE = range(4)
-MAX_JOINTS = 7  # of one arm, and likewise of the joints that arms share
+HOLD, POSE, JOINTS = range(3)  # An arm brakes, follows a pose, or follows joint positions.
+MAX_JOINTS = 7  # of one arm, and likewise of a torso
 
-# Joints that are solved for together and move as one. They are consecutive, and so are their arms.
+# Joints that move as one: an arm, both arms, or the torso and all arms. They are consecutive.
 GROUP = np.dtype([("first", "i8"), ("count", "i8"), ("first_arm", "i8"), ("arm_count", "i8")])
 
 ARM = np.dtype(
@@ -30,17 +28,22 @@ ARM = np.dtype(
         ("first", "i8"),  # its first body
         ("count", "i8"),
         ("group", "i8"),
-        ("first_shared", "i8"),  # the first body that it shares with the other arms of its group
-        ("shared", "i8"),  # how many it shares
+        ("first_shared", "i8"),  # the torso's first body
+        ("is_carried", "i8"),  # whether the torso is driven
+        ("shared", "i8"),  # how many of the torso's joints are in its group
         ("tool", "f8", 7),  # in its last body
         ("reach", "f8"),
+        ("span", "f8"),  # m from its shoulder to its wrist, at full stretch
+        ("elbow", "i8"),  # the body whose joint changes that distance most
+        ("straight", "f8"),  # the position of that joint at full stretch
+        ("bent", "f8"),  # 1 or -1: the side of that on which the joint is at home
         ("mode", "i8"),
         ("linear_speed", "f8"),
         ("angular_speed", "f8"),
         ("top_rate", "f8"),  # share of the displacement to cover in a second, this step; 0 for any
         ("error", "f8", 6),  # from the tool to its goal, clamped
         ("weights", "f8", (6, 6)),  # squared
-        ("jacobian", "f8", (6, 2 * MAX_JOINTS)),  # for its own joints, and then the shared ones
+        ("jacobian", "f8", (6, MAX_JOINTS)),
         ("pull", "f8", 6),  # the weighted error that the last solution left
         ("singular", "i8"),
         ("beyond_reach", "i8"),
@@ -79,6 +82,7 @@ class World(NamedTuple):
     solids: Array
     ends: Array
     measured_at: Array
+    torso: Array  # one record of `torso_kernel.TORSO`
     # The rest is room for trying a path.
     trial_q: Array
     trial_poses: Array
@@ -102,7 +106,7 @@ def hold(arms: Array, number: int) -> None:
 
 @jit_helper
 def body_of(arm: Array, column: int) -> int:
-    """Return the body whose joint has that `column` of the arm's Jacobian."""
+    """Return one of the bodies that move the tool: the arm's own come first, and then the shared."""
     return arm.first + column if column < arm.count else arm.first_shared + column - arm.count
 
 
@@ -121,11 +125,17 @@ def tool_pose(arm: Array, poses: Array) -> tuple[Vector, Quaternion]:
 
 
 @jit_helper
+def shoulder_and_wrist(arm: Array, poses: Array) -> tuple[Vector, Vector]:
+    """Return the places of the arm's second joint and of its last joint but one."""
+    return position(poses[arm.first + 1]), position(poses[arm.first + arm.count - 2])
+
+
+@jit_helper
 def set_jacobian(arm: Array, bodies: Array, poses: Array) -> None:
     """Fill the arm's `jacobian`, which is its tool point's, for the bodies at `poses`."""
     tool = tool_pose(arm, poses)[0]
-    for i in range(arm.count + arm.shared):
-        moved, turned = joint_twist(bodies[body_of(arm, i)], poses[body_of(arm, i)], tool)
+    for i in range(arm.count):
+        moved, turned = joint_twist(bodies[arm.first + i], poses[arm.first + i], tool)
         for r in range(3):
             arm.jacobian[r, i], arm.jacobian[3 + r, i] = moved[r], turned[r]
 
@@ -134,8 +144,8 @@ def set_jacobian(arm: Array, bodies: Array, poses: Array) -> None:
 def tool_twist(arm: Array, joints: Array) -> tuple[Vector, Vector]:
     """Return how the tool moves and turns for the joint displacements or speeds in `joints`."""
     moved = turned = (0.0, 0.0, 0.0)
-    for i in range(arm.count + arm.shared):
-        j, amount = arm.jacobian, joints[body_of(arm, i)]
+    for i in range(arm.count):
+        j, amount = arm.jacobian, joints[arm.first + i]
         moved = add(moved, scale((j[0, i], j[1, i], j[2, i]), amount))
         turned = add(turned, scale((j[3, i], j[4, i], j[5, i]), amount))
     return moved, turned

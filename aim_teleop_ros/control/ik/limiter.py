@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aim_teleop_ros.control.ik.arm_kernel import ARM, GROUP, MAX_JOINTS, World, hold
-from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT, SAMPLES, advance
-from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import vector
+from aim_teleop_ros.control.ik.arm_kernel import GROUP, World, hold
+from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT, advance, can_brake
+from aim_teleop_ros.control.ik.path_kernel import SAMPLES
+from aim_teleop_ros.control.ik.records import arm_records, torso_record
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.clearance import Clearance
@@ -15,7 +15,7 @@ from aim_teleop_ros.robot.compiled import direct
 from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
-_advance, _hold = direct(advance), direct(hold)
+_advance, _can_brake, _hold = direct(advance), direct(can_brake), direct(hold)
 
 
 class Limiter:
@@ -23,65 +23,75 @@ class Limiter:
 
     Fill an arm's record in `arms` and its part of `displacement`, and then call `advance`. That keeps
     the limits on the joints, the tools' speeds, the clearance and the following error. The arguments
-    are those of `Solver`. Raises `TeleopError` unless `shared` are the last joints before the arms.
+    are those of `Solver`.
     """
 
-    def __init__(
-        self, robot: Robot, obstacles: Sequence[Shape] = (), shared: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = ()) -> None:
         self.kinematics = kinematics = Kinematics(robot)
         self.clearance = clearance = Clearance(robot, obstacles=obstacles)
-        self.joints: dict[str, slice] = {}  # each arm's place in `kinematics.q`
         self.joint_names = {arm_id: arm.joints for arm_id, arm in robot.arms.items()}
-        self.arms = np.zeros(len(robot.arms), ARM)  # in the order of `joints`
-        for record, (arm_id, arm) in zip(self.arms, robot.arms.items(), strict=True):
-            first, n = kinematics.index[arm.joints[0]], len(arm.joints)
-            tool = kinematics.mount(arm.tool)[1]
-            spans = kinematics.bodies["origin"][first + 1 : first + n, :3]
-            slides = kinematics.bodies[first : first + n][
-                kinematics.bodies["slides"][first : first + n] > 0
-            ]
-            travel = np.minimum(2.0, np.maximum(-slides["lower"], slides["upper"])).sum()
-            record["first"], record["count"], record["tool"] = first, n, tool.p + tool.wxyz
-            record["reach"] = np.linalg.norm(spans, axis=1).sum() + vector.norm(tool.p) + travel
-            self.joints[arm_id] = slice(first, first + n)
-        first = kinematics.index[robot.arm_joints[0]]
-        self._all_joints = slice(first, first + len(robot.arm_joints))
-        self.groups = self._group(robot, shared)
+        self.arms, torso = arm_records(robot, kinematics), torso_record(robot, kinematics)
+        places = self.arms[["first", "count"]].tolist()
+        self.joints = {  # each arm's place in `kinematics.q`, in the order of `arms`
+            arm_id: slice(first, first + count)
+            for arm_id, (first, count) in zip(robot.arms, places, strict=True)
+        }
+        first, count, shared = places[0][0], len(robot.arm_joints), len(robot.torso_joints)
+        self.arm_joints, self.torso_joints = (
+            slice(first, first + count),
+            slice(first - shared, first),
+        )
+        self._apart = np.array([(*place, n, 1) for n, place in enumerate(places)], GROUP)
+        self._together = np.array([(first, count, 0, len(places))], GROUP)
+        self._whole = np.array([(first - shared, shared + count, 0, len(places))], GROUP)
+        self.groups = self._apart  # each of which brakes as one
+        self.arms["group"], self.arms["first_shared"] = range(len(places)), first - shared
+        self.is_linked = self.moves_torso = False
         self.acceleration = float(robot.profile.limits.joint_acceleration)
-        self.speeds, self.displacement = np.zeros((2, len(kinematics.q)))
+        # `extra_speeds` are added to those along the displacement, in the next step only.
+        self.speeds, self.displacement, self.extra_speeds = np.zeros((3, len(kinematics.q)))
         self.command_bounds = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
         self.world = World(
             *(self.arms, kinematics.bodies, kinematics.q, kinematics.poses, clearance.capsules),
-            *(clearance.pairs, clearance.solids, clearance.ends, clearance.measured_at),
+            *(clearance.pairs, clearance.solids, clearance.ends, clearance.measured_at, torso),
             trial_q=kinematics.q.copy(),
             trial_poses=kinematics.poses.copy(),
             trial_ends=np.zeros((SAMPLES + 1, *clearance.ends.shape)),
         )
         self._scratch = np.zeros((4, len(kinematics.q)))
         self._last_dt, self._top_speeds = MAX_DT, kinematics.bodies["speed"].copy()
+        self._top_torso = torso[0].copy()
+        _can_brake(self.groups, self.world, self.speeds, self._scratch[3], self.acceleration)
 
-    def _group(self, robot: Robot, shared: Sequence[str]) -> Array:
-        """Return a group for each arm, or else one group of the `shared` joints and all the arms."""
-        arms, count = self.arms, len(shared)
-        if not shared:
-            arms["group"] = range(len(arms))
-            return np.array([(a["first"], a["count"], a["group"], 1) for a in arms], GROUP)
-        for arm in robot.arms.values():
-            chain = [joint.name for joint in robot.urdf.chains[arm.tool] if joint.moves]
-            carriers = chain[: chain.index(arm.joints[0])]
-            if carriers[-min(count, MAX_JOINTS) :] != list(shared):
-                raise TeleopError(
-                    f"{', '.join(shared)} cannot be shared; expected up to {MAX_JOINTS} of the last "
-                    f"joints that carry {arm.tool}, in order: {', '.join(carriers) or 'it has none'}"
-                )
-        first = self.kinematics.index[shared[0]]
-        arms["first_shared"], arms["shared"] = first, count
-        return np.array([(first, count + len(robot.arm_joints), 0, len(arms))], GROUP)
+    def regroup(self, is_linked: bool, moves_torso: bool) -> None:
+        """Have the arms, or the torso and the arms, move and brake as one from now on, or cease to.
+
+        Nothing changes while the joints could not brake safely in their new groups. The torso leaves its
+        group only at rest.
+        """
+        moves_torso |= self.moves_torso and bool(self.speeds[self.torso_joints].any())
+        if (is_linked, moves_torso) == (self.is_linked, self.moves_torso):
+            return
+        groups = self._whole if moves_torso else self._together if is_linked else self._apart
+        before = self.groups
+        self._enter(groups)
+        if self.at_rest or _can_brake(
+            groups, self.world, self.speeds, self._scratch[3], self.acceleration
+        ):
+            self.is_linked, self.moves_torso = is_linked, moves_torso
+        else:
+            self._enter(before)
+
+    def _enter(self, groups: Array) -> None:
+        self.groups, self._scratch[:] = groups, 0.0
+        self.arms["group"] = range(len(groups))
+        self.arms["shared"] = self.arm_joints.start - groups[0]["first"]
 
     def scale_speeds(self, share: float) -> None:
-        """From now on, let the joints use that share of their top speeds."""
+        """From now on, let the joints and the torso use that share of their top speeds."""
         self.kinematics.bodies["speed"] = self._top_speeds * share
+        for name in ("linear_speed", "angular_speed"):
+            self.world.torso[name] = self._top_torso[name] * share
 
     def seed(self, arm_id: str, positions: list[float]) -> None:
         """Put an arm at rest at `positions`."""
@@ -111,7 +121,7 @@ class Limiter:
 
     def all_positions(self) -> list[float]:
         """Return the reference of each of `robot.arm_joints`."""
-        return self.kinematics.q[self._all_joints].tolist()
+        return self.kinematics.q[self.arm_joints].tolist()
 
     @property
     def at_rest(self) -> bool:
@@ -119,6 +129,13 @@ class Limiter:
 
     def advance(self, dt: float) -> None:
         """Move the reference on by `dt` seconds."""
-        motion = self.speeds, self.displacement, self.command_bounds, self._scratch
-        _advance(self.groups, self.world, *motion, self.acceleration, dt, self._last_dt)
+        paced = self._together if self.is_linked else self._apart
+        motion = (
+            self.speeds,
+            self.displacement,
+            self.extra_speeds,
+            self.command_bounds,
+            self._scratch,
+        )
+        _advance(paced, self.groups, self.world, *motion, self.acceleration, dt, self._last_dt)
         self._last_dt = dt

@@ -11,32 +11,21 @@ from aim_teleop_ros.control.ik.arm_kernel import (
     HOLD,
     JOINTS,
     World,
-    body_of,
     measure_world,
     rotation_vector,
     set_jacobian,
     tool_pose,
     tool_twist,
 )
+from aim_teleop_ros.control.ik.path_kernel import keeps_clear, place_trial
 from aim_teleop_ros.control.ik.restraint_kernel import allowed_speed, update_stall_speed_scale
 from aim_teleop_ros.control.ik.shortfall_kernel import judge
 from aim_teleop_ros.control.ik.task_kernel import FAR
-from aim_teleop_ros.robot.clearance import CLEARANCE
-from aim_teleop_ros.robot.clearance_kernel import (
-    WHOLE,
-    axis_of,
-    bounds_gap,
-    from_axis,
-    place_capsules,
-    separation,
-)
+from aim_teleop_ros.control.ik.torso_kernel import carried_twist, frame_origin
 from aim_teleop_ros.robot.compiled import inverse, jit_helper, kernel, multiply, subtract
 from aim_teleop_ros.robot.kinematics_kernel import Array, forward, length
 
 MAX_DT = 0.05  # s; motion that a longer tick has missed is skipped, not made up
-FLOOR = CLEARANCE - 0.0005  # m; the QP aims for the clearance, and this much is enforced
-SAMPLES = 16  # at most, along a braking path
-SAMPLE_SPACING = 0.012  # m
 CREEP = 0.001  # rad; toward a far goal that it cannot reach, the arm takes no smaller step,
 STILL = 0.01  # m/s; once the goal is slower than this
 APPROACH = 0.8  # share of the acceleration with which a goal is approached
@@ -51,6 +40,15 @@ def _fastest(joints: Array, speeds: Array) -> float:
     for i in range(joints.first, joints.first + joints.count):
         fastest = max(fastest, abs(speeds[i]))
     return fastest
+
+
+@jit_helper
+def _hardest(group: Array, bodies: Array, speeds: Array) -> float:
+    """Return the largest of the group's `speeds`, each counted by how long its joint needs to lose it."""
+    hardest = 0.0
+    for i in range(group.first, group.first + group.count):
+        hardest = max(hardest, abs(speeds[i]) / bodies[i].agility)
+    return hardest
 
 
 @jit_helper
@@ -89,7 +87,7 @@ def _top_rate(arm: Array, bodies: Array, displacement: Array, dt: float) -> floa
 @jit_helper
 def _rate(group: Array, world: World, displacement: Array, acceleration: float, dt: float) -> float:
     """Return the share of the group's `displacement` to cover per second."""
-    bodies, rate, top, has_pose = world.bodies, 0.0, math.inf, False
+    bodies, rate, top = world.bodies, 0.0, math.inf
     for number in range(group.first_arm, group.first_arm + group.arm_count):
         arm = world.arms[number]
         if arm.mode == JOINTS:
@@ -98,11 +96,8 @@ def _rate(group: Array, world: World, displacement: Array, acceleration: float, 
             for i in range(arm.first, arm.first + arm.count):
                 displacement[i] = 0.0
         else:
-            has_pose = True
-            judge(number, arm, bodies, world.q, world.pairs, displacement, dt)
+            judge(number, arm, world, displacement, group.arm_count > 1, dt)
             update_stall_speed_scale(arm, bodies, dt)
-    for i in range(group.first, group.first if has_pose else world.arms[group.first_arm].first):
-        displacement[i] = 0.0  # Shared joints move only for a pose.
     for number in range(group.first_arm, group.first_arm + group.arm_count):
         arm = world.arms[number]
         rate = max(rate, _approach_rate(arm, _fastest(group, displacement), acceleration, dt))
@@ -113,23 +108,20 @@ def _rate(group: Array, world: World, displacement: Array, acceleration: float, 
 
 
 @jit_helper
-def _place_trial(world: World, first: int, path: Array, share: float) -> None:
-    """Set the trial poses for that `share` of `path`, which moves no body before `first`."""
-    for i in range(len(path)):
-        world.trial_q[i] = world.q[i] + path[i] * share
-        for j in range(7 if i < first else 0):
-            world.trial_poses[i, j] = world.poses[i, j]
-    forward(world.bodies, world.trial_q, first, world.trial_poses)
-
-
-@jit_helper
 def _within_limits(group: Array, world: World, speeds: Array, path: Array, dt: float) -> bool:
     """Return whether `speeds` keep the tools' speed limits, and the braking `path` the joints' limits."""
     bodies, q = world.bodies, world.q
     for i in range(group.first, group.first + group.count):
         if not min(bodies[i].lower, q[i]) <= q[i] + path[i] <= max(bodies[i].upper, q[i]):
             return False
-    _place_trial(world, group.first, speeds, dt)
+    if world.arms[group.first_arm].shared:
+        torso = world.torso[0]
+        linear, angular = carried_twist(
+            torso, bodies, world.poses, frame_origin(torso, world.poses), speeds
+        )
+        if length(linear) > torso.linear_speed or length(angular) > torso.angular_speed:
+            return False
+    place_trial(world, group.first, speeds, dt)
     for number in range(group.first_arm, group.first_arm + group.arm_count):
         arm = world.arms[number]
         p, wxyz = tool_pose(arm, world.poses)
@@ -144,98 +136,28 @@ def _within_limits(group: Array, world: World, speeds: Array, path: Array, dt: f
 
 
 @jit_helper
-def _floor(distance: float) -> float:
-    """Return the least gap for a pair at `distance`. One that starts too near may not close in."""
-    return min(FLOOR, distance - (1e-4 if distance < CLEARANCE - 0.002 else 1e-9))
-
-
-@jit_helper
-def _sample(world: World, path: Array, samples: int) -> bool:
-    """Place the capsules at `samples` even steps along `path`, and at its start. Returns True."""
-    first = world.arms[0].first - world.arms[0].shared
-    place_capsules(world.capsules, world.poses, world.trial_ends[0])
-    for s in range(1, samples + 1):
-        _place_trial(world, first, path, s / samples)
-        place_capsules(world.capsules, world.trial_poses, world.trial_ends[s])
-    return True
-
-
-@jit_helper
-def _travel(number: int, world: World, path: Array) -> float:
-    """Return the most metres that `path` moves any point of that arm. The number -1 is for no arm."""
-    arm, total = world.arms[number], 0.0
-    for i in range(arm.count + arm.shared if number >= 0 else 0):
-        total += abs(path[body_of(arm, i)]) * world.bodies[body_of(arm, i)].lever
-    return total
-
-
-@jit_helper
-def _passes_obstacles(i: int, radius: float, ends: Array, solids: Array) -> bool:
-    """Return whether capsule `i` is clear of every obstacle, at each of the samples in `ends`."""
-    low, high = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
-    for s in range(len(ends)):
-        for x, y, z in axis_of(ends[s], i):
-            low = (min(low[0], x), min(low[1], y), min(low[2], z))
-            high = (max(high[0], x), max(high[1], y), max(high[2], z))
-    for k in range(1, len(solids)):
-        if bounds_gap(low, high, solids[k]) - radius <= FLOOR:
-            floor = FLOOR
-            for s in range(len(ends)):
-                start, end = axis_of(ends[s], i)
-                distance = from_axis(start, end, WHOLE, solids[k])[0] - radius
-                if s == 0:
-                    floor = _floor(distance)
-                elif distance < floor:
-                    return False
-    return True
-
-
-@jit_helper
-def keeps_clear(number: int, world: World, path: Array) -> bool:
-    """Return whether an arm stays clear all along `path`, wherever another group is along its own."""
-    arms, capsules, solids = world.arms, world.capsules, world.solids
-    own, others = _travel(number, world, path), 0.0
-    for a in range(len(arms)):
-        others = max(others, _travel(-1 if a == number else a, world, path))
-    samples = min(SAMPLES, 1 + int(max(own, others) / SAMPLE_SPACING))
-    ends, is_sampled = world.trial_ends[: samples + 1], False
-    for i in range(len(capsules)):
-        if capsules[i].arm == number and capsules[i].room - own <= FLOOR:
-            is_sampled = is_sampled or _sample(world, path, samples)
-            if not _passes_obstacles(i, capsules[i].bulk, ends, solids):
-                return False
-    for k in range(len(world.pairs)):
-        pair = world.pairs[k]
-        if pair.solid != 0 or (pair.first_arm != number and pair.second_arm != number):
-            continue
-        second = own if pair.second_arm == number else others if pair.second_arm >= 0 else 0.0
-        if pair.distance - second - (own if pair.first_arm == number else others) > FLOOR:
-            continue
-        is_sampled = is_sampled or _sample(world, path, samples)
-        floor = _floor(pair.distance)
-        apart = pair.second_arm >= 0 and arms[pair.second_arm].group != arms[pair.first_arm].group
-        for s in range(0 if apart else 1, samples + 1):
-            for other in range(0 if apart else s, samples + 1 if apart else s + 1):
-                distance = separation(pair, capsules, solids, ends[s], ends[other])[0]
-                if distance < floor:
-                    return False
-                if distance - second > floor:
-                    break
-    return True
-
-
-@jit_helper
 def _is_safe(
     g: int, groups: Array, world: World, speeds: Array, path: Array, acceleration: float, dt: float
 ) -> bool:
     """Return whether group `g` can go at `speeds` for `dt` seconds, and then brake to rest."""
     for each in range(len(groups)):
-        duration = dt + _fastest(groups[each], speeds) / (2.0 * BRAKING * acceleration)
+        duration = dt + _hardest(groups[each], world.bodies, speeds) / (
+            2.0 * BRAKING * acceleration
+        )
         for i in range(groups[each].first, groups[each].first + groups[each].count):
             path[i] = speeds[i] * duration
-    is_safe = _within_limits(groups[g], world, speeds, path, dt)
-    for number in range(groups[g].first_arm, groups[g].first_arm + groups[g].arm_count):
-        is_safe = is_safe and keeps_clear(number, world, path)
+    return _within_limits(groups[g], world, speeds, path, dt) and keeps_clear(
+        groups[g], world, path
+    )
+
+
+@kernel
+def can_brake(groups: Array, world: World, speeds: Array, path: Array, acceleration: float) -> bool:
+    """Return whether each of `groups` could brake to rest from `speeds`, starting now."""
+    measure_world(world)
+    is_safe = True
+    for g in range(len(groups)):
+        is_safe = is_safe and _is_safe(g, groups, world, speeds, path, acceleration, 1e-6)
     return is_safe
 
 
@@ -253,33 +175,52 @@ def _limit_following_error(group: Array, q: Array, bounds: Array, speeds: Array,
 
 @kernel
 def advance(
+    paced: Array,
     groups: Array,
     world: World,
     speeds: Array,
     displacement: Array,
+    extra_speeds: Array,
     bounds: Array,
     scratch: Array,
     acceleration: float,
     dt: float,
     last_dt: float,
 ) -> None:
-    """Move the world's joints and `speeds` on by `dt` seconds, but not out of their `bounds`."""
+    """Move the world's joints and `speeds` on by `dt` seconds, but not out of their `bounds`.
+
+    Each of the groups in `paced` covers its displacement at a rate of its own, and the `extra_speeds`
+    are added to that and used up. Each of `groups` then accelerates and brakes as one.
+    """
     # The limit holds whether a change of speed is divided by this tick or by the mean of two.
     change = acceleration * min(dt, (dt + last_dt) / 2.0) * (1.0 - 1e-9)
+    bodies, has_extra = world.bodies, False
     braked, wanted, trial, path = scratch[0], scratch[1], scratch[2], scratch[3]
+    for i in range(len(speeds)):
+        has_extra |= extra_speeds[i] != 0.0
+        wanted[i], extra_speeds[i] = extra_speeds[i] * min(1.0, MAX_DT / dt), 0.0
+    for g in range(len(paced)):
+        rate = _rate(paced[g], world, displacement, acceleration, dt)
+        for i in range(paced[g].first, paced[g].first + paced[g].count if rate > 0.0 else 0):
+            wanted[i] += displacement[i] * rate
     for g in range(len(groups)):
-        group = groups[g]
-        rate, slowing = _rate(group, world, displacement, acceleration, dt), _fastest(group, speeds)
-        for i in range(group.first, group.first + group.count):
+        group, excess = groups[g], 1.0
+        joints, slowing = (
+            range(group.first, group.first + group.count),
+            _hardest(group, bodies, speeds),
+        )
+        for i in joints if has_extra else range(0):
+            excess = max(excess, abs(wanted[i]) / bodies[i].speed)
+        for i in joints:
             trial[i] = braked[i] = speeds[i] * (1.0 - change / max(slowing, change))
-            wanted[i] = (displacement[i] * rate if rate > 0.0 else 0.0) - speeds[i]
+            wanted[i] = wanted[i] / excess - speeds[i]
         # Changing all of a group's speeds in proportion keeps whatever both old and new speeds keep.
-        share = change / max(_fastest(group, wanted), change)
-        for i in range(group.first, group.first + group.count):
+        share = change / max(_hardest(group, bodies, wanted), change)
+        for i in joints:
             wanted[i] = speeds[i] + wanted[i] * share
 
     for g in range(len(groups)):
-        group, has_goal = groups[g], False
+        group, has_goal = groups[g], has_extra
         for number in range(group.first_arm, group.first_arm + group.arm_count):
             has_goal |= world.arms[number].mode != HOLD
         if not has_goal:

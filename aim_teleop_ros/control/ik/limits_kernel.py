@@ -1,4 +1,4 @@
-"""The limits of the IK problem. Each bounds a linear function of its group's joint displacement."""
+"""The limits of the IK problem. Each bounds a linear function of an arm's joint displacement."""
 
 from aim_teleop_ros.control.ik.arm_kernel import HOLD, World
 from aim_teleop_ros.control.ik.qp_kernel import Problems
@@ -13,10 +13,10 @@ UNBOUNDED = 1e30
 
 
 @jit_helper
-def set_joint_limits(group: Array, world: World, lower: Array, upper: Array) -> None:
-    """Bound each joint of `group` by its position limits and by the trust region."""
-    for i in range(group.count):
-        body, at = world.bodies[group.first + i], world.q[group.first + i]
+def set_joint_limits(arm: Array, world: World, lower: Array, upper: Array) -> None:
+    """Bound each joint of `arm` by its position limits and by the trust region."""
+    for i in range(arm.count):
+        body, at = world.bodies[arm.first + i], world.q[arm.first + i]
         lower[i] = min(max(body.lower - at, -TRUST_REGION), TRUST_REGION)
         upper[i] = max(min(body.upper - at, TRUST_REGION), -TRUST_REGION)
 
@@ -37,23 +37,20 @@ def set_opening(pair: Array, first: int, count: int, world: World, row: Array) -
 
 
 @jit_helper
-def set_clearance_limits(g: int, group: Array, world: World, problems: Problems) -> None:
-    """Add a row for each near pair that `group`, which has the index `g`, can open or close."""
-    arms, count = world.arms, group.count
+def set_clearance_limits(g: int, world: World, problems: Problems) -> None:
+    """Add a row for each near pair that the arm with the number `g` can open or close."""
+    arms, arm, count = world.arms, world.arms[g], world.arms[g].count
     for k in range(len(world.pairs)):
         pair = world.pairs[k]
-        if pair.distance > EXACT_WITHIN:
+        if pair.distance > EXACT_WITHIN or (pair.first_arm != g and pair.second_arm != g):
             continue
-        is_first = arms[pair.first_arm].group == g
-        other = pair.second_arm if is_first else pair.first_arm
-        if not (is_first or (pair.second_arm >= 0 and arms[pair.second_arm].group == g)):
-            continue
-        set_opening(pair, group.first, group.count, world, problems.rows[g, count])
+        other = pair.second_arm if pair.first_arm == g else pair.first_arm
+        set_opening(pair, arm.first, arm.count, world, problems.rows[g, count])
         room = pair.distance - CLEARANCE
-        if other >= 0 and arms[other].group != g and arms[other].mode != HOLD:
+        if other >= 0 and other != g and arms[other].mode != HOLD:
             room /= 2.0  # Each arm may take half, and so neither pushes the other off its target.
         # An arm that starts deep inside the clearance may leave, but is not thrown out.
         problems.lower[g, count] = min(-room, PUSH_OUT) if room > -0.002 else 0.0
-        problems.upper[g, count], problems.sources[g, count] = UNBOUNDED, group.count + k
+        problems.upper[g, count], problems.sources[g, count] = UNBOUNDED, arm.count + k
         count += 1
     problems.row_count[g] = count

@@ -12,9 +12,9 @@ _TOLERANCE = 1e-6  # by which a constraint may be violated; it is daqp's own def
 
 
 class Problems(NamedTuple):
-    """One QP for each group: minimise `x'Hx / 2 + g'x`, with `lower <= rows x <= upper`.
+    """Several QPs, each to minimise `x'Hx / 2 + g'x`, with `lower <= rows x <= upper`.
 
-    The first index of each array is the group. Its first rows are the identity, for the joints' bounds.
+    The first index of each array is the QP. Its first rows are the identity, for the variables' bounds.
     """
 
     hessian: Array
@@ -31,6 +31,14 @@ class Problems(NamedTuple):
     )
     scratch: Array  # three matrices, and
     active: Array  # the indices of the rows that bind
+
+
+@jit_helper
+def clear_cost(problems: Problems, g: int) -> None:
+    for i in range(problems.gradient.shape[1]):
+        problems.gradient[g, i] = 0.0
+        for j in range(problems.gradient.shape[1]):
+            problems.hessian[g, i, j] = 0.0
 
 
 @jit_helper
@@ -67,7 +75,7 @@ def _is_feasible(problems: Problems, g: int, n: int, x: Array) -> bool:
 
 @jit_helper
 def solve_as_before(problems: Problems, g: int, n: int, x: Array) -> bool:
-    """Solve for the `n` joints of group `g` into `x`, and return whether that is the QP's optimum.
+    """Solve for the `n` variables of QP `g` into `x`, and return whether that is the QP's optimum.
 
     It is if it is feasible with no constraint, or else with last step's binding constraints taken as
     equalities, provided that each of their multipliers has the right sign.

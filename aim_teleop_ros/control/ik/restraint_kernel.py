@@ -19,6 +19,7 @@ HEAD_ON = 0.36  # rad of roll between those; with less, it will pass within 0.24
 WINDING = 2.2  # rad that it would then still roll
 PAUSE = 0.5  # s of a still goal, after which the wrist rolls as it must to meet it
 MOST_MISSED = 0.45  # rad
+LEAST_BEND = 0.1  # rad of an elbow, while the torso is driven
 
 
 @jit_helper
@@ -74,6 +75,19 @@ def limit_wrist_roll(arm: Array, bodies: Array, q: Array, lower: Array, upper: A
         lowest = min(arm.roll, bodies[roll].lower + WINDING)
         upper[3] = min(upper[3], max(highest - q[roll], max(0.0, lower[3])))
         lower[3] = max(lower[3], min(lowest - q[roll], min(0.0, upper[3])))
+
+
+@jit_helper
+def elbow_room(arm: Array, bodies: Array, q: Array) -> tuple[float, float]:
+    """Return the least and the most displacement of the elbow that keep it from passing through straight.
+
+    A moving torso would otherwise carry a straight elbow to its other side, where it has little room.
+    """
+    bend = (q[arm.elbow] - arm.straight) * arm.bent
+    if bodies[arm.elbow].slides or bend < -LEAST_BEND:
+        return -math.inf, math.inf
+    room = max(bend - LEAST_BEND, -0.002)
+    return (-room, math.inf) if arm.bent > 0.0 else (-math.inf, room)
 
 
 @jit_helper

@@ -1,6 +1,7 @@
 """Finds why the QP's solution falls short of the goal."""
 
-from aim_teleop_ros.control.ik.arm_kernel import error_cost, tool_twist
+from aim_teleop_ros.control.ik.arm_kernel import World, error_cost, tool_twist
+from aim_teleop_ros.control.ik.reduced_kernel import JOINT_SPARE
 from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.compiled import jit_helper, subtract
@@ -12,9 +13,10 @@ CAUSES = (Cause.UNREACHABLE, Cause.JOINT_LIMIT, Cause.SINGULARITY, Cause.COLLISI
 
 @jit_helper
 def judge(
-    number: int, arm: Array, bodies: Array, q: Array, pairs: Array, displacement: Array, dt: float
+    number: int, arm: Array, world: World, displacement: Array, is_linked: bool, dt: float
 ) -> None:
     """Record the error that the solution in `displacement` leaves, and the causes of it."""
+    bodies, q, pairs, spare = world.bodies, world.q, world.pairs, 1e-5 + is_linked * JOINT_SPARE
     moved, turned = tool_twist(arm, displacement)
     offset, turn = position(arm.error), (arm.error[3], arm.error[4], arm.error[5])
     offset_left, turn_left = subtract(offset, moved), subtract(turn, turned)
@@ -35,7 +37,7 @@ def judge(
             to_limit = min(
                 q[i] + displacement[i] - bodies[i].lower, bodies[i].upper - q[i] - displacement[i]
             )
-            at_limit = at_limit or (to_limit < 1e-5 and abs(displacement[i]) < 0.02)
+            at_limit = at_limit or (to_limit < spare and abs(displacement[i]) < 0.02)
         for k in range(len(pairs)):
             ours = pairs[k].first_arm == number or pairs[k].second_arm == number
             touching = touching or (ours and pairs[k].distance < CLEARANCE + 0.001)

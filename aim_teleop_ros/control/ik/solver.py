@@ -4,14 +4,14 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-import daqp
 import numpy as np
 
+from aim_teleop_ros.control.ik import qp
 from aim_teleop_ros.control.ik.arm_kernel import JOINTS
 from aim_teleop_ros.control.ik.joint_goal import JointGoal, aim
 from aim_teleop_ros.control.ik.limiter import Limiter
-from aim_teleop_ros.control.ik.problem_kernel import set_limits, solve_groups
-from aim_teleop_ros.control.ik.qp_kernel import Problems
+from aim_teleop_ros.control.ik.linked import LinkedSolver
+from aim_teleop_ros.control.ik.problem_kernel import set_limits, solve_arms
 from aim_teleop_ros.control.ik.shortfall_kernel import CAUSES
 from aim_teleop_ros.control.ik.task_kernel import HELD, REQUEST
 from aim_teleop_ros.geometry import Pose
@@ -21,7 +21,7 @@ from aim_teleop_ros.link.terms import Cause
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.compiled import direct
 
-_solve_groups, _set_limits = direct(solve_groups), direct(set_limits)
+_solve_arms, _set_limits = direct(solve_arms), direct(set_limits)
 _REQUEST = struct.Struct(f"{REQUEST}d")
 _WEIGHTS = {  # What a mode holds outweighs what it follows.
     mode: [
@@ -45,45 +45,32 @@ class Goal(NamedTuple):
 Goals = Mapping[str, Goal | JointGoal]
 
 
-def _problems_for(counts: Sequence[int], pairs: int) -> Problems:
-    """Return empty QPs for groups with those `counts` of joints, which watch so many `pairs`."""
-    groups, n = len(counts), max(counts)
-    rows = (groups, n + pairs)
-    floats = [np.zeros(shape) for shape in ((groups, n, n), (groups, n), (*rows, n), rows, rows)]
-    integers = [np.zeros(shape, np.int64) for shape in (groups, rows, rows)]
-    problems = Problems(*floats, *integers, np.zeros((3, n + 1, n)), np.zeros(n, np.int64))  # type: ignore[call-arg]
-    for g, count in enumerate(counts):
-        problems.rows[g, :count], problems.sources[g, :count] = np.eye(count, n), range(count)
-    return problems
-
-
 class Solver:
-    """Solves one QP for each group of joints. It integrates its own solutions, as measured joints lag.
+    """Solves a QP for each arm, or one for linked arms. It integrates its solutions, as measured joints lag.
 
     Args:
         robot: The robot, which starts at its home.
         obstacles: Convex shapes in the world to keep clear of.
-        shared: Joints that carry every arm and that IK may move too, from base to arms. They join
-            the arms in one group. Without them, each arm is a group of its own.
     """
 
-    def __init__(
-        self, robot: Robot, obstacles: Sequence[Shape] = (), shared: Sequence[str] = ()
-    ) -> None:
-        self.limiter = limiter = Limiter(robot, obstacles, shared)
+    def __init__(self, robot: Robot, obstacles: Sequence[Shape] = ()) -> None:
+        self.limiter = limiter = Limiter(robot, obstacles)
         self.kinematics, self.clearance = limiter.kinematics, limiter.clearance
+        self.linked = LinkedSolver(limiter)
         self.failed: set[str] = set()  # the arms whose QP had no solution in the last step
         self._numbers = {arm_id: number for number, arm_id in enumerate(robot.arms)}
-        self._causes, self._home = limiter.arms["causes"], self.kinematics.q.copy()
+        self._causes, home = limiter.arms["causes"], self.kinematics.q.copy()
         self._joint_causes: dict[str, tuple[Cause, ...]] = {}  # of the arms with joint goals
         self._requests = np.zeros((len(robot.arms), REQUEST))
-        self._problems = _problems_for(limiter.groups["count"].tolist(), len(self.clearance.pairs))
+        self._problems = qp.problems_for(limiter.arms["count"].tolist(), len(self.clearance.pairs))
+        self._displacements = [limiter.displacement[joints] for joints in limiter.joints.values()]
         # The kernels are compiled now, rather than in the first tick.
-        self.step(
-            {arm: Goal(robot.home_pose(arm), Mode.FREE, 1.0, 1.0) for arm in robot.arms}, 0.01
-        )
+        for is_linked in (len(robot.arms) > 1, False):
+            limiter.regroup(is_linked, False)
+            self.step({a: Goal(robot.home_pose(a), Mode.FREE, 1.0, 1.0) for a in robot.arms}, 0.01)
+            limiter.halt()
         self.redirect(0, np.zeros(limiter.arms[0]["count"]))
-        self.kinematics.q[:], limiter.speeds[:] = self._home, 0.0
+        self.kinematics.q[:] = home
         for arm_id in robot.arms:
             limiter.seed(arm_id, limiter.positions(arm_id))
 
@@ -98,7 +85,8 @@ class Solver:
     ) -> None:
         """Move toward `goals` for `dt` seconds. An arm with no goal brakes and holds.
 
-        `restrain` is called once the displacements are known, and may `redirect` any arm.
+        While the limiter `is_linked`, both arms must have the same kind of goal. `restrain` is called
+        once the displacements are known, and may `redirect` any arm.
         """
         self.failed.clear()
         if dt <= 0.0:
@@ -119,20 +107,13 @@ class Solver:
                 (p, wxyz), mode, linear, angular = goal
                 at = number * _REQUEST.size
                 _REQUEST.pack_into(requests.data, at, *p, *wxyz, linear, angular, *_WEIGHTS[mode])
-        unsolved = _solve_groups(
-            limiter.groups,
-            requests,
-            self._home,
-            limiter.world,
-            self._problems,
-            limiter.displacement,
-        )
-        for g in range(unsolved.bit_length()):
-            if unsolved >> g & 1 and not self._solve(g):
-                for arm_id, number in self._numbers.items():
-                    if limiter.arms[number]["group"] == g:
-                        self.failed.add(arm_id)
-                        limiter.hold(number)
+        if limiter.is_linked and requests[0, 7] > 0.0:
+            self.linked.aim(requests, dt)
+        elif unsolved := _solve_arms(requests, limiter.world, self._problems, limiter.displacement):
+            for arm_id, number in self._numbers.items():
+                if unsolved >> number & 1 and not self._solve(number):
+                    self.failed.add(arm_id)
+                    limiter.hold(number)
         if restrain:
             restrain(goals, dt)
         limiter.advance(dt)
@@ -144,35 +125,13 @@ class Solver:
 
         `pace` is the part of that step which the arm is already making, and need not slow down for.
         """
-        limiter, problems, arm = self.limiter, self._problems, self.limiter.arms[number]
-        _set_limits(number, limiter.groups, limiter.world, problems)
-        g = arm["group"]
-        first, n, _, _ = limiter.groups[g].item()
-        limiter.displacement[arm["first"] : arm["first"] + arm["count"]] = displacement
-        problems.hessian[g, :n, :n] = np.eye(n)
-        problems.gradient[g, :n] = -limiter.displacement[first : first + n]
-        if not self._solve(g):
-            limiter.displacement[first : first + n] = 0.0
+        problems, arm, n = self._problems, self.limiter.arms[number], len(displacement)
+        _set_limits(number, self.limiter.world, problems)
+        problems.hessian[number, :n, :n], problems.gradient[number, :n] = np.eye(n), -displacement
         size = displacement @ displacement + 1e-18
         arm["receded"] = 0.0 if pace is None else np.clip(pace @ displacement / size, 0.0, 1.0)
         arm["mode"], arm["causes"] = JOINTS, 0
+        self._solve(number)
 
-    def _solve(self, g: int) -> bool:
-        """Put daqp's solution for group `g` in the displacement, and return whether there is one."""
-        first, n, _, _ = self.limiter.groups[g].item()
-        problems, end = self._problems, self._problems.row_count[g]
-        hessian, rows = problems.hessian[g, :n, :n].copy(), problems.rows[g, n:end, :n].copy()
-        lower, upper = problems.lower[g, :end], problems.upper[g, :end]
-        problems.binding[g] = 0
-        for _ in range(2):
-            x, _, status, details = daqp.solve(
-                hessian, problems.gradient[g, :n], rows, upper, lower
-            )
-            if status > 0 and np.isfinite(x).all():
-                self.limiter.displacement[first : first + n] = x
-                problems.binding[g, problems.sources[g, :end]] = np.sign(details["lam"])
-                return True
-            # The joints cannot get out of every limit at once, but staying where they are always fits.
-            np.minimum(lower, 0.0, out=lower)
-            np.maximum(upper, 0.0, out=upper)
-        return False
+    def _solve(self, number: int) -> bool:
+        return qp.solve(self._problems, number, self._displacements[number])

@@ -1,4 +1,4 @@
-"""The tasks of the IK problem. Each adds a quadratic cost on its group's joint displacement `x`.
+"""The tasks of the IK problem. Each adds a quadratic cost on an arm's joint displacement `x`.
 
 A cost is `x'Hx / 2 + g'x`, where `H` is the `hessian` and `g` is the `gradient`.
 """
@@ -8,7 +8,6 @@ import math
 from aim_teleop_ros.control.ik.arm_kernel import (
     HOLD,
     World,
-    body_of,
     error_cost,
     rotation_vector,
     tool_pose,
@@ -45,8 +44,6 @@ NEAR_SINGULAR = 0.02  # singular value, as a share of the reach, at which dampin
 DAMPING = 60.0  # per squared error; bounds the joint step along a singular direction
 EASED, EASING = 0.15, (0.15, 0.55)  # it falls to this share, between those seconds of a still goal
 _AT_CLEARANCE = 0.005  # m beyond the clearance, within which a pair may block the hand
-POSTURE_WEIGHT = 0.05  # a radian of a shared joint counts as this share of the arm's reach
-POSTURE_STEP = 0.02  # rad toward home that one solution asks for
 
 
 @jit_helper
@@ -96,7 +93,7 @@ def aim_tool(number: int, request: Array, world: World) -> None:
     p, wxyz = tool_pose(arm, world.poses)
     offset, error = subtract(goal_p, p), rotation_vector(multiply(goal_wxyz, inverse(wxyz)))
     from_base = length(subtract(goal_p, position(world.poses[arm.first])))
-    arm.beyond_reach = from_base > arm.reach and arm.shared == 0
+    arm.beyond_reach = from_base > arm.reach
     arm.distance, arm.angle = length(offset), length(error)
     way = axis = rotate(goal_wxyz, (0.0, 0.0, 1.0))
     turn = (TURN_WEIGHT + FAR_TURN_WEIGHT * min(1.0, arm.distance / FAR)) * arm.reach
@@ -124,38 +121,36 @@ def aim_tool(number: int, request: Array, world: World) -> None:
 
 
 @jit_helper
-def add_tool_task(arm: Array, first: int, hessian: Array, gradient: Array) -> None:
-    """Add the weighted error of the arm's tool. `first` is the first body of its group."""
-    n, jacobian = arm.count + arm.shared, arm.jacobian
+def add_tool_task(arm: Array, hessian: Array, gradient: Array) -> None:
+    """Add the weighted error of the arm's tool."""
+    n, jacobian = arm.count, arm.jacobian
     force, torque = position(arm.pull), (arm.pull[3], arm.pull[4], arm.pull[5])
     for i in range(n):
-        row, axis = body_of(arm, i) - first, (jacobian[3, i], jacobian[4, i], jacobian[5, i])
+        axis = (jacobian[3, i], jacobian[4, i], jacobian[5, i])
         for r in range(6):
             weighted = 0.0
             for c in range(r - r % 3, r - r % 3 + 3):
                 weighted += arm.weights[r, c] * jacobian[c, i]
-            gradient[row] -= weighted * arm.error[r]
+            gradient[i] -= weighted * arm.error[r]
             for j in range(n):
-                hessian[row, body_of(arm, j) - first] += weighted * jacobian[r, j]
+                hessian[i, j] += weighted * jacobian[r, j]
         # An error that cannot be closed bends the cost. Without that term the arm would chatter.
-        for j in range(n):
-            later = body_of(arm, j) - first
-            if later >= row:
-                moved = cross(axis, (jacobian[0, j], jacobian[1, j], jacobian[2, j]))
-                turned = cross(axis, (jacobian[3, j], jacobian[4, j], jacobian[5, j]))
-                bend = abs(dot(force, moved)) + abs(dot(torque, turned))
-                hessian[row, row] += bend
-                hessian[later, later] += bend if later > row else 0.0
+        for j in range(i, n):
+            moved = cross(axis, (jacobian[0, j], jacobian[1, j], jacobian[2, j]))
+            turned = cross(axis, (jacobian[3, j], jacobian[4, j], jacobian[5, j]))
+            bend = abs(dot(force, moved)) + abs(dot(torque, turned))
+            hessian[i, i] += bend
+            hessian[j, j] += bend if j > i else 0.0
 
 
 @jit_helper
-def add_damping_task(arm: Array, first: int, hessian: Array, scratch: Array) -> None:
-    """Damp the arm's own joints, but only along directions that are near singular.
+def add_damping_task(arm: Array, hessian: Array, scratch: Array) -> None:
+    """Damp the arm's joints, but only along directions that are near singular.
 
     `(near * inverse(J'J + near))^2` is 1 along a singular direction, and falls with the fourth power
-    of the singular value. `first` is the first body of the arm's group.
+    of the singular value.
     """
-    n, jacobian, at = arm.count, arm.jacobian, arm.first - first
+    n, jacobian = arm.count, arm.jacobian
     turn, near = (TURN_WEIGHT * arm.reach) ** 2, (NEAR_SINGULAR * arm.reach) ** 2
     for i in range(n):
         for j in range(i + 1):
@@ -173,16 +168,6 @@ def add_damping_task(arm: Array, first: int, hessian: Array, scratch: Array) -> 
             selected = 0.0
             for k in range(n):
                 selected += scratch[i, k] * scratch[k, j]
-            hessian[at + i, at + j] += (DAMPING * size + 1e-3 * near) * selected * near * near
+            hessian[i, j] += (DAMPING * size + 1e-3 * near) * selected * near * near
             lost += selected * near * near if i == j else 0.0
     arm.singular = lost > max(0, n - 6) + 0.3
-
-
-@jit_helper
-def add_posture_task(arm: Array, q: Array, home: Array, hessian: Array, gradient: Array) -> None:
-    """Draw the joints that `arm` shares toward `home`, so weakly that the tools come first."""
-    weight = (POSTURE_WEIGHT * arm.reach) ** 2
-    for i in range(arm.shared):
-        away = q[arm.first_shared + i] - home[arm.first_shared + i]
-        hessian[i, i] += weight
-        gradient[i] += weight * min(POSTURE_STEP, max(-POSTURE_STEP, away))

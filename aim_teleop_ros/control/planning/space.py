@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aim_teleop_ros.control.ik.limiter import Limiter
-from aim_teleop_ros.control.ik.limiter_kernel import FLOOR
+from aim_teleop_ros.control.ik.path_kernel import FLOOR
 from aim_teleop_ros.control.planning import sweep_kernel as kernel
 from aim_teleop_ros.control.planning.surroundings import MOST_HELD, Surroundings, enclosing_capsules
 from aim_teleop_ros.control.planning.sweep_kernel import GAP, NEAR_GOAL, NEAR_START, ROOM

@@ -52,6 +52,12 @@ class Travel:
         self._turns: dict[str, Pose] = {}  # each arm's last goal that could give way
         self._failed_among: dict[str, tuple[Array, int]] = {}  # the joints, and the parts' moves
 
+    torso_goal = None
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.motions)
+
     def step(
         self, destinations: Mapping[str, tuple[ArmTarget, tuple[float, float]]], dt: float
     ) -> dict[str, JointGoal]:

@@ -8,6 +8,7 @@ from aim_teleop_ros.control.reporting.status import ArmStatus, Status
 from aim_teleop_ros.control.reporting.status import in_words as status_in_words
 from aim_teleop_ros.control.safety.supervisor import LONG_OVERDUE
 from aim_teleop_ros.control.targeting.fixture_lock import offset_from_axis
+from aim_teleop_ros.control.torso.torso import NOT_FOLLOWING
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.geometry.arrival import shortfall
 from aim_teleop_ros.link.modes import RULES, Input
@@ -59,7 +60,9 @@ def status(ik: ArmIk, more: Sequence[Remark] = ()) -> Status:
         measured = ik.tools_at(ik.supervisor.feed.positions)
         arms = {arm_id: _arm_status(ik, arm_id, tool) for arm_id, tool in measured.items()}
     owned = targets if state in (State.TRACKING, State.RELEASED) else None
-    remarks = tuple(filter(None, (ik.supervisor.remark(), *more, ik.force_remark)))
+    torso = ik.torso
+    stuck = NOT_FOLLOWING if torso and torso.has_failed else None
+    remarks = tuple(filter(None, (ik.supervisor.remark(), stuck, *more, ik.force_remark)))
     return Status(
         state=state.value,
         message=status_in_words(state, remarks),
@@ -68,8 +71,11 @@ def status(ik: ArmIk, more: Sequence[Remark] = ()) -> Status:
         precision=bool(owned and owned.precision),
         reset_count=ik.reset_count,
         arms=arms,
-        torso_mode=ik._parameters.torso if ik._robot.torso_joints else "",
-        torso_state="not_driven" if ik._robot.torso_joints else "",
+        linked=ik.body.link is not None,
+        squeeze=ik.squeeze,
+        torso_mode=torso.mode if torso else "",
+        torso_state=torso.state.value if torso else "",
+        torso_at_engage=ik.torso_at_engage,
     )
 
 

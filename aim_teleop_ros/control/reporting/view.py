@@ -23,7 +23,7 @@ from aim_teleop_ros.link.engagement import Interruptions
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.link.targets import ArmTarget
-from aim_teleop_ros.link.terms import Interruption, State
+from aim_teleop_ros.link.terms import Interruption, State, TorsoState
 from aim_teleop_ros.parameters import Parameters
 
 
@@ -61,6 +61,7 @@ class View:
         self._arms = frames.robot.arms
         self._usual = frames.usual
         self._torso_from_home = {arm_id: self._torso_from_tool(arm_id, {}) for arm_id in self._arms}
+        self._torso_at_home = frames.robot.urdf.pose_of("torso", frames.robot.home)
         for arm_id, arm in self._arms.items():
             if self._aliases.get(arm.tool) in frames.robot.urdf.links:
                 try:
@@ -97,7 +98,8 @@ class View:
             target = self._frames.world_from("torso") @ self._torso_from_tool(arm.id, joints)
         else:
             ee_from_tool = self._frames.ee_from_tool(arm.id, arm.ee_frame)
-            target = self._frames.world_from(frame) @ arm.pose @ ee_from_tool
+            frames = self._frames.as_engaged(self._status().torso_at_engage)
+            target = frames.world_from(frame) @ arm.pose @ ee_from_tool
         return target.distance_to(status.commanded), target.angle_to(status.commanded)
 
     def joints(self) -> dict[str, Sequence[str]]:
@@ -146,8 +148,11 @@ class View:
             answer.reasons = tuple(dict.fromkeys(each.reason for each in status.remarks))
         if frame is None:
             return answer
-        frame_from_world = self._frames.world_from(self.frame(frame)).inverse()
-        frame_from_torso = frame_from_world @ self._frames.world_from("torso")
+        frames = self._frames.as_engaged(status.torso_at_engage if is_owner else ())
+        frame_from_world = frames.world_from(self.frame(frame)).inverse()
+        comes_home = status.torso_state in (TorsoState.STILL, TorsoState.MOVING, TorsoState.LIMITED)
+        world_from_torso = self._torso_at_home if comes_home else self._frames.world_from("torso")
+        frame_from_torso = frame_from_world @ world_from_torso
         answer.world = WirePose(**wire.pose_fields(frame_from_world, 6))
         for arm in status.arms.values():
             tool_from_ee = self._frames.ee_from_tool(arm.id, self.ee_frame(arm.id, "")).inverse()

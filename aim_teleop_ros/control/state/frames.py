@@ -1,5 +1,6 @@
 """Where a named frame is: the robot's own by forward kinematics, any other through a lookup."""
 
+import copy
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,6 +32,7 @@ class Frames:
         self._moved_by = {link: robot.arm_moving(link) for link in robot.urdf.links}
         self._fixed_tools = {(arm_id, arm.tool): IDENTITY for arm_id, arm in robot.arms.items()}
         self._fixed_tools |= {(arm_id, ""): IDENTITY for arm_id in robot.arms}
+        self._engaged: tuple[tuple[float, ...], Frames] | None = None
         self.usual = [name for name in ("torso", "base_link", "world") if name in self._links]
 
     def attachment(self, name: str) -> Attachment:
@@ -47,6 +49,20 @@ class Frames:
         link, offset, _ = self.attachment(name)
         pose = self._kinematics.pose(link)
         return pose if offset is IDENTITY else pose @ offset
+
+    def as_engaged(self, torso: tuple[float, ...]) -> "Frames":
+        """Return these frames as they stand with the `torso`'s joints so; or as they are, given none.
+
+        Otherwise a target in a frame that the torso carries would run ahead of the robot.
+        """
+        if not torso:
+            return self
+        if self._engaged is None or self._engaged[0] != torso:
+            frames = copy.copy(self)
+            positions = dict(zip(self.robot.torso_joints, torso, strict=True))
+            frames._kinematics, frames._engaged = self._kinematics.moved(positions), None
+            self._engaged = torso, frames
+        return self._engaged[1]
 
     def ee_from_tool(self, arm_id: str, ee_frame: str) -> Pose:
         """Return the tool's pose in `ee_frame`.

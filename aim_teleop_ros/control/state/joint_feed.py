@@ -20,6 +20,7 @@ class JointFeed:
             for joint in robot.urdf.joints.values()
             if joint.moves and robot.arm_moving(joint.child) is None
         ]
+        self._besides_torso = [j for j in self._uncommanded if j.name not in robot.torso_joints]
         self._known = {name for name, joint in robot.urdf.joints.items() if joint.moves}
         self._oldest = self._arms_heard = -math.inf
         self._intervals = deque([0.1] * 3, maxlen=16)
@@ -75,8 +76,8 @@ class JointFeed:
         names = self._watched if self.complete else self._needed
         return [name for name in names if now - self.times.get(name, -math.inf) > STALE_AFTER]
 
-    def pose_body(self, kinematics: Kinematics) -> None:
-        """Put the joints that no arm moves, such as the torso's, where they were measured."""
-        for joint in self._uncommanded:
+    def pose_body(self, kinematics: Kinematics, is_torso_driven: bool = False) -> None:
+        """Put the joints that we do not drive, such as a head's, where they were measured."""
+        for joint in self._besides_torso if is_torso_driven else self._uncommanded:
             kinematics.q[kinematics.index[joint.name]] = joint.position(self.positions)
         kinematics.update()

@@ -98,7 +98,7 @@ class Trust:
         `restart` says that the robot was reset, and `after_gap` that it went unread for a while.
         """
         if restart:
-            self.moved.update(self._robot.arm_joints)
+            self.moved |= self._driven()
         if positions:
             usable = self.feed.usable(positions)
             if restart or after_gap:
@@ -153,11 +153,15 @@ class Trust:
             self._before_conflict = dict(self.feed.positions)
         if conflict:
             # The other node may leave the arms anywhere. Fingers that it has not moved keep their grip.
-            self.moved.update(self._robot.arm_joints)
+            self.moved |= self._driven()
             self.moved |= self._sources.moved_from(self._before_conflict, FINGERS_MOVED)
         elif other := self._sources.candidate:
             words = f"two publishers of the joint states disagree ({other.conflict}); end one"
             self.doubt = Remark(Reason.STATE_CONFLICT, words)
+
+    def _driven(self) -> set[str]:
+        """Return the joints of the arms, and those of the torso if it is being commanded."""
+        return {*self._robot.arm_joints} | (self._commanded().keys() & self._robot.torso_joints)
 
     def _arm_positions(self) -> list[float]:
         return [self.feed.positions[name] for name in self._robot.arm_joints]
@@ -174,7 +178,7 @@ class Trust:
             n for n in jumped & fingers if sources.is_near(n, positions[n], robot.home[n])
         }
         if is_uncertain:
-            self.moved |= jumped & {*robot.arm_joints}
+            self.moved |= jumped & self._driven()
             self.moved |= sources.off_course(positions, FINGERS_MOVED) & fingers
 
     def _adopt(self, candidate: Candidate, publishers: int, now: float) -> None:
@@ -184,7 +188,7 @@ class Trust:
         # A robot that jumps again as soon as it is commanded to stay would be chased for ever.
         if now - self._started > 1.0:
             thrown = self._sources.moved_from(self._commanded(), THROWN)
-            self.moved |= thrown & {*self._robot.arm_joints}
+            self.moved |= thrown & self._driven()
         self.restarted = now
         self.probation.start_from(self._arm_positions(), is_new_source=True)
         self.probation.contest(publishers)

@@ -54,13 +54,13 @@ class Follower:
         self._smoother = PoseSmoother(IDENTITY)
         self._constraint: VirtualFixture | None = None
         self._gap, self._turn_gap = vector.ZERO, vector.ZERO
-        self._precision = packet.precision
+        self._precision, self._linked = packet.precision, packet.linked
         self._engaging = self._restart = self._catch_up = True
 
     def hear(self, entry: ArmTarget | None, packet: Targets) -> None:
         """Store a new `packet`, and this arm's `entry` in it if it has one."""
-        self._catch_up |= packet.precision != self._precision
-        self._precision = packet.precision
+        self._catch_up |= packet.precision != self._precision or self._linked > packet.linked
+        self._precision, self._linked = packet.precision, packet.linked
         if entry is None:
             return
         old, before = self._entry, self._packet
@@ -90,11 +90,12 @@ class Follower:
         `found` holds the poses of the frames that have been looked up in this tick.
         """
         is_hand = RULES[self._entry.mode].input is Input.HAND
+        frames = self._frames.as_engaged(feedback.torso_at_engage)
         if is_hand and self._catch_up and self._packet.anchor == Anchoring.ON_ENGAGE:
             tool = feedback.tool(self._id)
-            anchor_at_tool(self._anchor, self._entry, self._packet.frame, self._frames, tool)
+            anchor_at_tool(self._anchor, self._entry, self._packet.frame, frames, tool)
             self._restart = True
-        return self._hand(found, is_hand and self._packet.anchor != Anchoring.ABSOLUTE)
+        return self._hand(frames, found, is_hand and self._packet.anchor != Anchoring.ABSOLUTE)
 
     def follow(
         self, hand: Pose, feedback: Feedback, parameters: Parameters, dt: float
@@ -127,15 +128,15 @@ class Follower:
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
         return ArmTarget(self._id, pose, "", grip, entry.mode, 0.0, fixture, axis)
 
-    def _hand(self, found: dict[str, Pose], is_anchored: bool) -> Pose:
+    def _hand(self, frames: Frames, found: dict[str, Pose], is_anchored: bool) -> Pose:
         frame, anchor, pose = self._packet.frame, self._anchor, self._entry.pose
         if (world_from_frame := found.get(frame)) is None:
-            world_from_frame = found[frame] = self._frames.world_from(frame)
+            world_from_frame = found[frame] = frames.world_from(frame)
         if is_anchored and anchor.offset:
             if anchor.frame != frame:
                 try:
                     anchor.move_to(
-                        frame, world_from_frame.inverse() @ self._frames.world_from(anchor.frame)
+                        frame, world_from_frame.inverse() @ frames.world_from(anchor.frame)
                     )
                 except Refusal:
                     anchor.move_to(frame, IDENTITY)

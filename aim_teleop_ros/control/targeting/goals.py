@@ -7,6 +7,7 @@ from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.solver import Goal
 from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.targeting.joint_following import JointFollowing
+from aim_teleop_ros.control.targeting.linking import Link
 from aim_teleop_ros.link.modes import RULES, Input
 from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.parameters import Parameters
@@ -20,6 +21,15 @@ def speed_limits(mode: str, precision: bool, parameters: Parameters) -> tuple[fl
         linear = min(linear, parameters.precision_linear_speed)
         angular = min(angular, parameters.precision_angular_speed)
     return linear * parameters.speed_scale, angular * parameters.speed_scale
+
+
+def _linked_limits(
+    targets: Mapping[str, ArmTarget], precision: bool, parameters: Parameters
+) -> tuple[float, float]:
+    limits = [speed_limits(target.mode, precision, parameters) for target in targets.values()]
+    scale = parameters.speed_scale
+    limits.append((parameters.linked_linear_speed * scale, parameters.linked_angular_speed * scale))
+    return min(linear for linear, _ in limits), min(angular for _, angular in limits)
 
 
 class GoalStage:
@@ -40,16 +50,20 @@ class GoalStage:
         parameters: Parameters,
         dt: float,
         is_paused: bool,
+        link: Link | None,
     ) -> dict[str, Goal | JointGoal]:
         """Return the goals for the next `dt` seconds, given the `targets` of the arms that follow.
 
         While it `is_paused` for late joint states there are no goals, but each arm keeps its progress.
+        Arms with a `link` keep to the lowest of their limits.
         """
         goals: dict[str, Goal | JointGoal] = {}
         before, self._joint_following, destinations = self._joint_following, {}, {}
         for arm_id, target in targets.items():
             kind = RULES[target.mode].input
             limits = speed_limits(target.mode, precision, parameters)
+            if link:
+                limits = _linked_limits(targets, precision, parameters)
             if kind is Input.DESTINATION:
                 destinations[arm_id] = target, limits
             elif kind is Input.JOINT_POSITIONS:
@@ -59,6 +73,6 @@ class GoalStage:
                     goals[arm_id] = following.goal(target.joints, at, limits, parameters)
             elif not (is_paused or target.too_far):
                 goals[arm_id] = Goal(target.pose, target.mode, *limits)
-        if destinations or self.travel.motions:
+        if destinations or self.travel.is_running:
             goals |= self.travel.step(destinations, 0.0 if is_paused else dt)
         return goals

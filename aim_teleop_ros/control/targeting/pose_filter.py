@@ -113,7 +113,8 @@ class PoseFilter:
         """Anchor the arm and unlock its grip, which `entry` does even with the clutch released."""
         if anchor.due and RULES[entry.mode].input is Input.HAND:
             if targets.anchor != Anchoring.ABSOLUTE:
-                anchor_at_tool(anchor, entry, targets.frame, self._frames, feedback.tool(entry.id))
+                frames = self._frames.as_engaged(feedback.torso_at_engage)
+                anchor_at_tool(anchor, entry, targets.frame, frames, feedback.tool(entry.id))
             anchor.due = False
         if anchor.grip_locked and entry.grip is not None:
             anchor.may_open(entry.grip, parameters.grip_deadband)

@@ -1,6 +1,6 @@
 """A node's share of `Parameters`, as ROS parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -29,6 +29,7 @@ class ParameterServer:
                         f"{name} is not a parameter of {stage}; {expected(name, self._declared)}"
                     )
         self.current = Parameters().changed(values)
+        self.check: Callable[[Parameters], object] = lambda _: None  # It may refuse a change.
         for stage, node in nodes.items():
             for each in self._declared.values():
                 if stage in each.nodes:
@@ -49,7 +50,9 @@ class ParameterServer:
             for name in values:
                 if not self._declared[name].live:
                     raise TeleopError(f"{name} is fixed while running; give it at launch")
-            self.current = self.current.changed(values, "refused")
+            changed = self.current.changed(values, "refused")
+            self.check(changed)
+            self.current = changed
         except TeleopError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

@@ -10,6 +10,7 @@ from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick.inputs import TickContext, TickInput
 from aim_teleop_ros.control.tick.outputs import TickOutput
 from aim_teleop_ros.control.tick.timing import PERIOD
+from aim_teleop_ros.control.torso.torso import check_torso_mode
 from aim_teleop_ros.link import Targets
 from aim_teleop_ros.link.terms import State
 from aim_teleop_ros.parameters import IK
@@ -42,6 +43,7 @@ class ArmIkNode:
         self._server, self._converter, self._loop = server, converter, loop
         self._sim_time, self._topics = SimTime(node), TopicBackend(node, converter.robot)
         self.claim = self._topics.claim
+        server.check = lambda parameters: check_torso_mode(parameters.torso, converter.robot)
         self._backend: Backend = self._topics
         if server.current.controller_names:  # Only then need ros2_control be installed.
             from aim_teleop_ros.ros.backends.controllers.output import ControllerBackend

@@ -25,10 +25,10 @@ _EXAMPLE = (sys.executable, str(SHARE / "examples/numpy_policy.py"))
 
 
 def demonstrate(
-    cell: Cell, folder: Path, script: Script | None = None, seed: int = 0
+    cell: Cell, folder: Path, script: Script | None = None, seed: int = 0, moves_torso: bool = False
 ) -> Collection:
     """Add an episode of `script`, by default the gearbox's scripted operator, to a collection."""
-    run, scene = simulated.lock_step(cell, seed), cell.load()[1]
+    run, scene = simulated.lock_step(cell, seed, moves_torso), cell.load()[1]
     heard = simulated.listen_to(run)
     run.run(script(run.context) if script else demonstration(run.context, cell.scene))
     episode = heard.copy()

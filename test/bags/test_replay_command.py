@@ -14,6 +14,7 @@ from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.parameters import Parameters
 from support import bags
 from support.driven_bag import DRIVE_LAG, driven
+from support.outside import R1_HOME
 
 
 @pytest.fixture(scope="module")
@@ -148,3 +149,21 @@ def test_a_low_pass_time_constant_counts_although_the_sender_asked_for_the_adapt
     folder, slow = bags.write_bag(tmp_path / "run", records), "position_time_constant:=0.5"
     assert offline(capsys, folder, slow)["max_tool_difference"] > 0.005
     assert offline(capsys, folder, slow, "filter:=adaptive")["max_difference"] == 0
+
+
+@pytest.mark.parametrize("fields", [{"torso_turn": 1.0}, {"linked": 1}], ids=str)
+def test_a_torso_or_a_link_that_is_taken_up_in_mid_run_is_replayed_exactly(
+    tmp_path, capsys, fields
+):
+    records = driven(lambda t: (0, 0, -0.05 * t), 0.8, fields=lambda t: fields if t > 0.3 else {})
+    name = "torso_joint4" if "torso_turn" in fields else "right_arm_joint2"
+    last = [each for _, topic, each in records if topic == "/joint_command"][-1]
+    assert abs(last.position[last.name.index(name)] - R1_HOME[name]) > 0.005
+    result = offline(capsys, bags.write_bag(tmp_path / "run", records))
+    assert (result["max_difference"], result["unmatched_ticks"]) == (0, 0)
+
+
+def test_a_replay_that_drives_a_torso_which_was_held_still_compares_every_tick(tmp_path, capsys):
+    folder = bags.write_bag(tmp_path / "run", driven(lambda t: (0, 0, -0.05 * t), 0.3))
+    result = offline(capsys, folder, "torso:=auto")
+    assert result["unmatched_ticks"] == 0 and result["max_difference"] < 1e-3

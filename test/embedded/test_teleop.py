@@ -77,6 +77,16 @@ def test_targets_come_in_the_articulations_order_and_a_second_finger_follows(run
     )
 
 
+def test_a_torso_that_a_sender_turns_is_among_the_targets_and_stays_there(running):
+    loop, sender = running
+    loop.step()
+    sender.fields = {"clutch": 1, "torso_joints": [0.5, -0.8, 0.5, 0.1]}
+    wait_for(lambda: abs([loop.step() for _ in range(20)][-1]["torso_joint4"] - 0.1) < 1e-4)
+    sender.fields = {"clutch": 0}
+    wait_for(lambda: loop.step() and loop.teleop.status().state == "released")
+    assert loop.step()["torso_joint4"] == pytest.approx(0.1, abs=1e-3)
+
+
 def test_parts_are_frames_in_the_stated_quaternion_order(running):
     loop, sender = running
     loop.step(parts={"carrier": [0.6, 0, 0.9, 0, 0, 1, 0]})  # half a turn about z

@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger
 from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.robot import load_robot
 from support.makers import Reference
-from support.outside import R1_HOME, EchoRobot, RawSender, launch_stack
+from support.outside import R1_HOME, EchoRobot, RawSender, launch_stack, set_torso_mode
 from support.probe import Probe
 from support.processes import Process
 from support.waiting import wait_for
@@ -178,6 +178,13 @@ class TestBesideTheSimulator:
             wait_for_more(sent, 50)
             stamps = [each.header.stamp for each in commands.copy()]
             assert max(each.sec + each.nanosec * 1e-9 for each in stamps) < told
+        sender.lift(0.05)
+
+    def test_another_nodes_torso_commands_are_a_conflict_in_auto(self, probe, sender, commands):
+        with stray("/joint_command", {"torso_joint4": 0.0}):
+            set_torso_mode(probe, "auto")
+            sender.wait_for_message("another node commands these joints")
+        set_torso_mode(probe, "hold")
         sender.lift(0.05)
 
     def test_a_simulator_that_is_killed_and_started_again_is_taken_up_where_it_stands(

@@ -1,15 +1,21 @@
 import io
+import math
 import shutil
+from itertools import chain
+from pathlib import Path
 
 import pytest
 
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.lockstep import LockStep
+from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.sim.mujoco.world import World
 from support.harness import Harness, entry, moved
-from support.makers import maker_urdf, separation
+from support.makers import Reference, maker_urdf, separation
 
 
 @pytest.mark.parametrize(
@@ -98,6 +104,21 @@ def test_a_drafted_profile_runs_as_it_is(tmp_path, name, joints, grippers):
     assert [len(arm.joints) for arm in robot.arms.values()] == joints
     assert robot.gripper_joints == grippers
     assert name != "g1" or robot.arms["L"].joints[0] == "left_shoulder_pitch_joint"
+
+
+@pytest.mark.parametrize(("name", "beyond"), [("g1", (0.2, 0.0, 0.0)), ("lift", (0.0, 0.0, 0.85))])
+def test_a_drafted_waist_or_lift_takes_a_tool_where_the_arm_alone_cannot(tmp_path, name, beyond):
+    urdf = maker_urdf(name) if name == "g1" else Path(__file__).with_name("cases") / "lift.urdf"
+    assert main(["profile", str(urdf), "-o", str(tmp_path / "p.yaml")]) == 0
+    misses = {}
+    for mode in ("hold", "auto"):
+        run = LockStep(Parameters(robot=str(tmp_path / "p.yaml"), torso=mode), ticks=1)
+        context, robot = run.context, run.world.robot
+        goal = shifted(robot.home_pose("L"), beyond)
+        run.run(chain(context.engage(), context.move_at("L", goal, 0.08), context.hold(2.0)))
+        tool = Reference(robot.urdf.text).pose(robot.arms["L"].tool, run.world.positions())
+        misses[mode] = math.dist(tool[:3, 3], goal.p)
+    assert misses["auto"] < 0.002 and misses["hold"] > 0.02, misses
 
 
 def test_mimic_continuous_and_prismatic_joints_and_missing_meshes_load_and_run(tmp_path):

@@ -5,6 +5,8 @@ import select
 import socket
 import time
 
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
@@ -33,6 +35,11 @@ def launch_stack(env=None, **arguments):
     process = launch("teleop.launch.py", env, **arguments)
     process.arguments = arguments
     return process
+
+
+def set_torso_mode(probe, mode):
+    request = SetParameters.Request(parameters=[Parameter("torso", value=mode).to_parameter_msg()])
+    assert probe.call(SetParameters, "/arm_ik/set_parameters", request).results[0].successful
 
 
 class EchoRobot:

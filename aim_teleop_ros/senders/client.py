@@ -62,7 +62,7 @@ class TeleopClient:
         self._notice = ""
         self.move_hint = "Engage the clutch to move"  # shown when motion is requested without it
         self._asks_for_loops_script = False
-        self._last_epoch = ""
+        self._last_answer = session.answer
         self._task: Steps | None = None  # a script or a clear, which then makes every packet
         self._modes_after_script: dict[str, Mode] = {}
         self._relinks = False  # whether a script has unlinked the hands, but has not yet driven
@@ -223,12 +223,15 @@ class TeleopClient:
             steering.arm = min(self._hands)
         if why := clutch.why_end(now):
             self._release(f"Released: {why}")
-        # The loop ends its script at any interruption, so the switch must show that.
-        epoch, self._last_epoch = self._last_epoch, self.session.answer.epoch
-        if epoch != self._last_epoch and self.session.answer.interruption == Interruption.RESET:
+        last, answer = self._last_answer, self.session.answer
+        self._last_answer, is_interrupted = answer, answer.epoch != last.epoch
+        if answer.resets != last.resets or (
+            is_interrupted and answer.interruption == Interruption.RESET
+        ):
             steering.link(False)  # What the hands held is back at its start.
+        # The loop ends its script at any interruption, so the switch must show that.
         is_stopped = self.session.state(now) == State.ESTOPPED
-        self._asks_for_loops_script &= epoch == self._last_epoch and not is_stopped
+        self._asks_for_loops_script &= not (is_interrupted or is_stopped)
         if clutch.phase is Phase.STOPPING:
             clutch.repeat_stop(now)
         elif self._ready:

@@ -15,7 +15,7 @@ from aim_teleop_ros.senders.hand import Travel
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.scripting.visiting import home_of
 from aim_teleop_ros.senders.torso import NO_TORSO, TorsoSpeeds
-from aim_teleop_ros.senders.tracking import FINE, Tracker
+from aim_teleop_ros.senders.tracking import Trackers
 from aim_teleop_ros.senders.travelling import Travelling
 
 _SETTLING = 0.8  # s at most to wait for the tools to come to rest
@@ -50,7 +50,7 @@ class Steering:
         self.waiting: deque[Iterator[Message]] = deque()  # tasks that wait for the tools to rest
         self._travelling = Travelling(session, self.hands, say)
         self._planned: dict[str, tuple[requests.Motion, float]] = {}  # request and time, by arm
-        self._trackers: dict[str, Tracker] = {}
+        self._trackers = Trackers(self.hands)
         self._due: dict[str, object] = {}  # a token for each arm whose motion is among `waiting`
         self._torso = TorsoSpeeds(session)
         # This follows `hands.pair` once the tools rest, since it fixes their relative pose.
@@ -152,21 +152,10 @@ class Steering:
         self._anchor = Anchoring.ON_ENGAGE
 
     def _track(self, arm: str, request: requests.Track) -> None:
-        tracker, pose, hand = self._trackers.pop(arm, None), request.pose, self.hands.steered(arm)
-        if pose is None and tracker:  # The tool may be far behind the hand, or held at a limit.
-            self._travelling.brake()
-        if pose is None or arm not in self.tracked:
-            return
-        if not (tracker and tracker.goes_on_to(pose, self.now)):
-            tracker = Tracker(pose, self.now)
-        self._trackers[arm], before = tracker, hand.pose
-        share = FINE if self.is_precise else 1.0
-        if self.hands.pair:  # It follows the mean motion of the hands that are tracked.
-            share /= sum(each.is_live(self.now) for each in self._trackers.values())
-        tracker.move_hand(hand, pose, request.scale, share, self.now)
-        tracker.move_fingers(self.hands[arm], request.grip)
-        if hand.pose is not before:
-            self.hands.moved_at = self.now
+        if request.pose is not None and arm in self.tracked:
+            self._trackers.follow(arm, request.pose, request, self.is_precise, self.now)
+        elif self._trackers.forget(arm) and request.pose is None:
+            self._travelling.brake()  # The tool may be far behind the hand, or held at a limit.
 
     def select(self, arm: str | None) -> None:
         self.arm = arm or next((each for each in self.hands if each != self.arm), self.arm)

@@ -12,20 +12,21 @@ _STILL = MoveTorso(0.0, 0.0)
 
 class TorsoSpeeds:
     def __init__(self, session: Session) -> None:
-        self._session, self._request, self._elapsed = session, _STILL, 0.0
+        self._session, self._request = session, _STILL
+        self._elapsed: float | None = None  # s since the request was first sent
 
     def ask(self, request: MoveTorso) -> None:
-        self._request, self._elapsed = request, 0.0
+        self._request, self._elapsed = request, None
 
     def stop(self) -> None:
         self._request = _STILL
 
     def take_fields(self, now: float, dt: float, precision: bool) -> Message:
         """Return the fields of the packet that is sent `dt` seconds after the previous one."""
-        request, session = self._request, self._session
-        self._elapsed += dt
-        if self._elapsed >= request.duration:
+        self._elapsed = 0.0 if self._elapsed is None else self._elapsed + dt
+        if self._elapsed > self._request.duration:
             self.stop()
+        request, session = self._request, self._session
         # Packets may still arrive when answers do not, and the operator then cannot see the torso.
         if session.answer.torso is None or now - session.answered_at > SILENCE:
             return {}

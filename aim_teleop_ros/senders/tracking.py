@@ -5,6 +5,8 @@ import math
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.geometry.pose import turn_between
 from aim_teleop_ros.senders.hand import Hand
+from aim_teleop_ros.senders.hands import Hands
+from aim_teleop_ros.senders.requests import Track
 
 FINE = 0.2  # the share of a device's motion that counts, in precision
 LOST_AFTER = 0.25  # s between two poses
@@ -57,3 +59,31 @@ class Tracker:
         meant = math.copysign(1.0, grip - gripper) * (grip - self._first_grip) > _GRIP_MEANT
         self._has_gripper |= meant or abs(grip - gripper) < _GRIP_NEAR
         return self._has_gripper
+
+
+class Trackers:
+    """Each arm's present `Tracker`. A linked pair follows the mean motion of those that are live."""
+
+    def __init__(self, hands: Hands) -> None:
+        self._hands = hands
+        self._trackers: dict[str, Tracker] = {}
+
+    def clear(self) -> None:
+        self._trackers.clear()
+
+    def forget(self, arm: str) -> bool:
+        """End the run of poses for `arm`, and return whether there was one."""
+        return self._trackers.pop(arm, None) is not None
+
+    def follow(self, arm: str, pose: Pose, request: Track, fine: bool, now: float) -> None:
+        tracker, hands = self._trackers.get(arm), self._hands
+        if not (tracker and tracker.goes_on_to(pose, now)):
+            tracker = self._trackers[arm] = Tracker(pose, now)
+        share, hand = FINE if fine else 1.0, hands.steered(arm)
+        if hands.pair:
+            share /= sum(each.is_live(now) for each in self._trackers.values())
+        before = hand.pose
+        tracker.move_hand(hand, pose, request.scale, share, now)
+        tracker.move_fingers(hands[arm], request.grip)
+        if hand.pose is not before:
+            hands.moved_at = now

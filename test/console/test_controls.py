@@ -111,3 +111,41 @@ def test_a_drag_in_insert_loses_nothing_although_the_mode_counts_from_its_first_
     before = pages.tool()
     pages.drag("a", 1.5, by=list(0.02 * before[:3, 2]))
     assert pages.moved(before)[:3] == pytest.approx(20 * before[:3, 2], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "seconds"),
+    [("torso", {"keys": []}, DT), ("leave", {}, DT), ("alive", {}, 0.26)],
+    ids=["let go", "focus lost", "not repeated"],
+)
+def test_the_torso_moves_only_while_the_page_says_that_its_keys_are_held(kind, fields, seconds):
+    pages = Pages()
+    pages.ask("a", "clutch", held=True)
+    pages.ask("a", "torso", 0.02, keys=["2", "3"])
+    assert (pages.sent[-1]["torso_lift"], pages.sent[-1]["torso_turn"]) == (-0.5, 0.5)
+    pages.ask("a", kind, seconds, **fields)
+    assert not pages.sent[-1].keys() & {"torso_lift", "torso_turn"}
+
+
+def test_the_torsos_mode_cannot_be_changed_while_another_page_or_sender_drives():
+    pages = Pages()
+    pages.ask("a", "clutch", held=True)
+    pages.ask("b", "assist", 0.05, mode="auto")
+    pages.ask("a", "clutch", 1.0, held=False)
+    pages.each_cycle.append(lambda now: pages.harness.operator.send())
+    pages.wait(0.3)
+    pages.ask("b", "assist", 0.05, mode="auto")
+    shown = pages.shown("b")
+    assert shown["torso"]["mode"] == "hold" and "another sender is driving" in shown["notice"]
+    pages.harness.operator.fields["clutch"] = 0
+    pages.wait(0.3)
+    pages.ask("b", "assist", 0.05, mode="auto")
+    assert pages.shown()["torso"]["mode"] == "auto"
+
+
+def test_the_handles_of_linked_hands_are_midway_between_the_tools():
+    pages = Pages()
+    assert pages.shown()["pair"] is None
+    pages.ask("a", "press", key="=")
+    middle = (pages.tool("L") + pages.tool("R"))[:3, 3] / 2
+    assert pages.shown()["pair"]["target"][:3] == pytest.approx(middle, abs=1e-3)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from support.following import follow
 from support.makers import CHECKOUT
-from support.pages import SimulatedPages
+from support.pages import Pages, SimulatedPages
 
 SCENES = Path(__file__).parents[1] / "cases/scenes"
 CUBE = "box: [0.04, 0.04, 0.04], mass: 0.05"
@@ -133,3 +134,46 @@ def test_no_step_is_given_while_another_sender_drives():
     pages.harness.another().stream(0.2)
     task = pages.shown()["task"]
     assert len(task["goals"]) == 3 and not (task["step"] or task["moves"] or task["aim"])
+
+
+def test_a_tray_in_both_grippers_is_carried_to_its_goal_by_the_guides_steps(tmp_path):
+    shipped = (CHECKOUT / "config/tray_waypoints.yaml").read_text()
+    (tmp_path / "grip.yaml").write_text(shipped.partition("  - {arm: both")[0])
+    pages = SimulatedPages("tray", script=read_waypoints(tmp_path / "grip.yaml"))
+
+    def step():
+        for _ in range(3):
+            pages.stay("a", 0.2)
+            task = pages.shown()["task"]
+        return [task["control"], *(move["words"] for move in task["moves"])]
+
+    pages.ask("a", "press", key="t")
+    while pages.sender.view.runs_script:
+        pages.stay("a", 0.2)
+    assert step() == ["linked"]
+    pages.ask("a", "press", key="=")
+    assert step() == ["", "300 mm left"]
+    pages.drag("a", 0.5, by=(0, 0, 0.05))
+    pages.drag("a", 2.0, by=(0, 0.3, 0))
+    assert step() == ["", "30 degrees anticlockwise"]
+    pages.drag("a", 1.5, turn=(0, 0, 0.5236))
+    assert re.fullmatch(r"(49|50) mm down", step()[-1])
+    pages.drag("a", 0.7, by=(0, 0, -0.05))
+    assert step() == ["z"]
+    for _ in range(10):
+        pages.ask("a", "press", 0.04, key="z")
+    pages.stay("a", 0.5)
+    assert [step(), step(), step()][-1] == [""]
+    assert pages.shown()["task"]["step"] == "Every goal is met"
+
+
+def test_reach_is_judged_from_where_the_torso_is_or_may_go():
+    pages = Pages(scene="low_shelf")
+    assert pages.shown()["task"]["control"] == "auto"
+    pages.ask("a", "assist", mode="auto")
+    assert "out of reach" not in pages.shown()["task"]["step"]
+    pages.ask("a", "assist", mode="hold")
+    assert pages.shown()["task"]["step"].startswith("block is out of reach")
+    pages.harness.command |= {"torso_joint1": 1.1, "torso_joint2": -2.1, "torso_joint3": 1.4}
+    pages.wait(0.3)  # From this crouch, the low shelf is within reach, but the table is not.
+    assert pages.shown()["task"]["step"].startswith("The place for block is out of reach")

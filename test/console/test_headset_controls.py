@@ -178,3 +178,44 @@ def test_junk_from_a_page_moves_nothing(messages):
         desk.controls.hear("a", json.dumps(message), desk.harness.now)
         desk.wait(DT)
     assert desk.harness.state == "idle"
+
+
+def test_holding_precision_links_the_hands_and_one_squeezed_hand_then_carries_both():
+    desk = Worn()
+    left, right = desk.tool("L"), desk.tool("R")
+    desk.press("precision", seconds=1.1)
+    assert desk.sender.linked and not desk.sender.precision
+    desk.squeeze("R")
+    desk.lower(20)
+    desk.squeeze("L")
+    desk.lower(20)
+    assert desk.moved(left) == pytest.approx([0, 0, -40, 0, 0, 0], abs=0.3)
+    assert desk.moved(right, "R") == pytest.approx([0, 0, -40, 0, 0, 0], abs=0.3)
+
+
+def test_a_stick_moves_the_torso_only_if_it_is_pushed_after_the_squeeze():
+    desk = Worn()
+
+    def lift_with(stick):
+        desk.fields = {"torso": stick}
+        desk.wait(0.03)
+        return desk.sent[-1].get("torso_lift", 0)
+
+    desk.fields = {"torso": [1, 0]}
+    desk.squeeze("L")
+    sticks = ([1, 0], [0, 0], [-1, 0], [0.2, 0], [1, 0])
+    assert [lift_with(stick) for stick in sticks] == [0, 0, -1, 0, 1]
+    desk.delayed = []
+    desk.wait(0.17)
+    assert "torso_lift" not in desk.sent[-1]
+
+
+def test_a_stick_that_moved_the_torso_gives_no_episode_command_as_the_squeeze_ends():
+    desk = Worn()
+    desk.squeeze("L")
+    desk.fields = {"torso": [0, 0.8]}
+    desk.wait(0.05)
+    desk.squeeze("L", False)
+    desk.fields = {"torso": [0, 1], "buttons": ["discard"]}
+    desk.wait(0.1)
+    assert desk.session.episodes.reply is None

@@ -8,7 +8,7 @@ import pytest
 from aim_teleop_ros.senders.devices.joy import Joy
 from support.desk import Desk
 
-A, START = 0, 6
+A, Y, BACK, START = 0, 3, 4, 6
 STILL = pytest.approx([0] * 6, abs=0.05)
 
 
@@ -62,3 +62,46 @@ def test_start_stops_even_if_it_is_down_in_the_first_message():
 )
 def test_another_layout_or_a_bad_axis_is_ignored_with_the_cure(axes, words):
     assert words in Joy(Desk().sender).hear(axes, [0] * 15, 0.0)
+
+
+def torso_speeds(desk):
+    return [desk.sent[-1].get(name, 0) for name in ("torso_lift", "torso_turn")]
+
+
+def test_with_back_held_the_triggers_and_the_right_stick_move_the_torso_and_never_the_arm():
+    desk = Joyful()
+    desk.hold(A)
+    desk.hold(A, BACK)
+    desk.axes[5] = -1.0
+    desk.wait(0.05)
+    assert torso_speeds(desk) == [1, 0]
+    desk.axes[5], desk.axes[2] = 0.0, -1.0
+    desk.wait(0.05)
+    assert torso_speeds(desk) == [0, -1]
+    desk.held = {A}  # The stick is still pushed over.
+    desk.wait(0.01)
+    assert torso_speeds(desk) == [0, 0]
+    desk.wait(0.3)
+    hand = desk.sender.view.hands["L"]
+    assert hand.pose.angle_to(hand.tool) < 0.002 and hand.mode == "free"
+    assert desk.moved(desk.harness.path()[0]) == pytest.approx([0] * 6, abs=0.5)
+
+
+def test_the_torso_brakes_before_silence_releases_the_clutch():
+    desk = Joyful()
+    desk.hold(A, BACK)
+    desk.axes[4] = -1.0
+    desk.wait(0.05)
+    assert torso_speeds(desk) == [-1, 0]
+    desk.is_heard = False
+    desk.wait(0.25)
+    assert desk.sender.clutch and torso_speeds(desk) == [0, 0]
+
+
+def test_holding_y_links_the_hands_once_and_keeps_the_active_arm():
+    desk = Joyful()
+    desk.hold(Y)
+    assert not desk.sender.linked
+    desk.wait(2.0)
+    desk.hold()
+    assert desk.sender.linked and desk.sender.view.arm == "L"

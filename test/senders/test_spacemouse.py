@@ -121,3 +121,12 @@ def test_a_spacemouse_is_chosen_over_the_same_makers_other_devices(tmp_path, oth
     click(desk, puck, LEFT)
     push(desk, puck, (0, 0, 350, 0, 0, 0))
     assert desk.moved(start, "L")[2] < -10
+
+
+def test_holding_the_right_button_for_2_s_links_the_hands_and_changes_nothing_else(tmp_path):
+    puck = Puck(tmp_path)
+    desk = at_desk(tmp_path)
+    click(desk, puck, LEFT)
+    click(desk, puck, RIGHT, 2.1)
+    assert desk.sender.linked and desk.sender.view.arm == "L"
+    assert [arm["grip"] for arm in desk.sent[-1]["arms"]] == pytest.approx([1, 1])

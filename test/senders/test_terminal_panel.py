@@ -155,3 +155,11 @@ def test_keys_on_another_alphabets_layout_act_by_their_place_or_say_so(typed, ke
     decoder = KeyDecoder()
     assert decoder.feed(typed, 0.0) == [Key(key.lower(), key.isupper()) for key in keys]
     assert remark in decoder.layout.remark and bool(remark) == bool(decoder.layout.remark)
+
+
+def test_a_held_link_key_links_once_and_the_panel_shows_it_beside_the_torso():
+    desk = Terminal()
+    assert "hands unlinked (=)   torso hold, still (1 2 up, down; 3 4 turn)" in desk.screen()
+    desk.tap("=", then=0.5)  # The key then begins to repeat.
+    desk.tap("=", 5, then=0)
+    assert "LINKED" in desk.screen()

@@ -147,3 +147,15 @@ def test_replies_that_are_not_tracking_and_wrists_that_are_not_numbers_are_set_a
     hands = tracking_streamer.decode(wearer.update()).hands
     assert hands["L"].wrist is hands["R"].pinch is None
     assert hands["R"].wrist.p == pytest.approx((0.2, 0.4, 1.1), abs=1e-4)
+
+
+def test_a_long_tilt_to_the_right_links_the_hands_and_one_to_the_left_unlinks_them():
+    desk = Worn()
+    for degrees, seconds, linked in [
+        (30, 1, False),
+        (30, 3, True),
+        (-30, 1, True),
+        (-30, 3, False),
+    ]:
+        desk.tilt(degrees, seconds)
+        assert (desk.sender.clutch, desk.sender.linked) == (degrees > 0, linked)

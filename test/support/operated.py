@@ -49,6 +49,11 @@ class Operated:
     def tool(self, arm="L"):
         return self._reference.pose(self._robot.arms[arm].tool, self.joints)
 
+    def torso(self):
+        return self._reference.pose(
+            self._robot.urdf.joints[self._robot.torso_joints[-1]].child, self.joints
+        )
+
     def home(self, arm="L"):
         return self._reference.pose(self._robot.arms[arm].tool, self._robot.home)
 

@@ -62,7 +62,7 @@ class Pages(Desk):
 class SimulatedPages(Pages):
     """With MuJoCo's `world` for the robot and the parts."""
 
-    def __init__(self, scene, robot="r1", seed=0):
+    def __init__(self, scene, robot="r1", seed=0, **options):
         model = load_robot(robot)
         self.world = world = World(model, load_scene(scene, model))
         world.reset(seed)
@@ -79,5 +79,5 @@ class SimulatedPages(Pages):
         drives = drive_parameters(model, False, world.scene.drives)
         harness = Harness(lookup=find, robot=robot, scene=scene, **drives)
         harness.measure = measure
-        super().__init__(harness, scene)
+        super().__init__(harness, scene, **options)
         self.parts, self.joints = world.parts, world.positions

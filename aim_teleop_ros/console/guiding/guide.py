@@ -104,7 +104,8 @@ class Guide:
         hands.sort(key=lambda hand: math.dist(hand.home, at) - _EITHER_ARM * (hand is active))
         picks = [Pick(surfaces, hand, name, depth, has_axis) for hand in hands]
         if not (picks := [each for each in picks if each.fits]):
-            return dead_end(f"{name} is too wide to be gripped from above")
+            hint = ". If it has two handles, grip one with each hand" * (len(hands) > 1)
+            return dead_end(f"{name} is too wide to be gripped from above{hint}")
 
         def way(pick: Pick) -> Vector:
             return vector.ZERO if index is None else way_to_place(self._agenda, index, pick.hand)

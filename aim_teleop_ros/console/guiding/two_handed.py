@@ -4,7 +4,21 @@ from collections.abc import Sequence
 
 from aim_teleop_ros.console.guiding.gripper import GripperState
 from aim_teleop_ros.console.guiding.steps import Step
+from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.scene.task import Standing
+
+_OVER = 0.003  # m sideways, within which a part counts as over its place
+
+
+def _carry(standing: Standing) -> Step:
+    part, verdict = standing.part, standing.verdict
+    if vector.norm(verdict.across) > _OVER:
+        return Step(f"Lift {part} clear, and carry it to its place", by=verdict.across)
+    if verdict.tilt:
+        return Step(f"Tilt the hands until {part} is upright")
+    if verdict.spin:
+        return Step(f"Turn {part}", turn=-verdict.spin)
+    return Step(f"Put {part} in its place", by=vector.add(verdict.across, verdict.along))
 
 
 def two_handed(
@@ -20,7 +34,7 @@ def two_handed(
     if part and own is None:
         return None, Step(f"Put {part} down, and open both grippers", "z")
     if own is not None:
-        return own, Step(f"With {part} clear of what is below, {standings[own].advice}")
+        return own, _carry(standings[own])
     if is_linked and unmet:
         return unmet[0], Step("Unlink the hands to move one arm at a time", "linked")
     return None

@@ -9,6 +9,7 @@ from aim_teleop_ros.senders import Sender, requests
 from aim_teleop_ros.senders.devices.pad import AXES, Button, Pad
 
 SILENT = 0.5  # s, after which the clutch is released
+_TORSO_SILENT = 0.2  # s, after which the torso brakes; the node repeats its state every 0.05 s
 
 
 class Joy:
@@ -48,8 +49,9 @@ class Joy:
             for button in sorted(held - before):
                 yield from self._pad.press(button, held, heard)
         yield from self._check_silence(now)
-        if self._pad:
-            yield from self._pad.move(self._axes, self._held, now, dt)
+        for request in self._pad.move(self._axes, self._held, now, dt) if self._pad else ():
+            if now - self._heard <= _TORSO_SILENT or not isinstance(request, requests.MoveTorso):
+                yield request
 
     def _check_silence(self, now: float) -> Iterator[requests.Request]:
         if self._pad and now - self._heard > SILENT:

@@ -16,12 +16,12 @@ from aim_teleop_ros.link.fields import Message
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.session import LOST_AFTER, Session
 from aim_teleop_ros.link.terms import Anchoring, Cause, Driver, Progress, State
-from aim_teleop_ros.senders.hand import Hand, Travel
+from aim_teleop_ros.senders.hand import Travel
 from aim_teleop_ros.senders.hands import Hands
 from aim_teleop_ros.senders.interlock import Interlock
 from aim_teleop_ros.senders.pair import Pair
+from aim_teleop_ros.senders.scripting.other_hands import OtherHands
 from aim_teleop_ros.senders.torso import NO_TORSO
-from aim_teleop_ros.senders.travelling import SECOND_TRY
 
 T = TypeVar("T")
 Steps = Iterator[Message | None]
@@ -41,23 +41,6 @@ def named(name: str, steps: Steps) -> Steps:
         yield from steps
     except ScriptFailure as error:
         raise ScriptFailure(f"{name}: {error}") from None
-
-
-class _Others:
-    """Watches the hands that a script moves beside a planned motion, which may be in its way."""
-
-    def __init__(self, hands: list[Hand]) -> None:
-        self._hands, self._moved_at = hands, -math.inf
-        self._poses = [hand.pose for hand in hands]
-
-    def make_room(self, now: float) -> bool:
-        """Return whether one has moved so lately that the receiver may yet find a path."""
-        for hand, before in zip(self._hands, self._poses, strict=True):
-            is_travelling = hand.progress in (Progress.PLANNING, Progress.MOVING)
-            if is_travelling if hand.travel else hand.pose != before:
-                self._moved_at = now
-        self._poses = [hand.pose for hand in self._hands]
-        return now - self._moved_at < SECOND_TRY
 
 
 class ScriptContext:
@@ -234,7 +217,7 @@ class ScriptContext:
         travels = self.hands.travels(arm_id, travel)
         for each, own in travels.items():
             self.hands[each].travel, self.hands[each].mode = own, Mode.FREE
-        others = _Others([each for name, each in self.hands.items() if name not in travels])
+        others = OtherHands([each for name, each in self.hands.items() if name not in travels])
         while travel.progress != Progress.ARRIVED:
             before = hand.tool
             for _ in self.shares(PATIENCE):

@@ -68,7 +68,9 @@ class ArmIk:
         self._reset_since: float | None = None
         self.following: dict[str, ArmTarget] = {}  # in the last step
         self.torso = Torso(robot, self.limiter, self._feed) if robot.torso_joints else None
-        self.travel = Travel(robot, self.limiter, self.drives, self.holding, surroundings)
+        self.travel = Travel(
+            robot, self.limiter, self.drives, self.holding, surroundings, self.torso
+        )
         self.body = WholeBody(robot, self.limiter, self.drives, self.travel, self.torso)
 
     def configure(self, parameters: Parameters) -> None:
@@ -257,7 +259,7 @@ class ArmIk:
             if not arm.too_far:
                 self._gentle[arm.id] = is_gentle(arm.mode, bool(targets and targets.precision))
         self.squeeze = known.squeeze() if known and body.link else 0.0
-        if body.link and self.following and not is_late:
+        if body.link and self.following and not (is_late or self.travel.is_running):
             body.link.ease(self.squeeze, parameters.squeeze_force, step)
         goals = body.goals(followed, self.following, parameters, dt, is_late)
         if tick.joint_goals and not is_late:

@@ -73,7 +73,7 @@ class WholeBody:
             if is_paused or any(drive.blocked for drive in self._drives.values()):
                 targets = None
             travel = self._travel
-            torso.choose_task(targets, goals, travel.torso_goal, travel.is_running, dt)
+            torso.choose_task(targets, goals, travel.torso_goal, travel.is_busy, dt)
         is_active = torso is not None and torso.drive.is_driven and torso.is_active
         if link or is_active or limiter.is_linked or limiter.moves_torso:
             limiter.regroup(link is not None, is_active and self._idle_arms_rest(goals))

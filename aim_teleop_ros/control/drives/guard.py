@@ -178,7 +178,7 @@ class ArmGuard:
         if self._limiter.is_linked:
             contact.retreat = None
             if contact.restraint:
-                self._solver.linked.restrain(self._number, *contact.restraint)
+                self._solver.linked.restrain(self._number, *contact.restraint, dt)
         elif cut:
             self._solver.redirect(self._number, *cut)
             if (retreat := contact.retreat) is not None:

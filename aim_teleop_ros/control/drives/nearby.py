@@ -116,7 +116,7 @@ class Nearby:
         if not self.held.fixed:
             x, y, z, *wxyz = self._limiter.kinematics.poses[self._last].tolist()
             last_from_part = Pose((x, y, z), tuple(wxyz)).inverse() @ pose
-            enclosing = enclosing_capsules(self.held, last_from_part)
+            enclosing = enclosing_capsules(self.held.bounds, last_from_part)
             for capsule, each in zip(self._capsules[len(self._links) :], enclosing, strict=False):
                 capsule["start"], capsule["end"], capsule["radius"] = each
             self._not_held[around.spans[index]] = False

@@ -29,6 +29,9 @@ MAX_DT = 0.05  # s; motion that a longer tick has missed is skipped, not made up
 CREEP = 0.001  # rad; toward a far goal that it cannot reach, the arm takes no smaller step,
 STILL = 0.01  # m/s; once the goal is slower than this
 APPROACH = 0.8  # share of the acceleration with which a goal is approached
+LINKED_APPROACH = (
+    0.12  # Linked hands use this share of that, or their inertia would swing them apart.
+)
 # Share that braking can count on. Uneven ticks can cost up to half: see `advance`.
 BRAKING = 0.5
 
@@ -88,6 +91,7 @@ def _top_rate(arm: Array, bodies: Array, displacement: Array, dt: float) -> floa
 def _rate(group: Array, world: World, displacement: Array, acceleration: float, dt: float) -> float:
     """Return the share of the group's `displacement` to cover per second."""
     bodies, rate, top = world.bodies, 0.0, math.inf
+    acceleration *= LINKED_APPROACH if group.arm_count > 1 else 1.0
     for number in range(group.first_arm, group.first_arm + group.arm_count):
         arm = world.arms[number]
         if arm.mode == JOINTS:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from aim_teleop_ros.control.ik import qp
+from aim_teleop_ros.control.ik.arm_kernel import JOINTS
 from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.linked_kernel import (
     CONTACT,
@@ -37,8 +38,13 @@ class LinkedSolver:
         _build(requests, limiter.world, *arrays, dt)
         self._solve()
 
-    def restrain(self, number: int, normal: Array, room: float) -> None:
-        """Solve again, with that arm's displacement along `normal` kept within `room`."""
+    def restrain(self, number: int, normal: Array, room: float, dt: float) -> None:
+        """Keep one arm's motion along `normal` within `room` for the next `dt` seconds."""
+        arm = self._limiter.arms[number]
+        if arm["mode"] == JOINTS:  # On a planned path, the pair can only slow down.
+            onward = normal @ self._limiter.displacement[arm["first"] :][: len(normal)]
+            arm["top_rate"] = max(1e-9, room / onward / dt) if onward > 0.0 else 0.0
+            return
         contact = self._contacts[number]
         contact["normal"][: len(normal)], contact["room"] = normal, room
         self._solve()

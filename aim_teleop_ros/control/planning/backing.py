@@ -27,13 +27,13 @@ class Grip(NamedTuple):
     is_open: bool
 
 
-def attach_held_part(space: Space, start: Array, grip: Grip) -> Work[None]:
+def attach_held_part(space: Space, start: Array, grip: Grip, is_linked: bool = False) -> Work[None]:
     """Have `space` carry the loose part that the gripper holds."""
     space.let_go()
     around = space.surroundings
     index = around.find_held(grip.held)
     if index is not None and not around.parts[index].fixed and (pose := around.poses[index]):
-        space.hold(index, space.tool(start).inverse() @ pose)
+        space.hold(index, space.tool(start).inverse() @ pose, is_linked)
         yield space.table_cost + 300.0
 
 

@@ -11,7 +11,7 @@ from aim_teleop_ros.control.planning.planner import NoPath, Planner, is_near
 from aim_teleop_ros.control.planning.postures import MET, Postures
 from aim_teleop_ros.control.planning.route import Route
 from aim_teleop_ros.control.planning.space import Rule, Space
-from aim_teleop_ros.control.planning.work import Work
+from aim_teleop_ros.control.planning.work import Work, spend
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import Progress
 from aim_teleop_ros.robot.clearance import CLEARANCE
@@ -23,8 +23,8 @@ PASSING_ROOM = 0.03  # m beyond the clearance, from where the other arm has yet 
 LOOKAHEAD = 0.4  # rad beyond where it could stop, that are watched for what has moved
 STALL = 0.6  # s without headway, after which it plans again
 SETBACKS = 3  # plans in a row that get nowhere, after which it gives up
-_HEADWAY = 0.002  # rad
-_OFF_PATH = 0.1  # rad from the path
+HEADWAY = 0.002  # rad
+OFF_PATH = 0.1  # rad from the path
 
 
 class PlannedMotion:
@@ -71,6 +71,10 @@ class PlannedMotion:
     def is_under_way(self) -> bool:
         return self.route is not None and not self.has_arrived
 
+    @property
+    def _is_carried(self) -> bool:
+        return bool(self.space.limiter.arms[self.space.number]["is_carried"])
+
     def start_again(self, waited: float = 0.0) -> None:
         """Plan afresh, once the arm has come to rest."""
         self.failure, self._work, self._make_way_for, self.waited = None, None, None, waited
@@ -85,6 +89,8 @@ class PlannedMotion:
 
     def _from_base(self, pose: Pose) -> Pose:
         limiter = self.space.limiter
+        if self._is_carried:
+            return pose  # A driven torso is taken to be where it is commanded, which has no noise.
         base = limiter.kinematics.bodies[self.space.joints.start]["parent"]
         x, y, z, *wxyz = limiter.kinematics.poses[base].tolist()
         return Pose((x, y, z), tuple(wxyz)).inverse() @ pose
@@ -116,10 +122,8 @@ class PlannedMotion:
                 return
             self._work = self._planning(other if other and other.is_under_way else None)
         try:
-            while budget > 0.0:
-                budget -= next(self._work)
-        except StopIteration:
-            self._work = None
+            if spend(self._work, budget)[0]:
+                self._work = None
         except NoPath as failure:
             self._work, self.failure = None, failure.with_traceback(None)
 
@@ -142,7 +146,7 @@ class PlannedMotion:
         else:
             plan = yield from planner.to_pose(self._aimed[0], self._home, self.may_give)
         route = Route(plan, space.limiter.acceleration)
-        yield from route.measure(space)
+        yield from route.measure(lambda row: [space.tool(row)], space.bodies["speed"][space.joints])
 
         # Only what can move need be watched on the way, and only for coming nearer than planned.
         room = np.full(space.watched.shape, -np.inf)
@@ -182,24 +186,24 @@ class PlannedMotion:
 
     def go(self, limits: tuple[float, float], dt: float) -> JointGoal | None:
         """Return the arm's goal for the next `dt` seconds within the speed `limits`, if it has a route."""
-        if (route := self.route) is None:
-            return None
+        if (route := self.route) is None or (self.has_arrived and self._is_carried):
+            return None  # Without a goal, the arm keeps its tool still wherever the torso goes.
         limiter, joints = self.space.limiter, self.space.joints
         q, speeds = limiter.kinematics.q[joints], limiter.speeds[joints]
-        if np.abs(q - route.at(route.place)).max() > _OFF_PATH + route.speed * dt:
+        if np.abs(q - route.at(route.place)).max() > OFF_PATH + route.speed * dt:
             self._drop_route()
             return None
         gate = self._gate()
         goal = route.follow(q, speeds, min(gate, self._until), limits, dt)
         is_slow = np.abs(speeds).max() < 0.02
-        self._waits = is_slow and gate - route.place < _HEADWAY
+        self._waits = is_slow and gate - route.place < HEADWAY
         is_there = route.place == route.length and np.abs(q - route.path[-1]).max() < 1e-4
         if is_slow and (self.is_stopping or (is_there and self.is_aside)):
             self._drop_route()
             return None
         self.has_arrived |= bool(is_there and is_slow)
         place, seconds = self._headway
-        if route.place > place + _HEADWAY or self._waits or self.has_arrived:
+        if route.place > place + HEADWAY or self._waits or self.has_arrived:
             self._headway = route.place, 0.0
         else:
             self._headway = place, seconds + dt
@@ -212,13 +216,11 @@ class PlannedMotion:
         if self.route is None or self.has_arrived or self.is_stopping:
             return
         self._watching = self._watching or self._look_ahead(self.route)
-        try:
-            while budget > 0.0:
-                budget -= next(self._watching)
-        except StopIteration as done:
+        is_done, name = spend(self._watching, budget)
+        if is_done:
             self._watching = None
-            if done.value:
-                self._set_back(self.route, f"{done.value} keeps coming into the way")
+        if name:
+            self._set_back(self.route, f"{name} keeps coming into the way")
 
     def _look_ahead(self, route: Route) -> Work[str]:
         at = max(route.place, route.backed)

@@ -79,6 +79,15 @@ class Postures:
                 yield 2 * CALL
         return found
 
+    def near(self, seed: Array, goal: Pose) -> Work[Array | None]:
+        """Return the posture at `goal` that `seed` leads to, if it leads to one."""
+        joints, weights = seed[None].copy(), self._point_first if self._is_short else self._even
+        errors = yield from self.solve(
+            np.array([goal.p + goal.wxyz]), joints, weights, self._limits
+        )
+        yield CALL
+        return joints[0] if self._meets(errors)[0] else None
+
     def _unwound(self, posture: Array, start: Array) -> Array:
         nearest = posture + math.tau * np.round((start - posture) / math.tau)
         fits = self._turns & (self._limits[0] <= nearest) & (nearest <= self._limits[1])

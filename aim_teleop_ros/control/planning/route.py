@@ -3,14 +3,15 @@
 import bisect
 import itertools
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.planning.planner import Plan
-from aim_teleop_ros.control.planning.space import Space
 from aim_teleop_ros.control.planning.work import CALL, Work
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 TOOL_SPEED = (0.35, 1.5)  # m/s and rad/s
@@ -46,18 +47,27 @@ class Route:
         self._caps: list[float] = []  # on each step
         self._exits: list[float] = []  # at its end
 
-    def measure(self, space: Space) -> Work[None]:
-        """Measure how the tool moves along the path. This must be done before the route is followed."""
+    def measure(
+        self, frames: Callable[[Array], Sequence[Pose]], speeds: Array, strictness: Array = 1.0
+    ) -> Work[None]:
+        """Measure how some frames move along the path. This must be done before the route is followed.
+
+        Args:
+            frames: Returns the poses of the tools, and of any other frame with a speed limit, at a row.
+            speeds: The joints' top speeds.
+            strictness: For each frame, how many times lower its two speed limits are than a tool's.
+        """
         yield 10 * CALL
-        tools = []
+        poses = []
         for row in self.path:
-            tools.append(space.tool(row))
-            yield 10.0
-        for i, (a, b) in enumerate(itertools.pairwise(tools)):
-            self._tool_rates[i] = a.distance_to(b), a.angle_to(b)
-            yield 3.0
+            poses.append(frames(row))
+            yield 10.0 * len(poses[-1])
+        for i, (before, after) in enumerate(itertools.pairwise(poses)):
+            rates = [(a.distance_to(b), a.angle_to(b)) for a, b in zip(before, after, strict=True)]
+            self._tool_rates[i] = np.multiply(rates, strictness).max(axis=0)
+            yield 6.0
         self._tool_rates = np.maximum(self._tool_rates / self._steps[:, None], 1e-9)
-        tops = np.minimum(JOINT_SPEED, 0.8 * space.bodies["speed"][space.joints])
+        tops = np.minimum(JOINT_SPEED, 0.8 * speeds)
         self._joint_caps = 1.0 / (np.abs(self._headings) / tops).max(axis=1)
 
     def _set_pace(self, limits: tuple[float, float]) -> None:

@@ -120,20 +120,27 @@ class Space:
         self.watched, self.held_size = self._always.copy(), 0.0
         self._survey.table[ROOM] = np.where(self.watched, _SEEN, -np.inf)
 
-    def hold(self, index: int, tool_from_part: Pose) -> None:
-        """Attach the part with that `index` to the tool, at `tool_from_part`."""
-        part, span = self.surroundings.parts[index], self.surroundings.spans[index]
-        enclosing = enclosing_capsules(part, self.last_from_tool @ tool_from_part)
-        size, radius = np.ptp(part.bounds, axis=0), enclosing[0][2]
+    def hold(self, index: int, tool_from_part: Pose, is_linked: bool) -> None:
+        """Attach the part with that `index` to the tool, at `tool_from_part`.
+
+        If the arm `is_linked`, the part keeps its place by the other hand, and brings what stands on it.
+        """
+        around, part = self.surroundings, self.surroundings.parts[index]
+        carried, bounds = around.with_load(index) if is_linked else ([index], part.bounds)
+        enclosing = enclosing_capsules(bounds, self.last_from_tool @ tool_from_part)
+        size, radius = np.ptp(bounds, axis=0), enclosing[0][2]
         rows = slice(self.point_row + 1, self.point_row + 1 + len(enclosing))
         for row, capsule in enumerate(enclosing, rows.start):
             self._set_capsule(row, *capsule)
         capsules = self._capsules
-        in_hand = (capsules["arm"] == self.number) & (capsules["body"] >= self.joints.stop - 3)
+        arms = self.limiter.arms if is_linked else self.limiter.arms[self.number :][:1]
+        wrists = (arms["first"] + arms["count"])[:, None] - [1, 2, 3]
+        in_hand = np.isin(capsules["body"], wrists) & (capsules["arm"] >= 0)
         self.watched[rows, : self.first_solid] = ~in_hand
         self.watched[rows, self.first_solid] = self.limiter.clearance.has_table
         self.watched[rows, self.first_solid + 1 :] = True
-        self.watched[:, self.first_solid + span.start : self.first_solid + span.stop] = False
+        for each in carried:
+            self.watched[:, self.first_solid :][:, around.spans[each]] = False
         self._survey.table[ROOM] = np.where(self.watched, _SEEN, -np.inf)
         # At a goal it may touch: the capsules stand out from the part by about this much.
         self.least[rows] = size.min() / 2.0 - radius
@@ -192,9 +199,9 @@ class Space:
         yield self._step(positions[None], 0.0, 0.0, self._survey)[1] + self.table_cost / 4
         return np.where(self.watched, self._survey.table[GAP], np.inf)
 
-    def worst(self, gaps: Array) -> Hit | None:
-        """Return the pair in `gaps` that is furthest short of what a goal must keep, if any is."""
-        spare = gaps - self.least
+    def worst(self, gaps: Array, least: Array = None) -> Hit | None:
+        """Return the pair in `gaps` that is furthest short of `least`, or of what a goal must keep."""
+        spare = gaps - (self.least if least is None else least)
         row, column = divmod(int(spare.argmin()), spare.shape[1])
         return Hit(row, column) if spare[row, column] < 0.0 else None
 

@@ -14,6 +14,7 @@ from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.robot.clearance import Clearance, fill_solid
 from aim_teleop_ros.robot.clearance_kernel import SOLID
+from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.model import Outline
 
@@ -21,12 +22,13 @@ _NOWHERE = 1e6  # m; the place of a part that cannot be found
 _LOOKUP, _PLACING = 150.0, 10.0  # the costs of finding a part, and of moving one of its solids
 _SIDES = itertools.product((-1.0, 0.0, 1.0), repeat=3)
 _FACINGS = np.array([vector.unit((x, y, z)) for x, y, z in _SIDES if x or y or z])
+_RESTS = 0.005  # m over a part, within which another stands on it
 MOST_HELD = 4  # capsules around a held part
 
 
-def enclosing_capsules(part: Outline, frame_from_part: Pose) -> list[tuple[Vector, Vector, float]]:
-    """Return the ends and the radius of capsules that lie side by side along the part's box."""
-    low, high = np.array(part.bounds)
+def enclosing_capsules(bounds: Array, frame_from_part: Pose) -> list[tuple[Vector, Vector, float]]:
+    """Return the ends and the radius of capsules that lie side by side along a part's `bounds`."""
+    low, high = bounds
     size, capsules = high - low, []
     thin, wide, long = np.argsort(size, kind="stable")
     count = min(MOST_HELD, math.ceil(size[wide] / max(size[thin], 1e-6)))
@@ -91,6 +93,27 @@ class Surroundings:
         """Return the index of the part that is `held`, a loose one before a fixed one, if any is."""
         found = (i for i, part in enumerate(self.parts) if part.name in held and self.poses[i])
         return min(found, key=lambda index: self.parts[index].fixed, default=None)
+
+    def with_load(self, index: int) -> tuple[list[int], Array]:
+        """Return `index` and those of the loose parts that stand on that part, and the bounds of all."""
+        carried, bounds = [index], self.parts[index].bounds.copy()
+        part_from_world = (self.poses[index] or Pose()).inverse()
+        for other, (part, pose) in enumerate(zip(self.parts, self.poses, strict=True)):
+            if other == index or part.fixed or pose is None:
+                continue
+            corners = np.array(list(itertools.product(*part.bounds.T)))
+            corners = convex.moved(part_from_world @ pose, corners)
+            (low, high), centre = self.parts[index].bounds, corners.mean(axis=0)
+            if (
+                (low < centre).all()
+                and (centre[:2] < high[:2]).all()
+                and corners[:, 2].min() < high[2] + _RESTS
+            ):
+                carried.append(other)
+                bounds = np.array(
+                    [np.minimum(bounds[0], corners.min(0)), np.maximum(bounds[1], corners.max(0))]
+                )
+        return carried, bounds
 
     def bare_fixture(self, tool: Pose, held: Sequence[str]) -> Work[Pose | None]:
         """Return the pose of the fixture that `insert` would lock to, among those on no known part."""

@@ -11,3 +11,13 @@ Work = Generator[float, None, T]
 SLICE = 1500.0  # in one tick, for all arms together
 STEP = 400.0  # that one call of a kernel may take, and by which a slice may therefore run over
 CALL = 20.0  # of the Python around a call
+
+
+def spend(work: Work[T], budget: float) -> tuple[bool, T | None]:
+    """Go on with `work` until `budget` is spent, and return whether it is done, with its result."""
+    try:
+        while budget > 0.0:
+            budget -= next(work)
+    except StopIteration as done:
+        return True, done.value
+    return False, None

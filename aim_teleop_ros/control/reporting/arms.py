@@ -20,11 +20,9 @@ _STOPPED = 1.5  # s of rest, after which an arm that is short of its goal will g
 
 def _travel(ik: ArmIk, arm_id: str) -> tuple[Progress, str]:
     """Return the progress of the arm's planned motion by its measured tool, and why it failed, if it did."""
-    if (motion := ik.travel.motions.get(arm_id)) is None:
-        return Progress.PLANNING, ""
-    if motion.progress != Progress.ARRIVED:
-        cure = "choose another pose, or lead the arm by hand"
-        return motion.progress, motion.why and f"{motion.why}; {cure}"
+    progress, why = ik.travel.progress(arm_id)
+    if progress != Progress.ARRIVED:
+        return progress, why and f"{why}; choose another pose, or lead the arm by hand"
     drive, joints, goal = ik.drives[arm_id], ik.supervisor.feed.positions, ik.tool(arm_id)
     short = shortfall(ik.tools_at(joints)[arm_id], goal)
     if not (short and shortfall(ik.tools_at(joints | drive.measured_less_sag())[arm_id], goal)):

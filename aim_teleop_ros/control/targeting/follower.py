@@ -80,6 +80,12 @@ class Follower:
             or entry.pose.angle_to(old.pose) > max(JUMP[1], JUMP_SPEED[1] * interval)
         )
 
+    def is_left_out(self, packet: Targets, feedback: Feedback) -> bool:
+        """Return whether the linked pair that `packet` asks for is led without this arm."""
+        is_absent = not self._packet.linked or packet.received - self._packet.received > ABSENCE
+        grip = self._wanted_grip
+        return is_absent and (grip is None or abs(grip - feedback.grip(self._id)) < 0.01)
+
     def interrupt(self) -> None:
         """Note that the arm could not follow for a while, so that the motion it missed is closed as a gap."""
         self._interrupted = self._catch_up = True

@@ -74,5 +74,5 @@ class GoalStage:
             elif not (is_paused or target.too_far):
                 goals[arm_id] = Goal(target.pose, target.mode, *limits)
         if destinations or self.travel.is_running:
-            goals |= self.travel.step(destinations, 0.0 if is_paused else dt)
+            goals |= self.travel.step(destinations, 0.0 if is_paused else dt, link is not None)
         return goals

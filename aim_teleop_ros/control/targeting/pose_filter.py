@@ -130,6 +130,9 @@ class PoseFilter:
         follower = self._followers.get(arm_id)
         if follower and fresh:
             follower.hear(entry, targets)
+            if targets.linked and follower.is_left_out(targets, feedback):
+                del self._followers[arm_id]
+                return None
         elif entry and not follower:
             anchor = self._anchors[targets.owner][arm_id]
             follower = self._followers[arm_id] = Follower(

@@ -129,7 +129,7 @@ class Torso:
             targets: The operator's, or None if the torso may not move.
             goals: Those of the arms that follow.
             planned: The torso's next posture on a planned path, or None.
-            is_travelling: Whether an arm is in `travel`, whose plan counts on the torso.
+            is_travelling: Whether an arm plans or follows a path, which counts on the torso to stay.
             dt: The tick's seconds.
         """
         record, before = self._steering.record, self._task

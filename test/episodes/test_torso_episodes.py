@@ -11,6 +11,11 @@ from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.message_types import known_types
 from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.cli import main
+from aim_teleop_ros.cli.learn import demonstrate
+from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.multiplying import multiply
+from aim_teleop_ros.resources import CONFIG
+from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from support import bags
 from support.episodes import TORSO, collection_of, record, recording_in
 from support.makers import Reference, maker_urdf
@@ -82,3 +87,11 @@ def test_an_episode_in_which_the_torso_stops_following_is_damaged(tmp_path, befo
             data = bytes(known_types().serialize_cdr(status, topics.STATUS))
             recording.hear(Topic("/teleop/status", topics.STATUS), end, data)
         assert ("damaged: the torso did not follow" in recording.keep(end)) == is_damaged
+
+
+def test_a_pick_from_the_low_shelf_is_multiplied_with_the_torsos_help(tmp_path):
+    script = read_waypoints(CONFIG / "low_shelf_waypoints.yaml")
+    demos = demonstrate(Cell("r1", "low_shelf"), tmp_path / "demos", script, moves_torso=True)
+    assert multiply(demos, 1, tmp_path / "more").failures == {}
+    notes = json.loads((tmp_path / "more/episode_0001/episode.json").read_text())
+    assert (notes["verdict"], notes["drove_torso"]) == ("success", True)

@@ -99,3 +99,16 @@ def test_a_robot_with_no_torso_group_says_so_and_is_still_driven():
 def test_a_speed_out_of_range_is_refused(speeds):
     with pytest.raises(TeleopError, match="from -1 to 1"):
         Desk().sender.move_torso(**speeds)
+
+
+def test_both_arms_home_also_brings_a_lowered_torso_home_and_the_keys_then_act_from_there():
+    desk = engaged()
+    home, tool = torso(desk), desk.tool()
+    hold(desk, 0.6, lift=-1)
+    desk.tap("q", 6, then=0.3)
+    assert motion(home, torso(desk))[2] < -30
+    desk.tap("b", then=0.1)
+    desk.until(lambda: desk.sender.progress("L") == desk.sender.progress("R") == "arrived")
+    desk.tap("e", 2)
+    assert motion(home, torso(desk)) == pytest.approx([0] * 6, abs=2)
+    assert desk.moved(tool) == pytest.approx([0, 0, 10, 0, 0, 0], abs=1)

@@ -28,8 +28,10 @@ def run_to_its_end(desk):
     return desk.sender.view.notice
 
 
-def test_both_puts_the_midpoint_there_with_that_heading_and_grips_with_both_hands(script):
-    desk = Desk(script=script("{arm: Both, xyz: [0.6, 0, 1.2], rpy_deg: [0, 0, 8], grip: 0.5}"))
+@pytest.mark.parametrize("mode", ["free", "travel"])
+def test_both_puts_the_midpoint_there_with_that_heading_and_grips_with_both_hands(script, mode):
+    waypoint = f"{{arm: Both, xyz: [0.6, 0, 1.2], rpy_deg: [0, 0, 8], grip: 0.5, mode: {mode}}}"
+    desk = Desk(script=script(waypoint))
     before = desk.tool("L"), desk.tool("R")
     assert run_to_its_end(desk) == "The script has finished"
     left, right = desk.tool("L"), desk.tool("R")

@@ -126,8 +126,8 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     insert_linear_speed: Annotated[float, _linear(IK)] = 0.1
     insert_angular_speed: Annotated[float, _angular(IK)] = 0.5
     rotate_angular_speed: Annotated[float, _angular(IK)] = 1.5
-    linked_linear_speed: Annotated[float, _linear(IK)] = 0.25
-    linked_angular_speed: Annotated[float, _angular(IK)] = 0.6
+    linked_linear_speed: Annotated[float, _linear(IK)] = 0.3
+    linked_angular_speed: Annotated[float, _angular(IK)] = 0.75
     torso: Annotated[Literal["hold", "auto"], Meta(extra={"nodes": (IK,), "live": True})] = "hold"
     speed_scale: Annotated[float, _number(0.01, 1, "", IK)] = 1.0
     max_following_error: Annotated[float, _number(0.01, 1, "rad", IK)] = 1.0

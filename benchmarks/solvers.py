@@ -12,6 +12,8 @@ import placo
 from msgspec.structs import replace
 
 from aim_teleop_ros.control.ik.solver import Goal, Solver
+from aim_teleop_ros.control.torso.steering import Steering
+from aim_teleop_ros.control.torso.steering_kernel import ASSIST
 from aim_teleop_ros.geometry import quaternion
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance
@@ -35,12 +37,35 @@ class Ours:
         return self._solver.limiter.all_positions()
 
 
+class OursWithTorso(Ours):
+    """Every step solves for the torso, and limits it and both arms as one group."""
+
+    def __init__(self, robot):
+        super().__init__(robot)
+        self._steering = Steering(self._solver.limiter)
+        self._steering.record["task"], self._steering.record["pace"] = ASSIST, 1.0
+        self._solver.limiter.arms["is_carried"] = True
+        self._solver.limiter.regroup(False, True)
+
+    def step(self, goals, dt):
+        goals = {arm: Goal(pose, "free", 1.0, 3.0) for arm, pose in goals.items()}
+        self._solver.step(goals, dt, self._steer)
+
+    def _steer(self, _, dt):
+        if self._steering.solve(dt):
+            self._steering.apply()
+
+    def joints(self):
+        limiter = self._solver.limiter
+        return limiter.kinematics.q[limiter.torso_joints].tolist() + limiter.all_positions()
+
+
 def _words(*values):
     return " ".join(str(x) for value in values for x in value)
 
 
-def arms_mjcf(robot):
-    """Only the arms' joints move, so that the peers solve for no more than we do."""
+def arms_mjcf(robot, torso=()):
+    """Only the arms' joints and those of `torso` move, so that the peers solve for no more than we do."""
     root = ET.Element("mujoco")
     ET.SubElement(
         root, "compiler", angle="radian", boundmass="0.01", boundinertia="1e-5", fusestatic="false"
@@ -49,7 +74,7 @@ def arms_mjcf(robot):
     links = [arm.tool for arm in robot.arms.values()] + [c.link for c in robot.profile.capsules]
     needed = {joint.name for link in links for joint in robot.urdf.chains[link]}
     for joint in (j for j in robot.urdf.joints.values() if j.name in needed):
-        moves = joint.name in robot.arm_joints
+        moves = joint.name in robot.arm_joints + torso
         pose = joint.origin if moves else joint.parent_from_child(robot.home)
         body = ET.SubElement(
             bodies[joint.parent],
@@ -92,23 +117,29 @@ class Mink:
 
     name = "mink"
 
-    def __init__(self, robot):
-        model = mujoco.MjModel.from_xml_string(arms_mjcf(robot))
-        self._state = mink.Configuration(
-            model, np.array([robot.home[name] for name in robot.arm_joints])
-        )
+    def __init__(self, robot, torso=()):
+        model = mujoco.MjModel.from_xml_string(arms_mjcf(robot, torso))
+        home = np.array([robot.home[name] for name in torso + robot.arm_joints])
+        self._state = mink.Configuration(model, home)
         self._tasks = {
             arm_id: mink.FrameTask(
                 arm.tool, "body", position_cost=1.0, orientation_cost=0.3, lm_damping=1.0
             )
             for arm_id, arm in robot.arms.items()
         }
+        if torso:
+            self._tasks["posture"] = mink.PostureTask(model, [0.05] * len(torso) + [0.0] * 12)
+            self._tasks["posture"].set_target(home)
         self._limits = [
             mink.ConfigurationLimit(model),
-            mink.VelocityLimit(model, dict.fromkeys(robot.arm_joints, 3.0)),
+            mink.VelocityLimit(
+                model, dict.fromkeys(robot.arm_joints, 3.0) | dict.fromkeys(torso, 0.5)
+            ),
         ]
         if robot.profile.capsules:
             pairs = [([a], [b]) for a, b in watched_pairs(robot)]
+            links = [each.link for each in robot.profile.capsules] if torso else []
+            pairs += [([str(i)], ["table"]) for i, x in enumerate(links) if not robot.arm_moving(x)]
             self._limits.append(
                 mink.CollisionAvoidanceLimit(
                     model,

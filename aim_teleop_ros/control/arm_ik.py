@@ -161,7 +161,7 @@ class ArmIk:
             self._reset(tick.targets.reset_count)
         if self.torso and self.seeded and trust.trusted:
             is_tracking = self.supervisor.state == State.TRACKING
-            self.torso.hear(tick.targets, is_tracking, self._parameters.torso)
+            self.torso.hear(tick.targets, is_tracking, self._parameters.torso, tick.time)
 
     def _follow_state(self, has_news: bool, is_limited: bool) -> None:
         moved = self._trust.take_moved(self._now) if self._trust.moved else set()

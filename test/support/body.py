@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.parameters import Parameters
 from support.harness import entry, moved
+from support.makers import matrix, p_and_q
 
 CYCLE = 1 / 60  # s
 DOWN = np.diag([1.0, -1.0, -1.0, 1.0])
@@ -73,9 +74,9 @@ class Body:
 
         self.run.run(steps(), self.disturb)
 
-    def lead(self, goals, seconds, rest=0.0, **fields):
-        """Move hands to `goals` as a person does, in straight lines with a smooth start and end."""
-        starts = {arm: self.tool(arm) for arm in goals}
+    def lead(self, goals, seconds, rest=0.0, start=None, **fields):
+        """Move hands to `goals` in straight lines with a smooth start and end, from `start` or the tools."""
+        starts = {arm: self.tool(arm) if start is None else start for arm in goals}
         turns = {
             arm: Rotation.from_matrix(goal[:3, :3] @ starts[arm][:3, :3].T).as_rotvec()
             for arm, goal in goals.items()
@@ -83,7 +84,7 @@ class Body:
         options = {name: fields.pop(name) for name in ("grip", "mode") if name in fields}
 
         def arms(share):
-            eased = (1 - np.cos(np.pi * min(1.0, share * (seconds + rest) / seconds))) / 2
+            eased = (1 - np.cos(np.pi * min(1.0, share * (seconds + rest) / (seconds + 1e-9)))) / 2
             return [
                 entry(
                     arm, moved(at, (goals[arm] - at)[:3, 3] * eased, turns[arm] * eased), **options
@@ -137,3 +138,33 @@ class Body:
         )
         self.lead(handles, 1.0, 0.2)
         self.lead(handles, 0.1, 1.0, grip=0)
+
+    def shake(self, seed):
+        """From now on, have each hand tremble by itself: by 2 mm and 0.5 degrees rms, at 0.2 to 10 Hz."""
+        chance, shape = np.random.default_rng(seed), (2, 6, 12)
+        hertz, phases = 0.2 * 50 ** chance.random(shape), chance.uniform(0, 2 * np.pi, shape)
+        sizes = np.repeat([0.002, np.radians(0.5)], 3) * np.sqrt(2 / shape[2])
+
+        def disturb(fields):
+            waves = sizes * np.sin(2 * np.pi * hertz * self.run.now + phases).sum(axis=2)
+            poses = [matrix(arm["p"], arm["q"]) for arm in fields["arms"]]
+            arms = zip(fields["arms"], poses, waves, strict=False)
+            return fields | {"arms": [a | p_and_q(moved(at, by[:3], by[3:])) for a, at, by in arms]}
+
+        self.disturb = disturb
+
+    def carry_tray(self):
+        """Lift the tray, carry it 30 cm and turn it 30 degrees, and put it down, with the hands linked."""
+        tray, goal = self.pose("tray"), moved(np.eye(4), (0.58, 0.15, 0.9))
+        holds = {arm: np.linalg.inv(tray) @ self.tool(arm) for arm in "LR"}
+        for pose, seconds in (
+            (moved(tray, (0, 0, 0.06)), 0.8),
+            (moved(goal, (0, 0, 0.06)), 2.0),
+            (goal, 1.0),
+        ):
+            self.lead({arm: pose @ hold for arm, hold in holds.items()}, seconds, 0.3, linked=1)
+
+    def last_motion(self):
+        """Return the seconds from the mark until the torso last moved at over 0.005 rad/s."""
+        speeds = np.abs(np.diff(self.torso, axis=0)).max(axis=1) / CYCLE
+        return CYCLE * np.flatnonzero(speeds > 0.005).max(initial=0)

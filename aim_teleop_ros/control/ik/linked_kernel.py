@@ -17,6 +17,7 @@ from aim_teleop_ros.control.ik.arm_kernel import (
     set_jacobian,
     shoulder_and_wrist,
     tool_pose,
+    tool_twist,
 )
 from aim_teleop_ros.control.ik.limits_kernel import UNBOUNDED
 from aim_teleop_ros.control.ik.qp_kernel import Problems, clear_cost, solve_as_before
@@ -53,6 +54,7 @@ OWN_SOURCES = 4  # a stretch and a contact for each arm
 CONTACT = np.dtype([("normal", "f8", MAX_JOINTS), ("room", "f8")])
 LONGEST = 0.975  # of an arm's span; nearer to full stretch it could not keep in step
 JOINT_SPEED = 1.2  # rad/s; braking from more would bend the tools' paths apart
+_PACE = 0.8  # of the speed limits; at the very limit, feed-forward would come and go
 _CORRECTION_RATE = 30.0  # 1/s at which an error in the relative pose is closed
 _DAMPING = 0.002
 _RIGID = 3000.0  # the weight of motion that only one arm can make
@@ -165,4 +167,7 @@ def spread_linked(arms: Array, basis: Array, solution: Array, displacement: Arra
             for v in range(VARIABLES):
                 displacement[i] += solution[v] * basis[v, i]
             longest = max(longest, abs(displacement[i]))
-        arm.top_rate = min(arm.top_rate if arm.top_rate > 0.0 else math.inf, JOINT_SPEED / longest)
+        moved, turned = tool_twist(arm, displacement)
+        seconds = max(length(moved) / arm.linear_speed, length(turned) / arm.angular_speed) / _PACE
+        rate = 1.0 / max(seconds, longest / JOINT_SPEED)
+        arm.top_rate = min(arm.top_rate if arm.top_rate > 0.0 else math.inf, rate)

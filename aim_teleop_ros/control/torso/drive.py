@@ -9,12 +9,13 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 # Each distance is in rad, or in m for a sliding joint.
+_FOLLOWED = 0.003  # that the torso must have moved, to have been seen to follow
 _SAG = 0.003  # within which a torso is taken to be at its last command
-_PROBE = 0.002  # by which the command leads a torso that has yet to be seen to follow
+_PROBE = 0.0008  # by which the command leads a torso that has yet to be seen to follow
 _LEAD = 0.012  # the same, once it has been
-_CREEP = 0.006  # a second, by which that grows while the torso does not move, in case it sticks
+_CREEP = 0.001  # a second, by which that grows while the torso does not move, in case it sticks
 _LEAD_TIME = 0.3  # s of the measured speed that are added to it
-_HEADWAY = 0.0007
+_HEADWAY = 0.0003
 PATIENCE = 0.5  # s without headway, besides any delay, after which the torso does not follow
 
 
@@ -30,7 +31,8 @@ class TorsoDrive:
         self._last_command = self.reference.copy()
         self._longest = ERROR_TIME * limiter.kinematics.bodies["speed"][limiter.torso_joints]
         self.is_driven = self._has_followed = False
-        self.measured, self._start, self._mark = np.zeros((3, len(self._names)))
+        # `measured` leaves out the sag with which the torso stood when it was taken.
+        self.measured, self._sag, self._start, self._mark = np.zeros((4, len(self._names)))
         self._speed = self.stalled_for = 0.0
         self.lead = _PROBE
 
@@ -39,11 +41,13 @@ class TorsoDrive:
 
     def take(self) -> None:
         """Start the command from the measured joints. Sag does not count, or each start would add to it."""
-        self.measured = self._start = self._mark = self._read()
-        has_sagged = np.abs(self.measured - self._last_command).max() < _SAG
-        self._place(self._last_command if has_sagged else self.measured)
+        measured = self._read()
+        has_sagged = np.abs(measured - self._last_command).max() < _SAG
+        self._place(self._last_command if has_sagged else measured)
+        self._sag = measured - self.reference
+        self.measured = self._start = self._mark = self.reference.copy()
         self.is_driven, self._has_followed, self._speed, self.stalled_for = True, False, 0.0, 0.0
-        self.lead, self._limiter.arms["is_carried"] = _PROBE + self.error, True
+        self.lead, self._limiter.arms["is_carried"] = _PROBE, True
 
     def release(self) -> None:
         """Stop commanding the torso. IK then takes it as it is measured."""
@@ -61,13 +65,18 @@ class TorsoDrive:
         """How far the joint that is furthest from its command was measured to be."""
         return float(np.abs(self.reference - self.measured).max())
 
+    @property
+    def stuck_at(self) -> Array:
+        """Where a torso that does not follow is to be commanded."""
+        return self.measured if self._has_followed else self._start
+
     def watch(self, dt: float, is_asked: bool, most_error: float | None) -> None:
         """Compare new measurements with the command, `dt` seconds after the last ones.
 
         `is_asked` says whether the torso has a motion to make. `most_error` is the following-error limit,
         if that applies.
         """
-        before, self.measured = self.measured, self._read()
+        before, self.measured = self.measured, self._read() - self._sag
         speed = np.abs(self.measured - before).max() / max(dt, 0.004)
         self._speed += (speed - self._speed) * min(1.0, dt / 0.04)
         error = self.error
@@ -78,7 +87,7 @@ class TorsoDrive:
         else:
             self.stalled_for += dt
         if not self._has_followed:
-            self._has_followed = np.abs(self.measured - self._start).max() > 2.0 * _PROBE
+            self._has_followed = np.abs(self.measured - self._start).max() > _FOLLOWED
         least = _LEAD if self._has_followed else _PROBE
         self.lead = least + _CREEP * self.stalled_for + _LEAD_TIME * self._speed
         bounds = self._limiter.command_bounds[self._limiter.torso_joints]

@@ -22,13 +22,14 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
-STILL_WITHIN = (0.005, 0.03)  # m and rad, in which a hand stands still
+STILL_WITHIN = (0.012, 0.06)  # m and rad, in which a hand stands still, although it trembles
 FADING = (
     1.35,
     1.65,
 )  # s after the hands have stopped, between which an assisting torso comes to rest
 # The seconds that a solution would take at top speed, above which each task starts and goes on.
 _THRESHOLDS = {ASSIST: (0.02, 0.002), JOG: (0.004, 0.002), POSTURE: (1e-4, 1e-7)}
+JOG_LASTS = 0.22  # s after its packet; a speed, unlike a pose, would go on until the timeout
 _SETTLING = 0.3  # s of rest, after which the arms move by themselves again
 _RETURN_TIME = 0.5  # s in which the command may go back to a torso that does not follow
 _AT_HOME = 0.001  # rad
@@ -61,7 +62,7 @@ class Torso:
         self._engage: tuple[str, int] | None = None
         self._task: int | None = None
         self._is_moving = self._is_limited = self._is_taken_by_hand = False
-        self._still_for = self._hands_still_for = self._failed_for = math.inf
+        self._still_for = self._hands_still_for = self._failed_for = self._age = math.inf
         self._hands: dict[str, Pose] = {}  # where each last stood still
         self._idle: dict[str, Pose] = {}  # where each tool with no goal is to stay
 
@@ -92,9 +93,9 @@ class Torso:
         if self.drive.is_driven:
             self.drive.take()
 
-    def hear(self, targets: Targets | None, is_tracking: bool, mode: str) -> None:
-        """Take or release the torso, as the `mode` and the operator's `targets` require."""
-        drive = self.drive
+    def hear(self, targets: Targets | None, is_tracking: bool, mode: str, now: float) -> None:
+        """Take or release the torso, as the `mode` and the operator's `targets` require at `now`."""
+        drive, self._age = self.drive, now - targets.received if targets else math.inf
         if mode != self.mode:
             self.mode, self.has_failed, self._is_taken_by_hand = mode, False, False
         if is_tracking and targets:
@@ -139,7 +140,7 @@ class Torso:
             self._hands, self._idle, self._hands_still_for = {}, {}, math.inf
         elif self.has_failed:
             if self._failed_for < _RETURN_TIME:
-                self._aim_at(self.drive.measured, 0.0, dt)
+                self._aim_at(self.drive.stuck_at, 0.0, dt)
         elif planned is not None:
             self._aim_at(planned, math.inf, dt)
             self._still_for = 0.0
@@ -149,7 +150,8 @@ class Torso:
             self._aim_at(targets.torso_joints, None if before == POSTURE else 0.0, dt)
             self.rest = self.drive.reference.copy()
         elif targets.torso_lift or targets.torso_turn:
-            self._task, record["lift"], record["turn"] = JOG, targets.torso_lift, targets.torso_turn
+            self._task = JOG if self._age <= JOG_LASTS else None
+            record["lift"], record["turn"] = targets.torso_lift, targets.torso_turn
             record["pace"], self._hands_still_for = 1.0, math.inf
         elif self.mode == TorsoMode.AUTO and (pace := self._assisting_pace(goals, dt)):
             self._task, record["pace"] = ASSIST, pace

@@ -1,18 +1,17 @@
 """Reads files that people edit, with errors that name the file, the key and the fix."""
 
+import codecs
 import contextlib
 import copy
 import functools
 import json
 import math
 import re
-from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
-import charset_normalizer
 import msgspec
 import yaml
 
@@ -21,23 +20,25 @@ from aim_teleop_ros.errors import TeleopError, expected
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # Bounds what YAML aliases can expand to.
-ENCODINGS = ("utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be")
-_PREFERRED = {"utf_8": 0, "cp1252": 1, "latin_1": 1}
 _PLAIN_WORDS = {bool: "true or false", str: "text", dict: "keys with values", list: "a list"}
 
 T = TypeVar("T")
 
 
-def decode(data: bytes, encodings: Sequence[str] = ENCODINGS) -> str | None:
-    """Return `data` as text with plain newlines, or None if it is text in none of `encodings`."""
-    # The threshold is lifted because it is meant for prose, and rejects files full of punctuation.
-    matches = charset_normalizer.from_bytes(
-        data, threshold=math.inf, cp_isolation=list(encodings), preemptive_behaviour=False
-    )
-    texts = [each for each in matches if "\0" not in str(each).rstrip("\0")]
-    # Short files are valid in several encodings, and the library's ranking of those is a guess.
-    best = min(texts, key=lambda each: _PREFERRED.get(each.encoding, 2), default=None)
-    return None if best is None else re.sub(r"\r\n?", "\n", str(best).rstrip("\0"))
+def _as_cp1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("aim_teleop_cp1252", _as_cp1252)
+
+
+def decode(data: bytes) -> str | None:
+    """Return `data` as text with plain newlines, or None if it is binary.
+
+    It may be UTF-8 or UTF-16. Any byte that is not valid there is read as Windows-1252.
+    """
+    text = data.decode(json.detect_encoding(data), "aim_teleop_cp1252").rstrip("\0")
+    return None if "\0" in text else re.sub(r"\r\n?", "\n", text)
 
 
 def _read_bytes(path: str | Path, max_bytes: int) -> bytes:

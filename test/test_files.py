@@ -93,6 +93,11 @@ def test_a_file_as_short_as_a_password_is_not_misread(tmp_path, text, encoding):
     assert files.read_text(tmp_path / "short") == text
 
 
+def test_a_utf_8_file_that_was_added_to_in_windows_1252_keeps_both_parts(tmp_path):
+    (tmp_path / "mixed").write_bytes("a: Größe 齿轮\n".encode() + "b: “20°” é\n".encode("cp1252"))
+    assert files.read_data(tmp_path / "mixed") == {"a": "Größe 齿轮", "b": "“20°” é"}
+
+
 def test_a_secret_is_read_as_utf_8_exactly_and_any_other_encoding_is_refused(tmp_path):
     (path := tmp_path / "password").write_bytes(" pä\xa0ss \r\n".encode("utf-8-sig"))
     assert files.read_secret(path) == " pä\xa0ss "

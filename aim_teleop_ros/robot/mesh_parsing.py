@@ -14,8 +14,6 @@ import trimesh
 from aim_teleop_ros import files
 
 _STL_HEADER, _STL_TRIANGLE = 84, 50  # bytes
-# The geometry in a text format is ASCII. Latin-1 accepts names and comments in any encoding.
-_ENCODINGS = (*files.ENCODINGS, "latin_1")
 _UNPAINTED = (180, 180, 184)
 _OBJ_COMMENT = re.compile(r"^[ \t]*#[^\r\n]*", re.MULTILINE)
 
@@ -34,7 +32,7 @@ def parse_mesh(path: Path) -> Parsed:
         content = _plain_stl(content)
     elif suffix == ".obj":
         # A comment that ends in a backslash would swallow the next line.
-        content = _OBJ_COMMENT.sub("", files.decode(content, _ENCODINGS) or "").encode()
+        content = _OBJ_COMMENT.sub("", files.decode(content) or "").encode()
     elif suffix == ".dae":
         return _collada(path, content)
     return _merged(_load(path, content))
@@ -50,7 +48,7 @@ def _plain_stl(content: bytes) -> bytes:
         count = held if not spare and content[length:].strip(b"\0 ") else count
         triangles = content[_STL_HEADER : _STL_HEADER + _STL_TRIANGLE * count]
         return content[: _STL_HEADER - 4] + count.to_bytes(4, "little") + triangles
-    text = files.decode(content, _ENCODINGS)
+    text = files.decode(content)
     if text is None and held >= 0:
         raise ValueError(f"it ends after {held} of its {count} triangles")
     return (text or "").encode()

@@ -47,6 +47,7 @@ class Session:
         self.drives: deque[Drives] = deque(maxlen=64)  # oldest first
         self.scene: SceneReport | None = None
         self.joints: Mapping[str, Sequence[str]] = {}
+        self.torso_joints: dict[str, float] = {}  # measured; they come with the drives and joints
         self.resets = CommandClient[SceneReset](lambda c: self.ask_about("scene", fresh_scene=c))
         self.episodes = CommandClient[EpisodeCommand](lambda c: self.ask_about("scene", episode=c))
         self._queued_action: EpisodeAction | None = None
@@ -134,6 +135,8 @@ class Session:
         """Read an answer. A malformed or wrongly signed datagram is ignored."""
         with contextlib.suppress(Refusal, ArithmeticError, RecursionError, ValueError):
             answer = _decode(signing.verified(datagram, self._key))
+            if (torso := answer.torso) and torso.measured:
+                self.torso_joints = dict(zip(torso.joints, torso.measured, strict=True))
             if (scene := answer.scene) and scene.fresh_scene:
                 self.resets.hear(scene.fresh_scene, now)
             elif scene and scene.episode:

@@ -1,7 +1,7 @@
 """Gathers what a policy observes, from the receiver's answers and the cameras."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -40,10 +40,6 @@ class Observer:
     def _drives(self) -> Drives:
         return self._session.drives[-1] if self._session.drives else {}
 
-    def _torso(self) -> Mapping[str, float]:
-        """Return the torso's measured joints, which come with each answer about the drives."""
-        return getattr(self._session, "torso_joints", {})
-
     def encoder(self, features: Features) -> StepsTo[Encoder]:
         """Ask the receiver for the joints' names and the grippers' strokes, and apply `features` to them."""
         session = self._session
@@ -55,7 +51,7 @@ class Observer:
             if (drives := self._drives()) and session.joints:
                 strokes = {a: Stroke(*it.stroke) for a, it in drives.items() if it.stroke}
                 arms = {arm: ArmLayout(session.joints[arm], strokes.get(arm)) for arm in drives}
-                return Encoder(features, arms, list(self._torso()))
+                return Encoder(features, arms, list(session.torso_joints))
         raise PolicyError(_NO_JOINTS)
 
     def observe(self, encoder: Encoder) -> StepsTo[dict[str, np.ndarray]]:
@@ -82,5 +78,5 @@ class Observer:
             for arm, drive in drives.items():
                 grip = 1.0 if drive.grip is None else drive.grip
                 arms[arm] = ArmState(drive.measured, partial(context.measured, arm), grip)
-            return encoder.observation(arms, self._torso(), parts, pictures)
+            return encoder.observation(arms, session.torso_joints, parts, pictures)
         raise PolicyError(lacking)

@@ -17,6 +17,7 @@ from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.reporting.reference import Reference, driver_of
 from aim_teleop_ros.control.safety.supervisor import Supervisor
 from aim_teleop_ros.control.state.holding import Holding
+from aim_teleop_ros.control.state.trust import Phase
 from aim_teleop_ros.control.targeting.goals import speed_limits
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.control.torso.torso import Torso, check_torso_mode
@@ -162,6 +163,8 @@ class ArmIk:
         if self.torso and self.seeded and trust.trusted:
             is_tracking = self.supervisor.state == State.TRACKING
             self.torso.hear(tick.targets, is_tracking, self._parameters.torso, tick.time)
+        elif self.torso and trust.phase is Phase.COMMAND_CONFLICT:
+            self.torso.give_way(self._parameters.torso)
 
     def _follow_state(self, has_news: bool, is_limited: bool) -> None:
         moved = self._trust.take_moved(self._now) if self._trust.moved else set()

@@ -184,8 +184,8 @@ class TestBesideTheSimulator:
         with stray("/joint_command", {"torso_joint4": 0.0}):
             set_torso_mode(probe, "auto")
             sender.wait_for_message("another node commands these joints")
-        set_torso_mode(probe, "hold")
-        sender.lift(0.05)
+            set_torso_mode(probe, "hold")
+            sender.lift(0.05)
 
     def test_a_simulator_that_is_killed_and_started_again_is_taken_up_where_it_stands(
         self, probe, sender, simulators, commands

@@ -113,6 +113,12 @@ class Torso:
         if engage and drive.is_driven and not self.at_engage:
             self.at_engage = tuple(drive.reference.tolist())
 
+    def give_way(self, mode: str) -> None:
+        """In hold, leave the torso to a conflicting publisher, so that the conflict can end."""
+        if mode == TorsoMode.HOLD and self.drive.is_driven:
+            self.mode, self._is_taken_by_hand = mode, False
+            self.drive.release()
+
     def watch(self, dt: float, is_limited: bool, parameters: Parameters) -> None:
         """Check by new joint states, `dt` seconds after the last, that the driven torso follows."""
         drive = self.drive

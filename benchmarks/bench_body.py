@@ -126,10 +126,12 @@ def carry(seed):
     on_tray = np.linalg.inv(body.pose("tray")) @ body.pose("cup")
     body.carry_tray()
     figures = (*body.relative_error(), max(squeezes))
+    body.lead({arm: moved(body.tool(arm), (0, 0, -0.06)) for arm in "LR"}, 1.0, 0.3, linked=1)
+    landing = body.relative_error()[0], max(squeezes)
     body.lead({arm: body.tool(arm) for arm in "LR"}, 0.1, 1.0, grip=1, linked=1)
     tray = apart(body.pose("tray"), moved(np.eye(4), (0.58, 0.15, 0.9)))
     cup = apart(np.linalg.inv(body.pose("tray")) @ body.pose("cup"), on_tray)
-    return tray[0] < 20 and tray[1] < 5 and cup[0] < 20 and cup[1] < 5, cup[0], *figures
+    return tray[0] < 20 and tray[1] < 5 and cup[0] < 20 and cup[1] < 5, cup[0], *landing, *figures
 
 
 def drive_into_a_limit(seed):
@@ -228,6 +230,9 @@ def run():
         )
         yield Figure("tray: the cup slides, most", max(each[1] for each in results), "mm")
         yield from linked_figures("tray", results)
+        distance, squeeze = np.max(results, axis=0)[2:4]
+        yield Figure("tray as it strikes the table: relative position, most", distance, "mm")
+        yield Figure("tray as it strikes the table: squeeze, most", squeeze, "N", at_most=15)
         yield from linked_figures("tray into a limit", list(pool.map(drive_into_a_limit, SEEDS)))
         picked, idle = np.transpose(list(pool.map(picks_from_the_shelf, SEEDS)))
         yield Figure("block from a shelf 0.55 m high", picked.sum(), "of 20", at_least=19)

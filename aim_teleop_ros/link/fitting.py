@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import signing, wire
 from aim_teleop_ros.link.answers import ArmReport, EeState
 from aim_teleop_ros.link.checklist import Item
@@ -18,8 +19,23 @@ def _shorten_whys(arms: Sequence[ArmReport], excess: int) -> None:
         excess += len(wire.encode(arm))
 
 
+def _coarsen(answer: EeState) -> None:
+    """Round the poses to 0.1 mm, and leave out the list of frames, which never changes."""
+    answer.frames = ()
+    for pose in filter(
+        None, (answer.world, *(x for arm in answer.arms for x in (arm, arm.home, arm.measured)))
+    ):
+        rounded = wire.pose_fields(Pose(pose.p, pose.q), 4)
+        pose.p, pose.q = rounded["p"], rounded["q"]
+
+
+def _keep_first_causes(answer: EeState) -> None:
+    for arm in answer.arms:
+        arm.clamped = arm.clamped[:1]
+
+
 def fitted(answer: EeState, key: bytes | None) -> bytes:
-    """Return `answer` signed with `key`. Its texts are shortened if needed, but never its codes."""
+    """Return `answer` signed with `key`. If it is too long, its texts are shortened before all else."""
     datagram = signing.sign(wire.encode(answer), key)
     if len(datagram) <= wire.MAX_BYTES:
         return datagram
@@ -30,5 +46,9 @@ def fitted(answer: EeState, key: bytes | None) -> bytes:
     for field, least in (("message", 60), ("refused", 60), ("message", 0), ("refused", 0)):
         if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := getattr(answer, field)):
             setattr(answer, field, text[: max(least, len(text) - excess)])
+            datagram = signing.sign(wire.encode(answer), key)
+    for shorten in (_coarsen, _keep_first_causes):
+        if len(datagram) > wire.MAX_BYTES:
+            shorten(answer)
             datagram = signing.sign(wire.encode(answer), key)
     return datagram

@@ -21,14 +21,19 @@ DRIVES = [
     {"drive_lag": 1.5 * LAG},
     {},
 ]
+DESTINATIONS = [(0, 0, 0), (-0.2, 0.2, 0.3), (-0.1, -0.4, -0.1), (0.28, -0.05, 0)]
 
 
 class Cell(Faults):
-    @initialize(sag=st.sampled_from([0.0, 0.015]), drives=st.sampled_from(DRIVES))
-    def start(self, sag, drives):
+    @initialize(
+        sag=st.sampled_from([0.0, 0.015]),
+        drives=st.sampled_from(DRIVES),
+        torso=st.sampled_from(["hold", "auto"]),
+    )
+    def start(self, sag, drives, torso):
         self.tf_lag, self.tools = 0.0, []
         ring = Fixture("ring", "ring", (0, 0, 0), (0, 0, 1))
-        self.rig = rig = Rig(sag, self.find_ring, [ring], **drives)
+        self.rig = rig = Rig(sag, self.find_ring, [ring], torso=torso, **drives)
         self.home = rig.tool()
         self.last = rig.commands[-1]
         rig.after_tick.append(self.check)
@@ -55,7 +60,7 @@ class Cell(Faults):
         is_braked = self.still_from is not None and then >= self.still_from
         reach = 0.0 if is_braked else TOP_SPEED * min(rig.now - then, 0.05)
         for name, value in command.items():
-            if abs(value - before[name]) > reach + 1e-9:
+            if abs(value - before.get(name, real[name])) > reach + 1e-9:
                 law = "nothing moves until a person engages" if is_braked else "no step away"
                 assert abs(value - real[name]) <= 0.03, f"{law}: {name}"
 
@@ -65,21 +70,32 @@ class Cell(Faults):
         mode=st.sampled_from(["free", "free", "insert", "rotate"]),
         grip=st.sampled_from([0.5, 1.0]),
         time=seconds,
+        linked=st.booleans(),
     )
-    def sweep(self, speed, spin, mode, grip, time):
+    def sweep(self, speed, spin, mode, grip, time, linked=False):
         """A person engages, and waves a hand until told otherwise."""
 
         def hand(t):
             rise = 0.15 * (1 - math.cos(speed * t / 0.15))
             turn = self.home[:3, 2] * math.sin(spin * t)
             pose = moved(self.home, (-0.3 * rise, 0, rise), turn)
-            return {"arms": [entry("L", pose, mode=mode, grip=grip)]}
+            return {"arms": [entry("L", pose, mode=mode, grip=grip)], "linked": linked}
 
         self.engage(hand, time)
 
-    @rule(by=st.sampled_from([(0, 0, 0), (-0.2, 0.2, 0.3), (-0.1, -0.4, -0.1)]), time=seconds)
-    def travel(self, by, time):
-        self.engage({"arms": [entry("L", moved(self.home, by), mode="travel")]}, time)
+    @rule(by=st.sampled_from(DESTINATIONS), linked=st.booleans(), time=seconds)
+    def travel(self, by, linked, time):
+        self.engage(
+            {"arms": [entry("L", moved(self.home, by), mode="travel")], "linked": linked}, time
+        )
+
+    @rule(lift=st.sampled_from([0, -1, 1]), turn=st.sampled_from([0, -1, 1]), time=seconds)
+    def move_the_torso(self, lift, turn, time):
+        self.engage({"torso_lift": lift, "torso_turn": turn}, time)
+
+    @rule(torso=st.sampled_from(["hold", "auto"]))
+    def switch_the_torso(self, torso):
+        self.rig.converter.parameters = self.rig.converter.parameters.changed({"torso": torso})
 
     @rule(state=st.sampled_from([0.0, 0.03, 0.2]), tf=st.sampled_from([0.0, 0.1, 0.4]))
     def lag(self, state, tf):

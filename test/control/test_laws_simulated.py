@@ -20,10 +20,11 @@ from aim_teleop_ros.control.state.frames import Attachment
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.sim.drives import drive_parameters
+from support.body import apart, assert_balanced
 from support.drafted import drafted_arm
 from support.faults import Faults, seconds
 from support.harness import entry, moved
-from support.makers import p_and_q
+from support.makers import matrix, p_and_q
 from support.rig import Rig
 from support.simulated_cell import CYCLE, SimulatedRobot, random_scene
 
@@ -44,6 +45,8 @@ places = st.integers(0, 7)  # six bodies, the table, and free space
 
 
 class SimulatedCell(Faults):
+    torso = "hold"
+
     def __init__(self, name):
         super().__init__()
         self.name, (self.size, self.free_force) = name, ROBOTS[name]
@@ -61,6 +64,7 @@ class SimulatedCell(Faults):
             lookup=self.find_part,
             plant=self.plant,
             robot=profile,
+            torso=self.torso,
             scene=str(folder / "scene.json"),
             **drive_parameters(robot, sags=False),
         )
@@ -125,7 +129,8 @@ class SimulatedCell(Faults):
         if self.still_from is None or self.rig.now < self.still_from + 0.3:
             self.rest = None
             return
-        joints = np.array([self.plant.positions[name] for name in self.model.arm_joints])
+        names = self.model.arm_joints + self.model.torso_joints
+        joints = np.array([self.plant.positions[name] for name in names])
         self.rest = joints if self.rest is None else self.rest
         assert np.abs(joints - self.rest).max() < 0.02, "no motion begins without an engage"
 
@@ -146,7 +151,8 @@ class SimulatedCell(Faults):
         def hand(t):
             # Whatever the hand did during a long outage, it is now far from the tool.
             fields = self.far_entry(mode) if self.hand_is_far else arm(t)
-            return {"precision": precision, "anchor": "absolute", "arms": [fields | {"mode": mode}]}
+            options = {"precision": precision, "anchor": "absolute", **self.options(mode)}
+            return options | {"arms": [fields | {"mode": mode}]}
 
         self.rig.fields = {"clutch": 0}
         self.rig.run(self.rig.tick_time)
@@ -154,6 +160,9 @@ class SimulatedCell(Faults):
         self.engage(hand, 0.0)
         self.use(mode, precision)
         self.rig.run(time)
+
+    def options(self, mode):
+        return {}
 
     def far_entry(self, mode):
         if mode == "joints":
@@ -255,6 +264,40 @@ class SimulatedCell(Faults):
         self.folder.cleanup()
 
 
+class WholeBodyCell(SimulatedCell):
+    """The R1 with its torso free, whose operator also links the hands and moves the torso."""
+
+    torso, fields = "auto", {}
+
+    def __init__(self):
+        super().__init__("r1")
+        self.size, self.torso_poses = 0.35, deque(maxlen=4)
+
+    def options(self, mode):
+        return self.fields | ({"linked": 0} if mode == "joints" else {})
+
+    @rule(
+        linked=st.booleans(),
+        lift=st.sampled_from([0, 0, -1, 1]),
+        turn=st.sampled_from([0, 0, -1, 1]),
+    )
+    def work_the_controls(self, linked, lift, turn):
+        self.fields = {"linked": linked, "torso_lift": lift, "torso_turn": turn}
+
+    def check_speeds(self):
+        super().check_speeds()
+        if len(self.poses) == 1:
+            self.torso_poses.clear()
+        self.torso_poses.append(pose := matrix(*self.plant.tool("torso")))
+        assert_balanced(pose, spare=0.002)
+        shares = np.divide(apart(pose, self.torso_poses[0]), (200, math.degrees(0.5))) / (3 * CYCLE)
+        assert shares.max() <= 1.1, f"speed of the torso: {shares} of the maker's"
+
+    def teardown(self):
+        self.fields = {}
+        super().teardown()
+
+
 def test_a_tool_that_slides_up_a_slope_keeps_its_bound_in_a_slow_loop():
     cell = SimulatedCell("so101")
     cell.start(place=5, seed=0)
@@ -276,10 +319,10 @@ def test_a_tool_does_not_wedge_itself_between_a_part_and_an_obstacles_clearance(
 
 
 @pytest.mark.timeout(0 if "AIM_TELEOP_LAW_RUNS" in os.environ else 180)
-@pytest.mark.parametrize("robot", ROBOTS)
+@pytest.mark.parametrize("robot", [*ROBOTS, "whole_body"])
 def test_the_laws_hold(robot):
     run_state_machine_as_test(
-        lambda: SimulatedCell(robot),
+        WholeBodyCell if robot == "whole_body" else lambda: SimulatedCell(robot),
         settings=settings(
             max_examples=int(os.environ.get("AIM_TELEOP_LAW_RUNS", "8")),
             stateful_step_count=15,

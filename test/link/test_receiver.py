@@ -6,6 +6,8 @@ import random
 import pytest
 
 from aim_teleop_ros.link import signing
+from aim_teleop_ros.link.answers import ArmReport, EeState, TorsoReport, WirePose
+from aim_teleop_ros.link.fitting import fitted
 from aim_teleop_ros.link.terms import Remark
 from support.harness import Harness, entry, moved
 from support.makers import matrix, separation
@@ -321,6 +323,49 @@ def test_loss_jitter_and_added_delay_are_measured_and_t_decides_nothing(harness)
     assert (link.rate, link.loss) == pytest.approx((80, 0.2), rel=0.03)
     assert (link.jitter, link.added_delay) == pytest.approx((0.01, 0.035), rel=0.35)
     assert height(harness) == 0.03
+
+
+def test_a_signed_answer_with_every_code_at_once_fits_one_datagram():
+    pose = {"p": (-0.1234567,) * 3, "q": (-0.4567891,) * 4}
+    others = {
+        "home": WirePose((-0.1234,) * 3, (-0.4567,) * 4),
+        "measured": WirePose((-0.12345,) * 3, (-0.45678,) * 4),
+    }
+    causes = ("contact", "unreachable", "joint_limit", "collision")
+    arms = [
+        ArmReport(
+            **pose,
+            **others,
+            id="R",
+            ee_frame="right_gripper_tcp",
+            grip=0.123456,
+            clamped=causes,
+            travel="planning",
+            goal_id=123456,
+            why="words",
+        )
+        for _ in range(2)
+    ]
+    answer = EeState(
+        "tracking",
+        t=123456.123456,
+        frame="torso",
+        frames=("torso", "base_link", "world"),
+        arms=arms,
+        seq=123456,
+        epoch="0123abcd-12",
+        nonce="0" * 16,
+        linked=True,
+    )
+    answer.world, answer.torso = (
+        WirePose((-0.123456,) * 3, (-0.456789,) * 4),
+        TorsoReport("auto", "not_following"),
+    )
+    answer.reasons = ("torso_not_following",)
+    datagram = fitted(answer, bytes(32))
+    told = json.loads(datagram.partition(b"\n")[0])
+    assert len(datagram) <= 1200 and told["arms"][1]["clamped"][0] == "contact"
+    assert told["arms"][1]["p"] == pytest.approx(pose["p"], abs=1e-4)
 
 
 def test_the_longest_answer_fits_one_datagram_and_still_has_the_measured_tools(tmp_path):

@@ -25,6 +25,12 @@ def apart(poses, other):
     return 1e3 * np.linalg.norm(errors[:, :3, 3], axis=1).max(), np.degrees(turns.max())
 
 
+def assert_balanced(torso, spare=1e-6):
+    """Check the R1's `torso` pose against the maker's own statement of its balance envelope."""
+    x, sine = torso[0, 3] + 0.032845, torso[0, 2]
+    assert -spare <= x <= 0.25 + spare and -(x + spare) / 0.32 <= sine <= (0.25 + spare - x) / 0.32
+
+
 class Body:
     """A stack in lock step. It logs the torso's joints and the tools' poses in each cycle."""
 
@@ -114,20 +120,29 @@ class Body:
         poses = np.linalg.inv(self.tools["L"]) @ np.array(self.tools["R"])
         return apart(poses, poses[0])
 
-    def squeeze(self):
-        """Return the newtons with which both hands press toward each other, or pull apart."""
+    def contacts(self):
+        """Yield the name of a body, that of another, and the force of the first on the second; both ways."""
         model, data, wrench = self.world.model, self.world.data, np.zeros(6)
-        forces = {"left": np.zeros(3), "right": np.zeros(3)}
         for index, geoms in enumerate(data.contact.geom.tolist()):
             mujoco.mj_contactForce(model, data, index, wrench)
-            on_second = wrench[:3] @ data.contact.frame[index].reshape(3, 3)
-            for geom, sign in zip(geoms, (1, -1), strict=True):
-                for side in forces:
-                    if model.body(model.geom_bodyid[geom]).name.startswith(f"link:{side}"):
-                        forces[side] += sign * on_second
-        way = (self.tool("R") - self.tool("L"))[:3, 3]
-        way /= np.linalg.norm(way)
-        return abs(np.median([forces["left"] @ way, 0.0, -forces["right"] @ way]))
+            force = wrench[:3] @ data.contact.frame[index].reshape(3, 3)
+            first, second = (model.body(model.geom_bodyid[geom]).name for geom in geoms)
+            yield from ((first, second, force), (second, first, -force))
+
+    def touching(self, name):
+        return {second for first, second, _ in self.contacts() if first == name}
+
+    def force_on(self, name, other):
+        return np.linalg.norm(sum(f for a, b, f in self.contacts() if (a, b) == (name, other)))
+
+    def squeeze(self):
+        """Return the newtons with which both hands press toward each other, or pull apart."""
+        way, contacts = (self.tool("R") - self.tool("L"))[:3, 3], list(self.contacts())
+        left, right = (
+            sum(force @ way for name, _, force in contacts if name.startswith(f"link:{side}"))
+            for side in ("left", "right")
+        )
+        return abs(np.median([left, 0.0, -right])) / np.linalg.norm(way)
 
     def take_tray(self):
         """Grip both handles of the tray in the shipped scene."""
@@ -154,15 +169,12 @@ class Body:
         self.disturb = disturb
 
     def carry_tray(self):
-        """Lift the tray, carry it 30 cm and turn it 30 degrees, and put it down, with the hands linked."""
-        tray, goal = self.pose("tray"), moved(np.eye(4), (0.58, 0.15, 0.9))
+        """Lift the tray, carry it 30 cm and turn it 30 degrees with linked hands. Return its pose by then."""
+        tray, goal = self.pose("tray"), moved(np.eye(4), (0.58, 0.15, 0.96))
         holds = {arm: np.linalg.inv(tray) @ self.tool(arm) for arm in "LR"}
-        for pose, seconds in (
-            (moved(tray, (0, 0, 0.06)), 0.8),
-            (moved(goal, (0, 0, 0.06)), 2.0),
-            (goal, 1.0),
-        ):
-            self.lead({arm: pose @ hold for arm, hold in holds.items()}, seconds, 0.3, linked=1)
+        for pose, seconds in ((moved(tray, (0, 0, 0.06)), 0.8), (goal, 2.0)):
+            self.lead({arm: pose @ hold for arm, hold in holds.items()}, seconds, 0.4, linked=1)
+        return goal
 
     def last_motion(self):
         """Return the seconds from the mark until the torso last moved at over 0.005 rad/s."""

@@ -77,6 +77,11 @@ class Harness:
         self.operator = Operator(self, 40_000)
         self.tick()
 
+    def use(self, converter):
+        """Put another `converter` in the place of the harness's own."""
+        self.converter, self.receiver = converter, Receiver(converter.view, converter.parameters)
+        self.tick()
+
     def another(self, port=40_001, **fields):
         return Operator(self, port, **fields)
 

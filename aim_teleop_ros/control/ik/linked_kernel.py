@@ -56,7 +56,7 @@ LONGEST = 0.975  # of an arm's span; nearer to full stretch it could not keep in
 JOINT_SPEED = 1.2  # rad/s; braking from more would bend the tools' paths apart
 _PACE = 0.8  # of the speed limits; at the very limit, feed-forward would come and go
 _CORRECTION_RATE = 30.0  # 1/s at which an error in the relative pose is closed
-_DAMPING = 0.002
+LINKED_DAMPING = 0.002
 _RIGID = 3000.0  # the weight of motion that only one arm can make
 
 
@@ -128,7 +128,7 @@ def build_linked(
         swung = cross(axis, subtract(tool_pose(arm, world.poses)[0], middle))
         arm.error[0], arm.error[1], arm.error[2] = add(offset, scale(swung, angle))
         arm.error[3], arm.error[4], arm.error[5] = scale(axis, angle)
-        set_inverse(arm, _DAMPING, square)
+        set_inverse(arm, LINKED_DAMPING, square)
         for v in range(VARIABLES):
             moved = swung if v == 3 else (1.0 * (v == 0), 1.0 * (v == 1), 1.0 * (v == 2))
             turned = scale(axis, 1.0 * (v == 3))

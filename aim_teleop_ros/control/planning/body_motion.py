@@ -80,7 +80,7 @@ class BodyMotion:
         self.has_stopped |= bool(is_slow and self._until < math.inf)
         if not self.has_arrived:
             self._watch(budget, dt)
-        wanted = limiter.kinematics.q.copy()
+        wanted: Array = limiter.kinematics.q.copy()
         wanted[self._columns] = goal.positions
         self.torso_goal = wanted[self._body.torso] if count else None
         spaces = self._body.spaces

@@ -263,7 +263,7 @@ class BodyPlanner:
         yield from self._begin(True)
         if all(is_near(self._survey.tools[number], goal, MET) for number, goal in goals.items()):
             return BodyPlan(start[None], self._moving, (self._survey, self._survey))
-        postures, barred = [], "the pose is out of reach"
+        postures, barred = list[Array](), "the pose is out of reach"
         for is_usual in (True, False):
             for posture in (
                 self._usual_postures() if is_usual else (yield from self._other_postures())

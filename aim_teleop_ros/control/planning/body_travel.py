@@ -98,9 +98,11 @@ class BodyTravel:
         planner = BodyPlanner(
             self._body, self._request, self._grips(), lambda: self._waited > PATIENCE
         )
-        if self._is_linked:
-            plan = yield from planner.linked()
-        elif self._plans > _MOST_PLANS or (plan := (yield from planner.with_torso())) is None:
+        if self._plans > _MOST_PLANS and not self._is_linked:
+            return None
+        if (
+            plan := (yield from planner.linked() if self._is_linked else planner.with_torso())
+        ) is None:
             return None
         motion = BodyMotion(self._body, plan)
         yield from motion.prepare()

@@ -63,7 +63,8 @@ class TorsoPostures:
         return samples, places
 
     def _sample(self) -> Work[None]:
-        found, home = [], self._home[self._joints]
+        found: list[tuple[Array, Array]] = []
+        home = self._home[self._joints]
         for row in range(0, len(self._strides), _AT_ONCE):
             start = found[-1][0][-1] if row % _STEPS else home
             found.append(self._walk(start, self._strides[row : row + _AT_ONCE], True))

@@ -22,6 +22,7 @@ from aim_teleop_ros.control.ik.arm_kernel import (
     tool_pose,
 )
 from aim_teleop_ros.control.ik.limits_kernel import UNBOUNDED
+from aim_teleop_ros.control.ik.linked_kernel import LINKED_DAMPING
 from aim_teleop_ros.control.ik.qp_kernel import Problems, clear_cost, solve_as_before
 from aim_teleop_ros.control.ik.reduced_kernel import (
     SHARED_SOURCES,
@@ -82,6 +83,7 @@ _RELIEF, _ARM_MOTION, _TOOL_MOTION, _HELD = 200.0, 0.003, 1000.0, 3000.0  # weig
 _DAMPING = 0.008
 _TOP = 0.9  # the share of each speed limit that the torso aims for
 _ARMS_SHARE = 0.5  # of their joints' speeds, which they may spend on keeping the tools still
+_LINKED_SHARES = (0.55, 0.17)  # those two for linked hands, which a long stop would bend apart
 _SPEEDING_TIME = 0.3  # s from rest to its top speed
 _STOPPING_TIME = 0.15  # s from its top speed to rest at a posture
 
@@ -145,7 +147,9 @@ def _keep_tool(
         straight = (stretch / arm.span - STRAIGHT[0]) / (STRAIGHT[1] - STRAIGHT[0])
         short = (_stretch_at_goal(arm, poses)[0] - stretch) / 0.01
         carried = min(1.0, max(0.0, min(straight, short)))
-    set_inverse(arm, _DAMPING * (1.0 + 3.0 * carried), square)
+    set_inverse(
+        arm, LINKED_DAMPING if steering.is_linked else _DAMPING * (1.0 + 3.0 * carried), square
+    )
     longest = STRETCHED[1] if steering.task == JOG else STRAIGHT[0 if steering.is_linked else 1]
     source = SHARED_SOURCES + len(world.pairs) + number * (2 + MAX_JOINTS)
     row = problems.rows[
@@ -298,12 +302,15 @@ def steering_speeds(
     """
     steering, torso, bodies = records[0], world.torso[0], world.bodies
     size, pace, rate = 1e-12, 0.0, math.inf
+    top, arms_share = (
+        _LINKED_SHARES if steering.is_linked and steering.task != POSTURE else (_TOP, _ARMS_SHARE)
+    )
     for i in range(len(wanted)):
         wanted[i] = 0.0
         for v in range(torso.count):
             wanted[i] += solution[v] * basis[v, i]
         if wanted[i] != 0.0 and i >= torso.first + torso.count:
-            rate = min(rate, _ARMS_SHARE * bodies[i].speed / abs(wanted[i]))
+            rate = min(rate, arms_share * bodies[i].speed / abs(wanted[i]))
     for v in range(torso.count):
         i = torso.first + v
         size, pace = (
@@ -322,7 +329,7 @@ def steering_speeds(
     longest = max(
         size, max(length(moved) / torso.linear_speed, length(turned) / torso.angular_speed)
     )
-    rate = min(rate, steering.pace * _TOP / longest)
+    rate = min(rate, steering.pace * top / longest)
     if steering.task == POSTURE:
         approach = (
             math.sqrt(2.0 * size / _STOPPING_TIME + (dt / _STOPPING_TIME) ** 2)

@@ -137,12 +137,15 @@ def carry(seed):
 def drive_into_a_limit(seed):
     body, squeezes = holding_the_tray(seed, "auto" if seed % 2 else "hold")
     by, turn = LIMITS[seed % len(LIMITS)]
+    touched = set()
+    body.watchers.append(lambda: touched.update(body.touching("tray")))
     tray, start = body.pose("tray"), {arm: body.tool(arm) for arm in "LR"}
     body.lead({arm: moved(at, (0, 0, 0.08)) for arm, at in start.items()}, 1.0, linked=1)
     motion = moved(tray, np.add(by, (0, 0, 0.08)), turn) @ np.linalg.inv(tray)
     body.lead({arm: motion @ at for arm, at in start.items()}, 1.5, 3.0, linked=1)
     assert any(arm.clamped for arm in body.status.arms.values()), "it has met a limit"
-    return *body.relative_error(), max(squeezes)
+    has_struck = any("_arm_" in name or "torso" in name for name in touched)
+    return has_struck, *body.relative_error(), max(squeezes)
 
 
 def with_a_pinned_torso():
@@ -233,7 +236,13 @@ def run():
         distance, squeeze = np.max(results, axis=0)[2:4]
         yield Figure("tray as it strikes the table: relative position, most", distance, "mm")
         yield Figure("tray as it strikes the table: squeeze, most", squeeze, "N", at_most=15)
-        yield from linked_figures("tray into a limit", list(pool.map(drive_into_a_limit, SEEDS)))
+        results = np.array(list(pool.map(drive_into_a_limit, SEEDS)))
+        has_struck = results[:, 0] > 0
+        yield from linked_figures("tray into a limit", results[~has_struck])
+        title = f"tray into the robot itself, {has_struck.sum()} of those 20"
+        distance, _, squeeze = results[has_struck].max(axis=0, initial=0.0)[1:]
+        yield Figure(f"{title}: relative position, most", distance, "mm")
+        yield Figure(f"{title}: squeeze, most", squeeze, "N", at_most=15)
         picked, idle = np.transpose(list(pool.map(picks_from_the_shelf, SEEDS)))
         yield Figure("block from a shelf 0.55 m high", picked.sum(), "of 20", at_least=19)
         yield Figure("  the idle tool moves, most", idle.max(), "mm", at_most=2)

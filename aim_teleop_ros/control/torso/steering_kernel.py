@@ -143,7 +143,7 @@ def _keep_tool(
     stretch, tool = length(subtract(wrist, shoulder)), tool_pose(arm, poses)[0]
     way, carried = scale(subtract(wrist, shoulder), 1.0 / stretch), 0.0
     # An arm that is straight, and short of its goal, has nothing to gain by bending.
-    if steering.task == ASSIST and not steering.is_linked:
+    if steering.task != JOG and not steering.is_linked:
         straight = (stretch / arm.span - STRAIGHT[0]) / (STRAIGHT[1] - STRAIGHT[0])
         short = (_stretch_at_goal(arm, poses)[0] - stretch) / 0.01
         carried = min(1.0, max(0.0, min(straight, short)))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from aim_teleop_ros.control.ik.solver import Goal, Solver
 from aim_teleop_ros.control.torso.steering import Steering
-from aim_teleop_ros.control.torso.steering_kernel import ASSIST
+from aim_teleop_ros.control.torso.task_kernel import ASSIST
 from aim_teleop_ros.geometry import quaternion
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance

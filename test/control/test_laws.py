@@ -114,6 +114,14 @@ class Cell(Faults):
         assert np.linalg.norm((rig.tool() - before)[:3, 3]) > 0.005
 
 
+def test_an_arm_that_was_stopped_during_a_stall_is_not_taken_to_be_pressing_afterwards():
+    cell = Cell()
+    cell.start(drives=DRIVES[0], sag=0.0, torso="hold")
+    cell.stall_the_simulator(stall=2.0, time=0.6)
+    cell.stop(who="stranger", time=2.1)
+    cell.teardown()
+
+
 TestCell = Cell.TestCase
 TestCell.settings = settings(
     max_examples=int(os.environ.get("AIM_TELEOP_LAW_RUNS", "30")),

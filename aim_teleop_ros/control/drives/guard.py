@@ -60,7 +60,7 @@ class ContactGuard:
     def pause(self) -> None:
         """Abandon any relief that is under way, because the loads are not known for now."""
         for arm in self.arms.values():
-            arm.relief = None
+            arm.relief, arm.was_paused = None, True
 
     def step(self, moving: Set[str], gentle: Mapping[str, bool], dt: float) -> None:
         """Cut the next `dt` seconds' displacements of the `moving` arms, whose modes may be `gentle`.
@@ -107,6 +107,7 @@ class ArmGuard:
         self._bound: float | None = None  # from when the arm has a goal until it has been relieved
         self._has_goal = self._is_gentle = False
         self.relief: Relief | None = None
+        self.was_paused = False  # since it last had a goal
 
     def forget(self) -> None:
         """Leave the arm alone until it next has a goal."""
@@ -121,7 +122,7 @@ class ArmGuard:
             self.relief, self._bound = None, bound / (2 - self._is_gentle) if has_goal else None
             self._drive.contact = self._drive.contact if has_goal else ""
         elif has_goal:
-            self.relief, self._bound = None, bound
+            self.relief, self._bound, self.was_paused = None, bound, False
         elif is_gentle is not None and contact and contact.load > bound:
             self._bound = bound  # An arm that waits for a path can still close its fingers.
         if self._bound is None:
@@ -194,7 +195,7 @@ class ArmGuard:
         """Take the load off an arm that has lost its goal."""
         limiter, joints = self._limiter, self._joints
         if self.relief is None:
-            self._drive.contact, self.relief = "", Relief(contact, correction)
+            self._drive.contact, self.relief = "", Relief(contact, correction, self.was_paused)
         wanted = self.relief.step(limiter.kinematics.q[joints], limiter.speeds[joints], dt)
         if self.relief.is_done:
             self.forget()

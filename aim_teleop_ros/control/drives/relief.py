@@ -24,13 +24,14 @@ class Relief:
     springy keeps part of its force, because the arm is not backed away from it unasked.
     """
 
-    def __init__(self, contact: Contact, correction: Correction) -> None:
+    def __init__(self, contact: Contact, correction: Correction, was_paused: bool) -> None:
+        """After it `was_paused` for late joint states, an arm that is only behind would seem to be loaded."""
         self._contact, self._correction = contact, correction
         self._settling = max(0.1, 2.0 * contact.model.lag) + contact.model.delay
         self._goal: Array = None
         self._start: Array = None  # the measured joints before the first step
         self._before: tuple[Array, float] | None = None  # the reference, and the torques' size
-        self._seconds = self._next_look = 0.0
+        self._seconds, self._next_look = 0.0, self._settling * was_paused
         self._has_given_way = self._is_undoing = self.is_done = False
 
     def step(self, reference: Array, speeds: Array, dt: float) -> Array | None:

@@ -3,6 +3,7 @@
 A row gives every joint of the robot, as `Kinematics.q` does. A path is a dense array of rows.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,9 @@ from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 MARGIN = 0.008  # m beyond the clearance, which covers the way between two rows
-_RAMP = 0.3  # m of gap that a path must gain for each metre that the tool is from a tight end
+_RAMP = (
+    0.3  # m of gap that a path must gain for each metre that a tool goes sideways from a tight end
+)
 _JUMP = 0.25  # rad between two rows, which is a swing through a singularity
 
 
@@ -119,7 +122,7 @@ class BodySpace:
             links = slice(space.held_rows.start)
             room[links] = np.minimum(room, np.maximum(start, goal))[links]
             for gaps, end in zip((start, goal), ends, strict=True):
-                ramp = _RAMP * here.tools[number].distance_to(end.tools[number])
+                ramp = _RAMP * math.dist(here.tools[number].p[:2], end.tools[number].p[:2])
                 room = np.minimum(room, gaps + ramp)
             yield space.table_cost
             if hit := space.worst(here.gaps[number] + slack, room):

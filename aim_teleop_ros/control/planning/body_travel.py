@@ -7,10 +7,12 @@ import numpy as np
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.planning.backing import Grip
 from aim_teleop_ros.control.planning.body_motion import BodyMotion
-from aim_teleop_ros.control.planning.body_planner import THERE, BodyPlanner, Request
+from aim_teleop_ros.control.planning.body_planner import THERE, Request
 from aim_teleop_ros.control.planning.body_space import BodySpace
+from aim_teleop_ros.control.planning.linked_planner import LinkedPlanner
 from aim_teleop_ros.control.planning.planned_motion import SETBACKS
 from aim_teleop_ros.control.planning.planner import NoPath
+from aim_teleop_ros.control.planning.torso_planner import TorsoPlanner
 from aim_teleop_ros.control.planning.work import SLICE, Work, spend
 from aim_teleop_ros.link.terms import Progress
 from aim_teleop_ros.robot.kinematics_kernel import Array
@@ -95,14 +97,11 @@ class BodyTravel:
             self.will_return = is_away and not self.is_due and self._plans < _MOST_PLANS
 
     def _planning(self) -> Work[BodyMotion | None]:
-        planner = BodyPlanner(
-            self._body, self._request, self._grips(), lambda: self._waited > PATIENCE
-        )
         if self._plans > _MOST_PLANS and not self._is_linked:
             return None
-        if (
-            plan := (yield from planner.linked() if self._is_linked else planner.with_torso())
-        ) is None:
+        kind = LinkedPlanner if self._is_linked else TorsoPlanner
+        planner = kind(self._body, self._request, self._grips(), lambda: self._waited > PATIENCE)
+        if (plan := (yield from planner.plan())) is None:
             return None
         motion = BodyMotion(self._body, plan)
         yield from motion.prepare()

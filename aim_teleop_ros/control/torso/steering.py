@@ -8,6 +8,8 @@ from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.reduced_kernel import SHARED_SOURCES
 from aim_teleop_ros.control.ik.torso_kernel import MAX_PLANES
 from aim_teleop_ros.control.torso import steering_kernel as kernel
+from aim_teleop_ros.control.torso.arms_kernel import OWN_SOURCES
+from aim_teleop_ros.control.torso.task_kernel import POSTURE, STEERING
 from aim_teleop_ros.robot.compiled import direct
 
 _build, _speeds = direct(kernel.build_steering), direct(kernel.steering_speeds)
@@ -17,17 +19,17 @@ class Steering:
     """Fill `record`, call `solve` once the arms have their goals, and then `apply` to move."""
 
     def __init__(self, limiter: Limiter) -> None:
-        self._limiter, self._records = limiter, np.zeros(1, kernel.STEERING)
+        self._limiter, self._records = limiter, np.zeros(1, STEERING)
         self.record = self._records[0]
         count, bodies = len(limiter.speeds[limiter.torso_joints]), len(limiter.speeds)
         self.goal, self.bounds = self.record["goal"][:count], self.record["bounds"][:count]
         self.goal[:], self.bounds[:] = limiter.kinematics.q[limiter.torso_joints], (-np.inf, np.inf)
         self._solution, self._wanted = np.zeros(count + 2 * len(limiter.arms)), np.zeros(bodies)
-        limits = SHARED_SOURCES + len(limiter.clearance.pairs) + kernel.OWN_SOURCES
+        limits = SHARED_SOURCES + len(limiter.clearance.pairs) + OWN_SOURCES
         limits += MAX_PLANES + 2 * len(limiter.clearance.capsules)
         self._problems = qp.problems_for([len(self._solution)], limits)
         self._basis, self._scratch = np.zeros((count, bodies)), np.zeros((6 + MAX_JOINTS, bodies))
-        self.record["task"] = kernel.POSTURE
+        self.record["task"] = POSTURE
         self.solve(0.01)  # The kernels compile now, rather than in a tick.
 
     def solve(self, dt: float) -> float:

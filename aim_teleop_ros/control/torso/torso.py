@@ -12,7 +12,7 @@ from aim_teleop_ros.control.planning.planner import is_near
 from aim_teleop_ros.control.state.joint_feed import JointFeed
 from aim_teleop_ros.control.torso.drive import PATIENCE, TorsoDrive
 from aim_teleop_ros.control.torso.steering import Steering
-from aim_teleop_ros.control.torso.steering_kernel import ASSIST, JOG, POSTURE
+from aim_teleop_ros.control.torso.task_kernel import ASSIST, JOG, POSTURE
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.modes import Mode

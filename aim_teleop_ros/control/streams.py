@@ -75,7 +75,7 @@ class Streams:
     def pose(self, arm_id: str, frame: str, pose: Pose, now: float) -> None:
         try:
             checked = wire.parse_arm({"id": arm_id, "p": [*pose.p], "q": [*pose.wxyz]}).pose
-            in_world = self._view.world_from(self._view.frame(self._named(frame))) @ checked
+            in_world = self._world_from(self._view.frame(self._named(frame)), now) @ checked
             arm = self._arm(arm_id, now)
         except Refusal as refusal:
             return self._receiver.refuse_local(refusal, NAME, now)
@@ -90,7 +90,7 @@ class Streams:
                 raise Refusal(
                     Refused.OUT_OF_RANGE, f"the twist is too fast, or NaN; expected {wanted}"
                 )
-            axes = self._view.world_from(self._named(frame)).wxyz
+            axes = self._world_from(self._named(frame), now).wxyz
             arm = self._arm(arm_id, now)
         except Refusal as refusal:
             return self._receiver.refuse_local(refusal, NAME, now)
@@ -117,6 +117,10 @@ class Streams:
         has_twist = any(arm.twist for arm in self._arms.values())
         if self._forget_lapsed(now) or (has_twist and now - self._sent >= _PERIOD):
             self._send(now)
+
+    def _world_from(self, frame: str, now: float) -> Pose:
+        """Return the pose of `frame`. A target must not run ahead of a torso that carries its frame."""
+        return self._view.world_from(frame, self._is_engaged and self._receiver.owner(now) == NAME)
 
     def _start_of_twist(self, arm_id: str, tool: Pose) -> Pose:
         """Return the tool's pose, but with the earlier target for what the last twist held still.

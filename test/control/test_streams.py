@@ -50,6 +50,14 @@ def test_a_pose_in_any_frame_is_reached_at_the_speed_for_closing_a_gap(frame):
     assert run.top_speeds()[0] < 0.17
 
 
+def test_a_pose_in_the_torso_frame_does_not_run_ahead_of_the_torso_that_helps():
+    run = Topics(torso="auto")
+    goal = moved(run.tool(), (0.3, 0.0, -0.05))
+    run.run(4.0, run.pose(np.linalg.inv(run.reference.pose("torso", run.command)) @ goal, "torso"))
+    assert abs(run.command["torso_joint4"]) > 0.1
+    assert run.moved() == pytest.approx([300, 0, -50, 0, 0, 0], abs=0.5)
+
+
 @pytest.mark.parametrize("axis", range(6))
 def test_a_twist_moves_the_tool_point_along_or_about_each_axis_by_speed_times_time(axis):
     run, speeds = Topics(), np.eye(6)[axis] * [-0.05, -0.05, -0.05, 0.2, 0.2, 0.2]

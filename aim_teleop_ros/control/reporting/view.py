@@ -105,9 +105,15 @@ class View:
     def joints(self) -> dict[str, Sequence[str]]:
         return {arm_id: arm.joints for arm_id, arm in self._arms.items()}
 
-    def world_from(self, name: str) -> Pose:
-        """Return the world pose of any frame, even one that the arms move. Raises `Refusal`."""
-        return self._frames.world_from(self._aliases.get(name, name))
+    def world_from(self, name: str, is_owner: bool) -> Pose:
+        """Return the world pose of any frame, even one that the arms move. Raises `Refusal`.
+
+        For the owner, any other frame that the driven torso carries is as it stood at the engage.
+        """
+        name, frames = self._aliases.get(name, name), self._frames
+        if is_owner and not frames.moved_by_arm(name):
+            frames = frames.as_engaged(self._status().torso_at_engage)
+        return frames.world_from(name)
 
     def scene(self, page: int) -> SceneReport:
         locks = {

@@ -1,4 +1,4 @@
-"""What a live replay must do, and when: a bag's targets, stops, clears, torso modes and scene resets."""
+"""What a live replay must do, and when: a bag's targets, arrivals, stops, torso modes and resets."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from aim_teleop_ros.bags.channel import Channel
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.bags.recorded import TARGETS_TOPIC, stream
 from aim_teleop_ros.geometry.messages import from_pose_message, from_transform_message
-from aim_teleop_ros.link.terms import State
+from aim_teleop_ros.link.terms import Progress, State
 
 _LEAP = 0.05  # m of a measured tool between two statuses
 _SHIFT, _AT_REST = 0.001, 0.0001  # m of a part across a pause, and between two poses before it
@@ -18,10 +18,11 @@ _EXPLAINS = 5 * 10**9  # ns after a recorded reset, within which the robot is ba
 
 class Cue(NamedTuple):
     time: int  # ns, as in the bag
-    kind: Literal["targets", "stop", "clear", "torso", "reset", "robot_back", "unknown_reset"]
-    data: Any = (
-        None  # for targets, the channel and the bytes; for a reset, its seed; or the torso's mode
-    )
+    kind: Literal[
+        "targets", "arrival", "stop", "clear", "torso", "reset", "robot_back", "unknown_reset"
+    ]
+    # The targets' channel and bytes, the ids of the arms that arrived, the torso's mode or a reset's seed.
+    data: Any = None
 
 
 def cues(bag: Bag) -> Iterator[Cue]:
@@ -29,7 +30,7 @@ def cues(bag: Bag) -> Iterator[Cue]:
     first, _, _ = next(stream(bag, topics.TARGETS, TARGETS_TOPIC))
     namespace = first.topic.removesuffix(TARGETS_TOPIC)
     unknown, state = _first_unknown_reset(bag, namespace), ""
-    torso_mode = ""
+    torso_mode, arrived = "", set[str]()
     for channel, time, data in bag.messages():
         if time >= unknown:
             yield Cue(time, "unknown_reset")
@@ -41,6 +42,10 @@ def cues(bag: Bag) -> Iterator[Cue]:
         elif status := _status_in(channel, data, namespace):
             if status.torso_mode not in ("", torso_mode):
                 yield Cue(time, "torso", torso_mode := status.torso_mode)
+            before = arrived
+            arrived = {arm.id for arm in status.arms if arm.travel == Progress.ARRIVED}
+            if arrived - before:
+                yield Cue(time, "arrival", arrived - before)
             if status.state == state:
                 continue
             if State.ESTOPPED in (state, status.state):

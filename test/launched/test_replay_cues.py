@@ -131,3 +131,18 @@ def test_a_tool_that_ends_3_cm_away_fails_unless_the_tolerance_allows_it(
 def test_a_tolerance_that_is_no_distance_is_refused(text):
     with pytest.raises(TeleopError, match=f"tolerance:={text} is not valid; expected metres"):
         launch_actions({"bag": "anywhere", "tolerance": text})
+
+
+def test_a_replay_waits_for_a_travel_that_takes_longer_than_it_did(tmp_path):
+    goal = {"position": {"x": 0.6, "y": 0.2, "z": 1.1}, "orientation": {"x": 1.0}}
+    arms = [{"id": "L", "pose": goal, "mode": "travel"}]
+    records = [
+        (n / 50, "/teleop/targets", bags.targets(n / 50, n, "world", clutch=n < 10, arms=arms))
+        for n in range(12)
+    ]
+    for time, progress in ((0.05, "moving"), (0.15, "arrived")):
+        status = bags.status(time, travel=progress, measured=goal)
+        records.append((time, "/teleop/status", status))
+    with replay(bags.write_bag(tmp_path / "bag", records), scene="none", sim="mujoco") as process:
+        assert process.wait(90) == 0
+    assert re.search(r"the tools end L 0\.\d+ mm", process.output)

@@ -28,7 +28,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.geometry.messages import from_pose_message
 from aim_teleop_ros.link.replayed import REPLAY_ENDED, SCENE_RESET
-from aim_teleop_ros.link.terms import NO_ROBOT, State
+from aim_teleop_ros.link.terms import NO_ROBOT, Progress, State
 from aim_teleop_ros.parameters import IK
 from aim_teleop_ros.robot.model import TORSO, WORLD
 from aim_teleop_ros.ros.middleware import spinning
@@ -36,6 +36,8 @@ from aim_teleop_ros.ros.middleware import spinning
 _SETTLE = 1.0  # s for discovery to finish at both ends, and for the arms to come to rest
 _REMINDER = 10.0  # s
 _PATIENCE = 20.0  # s for the stack to do what the recorded one did
+_TRAVEL_PATIENCE = 60.0  # s by which a travel may take longer than it did
+_REPEAT = 0.02  # s between the targets that keep such a travel going
 _RESET_SHOWS = 0.7  # s after a scene reset, by which the status tells of it
 _SHOULDER = 0.2  # m from the torso's frame, at which its turn is compared with the tolerance
 _NO_ROBOT = ("", *NO_ROBOT)
@@ -64,6 +66,7 @@ class Player(Node):
         self._ended = self._where = ""
         self._last = EeTargets()
         self._stops = self._clears = self._count = 0  # that it has added; and targets played
+        self._repeats = 0  # targets that it has added, by which each later seq is raised
         self._reset_at = 0.0
         episode = replaying.episode_of(self._bag)
         self._episode = replaying.recorded_in(episode) if episode else None
@@ -145,6 +148,8 @@ class Player(Node):
     def _act(self, cue: Cue) -> None:
         if cue.kind == "targets":
             self._play_targets(*cue.data)
+        elif cue.kind == "arrival":
+            self._wait_for_arrival(cue.data)
         elif cue.kind in ("stop", "clear"):
             self._set_stop(cue.kind == "stop")
         elif cue.kind == "torso":
@@ -166,10 +171,29 @@ class Player(Node):
         frame = message.header.frame_id.removeprefix(old_prefix)
         message.header.frame_id = spinning.frame_prefix(self) + frame
         message.sender = message.sender or ("" if message.estop_count else "a recording")
+        message.seq += self._repeats
         message.estop_count += self._stops
         message.clear_count += self._clears
         self._publisher.publish(message)
         self._last, self._count = message, self._count + 1
+
+    def _wait_for_arrival(self, arm_ids: set[str]) -> None:
+        """Repeat the last targets while any of those arms still travels.
+
+        Planning takes longer on a slower machine. The recording's next targets count on the arrival, and
+        would otherwise lead the tool there in a straight line that nothing has planned.
+        """
+        deadline, under_way = (
+            time.monotonic() + _TRAVEL_PATIENCE,
+            (Progress.PLANNING, Progress.MOVING),
+        )
+        while any(arm.id in arm_ids and arm.travel in under_way for arm in self._status.arms):
+            if time.monotonic() > deadline:
+                raise self._fail(f"timed out waiting for travel to arrive ({self._status.message})")
+            self._sleep(_REPEAT)
+            self._last, self._repeats = copy.copy(self._last), self._repeats + 1
+            self._last.seq += 1
+            self._publisher.publish(self._last)
 
     def _set_stop(self, stop: bool) -> None:
         """Publish a stop or a clear in the form in which the ingress records one that came in a packet."""

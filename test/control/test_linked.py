@@ -49,6 +49,29 @@ def test_one_hand_leads_the_whole_pair_although_the_other_was_sent_before_the_li
     assert apart(harness.tool("L"), goal)[0] < 0.1 and relative_error(harness)[0] < 0.1
 
 
+@pytest.mark.parametrize(
+    ("anchor", "change"),
+    [
+        ("on_engage", "precision"),
+        ("absolute", "precision"),
+        ("on_engage", "mode"),
+        ("on_engage", "jump"),
+    ],
+)
+def test_a_hand_that_is_away_from_its_linked_tool_does_not_move_the_pair_by_catching_up(
+    anchor, change
+):
+    harness = Harness()
+    hand = moved(harness.tool(), (0, 0, -0.1))
+    glide(harness, {"L": ((0, 0, -0.1), (0, 0, 0)), "R": np.zeros((2, 3))}, 0.3, 0.3, anchor=anchor)
+    harness.operator.stream(0.8, entry("L", hand), linked=1, anchor=anchor)
+    harness.mark()
+    hand = moved(hand, (0, 0.4 * (change == "jump"), 0))
+    arm = entry("L", hand, mode="rotate" if change == "mode" else "free")
+    harness.operator.stream(0.4, arm, linked=1, anchor=anchor, precision=change == "precision")
+    assert apart(harness.path(), harness.path()[0])[0] < 0.5
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_relative_pose_holds_through_wild_motions_into_every_kind_of_limit(seed):
     harness, chance, causes = (

@@ -54,6 +54,7 @@ class Follower:
         self._smoother = PoseSmoother(IDENTITY)
         self._constraint: VirtualFixture | None = None
         self._gap, self._turn_gap = vector.ZERO, vector.ZERO
+        self._last: ArmTarget | None = None  # what `follow` last returned for a hand's pose
         self._precision, self._linked = packet.precision, packet.linked
         self._engaging = self._restart = self._catch_up = True
 
@@ -98,8 +99,8 @@ class Follower:
         is_hand = RULES[self._entry.mode].input is Input.HAND
         frames = self._frames.as_engaged(feedback.torso_at_engage)
         if is_hand and self._catch_up and self._packet.anchor == Anchoring.ON_ENGAGE:
-            tool = feedback.tool(self._id)
-            anchor_at_tool(self._anchor, self._entry, self._packet.frame, frames, tool)
+            start = self._start(feedback)
+            anchor_at_tool(self._anchor, self._entry, self._packet.frame, frames, start)
             self._restart = True
         return self._hand(frames, found, is_hand and self._packet.anchor != Anchoring.ABSOLUTE)
 
@@ -112,7 +113,7 @@ class Follower:
             grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
             pose = feedback.tool(self._id) if entry.joints else hand
             return replace(entry, pose=pose, ee_frame="", grip=grip)
-        tool = feedback.tool(self._id) if catch_up or self._constraint else IDENTITY
+        tool = self._start(feedback) if catch_up or self._constraint else IDENTITY
         if (self._engaging or self._interrupted) and (distance := hand.distance_to(tool)) > TOO_FAR:
             return ArmTarget(self._id, tool, mode=entry.mode, too_far=distance)
 
@@ -132,7 +133,19 @@ class Follower:
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
         lock = self._constraint.lock if self._constraint else None
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
-        return ArmTarget(self._id, pose, "", grip, entry.mode, 0.0, fixture, axis)
+        self._last = ArmTarget(self._id, pose, "", grip, entry.mode, 0.0, fixture, axis)
+        return self._last
+
+    def _start(self, feedback: Feedback) -> Pose:
+        """Return the pose from which the target catches up with the hand. That is usually the tool's.
+
+        A linked tool may be far from its own target, and the pair would follow a jump of that target. So
+        the target continues from where it is, unless the link measures the hands' motion afresh.
+        """
+        last, is_afresh = self._last, self._engaging or self._interrupted or self._constraint
+        if self._linked and last and last.mode == self._entry.mode and not is_afresh:
+            return last.pose
+        return feedback.tool(self._id)
 
     def _hand(self, frames: Frames, found: dict[str, Pose], is_anchored: bool) -> Pose:
         frame, anchor, pose = self._packet.frame, self._anchor, self._entry.pose

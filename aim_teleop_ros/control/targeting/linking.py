@@ -29,6 +29,7 @@ class Link:
         self._pair_from_tool = {arm_id: pair_from_world @ tool for arm_id, tool in tools.items()}
         self._eased = 0.0  # m by which the tools have been moved apart
         self._hands: dict[str, Pose] = {}  # as they began to lead the pair
+        self._modes: dict[str, str] = {}  # of those hands
         self._start = self._smoothed = self._goal = Pose()  # of the pair
 
     def pair(self, poses: Mapping[str, Pose]) -> Pose:
@@ -52,7 +53,9 @@ class Link:
             self.rebase()
             goal = self.pair({arm_id: target.pose for arm_id, target in destinations.items()})
         else:
-            if self._hands.keys() != targets.keys():
+            modes = {arm_id: target.mode for arm_id, target in targets.items()}
+            if not self._hands or modes != self._modes:
+                self._modes = modes
                 self._hands = {arm_id: target.pose for arm_id, target in targets.items()}
                 self._start = self._smoothed = self._goal = self.pair(tools)
             step = share(_SMOOTHING, dt)

@@ -149,6 +149,16 @@ def test_travel_lifts_the_tray_and_its_cup_over_an_obstacle(tmp_path):
     assert "out of reach" in body.why and apart(body.tools["L"], body.tools["L"][0])[0] < 0.5
 
 
+def test_travel_has_no_path_to_two_goals_that_linked_hands_cannot_both_reach():
+    harness = Harness()
+    goals = {"L": moved(harness.tool("L"), (0, -0.2, 0)), "R": harness.tool("R")}
+    harness.mark()
+    arms = [entry(arm, goal, mode="travel") for arm, goal in goals.items()]
+    harness.operator.stream(0.6, *arms, linked=1)
+    assert [arm["travel"] for arm in harness.operator.ask()["arms"]] == ["no_path"] * 2
+    assert harness.joint_travel() < 1e-3
+
+
 def test_a_hard_squeeze_is_eased_once_the_hands_are_linked(tmp_path):
     block = {"name": "block", "box": [0.1, 0.3, 0.2], "mass": 1.0, "xyz": [0.6, 0, 1.0]}
     (tmp_path / "scene.json").write_text(json.dumps({"parts": [block]}))

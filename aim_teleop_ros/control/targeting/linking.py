@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from aim_teleop_ros.control.planning.planner import is_near
 from aim_teleop_ros.control.targeting.smoothing import share
 from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import blended, shifted
@@ -12,6 +13,7 @@ from aim_teleop_ros.link.modes import RULES, Input
 from aim_teleop_ros.link.targets import ArmTarget
 
 _SMOOTHING = 0.05  # s, in each of two stages; tremor would walk loose things across a tray
+_AGREE = (0.03, 0.15)  # m and rad by which the mean of two destinations may miss each of them
 _RELIEF = 0.002  # m/s for each newton over the bound
 _FASTEST_RELIEF = 0.015  # m/s
 _MOST_RELIEF = 0.02  # m; something that still pushes after that is not being squeezed
@@ -52,6 +54,10 @@ class Link:
         if destinations:
             self.rebase()
             goal = self.pair({arm_id: target.pose for arm_id, target in destinations.items()})
+            if not all(
+                is_near(self.tools(goal)[a], t.pose, _AGREE) for a, t in destinations.items()
+            ):
+                return destinations  # Their mean is neither's goal, so `travel` is to refuse them.
         else:
             modes = {arm_id: target.mode for arm_id, target in targets.items()}
             if not self._hands or modes != self._modes:

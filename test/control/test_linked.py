@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import yaml
 
 from aim_teleop_ros.resources import CONFIG
 from support.body import Body, apart, down
@@ -157,6 +158,20 @@ def test_travel_has_no_path_to_two_goals_that_linked_hands_cannot_both_reach():
     harness.operator.stream(0.6, *arms, linked=1)
     assert [arm["travel"] for arm in harness.operator.ask()["arms"]] == ["no_path"] * 2
     assert harness.joint_travel() < 1e-3
+
+
+def test_travel_does_not_twist_linked_arms_that_have_too_few_joints_for_the_way(tmp_path):
+    profile = yaml.safe_load((CONFIG / "robots/r1.yaml").read_text())
+    for arm in profile["arms"].values():
+        del profile["home"][arm["joints"].pop()]
+    urdf = (CONFIG / "robots/r1.urdf").read_text()
+    (tmp_path / "r1.urdf").write_text(urdf.replace('joint6" type="revolute', 'joint6" type="fixed'))
+    (tmp_path / "five.yaml").write_text(yaml.safe_dump(profile))
+    harness = Harness(robot=str(tmp_path / "five.yaml"), scene="none")
+    goal = moved(harness.tool(), (-0.05, 0.1, 0))
+    harness.operator.stream(1.0, entry("L", goal, mode="travel"), linked=1)
+    assert harness.operator.ask()["arms"][0]["travel"] == "no_path"
+    assert relative_error(harness)[0] < 1
 
 
 def test_a_hard_squeeze_is_eased_once_the_hands_are_linked(tmp_path):

@@ -52,13 +52,14 @@ class RobotView(Protocol):
 
 
 def check_against_robot(packet: Packet, robot: RobotView) -> None:
-    """Raise `Refusal` if `packet` asks for joints, a torso or a second arm that `robot` lacks."""
+    """Raise `Refusal` if `packet` asks for joints, a torso or a pair of arms that `robot` lacks."""
     for arm in packet.arms:
         if arm.joints and len(arm.joints) != len(names := robot.joints()[arm.id]):
             problem = f"arms[].joints has {len(arm.joints)} values; expected {len(names)}"
             raise Refusal(Refused.BAD_FIELD, problem)
-    if packet.linked and len(robot.joints()) < 2:
-        raise Refusal(Refused.BAD_FIELD, "linked is 1, but the robot has one arm; leave it out")
+    if packet.linked and sum(len(names) >= 6 for names in robot.joints().values()) < 2:
+        problem = "linked is 1, but that needs two arms of six joints or more; unlink the hands"
+        raise Refusal(Refused.BAD_FIELD, problem)
     if packet.torso_lift or packet.torso_turn or packet.torso_joints:
         if not (count := len(robot.torso_joints()[0])):
             problem = "the robot's profile has no torso group; add one, or send no torso fields"

@@ -119,6 +119,26 @@ def test_linking_to_a_hand_that_is_far_from_its_tool_moves_nothing_and_unlinking
     assert 0.1 < harness.top_speeds()[0] < 0.16
 
 
+def test_arms_with_too_few_joints_to_keep_a_relative_pose_cannot_be_linked(tmp_path):
+    profile = yaml.safe_load((CONFIG / "robots/r1.yaml").read_text())
+    profile |= {
+        "urdf": str(CONFIG / "robots/r1.urdf"),
+        "capsules": [],
+        "table": None,
+        "scene": "none",
+    }
+    for arm in profile["arms"].values():
+        arm |= {
+            "joints": arm["joints"][:5],
+            "tool": arm["joints"][4].replace("joint", "link"),
+            "gripper": None,
+        }
+    (tmp_path / "short.yaml").write_text(yaml.safe_dump(profile))
+    harness = Harness(robot=str(tmp_path / "short.yaml"))
+    glide(harness, {"L": ((0, 0, 0.1), (0, 0, 0))}, 0.2, 0.0)
+    assert "six joints or more" in harness.receiver.last_refusal and not harness.joint_travel()
+
+
 def test_a_shaky_hand_carries_and_turns_the_tray_without_straining_it():
     body, squeezes = Body(scene="tray"), []
     body.take_tray()
@@ -145,9 +165,11 @@ def test_travel_lifts_the_tray_and_its_cup_over_an_obstacle(tmp_path):
     assert apart(body.pose("tray"), goal)[0] < 3 and not touched
     assert apart(np.linalg.inv(body.pose("tray")) @ body.pose("cup"), cup)[0] < 2
     assert np.less(body.relative_error(), (1, 0.5)).all()
-    body.mark()
+    commanded = body.status.arms["L"].commanded
     assert not body.travel({"L": moved(body.tool("L"), (0.8, 0, 0))}, linked=1)
-    assert "out of reach" in body.why and apart(body.tools["L"], body.tools["L"][0])[0] < 0.5
+    assert (
+        "out of reach" in body.why and commanded.distance_to(body.status.arms["L"].commanded) < 5e-4
+    )
 
 
 def test_travel_has_no_path_to_two_goals_that_linked_hands_cannot_both_reach():
@@ -158,20 +180,6 @@ def test_travel_has_no_path_to_two_goals_that_linked_hands_cannot_both_reach():
     harness.operator.stream(0.6, *arms, linked=1)
     assert [arm["travel"] for arm in harness.operator.ask()["arms"]] == ["no_path"] * 2
     assert harness.joint_travel() < 1e-3
-
-
-def test_travel_does_not_twist_linked_arms_that_have_too_few_joints_for_the_way(tmp_path):
-    profile = yaml.safe_load((CONFIG / "robots/r1.yaml").read_text())
-    for arm in profile["arms"].values():
-        del profile["home"][arm["joints"].pop()]
-    urdf = (CONFIG / "robots/r1.urdf").read_text()
-    (tmp_path / "r1.urdf").write_text(urdf.replace('joint6" type="revolute', 'joint6" type="fixed'))
-    (tmp_path / "five.yaml").write_text(yaml.safe_dump(profile))
-    harness = Harness(robot=str(tmp_path / "five.yaml"), scene="none")
-    goal = moved(harness.tool(), (-0.05, 0.1, 0))
-    harness.operator.stream(1.0, entry("L", goal, mode="travel"), linked=1)
-    assert harness.operator.ask()["arms"][0]["travel"] == "no_path"
-    assert relative_error(harness)[0] < 1
 
 
 def test_a_hard_squeeze_is_eased_once_the_hands_are_linked(tmp_path):
@@ -186,9 +194,11 @@ def test_a_hard_squeeze_is_eased_once_the_hands_are_linked(tmp_path):
     assert 5 < body.squeeze() < 12 and body.status.squeeze == pytest.approx(body.squeeze(), abs=2)
 
 
-def test_a_pair_that_presses_on_the_table_keeps_the_bound_of_one_arm():
+def test_a_pair_that_presses_on_the_table_shares_the_bound_of_one_arm():
     body = Body(scene="tray")
     body.take_tray()
-    body.lead({arm: moved(body.tool(arm), (0, 0, -0.03)) for arm in "LR"}, 0.5, 1.0, linked=1)
-    weight = 0.75 * 9.81
-    assert 10 < body.force_on("tray", "table") - weight < 1.25 * 40
+    # The fingers first slide down the handles, as far as the tray.
+    body.lead({arm: moved(body.tool(arm), (0, 0, -0.1)) for arm in "LR"}, 1.0, 1.5, linked=1)
+    assert 25 < body.force_on("tray", "table") - 0.75 * 9.81 < 1.25 * 40
+    words = " ".join(arm.message for arm in body.status.arms.values())
+    assert "presses down" in words and "cup" not in words

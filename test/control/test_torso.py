@@ -133,6 +133,12 @@ def test_the_operator_lowers_and_turns_the_torso_while_both_tools_stay(mode):
     assert torso(harness)[-1] == pytest.approx(chosen, abs=0.003), "it stays where it was put"
 
 
+def test_precision_slows_the_operators_motion_of_the_torso():
+    harness = Harness()
+    harness.operator.stream(1.0, torso_turn=1, precision=1)
+    assert 0.08 < harness.command["torso_joint4"] < 0.25 * 0.5
+
+
 @pytest.mark.parametrize("ending", [{"clutch": 0}, {"estop": 1}, None])
 def test_a_release_a_stop_and_a_silent_sender_each_end_the_torsos_motion(ending):
     harness = Harness()
@@ -237,7 +243,7 @@ def test_travel_says_that_it_has_no_path_if_the_torso_turns_out_to_be_pinned():
         ({"torso_turn": "left"}, "r1", "from -1 to 1"),
         ({"torso_joints": [0.1]}, "r1", "expected 4"),
         ({"torso_lift": 1}, "so101", "no torso group"),
-        ({"linked": 1}, "so101", "one arm"),
+        ({"linked": 1}, "so101", "two arms of six joints"),
         (
             {"linked": 1, "arms": [{"id": "L", "mode": "joints", "joints": [0] * 6}]},
             "r1",

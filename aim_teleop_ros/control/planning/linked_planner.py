@@ -2,20 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
 from aim_teleop_ros.control.planning.body_planner import POSTURES, BodyPlan, BodyPlanner
 from aim_teleop_ros.control.planning.planner import NoPath, is_near
 from aim_teleop_ros.control.planning.postures import MET
-from aim_teleop_ros.control.planning.work import CALL, Work
+from aim_teleop_ros.control.planning.work import Work
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 _LINKED_SPACING = 0.01  # m of a tool's motion between two rows
 _RIGID = (0.025, 0.1)  # m and rad by which the goals' relative pose may differ from the tools'
-_TWIST = 0.008  # rad by which a tool may miss its orientation on the way
 _LIFTS = (0.0, 0.04, 0.08, 0.13, 0.2)  # m by which a linked pair may rise on its way
 
 
@@ -47,7 +45,7 @@ class LinkedPlanner(BodyPlanner):
                 row[body.torso] = posture
                 for number, goal in goals.items():
                     reaches = reaches and (yield from body.reach(number, row, start, goal))
-                if not (reaches and self._is_turned_as(row, goals)):
+                if not reaches:
                     continue
                 if why := body.bars_goal((yield from body.survey(row)), self._survey, self._moving):
                     barred = f"at the pose, {why}"
@@ -65,13 +63,6 @@ class LinkedPlanner(BodyPlanner):
             if plan := (yield from self._carry(posture, z, (x, y, 0.0))):
                 return plan
         raise NoPath(barred)
-
-    def _is_turned_as(self, row: Array, poses: Mapping[int, Pose]) -> bool:
-        """Return whether each tool at `row` is oriented as in `poses`.
-
-        An arm with fewer than six joints reaches a pose's point even where it cannot meet its orientation.
-        """
-        return all(self._body.tool(n, row).angle_to(pose) <= _TWIST for n, pose in poses.items())
 
     def _carry(self, posture: Array, lift: float, bulge: Vector) -> Work[BodyPlan | None]:
         """Return the pair's path that rises by `lift` metres, crosses with that `bulge`, and comes down."""
@@ -105,12 +96,7 @@ class LinkedPlanner(BodyPlanner):
             for number, each in poses.items():
                 each.append(motion @ tools[number])
             yield 10.0
-        follows = yield from body.lead(path, poses)
-        has_short_arm = any(postures.is_short for postures in body.postures)
-        for index in range(0, count, 3) if follows and has_short_arm else ():
-            follows &= self._is_turned_as(path[index], {n: at[index] for n, at in poses.items()})
-            yield 2 * CALL
-        if not follows:
+        if not (yield from body.lead(path, poses)):
             self._why = "the limits of the arms"
             return None
         return (yield from self._checked(path, self._moving))

@@ -34,7 +34,7 @@ class Postures:
         self._even = np.array([1.0, 1.0, 1.0, turn, turn, turn])
         self._point_first = self._even * (1.0, 1.0, 1.0, 0.01, 0.01, 0.005)
         self._direction_first = self._even * (0.02, 0.02, 0.02, 1.0, 1.0, 0.01)
-        self.is_short = n < 6  # Such an arm meets the point, and the orientation as it can.
+        self._is_short = n < 6  # Such an arm meets the point, and the orientation as it can.
 
     def solve(
         self, goals: Array, joints: Array, weights: Array, limits: Array, chained: bool = False
@@ -46,7 +46,7 @@ class Postures:
         return errors
 
     def _meets(self, errors: Array) -> Array:
-        return (errors[:, 0] < MET[0]) & (self.is_short | (errors[:, 2] < MET[1]))
+        return (errors[:, 0] < MET[0]) & (self._is_short | (errors[:, 2] < MET[1]))
 
     def random(self, around: Array, spread: float, random: Random) -> Array:
         """Return a random posture with each joint within its limits and `spread` metres of `around`."""
@@ -66,7 +66,7 @@ class Postures:
         found, goals = [], np.array([goal.p + goal.wxyz] * _SEEDS_AT_ONCE)
         for i in range(0, len(seeds), _SEEDS_AT_ONCE):
             joints = seeds[i : i + _SEEDS_AT_ONCE].copy()
-            for weights in (self._even, self._point_first)[: 1 + self.is_short]:
+            for weights in (self._even, self._point_first)[: 1 + self._is_short]:
                 errors = yield from self.solve(goals[: len(joints)], joints, weights, self._limits)
             for posture in joints[self._meets(errors)]:
                 posture = self._unwound(posture, start)
@@ -81,7 +81,7 @@ class Postures:
 
     def near(self, seed: Array, goal: Pose) -> Work[Array | None]:
         """Return the posture at `goal` that `seed` leads to, if it leads to one."""
-        joints, weights = seed[None].copy(), self._point_first if self.is_short else self._even
+        joints, weights = seed[None].copy(), self._point_first if self._is_short else self._even
         errors = yield from self.solve(
             np.array([goal.p + goal.wxyz]), joints, weights, self._limits
         )
@@ -98,7 +98,7 @@ class Postures:
         space = self._space
         spare = np.minimum(posture - space.limits[0], space.limits[1] - posture)
         cramped = float(np.maximum(0.0, ROOMY - spare).sum())
-        missed = space.tool(posture).angle_to(goal) if self.is_short else 0.0
+        missed = space.tool(posture).angle_to(goal) if self._is_short else 0.0
         missed += 0.1 * (missed > MET[1])
         return space.distance(start, posture) + space.reach * (cramped + 20.0 * missed)
 
@@ -123,7 +123,7 @@ class Postures:
         tool = self._space.tool(start)
         steps = max(tool.distance_to(goal) / step, tool.angle_to(goal) / _LINE_STEP[1])
         shares = np.linspace(0.0, 1.0, 2 + int(steps))[1:]
-        weights, path = self._point_first if self.is_short else self._even, [start[None]]
+        weights, path = self._point_first if self._is_short else self._even, [start[None]]
         for i in range(0, len(shares), _STEPS_AT_ONCE):
             goals = np.array(
                 [

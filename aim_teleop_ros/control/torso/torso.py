@@ -30,6 +30,7 @@ FADING = (
 # The seconds that a solution would take at top speed, above which each task starts and goes on.
 _THRESHOLDS = {ASSIST: (0.02, 0.002), JOG: (0.004, 0.002), POSTURE: (1e-4, 1e-7)}
 JOG_LASTS = 0.22  # s after its packet; a speed, unlike a pose, would go on until the timeout
+_PRECISE = 0.25  # of its speed, at which the operator moves it with `precision`
 _SETTLING = 0.3  # s of rest, after which the arms move by themselves again
 _RETURN_TIME = 0.5  # s in which the command may go back to a torso that does not follow
 _AT_HOME = 0.001  # rad
@@ -152,13 +153,15 @@ class Torso:
             self._still_for = 0.0
         elif is_travelling:
             self._is_limited = _asks_for_torso(targets)
+            self._hands, self._hands_still_for = {}, math.inf
         elif targets.torso_joints:
             self._aim_at(targets.torso_joints, None if before == POSTURE else 0.0, dt)
             self.rest = self.drive.reference.copy()
         elif targets.torso_lift or targets.torso_turn:
             self._task = JOG if self._age <= JOG_LASTS else None
             record["lift"], record["turn"] = targets.torso_lift, targets.torso_turn
-            record["pace"], self._hands_still_for = 1.0, math.inf
+            record["pace"] = _PRECISE if targets.precision else 1.0
+            self._hands_still_for = math.inf
         elif self.mode == TorsoMode.AUTO and (pace := self._assisting_pace(goals, dt)):
             self._task, record["pace"] = ASSIST, pace
         if before == JOG or (self.is_active and record["task"] == JOG):

@@ -104,7 +104,8 @@ def lean(seed, robot="r1", reach=1.0):
         body.disturb = lambda fields: fields
         turned_back = np.abs(np.diff(body.torso, axis=0)).sum(axis=0) - np.ptp(body.torso, axis=0)
         figures[-1] += (turned_back.max(),)
-    return np.max(figures, axis=0)
+    planned = Body(torso="auto", scene="none", robot=robot)
+    return *np.max(figures, axis=0), planned.travel({"L": moved(home, by)})
 
 
 def holding_the_tray(seed, torso):
@@ -151,10 +152,10 @@ def drive_into_a_limit(seed):
 def with_a_pinned_torso():
     """Return whether it is reported, and how far the tools are from those of a robot with `hold`."""
     bodies = [Body(scene="roco", torso=torso) for torso in ("hold", "auto")]
-    home = bodies[0].tool("L")
+    home, idle = bodies[0].tool("L"), bodies[0].tool("R")
     for body in bodies:
-        body.lead({"L": moved(home, (0.35, 0, 0))}, 1.5, 1.5)
-        body.lead({"L": moved(home, (0.1, 0, -0.1))}, 1.5, 1.0)
+        body.lead({"L": moved(home, (0.35, 0, 0)), "R": idle}, 1.5, 1.5)
+        body.lead({"L": moved(home, (0.1, 0, -0.1)), "R": idle}, 1.5, 1.0)
     reasons = [each.reason for each in bodies[1].status.remarks]
     ends = max(apart(bodies[1].tool(arm), bodies[0].tool(arm))[0] for arm in "LR")
     return (
@@ -186,14 +187,18 @@ def ik_steps():
 
 
 def leaning_figures(title, results):
-    idle, seconds, leaned, missed, hunted = np.transpose(results)
+    idle, seconds, leaned, missed, hunted, is_in_reach = np.transpose(results)
     yield Figure(f"{title}: the torso moves, median", np.median(leaned), "rad", at_least=0.05)
     yield Figure(f"{title}: the idle tool moves, most", idle.max(), "mm", at_most=2)
     yield Figure(f"{title}: at rest after the hand, most", seconds.max(), "s", at_most=2)
     yield Figure(
         f"{title}: it turns back for a trembling hand, most", hunted.max(), "rad", at_most=0.01
     )
-    yield Figure(f"{title}: targets met within 2 mm", (missed < 2).sum(), f"of {len(missed)}")
+    yield Figure(
+        f"{title}: targets that travel meets, met by hand",
+        (missed[is_in_reach > 0] < 2).sum(),
+        f"of {is_in_reach.sum():.0f}",
+    )
 
 
 def linked_figures(title, results):

@@ -97,13 +97,14 @@ class ArmIk:
         places = known.compensation.resting_places() if known else self.limiter.kinematics.q
         return dict(zip(self.joint_names, self._command(places), strict=True))
 
-    def _command(self, places: Array) -> list[float]:
+    def _command(self, places: Array, is_sent: bool = True) -> list[float]:
         """Return the position of each of `joint_names`, given the `places` of all bodies' joints."""
         positions: list[float] = places[self.limiter.arm_joints].tolist()
         for drive in self.drives.values():
             positions += drive.gripper_command()
-        if self._drives_torso:
-            positions += places[self.limiter.torso_joints].tolist()
+        if self.torso and self.torso.drive.is_driven:
+            correction = self.torso.drive.correction if is_sent else 0.0
+            positions += (places[self.limiter.torso_joints] + correction).tolist()
         return positions
 
     @property
@@ -289,7 +290,7 @@ class ArmIk:
         """Return the reference after the last step, or None if that step had nothing to send."""
         if self._samples.sent is None:
             return None
-        positions = self._command(self.limiter.kinematics.q)
+        positions = self._command(self.limiter.kinematics.q, is_sent=False)
         following, targets = self.following, self.supervisor.targets
         is_driving = following or self.limiter.speeds[self.limiter.torso_joints].any()
         return Reference(

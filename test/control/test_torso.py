@@ -222,6 +222,13 @@ def test_travel_leans_for_a_far_pose_and_home_brings_the_torso_home():
     assert np.ptp(body.torso, axis=0).max() < 1e-3
 
 
+def test_a_torso_that_sags_under_gravity_still_puts_the_tools_on_their_targets():
+    body = Body(options={"sags": True}, torso="auto", scene="none")
+    goal = moved(body.tool("L"), FAR)
+    body.lead({"L": goal}, 1.5, 4.5)
+    assert np.abs(body.torso[-1] - HOME).max() > 0.1 and apart(body.tool("L"), goal)[0] < 0.3
+
+
 def test_with_hold_travel_leaves_a_lowered_torso_and_only_home_brings_it_back():
     body = Body(scene="none")
     home = {arm: body.tool(arm) for arm in "LR"}

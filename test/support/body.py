@@ -34,8 +34,8 @@ def assert_balanced(torso, spare=1e-6):
 class Body:
     """A stack in lock step. It logs the torso's joints and the tools' poses in each cycle."""
 
-    def __init__(self, seed=0, link=None, **parameters):
-        self.run = LockStep(Parameters().changed(parameters), seed, **link or {})
+    def __init__(self, seed=0, options=None, **parameters):
+        self.run = LockStep(Parameters().changed(parameters), seed, **options or {})
         self.world, self.robot = self.run.world, self.run.world.robot
         self.disturb = lambda fields: fields
         self.watchers = []

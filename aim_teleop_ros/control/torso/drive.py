@@ -16,6 +16,7 @@ _LEAD = 0.012  # the same, once it has been
 _CREEP = 0.001  # a second, by which that grows while the torso does not move, in case it sticks
 _LEAD_TIME = 0.3  # s of the measured speed that are added to it
 _HEADWAY = 0.0003
+_CLOSE_ENOUGH, _CORRECTING = 0.00002, 2.0  # The second is the share of the sag removed in a second.
 PATIENCE = 0.5  # s without headway, besides any delay, after which the torso does not follow
 
 
@@ -31,8 +32,9 @@ class TorsoDrive:
         self._last_command = self.reference.copy()
         self._longest = ERROR_TIME * limiter.kinematics.bodies["speed"][limiter.torso_joints]
         self.is_driven = self._has_followed = False
-        # `measured` leaves out the sag with which the torso stood when it was taken.
+        # `measured` leaves out the sag with which the torso last stood.
         self.measured, self._sag, self._start, self._mark = np.zeros((4, len(self._names)))
+        self.correction = np.zeros(len(self._names))  # added to the command, to make up for sag
         self._speed = self.stalled_for = 0.0
         self.lead = _PROBE
 
@@ -44,7 +46,7 @@ class TorsoDrive:
         measured = self._read()
         has_sagged = np.abs(measured - self._last_command).max() < _SAG
         self._place(self._last_command if has_sagged else measured)
-        self._sag = measured - self.reference
+        self._sag, self.correction = measured - self.reference, self.correction * has_sagged
         self.measured = self._start = self._mark = self.reference.copy()
         self.is_driven, self._has_followed, self._speed, self.stalled_for = True, False, 0.0, 0.0
         self.lead, self._limiter.arms["is_carried"] = _PROBE, True
@@ -93,6 +95,13 @@ class TorsoDrive:
         bounds = self._limiter.command_bounds[self._limiter.torso_joints]
         most = np.inf if most_error is None else np.minimum(self._longest, most_error)
         bounds[:, 0], bounds[:, 1] = self.measured - most, self.measured + most
+
+    def correct(self, dt: float) -> None:
+        """Take `dt` seconds' step toward removing the sag of a torso whose reference is at rest."""
+        sag = self._read() - self.reference
+        if _CLOSE_ENOUGH < np.abs(sag).max() < _SAG:
+            self.correction = np.clip(self.correction - sag * _CORRECTING * dt, -_SAG, _SAG)
+            self._sag = sag
 
     def set_bounds(self, bounds: Array) -> None:
         """Fill `bounds` with the least and the most to which each joint's reference may now be steered."""

@@ -15,6 +15,7 @@ from aim_teleop_ros.control.torso.steering import Steering
 from aim_teleop_ros.control.torso.task_kernel import ASSIST, JOG, POSTURE
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry.pose import blended
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.link.targets import Targets
 from aim_teleop_ros.link.terms import Reason, Remark, TorsoMode, TorsoState
@@ -124,6 +125,8 @@ class Torso:
         """Check by new joint states, `dt` seconds after the last, that the driven torso follows."""
         drive = self.drive
         drive.watch(dt, self._is_moving, parameters.max_following_error if is_limited else None)
+        if parameters.drive_sags and self.at_engage and not (self.is_active or self.has_failed):
+            drive.correct(dt)
         drive.set_bounds(self._steering.bounds)
         if drive.stalled_for > PATIENCE + parameters.drive_delay and not self.has_failed:
             self.has_failed, self._failed_for, self._is_taken_by_hand = True, 0.0, False
@@ -185,6 +188,8 @@ class Torso:
                 return 0.0
             if not is_near(goal.pose, self._hands.setdefault(arm_id, goal.pose), STILL_WITHIN):
                 self._hands[arm_id], self._hands_still_for = goal.pose, 0.0
+            elif FADING[0] < self._hands_still_for < FADING[1]:  # Find the middle of its trembling.
+                self._hands[arm_id] = blended(self._hands[arm_id], goal.pose, min(1.0, 10.0 * dt))
         return min(1.0, max(0.0, (FADING[1] - self._hands_still_for) / (FADING[1] - FADING[0])))
 
     def add_idle_goals(

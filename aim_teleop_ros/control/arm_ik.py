@@ -179,7 +179,11 @@ class ArmIk:
                 drive.watch(self._now, dt, is_limited, self._time_scale)
             if arm.gripper and arm.gripper.joints[0] in moved:
                 drive.seed_gripper()
-        if self.torso and not moved.isdisjoint(self._robot.arm_joints + self._robot.torso_joints):
+        if (
+            self.torso
+            and moved
+            and not moved.isdisjoint(self._robot.arm_joints + self._robot.torso_joints)
+        ):
             self._restart_torso(self.torso)
         elif self.torso and has_news and self._drives_torso:
             self.torso.watch(dt, is_limited, self._parameters)

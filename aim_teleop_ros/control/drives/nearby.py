@@ -119,8 +119,8 @@ class Nearby:
             enclosing = enclosing_capsules(self.held.bounds, last_from_part)
             for capsule, each in zip(self._capsules[len(self._links) :], enclosing, strict=False):
                 capsule["start"], capsule["end"], capsule["radius"] = each
-            for each in around.with_load(index)[0] if self._limiter.is_linked else [index]:
-                self._not_held[around.spans[each]] = False
+            for carried in around.with_load(index)[0] if self._limiter.is_linked else [index]:
+                self._not_held[around.spans[carried]] = False
 
     def approach_rate(self, touch: kernel.Touch, only_fixed: bool) -> float:
         """Return the share of its displacement that the arm may cover in a second."""

@@ -1,6 +1,7 @@
 """Measures how long a set of joints has stood still."""
 
 from collections.abc import Sequence
+from operator import sub
 
 STILL = 0.02  # rad that a joint may wander, as by noise, and count as still
 
@@ -12,8 +13,6 @@ class Stillness:
         self.seconds = 0.0  # up to the last update
 
     def update(self, positions: Sequence[float], now: float) -> None:
-        if len(positions) != len(self._at) or any(
-            [abs(a - b) > STILL for a, b in zip(positions, self._at, strict=True)]  # noqa: C419
-        ):
+        if len(positions) != len(self._at) or max(map(abs, map(sub, positions, self._at))) > STILL:
             self._at, self._since = positions, now
         self.seconds = now - self._since

@@ -97,6 +97,11 @@ class Torso:
 
     def hear(self, targets: Targets | None, is_tracking: bool, mode: str, now: float) -> None:
         """Take or release the torso, as the `mode` and the operator's `targets` require at `now`."""
+        is_left_alone = mode == self.mode == TorsoMode.HOLD and not (
+            self.drive.is_driven or self.at_engage
+        )
+        if is_left_alone and not (targets and _asks_for_torso(targets)):
+            return
         drive, self._age = self.drive, now - targets.received if targets else math.inf
         if mode != self.mode:
             self.mode, self.has_failed, self._is_taken_by_hand = mode, False, False

@@ -43,7 +43,7 @@ def fitted(answer: EeState, key: bytes | None) -> bytes:
     if answer.scene and (page := answer.scene.task):  # The recorder's alarm matters more.
         answer.scene.task = replace(page, goals=tuple(Item(g.name, g.met) for g in page.goals))
     datagram = signing.sign(wire.encode(answer), key)
-    for field, least in (("message", 60), ("refused", 60), ("message", 0), ("refused", 0)):
+    for field, least in (("refused", 60), ("message", 60), ("message", 0), ("refused", 0)):
         if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := getattr(answer, field)):
             setattr(answer, field, text[: max(least, len(text) - excess)])
             datagram = signing.sign(wire.encode(answer), key)

@@ -160,4 +160,4 @@ class Alarm(StrEnum):
 
 
 # The value of `features` in ee_state.
-FEATURES = ("travel", "scene", "joints", "episodes", "linked")
+FEATURES = ("travel", "scene", "joints", "episodes")

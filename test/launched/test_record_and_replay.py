@@ -94,8 +94,8 @@ def test_offline_replay_of_the_demo_gives_the_same_commands(demo, recorded, caps
 def test_offline_replay_shows_what_a_slower_filter_would_have_done(demo, capsys):
     slower = ("filter:=lowpass", "position_time_constant:=0.3", "--tolerance", "1e-6")
     code, result = as_json(capsys, "replay", demo, "--offline", *slower)
-    # The tour moves the hand by 3 cm at once, and a slower filter can lag by no more than that.
-    assert code == 1 and 0.003 < result["max_tool_difference"] < 0.04
+    # The tour's circle is 6 cm across, and a slower filter can lag by no more than that.
+    assert code == 1 and 0.003 < result["max_tool_difference"] < 0.06
     assert result["changed"] == {"filter": "lowpass", "position_time_constant": 0.3}
 
 

@@ -79,7 +79,8 @@ def test_another_node_may_use_the_torsos_controller_only_while_we_do_not_drive_i
         assert first[WAIST] == pytest.approx(0.05, abs=0.002)
 
         other.publish(waist_to(0.1))
-        sender.wait_for_message("another node commands these joints")
+        # In hold the stack gives the torso up, so the conflict is over at once.
+        wait_for(lambda: sender.ask().get("interruption") == "conflict")
 
 
 def test_a_torso_that_is_moved_before_the_first_engage_is_not_pulled_back(probe, tmp_path):

@@ -229,7 +229,7 @@ def test_the_handshake_gives_the_documented_home_in_torso_and_world_by_default(h
     )
     assert answer["frames"] == ["torso", "base_link", "world"]
     size = len(json.dumps(answer | {"message": ""}, separators=(",", ":")))
-    assert size < 970  # room for `message`, `refused` and `nonce`, which are cut to fit
+    assert size < 960  # room for `message`, `refused` and `nonce`, which are cut to fit
     answer = harness.operator.ask()
     assert answer["frame"] == "world"
     assert (

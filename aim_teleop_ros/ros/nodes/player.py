@@ -38,6 +38,8 @@ _REMINDER = 10.0  # s
 _PATIENCE = 20.0  # s for the stack to do what the recorded one did
 _TRAVEL_PATIENCE = 60.0  # s by which a travel may take longer than it did
 _REPEAT = 0.02  # s between the targets that keep such a travel going
+# A clear that reaches the same tick as the stop before it has no effect, so it is repeated.
+_CLEARS, _CLEAR_SHOWS = 5, 0.5  # times, and s between them
 _RESET_SHOWS = 0.7  # s after a scene reset, by which the status tells of it
 _SHOULDER = 0.2  # m from the torso's frame, at which its turn is compared with the tolerance
 _NO_ROBOT = ("", *NO_ROBOT)
@@ -197,12 +199,18 @@ class Player(Node):
 
     def _set_stop(self, stop: bool) -> None:
         """Publish a stop or a clear in the form in which the ingress records one that came in a packet."""
-        self._stops, self._clears = self._stops + stop, self._clears + (not stop)
-        self._last = message = copy.copy(self._last)
-        message.estop = stop
-        message.estop_count += stop
-        message.clear_count += not stop
-        self._publisher.publish(message)
+        for _ in range(1 if stop else _CLEARS):
+            self._stops, self._clears = self._stops + stop, self._clears + (not stop)
+            self._last = message = copy.copy(self._last)
+            message.estop = stop
+            message.estop_count += stop
+            message.clear_count += not stop
+            self._publisher.publish(message)
+            again_at = time.monotonic() + _CLEAR_SHOWS
+            while not stop and self._status.state == State.ESTOPPED and time.monotonic() < again_at:
+                self._sleep(_REPEAT)
+            if self._status.state != State.ESTOPPED:
+                break
         what = "the stop" if stop else "the stop to clear"
         self._expect(lambda: (self._status.state == State.ESTOPPED) == stop, what)
 

@@ -13,6 +13,8 @@ from aim_teleop_ros.link.checklist import Page
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.terms import FEATURES, TorsoMode, TorsoState
 
+CUT = "..."  # ends a `message` or a `refused` that was shortened to fit the datagram
+
 
 def _always(default: Any) -> Any:
     """Declare a field that is sent even when it has its default value."""

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link import signing, wire
-from aim_teleop_ros.link.answers import ArmReport, EeState
-from aim_teleop_ros.link.checklist import Item
+from aim_teleop_ros.link.answers import CUT, ArmReport, EeState
+from aim_teleop_ros.link.checklist import Item, cut
 
 
 def _shorten_whys(arms: Sequence[ArmReport], excess: int) -> None:
@@ -17,6 +17,15 @@ def _shorten_whys(arms: Sequence[ArmReport], excess: int) -> None:
         excess -= len(wire.encode(arm))
         arm.why = arm.why.rpartition("; ")[0]
         excess += len(wire.encode(arm))
+
+
+def _shortened(text: str, excess: int, least: int) -> str:
+    """Drop whole words from `text` to save `excess` bytes, but leave room for `least` bytes."""
+    room = max(least, len(wire.encode(text)) - len('""') - excess)
+    if cut(text, room) == text:
+        return text
+    kept = cut(text.removesuffix(CUT), max(0, room - len(CUT))).rpartition(" ")[0]
+    return kept + CUT
 
 
 def _coarsen(answer: EeState) -> None:
@@ -45,7 +54,7 @@ def fitted(answer: EeState, key: bytes | None) -> bytes:
     datagram = signing.sign(wire.encode(answer), key)
     for field, least in (("refused", 60), ("message", 60), ("message", 0), ("refused", 0)):
         if (excess := len(datagram) - wire.MAX_BYTES) > 0 and (text := getattr(answer, field)):
-            setattr(answer, field, text[: max(least, len(text) - excess)])
+            setattr(answer, field, _shortened(text, excess, least))
             datagram = signing.sign(wire.encode(answer), key)
     for shorten in (_coarsen, _keep_first_causes):
         if len(datagram) > wire.MAX_BYTES:

@@ -11,7 +11,7 @@ import msgspec
 
 from aim_teleop_ros.geometry import IDENTITY, Pose
 from aim_teleop_ros.link import signing, wire
-from aim_teleop_ros.link.answers import ArmReport, Drives, EeState, SceneReport
+from aim_teleop_ros.link.answers import CUT, ArmReport, Drives, EeState, SceneReport
 from aim_teleop_ros.link.commands import LIFE, CommandClient
 from aim_teleop_ros.link.fields import Message, Refusal
 from aim_teleop_ros.link.requests import MAX_SEED, EpisodeCommand, SceneReset, StateRequest
@@ -19,12 +19,18 @@ from aim_teleop_ros.link.terms import EpisodeAction, Failure, Filter, Outcome, T
 
 ASK_PERIOD = 0.1  # s; a receiver answers each host 50 times a second, which several senders share
 LOST_AFTER = 1.5  # s with no answer
+_WHOLE_TEXTS_PERIOD = 0.5  # s between requests for texts that did not fit beside the poses
 _SCENE_NOTICES: dict[str, str] = {
     Outcome.WORKING: "Asking for a fresh scene",
     Outcome.DONE: "Fresh scene: ",
     Outcome.FAILED: "No fresh scene: ",
 }
 _decode = msgspec.json.Decoder(EeState).decode
+
+
+def _completed(text: str, whole: str) -> str:
+    """Return `whole` if `text` is a shortened form of it, and otherwise `text`."""
+    return whole if text.endswith(CUT) and whole.startswith(text.removesuffix(CUT)) else text
 
 
 class Session:
@@ -53,7 +59,8 @@ class Session:
         self._queued_action: EpisodeAction | None = None
         self._sent: deque[float] = deque(maxlen=1024)  # when each of the latest packets was sent
         self._transmit, self._key, self._nonce = transmit, key, ""
-        self._hurried = -math.inf
+        self._hurried = self._asked_for_texts = -math.inf
+        self._whole_texts = "", ""  # `message` and `refused`, from an answer that had no poses
         self._asked: dict[str, float] = {}
         self._frames: dict[str, tuple[Pose, float]] = {}
 
@@ -144,7 +151,7 @@ class Session:
             elif scene:
                 self.scene = scene
             elif answer.joints is not None:
-                self.joints = answer.joints
+                self.joints, self._whole_texts = answer.joints, (answer.message, answer.refused)
             elif answer.drives is not msgspec.UNSET:
                 self.drives.append(answer.drives or {})
             # After a lost link, an earlier time may come from a receiver that has restarted.
@@ -159,11 +166,22 @@ class Session:
         self._nonce = answer.nonce
         # The answer's frame is empty if the receiver has refused the one that was requested.
         if answer.frame == self.frame or not (answer.frame or self.frame in self._frames):
+            self._complete_texts(answer, now)
             behind = self.seq - answer.seq
             is_ours = answer.owner and 0 <= behind < len(self._sent)
             self.answered_up_to = self._sent[-1 - behind] if is_ours else now
             self.answer, self.tools, self.measured, self.answered_at = answer, tools, measured, now
             self.frame_from_world = self._frames.get(self.frame, (IDENTITY,))[0]
+
+    def _complete_texts(self, answer: EeState, now: float) -> None:
+        """Restore any shortened text from an answer about the joints, which has more room."""
+        is_cut = answer.message.endswith(CUT) or answer.refused.endswith(CUT)
+        if is_cut and now - self._asked_for_texts >= _WHOLE_TEXTS_PERIOD:
+            self._asked_for_texts = now
+            self.ask_about("joints")
+        message, refused = self._whole_texts
+        answer.message = _completed(answer.message, message)
+        answer.refused = _completed(answer.refused, refused)
 
     def frame_to_send(self) -> tuple[str, Pose]:
         """Return the frame in which to send poses, and the transform from the world to that frame.

@@ -195,3 +195,14 @@ def test_targets_that_are_lost_for_long_between_two_stages_need_a_new_engage():
         targets = as_targets(replace(accepted, received=now), (far,)) if step > 300 else accepted
         output = converter.step(TickInput(now, targets, harness.command, filtered=True))
     assert output.state == "released" and "lost" in converter.status().message
+
+
+def test_a_released_target_after_such_a_gap_does_not_void_the_engage_that_follows_it():
+    harness, _ = engaged()
+    converter, accepted = harness.converter, harness.receiver.latest(harness.now)
+    before = converter.ik.supervisor.interruptions
+    for step in range(310):
+        now = harness.now + 0.01 * (step + 1)
+        targets = replace(accepted, received=now, clutch=False) if step > 300 else accepted
+        converter.step(TickInput(now, targets, harness.command, filtered=True))
+    assert converter.ik.supervisor.interruptions == before

@@ -76,7 +76,9 @@ def test_a_clutch_that_is_held_through_a_scene_reset_moves_nothing(cell):
     cell.sender.lift(0.06)
     reset_scene(cell)
     assert_stays_at(cell, 0.0)
-    assert "was reset" in cell.sender.ask()["message"]
+    answer = wait_for(cell.sender.ask)
+    assert answer["interruption"] == "reset" and "awaits_engage" in answer["reasons"]
+    cell.sender.wait_for_message("was reset")
     cell.sender.lift(0.02)
 
 

@@ -143,7 +143,7 @@ class TestTheManualsExample:
         with cell.probe.retrying(publisher, cell.trajectory(0.1, j1=0.3)):
             cell.wait_until_at(j1=0.3)
         pattern = r"switch_controllers --activate (\w+) --deactivate (\w+)`"
-        found = wait_for(lambda: re.search(pattern, cell.sender.ask().get("message", "")), 20.0)
+        found = wait_for(lambda: re.search(pattern, cell.sender.message()), 20.0)
         count = len(cell.sent)
         assert not cell.driver.switch([found[1]])
         assert cell.driver.switch([found[1]], [found[2]])

@@ -208,10 +208,10 @@ def test_stray_zeros_that_are_heard_before_the_robot_are_not_commanded_from(prob
             sender.wait_for_state("idle")
             wait_for_more(sent, 75)
             robot = EchoRobot(probe)
-            wait_for(lambda: "disagree" in str(sender.ask()) or len(robot.commands) > 300)
+            wait_for(lambda: "disagree" in sender.message() or len(robot.commands) > 300)
             wait_for_more(sent, 150)
             assert robot.positions == pytest.approx(R1_HOME, abs=0.001)
-            assert "disagree" in sender.ask()["message"]
+            sender.wait_for_message("disagree")
         sender.lift(0.03)
     assert lift(robot.commands[0]) == pytest.approx(0.0, abs=0.001)
     assert lift(robot.commands[-1]) == pytest.approx(0.03, abs=0.002)

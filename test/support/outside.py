@@ -118,10 +118,12 @@ class RawSender(Background):
             lambda: self.ask().get("state") == state, timeout, lambda: f"{state}, not {self.ask()}"
         )
 
+    def message(self):
+        """Return the whole `message`. Beside the poses it may be shortened, by how long those are."""
+        return self.ask(about="joints").get("message", "")
+
     def wait_for_message(self, words):
-        wait_for(
-            lambda: words in self.ask().get("message", ""), what=lambda: f"{words}: {self.ask()}"
-        )
+        wait_for(lambda: words in self.message(), what=lambda: f"{words}: {self.ask()}")
 
     def engage(self, up=0.0):
         """Release, engage, and ask for the left tool `up` metres above its home."""

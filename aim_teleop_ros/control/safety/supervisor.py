@@ -69,11 +69,15 @@ class Supervisor:
         self.interrupted_by = reason
 
     def watch_earlier_stages(self, targets: Targets, timeout: float) -> None:
-        """Interrupt if `targets` follow a long gap in those that the receiver's process passes on."""
-        last = self.targets
-        is_same_engage = last and last.clutch and last.engage_count == targets.engage_count
-        if last and is_same_engage and targets.received - last.received > max(LONG_OUTAGE, timeout):
-            self._interrupt(Interruption.OUTAGE)
+        """Interrupt if one engage goes on after a long gap in the targets from the receiver's process.
+
+        A released target is no cause. The interruption would reach the receiver late, and could void
+        an engage that was made meanwhile.
+        """
+        if (last := self.targets) and last.clutch and targets.clutch:
+            is_long = targets.received - last.received > max(LONG_OUTAGE, timeout)
+            if is_long and last.engage_count == targets.engage_count:
+                self._interrupt(Interruption.OUTAGE)
 
     def judge(self, targets: Targets | None, timeout: float, seeded: bool) -> State:
         """Return the state. `seeded` says whether the command has ever started from the robot's joints."""

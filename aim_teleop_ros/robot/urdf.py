@@ -5,6 +5,7 @@ import math
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -136,6 +137,7 @@ def parse_xml(text: str) -> ET.Element:
     return root
 
 
+@lru_cache(maxsize=8)
 def parse_urdf(text: str, source: str = "robot description") -> Urdf:
     """Parse `text`, or raise a TeleopError that names `source`. Floating and planar joints are fixed."""
     try:

@@ -6,8 +6,6 @@ import signal
 import sys
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -26,14 +24,6 @@ from aim_teleop_ros.runtime.sourced import ROS_IN_WHEEL, SourcedRos, sourced_ros
 COMPILE_KERNELS = (
     "from aim_teleop_ros.control.converter import Converter, Parameters; "
     "Converter().ik.configure(Parameters(drive_lag=0.1, drive_stiffness=(1000.0,)))"
-)
-# A second process compiles these meanwhile, and the first then finds them in the cache.
-_COMPILE_AHEAD = (
-    "from aim_teleop_ros.control.drives.compensation import Compensation, DriveModel, Limiter; "
-    "from aim_teleop_ros.control.torso.steering import Steering; "
-    "from aim_teleop_ros.robot import load_robot; "
-    "limiter = Limiter(load_robot()); Steering(limiter); "
-    "Compensation(load_robot(), limiter, DriveModel(0.1, 0.0, False, ()))"
 )
 _LICENCE = (
     "No ROS 2 is sourced, so Jazzy comes from NVIDIA's isaacsim-ros2 wheel (133 MB). It is under "
@@ -79,11 +69,9 @@ def _compile_solver(python: Path) -> None:
     # The module is linked, because its parent folder may be another Python's site-packages.
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(TeleopError):
         Path(folder, MODULE.name).symlink_to(MODULE)
-        command, env = [str(python / "bin/python"), "-c"], packages.plain_environment()
-        step = partial(cache.run_step, env=env, cwd=Path(folder))
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(step, "Compiling the drive compensation", [*command, _COMPILE_AHEAD])
-            step("Compiling the IK solver", [*command, COMPILE_KERNELS])
+        command = [str(python / "bin/python"), "-c", COMPILE_KERNELS]
+        env = packages.plain_environment()
+        cache.run_step("Compiling the IK solver", command, env, Path(folder))
 
 
 def _add_tools(python: Path, name: str) -> None:

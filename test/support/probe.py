@@ -5,7 +5,7 @@ import itertools
 import os
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -22,11 +22,12 @@ class Probe(Background, Node):
         context = rclpy.Context()
         rclpy.init(context=context, args=[], signal_handler_options=SignalHandlerOptions.NO)
         super().__init__(name or f"probe_{os.getpid()}_{next(_numbers)}", context=context)
-        self._spinner = SingleThreadedExecutor(context=context)
+        # The default executor would take a third of a core to rebuild its wait set for each message.
+        self._spinner = EventsExecutor(context=context)
         self._spinner.add_node(self)
 
     def cycle(self):
-        self._spinner.spin_once(0.05)
+        self._spinner.spin_until_future_complete(rclpy.Future(), timeout_sec=0.05)
 
     def collect(self, kind, topic, qos=100):
         """A list that grows with the messages on `topic`."""

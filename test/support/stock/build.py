@@ -121,11 +121,14 @@ def make_colcon(jazzy, usr):
     tools = Path(generator_environment()[0]["CMAKE_PREFIX_PATH"])
     testing = "share/launch_testing_ament_cmake"
     link(jazzy / "cmake" / testing, jazzy / testing)
+    # Compiling the generated files as one takes a third of the time.
+    write(jazzy / "unity.cmake", "set(CMAKE_UNITY_BUILD ON)\nset(CMAKE_UNITY_BUILD_BATCH_SIZE 0)\n")
     write(
         jazzy / "bin/colcon",
         f"""#!/bin/sh
 if [ "$1" = build ]; then
   export AMENT_PREFIX_PATH={tools} CMAKE_PREFIX_PATH={tools}:{jazzy}/cmake CMAKE_GENERATOR=Ninja
+  export CMAKE_TOOLCHAIN_FILE={jazzy}/unity.cmake
   export PYTHONPATH={tools / SITE_PACKAGES}
   export VIRTUAL_ENV={usr}  # CMake then chooses the system's Python, as it may on a real machine.
   unset LD_LIBRARY_PATH

@@ -239,15 +239,13 @@ def run():
         yield Figure("tray: the cup slides, most", max(each[1] for each in results), "mm")
         yield from linked_figures("tray", results)
         distance, squeeze = np.max(results, axis=0)[2:4]
-        yield Figure("tray as it strikes the table: relative position, most", distance, "mm")
-        yield Figure("tray as it strikes the table: squeeze, most", squeeze, "N", at_most=15)
+        yield Figure("tray pressed on the table: relative position, most", distance, "mm")
+        yield Figure("tray pressed on the table: squeeze, most", squeeze, "N", at_most=15)
         results = np.array(list(pool.map(drive_into_a_limit, SEEDS)))
-        has_struck = results[:, 0] > 0
-        yield from linked_figures("tray into a limit", results[~has_struck])
-        title = f"tray into the robot itself, {has_struck.sum()} of those 20"
-        distance, _, squeeze = results[has_struck].max(axis=0, initial=0.0)[1:]
-        yield Figure(f"{title}: relative position, most", distance, "mm")
-        yield Figure(f"{title}: squeeze, most", squeeze, "N", at_most=15)
+        yield from linked_figures("tray into a limit", results)
+        yield Figure(
+            "tray into a limit: it touches the robot", results[:, 0].sum(), "of 20", at_most=0
+        )
         picked, idle = np.transpose(list(pool.map(picks_from_the_shelf, SEEDS)))
         yield Figure("block from a shelf 0.55 m high", picked.sum(), "of 20", at_least=19)
         yield Figure("  the idle tool moves, most", idle.max(), "mm", at_most=2)

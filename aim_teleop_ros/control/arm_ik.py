@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from aim_teleop_ros.control.carried_part import CarriedPart
 from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.bounds import is_gentle, why_unbounded
 from aim_teleop_ros.control.drives.guard import ContactGuard
@@ -72,7 +73,8 @@ class ArmIk:
         self.travel = Travel(
             robot, self.limiter, self.drives, self.holding, surroundings, self.torso
         )
-        self.body = WholeBody(robot, self.limiter, self.drives, self.travel, self.torso)
+        carried = CarriedPart(self.limiter, self.holding, surroundings, self._measured_tool)
+        self.body = WholeBody(robot, self.limiter, self.drives, self.travel, self.torso, carried)
 
     def configure(self, parameters: Parameters) -> None:
         """Apply the drive settings in `parameters`. Raises `TeleopError` if they do not fit the robot."""
@@ -102,20 +104,16 @@ class ArmIk:
         positions: list[float] = places[self.limiter.arm_joints].tolist()
         for drive in self.drives.values():
             positions += drive.gripper_command()
-        if self.torso and self.torso.drive.is_driven:
-            correction = self.torso.drive.correction if is_sent else 0.0
+        if torso := self.body.driven_torso:
+            correction = torso.drive.correction if is_sent else 0.0
             positions += (places[self.limiter.torso_joints] + correction).tolist()
         return positions
-
-    @property
-    def _drives_torso(self) -> bool:
-        return self.torso is not None and self.torso.drive.is_driven
 
     @property
     def joint_names(self) -> tuple[str, ...]:
         """The joints that are commanded at present."""
         robot = self._robot
-        return robot.commanded_joints + (robot.torso_joints if self._drives_torso else ())
+        return robot.commanded_joints + (robot.torso_joints if self.body.driven_torso else ())
 
     @property
     def torso_at_engage(self) -> tuple[float, ...]:
@@ -149,7 +147,7 @@ class ArmIk:
         # A caller that has just read the robot is in step with it, so no following-error limit applies.
         is_limited = self._by_topic or not has_news
         if has_news:
-            self._feed.pose_body(self.solver.kinematics, self._drives_torso)
+            self._feed.pose_body(self.solver.kinematics, self.body.driven_torso is not None)
         if trust.trusted and (has_news or self._by_topic):
             self._follow_state(has_news, is_limited)
         if self.seeded and (is_limited != self._is_limited or (is_limited and has_news)):
@@ -185,8 +183,8 @@ class ArmIk:
             and not moved.isdisjoint(self._robot.arm_joints + self._robot.torso_joints)
         ):
             self._restart_torso(self.torso)
-        elif self.torso and has_news and self._drives_torso:
-            self.torso.watch(dt, is_limited, self._parameters)
+        elif has_news and (torso := self.body.driven_torso):
+            torso.watch(dt, is_limited, self._parameters)
         if has_news:
             self.holding.hear_joints(self._now)
         if self._known and has_news:
@@ -231,6 +229,9 @@ class ArmIk:
     def tools_at(self, positions: Mapping[str, float]) -> dict[str, Pose]:
         self._spare.set(positions)
         return {arm_id: self._spare.pose(arm.tool) for arm_id, arm in self._robot.arms.items()}
+
+    def _measured_tool(self, arm_id: str) -> Pose:
+        return self.tools_at(self._feed.positions)[arm_id]
 
     def sample(self) -> Drives | None:
         return self._samples.latest()
@@ -285,8 +286,8 @@ class ArmIk:
         """Run the contact guard and steer the torso, unless the joint states are late or in doubt."""
         if self.supervisor.overdue <= 0.0 and self._trust.trusted:
             self._guard.step(goals.keys() - self.solver.failed, self._gentle, min(dt, MAX_DT))
-            if self.torso and self._drives_torso:
-                self.torso.steer(self._known is not None and self._known.is_loaded, min(dt, MAX_DT))
+            if torso := self.body.driven_torso:
+                torso.steer(self._known is not None and self._known.is_loaded, min(dt, MAX_DT))
         else:
             self._guard.pause()
 

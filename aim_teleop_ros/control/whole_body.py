@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from aim_teleop_ros.control.carried_part import CarriedPart
 from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.ik.limiter import Limiter
@@ -27,12 +28,19 @@ class WholeBody:
         drives: Mapping[str, ArmDrive],
         travel: Travel,
         torso: Torso | None,
+        carried: CarriedPart,
     ) -> None:
         self._robot, self._limiter, self._drives = robot, limiter, drives
         self._travel, self._torso, self.stage = travel, torso, GoalStage(limiter, travel)
+        self._carried = carried
         self.link: Link | None = None
         self._seed_count = 0  # of both arms, when they were linked
         self._engage: tuple[object, ...] = ()
+
+    @property
+    def driven_torso(self) -> Torso | None:
+        """The torso while its joints are commanded, and otherwise None."""
+        return self._torso if self._torso and self._torso.drive.is_driven else None
 
     def tools(self) -> dict[str, Pose]:
         """Return each arm's commanded tool pose."""
@@ -55,7 +63,7 @@ class WholeBody:
         if holds or engage != self._engage:
             self.link.rebase()
         self._engage = engage
-        return too_far if holds else self.link.follow(following, self.tools(), dt)
+        return too_far if holds else self.link.follow(following, self.tools, dt)
 
     def goals(
         self,
@@ -66,20 +74,24 @@ class WholeBody:
         is_paused: bool,
     ) -> dict[str, Goal | JointGoal]:
         """Return the goals of the next `dt` seconds. `targets` is None unless the operator is followed."""
-        limiter, torso, link = self._limiter, self._torso, self.link
+        limiter, torso, link = self._limiter, self.driven_torso, self.link
         precision = bool(targets and targets.precision)
-        goals = self.stage.step(following, precision, parameters, dt, is_paused, link)
-        if torso and torso.drive.is_driven:
+        goals = self.stage.step(following, precision, parameters, dt, is_paused, link is not None)
+        if link and not self._travel.is_running:  # A planned path has its own rules for the part.
+            self._carried.follow((link, self._engage))
+        else:
+            self._carried.let_go()
+        if torso:
             if is_paused or any(drive.blocked for drive in self._drives.values()):
                 targets = None
             travel = self._travel
             torso.choose_task(targets, goals, travel.torso_goal, travel.is_busy, dt)
-        is_active = torso is not None and torso.drive.is_driven and torso.is_active
+        is_active = torso is not None and torso.is_active
         if link or is_active or limiter.is_linked or limiter.moves_torso:
             limiter.regroup(link is not None, is_active and self._idle_arms_rest(goals))
             if limiter.is_linked != (link is not None):
                 return {}  # The arms brake until they can do so together, or apart.
-        if torso and targets and not is_paused and torso.drive.is_driven:
+        if torso and targets:
             torso.add_idle_goals(goals, speed_limits(Mode.FREE, False, parameters))
         return goals
 

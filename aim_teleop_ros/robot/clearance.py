@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import clearance_kernel as kernel
 from aim_teleop_ros.robot import convex
@@ -17,6 +17,7 @@ from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.model import Robot
 
 CLEARANCE = 0.010  # m
+MOST_HELD = 4  # capsules around a held part
 _measure = direct(measure)
 
 
@@ -47,17 +48,32 @@ class Clearance:
     A link and its neighbours overlap by design, so within an arm and against the body, capsules
     that are two joints apart or less, or too close at home, are not watched. Against the table,
     only the hub of a shoulder that is mounted within the clearance is left out, since it turns on
-    the spot. `obstacles` are convex, and in the world.
+    the spot. `obstacles` are convex, and in the world. If it `may_hold`, it has room to `hold` a part.
     """
 
     def __init__(
-        self, robot: Robot, trust_home: bool = True, obstacles: Sequence[Shape] = ()
+        self,
+        robot: Robot,
+        trust_home: bool = True,
+        obstacles: Sequence[Shape] = (),
+        may_hold: bool = False,
     ) -> None:
         at_home = Kinematics(robot)
         capsules, table = robot.profile.capsules, robot.profile.table
-        numbers = {None: -1} | {arm_id: number for number, arm_id in enumerate(robot.arms)}
+        numbers = {None: kernel.NO_ARM} | {
+            arm_id: number for number, arm_id in enumerate(robot.arms)
+        }
         arms = [numbers[robot.arm_moving(capsule.link)] for capsule in capsules]
-        self.capsules = np.zeros(len(capsules), CAPSULE)
+        # The robot's own `capsules` and `ends` come first, and then those of a held part.
+        self.all_capsules = np.zeros(len(capsules) + MOST_HELD * may_hold, CAPSULE)
+        self.all_capsules["arm"], self.all_ends = (
+            kernel.HELD_PART,
+            np.zeros((len(self.all_capsules), 6)),
+        )
+        self.capsules, self.ends = (
+            self.all_capsules[: len(capsules)],
+            self.all_ends[: len(capsules)],
+        )
         for i, capsule in enumerate(capsules):
             body, offset = at_home.mount(capsule.link)
             ends = offset.apply(capsule.start), offset.apply(capsule.end)
@@ -70,7 +86,7 @@ class Clearance:
         self.has_table = table is not None
         self.links = [capsule.link for capsule in capsules]
         self.solid_names = ["the table", *["an obstacle"] * len(obstacles)]
-        self.ends = np.zeros((len(capsules), 6))
+        self._held_name = ""
 
         joints = [{j.name for j in robot.urdf.chains[each.link] if j.moves} for each in capsules]
         pairs = []
@@ -99,6 +115,11 @@ class Clearance:
                 is_kept[k] = not self._is_mounting(robot, at_home, self.pairs[k])
             self.pairs = self.pairs[is_kept]
         self._own_count = len(self.pairs)
+        self.pairs = np.concatenate(
+            [self.pairs, np.zeros(MOST_HELD * may_hold * len(capsules), PAIR)]
+        )
+        self._held_pairs = slice(self._own_count, len(self.pairs))
+        self.let_go()
         if obstacles:
             self._watch(obstacles)
             self.update(at_home)
@@ -119,7 +140,7 @@ class Clearance:
         if not self._too_near:
             return
         pair = min(self._too_near, key=lambda each: each["distance"])
-        link, solid = self.links[pair["first"]], self.solid_names[pair["solid"]]
+        link, solid = self.names(pair)
         raise TeleopError(
             f"at home, {link} is {1e3 * (CLEARANCE - pair['distance']):.1f} mm too near {solid}; "
             f"change the profile's home, or move {solid}"
@@ -136,6 +157,43 @@ class Clearance:
         self.solids = np.concatenate([self.solids, solids])
         self.pairs = np.concatenate([self.pairs, pairs])
 
+    def hold(
+        self,
+        name: str,
+        arm: int,
+        body: int,
+        enclosing: Sequence[tuple[Vector, Vector, float]],
+        others: Array,
+    ) -> None:
+        """Watch a held part against some of the robot's capsules, until `let_go`.
+
+        Args:
+            name: The part's name.
+            arm: The number of the arm that holds it.
+            body: That arm's last body.
+            enclosing: The ends and the radius of each capsule around the part, in that body.
+            others: The indices of the capsules to keep it clear of.
+        """
+        self._held_name, self.measured_at[:] = name, np.nan
+        pairs = iter(self.pairs[self._held_pairs])
+        for index, (start, end, radius) in enumerate(enclosing, len(self.capsules)):
+            self.all_capsules[index] = (body, kernel.HELD_PART, start, end, radius, radius, np.inf)
+            for other, pair in zip(others, pairs, strict=False):
+                pair["first"], pair["first_arm"] = index, arm
+                pair["second"], pair["second_arm"] = other, self.capsules[other]["arm"]
+
+    def let_go(self) -> None:
+        pairs = self.pairs[self._held_pairs]
+        pairs["first_arm"], pairs["second_arm"], pairs["distance"] = -1, -1, np.inf
+
+    def names(self, pair: Array) -> tuple[str, str]:
+        """Return the names of the first and the second side of `pair`."""
+        first, second = pair["first"], pair["second"]
+        return (
+            self.links[first] if first < len(self.links) else self._held_name,
+            self.links[second] if second >= 0 else self.solid_names[pair["solid"]],
+        )
+
     def own_pairs(self) -> list[tuple[int, int]]:
         """Return the pairs of capsules that are watched whole. The table's index is negative."""
         own = self.pairs[: self._own_count]
@@ -144,7 +202,7 @@ class Clearance:
     def update(self, kinematics: Kinematics) -> None:
         """Measure every pair, with the bodies where `kinematics` has them."""
         poses = kinematics.poses
-        _measure(self.pairs, self.capsules, self.solids, poses, self.ends, self.measured_at)
+        _measure(self.pairs, self.all_capsules, self.solids, poses, self.all_ends, self.measured_at)
 
     @property
     def least(self) -> float:

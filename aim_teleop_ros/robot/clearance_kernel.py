@@ -18,10 +18,11 @@ from aim_teleop_ros.robot.compiled import (
 )
 from aim_teleop_ros.robot.kinematics_kernel import Array, length, orientation, place, position
 
+NO_ARM, HELD_PART = -1, -2  # what a capsule's `arm` is, if not the number of the arm that moves it
 CAPSULE = np.dtype(
     [
         ("body", "i8"),
-        ("arm", "i8"),  # -1 if no arm moves it
+        ("arm", "i8"),
         ("start", "f8", 3),
         ("end", "f8", 3),
         ("radius", "f8"),

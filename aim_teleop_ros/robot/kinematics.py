@@ -12,6 +12,12 @@ from aim_teleop_ros.robot.model import Robot
 from aim_teleop_ros.robot.urdf import Joint
 
 
+def pose_of_row(row: Array) -> Pose:
+    """Return the pose that the kernels keep as a row of seven numbers."""
+    numbers = tuple(row.tolist())
+    return Pose(numbers[:3], numbers[3:])
+
+
 class Kinematics:
     """The joint positions `q` of `robot`, and the `poses` of its bodies at those positions.
 
@@ -35,9 +41,8 @@ class Kinematics:
         for i, joint in enumerate(self._joints, start=1):
             parent, offset = self.mount(joint.parent)
             origin, top = offset @ joint.origin, speed
-            if (
-                torso and joint.name in torso.joints
-            ):  # It stops from its top speed as soon as an arm.
+            if torso and joint.name in torso.joints:
+                # The torso stops from its top speed in the same time as an arm does.
                 top = min(
                     top, torso.linear_speed if joint.kind == "prismatic" else torso.angular_speed
                 )
@@ -62,11 +67,11 @@ class Kinematics:
         points = [(arm.tool, 0.0) for arm in robot.arms.values()]
         for capsule in robot.profile.capsules:
             points.append((capsule.link, max(vector.norm(capsule.start), vector.norm(capsule.end))))
-        reach = 0.0
+        reach, depth = 0.0, len(self._urdf.chains[joint.child])
         for link, extent in points:
             chain = self._urdf.chains[link]
-            if joint in chain:
-                beyond = chain[chain.index(joint) + 1 :]
+            if len(chain) >= depth and chain[depth - 1].name == joint.name:
+                beyond = chain[depth:]
                 travel = sum(
                     min(2.0, max(-j.lower, j.upper)) for j in beyond if j.kind == "prismatic"
                 )
@@ -102,5 +107,5 @@ class Kinematics:
     def pose(self, link: str) -> Pose:
         """Return `world_from_link`."""
         body, offset = self.mount(link)
-        row = tuple(self.poses[body].tolist())
-        return Pose(row[:3], row[3:]) if offset == IDENTITY else Pose(row[:3], row[3:]) @ offset
+        world_from_body = pose_of_row(self.poses[body])
+        return world_from_body if offset == IDENTITY else world_from_body @ offset

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aim_teleop_ros.geometry import Pose, quaternion, vector
-from aim_teleop_ros.robot.kinematics import Kinematics
+from aim_teleop_ros.geometry import quaternion, vector
+from aim_teleop_ros.robot.kinematics import Kinematics, pose_of_row
 from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.model import Robot
 
@@ -45,8 +45,7 @@ def weight_moments(kinematics: Kinematics, masses: Array, joints: Sequence[str])
     """Return each joint's gravity load divided by g, in kg m, or in kg for a prismatic joint."""
     moments, mass, weighted = [], 0.0, vector.ZERO
     for i in reversed([kinematics.index[name] for name in joints]):
-        x, y, z, *wxyz = kinematics.poses[i].tolist()
-        pose, body, lump = Pose((x, y, z), tuple(wxyz)), kinematics.bodies[i], masses[i]
+        pose, body, lump = pose_of_row(kinematics.poses[i]), kinematics.bodies[i], masses[i]
         mass += float(lump["mass"])
         centre = pose.apply(lump["centre"].tolist())
         weighted = vector.add(weighted, vector.scale(centre, float(lump["mass"])))

@@ -202,3 +202,20 @@ def test_a_pair_that_presses_on_the_table_shares_the_bound_of_one_arm():
     assert 25 < body.force_on("tray", "table") - 0.75 * 9.81 < 1.25 * 40
     words = " ".join(arm.message for arm in body.status.arms.values())
     assert "presses down" in words and "cup" not in words
+
+
+@pytest.mark.parametrize("torso", ["hold", "auto"])
+def test_a_tray_that_is_raised_toward_the_shoulders_stops_short_of_them_and_can_come_back(torso):
+    body, touched = Body(scene="tray", torso=torso), set()
+    body.take_tray()
+    body.watchers.append(lambda: touched.update(body.touching("tray"), body.touching("cup")))
+    body.mark()
+    start = {arm: body.tool(arm) for arm in "LR"}
+    body.lead({arm: moved(at, (0, 0, 0.9)) for arm, at in start.items()}, 1.5, 2.5, linked=1)
+    assert not [name for name in touched if "_arm_" in name or "torso" in name]
+    assert "tray is too near" in body.status.arms["L"].message
+    assert np.less(body.relative_error(), (1, 0.5)).all()
+    body.send(0.1, linked=1, clutch=0)
+    goals = {arm: moved(at, (0, 0, 0.05)) for arm, at in start.items()}
+    body.lead(goals, 1.5, 1.5, linked=1)
+    assert apart(body.tool("L"), goals["L"])[0] < 3

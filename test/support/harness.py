@@ -155,7 +155,8 @@ class Harness:
             axis = np.array(capsule.start) * (1 - shares) + np.array(capsule.end) * shares
             points.append(axis @ pose[:3, :3].T + pose[:3, 3])
         least = np.inf
-        for first, second in self.converter.ik.solver.clearance.pairs[["first", "second"]].tolist():
+        pairs = self.converter.ik.solver.clearance.pairs
+        for first, second in pairs[pairs["first_arm"] >= 0][["first", "second"]].tolist():
             if second >= 0:
                 distance = (
                     cdist(points[first], points[second]).min() - profile.capsules[second].radius

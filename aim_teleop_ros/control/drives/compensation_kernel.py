@@ -12,12 +12,18 @@ import numpy as np
 from aim_teleop_ros.control.drives.guard_kernel import go_toward, turn_aside, within_limits
 from aim_teleop_ros.control.drives.load_kernel import inertia_column, load_torques
 from aim_teleop_ros.control.drives.state_kernel import REMEMBERED
-from aim_teleop_ros.control.ik.arm_kernel import World, measure_world, tool_pose
+from aim_teleop_ros.control.ik.arm_kernel import (
+    World,
+    measure_world,
+    set_jacobian,
+    tool_pose,
+    tool_twist,
+)
 from aim_teleop_ros.control.ik.limiter_kernel import MAX_DT
 from aim_teleop_ros.control.ik.torso_kernel import carried_twist
 from aim_teleop_ros.geometry import Vector
-from aim_teleop_ros.robot.compiled import add, dot, jit_helper, kernel, scale
-from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, length
+from aim_teleop_ros.robot.compiled import add, dot, jit_helper, kernel
+from aim_teleop_ros.robot.kinematics_kernel import Array, length
 
 # Speed is taken over a packet's period. Within one the reference surges and rests, and a simulator
 # that takes 60 commands a second would see only the one or the other.
@@ -41,14 +47,11 @@ _GRAZE = 0.002  # rad of feed-forward past a joint's limit that does not hold ba
 @jit_helper
 def _twist(arm: Array, state: Array, world: World, amounts: Array) -> tuple[Vector, Vector]:
     """Return how the tool moves and turns if each joint of its group moves by its `amounts`."""
-    moved = turned = (0.0, 0.0, 0.0)
+    moved, turned = tool_twist(state.jacobian, arm, amounts)
     if arm.shared:
         tool = tool_pose(arm, world.poses)[0]
-        moved, turned = carried_twist(world.torso[0], world.bodies, world.poses, tool, amounts)
-    for n in range(arm.count):
-        j, amount = state.jacobian, amounts[arm.first + n]
-        moved = add(moved, scale((j[0, n], j[1, n], j[2, n]), amount))
-        turned = add(turned, scale((j[3, n], j[4, n], j[5, n]), amount))
+        carried = carried_twist(world.torso[0], world.bodies, world.poses, tool, amounts)
+        moved, turned = add(moved, carried[0]), add(turned, carried[1])
     return moved, turned
 
 
@@ -75,11 +78,7 @@ def _note_motion(
         size = max(size, _LEVER * abs(joint.slack) / bodies[i].agility)
     for number in numbers:
         arm, state = world.arms[number], states[number]
-        tool = tool_pose(arm, poses)[0]
-        for n in range(arm.count):
-            linear, angular = joint_twist(bodies[arm.first + n], poses[arm.first + n], tool)
-            for r in range(3):
-                state.jacobian[r, n], state.jacobian[3 + r, n] = linear[r], angular[r]
+        set_jacobian(state.jacobian, arm, bodies, poses)
         moved, turned = _twist(arm, state, world, slack)
         size = max(size, length(moved), _LEVER * length(turned))
         # Taking up the slack must not take the tool over its top speed.

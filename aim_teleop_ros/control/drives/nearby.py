@@ -8,11 +8,12 @@ import numpy as np
 from aim_teleop_ros.control.drives import nearby_kernel as kernel
 from aim_teleop_ros.control.drives.model import DriveModel
 from aim_teleop_ros.control.ik.limiter import Limiter
-from aim_teleop_ros.control.planning.surroundings import MOST_HELD, Surroundings, enclosing_capsules
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.control.planning.surroundings import Surroundings, enclosing_capsules
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.robot.clearance import MOST_HELD
 from aim_teleop_ros.robot.clearance_kernel import CAPSULE
 from aim_teleop_ros.robot.compiled import direct
+from aim_teleop_ros.robot.kinematics import pose_of_row
 from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.robot.masses import lumps
 from aim_teleop_ros.scene.model import Outline
@@ -114,8 +115,9 @@ class Nearby:
             return
         self.held = around.parts[index]
         if not self.held.fixed:
-            x, y, z, *wxyz = self._limiter.kinematics.poses[self._last].tolist()
-            last_from_part = Pose((x, y, z), tuple(wxyz)).inverse() @ pose
+            last_from_part = (
+                pose_of_row(self._limiter.kinematics.poses[self._last]).inverse() @ pose
+            )
             enclosing = enclosing_capsules(self.held.bounds, last_from_part)
             for capsule, each in zip(self._capsules[len(self._links) :], enclosing, strict=False):
                 capsule["start"], capsule["end"], capsule["radius"] = each

@@ -131,21 +131,21 @@ def shoulder_and_wrist(arm: Array, poses: Array) -> tuple[Vector, Vector]:
 
 
 @jit_helper
-def set_jacobian(arm: Array, bodies: Array, poses: Array) -> None:
-    """Fill the arm's `jacobian`, which is its tool point's, for the bodies at `poses`."""
+def set_jacobian(jacobian: Array, arm: Array, bodies: Array, poses: Array) -> None:
+    """Fill `jacobian` with that of the arm's tool point, for the bodies at `poses`."""
     tool = tool_pose(arm, poses)[0]
     for i in range(arm.count):
         moved, turned = joint_twist(bodies[arm.first + i], poses[arm.first + i], tool)
         for r in range(3):
-            arm.jacobian[r, i], arm.jacobian[3 + r, i] = moved[r], turned[r]
+            jacobian[r, i], jacobian[3 + r, i] = moved[r], turned[r]
 
 
 @jit_helper
-def tool_twist(arm: Array, joints: Array) -> tuple[Vector, Vector]:
+def tool_twist(jacobian: Array, arm: Array, joints: Array) -> tuple[Vector, Vector]:
     """Return how the tool moves and turns for the joint displacements or speeds in `joints`."""
     moved = turned = (0.0, 0.0, 0.0)
     for i in range(arm.count):
-        j, amount = arm.jacobian, joints[arm.first + i]
+        j, amount = jacobian, joints[arm.first + i]
         moved = add(moved, scale((j[0, i], j[1, i], j[2, i]), amount))
         turned = add(turned, scale((j[3, i], j[4, i], j[5, i]), amount))
     return moved, turned

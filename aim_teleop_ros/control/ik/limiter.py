@@ -28,7 +28,9 @@ class Limiter:
 
     def __init__(self, robot: Robot, obstacles: Sequence[Shape] = ()) -> None:
         self.kinematics = kinematics = Kinematics(robot)
-        self.clearance = clearance = Clearance(robot, obstacles=obstacles)
+        self.clearance = clearance = Clearance(
+            robot, obstacles=obstacles, may_hold=len(robot.arms) > 1
+        )
         self.joint_names = {arm_id: arm.joints for arm_id, arm in robot.arms.items()}
         self.arms, torso = arm_records(robot, kinematics), torso_record(robot, kinematics)
         places = self.arms[["first", "count"]].tolist()
@@ -52,11 +54,11 @@ class Limiter:
         self.speeds, self.displacement, self.extra_speeds = np.zeros((3, len(kinematics.q)))
         self.command_bounds = np.full((len(kinematics.q), 2), (-np.inf, np.inf))
         self.world = World(
-            *(self.arms, kinematics.bodies, kinematics.q, kinematics.poses, clearance.capsules),
-            *(clearance.pairs, clearance.solids, clearance.ends, clearance.measured_at, torso),
+            *(self.arms, kinematics.bodies, kinematics.q, kinematics.poses, clearance.all_capsules),
+            *(clearance.pairs, clearance.solids, clearance.all_ends, clearance.measured_at, torso),
             trial_q=kinematics.q.copy(),
             trial_poses=kinematics.poses.copy(),
-            trial_ends=np.zeros((SAMPLES + 1, *clearance.ends.shape)),
+            trial_ends=np.zeros((SAMPLES + 1, *clearance.all_ends.shape)),
         )
         self._scratch = np.zeros((4, len(kinematics.q)))
         self._last_dt, self._top_speeds = MAX_DT, kinematics.bodies["speed"].copy()
@@ -86,6 +88,12 @@ class Limiter:
         self.groups, self._scratch[:] = groups, 0.0
         self.arms["group"] = range(len(groups))
         self.arms["shared"] = self.arm_joints.start - groups[0]["first"]
+
+    @staticmethod
+    def is_in_hand(capsules: Array, arms: Array) -> Array:
+        """Return which `capsules` are on the last three bodies of `arms`, which may touch a held part."""
+        wrists = (arms["first"] + arms["count"])[:, None] - [1, 2, 3]
+        return np.isin(capsules["body"], wrists) & (capsules["arm"] >= 0)
 
     def scale_speeds(self, share: float) -> None:
         """From now on, let the joints and the torso use that share of their top speeds."""

@@ -81,7 +81,7 @@ def _top_rate(arm: Array, bodies: Array, displacement: Array, dt: float) -> floa
     if arm.mode != JOINTS:
         allowed = allowed_speed(arm, bodies[arm.first].speed, dt)
         rate = min(rate, allowed / max(_fastest(arm, displacement), 1e-12))
-    moved, turned = tool_twist(arm, displacement)
+    moved, turned = tool_twist(arm.jacobian, arm, displacement)
     # The limits are undercut a little, because the tool moves on a curve.
     rate = min(rate, 0.99 * arm.linear_speed / max(length(moved), 1e-12))
     return min(rate, 0.99 * arm.angular_speed / max(length(turned), 1e-12))
@@ -95,7 +95,7 @@ def _rate(group: Array, world: World, displacement: Array, acceleration: float, 
     for number in range(group.first_arm, group.first_arm + group.arm_count):
         arm = world.arms[number]
         if arm.mode == JOINTS:
-            set_jacobian(arm, bodies, world.poses)
+            set_jacobian(arm.jacobian, arm, bodies, world.poses)
         elif arm.mode == HOLD:
             for i in range(arm.first, arm.first + arm.count):
                 displacement[i] = 0.0

@@ -122,7 +122,7 @@ def build_linked(
     problems.row_count[0] = VARIABLES
     for number in range(2):
         arm = arms[number]
-        set_jacobian(arm, world.bodies, world.poses)
+        set_jacobian(arm.jacobian, arm, world.bodies, world.poses)
         aim_tool(number, requests[number], world)
         arm.mode, arm.singular = POSE, 0
         swung = cross(axis, subtract(tool_pose(arm, world.poses)[0], middle))
@@ -167,7 +167,7 @@ def spread_linked(arms: Array, basis: Array, solution: Array, displacement: Arra
             for v in range(VARIABLES):
                 displacement[i] += solution[v] * basis[v, i]
             longest = max(longest, abs(displacement[i]))
-        moved, turned = tool_twist(arm, displacement)
+        moved, turned = tool_twist(arm.jacobian, arm, displacement)
         seconds = max(length(moved) / arm.linear_speed, length(turned) / arm.angular_speed) / _PACE
         rate = 1.0 / max(seconds, longest / JOINT_SPEED)
         arm.top_rate = min(arm.top_rate if arm.top_rate > 0.0 else math.inf, rate)

@@ -21,7 +21,7 @@ def set_limits(number: int, world: World, problems: Problems) -> None:
     """Set the Jacobian of the arm with that `number`, and the limits of its QP."""
     arm = world.arms[number]
     measure_world(world)
-    set_jacobian(arm, world.bodies, world.poses)
+    set_jacobian(arm.jacobian, arm, world.bodies, world.poses)
     set_joint_limits(arm, world, problems.lower[number], problems.upper[number])
     set_clearance_limits(number, world, problems)
 

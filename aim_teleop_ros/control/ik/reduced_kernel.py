@@ -47,7 +47,7 @@ def add_motion(arm: Array, square: Array, moved: Vector, turned: Vector, joints:
 @jit_helper
 def note_miss(arm: Array, moved: Vector, turned: Vector, joints: Array, miss: Array) -> None:
     """Set the six numbers of `miss` to the metres by which `joints` fail to move the tool so."""
-    linear, angular = tool_twist(arm, joints)
+    linear, angular = tool_twist(arm.jacobian, arm, joints)
     miss[0], miss[1], miss[2] = subtract(linear, moved)
     miss[3], miss[4], miss[5] = scale(subtract(angular, turned), TURN_LEVER * arm.reach)
 

@@ -17,7 +17,7 @@ def judge(
 ) -> None:
     """Record the error that the solution in `displacement` leaves, and the causes of it."""
     bodies, q, pairs, spare = world.bodies, world.q, world.pairs, 1e-5 + is_linked * JOINT_SPARE
-    moved, turned = tool_twist(arm, displacement)
+    moved, turned = tool_twist(arm.jacobian, arm, displacement)
     offset, turn = position(arm.error), (arm.error[3], arm.error[4], arm.error[5])
     offset_left, turn_left = subtract(offset, moved), subtract(turn, turned)
     for r in range(6):

@@ -6,7 +6,7 @@ import numpy as np
 
 from aim_teleop_ros.geometry import Vector
 from aim_teleop_ros.robot.clearance import CLEARANCE
-from aim_teleop_ros.robot.clearance_kernel import NEAR, WHOLE, bounds_gap, from_axis
+from aim_teleop_ros.robot.clearance_kernel import NEAR, NO_ARM, WHOLE, bounds_gap, from_axis
 from aim_teleop_ros.robot.compiled import add, dot, jit_helper, scale
 from aim_teleop_ros.robot.kinematics_kernel import Array, joint_twist, place, position
 
@@ -46,7 +46,7 @@ def limit_room(
         return dot(point, normal) - plane[6], body, point, normal
     capsule, is_table = capsules[(k - torso.plane_count) // 2], (k - torso.plane_count) % 2 == 0
     room, point, normal = math.inf, (0.0, 0.0, 0.0), (0.0, 0.0, 1.0)
-    if capsule.arm < 0 and capsule.body >= torso.first:
+    if capsule.arm == NO_ARM and capsule.body >= torso.first:
         pose, kept = poses[capsule.body], capsule.bulk + CLEARANCE
         start, end = place(pose, position(capsule.start)), place(pose, position(capsule.end))
         for s in range(0 if is_table else 1, 1 if is_table else len(solids)):

@@ -12,6 +12,7 @@ from aim_teleop_ros.control.planning.planner import Plan
 from aim_teleop_ros.control.planning.route import TOOL_SPEED, Route
 from aim_teleop_ros.control.planning.work import Work, spend
 from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.robot.kinematics import pose_of_row
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 _STALL = 1.2  # s without headway; that is longer than it takes to find that a torso does not follow
@@ -40,14 +41,13 @@ class BodyMotion:
     def prepare(self) -> Work[None]:
         body, row = self._body, self._plan.path[0].copy()
         torso = body.limiter.world.torso[0]
-        frame = Pose(tuple(torso["frame"][:3].tolist()), tuple(torso["frame"][3:].tolist()))
+        frame = pose_of_row(torso["frame"])
 
         def frames(joints: Array) -> list[Pose]:
             row[self._columns] = joints
             poses = [body.tool(number, row) for number in self._plan.moving]
             if self.moves_torso:
-                x, y, z, *wxyz = body.suppose(0, row).poses[body.torso.stop - 1].tolist()
-                poses.append(Pose((x, y, z), tuple(wxyz)) @ frame)
+                poses.append(pose_of_row(body.suppose(0, row).poses[body.torso.stop - 1]) @ frame)
             return poses
 
         strictness = [(1.0, 1.0)] * len(self._plan.moving)

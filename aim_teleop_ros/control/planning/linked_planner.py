@@ -13,7 +13,10 @@ from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 _LINKED_SPACING = 0.01  # m of a tool's motion between two rows
-_RIGID = (0.025, 0.1)  # m and rad by which the goals' relative pose may differ from the tools'
+RIGID_WITHIN = (
+    0.03,
+    0.15,
+)  # m and rad by which a goal may miss the place that the link gives its tool
 _LIFTS = (0.0, 0.04, 0.08, 0.13, 0.2)  # m by which a linked pair may rise on its way
 
 
@@ -32,7 +35,7 @@ class LinkedPlanner(BodyPlanner):
         if all(is_near(self._survey.tools[number], goal, MET) for number, goal in goals.items()):
             return BodyPlan(start[None], self._moving, (self._survey, self._survey))
         first, second = self._survey.tools
-        if not is_near(goals[0] @ first.inverse() @ second, goals[1], _RIGID):
+        if not is_near(goals[0] @ first.inverse() @ second, goals[1], RIGID_WITHIN):
             raise NoPath("linked hands cannot be at both poses at once")
         postures, barred = list[Array](), "the pose is out of reach"
         for is_usual in (True, False):

@@ -15,6 +15,7 @@ from aim_teleop_ros.control.planning.work import Work, spend
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import Progress
 from aim_teleop_ros.robot.clearance import CLEARANCE
+from aim_teleop_ros.robot.kinematics import pose_of_row
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 CHANGED = (0.01, 0.05)  # m and rad; a goal that moves less is made up for on arrival
@@ -92,8 +93,7 @@ class PlannedMotion:
         if self._is_carried:
             return pose  # A driven torso is taken to be where it is commanded, which has no noise.
         base = limiter.kinematics.bodies[self.space.joints.start]["parent"]
-        x, y, z, *wxyz = limiter.kinematics.poses[base].tolist()
-        return Pose((x, y, z), tuple(wxyz)).inverse() @ pose
+        return pose_of_row(limiter.kinematics.poses[base]).inverse() @ pose
 
     def aim(self, goal: Pose) -> bool:
         """Set this tick's `goal`, and return whether it is a new one.

@@ -8,13 +8,14 @@ import numpy as np
 from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.path_kernel import FLOOR
 from aim_teleop_ros.control.planning import sweep_kernel as kernel
-from aim_teleop_ros.control.planning.surroundings import MOST_HELD, Surroundings, enclosing_capsules
+from aim_teleop_ros.control.planning.surroundings import Surroundings, enclosing_capsules
 from aim_teleop_ros.control.planning.sweep_kernel import GAP, NEAR_GOAL, NEAR_START, ROOM
 from aim_teleop_ros.control.planning.work import CALL, STEP, Work
 from aim_teleop_ros.geometry import Pose, Vector
-from aim_teleop_ros.robot.clearance import CLEARANCE
+from aim_teleop_ros.robot.clearance import CLEARANCE, MOST_HELD
 from aim_teleop_ros.robot.clearance_kernel import CAPSULE
 from aim_teleop_ros.robot.compiled import direct
+from aim_teleop_ros.robot.kinematics import pose_of_row
 from aim_teleop_ros.robot.kinematics_kernel import Array, forward
 
 POINT_RADIUS = 0.012  # m; a ball at the tool point finds what stands between the fingers
@@ -51,7 +52,7 @@ class Space:
         self.joints = list(limiter.joints.values())[number]
         self.bodies, self.q = kinematics.bodies, kinematics.q.copy()
         self.poses, self.reach = kinematics.poses.copy(), float(arm["reach"])
-        self.last_from_tool = Pose(tuple(arm["tool"][:3].tolist()), tuple(arm["tool"][3:].tolist()))
+        self.last_from_tool = pose_of_row(arm["tool"])
         ours = self.bodies[self.joints]
         self.limits = np.array([ours["lower"], ours["upper"]])
         self.weights = np.maximum(ours["lever"], 0.3 * self.reach)  # m for each unit of a joint
@@ -132,11 +133,8 @@ class Space:
         rows = slice(self.point_row + 1, self.point_row + 1 + len(enclosing))
         for row, capsule in enumerate(enclosing, rows.start):
             self._set_capsule(row, *capsule)
-        capsules = self._capsules
         arms = self.limiter.arms if is_linked else self.limiter.arms[self.number :][:1]
-        wrists = (arms["first"] + arms["count"])[:, None] - [1, 2, 3]
-        in_hand = np.isin(capsules["body"], wrists) & (capsules["arm"] >= 0)
-        self.watched[rows, : self.first_solid] = ~in_hand
+        self.watched[rows, : self.first_solid] = ~self.limiter.is_in_hand(self._capsules, arms)
         self.watched[rows, self.first_solid] = self.limiter.clearance.has_table
         self.watched[rows, self.first_solid + 1 :] = True
         for each in carried:
@@ -158,8 +156,7 @@ class Space:
 
     def tool(self, positions: Array) -> Pose:
         self.suppose(self.joints, positions)
-        x, y, z, *wxyz = self.poses[self.joints.stop - 1].tolist()
-        return Pose((x, y, z), tuple(wxyz)) @ self.last_from_tool
+        return pose_of_row(self.poses[self.joints.stop - 1]) @ self.last_from_tool
 
     def distance(self, a: Array, b: Array) -> float:
         return math.hypot(*((a - b) * self.weights).tolist())

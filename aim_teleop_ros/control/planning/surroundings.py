@@ -12,7 +12,7 @@ from aim_teleop_ros.control.targeting.fixture_lock import capture
 from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.robot import convex
-from aim_teleop_ros.robot.clearance import Clearance, fill_solid
+from aim_teleop_ros.robot.clearance import MOST_HELD, Clearance, fill_solid
 from aim_teleop_ros.robot.clearance_kernel import SOLID
 from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.scene.fixtures import Fixture
@@ -23,7 +23,6 @@ _LOOKUP, _PLACING = 150.0, 10.0  # the costs of finding a part, and of moving on
 _SIDES = itertools.product((-1.0, 0.0, 1.0), repeat=3)
 _FACINGS = np.array([vector.unit((x, y, z)) for x, y, z in _SIDES if x or y or z])
 _RESTS = 0.005  # m over a part, within which another stands on it
-MOST_HELD = 4  # capsules around a held part
 
 
 def enclosing_capsules(bounds: Array, frame_from_part: Pose) -> list[tuple[Vector, Vector, float]]:

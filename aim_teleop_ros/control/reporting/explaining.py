@@ -52,9 +52,7 @@ def _too_near(ik: ArmIk, number: int) -> str:
     if not len(pairs):
         return CURES[Cause.COLLISION]
     pair = pairs[pairs["distance"].argmin()]
-    first, second = clearance.links[pair["first"]], clearance.solid_names[pair["solid"]]
-    if pair["second"] >= 0:
-        second = clearance.links[pair["second"]]
+    first, second = clearance.names(pair)
     ours, theirs = (first, second) if pair["first_arm"] == number else (second, first)
     return f"{ours} is too near {theirs}"
 

@@ -7,7 +7,6 @@ from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.solver import Goal
 from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.targeting.joint_following import JointFollowing
-from aim_teleop_ros.control.targeting.linking import Link
 from aim_teleop_ros.link.modes import RULES, Input
 from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.parameters import Parameters
@@ -50,20 +49,19 @@ class GoalStage:
         parameters: Parameters,
         dt: float,
         is_paused: bool,
-        link: Link | None,
+        is_linked: bool,
     ) -> dict[str, Goal | JointGoal]:
         """Return the goals for the next `dt` seconds, given the `targets` of the arms that follow.
 
         While it `is_paused` for late joint states there are no goals, but each arm keeps its progress.
-        Arms with a `link` keep to the lowest of their limits.
+        If the pair `is_linked`, both arms keep to the lowest of their limits.
         """
         goals: dict[str, Goal | JointGoal] = {}
         before, self._joint_following, destinations = self._joint_following, {}, {}
+        shared = _linked_limits(targets, precision, parameters) if is_linked else None
         for arm_id, target in targets.items():
             kind = RULES[target.mode].input
-            limits = speed_limits(target.mode, precision, parameters)
-            if link:
-                limits = _linked_limits(targets, precision, parameters)
+            limits = shared or speed_limits(target.mode, precision, parameters)
             if kind is Input.DESTINATION:
                 destinations[arm_id] = target, limits
             elif kind is Input.JOINT_POSITIONS:
@@ -74,5 +72,5 @@ class GoalStage:
             elif not (is_paused or target.too_far):
                 goals[arm_id] = Goal(target.pose, target.mode, *limits)
         if destinations or self.travel.is_running:
-            goals |= self.travel.step(destinations, 0.0 if is_paused else dt, link is not None)
+            goals |= self.travel.step(destinations, 0.0 if is_paused else dt, is_linked)
         return goals

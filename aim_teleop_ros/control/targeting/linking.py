@@ -1,10 +1,11 @@
 """Linked hands: turns the hands' targets into two targets that keep the tools' relative pose."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
+from aim_teleop_ros.control.planning.linked_planner import RIGID_WITHIN
 from aim_teleop_ros.control.planning.planner import is_near
 from aim_teleop_ros.control.targeting.smoothing import share
 from aim_teleop_ros.geometry import Pose, quaternion, vector
@@ -13,7 +14,6 @@ from aim_teleop_ros.link.modes import RULES, Input
 from aim_teleop_ros.link.targets import ArmTarget
 
 _SMOOTHING = 0.05  # s, in each of two stages; tremor would walk loose things across a tray
-_AGREE = (0.03, 0.15)  # m and rad by which the mean of two destinations may miss each of them
 _RELIEF = 0.002  # m/s for each newton over the bound
 _FASTEST_RELIEF = 0.015  # m/s
 _MOST_RELIEF = 0.02  # m; something that still pushes after that is not being squeezed
@@ -47,7 +47,7 @@ class Link:
         self._hands = {}
 
     def follow(
-        self, targets: Mapping[str, ArmTarget], tools: Mapping[str, Pose], dt: float
+        self, targets: Mapping[str, ArmTarget], tools: Callable[[], Mapping[str, Pose]], dt: float
     ) -> dict[str, ArmTarget]:
         """Return a target for both arms, given the `targets` of those in the packet and the `tools`."""
         destinations = {a: t for a, t in targets.items() if RULES[t.mode].input is not Input.HAND}
@@ -55,7 +55,7 @@ class Link:
             self.rebase()
             goal = self.pair({arm_id: target.pose for arm_id, target in destinations.items()})
             if not all(
-                is_near(self.tools(goal)[a], t.pose, _AGREE) for a, t in destinations.items()
+                is_near(self.tools(goal)[a], t.pose, RIGID_WITHIN) for a, t in destinations.items()
             ):
                 return destinations  # Their mean is neither's goal, so `travel` is to refuse them.
         else:
@@ -63,7 +63,7 @@ class Link:
             if not self._hands or modes != self._modes:
                 self._modes = modes
                 self._hands = {arm_id: target.pose for arm_id, target in targets.items()}
-                self._start = self._smoothed = self._goal = self.pair(tools)
+                self._start = self._smoothed = self._goal = self.pair(tools())
             step = share(_SMOOTHING, dt)
             self._smoothed = blended(self._smoothed, self._moved(targets), step)
             goal = self._goal = blended(self._goal, self._smoothed, step)

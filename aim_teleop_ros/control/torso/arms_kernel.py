@@ -94,7 +94,7 @@ def keep_tool(
     arm, torso, poses = world.arms[number], world.torso[0], world.poses
     square, misses, n = scratch[:6], scratch[6:], torso.count
     if arm.mode == HOLD:
-        set_jacobian(arm, world.bodies, poses)
+        set_jacobian(arm.jacobian, arm, world.bodies, poses)
     shoulder, wrist = shoulder_and_wrist(arm, poses)
     stretch, tool = length(subtract(wrist, shoulder)), tool_pose(arm, poses)[0]
     way, carried = scale(subtract(wrist, shoulder), 1.0 / stretch), 0.0

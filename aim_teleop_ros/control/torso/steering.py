@@ -26,7 +26,7 @@ class Steering:
         self.goal[:], self.bounds[:] = limiter.kinematics.q[limiter.torso_joints], (-np.inf, np.inf)
         self._solution, self._wanted = np.zeros(count + 2 * len(limiter.arms)), np.zeros(bodies)
         limits = SHARED_SOURCES + len(limiter.clearance.pairs) + OWN_SOURCES
-        limits += MAX_PLANES + 2 * len(limiter.clearance.capsules)
+        limits += MAX_PLANES + 2 * len(limiter.world.capsules)
         self._problems = qp.problems_for([len(self._solution)], limits)
         self._basis, self._scratch = np.zeros((count, bodies)), np.zeros((6 + MAX_JOINTS, bodies))
         self.record["task"] = POSTURE

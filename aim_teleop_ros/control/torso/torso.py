@@ -24,10 +24,8 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 STILL_WITHIN = (0.012, 0.06)  # m and rad, in which a hand stands still, although it trembles
-FADING = (
-    1.35,
-    1.65,
-)  # s after the hands have stopped, between which an assisting torso comes to rest
+# The seconds after the hands have stopped, between which an assisting torso comes to rest.
+FADING = (1.35, 1.65)
 # The seconds that a solution would take at top speed, above which each task starts and goes on.
 _THRESHOLDS = {ASSIST: (0.02, 0.002), JOG: (0.004, 0.002), POSTURE: (1e-4, 1e-7)}
 JOG_LASTS = 0.22  # s after its packet; a speed, unlike a pose, would go on until the timeout
@@ -51,7 +49,10 @@ def check_torso_mode(mode: str, robot: Robot) -> None:
 
 
 class Torso:
-    """In each tick, call `hear`, then `choose_task` and `add_idle_goals`, and `steer` after IK."""
+    """Takes and releases the torso, and chooses its task.
+
+    In each tick, call `hear`, then `choose_task` and `add_idle_goals`, and `steer` after IK.
+    """
 
     def __init__(self, robot: Robot, limiter: Limiter, feed: JointFeed) -> None:
         self._robot, self._limiter = robot, limiter

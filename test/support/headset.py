@@ -77,6 +77,9 @@ class Visitor:
         self._host, self.origin = f"localhost:{port}", f"https://localhost:{port}"
         self._trust = ssl._create_unverified_context()
         self._trust = ssl.create_default_context(cadata=self.ask("/authority.crt")[1])
+        # The WebSocket client reads and writes from two threads. TLS 1.3 sends session tickets after
+        # its handshake, and reading one during the first write can lose that write.
+        self._trust.maximum_version = ssl.TLSVersion.TLSv1_2
 
     def ask(self, path, body=None, **headers):
         """The status, the body, and any cookie that is set."""

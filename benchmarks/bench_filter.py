@@ -19,7 +19,8 @@ def errors(parameters, speed):
     noise = np.random.default_rng(0).normal(0, 0.001, (6000, 3))
     truth = np.outer(DT * np.arange(len(noise)), (speed, 0, 0))
     smoother = PoseSmoother(Pose())
-    output = [smoother.step(Pose(tuple(p)), parameters, DT).p for p in (truth + noise).tolist()]
+    hands = [Pose(tuple(p)) for p in (truth + noise).tolist()]
+    output = [smoother.step(hand, parameters.filter, parameters, DT).p for hand in hands]
     return (truth - output)[200:]
 
 

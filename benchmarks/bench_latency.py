@@ -72,7 +72,10 @@ def run():
     ):
         asker.wait_for_state("idle")
         yield Figure("start: launch to ready", time.monotonic() - began, "s")
-        with Probe() as probe, Process(sys.executable, udp_relay.__file__, relay_port, "/relayed"):
+        with (
+            Probe(with_info=True) as probe,
+            Process(sys.executable, udp_relay.__file__, relay_port, "/relayed"),
+        ):
             routes = [
                 Route(probe, asker.port, "/joint_command"),
                 Route(probe, relay_port, "/relayed"),
@@ -97,7 +100,7 @@ def _other_ways_in():
             sim="mujoco", headset="true", headset_port=page_port, filter="lowpass"
         ) as stack,
         RawSender(port := stack.arguments["port"]) as asker,
-        Probe() as probe,
+        Probe(with_info=True) as probe,
     ):
         asker.wait_for_state("idle")
         route, arms = Route(probe, port, "/joint_command"), asker.ask(frame="torso")["arms"]

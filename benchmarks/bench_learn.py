@@ -27,7 +27,7 @@ LAYOUTS = {"one_gear": 100, "gearbox_full": 20}
 def _cameras():
     """They draw only while someone listens, so one stack gives both figures, turn about."""
     stack = launch_stack(sim="mujoco", cameras="true")
-    with stack, RawSender(port := stack.arguments["port"]) as asker, Probe() as probe:
+    with stack, RawSender(port := stack.arguments["port"]) as asker, Probe(with_info=True) as probe:
         asker.wait_for_state("idle")
         stack.wait_for_output("drawing head")
         routes, operator = (

@@ -106,7 +106,7 @@ def _soak(route, node, seconds):
 
 def run(scale=1.0):
     """A `scale` below 1 shortens every part."""
-    with Probe() as probe, Broker() as broker, Broker() as absent:
+    with Probe(with_info=True) as probe, Broker() as broker, Broker() as absent:
         ours = Route(probe, broker, TOPIC, "/twin/joint_states")
         bare = Route(probe, broker, "bare", "/bare/joint_states")
         returning = Route(probe, absent, TOPIC, "/returning/joint_states")

@@ -5,6 +5,7 @@ import itertools
 import os
 
 import rclpy
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -16,14 +17,17 @@ _numbers = itertools.count()
 
 
 class Probe(Background, Node):
-    """Spins on a thread of its own, inside a `with` block."""
+    """Spins on a thread of its own, inside a `with` block.
 
-    def __init__(self, name=None):
+    Jazzy's events executor cannot pass a message's info to a callback, so ask for that `with_info`.
+    The executor that can do so takes a third of a core, to rebuild its wait set for each message.
+    """
+
+    def __init__(self, name=None, with_info=False):
         context = rclpy.Context()
         rclpy.init(context=context, args=[], signal_handler_options=SignalHandlerOptions.NO)
         super().__init__(name or f"probe_{os.getpid()}_{next(_numbers)}", context=context)
-        # The default executor would take a third of a core to rebuild its wait set for each message.
-        self._spinner = EventsExecutor(context=context)
+        self._spinner = (SingleThreadedExecutor if with_info else EventsExecutor)(context=context)
         self._spinner.add_node(self)
 
     def cycle(self):

@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args
 
 import numba
 
@@ -35,12 +35,21 @@ def is_compiled() -> bool:
     return any(_folder().glob("__pycache__/limiter_kernel.*.nbc"))
 
 
+def _returns_array(function: object) -> bool:
+    """Return whether `function` is annotated to return an `Array`, which is an alias of `Any`."""
+    result = getattr(function, "__annotations__", {}).get("return")
+    return Any in (result, *get_args(result))
+
+
 def _options(function: Callable[..., Any]) -> dict[str, Any]:
     """Return numba's options. Counting references to arrays would take most of a kernel's time.
 
-    So numba's runtime is left out unless `function` makes arrays, which it does through `np`.
+    So numba's runtime is left out unless `function` owns an array, which it would otherwise never free.
+    It owns those that it makes through `np`, and those that it or a helper returns.
     """
-    return {"error_model": "numpy", "_nrt": "np" in function.__code__.co_names}
+    names = function.__code__.co_names
+    used = (function, *map(function.__globals__.get, names))
+    return {"error_model": "numpy", "_nrt": "np" in names or any(map(_returns_array, used))}
 
 
 def kernel(function: F) -> F:

@@ -31,7 +31,9 @@ from aim_teleop_ros.scene.loading import load_scene
 
 def announce_compiling(node: Node) -> None:
     if not is_compiled():
-        node.get_logger().info("compiling the IK solver; this takes about 40 s, and only this once")
+        node.get_logger().info(
+            "compiling the IK solver; this takes about a minute, and only this once"
+        )
 
 
 class ArmIkNode:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import sys
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -27,7 +28,11 @@ class Probe(Background, Node):
         context = rclpy.Context()
         rclpy.init(context=context, args=[], signal_handler_options=SignalHandlerOptions.NO)
         super().__init__(name or f"probe_{os.getpid()}_{next(_numbers)}", context=context)
-        self._spinner = (SingleThreadedExecutor if with_info else EventsExecutor)(context=context)
+        kind = SingleThreadedExecutor if with_info else EventsExecutor
+        with contextlib.redirect_stderr(
+            sys.__stderr__
+        ):  # It needs a real file, which capsys is not.
+            self._spinner = kind(context=context)
         self._spinner.add_node(self)
 
     def cycle(self):

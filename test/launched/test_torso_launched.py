@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+import numpy as np
 import pytest
 from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
@@ -122,7 +123,10 @@ def test_a_run_that_switches_and_moves_the_torso_is_replayed_and_reviewed(probe,
         sender.engage(-0.03)
         sender.fields["arms"][0]["p"][0] += 0.25
         wait_for_torso(sender, "moving")
-        wait_for_torso(sender, "still")
+        began = len(commands)
+        wait_for(lambda: len(commands) > began + 100)
+        # On a slow machine it also pauses on its way, and a replay would be cut short elsewhere.
+        wait_for(lambda: np.ptp([each.position[-4:] for each in commands[-100:]], 0).max() < 1e-3)
         sender.fields = {"clutch": 0}
         set_torso_mode(probe, "hold")
         wait_for_torso(sender, "not_driven")

@@ -114,8 +114,12 @@ class RawSender(Background):
             return {}
 
     def wait_for_state(self, state, timeout=90.0):
+        # A stop is confirmed with "estopped" before a tick latches it, and `ask` may read that answer.
+        answers = range(2 if state == "estopped" else 1)
         wait_for(
-            lambda: self.ask().get("state") == state, timeout, lambda: f"{state}, not {self.ask()}"
+            lambda: all(self.ask().get("state") == state for _ in answers),
+            timeout,
+            lambda: f"{state}, not {self.ask()}",
         )
 
     def message(self):

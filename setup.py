@@ -25,5 +25,8 @@ learning = "#" + more.partition("# For the ROS stack only")[0]
 setup(
     cmdclass={"build_py": BuildWithShare},
     install_requires=requirements(plain),
-    extras_require={"learn": requirements(learning)},
+    extras_require={
+        "learn": requirements(learning),
+        "cluster": [*requirements(learning), "distributed>=2024.8"],
+    },
 )

@@ -1,7 +1,8 @@
 """Running a sender, the receiver, the converter and MuJoCo on one simulated clock, with no ROS."""
 
+import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.state.frames import Attachment
@@ -12,6 +13,7 @@ from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene.loading import load_scene
+from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.success import LONGEST_WAIT, Judge
 from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
 from aim_teleop_ros.sim.drives import drive_parameters
@@ -27,6 +29,7 @@ class LockStep:
 
     `lose` decides whether each datagram is lost, and `delay` is its transit time in seconds. If
     `compensated`, control is given the simulated drives' model, unless `parameters` set `drive_lag`.
+    A caller that passes a `world` has reset it, and `seed` is not used.
     """
 
     def __init__(
@@ -38,16 +41,21 @@ class LockStep:
         sags: bool = False,
         compensated: bool = True,
         ticks: int = 2,
+        world: World | None = None,
     ) -> None:
         parameters = parameters or Parameters()
-        robot = load_robot(parameters.robot)
+        robot = world.robot if world else load_robot(parameters.robot)
         parameters = parameters.changed({"scene": parameters.scene or robot.profile.scene})
         scene = load_scene(parameters.scene, robot)
         if compensated and not parameters.drive_lag:
             parameters = parameters.changed(drive_parameters(robot, sags, scene.drives))
-        self.world = World(robot, scene, sags)
-        self.world.reset(seed)
+        if world is None:
+            (world := World(robot, scene, sags)).reset(seed)
+        self.world, self._frames = world, SceneState()
         self.converter = Converter(parameters, robot=robot, lookup=self._find_part)
+        # This is added to the joints' commands. Control is not told, and so does not react to it.
+        self.command_error: dict[str, float] = {}
+        self._joint_error: dict[str, float] = {}  # how much of that the drives have followed
         self._receiver = Receiver(self.converter.view, parameters)
         self._lose, self._delay, self._ticks = lose, delay, ticks
         self._on_the_way: deque[tuple[float, bytes]] = deque(maxlen=1000)
@@ -74,7 +82,8 @@ class LockStep:
         yield from self.context.until(lambda: not self.judge.is_settling, LONGEST_WAIT)
 
     def _find_part(self, name: str) -> Attachment | None:
-        pose = self.world.scene.frames(self.world.parts()).get(name)
+        self._frames = self._frames or self.world.scene.frames(self.world.parts())
+        pose = self._frames.get(name)
         return None if pose is None else Attachment(WORLD, pose, self.now)
 
     def _transmit(self, datagram: bytes) -> None:
@@ -91,9 +100,17 @@ class LockStep:
                 _, datagram = self._on_the_way.popleft()
                 if answer := self._receiver.handle(datagram, _ADDRESS, self.now):
                     self._session.receive(answer, self.now)
-            self.converter.update_joints(self.world.positions())
+            self.converter.update_joints(_offset(self.world.positions(), self._joint_error, -1.0))
             arms = self.converter.convert_targets(self._receiver.latest(self.now), self.now)
-            self.world.command(self.converter.by_joint(arms))
-            self.world.step(CYCLE / self._ticks)
-            self.now += CYCLE / self._ticks
+            self.world.command(_offset(self.converter.by_joint(arms), self.command_error, 1.0))
+            self.world.step(dt := CYCLE / self._ticks)
+            self.now, self._frames = self.now + dt, SceneState()
+            for name, error in self.command_error.items():
+                followed = self._joint_error.get(name, 0.0)
+                share = -math.expm1(-dt / self.converter.parameters.drive_lag)
+                self._joint_error[name] = followed + share * (error - followed)
         self.after_cycle()
+
+
+def _offset(joints: dict[str, float], by: Mapping[str, float], sign: float) -> dict[str, float]:
+    return joints | {name: joints[name] + sign * by[name] for name in by.keys() & joints.keys()}

@@ -24,6 +24,7 @@ from benchmarks.figures import Figure
 from benchmarks.solvers import Mink, OursWithTorso, r1
 from support.body import Body, apart, down
 from support.harness import moved
+from support.tasks import CASES
 
 XS, YS = np.linspace(0.4, 1.0, 13), np.linspace(-0.6, 0.6, 25)  # the whole table, with its edges
 SEEDS = range(1, 21)
@@ -110,9 +111,8 @@ def lean(seed, robot="r1", reach=1.0):
 
 def holding_the_tray(seed, torso):
     chance = np.random.default_rng(seed)
-    body = Body(
-        seed, {"lose": lambda: chance.random() < 0.05, "delay": 0.05}, scene="tray", torso=torso
-    )
+    link = {"lose": lambda: chance.random() < 0.05, "delay": 0.05}
+    body = Body(seed, link, scene=str(CASES / "tray_in_one_place.yaml"), torso=torso)
     body.take_tray()
     body.send(0.2, linked=1)
     body.mark()

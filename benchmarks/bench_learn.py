@@ -12,7 +12,7 @@ from sensor_msgs.msg import CompressedImage
 
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes.collection import Cell, Collection
-from aim_teleop_ros.episodes.multiplying import multiply
+from aim_teleop_ros.episodes.multiplying.whole import multiply
 from benchmarks.bench_latency import Route, cpu_percent, measure
 from benchmarks.circling import CirclingOperator
 from benchmarks.figures import Figure

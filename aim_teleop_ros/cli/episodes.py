@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aim_teleop_ros.cli.options import count
+from aim_teleop_ros.cli.options import add_cluster_option, count, seeds
 from aim_teleop_ros.cli.progress import progress
 from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.runtime import libraries
@@ -20,7 +20,9 @@ EXAMPLES = """\
   aim-teleop episodes export demos --format lerobot -o dataset
   aim-teleop episodes export demos --format act --actions poses -o files
   aim-teleop episodes export demos --include failed,damaged -o everything
-  aim-teleop episodes multiply demos -n 200 -o more"""
+  aim-teleop episodes multiply demos -n 200 -o more
+  aim-teleop episodes multiply demos -n 20 --first-seed 5001 -o validation
+  aim-teleop episodes multiply demos -n 5000 --cluster tcp://127.0.0.1:8786 -o many"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -67,6 +69,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     multiply.add_argument(
         "-o", "--output", required=True, metavar="OUT", help="a new collection, or one to continue"
     )
+    multiply.add_argument(
+        "--first-seed",
+        type=int,
+        default=1,
+        metavar="N",
+        help="the first layout's seed (default: 1)",
+    )
+    add_cluster_option(export)
+    add_cluster_option(multiply)
 
 
 def _marks(text: str) -> set[str]:
@@ -130,7 +141,7 @@ def _export(args: argparse.Namespace) -> int:
     from aim_teleop_ros.episodes.collection import Collection
     from aim_teleop_ros.episodes.export.whole import export
 
-    collection, choice = Collection(args.folder), (args.include, args.pictures or "")
+    collection, choice = Collection(args.folder), (args.include, args.pictures or "", args.cluster)
     with progress(doing="exporting") as show:
         shown = partial(show, args.folder)
         lines = export(
@@ -142,11 +153,14 @@ def _export(args: argparse.Namespace) -> int:
 
 def _multiply(args: argparse.Namespace) -> int:
     from aim_teleop_ros.episodes.collection import Collection
-    from aim_teleop_ros.episodes.multiplying import multiply
+    from aim_teleop_ros.episodes.multiplying.whole import multiply
 
+    first = seeds(args.first_seed, args.n, least=1).start
     with progress(doing="multiplying") as show:
         shown = partial(show, args.folder)
-        report = multiply(Collection(args.folder), args.n, Path(args.output), shown)
+        report = multiply(
+            Collection(args.folder), args.n, Path(args.output), shown, first, args.cluster
+        )
     lines = [f"left out {each}" for each in report.refused]
     lines += [f"seed {seed}: {why_not}" for seed, why_not in report.failures.items()]
     kept = len(report.made) + len(report.found)

@@ -6,9 +6,15 @@ that rate is. The prompt is the scene's goals, unless --task or the policy's fea
 
 import argparse
 
-from aim_teleop_ros.cli.options import add_policy_options, count, policy_options
+from aim_teleop_ros.cli.options import (
+    add_cluster_option,
+    add_policy_options,
+    count,
+    policy_options,
+    seeds,
+)
 from aim_teleop_ros.cli.progress import progress
-from aim_teleop_ros.errors import TeleopError, printable
+from aim_teleop_ros.errors import printable
 from aim_teleop_ros.runtime import libraries
 
 EXAMPLES = """\
@@ -26,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--scene", default="", help="a scene's name or path (default: the profile's)"
     )
     add_policy_options(parser)
+    add_cluster_option(parser)
     parser.add_argument("--seconds", type=count, default=60, help="each try's limit (default: 60)")
 
 
@@ -38,12 +45,13 @@ def run(args: argparse.Namespace) -> int:
 
         Server(args.policy)
         first = evaluation.FIRST_SEED if args.first_seed is None else args.first_seed
-        if not 0 <= first < 1 << 32:
-            raise TeleopError(f"--first-seed is {first}; expected a whole number from 0")
+        layouts = seeds(first, args.seeds, least=0)
         cell = Cell.of(args.robot, args.scene or load_robot(args.robot).profile.scene)
-        seeds, options, trials = range(first, first + args.seeds), policy_options(args), []
+        options, trials = policy_options(args), []
         with progress(doing="evaluating") as show:
-            tried = evaluation.evaluate(args.policy, cell, seeds, args.task, args.seconds, options)
+            tried = evaluation.evaluate(
+                args.policy, cell, layouts, args.task, args.seconds, options, args.cluster
+            )
             for trial in tried:
                 trials.append(trial)
                 show(args.policy, len(trials) / args.seeds)

@@ -13,7 +13,7 @@ from aim_teleop_ros.demo.assembly import LESSON, demonstration
 from aim_teleop_ros.episodes import evaluation, simulated
 from aim_teleop_ros.episodes.collection import Cell, Collection, OpenCollection, task_of
 from aim_teleop_ros.episodes.export.whole import export
-from aim_teleop_ros.episodes.multiplying import multiply
+from aim_teleop_ros.episodes.multiplying.whole import multiply
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import SHARE

@@ -3,6 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from aim_teleop_ros.errors import TeleopError
+
 if TYPE_CHECKING:
     from aim_teleop_ros.senders.connection import Connection
     from aim_teleop_ros.senders.policy.playing import Options
@@ -12,6 +14,25 @@ def count(text: str) -> int:
     if not 1 <= int(text) <= 1_000_000:
         raise argparse.ArgumentTypeError(f"{text} is not from 1 to 1,000,000")
     return int(text)
+
+
+def add_cluster_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cluster",
+        default="",
+        metavar="ADDRESS",
+        help="a Dask scheduler, such as tcp://127.0.0.1:8786, whose workers do the work "
+        "(default: this machine's cores)",
+    )
+
+
+def seeds(first: int, count: int, least: int) -> range:
+    """Return `count` seeds from `--first-seed` on. Raises `TeleopError` if one is out of range."""
+    if not least <= first <= (most := 2**32 - count):
+        raise TeleopError(
+            f"--first-seed is {first}; expected a whole number from {least} to {most}"
+        )
+    return range(first, first + count)
 
 
 def add_link_options(parser: argparse.ArgumentParser) -> None:

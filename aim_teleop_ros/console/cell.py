@@ -95,6 +95,7 @@ class Cell:
     diagnoses: dict[str, Diagnosis] = field(default_factory=dict)
     cameras: dict[str, Shot | None] = field(default_factory=dict)  # each one's latest
     episodes: Episodes | None = None
+    task: Any = None  # the latest aim_teleop/Task, if the scene's goals have an order
 
     def picture(self, camera: str) -> np.ndarray | None:
         shot = self.cameras.get(camera)

@@ -53,6 +53,7 @@ class Progress:
         self._clearances = {arm: clearance_reach(robot, arm) for arm in robot.arms}
         self._reaches = {arm: Reach(robot, arm) for arm in robot.arms}
         self._torso_could_help = False
+        self._heard_task: Any = None
         self._last: dict[str, Pose] = {}  # each tool, at the last look
         self._blocked: dict[str, Pose] = {}  # where a tool stood while its target was lower
         self._judge, self._looked = Judge(robot, cell.scene), -math.inf
@@ -75,6 +76,7 @@ class Progress:
         self._surfaces.place(parts)
         if (status := self._cell.status) and status.torso_mode:
             self._follow_torso(status.torso_mode, status.torso_state)
+        self._follow_order()
         asked = {arm.id: arm.grip for arm in arms}
         self._judge.observe(now, self._cell.joints, parts, asked)
         hands = [hand for arm in arms if (hand := self._hand(arm, modes[arm.id], poses))]
@@ -82,6 +84,14 @@ class Progress:
         self.arms |= {hand.id: self._height(hand.tips, hand.held) for hand in hands}
         if scene.goals:
             self.task = self._task(parts, hands, is_linked)
+
+    def _follow_order(self) -> None:
+        """Take resets and finished steps from the stack's judge, which also watches while no page is open."""
+        heard, last, self._heard_task = self._cell.task, self._heard_task, self._cell.task
+        if heard is not last and len(heard.goals) == len(self._cell.scene.goals):
+            if last and heard.resets != last.resets:
+                self._judge.restart()
+            self._judge.order.set_steps([goal.met for goal in heard.goals])
 
     def _follow_torso(self, mode: str, state: str) -> None:
         """Tell each reach test whether the torso helps, or else where it has come to rest."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from aim_teleop_ros.control.ik.limiter import Limiter
-from aim_teleop_ros.control.planning.surroundings import Surroundings, enclosing_capsules
+from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.planning.work import spend
 from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.geometry import Pose
@@ -54,7 +54,7 @@ class CarriedPart:
         limiter, around = self._limiter, self._around
         last_from_tool = pose_of_row(limiter.arms[number]["tool"])
         tool_from_part = self._measured_tool(arm_id).inverse() @ (around.poses[index] or Pose())
-        enclosing = enclosing_capsules(around.with_load(index)[1], last_from_tool @ tool_from_part)
+        enclosing = around.load(index, last_from_tool @ tool_from_part, with_riders=True).capsules
         others = np.flatnonzero(~limiter.is_in_hand(limiter.clearance.capsules, limiter.arms))
         name, last = around.parts[index].name, limiter.joints[arm_id].stop - 1
         limiter.clearance.hold(name, number, last, enclosing, others)

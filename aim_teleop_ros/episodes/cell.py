@@ -74,10 +74,7 @@ def copy_of(cell: Cell) -> dict[str, bytes]:
         for name, value in robot.profile.xacro_args.items()
     }
     description = read_description(path.parent / Path(robot.profile.urdf).expanduser(), arguments)
-    urdf = ET.fromstring(description.text)
-    for element in (*urdf.iter("mesh"), *urdf.iter("texture")):
-        if name := element.get("filename", "").strip():
-            element.set("filename", _add_mesh(Path(name.removeprefix(FILE)), contents))
+    urdf = _with_copied_links(description.text, contents)
     profile = files.read_data(path) | {"urdf": URDF, "xacro_args": {}, "scene": SCENE}
     scene, name = {}, cell.scene or robot.profile.scene
     if name != NONE:
@@ -85,7 +82,7 @@ def copy_of(cell: Cell) -> dict[str, bytes]:
         scene = _with_copied_meshes(files.read_data(path), path.parent, contents)
     texts = {
         PROFILE: json.dumps(profile, indent=1),
-        URDF: ET.tostring(urdf, encoding="unicode"),
+        URDF: urdf,
         SCENE: json.dumps(scene, indent=1),
     }
     return contents | {name: f"{text}\n".encode() for name, text in texts.items()}
@@ -96,15 +93,32 @@ def _path_of(name: str, kind: str) -> Path:
     return shipped.get(name) or Path(name).expanduser()
 
 
+def _with_copied_links(text: str, contents: dict[str, bytes]) -> str:
+    """Return a URDF's text with each mesh and texture naming its copy, which is added to `contents`."""
+    urdf = ET.fromstring(text)
+    for element in (*urdf.iter("mesh"), *urdf.iter("texture")):
+        if name := element.get("filename", "").strip():
+            element.set("filename", _add_mesh(Path(name.removeprefix(FILE)), contents))
+    return ET.tostring(urdf, encoding="unicode")
+
+
+def _add_object(path: Path, contents: dict[str, bytes]) -> str:
+    """Add an object's URDF and its meshes to `contents`. Return the URDF's new path."""
+    data = f"{_with_copied_links(read_description(path).text, contents)}\n".encode()
+    contents[name := f"object_{identity(digests({'': data}))}.urdf"] = data
+    return name
+
+
 def _with_copied_meshes(data: Any, folder: Path, contents: dict[str, bytes]) -> Any:
-    """Return a scene's data with each `mesh` naming its copy, which is added to `contents`."""
+    """Return a scene's data with each `mesh` and `urdf` naming its copy, which is added to `contents`."""
     if isinstance(data, list):
         return [_with_copied_meshes(each, folder, contents) for each in data]
     if not isinstance(data, dict):
         return data
+    adders = {"mesh": _add_mesh, "urdf": _add_object}
     return {
-        key: _add_mesh((folder / Path(value).expanduser()).resolve(), contents)
-        if key == "mesh" and isinstance(value, str)
+        key: adders[key]((folder / Path(value).expanduser()).resolve(), contents)
+        if key in adders and isinstance(value, str)
         else _with_copied_meshes(value, folder, contents)
         for key, value in data.items()
     }

@@ -182,7 +182,7 @@ def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = N
         )
     edges = first + np.arange(count + 1) / RATE
     times, during = edges[:-1], [drives[n][1] for n in _nearest(drives, edges[1:])]
-    places = [each for each in poses.items() if len(each[1]) == len(scene.parts)]
+    places = [each for each in poses.items() if len(each[1]) == len(scene.part_names)]
     places = places or [(first, notes.start_poses)]
     shown = {name: _shown(each, times) for name, each in images.items()}
     return EpisodeData(

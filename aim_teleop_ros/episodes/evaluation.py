@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,18 @@ from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.collection import task_of
-from aim_teleop_ros.episodes.workers import check_wanted, on_every_core
+from aim_teleop_ros.episodes.workers import Files, check_wanted, share_out
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.scene.cameras import cameras_of
+from aim_teleop_ros.scene.look import Look
 from aim_teleop_ros.senders.policy.features import PolicyError
 from aim_teleop_ros.senders.policy.playing import DEFAULTS, REMIND_AFTER, Options, Player
 from aim_teleop_ros.senders.policy.server import Server
 from aim_teleop_ros.senders.scripting.context import Steps
 from aim_teleop_ros.sim.mujoco.world import Diverged
+
+if TYPE_CHECKING:
+    from aim_teleop_ros.sim.mujoco.rendering import Renderer
 
 FIRST_SEED = 1_000_001  # far from those that episodes are recorded and multiplied on
 
@@ -76,13 +80,18 @@ def trial(
     run = simulated.lock_step(cell, seed)
     began, world, context = run.now, run.world, run.context
 
+    @functools.cache
+    def drawer() -> "Renderer":
+        renderer(cell).set_look(Look())  # A cluster's worker may last have drawn for an export.
+        return renderer(cell)
+
     def picture(name: str) -> np.ndarray:
         if name not in (names := [each.name for each in cameras_of(world.robot, world.scene)]):
             raise PolicyError(
                 f"the policy needs the camera {name}, which the scene lacks; {expected(name, names)}"
             )
-        renderer(cell).place(world.positions(), world.parts())
-        return renderer(cell).picture(name)
+        drawer().place(world.positions(), world.parts())
+        return drawer().picture(name)
 
     def watched(steps: Steps) -> Steps:
         while run.now - began < seconds and run.judge.why_not:
@@ -110,8 +119,16 @@ def evaluate(
     task: str,
     seconds: float,
     options: Options = DEFAULTS,
+    cluster: str = "",
 ) -> Iterator[Trial]:
     if not loaded(cell)[1].goals:
         raise TeleopError(f"the scene {cell.scene} has no goals to judge by; name one with --scene")
     options = options._replace(default_prompt=task_of(loaded(cell)[1]))
-    return on_every_core(functools.partial(trial, url, cell, task, seconds, options=options), seeds)
+    work = functools.partial(_trial_in, url, task, seconds, options)
+    return share_out(work, ((Files(cell), seed) for seed in seeds), cluster)
+
+
+def _trial_in(
+    url: str, task: str, seconds: float, options: Options, files: Files, seed: int
+) -> Trial:
+    return trial(url, files.cell, task, seconds, seed, options)

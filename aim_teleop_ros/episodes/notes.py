@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from aim_teleop_ros.formats import Format
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry import Pose, Vector
+from aim_teleop_ros.scene.look import Look
 from aim_teleop_ros.scene.state import SceneState
 
 NOTES = "episode.json"
@@ -21,6 +22,31 @@ Size = tuple[int, int]  # width and height, in pixels
 class Turn(Format, frozen=True):
     at: float  # s into the episode
     driver: str  # as in msg/Reference
+
+
+class GraspOffset(Format, frozen=True):
+    arm: str
+    part: str
+    xyz: Vector  # m from the demonstration's grasp, in the tool's frame
+    turn: float  # rad about the tool's z axis
+
+
+class Disturbance(Format, frozen=True):
+    arm: str
+    at: float  # s into the episode
+    joints: tuple[float, ...]  # the greatest error in each of the arm's joints, from base to tool
+
+
+class Draw(Format, frozen=True):
+    """The values that multiplying drew for one episode, within its scene's `Variation`."""
+
+    start: dict[str, float]  # the arms' joints
+    pace: float  # as a multiple of the demonstration's
+    masses: dict[str, float]  # as multiples of the scene's, by part
+    frictions: dict[str, float]
+    look: Look
+    grasps: tuple[GraspOffset, ...] = ()
+    disturbances: tuple[Disturbance, ...] = ()
 
 
 class Notes(Format, frozen=True, omit_defaults=False):
@@ -42,6 +68,7 @@ class Notes(Format, frozen=True, omit_defaults=False):
     cameras: dict[str, Size] = field(default_factory=dict)  # those whose pictures are in the bag
     has_stray_drawings: bool = False  # Version 1 drew onto a real robot's camera topics.
     drove_torso: bool = False  # whether the torso was driven at any time
+    variation: Draw | None = None  # if it was multiplied
     version: Version = 1
 
     @property

@@ -13,7 +13,7 @@ from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.bags.writing import BagWriter
 from aim_teleop_ros.episodes.collection import DISCARDED, KEPT, OpenCollection, number_of
 from aim_teleop_ros.episodes.monitor import Monitor
-from aim_teleop_ros.episodes.notes import VERSION, Notes, Turn
+from aim_teleop_ros.episodes.notes import VERSION, Draw, Notes, Turn
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.terms import Alarm
@@ -63,8 +63,8 @@ class Recording:
         self._collection, self._scene, self._words = collection, scene, words
         self._is_live = is_live
         self._details, self._namespace = details, details.get("namespace", "")
-        self._robot, self._simulated = collection.load()[0], details.get("sim") != "none"
-        self.monitor = Monitor(self._robot, scene, cameras, self._namespace, self._simulated)
+        self.robot, self._simulated = collection.load()[0], details.get("sim") != "none"
+        self.monitor = Monitor(self.robot, scene, cameras, self._namespace, self._simulated)
         self._latched: dict[tuple[Topic, bytes | None], bytes] = {}
         self._bag: BagWriter | None = None
         self._ended: _Ended | None = None
@@ -73,10 +73,20 @@ class Recording:
         self._ready_at: float | None = None
         self._start: dict[str, tuple[float, ...]] = {}
         self._turns: list[Turn] = []
-        self.seed, self.kept = int(details.get("seed", 0)), len(collection.episodes())
+        self.seed = int(details.get("seed", 0))
+        self.draw: Draw | None = None  # what was drawn for a multiplied episode
+        self._kept: int | None = None
+        self._is_watching = True  # whether the judge is shown each sample
         self.notice = ""  # an event that the operator did not request
         self._outcome = ""
         self._idle_alarm = ""
+
+    @property
+    def kept(self) -> int:
+        """The number of episodes in the collection. It is counted only if somebody asks."""
+        if self._kept is None:
+            self._kept = len(self._collection.episodes())
+        return self._kept
 
     @property
     def state(self) -> Episodes:
@@ -112,7 +122,7 @@ class Recording:
         elif topic.type == topics.REFERENCE and self._bag:
             if self.monitor.driver != (self._turns[-1].driver if self._turns else ""):
                 self._turns.append(Turn(round((time - self._began) / 1e9, 3), self.monitor.driver))
-        elif topic.type == topics.JOINT_STATE and (self._bag or self._ended):
+        elif topic.type == topics.JOINT_STATE and self._is_watching and (self._bag or self._ended):
             self._observe()
         if self._bag:
             self._bag.write(topic, time, data)
@@ -155,19 +165,21 @@ class Recording:
             self._bag, self.notice = None, "The disk is full or failing, so the episode has ended"
             raise
 
-    def start(self, now: int) -> str:
+    def start(self, now: int, has_succeeded: bool = False) -> str:
+        """Begin an episode. One that the caller knows `has_succeeded` is not judged as it is heard."""
         if self._bag:
             raise TeleopError("an episode is being recorded; keep or discard it first")
         self._write_notes()
         if why := self.monitor.why_not_ready(now / 1e9):
             raise TeleopError(why)
         parts = self.monitor.parts.poses()
-        can_judge = bool(self._scene.goals) and len(parts) == len(self._scene.parts)
-        self._judge = success.Judge(self._robot, self._scene) if can_judge else None
+        can_judge = bool(self._scene.goals) and len(parts) == len(self._scene.part_names)
+        self._judge = success.Judge(self.robot, self._scene) if can_judge else None
         self._judged_stamp = -math.inf
         self._observe()
         if self._judge and self._judge.was_met_at_start:
             raise TeleopError("the goals are already met; get a fresh scene first")
+        self._is_watching = not has_succeeded
         details = {**self._details, "seed": str(self.seed)}
         self._bag = bag = BagWriter(self._collection.new_path(), details, "episode")
         self._began, self._turns, self._idle_alarm = now, [], ""
@@ -195,7 +207,7 @@ class Recording:
     def undo(self, _: int) -> str:
         self._write_notes()
         path, self.notice = self._collection.undo(), ""
-        self.kept += 1
+        self._kept = None
         return f"Kept {path.name} after all{_warning(self._collection.notes(path))}"
 
     def _end(self, now: int, kind: str, verdict: str | None = None) -> str:
@@ -221,6 +233,7 @@ class Recording:
             pictures="real" if is_external else "drawn" if self._simulated else "none",
             cameras=dict(self.monitor.sizes),
             drove_torso=self.monitor.drove_torso,
+            variation=self.draw,
             version=VERSION,
         )
         self._ended = _Ended(bag.folder, kind, notes, now / 1e9 + success.LONGEST_WAIT)
@@ -246,7 +259,7 @@ class Recording:
         if ended.kind == DISCARDED:
             self._outcome = "Discarded; that can be undone until the next episode ends"
         else:
-            self.kept += 1
+            self._kept = None
             met = f", with {sum(goals.values())} of {len(goals)} goals met" if goals else ""
             self._outcome = f"Kept {path.name}{_warning(notes) or met}"
 

@@ -1,4 +1,4 @@
-"""Sharing work among all cores, in worker processes that end when this process does."""
+"""Sharing work among a cluster's workers, or among local processes that end when this process does."""
 
 import gc
 import multiprocessing
@@ -11,13 +11,46 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.synchronize import Event
-from typing import TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
+from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.errors import TeleopError
 
 T = TypeVar("T")
 R = TypeVar("R")
+QUEUED = 3  # tasks for each worker
 _abandoned: Event | None = None  # in a worker: set once its results are no longer wanted
+
+
+class Files(NamedTuple):
+    """What a task reads and writes. On a cluster, the task is given the paths of copies."""
+
+    cell: Cell
+    source: Path = Path()  # the folder that it reads, if any
+    output: Path = Path()  # the folder in which it writes, if any
+
+
+def share_out(
+    work: Callable[[Files, T], R], tasks: Iterable[tuple[Files, T]], cluster: str = ""
+) -> Iterator[R]:
+    """Yield `work(files, item)` for each task, in order. Few results are buffered, so memory is bounded.
+
+    `cluster` is the address of a Dask scheduler. Without it, the work is done on this machine's cores.
+    """
+    if not cluster:
+        return _on_every_core(work, tasks)
+    from aim_teleop_ros.episodes.cluster import on_cluster
+
+    return on_cluster(work, tasks, cluster)
+
+
+def check_cluster(address: str) -> None:
+    """Raise `TeleopError` unless a Dask scheduler answers at `address`."""
+    from aim_teleop_ros.episodes.cluster import connected
+
+    with connected(address):
+        pass
 
 
 def check_wanted() -> None:
@@ -39,15 +72,14 @@ def _join_parent(abandoned: Event) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _do(work: Callable[[T], R], item: T) -> R:
+def _do(work: Callable[[Files, T], R], files: Files, item: T) -> R:
     if not gc.get_freeze_count():  # Its libraries are loaded by now, and need no more collecting.
         gc.freeze()
     check_wanted()
-    return work(item)
+    return work(files, item)
 
 
-def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Yield `work(item)` for each item, in order. Few results are buffered, so memory stays bounded."""
+def _on_every_core(work: Callable[[Files, T], R], tasks: Iterable[tuple[Files, T]]) -> Iterator[R]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A job on a shared machine may be given only a few of its cores.
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -55,9 +87,9 @@ def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     pool = ProcessPoolExecutor(cores, context, _join_parent, (abandoned := context.Event(),))
     waiting: deque[Future[R]] = deque()
     try:
-        for item in items:
-            waiting.append(pool.submit(_do, work, item))
-            if len(waiting) > 3 * cores:
+        for files, item in tasks:
+            waiting.append(pool.submit(_do, work, files, item))
+            if len(waiting) > QUEUED * cores:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

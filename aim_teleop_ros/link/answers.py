@@ -69,9 +69,10 @@ class TorsoReport(Struct, omit_defaults=True):
     measured: Sequence[float] = ()
 
 
-class Lock(Struct, frozen=True):
+class Lock(Struct, frozen=True, omit_defaults=True):
     fixture: str
     offset: float  # m from the tool point to the fixture's axis
+    joint: bool = False  # whether the tool follows the joint of a part that it holds
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):

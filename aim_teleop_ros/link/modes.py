@@ -4,6 +4,7 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 CAPTURE_RADIUS = 0.02  # m from a fixture's axis, within which a mode can lock to that fixture
+JOINT_LOCK = "/joint"  # after a part's name, this names the fixture that the part's joint makes
 SIDEWAYS_SHARE = 0.1  # of the hand's motion across the axis, which `insert` follows
 
 
@@ -33,7 +34,7 @@ class Rules(NamedTuple):
     across: float = 1.0  # the same across the axis
     spins: bool = True  # whether the tool follows turns about the axis
     tilts: bool = True  # whether it follows other turns; a mode that does must follow all motion
-    locks_to_fixture: bool = False  # whether a nearby fixture's axis replaces the tool's
+    locks_to_fixture: bool = False  # whether it follows a nearby fixture, or a held part's joint
     is_gentle: bool = False  # whether `contact_force` applies, and the arm slows near known parts
     linear_speed: str = "free_linear_speed"  # the parameter that limits the tool's speed
     angular_speed: str = "free_angular_speed"

@@ -53,6 +53,8 @@ class Joint:
     speed: float
     effort: float  # N m or N
     mimic: Mimic | None  # always refers to a moving joint that is not itself a mimic
+    friction: float | None = None  # N m or N, if the URDF gives it
+    damping: float | None = None
 
     @property
     def moves(self) -> bool:
@@ -270,6 +272,14 @@ def _link(element: ET.Element, colours: _Materials) -> Link:
     )
 
 
+def _dynamics(joint: ET.Element, key: str) -> float | None:
+    """Return a joint's friction or damping, if it is a number. A robot loads without either."""
+    with contextlib.suppress(ValueError):
+        for value in _numbers(joint.find("dynamics"), key, math.inf):
+            return value if math.isfinite(value) else None
+    return None
+
+
 def _joint(element: ET.Element) -> Joint:
     name, kind = element.get("name", ""), element.get("type", "")
     parent, child, limit, mimic = map(element.find, ("parent", "child", "limit", "mimic"))
@@ -301,4 +311,6 @@ def _joint(element: ET.Element) -> Joint:
         speed=_numbers(limit, "velocity", 0.0)[0] or math.inf,
         effort=abs(_numbers(limit, "effort", 0.0)[0]) or math.inf,
         mimic=follows,
+        friction=_dynamics(element, "friction"),
+        damping=_dynamics(element, "damping"),
     )

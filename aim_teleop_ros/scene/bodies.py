@@ -1,10 +1,11 @@
 """Builds a `Body` from an obstacle's or a part's entry. Bad entries raise ValueError with the key."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion
+from aim_teleop_ros.geometry import IDENTITY, Pose, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex, detail, meshes
@@ -12,7 +13,9 @@ from aim_teleop_ros.robot.mesh_files import is_y_up
 from aim_teleop_ros.robot.profile import Table
 from aim_teleop_ros.scene.file import ObstacleEntry, PartEntry, ShapeEntry
 from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.joint_loading import build_joint
 from aim_teleop_ros.scene.model import TABLE, Body, Collider, Geometry
+from aim_teleop_ros.scene.symmetry import ROUND, Symmetry
 
 _KINDS = ("box", "cylinder", "sphere", "mesh", "generate")
 _WOOD, _STEEL, _ORANGE = (0.74, 0.65, 0.53, 1.0), (0.56, 0.6, 0.66), (0.93, 0.45, 0.16)
@@ -46,9 +49,18 @@ def build_body(
             down = quaternion.rotate(pose.wxyz, (0.0, 0.0, -1.0))
             fixtures.append(Fixture(piece.fixture, entry.name, pose.apply((0.0, 0.0, top)), down))
     pose = shifted(entry.pose, (0.0, 0.0, lift))
-    body = Body(entry.name, pose, tuple(visuals), tuple(colliders), entry.friction)
+    whole = tuple(shape for shape in visuals if shape.kind == "mesh")
+    body = Body(entry.name, pose, tuple(visuals), tuple(colliders), entry.friction, meshes=whole)
     if isinstance(entry, PartEntry):
-        body = replace(body, mass=0.0 if entry.fixed else entry.mass, scatter=entry.scatter)
+        if entry.fixed and entry.joint:
+            raise ValueError(f"{key} is fixed and has a joint; remove one of the two")
+        body = replace(
+            body,
+            mass=0.0 if entry.fixed else entry.mass,
+            scatter=entry.scatter,
+            joint=build_joint(f"{key}.joint", entry.joint) if entry.joint else None,
+            symmetry=_symmetry(entry),
+        )
     return body, fixtures
 
 
@@ -89,3 +101,30 @@ def _mesh(path: Path, scale: float, rgba: tuple[float, ...]) -> Shape:
     x, y, z = ((low + high) / -2.0).tolist()
     upright = _Z_UP_FROM_Y_UP if is_y_up(shape.file) else IDENTITY
     return replace(shape, link_from_shape=upright @ Pose((x, y, z)))
+
+
+def _symmetry(part: PartEntry) -> Symmetry:
+    """Return the symmetry that the file states, or else the one that the part's shapes have."""
+    if part.symmetry is not None:
+        return Symmetry(ROUND if part.symmetry == "round" else part.symmetry)
+    if not part.shapes:
+        return _shape_symmetry(part)
+    if any(each.xyz[:2] != (0.0, 0.0) or each.pose.z_axis[2] < 0.999999 for each in part.shapes):
+        return Symmetry()
+    has_own = part.box or part.cylinder or part.mesh or part.generate
+    shapes = (*part.shapes, part) if has_own else part.shapes
+    return Symmetry(math.gcd(*(_shape_symmetry(each).order for each in shapes)))
+
+
+def _shape_symmetry(shape: ShapeEntry) -> Symmetry:
+    if shape.box:
+        return Symmetry.of_box(shape.box)
+    if shape.cylinder:
+        return Symmetry(ROUND, (quaternion.about(vector.X, math.pi),))
+    if shape.sphere:
+        return Symmetry(ROUND, is_ball=True)
+    if (made := shape.generate) is None:
+        return Symmetry()
+    toothed = made.gear or made.spur or made.ring
+    has_keys = made.key or (made.spur and made.spur.keyways)
+    return Symmetry(math.gcd(toothed.teeth if toothed else ROUND, 2 if has_keys else ROUND))

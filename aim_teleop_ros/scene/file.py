@@ -10,6 +10,7 @@ from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.generators import Generated
 from aim_teleop_ros.scene.model import Drives, Scatter
 from aim_teleop_ros.scene.score import Score
+from aim_teleop_ros.scene.variation import Variation
 
 _NAME = r"^[A-Za-z][A-Za-z0-9_]{0,63}\Z"
 Name = Annotated[str, Meta(pattern=_NAME, description="a name of letters, digits and _")]
@@ -20,6 +21,8 @@ _Colour = Annotated[
     Meta(min_length=3, max_length=4, description="red, green and blue, and perhaps opacity"),
 ]
 _Angle = Annotated[float, Meta(gt=0, le=3.1416, description="radians, to 3.14")]
+_Position = Annotated[float, Meta(ge=-10, le=10, description="metres or radians, from -10 to 10")]
+_Load = Annotated[float, Meta(ge=0, le=10_000, description="a number from 0 to 10,000")]
 _Alike = Annotated[tuple[str, ...], Meta(max_length=6, description="a list of up to 6 parts")]
 
 
@@ -40,9 +43,30 @@ class ObstacleEntry(ShapeEntry, frozen=True, kw_only=True):
     friction: Annotated[float, Meta(ge=0, le=5, description="a coefficient, from 0 to 5")] = 0.6
 
 
+class SpringEntry(Format, frozen=True):
+    stiffness: _Load
+    rest: _Position = 0.0
+
+
+class JointEntry(Format, frozen=True):
+    type: Annotated[Literal["prismatic", "revolute"], Meta(description="prismatic or revolute")]
+    axis: Annotated[tuple[float, float, float], Meta(description="a direction such as [1, 0, 0]")]
+    limits: Annotated[
+        tuple[_Position, _Position] | None, Meta(description="two positions, such as [0, 0.1]")
+    ] = None
+    parent: Annotated[str, Meta(description="the name of a body")] = "world"
+    point: Point = (0.0, 0.0, 0.0)
+    start: _Position | None = None
+    friction: _Load | None = None
+    damping: _Load | None = None
+    spring: SpringEntry | None = None
+
+
 class PartEntry(ObstacleEntry, frozen=True, kw_only=True):
     mass: Annotated[float, Meta(ge=0.001, le=100, description="kg, from 0.001 to 100")] = 0.1
     fixed: bool = False
+    joint: JointEntry | None = None
+    urdf: Annotated[str, Meta(description="a file's path, from the scene's folder")] | None = None
     scatter: Scatter | None = None
     symmetry: Annotated[
         Annotated[int, Meta(ge=1, le=360)] | Literal["round"] | None,
@@ -64,6 +88,8 @@ class GoalEntry(Format, frozen=True):
     rests_on: str | None = None
     inside: str | None = None
     on_axis: tuple[str, ...] | None = None
+    joint_at: _Position | None = None
+    after: Annotated[str | tuple[str, ...], Meta(description="a goal's name, or a list")] = ()
     frame: str = "world"
     within: Length | None = None
     depth: tuple[Metres, Metres] = (0.0, 10.0)
@@ -83,3 +109,4 @@ class SceneFile(Format, frozen=True):
     score: Score | None = None
     drives: Drives = Drives()
     cameras: Cameras = ()
+    variation: Variation = Variation()

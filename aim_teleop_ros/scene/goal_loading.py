@@ -1,22 +1,21 @@
 """Builds and checks the goals in a scene file. Bad entries raise ValueError with the key."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from msgspec import to_builtins
 
 from aim_teleop_ros.errors import expected
-from aim_teleop_ros.geometry import quaternion, vector
+from aim_teleop_ros.geometry import Vector, vector
 from aim_teleop_ros.robot import convex
 from aim_teleop_ros.scene import goals
-from aim_teleop_ros.scene.file import GoalEntry, MatesEntry, PartEntry, SceneFile, ShapeEntry
+from aim_teleop_ros.scene.file import GoalEntry, MatesEntry, SceneFile
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Body, Scene
 from aim_teleop_ros.scene.solids import Solids
 from aim_teleop_ros.scene.supports import Inside, RestsOn
-from aim_teleop_ros.scene.symmetry import ROUND, Symmetry
 
 # The kinds of goal, and the further keys that each takes.
 _CONDITIONS = {
@@ -24,13 +23,13 @@ _CONDITIONS = {
     "rests_on": ("within",),
     "inside": (),
     "on_axis": ("within", "depth", "angle", "tilt", "mates"),
+    "joint_at": ("within",),
 }
 
 
 def with_goals(scene: Scene, file: SceneFile, lift: float) -> Scene:
-    symmetries = {part.name: _symmetry(part) for part in file.parts}
     for index, entry in enumerate(file.goals):
-        goal = _goal(f"goals[{index}]", entry, scene, lift, symmetries)
+        goal = _goal(f"goals[{index}]", entry, scene, lift)
         scene = replace(scene, goals=(*scene.goals, goal))
     grouped = [_one_of("alike", name, scene.parts).name for group in file.alike for name in group]
     if twice := [name for name in grouped if grouped.count(name) > 1]:
@@ -48,45 +47,16 @@ def _one_of(key: str, name: str, valid: Sequence[Body]) -> Body:
     return by_name[name]
 
 
-def _symmetry(part: PartEntry) -> Symmetry:
-    """Return the symmetry that the file states, or else the one that the part's shapes have."""
-    if part.symmetry is not None:
-        return Symmetry(ROUND if part.symmetry == "round" else part.symmetry)
-    if not part.shapes:
-        return _shape_symmetry(part)
-    if any(each.xyz[:2] != (0.0, 0.0) or each.pose.z_axis[2] < 0.999999 for each in part.shapes):
-        return Symmetry()
-    has_own = part.box or part.cylinder or part.mesh or part.generate
-    shapes = (*part.shapes, part) if has_own else part.shapes
-    return Symmetry(math.gcd(*(_shape_symmetry(each).order for each in shapes)))
-
-
-def _shape_symmetry(shape: ShapeEntry) -> Symmetry:
-    if shape.box:
-        return Symmetry.of_box(shape.box)
-    if shape.cylinder:
-        return Symmetry(ROUND, (quaternion.about(vector.X, math.pi),))
-    if shape.sphere:
-        return Symmetry(ROUND, is_ball=True)
-    if (made := shape.generate) is None:
-        return Symmetry()
-    toothed = made.gear or made.spur or made.ring
-    has_keys = made.key or (made.spur and made.spur.keyways)
-    return Symmetry(math.gcd(toothed.teeth if toothed else ROUND, 2 if has_keys else ROUND))
-
-
-def _goal(
-    key: str, entry: GoalEntry, scene: Scene, lift: float, symmetries: Mapping[str, Symmetry]
-) -> goals.Goal:
+def _goal(key: str, entry: GoalEntry, scene: Scene, lift: float) -> goals.Goal:
     part = _one_of(f"{key}.part", entry.part, scene.parts)
     others = [body for body in (*scene.furniture, *scene.parts) if body is not part]
-    given = to_builtins(entry).keys() - {"part", "name"}
+    given = to_builtins(entry).keys() - {"part", "name", "after"}
     if len(kinds := given & _CONDITIONS.keys()) != 1:
         raise ValueError(f"{key} needs exactly one of {', '.join(_CONDITIONS)}")
     if idle := given - {kind := kinds.pop(), *_CONDITIONS[kind]}:
         raise ValueError(f"{key}.{min(idle)} has no meaning with {kind}; remove it")
     condition: goals.Condition
-    mates, symmetry = None, symmetries[part.name]
+    mates, symmetry = None, part.symmetry
     centre = tuple(convex.bounds(part.solids).mean(axis=0).tolist())
     if entry.at is not None:
         point = entry.at
@@ -105,13 +75,42 @@ def _goal(
         solids = Solids(support.solids), Solids(part.solids)
         condition = RestsOn(support.name, *solids, centre, entry.within or 0.002)
         words = f"on {support.name}"
+    elif entry.joint_at is not None:
+        condition = _joint_at(f"{key}.joint_at", entry.joint_at, entry.within, part, centre)
+        words = f"at {condition.joint.words(entry.joint_at)}"
     else:
         axes = _axes(f"{key}.on_axis", entry.on_axis or ("",), scene)
         within = entry.within or 0.002
         condition = goals.OnAxis(axes, within, entry.depth, entry.angle, entry.tilt, symmetry)
         mates = _mates(f"{key}.mates", entry.mates, axes[0], scene) if entry.mates else None
         words = "seated"
-    return goals.Goal(entry.name, part.name, condition, words, mates, symmetry)
+    after = _earlier_goals(f"{key}.after", entry.after, scene)
+    return goals.Goal(entry.name, part.name, condition, words, mates, symmetry, after)
+
+
+def _joint_at(
+    key: str, position: float, within: float | None, part: Body, centre: Vector
+) -> goals.JointAt:
+    if (joint := part.joint) is None:
+        raise ValueError(
+            f"{key}: {part.name} has no joint; give it one, or use another kind of goal"
+        )
+    within = within or (0.01 if joint.slides else 0.05)
+    low, high = joint.limits or (-math.tau, math.tau)
+    if not low - within < position < high + within:
+        raise ValueError(f"{key} is {position:g}; expected a position from {low:g} to {high:g}")
+    return goals.JointAt(joint, position, within, centre)
+
+
+def _earlier_goals(key: str, names: str | Sequence[str], scene: Scene) -> tuple[int, ...]:
+    """Return the indices of the goals with those `names`, among the goals that `scene` has so far."""
+    names, known = [names] if isinstance(names, str) else names, [g.name for g in scene.goals]
+    for name in names:
+        if not name or name not in known:
+            valid = list(filter(None, known))
+            fix = expected(name, valid) if valid else "give that goal a name, and put it first"
+            raise ValueError(f"{key}: no earlier goal is named {name}; {fix}")
+    return tuple(index for index, name in enumerate(known) if name in names)
 
 
 def _axes(key: str, names: Sequence[str], scene: Scene) -> tuple[Fixture, ...]:

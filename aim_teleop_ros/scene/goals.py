@@ -7,10 +7,12 @@ from typing import NamedTuple, Protocol
 from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.arrival import mm
 from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.joints import PartJoint
 from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.symmetry import Symmetry
 
 _OVER = 0.02  # m from the axis; further away, a part's depth along it is not reported
+_ON_AXIS = 0.01  # m from a hinge, within which a part's centre turns rather than swings
 _NO_SYMMETRY = Symmetry()
 
 
@@ -67,6 +69,7 @@ class Goal:
     summary: str  # describes the condition, such as "inside bin"
     mates: Mates | None = None
     symmetry: Symmetry = _NO_SYMMETRY  # of the part
+    after: tuple[int, ...] = ()  # the indices of the goals that must be met first
 
     def title(self, part: str) -> str:
         return self.name or f"{part} {self.summary}"
@@ -126,6 +129,44 @@ class At:
         tilt, spin = _to_turn(pose, (0.0, 0.0, -1.0), self.angle) if turned else (0.0, 0.0)
         verdict = verdict_of("in its place", [far, turned], distance, angle)
         return verdict._replace(across=(x, y, 0.0), along=(0.0, 0.0, z), tilt=tilt, spin=spin)
+
+
+@dataclass(frozen=True)
+class JointAt:
+    """The condition that a part's joint is at `position`."""
+
+    joint: PartJoint
+    position: float
+    within: float
+    centre: Vector  # of the part, in its own frame
+
+    @property
+    def bodies(self) -> tuple[str, ...]:
+        return (self.joint.parent,)
+
+    def remaining(self, part: Pose, frames: SceneState) -> float:
+        """Return the change of the joint's position that would meet the goal exactly."""
+        change = self.position - self.joint.position(frames[self.joint.parent], part)
+        return change if self.joint.limits else math.remainder(change, math.tau)
+
+    def way_of(self, point: Vector, part: Pose, frames: SceneState) -> Vector:
+        """Return the straight move, in the world, of the part's material at `point` to the goal."""
+        motion = part @ self.joint.motion(self.remaining(part, frames)) @ part.inverse()
+        return vector.subtract(motion.apply(point), point)
+
+    def judge(self, part: Pose, frames: SceneState) -> Verdict:
+        joint, change = self.joint, self.remaining(part, frames)
+        met = f"at {joint.words(self.position)}"
+        fault = f"at {joint.words(self.position - change)}, not {met}" * (abs(change) > self.within)
+        errors = (abs(change), 0.0) if joint.slides else (0.0, abs(change))
+        verdict = verdict_of(met, [fault], *errors)
+        if not fault:
+            return verdict
+        way = self.way_of(part.apply(self.centre), part, frames)
+        if vector.norm(way) > _ON_AXIS * abs(change):
+            return verdict._replace(along=way)
+        x, _, z = quaternion.rotate(part.wxyz, joint.axis)  # A knob is seen from above or in front.
+        return verdict._replace(spin=change * math.copysign(1.0, x if abs(x) > abs(z) else -z))
 
 
 class Seating(NamedTuple):

@@ -20,15 +20,32 @@ def layout(scene: Scene, seed: int = 0) -> SceneState:
 
     Seed 0 gives the poses in the scene file. A part also keeps that pose if no free place is found.
     """
-    chance, poses = random.Random(seed), SceneState({part.name: part.pose for part in scene.parts})
-    for part in scene.parts:
+    chance, moving = random.Random(seed), (*scene.parts, *scene.mounts)
+    poses = SceneState({each.name: each.pose for each in moving})
+    for part in sorted(moving, key=lambda each: bool(each.scatter and each.scatter.follows)):
+        carried = _carried_by(scene, part)
         for _ in range(_TRIES if seed and part.scatter else 0):
-            pose = _scattered(part.pose, part.scatter or Scatter(), chance)
-            moved = poses | {part.name: pose}
-            if _has_room(scene, part, moved) and not first_overlap(scene, part, moved):
+            pose = _scattered(poses[part.name], part.scatter or Scatter(), chance)
+            motion = pose @ poses[part.name].inverse()
+            moved = poses | {each.name: motion @ poses[each.name] for each in carried}
+            moved |= {part.name: pose}
+            overlaps = (first_overlap(scene, each, moved) for each in (part, *carried))
+            if _has_room(scene, part, moved) and not any(overlaps):
                 poses = moved
                 break
     return poses
+
+
+def _carried_by(scene: Scene, part: Body) -> list[Body]:
+    """Return the bodies that a scatter of `part` moves too: those that are joined to it, or follow it."""
+
+    def leader(body: Body) -> str:
+        return body.joint.parent if body.joint else body.scatter.follows if body.scatter else ""
+
+    carried = [part]
+    for each in carried:  # The list grows, down to the last child.
+        carried += [body for body in scene.bodies.values() if leader(body) == each.name]
+    return carried[1:]
 
 
 def _scattered(pose: Pose, scatter: Scatter, chance: random.Random) -> Pose:
@@ -42,7 +59,10 @@ def _scattered(pose: Pose, scatter: Scatter, chance: random.Random) -> Pose:
 
 
 def _has_room(scene: Scene, part: Body, poses: SceneState) -> bool:
-    rooms = {each.name: each.scatter.room for each in scene.parts if each.scatter}
+    rooms = {each.name: each.scatter.room for each in scene.bodies.values() if each.scatter}
+    for follower in _carried_by(scene, part):
+        rooms.pop(follower.name, None)
+    rooms.pop(part.scatter.follows if part.scatter else "", None)
     own, here = rooms.pop(part.name), poses[part.name].p[:2]
     return all(math.dist(here, poses[name].p[:2]) >= own + room for name, room in rooms.items())
 
@@ -50,10 +70,10 @@ def _has_room(scene: Scene, part: Body, poses: SceneState) -> bool:
 def first_overlap(scene: Scene, part: Body, poses: SceneState) -> Body | None:
     """Return a body that overlaps `part` at `poses`, or None. Two fixed bodies may overlap."""
     pose, frames = poses[part.name], scene.frames(poses)
-    for other in (*scene.furniture, *scene.parts):
+    for other in (*scene.furniture, *scene.parts) if part.colliders else ():
         where = frames[other.name]
         is_near = other is not part and pose.distance_to(where) < part.radius + other.radius
-        is_free = part.mass or other.mass
+        is_free = (part.mass or other.mass) and {part.name, other.name} not in scene.apart
         if is_near and is_free and _overlaps(_Placed(part, pose), _Placed(other, where)):
             return other
     return None

@@ -15,8 +15,11 @@ from aim_teleop_ros.robot import convex, detail, meshes
 from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.goals import Goal
+from aim_teleop_ros.scene.joints import PartJoint
 from aim_teleop_ros.scene.score import Score
 from aim_teleop_ros.scene.state import SceneState
+from aim_teleop_ros.scene.symmetry import Symmetry
+from aim_teleop_ros.scene.variation import Variation
 
 TABLE = "table"
 
@@ -75,6 +78,7 @@ class Scatter(Format, frozen=True):
     y_within: tuple[Metres, Metres] = (-10.0, 10.0)
     anywhere: bool = False  # sample uniformly within those two ranges, instead of in the ellipse
     room: _Reach = 0.0  # m; the radius of a circle that other parts' circles may not overlap
+    follows: str = ""  # a part with which this one is moved first, as a cup is with its tray
 
 
 _Gain = Annotated[float, Meta(gt=0, le=1e7, description="a number above 0")]
@@ -99,6 +103,14 @@ class Body:
     friction: float
     mass: float = 0.0  # kg; 0 if it is fixed
     scatter: Scatter | None = None
+    joint: PartJoint | None = None
+    symmetry: Symmetry = field(default_factory=Symmetry)
+    meshes: tuple[Shape, ...] = ()  # the whole meshes that some of the colliders were cut from
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether the body can be carried away, since it is neither fixed nor on a joint."""
+        return bool(self.mass) and self.joint is None
 
     @cached_property
     def solids(self) -> tuple[Shape, ...]:
@@ -111,8 +123,7 @@ class Body:
     @cached_property
     def coarse_solids(self) -> tuple[Shape, ...]:
         """The solids that the arms keep clear of. Each mesh has fewer pieces than in `solids`."""
-        whole = (shape for shape in self.visuals if shape.kind == "mesh")
-        pieces = (each for mesh in whole for each in meshes.convex_pieces(mesh, detail.AVOIDANCE))
+        pieces = (p for mesh in self.meshes for p in meshes.convex_pieces(mesh, detail.AVOIDANCE))
         return (*(shape for shape in self.solids if not shape.file), *pieces)
 
     @cached_property
@@ -127,8 +138,9 @@ class Outline:
 
     name: str
     solids: tuple[Shape, ...]  # convex, in the part's frame
-    fixed: bool
-    mass: float = 0.0  # kg; 0 if it is fixed, or the mass is not known
+    fixed: bool  # whether it cannot be carried away, which is also true of a part on a joint
+    mass: float = 0.0  # kg; 0 if it cannot move, or the mass is not known
+    joint: PartJoint | None = None
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -147,6 +159,9 @@ class Scene:
     score: Score | None = None
     drives: Drives = field(default_factory=Drives)
     cameras: tuple[Camera, ...] = ()  # these replace the profile's cameras
+    mounts: tuple[Body, ...] = ()  # shapeless frames that seeds move, and that joints are fixed to
+    apart: frozenset[frozenset[str]] = frozenset()  # the pairs of bodies that never collide
+    variation: Variation = field(default_factory=Variation)
 
     @property
     def furniture(self) -> tuple[Body, ...]:
@@ -155,7 +170,22 @@ class Scene:
 
     @property
     def part_names(self) -> list[str]:
-        return [part.name for part in self.parts]
+        """The names of the frames in a `SceneState`: the parts, and then the mounts."""
+        return [each.name for each in (*self.parts, *self.mounts)]
+
+    @cached_property
+    def bodies(self) -> dict[str, Body]:
+        return {each.name: each for each in (*self.furniture, *self.parts, *self.mounts)}
+
+    @cached_property
+    def joints(self) -> dict[str, PartJoint]:
+        """The joint of each part that has one."""
+        return {part.name: part.joint for part in self.parts if part.joint}
+
+    def base_of(self, name: str) -> str:
+        """Return the first body, going from the body `name` through its parents, that has no parent."""
+        joint = self.joints.get(name)
+        return self.base_of(joint.parent) if joint and joint.parent in self.bodies else name
 
     @property
     def obstacle_shapes(self) -> tuple[Shape, ...]:
@@ -169,8 +199,20 @@ class Scene:
 
     @property
     def outlines(self) -> tuple[Outline, ...]:
-        return tuple(Outline(p.name, p.coarse_solids, not p.mass, p.mass) for p in self.parts)
+        return tuple(
+            Outline(p.name, p.coarse_solids, not p.is_loose, p.mass, p.joint) for p in self.parts
+        )
+
+    @property
+    def movable_outlines(self) -> list[Outline]:
+        return [each for each in self.outlines if each.mass]
 
     def frames(self, state: SceneState) -> SceneState:
-        """Return `state` with the poses of the world, the table and the obstacles added."""
-        return SceneState({"world": IDENTITY, **{b.name: b.pose for b in self.furniture}}) | state
+        """Return `state` with the poses of the world and the furniture, and the joints' positions."""
+        poses = {"world": IDENTITY, **{b.name: b.pose for b in self.furniture}, **state}
+        joints = {
+            name: joint.position(poses[joint.parent], poses[name])
+            for name, joint in self.joints.items()
+            if name in poses and joint.parent in poses
+        }
+        return SceneState(poses, joints)

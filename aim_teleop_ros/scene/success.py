@@ -8,6 +8,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.grasp import Grasp
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.scene.order import GoalOrder
 from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.task import Standing
 
@@ -22,20 +23,20 @@ class Judge:
 
     A goal is met when its part is in place, and has been let go and at rest for `MUST_REST` seconds,
     as have the parts beside it. The task has succeeded when every goal is met, unless they were
-    all in place at the start.
+    all in place at the start. Goals that have an `order` count only in that order.
     """
 
     def __init__(self, robot: Robot, scene: Scene) -> None:
         self._scene = scene
         self._radii = {part.name: part.radius for part in scene.parts if part.mass}
-        loose = [each for each in scene.outlines if not each.fixed]
-        self.grasps = {arm_id: Grasp(robot, arm_id, loose) for arm_id in robot.arms}
+        self.grasps = {arm: Grasp(robot, arm, scene.movable_outlines) for arm in robot.arms}
+        self._is_ordered = any(goal.after for goal in scene.goals)
         self._needed_joints = set(robot.needed_joints)
         self.restart()
 
     def restart(self) -> None:
         """Begin another attempt, as after a scene reset."""
-        self._now = -math.inf
+        self._now, self.order = -math.inf, GoalOrder(self._scene.goals)
         self._first = self._parts = SceneState()
         self._resting: dict[str, tuple[Pose, float]] = {}  # where each part rests, and since when
         self._placed: tuple[SceneState, list[Standing]] = (self._parts, [])
@@ -76,6 +77,8 @@ class Judge:
             moved = pose.distance_to(was) + self._radii[name] * pose.angle_to(was)
             if moved > _AT_REST or name in held:
                 self._resting[name] = pose, now
+        if self._is_ordered:  # The order depends on every measurement, even if nobody asks now.
+            self._placed = self._parts, self.order.update(task.judge(self._scene, self._parts))
 
     @property
     def held(self) -> set[str]:
@@ -84,7 +87,7 @@ class Judge:
 
     @property
     def placements(self) -> list[Standing]:
-        """Each goal's status from its part's pose alone. It is empty before a complete measurement."""
+        """Each goal's status from the parts' poses alone, or nothing before a complete measurement."""
         if self._parts != self._placed[0]:
             self._placed = self._parts, task.judge(self._scene, self._parts)
         return self._placed[1]
@@ -93,8 +96,10 @@ class Judge:
     def standings(self) -> list[Standing]:
         """Each goal's status, in the scene's order. It is empty before a complete measurement."""
         if self._standings is None:
-            placements = self.placements
-            self._standings = [self._with_rest(s) if s.verdict.met else s for s in placements]
+            self._standings = [
+                self._with_rest(each) if each.verdict.met and n not in self.order.steps else each
+                for n, each in enumerate(self.placements)
+            ]
         return self._standings
 
     def _with_rest(self, standing: Standing) -> Standing:

@@ -9,7 +9,7 @@ parts:
     xyz: [0.58, -0.15, 0.9]
     rpy: [0, 0, -0.5236]
     colour: [0.25, 0.5, 0.85]
-    scatter: {x: 0.005, y: 0.01, yaw: 0.03}
+    scatter: {anywhere: true, x_within: [0.5, 0.6], y_within: [-0.15, -0.05], yaw: 0.3}  # Further out, a handle is out of reach.
     shapes:
       - {box: [0.2, 0.4, 0.01], xyz: [0, 0, 0.005]}
       - {box: [0.05, 0.02, 0.06], xyz: [0, 0.19, 0.04], colour: [0.95, 0.78, 0.2]}
@@ -19,7 +19,7 @@ parts:
     mass: 0.15
     xyz: [0.58, -0.15, 0.955]
     colour: [0.9, 0.35, 0.25]
-    scatter: {x: 0.02, y: 0.02}
+    scatter: {x: 0.02, y: 0.02, follows: tray}
 
 goals:
   - {part: tray, at: [0.58, 0.15, 0.9], within: 0.02, angle: 0.09}

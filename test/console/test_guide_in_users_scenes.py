@@ -177,3 +177,29 @@ def test_reach_is_judged_from_where_the_torso_is_or_may_go():
     pages.harness.command |= {"torso_joint1": 1.1, "torso_joint2": -2.1, "torso_joint3": 1.4}
     pages.wait(0.3)  # From this crouch, the low shelf is within reach, but the table is not.
     assert pages.shown()["task"]["step"].startswith("The place for block is out of reach")
+
+
+def test_the_guide_takes_a_drawers_goals_in_order_and_leads_along_its_slide(tmp_path):
+    lines = (CHECKOUT / "config/drawer_waypoints.yaml").read_text().splitlines()
+    (grip := tmp_path / "grip.yaml").write_text("\n".join(lines[:5]))
+    pages = SimulatedPages("drawer", script=read_waypoints(grip))
+
+    def shown():
+        for _ in range(3):
+            pages.stay("a", 0.2)
+            task = pages.shown()["task"]
+        states = [goal["state"] for goal in task["goals"]]
+        return states, task["step"], *(move["words"] for move in task["moves"])
+
+    first = ["next", "later", "later"]
+    assert shown() == (first, "Grip drawer by its handle, or push it, until it is at 115 mm")
+    pages.ask("a", "press", key="t")
+    while pages.sender.view.runs_script:
+        pages.stay("a", 0.2)
+    pages.ask("a", "select", arm="R")
+    assert shown() == (first, "Choose Insert, which follows the joint of drawer")
+    pages.ask("a", "select", arm="R", mode="insert")
+    assert shown() == (first, "Move drawer until it is at 115 mm", "115 mm back")
+    pages.drag("a", 2.0, by=(-0.115, 0.02, 0))
+    states, step = shown()
+    assert states == ["met", "next", "later"] and step.endswith("(to let go of drawer)")

@@ -22,8 +22,8 @@ STAND = "{name: stand, box: [0.06, 0.06, 0.03], xyz: [0.58, 0.3, 0.915]"
 ON_STAND = "goals: [{part: puck, rests_on: stand}]"
 
 
-def run_multiply(one, count, many):
-    return main(["episodes", "multiply", str(one), "-n", str(count), "-o", str(many)])
+def run_multiply(one, count, many, *more):
+    return main(["episodes", "multiply", str(one), "-n", str(count), "-o", str(many), *more])
 
 
 def demonstrated(folder, scene, waypoints="", robot="r1", seed=0):
@@ -46,11 +46,11 @@ def last_poses(folder):
 def test_new_layouts_end_with_the_gear_on_a_pin_and_a_second_run_only_adds(tmp_path, capsys):
     one, many = demonstrate(CELL, tmp_path / "one").folder, tmp_path / "many"
     for count, said in ((1, "1 made now, 0 there already"), (2, "1 made now, 1 there already")):
-        assert run_multiply(one, count, many) == 0
+        assert run_multiply(one, count, many, "--first-seed", "71") == 0
         assert re.search(f"{count} of {count} layouts .*: {said}", capsys.readouterr().out)
     takes = [read_episode(each, *CELL.load()) for each in Collection(many).episodes()]
     assert [(each.notes.seed, each.notes.made_from) for each in takes] == [
-        (n, "episode_0001") for n in (1, 2)
+        (n, "episode_0001") for n in (71, 72)
     ]
     for take in takes:
         assert take.parts[0]["planet"].distance_to(CELL.load()[1].parts[1].pose) > 0.01
@@ -66,6 +66,12 @@ def test_the_whole_gearbox_is_multiplied_although_its_gears_roll_in_the_fingers(
     assert ends
     for parts in ends:
         assert millimetres(parts, "sun") == pytest.approx((0, 0, 9), abs=1.5)
+
+
+@pytest.mark.parametrize("first", ["0", "-3", "4294967295"])
+def test_a_first_seed_that_gives_no_new_layout_is_refused(tmp_path, capsys, first):
+    assert run_multiply(tmp_path, 2, tmp_path / "many", "--first-seed", first) == 2
+    assert f"--first-seed is {first}; expected a whole number from 1" in capsys.readouterr().err
 
 
 def test_a_collection_with_no_success_cannot_be_multiplied(tmp_path, capsys):
@@ -93,15 +99,13 @@ def test_a_ball_that_is_still_on_its_stand_but_rolls_toward_the_edge_is_no_succe
     assert "failed: ball is" in one.notes(one.episodes()[0]).reasons
 
 
-@pytest.mark.parametrize(
-    ("name", "said"),
-    [("handover", "both arms hold baton at"), ("push", "block is pushed or dropped into place")],
-)
-def test_what_cannot_be_preserved_is_refused_by_name(tmp_path, capsys, name, said):
-    one = demonstrated(tmp_path / "one", name)
-    assert one.notes(one.episodes()[0]).succeeded
-    assert run_multiply(one.folder, 2, tmp_path / "many") == 2
-    assert f"episode_0001: {said}" in capsys.readouterr().err and not (tmp_path / "many").exists()
+def test_a_goal_that_no_hand_brings_about_is_refused_by_name(tmp_path, capsys):
+    falling = "{name: die, box: [0.02, 0.02, 0.02], xyz: [0.8, -0.4, 1.1]}"
+    goals = "goals: [{part: puck, rests_on: stand}, {part: die, rests_on: table}]"
+    one = with_puck(tmp_path, f"obstacles: [{STAND}}}]\nparts: [{PUCK}}}, {falling}]\n{goals}")
+    assert run_multiply(one, 2, tmp_path / "many") == 2
+    assert "episode_0001: no hand carries or pushes die" in capsys.readouterr().err
+    assert not (tmp_path / "many").exists()
 
 
 def test_a_scene_with_no_scatter_is_refused_since_every_copy_would_be_the_same(tmp_path, capsys):

@@ -13,7 +13,7 @@ from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.multiplying import multiply
+from aim_teleop_ros.episodes.multiplying.whole import multiply
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from support import bags

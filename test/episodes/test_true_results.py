@@ -14,10 +14,11 @@ import pytest
 from msgspec.structs import replace
 
 from aim_teleop_ros.cli.learn import demonstrate
-from aim_teleop_ros.episodes import retargeting, simulated
+from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.cutting import pick_and_place_segments
 from aim_teleop_ros.episodes.data import read_episode
+from aim_teleop_ros.episodes.multiplying.attempts import attempt
+from aim_teleop_ros.episodes.multiplying.cutting import cut
 from aim_teleop_ros.senders.scripting.context import ScriptFailure
 from aim_teleop_ros.senders.scripting.visiting import Waypoint, visit
 from support.referee import Referee
@@ -160,8 +161,8 @@ def check_verdict(case, run, referee, is_called_success):
 def test_every_result_agrees_with_the_simulators_own_state(seed, tmp_path, monkeypatch):
     case, runs, start = Case(seed, tmp_path), [], simulated.listen_to
 
-    def listen_to(run):
-        heard, referee = start(run), Referee(run.world.model, run.world.data, case.robot)
+    def listen_to(run, **options):
+        heard, referee = start(run, **options), Referee(run.world.model, run.world.data, case.robot)
         watch_holds(run, referee)
         runs.append((run, referee))
         return heard
@@ -175,7 +176,7 @@ def test_every_result_agrees_with_the_simulators_own_state(seed, tmp_path, monke
         assert is_kept == (case.fault in ("", "ajar")), runs[0][0].judge.why_not
     if not is_kept:
         return
-    carries = pick_and_place_segments(read_episode(episode, *case.cell.load()), *case.cell.load())
-    why_not = retargeting.attempt(case.cell, carries, seed + 1).why_not
+    segments = cut(read_episode(episode, *case.cell.load()), *case.cell.load())
+    why_not = attempt(case.cell, segments, seed + 1).why_not
     if not why_not or why_not.startswith("after placing"):
         check_verdict(case, *runs[-1], not why_not)

@@ -13,7 +13,8 @@ class Agenda:
     def __init__(self, scene: Scene, surfaces: Surfaces, standings: Sequence[Standing]) -> None:
         self.scene, self.surfaces, self.standings = scene, surfaces, standings
         self._cast = {goal.part: s.part for goal, s in zip(scene.goals, standings, strict=True)}
-        self._unmet = {each.part for each in standings if not each.verdict.met}
+        # A drawer that is yet to be shut must not hold up what goes into it.
+        self._unmet = {each.part for each in standings if not each.verdict.met} - {*scene.joints}
 
     def due(self) -> list[int]:
         """Return the indices of the unmet goals that do not depend on another unmet goal."""
@@ -34,12 +35,16 @@ class Agenda:
         return [self._cast.get(each, each) for each in mates.parts] if mates else []
 
     def awaited(self, index: int) -> list[str]:
-        """Return the parts that must be in place first: its mates, and all that it will rest on."""
+        """Return the parts that must be in place first: by its `after`, as its mates, or beneath it."""
         beneath = list(dict.fromkeys(self.bodies(index)))
         for name in beneath:  # The list grows, down to the bottom of the stack.
             goals = (i for i, each in enumerate(self.standings) if each.part == name)
             beneath += {body for i in goals for body in self.bodies(i)} - {*beneath}
-        return [each for each in dict.fromkeys(self.mates(index) + beneath) if each in self._unmet]
+        earlier = (self.standings[each] for each in self.scene.goals[index].after)
+        supports = (
+            each for each in dict.fromkeys(self.mates(index) + beneath) if each in self._unmet
+        )
+        return [*(each.part for each in earlier if not each.verdict.met), *supports]
 
     def is_meshed(self, name: str) -> bool:
         met = (i for i, each in enumerate(self.standings) if each.verdict.met)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from aim_teleop_ros.console.guiding.agenda import Agenda
 from aim_teleop_ros.console.guiding.gripper import UPRIGHT, GripperState
+from aim_teleop_ros.console.guiding.jointed import take_hold, work_joint
 from aim_teleop_ros.console.guiding.meshing import out_of_step
 from aim_teleop_ros.console.guiding.moving import HALF_HAND, Moving
 from aim_teleop_ros.console.guiding.picking import AT_HEIGHT, DEEP, LOCKS_WITHIN, SHALLOW, Pick
@@ -39,14 +40,17 @@ class Guide:
         self._scene, self._surfaces, self._hands = scene, surfaces, hands
         self._agenda = Agenda(scene, surfaces, standings)
         self._moving = Moving(surfaces, hands, {each.name for each in scene.obstacles})
-        self._loose = {part.name for part in scene.parts if part.mass}
+        self._loose = {part.name for part in scene.parts if part.is_loose}
 
     def next(self) -> tuple[int | None, Step]:
         """Return the index of the goal that is being worked on, and the step."""
         agenda, standings = self._agenda, self._agenda.standings
         if hand := next((each for each in self._hands if each.held), None):
-            placing = Placing(agenda, self._moving, hand)
             choose = self._moving.choose(hand, f"which holds {hand.held}")
+            if hand.held in self._scene.joints:
+                index, step = work_joint(agenda, hand)
+                return index, choose or step
+            placing = Placing(agenda, self._moving, hand)
             return placing.index, choose or placing.step()
         if all(each.verdict.met for each in standings):
             return None, Step("Every goal is met")
@@ -66,6 +70,8 @@ class Guide:
 
     def _work_on(self, index: int) -> tuple[int, Step]:
         agenda, standing = self._agenda, self._agenda.standings[index]
+        if standing.part in self._scene.joints:
+            return index, take_hold(agenda, index)
         is_aside = vector.norm(standing.verdict.across) > 2 * HALF_HAND
         if is_aside and (name := out_of_step(agenda, index)):
             index = [each.part for each in agenda.standings].index(name)

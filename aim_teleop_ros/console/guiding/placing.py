@@ -99,7 +99,7 @@ class Placing:
         """Put the part down at `place`, or where it is, or wherever else there is room."""
         hand, name, surfaces = self._hand, self._name, self._surfaces
         at, room = surfaces.underside(name), max(HALF_HAND, surfaces.half_width(name))
-        starts = [part.pose.p for part in self._agenda.scene.parts if part.mass]
+        starts = [part.pose.p for part in self._agenda.scene.parts if part.is_loose]
         starts.sort(key=lambda each: math.dist(each, hand.home) + math.dist(each, at))
         free = (p for p in (at, *starts) if not surfaces.highest(p, p, room, [name])[1])
         place = place or next(free, None)

@@ -38,10 +38,12 @@ class Surfaces:
         self._solids = {body.name: Solids(body.solids) for body in bodies if body.solids}
         self._furniture = {body.name: body.pose for body in scene.furniture if body.solids}
         self._outlines: dict[str, _Outlines] = {}
-        self.poses = SceneState(self._furniture)
+        self._scene = scene
+        self.place(SceneState())
 
     def place(self, parts: SceneState) -> None:
-        self.poses = SceneState(self._furniture) | parts
+        self.frames = self._scene.frames(parts)
+        self.poses = SceneState({n: pose for n, pose in self.frames.items() if n in self._solids})
 
     def corners(self, name: str, over: float = -math.inf) -> np.ndarray:
         """Return the corners, in the world, of the body's solids that reach above `over`."""

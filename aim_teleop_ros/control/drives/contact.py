@@ -27,6 +27,7 @@ _LASTING = 0.08  # s for which the bound must hold the arm back before that is r
 _ONE_REPORT = 0.017  # s of that, at most, which one report of the joints can vouch for
 _YIELD, _YIELD_TO_PART = 0.001, 0.03  # m that a load may carry the arm back; or a known part
 _BEYOND, _CAREFUL_TIME = 0.0005, 0.2  # m and s
+STALLED = 0.01  # rad/s
 _WAYS = (("forward", "back"), ("left", "right"), ("up", "down"))
 
 # Takes joint torques to the newtons with which they press a link, other than the hand, on a part.
@@ -210,6 +211,24 @@ class Contact:
             self.way, self.free_for = self.torques / (sure * bound), 0.0
         self.words = self._in_words(sure * bound) if self._pressed_for >= _LASTING else ""
         return None if np.abs(step - wanted).max() < 1e-9 else (step, pace)
+
+    def limit_along(self, wanted: Array, bound: float, dt: float) -> Array | None:
+        """Shorten or reverse a step along a held part's joint, to drive that joint with `bound` newtons.
+
+        The step keeps its direction, since the tool cannot leave the joint's path. Loads across that
+        path are ignored. Returns None if `wanted` may be taken as it is.
+        """
+        joints, count = self._joints, len(wanted)
+        length = float(np.linalg.norm(self._state["jacobian"][:, :count] * _SCALE @ wanted))
+        way = wanted / (length + 1e-12)
+        pushing, load = way / joints["compliance"], float(way @ self.torques)
+        if load < _UNLOADED * bound:
+            return None
+        pace = float(pushing @ joints["speed"]) * dt
+        room = (max(0.0, pace) + _GAIN * (bound - load)) / (pushing @ way)
+        if self.fastest > STALLED:  # Backing off only relaxes the drives; it never drags the part.
+            room = max(0.0, room)
+        return way * room if room < length else None
 
     def _may_still_press(self, wanted: Array, share: float) -> bool:
         """Return whether the arm may still be pressing, since motion can hide a load."""

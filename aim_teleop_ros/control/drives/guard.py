@@ -7,8 +7,9 @@ import numpy as np
 
 from aim_teleop_ros.control.drives.arm_drive import ArmDrive
 from aim_teleop_ros.control.drives.bounds import force_bound
-from aim_teleop_ros.control.drives.contact import NOTICED, Contact
+from aim_teleop_ros.control.drives.contact import NOTICED, STALLED, Contact
 from aim_teleop_ros.control.drives.correction import Correction
+from aim_teleop_ros.control.drives.force_kernel import LEVER
 from aim_teleop_ros.control.drives.known import KnownDrives
 from aim_teleop_ros.control.drives.nearby import FIRM_TOUCH, GENTLE_TOUCH, Nearby
 from aim_teleop_ros.control.drives.part_tracker import Need, PartTracker
@@ -16,14 +17,17 @@ from aim_teleop_ros.control.drives.relief import LIGHT, RELIEF_SPEEDS, Relief
 from aim_teleop_ros.control.ik.solver import Solver
 from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.state.holding import Holding
+from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.link.modes import Mode
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene.model import Outline
 
 _UNSEEN_SPEED = 0.01  # m/s in a gentle mode, until every part has been looked up
 _GENTLE_CATCH_UP = 0.015  # m/s once a contact has given way, as the next may be just beyond
 _CATCH_UP_TIME = 0.5  # s in which that rises to the usual speed, in the other modes
 _CAUGHT_UP = 0.03  # s of that speed, within which the tool is at its goal
+_GRAVITY = 9.81  # m/s^2
 _LOOK_AHEAD = 0.02  # s for which arms that are in free air need not be checked again
 
 
@@ -97,7 +101,7 @@ class ArmGuard:
         self._number, self._joints = list(robot.arms).index(arm_id), solver.limiter.joints[arm_id]
         self._record = solver.limiter.arms[self._number]
         self._contact = known.contacts[arm_id] if known and known.model.stiffness else None
-        self._holding, self._nearby = holding, None
+        self._holding, self._around, self._nearby = holding, surroundings, None
         if surroundings.parts:
             model = known.model if known else None
             self._nearby = Nearby(robot, solver.limiter, arm_id, surroundings, model)
@@ -105,6 +109,7 @@ class ArmGuard:
         self.parameters = Parameters()
         self.bounds = (math.inf, math.inf)  # N in the other modes, and in the gentle ones
         self._bound: float | None = None  # from when the arm has a goal until it has been relieved
+        self._joint_bound: float | None = None  # N along the joint of a held part, in a gentle mode
         self._has_goal = self._is_gentle = False
         self.relief: Relief | None = None
         self.was_paused = False  # since it last had a goal
@@ -118,6 +123,10 @@ class ArmGuard:
         """Return which parts must be up to date. `is_gentle` is None if nobody drives the arm."""
         self._has_goal, self._is_gentle, contact = has_goal, bool(is_gentle), self._contact
         bound = self.bounds[self._is_gentle]
+        self._joint_bound = None
+        if (part := self._holding.held_on_joint(self._id)) and is_gentle:
+            # A firm grip on a guided part makes loads of its own, which drive nothing.
+            self._joint_bound, bound = bound + self._resistance(part), max(self.bounds)
         if self._limiter.is_linked:  # The hands share the bound, and relief would part them.
             self.relief, self._bound = None, bound / (2 - self._is_gentle) if has_goal else None
             self._drive.contact = self._drive.contact if has_goal else ""
@@ -132,7 +141,17 @@ class ArmGuard:
             return Need.ALL_PARTS
         if not has_goal:
             return Need.NONE
-        return Need.ALL_PARTS if is_gentle else self._least_need
+        return Need.ALL_PARTS if is_gentle or part else self._least_need
+
+    def _resistance(self, part: Outline) -> float:
+        """Return the newtons at the tool with which a held part's joint and weight resist being moved."""
+        pose, tool = self._around.pose_of(part.name), self._limiter.kinematics.pose(self._tool)
+        if pose is None or part.joint is None:
+            return 0.0
+        rise = part.joint.velocity_at(pose, pose.apply(tuple(part.bounds.mean(axis=0).tolist())))[2]
+        lever = vector.norm(part.joint.velocity_at(pose, tool.p))
+        length = lever if part.joint.slides else math.hypot(lever, LEVER)
+        return (part.joint.resistance + _GRAVITY * part.mass * abs(rise)) / length
 
     def step(self, need: Need, has_unseen_parts: bool, dt: float) -> bool:
         """Cut the arm's displacement, and return whether the arm is in free air."""
@@ -162,7 +181,7 @@ class ArmGuard:
                 part.name in self._holding.held(arm_id) for arm_id in self._limiter.joints
             )
             self._known.corrections[self._id].assume(
-                part.mass / max(1, holders), self._known.height(self._id)
+                0.0 if part.fixed else part.mass / max(1, holders), self._known.height(self._id)
             )
 
     def _bound_force(
@@ -175,6 +194,11 @@ class ArmGuard:
         wanted = self._limiter.displacement[self._joints]
         turn = self._limiter.kinematics.pose(self._tool).wxyz
         link_force = nearby.link_force if nearby and contact.is_at_part else None
+        along = contact.limit_along(wanted, self._joint_bound, dt) if self._joint_bound else None
+        if along is not None and not self._limiter.is_linked:
+            self._solver.redirect(self._number, along)
+            if nearby and nearby.held and contact.fastest < STALLED:
+                self._drive.contact = f"the tool presses on {nearby.held.name}, which does not move"
         cut = contact.limit(wanted, turn, bound, link_force, dt)
         if self._limiter.is_linked:
             contact.retreat = None

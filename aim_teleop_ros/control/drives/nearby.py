@@ -8,7 +8,7 @@ import numpy as np
 from aim_teleop_ros.control.drives import nearby_kernel as kernel
 from aim_teleop_ros.control.drives.model import DriveModel
 from aim_teleop_ros.control.ik.limiter import Limiter
-from aim_teleop_ros.control.planning.surroundings import Surroundings, enclosing_capsules
+from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.clearance import MOST_HELD
 from aim_teleop_ros.robot.clearance_kernel import CAPSULE
@@ -114,14 +114,16 @@ class Nearby:
         if index is None or (pose := around.poses[index]) is None:
             return
         self.held = around.parts[index]
-        if not self.held.fixed:
-            last_from_part = (
-                pose_of_row(self._limiter.kinematics.poses[self._last]).inverse() @ pose
-            )
-            enclosing = enclosing_capsules(self.held.bounds, last_from_part)
-            for capsule, each in zip(self._capsules[len(self._links) :], enclosing, strict=False):
+        if self.held.joint:  # It moves with the hand, which must not slow down for it.
+            self._not_held[around.spans[index]] = False
+        elif not self.held.fixed:
+            last = pose_of_row(self._limiter.kinematics.poses[self._last])
+            load = around.load(index, last.inverse() @ pose, self._limiter.is_linked)
+            for capsule, each in zip(
+                self._capsules[len(self._links) :], load.capsules, strict=False
+            ):
                 capsule["start"], capsule["end"], capsule["radius"] = each
-            for carried in around.with_load(index)[0] if self._limiter.is_linked else [index]:
+            for carried in load.parts:
                 self._not_held[around.spans[carried]] = False
 
     def approach_rate(self, touch: kernel.Touch, only_fixed: bool) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from aim_teleop_ros.control.planning.postures import Postures
 from aim_teleop_ros.control.planning.space import Hit, Space, eased
-from aim_teleop_ros.control.planning.work import Work
+from aim_teleop_ros.control.planning.work import NoPath, Work
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.robot.clearance import CLEARANCE
@@ -25,10 +25,13 @@ class Grip(NamedTuple):
 
     held: tuple[str, ...]  # the frames of the parts that it holds
     is_open: bool
+    on_joint: str = ""  # the held part that can move only along its joint, if any
 
 
 def attach_held_part(space: Space, start: Array, grip: Grip, is_linked: bool = False) -> Work[None]:
-    """Have `space` carry the loose part that the gripper holds."""
+    """Have `space` carry the loose part that the gripper holds. Raises `NoPath` for one on a joint."""
+    if grip.on_joint:
+        raise NoPath(f"the gripper holds {grip.on_joint}, which moves only along its joint")
     space.let_go()
     around = space.surroundings
     index = around.find_held(grip.held)

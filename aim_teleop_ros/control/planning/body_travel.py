@@ -11,9 +11,8 @@ from aim_teleop_ros.control.planning.body_planner import THERE, Request
 from aim_teleop_ros.control.planning.body_space import BodySpace
 from aim_teleop_ros.control.planning.linked_planner import LinkedPlanner
 from aim_teleop_ros.control.planning.planned_motion import SETBACKS
-from aim_teleop_ros.control.planning.planner import NoPath
 from aim_teleop_ros.control.planning.torso_planner import TorsoPlanner
-from aim_teleop_ros.control.planning.work import SLICE, Work, spend
+from aim_teleop_ros.control.planning.work import SLICE, NoPath, Work, spend
 from aim_teleop_ros.link.terms import Progress
 from aim_teleop_ros.robot.kinematics_kernel import Array
 

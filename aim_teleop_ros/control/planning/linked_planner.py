@@ -6,17 +6,14 @@ import math
 import numpy as np
 
 from aim_teleop_ros.control.planning.body_planner import POSTURES, BodyPlan, BodyPlanner
-from aim_teleop_ros.control.planning.planner import NoPath, is_near
+from aim_teleop_ros.control.planning.planner import is_near
 from aim_teleop_ros.control.planning.postures import MET
-from aim_teleop_ros.control.planning.work import Work
+from aim_teleop_ros.control.planning.work import NoPath, Work
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 _LINKED_SPACING = 0.01  # m of a tool's motion between two rows
-RIGID_WITHIN = (
-    0.03,
-    0.15,
-)  # m and rad by which a goal may miss the place that the link gives its tool
+RIGID_WITHIN = (0.025, 0.1)  # m and rad by which a goal may miss the place that the link gives it
 _LIFTS = (0.0, 0.04, 0.08, 0.13, 0.2)  # m by which a linked pair may rise on its way
 
 

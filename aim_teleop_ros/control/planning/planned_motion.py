@@ -7,11 +7,11 @@ import numpy as np
 
 from aim_teleop_ros.control.ik.joint_goal import JointGoal
 from aim_teleop_ros.control.planning.backing import Grip, attach_held_part
-from aim_teleop_ros.control.planning.planner import NoPath, Planner, is_near
+from aim_teleop_ros.control.planning.planner import Planner, is_near
 from aim_teleop_ros.control.planning.postures import MET, Postures
 from aim_teleop_ros.control.planning.route import Route
 from aim_teleop_ros.control.planning.space import Rule, Space
-from aim_teleop_ros.control.planning.work import Work, spend
+from aim_teleop_ros.control.planning.work import NoPath, Work, spend
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.link.terms import Progress
 from aim_teleop_ros.robot.clearance import CLEARANCE

@@ -11,7 +11,7 @@ from aim_teleop_ros.control.planning.backing import Grip, back_out
 from aim_teleop_ros.control.planning.postures import MET, Postures
 from aim_teleop_ros.control.planning.search import Search, rounded, shortened
 from aim_teleop_ros.control.planning.space import TIGHT, Hit, Rule, Space
-from aim_teleop_ros.control.planning.work import CALL, Work
+from aim_teleop_ros.control.planning.work import CALL, NoPath, Work
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot.clearance import CLEARANCE
 from aim_teleop_ros.robot.kinematics_kernel import Array
@@ -23,12 +23,6 @@ DETOUR = 1.4  # times the least motion of the joints, which the tool's straight 
 SEEDS = (16, *[64] * 14)  # for IK, in rounds
 ROUNDS_IF_BARRED = 3  # more seeds would only find the same postures, if those end in the other arm
 MOST_GOALS = 8  # postures that are searched for at one time
-
-
-class NoPath(Exception):
-    def __init__(self, why: str, wanted: Array | None = None) -> None:
-        super().__init__(why)
-        self.wanted = wanted  # the posture that it would end in, if the other arm is what bars it
 
 
 class Plan(NamedTuple):

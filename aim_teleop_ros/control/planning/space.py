@@ -8,7 +8,7 @@ import numpy as np
 from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.path_kernel import FLOOR
 from aim_teleop_ros.control.planning import sweep_kernel as kernel
-from aim_teleop_ros.control.planning.surroundings import Surroundings, enclosing_capsules
+from aim_teleop_ros.control.planning.surroundings import Surroundings
 from aim_teleop_ros.control.planning.sweep_kernel import GAP, NEAR_GOAL, NEAR_START, ROOM
 from aim_teleop_ros.control.planning.work import CALL, STEP, Work
 from aim_teleop_ros.geometry import Pose, Vector
@@ -127,9 +127,9 @@ class Space:
         If the arm `is_linked`, the part keeps its place by the other hand, and brings what stands on it.
         """
         around, part = self.surroundings, self.surroundings.parts[index]
-        carried, bounds = around.with_load(index) if is_linked else ([index], part.bounds)
-        enclosing = enclosing_capsules(bounds, self.last_from_tool @ tool_from_part)
-        size, radius = np.ptp(bounds, axis=0), enclosing[0][2]
+        carried, size, enclosing = around.load(
+            index, self.last_from_tool @ tool_from_part, is_linked
+        )
         rows = slice(self.point_row + 1, self.point_row + 1 + len(enclosing))
         for row, capsule in enumerate(enclosing, rows.start):
             self._set_capsule(row, *capsule)
@@ -141,7 +141,7 @@ class Space:
             self.watched[:, self.first_solid :][:, around.spans[each]] = False
         self._survey.table[ROOM] = np.where(self.watched, _SEEN, -np.inf)
         # At a goal it may touch: the capsules stand out from the part by about this much.
-        self.least[rows] = size.min() / 2.0 - radius
+        self.least[rows] = size.min() / 2.0 - enclosing[0][2]
         self.least[rows, self.first_solid :] += CLEARANCE - FINGER_CLEARANCE - 0.001
         self._held_name, self.held_size = part.name, float(np.linalg.norm(size))
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +26,15 @@ _FACINGS = np.array([vector.unit((x, y, z)) for x, y, z in _SIDES if x or y or z
 _RESTS = 0.005  # m over a part, within which another stands on it
 
 
-def enclosing_capsules(bounds: Array, frame_from_part: Pose) -> list[tuple[Vector, Vector, float]]:
+class Load(NamedTuple):
+    """A held part, with whatever moves with it."""
+
+    parts: list[int]
+    size: Array  # m along each of the held part's axes
+    capsules: list[tuple[Vector, Vector, float]]  # the ends and the radius of each
+
+
+def _enclosing_capsules(bounds: Array, frame_from_part: Pose) -> list[tuple[Vector, Vector, float]]:
     """Return the ends and the radius of capsules that lie side by side along a part's `bounds`."""
     low, high = bounds
     size, capsules = high - low, []
@@ -50,8 +59,8 @@ class Surroundings:
         frames: Frames,
     ) -> None:
         self.parts, self.frames, self.fixtures = tuple(parts), frames, tuple(fixtures)
-        names = {part.name for part in parts}
-        self._bare_fixtures = [each for each in fixtures if each.frame not in names]
+        self._indices = {part.name: index for index, part in enumerate(parts)}
+        self._bare_fixtures = [each for each in fixtures if each.frame not in self._indices]
         self.first_of_parts = len(clearance.solids)
         shapes = [shape for part in parts for shape in part.solids]
         self.solids = np.concatenate([clearance.solids, np.zeros(len(shapes), SOLID)])
@@ -93,26 +102,42 @@ class Surroundings:
         found = (i for i, part in enumerate(self.parts) if part.name in held and self.poses[i])
         return min(found, key=lambda index: self.parts[index].fixed, default=None)
 
-    def with_load(self, index: int) -> tuple[list[int], Array]:
-        """Return `index` and those of the loose parts that stand on that part, and the bounds of all."""
+    def pose_of(self, name: str) -> Pose | None:
+        """Return the pose at which the part `name` was last seen."""
+        return self.poses[self._indices[name]]
+
+    def load(self, index: int, frame_from_part: Pose, with_riders: bool) -> Load:
+        """Return what moves with the held part `index`, in the frame in which that part is at that pose.
+
+        That is the part, those that are joined to it, and if `with_riders`, those that stand on it.
+        """
         carried, bounds = [index], self.parts[index].bounds.copy()
-        part_from_world = (self.poses[index] or Pose()).inverse()
+        part_from_world, (low, high) = (self.poses[index] or Pose()).inverse(), bounds
         for other, (part, pose) in enumerate(zip(self.parts, self.poses, strict=True)):
-            if other == index or part.fixed or pose is None:
+            is_joined = self._is_joined(part, self.parts[index].name)
+            if (
+                other == index
+                or pose is None
+                or not (is_joined or (with_riders and not part.fixed))
+            ):
                 continue
             corners = np.array(list(itertools.product(*part.bounds.T)))
             corners = convex.moved(part_from_world @ pose, corners)
-            (low, high), centre = self.parts[index].bounds, corners.mean(axis=0)
-            if (
-                (low < centre).all()
-                and (centre[:2] < high[:2]).all()
-                and corners[:, 2].min() < high[2] + _RESTS
-            ):
+            centre, lowest = corners.mean(axis=0), corners.min(axis=0)
+            is_over = (low < centre).all() and (centre[:2] < high[:2]).all()
+            if is_joined or (is_over and lowest[2] < high[2] + _RESTS):
                 carried.append(other)
                 bounds = np.array(
-                    [np.minimum(bounds[0], corners.min(0)), np.maximum(bounds[1], corners.max(0))]
+                    [np.minimum(bounds[0], lowest), np.maximum(bounds[1], corners.max(0))]
                 )
-        return carried, bounds
+        return Load(carried, np.ptp(bounds, axis=0), _enclosing_capsules(bounds, frame_from_part))
+
+    def _is_joined(self, part: Outline, ancestor: str) -> bool:
+        parent = part.joint.parent if part.joint else ""
+        index = self._indices.get(parent)
+        return index is not None and (
+            parent == ancestor or self._is_joined(self.parts[index], ancestor)
+        )
 
     def bare_fixture(self, tool: Pose, held: Sequence[str]) -> Work[Pose | None]:
         """Return the pose of the fixture that `insert` would lock to, among those on no known part."""

@@ -8,9 +8,9 @@ import numpy as np
 from aim_teleop_ros.control.planning.backing import Grip, back_out
 from aim_teleop_ros.control.planning.body_planner import POSTURES, BodyPlan, BodyPlanner, Request
 from aim_teleop_ros.control.planning.body_space import BodySpace
-from aim_teleop_ros.control.planning.planner import AT_HOME, NoPath, is_near
+from aim_teleop_ros.control.planning.planner import AT_HOME, is_near
 from aim_teleop_ros.control.planning.postures import MET, ROOMY
-from aim_teleop_ros.control.planning.work import CALL, Work
+from aim_teleop_ros.control.planning.work import CALL, NoPath, Work
 from aim_teleop_ros.robot.kinematics_kernel import Array
 
 _SPACING = 0.025  # m in joint space between two rows

@@ -175,7 +175,8 @@ class Travel:
         return True
 
     def _grip(self, arm_id: str) -> Grip:
-        return Grip(self._holding.refresh(arm_id), self._drives[arm_id].grip >= WIDE_OPEN)
+        held, jointed = self._holding.refresh(arm_id), self._holding.held_on_joint(arm_id)
+        return Grip(held, self._drives[arm_id].grip >= WIDE_OPEN, jointed.name if jointed else "")
 
     def _other(self, arm_id: str) -> PlannedMotion | None:
         return next((each for key, each in self.motions.items() if key != arm_id), None)

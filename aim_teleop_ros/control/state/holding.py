@@ -38,6 +38,7 @@ class Holding:
         self._frames, self._joints, self._asked = frames, joints, asked
         self._grasps = {arm_id: Grasp(frames.robot, arm_id, parts) for arm_id in frames.robot.arms}
         self._parts = {part.name for part in parts}
+        self._jointed = {part.name: part for part in parts if part.joint}
         names = [part.name for part in parts] + [each.frame for each in fixtures]
         self._names = [name for name in dict.fromkeys(names) if name not in frames.robot.urdf.links]
         self._turns = itertools.cycle(self._names)
@@ -46,6 +47,11 @@ class Holding:
     def held(self, arm_id: str) -> tuple[str, ...]:
         """Return the frames of the parts that the arm holds."""
         return self._grasps[arm_id].held
+
+    def held_on_joint(self, arm_id: str) -> Outline | None:
+        """Return the part that the arm holds, if that part is on a joint."""
+        names = self.held(arm_id) if self._jointed else ()
+        return self._jointed.get(names[0]) if names else None
 
     def hear_joints(self, now: float) -> None:
         """Update the first gripper that is due. Call this whenever new joint states have come."""

@@ -1,5 +1,7 @@
 """Makes one arm follow one sender from engage to release, closing any jump in its pose gently."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from aim_teleop_ros.control.reporting.status import Feedback
@@ -8,6 +10,7 @@ from aim_teleop_ros.control.state.holding import Holding
 from aim_teleop_ros.control.targeting import fixture_lock
 from aim_teleop_ros.control.targeting.anchoring import Anchor
 from aim_teleop_ros.control.targeting.fixture_lock import Lock
+from aim_teleop_ros.control.targeting.joint_fixture import JointFixture
 from aim_teleop_ros.control.targeting.smoothing import GripSmoother, PoseSmoother
 from aim_teleop_ros.control.targeting.virtual_fixture import VirtualFixture
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
@@ -18,6 +21,7 @@ from aim_teleop_ros.link.targets import ArmTarget, Targets
 from aim_teleop_ros.link.terms import Anchoring
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.scene.fixtures import Fixture
+from aim_teleop_ros.scene.model import Outline
 
 JUMP = (0.10, 0.5)  # m and rad; a pose that moves further than this,
 JUMP_SPEED = (3.0, 15.0)  # m/s and rad/s; and faster than this, has jumped
@@ -52,7 +56,8 @@ class Follower:
         self._grip = GripSmoother(feedback.grip(entry.id))
         self._wanted_grip = entry.grip
         self._smoother = PoseSmoother(IDENTITY)
-        self._constraint: VirtualFixture | None = None
+        self._constraint: VirtualFixture | JointFixture | None = None
+        self._jointed: Outline | None = None  # the held part whose joint the mode follows
         self._gap, self._turn_gap = vector.ZERO, vector.ZERO
         self._last: ArmTarget | None = None  # what `follow` last returned for a hand's pose
         self._precision, self._linked = packet.precision, packet.linked
@@ -97,6 +102,10 @@ class Follower:
         `found` holds the poses of the frames that have been looked up in this tick.
         """
         is_hand = RULES[self._entry.mode].input is Input.HAND
+        can_lock = RULES[self._entry.mode].locks_to_fixture
+        jointed = self._holding.held_on_joint(self._id) if can_lock else None
+        if jointed is not self._jointed:
+            self._jointed, self._restart, self._catch_up = jointed, True, True
         frames = self._frames.as_engaged(feedback.torso_at_engage)
         if is_hand and self._catch_up and self._packet.anchor == Anchoring.ON_ENGAGE:
             start = self._start(feedback)
@@ -124,7 +133,8 @@ class Follower:
         restarted = self._restart
         self._engaging = self._restart = self._catch_up = self._interrupted = False
         if self._constraint:
-            self._follow_fixture(self._constraint)
+            if isinstance(self._constraint, VirtualFixture):
+                self._follow_fixture(self._constraint)
             goal = self._constraint.step(tool, hand, catch_up and not restarted, parameters, dt)
         else:
             goal = self._close_gap(tool if catch_up else None, hand, parameters, dt)
@@ -164,10 +174,13 @@ class Follower:
         pose = world_from_frame @ pose
         return pose if ee_from_tool is IDENTITY else pose @ ee_from_tool
 
-    def _enter_mode(self, tool: Pose, hand: Pose) -> VirtualFixture | None:
+    def _enter_mode(self, tool: Pose, hand: Pose) -> VirtualFixture | JointFixture | None:
         rules, lock = RULES[self._entry.mode], None
         if rules.tilts:
             return None
+        if (part := self._jointed) and part.joint:
+            with suppress(Refusal):  # A part that has left tf is treated as one with no joint.
+                return JointFixture(part.name, part.joint, self._frames, tool, hand)
         if rules.locks_to_fixture and self._known:
             held = self._holding.refresh(self._id)  # The tool would chase a held part's fixture.
             free = (fixture for fixture in self._known if fixture.frame not in held)

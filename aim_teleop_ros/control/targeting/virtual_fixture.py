@@ -13,7 +13,7 @@ ALIGNED = 0.02  # rad; and is this well aligned,
 DRAW_TIME = 1.5  # s; or after this long, should it be unable to get there
 
 
-class _Spin:
+class Spin:
     """Counts the turn about an axis from a first orientation, continuing past half a turn."""
 
     def __init__(self, start: Quaternion) -> None:
@@ -46,7 +46,7 @@ class VirtualFixture:
             )
         self._reference_from_start = reference.inverse() @ start
         self._hand_start = hand.p
-        self._hand_spin, self._tool_spin = _Spin(hand.wxyz), _Spin(start.wxyz)
+        self._hand_spin, self._tool_spin = Spin(hand.wxyz), Spin(start.wxyz)
         self._draw_time_left = DRAW_TIME if lock else 0.0
         self._gap, self._spin_gap = vector.ZERO, 0.0
 

@@ -6,25 +6,24 @@ from functools import partial
 import h5py
 import numpy as np
 
+from aim_teleop_ros.episodes.data import EpisodeData
 from aim_teleop_ros.episodes.export.rows import Episode, Job, remarks_on
-from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.scene.cameras import RATE
 
 UNITS = {"angles": "radians", "grip": "position"}  # the challenge's, for every robot
 
 
-def _length(job: Job, episode: Episode) -> int:
-    return len(job.read(episode))
+def _length(job: Job, index: int, episode: EpisodeData) -> int:
+    return len(episode)
 
 
-def _convert(job: Job, length: int, numbered: tuple[int, Episode]) -> list[str]:
+def _convert(length: int, job: Job, index: int, episode: EpisodeData) -> list[str]:
     """Write one episode. A short one is padded to `length` by repeating its last frame."""
-    episode = job.read(numbered[1])
     states, actions = (
         np.pad(rows, ((0, length - len(episode)), (0, 0)), "edge")
         for rows in (job.states(episode), job.actions(episode))
     )
-    path, notes = job.folder / f"episode_{numbered[0]}.hdf5", episode.notes
+    path, notes = job.folder / f"episode_{index}.hdf5", episode.notes
     # With a Python file object, a full disk raises an error; HDF5's own file can crash as it closes.
     with open(path, "w+b") as raw, h5py.File(raw, "w") as file:
         file.attrs.update(sim=notes.simulated, task=notes.task, seed=notes.seed)
@@ -40,11 +39,10 @@ def _convert(job: Job, length: int, numbered: tuple[int, Episode]) -> list[str]:
             counts[name] += 1
             end = length if counts[name] == len(episode) else counts[name]
             for frame in range(counts[name] - 1, end):
-                images[name][frame] = picture
+                images[name][frame] = picture[..., :3]
     return remarks_on(episode)
 
 
 def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
     """Write the episodes, and yield the remarks on each once it is written."""
-    length = max(on_every_core(partial(_length, job), episodes))
-    return on_every_core(partial(_convert, job, length), enumerate(episodes))
+    return job.each(partial(_convert, max(job.each(_length, episodes))), episodes)

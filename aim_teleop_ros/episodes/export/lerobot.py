@@ -2,8 +2,8 @@
 
 import contextlib
 import json
+import tempfile
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import av
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from av.video.reformatter import VideoReformatter
 
 from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import write_json
@@ -18,7 +19,6 @@ from aim_teleop_ros.episodes.data import EpisodeData
 from aim_teleop_ros.episodes.export import statistics
 from aim_teleop_ros.episodes.export.rows import Episode, Job, remarks_on
 from aim_teleop_ros.episodes.export.statistics import Stats
-from aim_teleop_ros.episodes.workers import on_every_core
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.senders.policy.encoding import part_row
 from aim_teleop_ros.senders.policy.features import IMAGES, PARTS, STATE
@@ -27,7 +27,10 @@ from aim_teleop_ros.senders.policy.vectors import POSE_NAMES
 _CHUNK = 1000  # files in a folder
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _VIDEO = f"data/{_FILE}.parquet", f"videos/{{video_key}}/{_FILE}.mp4"
-_ENCODING = {"g": "2", "crf": "23", "preset": "ultrafast", "threads": "1"}
+_BATCH = 50  # episodes whose entries are converted together
+_GROUP = 2  # frames from one key frame to the next
+_SAMPLES = 32  # the fewest frames of a video from which its statistics are taken
+_ENCODING = {"g": str(_GROUP), "crf": "23", "preset": "ultrafast", "threads": "1"}
 # The task's text must be the table's index in pandas, or LeRobot reads its number as the text.
 _INDEXED_BY_TASK = {
     "index_columns": ["task"],
@@ -37,6 +40,7 @@ _INDEXED_BY_TASK = {
         for name, kind, raw in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
     ],
 }
+_PART_JOINTS = "parts.joint"
 UNITS: dict[str, str] = {}  # The robot decides them.
 _Arrays = dict[str, np.ndarray]  # by feature
 
@@ -61,6 +65,10 @@ def _write_videos(job: Job, index: int, episode: EpisodeData) -> dict[str, np.nd
     """Return the histogram of each video, by its key."""
     files, streams, paths = {}, {}, {}
     counts = dict.fromkeys(job.sizes, 0)
+    last: dict[str, Any] = dict.fromkeys(job.sizes, (None, None))  # a picture, and its frame
+    converters = {
+        name: VideoReformatter() for name in job.sizes
+    }  # Making one costs as much as using it.
     with contextlib.ExitStack() as stack:
         for name, (height, width, _) in job.sizes.items():
             key = IMAGES + name
@@ -69,20 +77,31 @@ def _write_videos(job: Job, index: int, episode: EpisodeData) -> dict[str, np.nd
             streams[name] = stream = file.add_stream("libx264", RATE, options=dict(_ENCODING))
             stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
         for name, picture in job.pictures(episode):
-            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            if picture is not last[name][0]:
+                form = "rgba" if picture.shape[2] == 4 else "rgb24"
+                frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(picture), form)
+                last[name] = picture, converters[name].reformat(frame, format="yuv420p")
+            frame = last[name][1]
             frame.pts = counts[name]
             files[name].mux(streams[name].encode(frame))
             counts[name] += 1
         for name, stream in streams.items():
             files[name].mux(stream.encode())
-    return {key: _histogram_of(path) for key, path in paths.items()}
+    return {key: _histogram_of(path, len(episode)) for key, path in paths.items()}
 
 
-def _histogram_of(path: Path) -> np.ndarray:
-    """Read the video back, because a trainer sees its pictures only after the lossy encoding."""
+def _histogram_of(path: Path, frames: int) -> np.ndarray:
+    """Read the video back, because a trainer sees its pictures only after the lossy encoding.
+
+    Of a long video, evenly spaced key frames are read, and each stands for the frames up to the next.
+    """
+    stride, convert = max(1, _GROUP * (frames // (_GROUP * _SAMPLES))), VideoReformatter().reformat
     with av.open(str(path)) as file:
-        pictures = (frame.to_ndarray(format="rgb24") for frame in file.decode(video=0))
-        return sum(map(statistics.histogram, pictures), np.zeros((3, 256), int))
+        packets = file.demux(video=0)
+        sampled = (each for n, each in enumerate(packets) if n % stride == 0 or not each.size)
+        pictures = (convert(frame, format="rgba") for each in sampled for frame in each.decode())
+        counts = [statistics.histogram(each.to_ndarray()) for each in pictures]
+    return np.tensordot(np.diff(range(0, frames, stride), append=frames), counts, 1)
 
 
 def _parts_key(job: Job) -> str:
@@ -90,8 +109,9 @@ def _parts_key(job: Job) -> str:
     return PARTS if job.encoder.features.parts else "parts.pose"
 
 
-def _convert(job: Job, numbered: tuple[int, Episode]) -> _Episode:
-    episode, names = job.read(numbered[1]), loaded(job.cell)[1].part_names
+def _convert(job: Job, index: int, episode: EpisodeData) -> _Episode:
+    scene = loaded(job.cell)[1]
+    names = scene.part_names
     is_last = np.arange(len(episode)) == len(episode) - 1
     columns = {
         STATE: job.states(episode),
@@ -102,19 +122,24 @@ def _convert(job: Job, numbered: tuple[int, Episode]) -> _Episode:
     }
     if job.has_parts:
         columns[_parts_key(job)] = np.array([part_row(names, poses) for poses in episode.parts])
-    histograms = _write_videos(job, numbered[0], episode)
+    if job.has_parts and scene.joints:
+        positions = (scene.frames(poses).joints for poses in episode.parts)
+        columns[_PART_JOINTS] = np.array([[*each.values()] for each in positions], np.float32)
+    histograms = _write_videos(job, index, episode)
     return _Episode(episode.notes.task, columns, histograms, remarks_on(episode))
 
 
 def _arrow(values: np.ndarray) -> pa.Array:
-    flat = pa.array(values.ravel())
-    return flat if values.ndim == 1 else pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
+    """Return a column. LeRobot expects a feature of one number to be a scalar, and not a list."""
+    flat, width = pa.array(values.ravel()), values[0].size
+    return flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)
 
 
 def _features(job: Job, columns: dict[str, np.ndarray]) -> dict[str, Any]:
     parts = [f"{part}.{name}" for part in loaded(job.cell)[1].part_names for name in POSE_NAMES]
     numbers = job.encoder.features.names
     names = {STATE: numbers, "action": numbers, _parts_key(job): parts}
+    names[_PART_JOINTS] = [f"{part}.pos" for part in loaded(job.cell)[1].joints]
     features: dict[str, Any] = {
         key: {"dtype": each.dtype.name, "shape": each.shape[1:] or [1], "names": names.get(key)}
         for key, each in columns.items()
@@ -146,12 +171,28 @@ def _as_lists(stats: Stats) -> dict[str, Any]:
     return {name: each.tolist() for name, each in stats.items()}
 
 
-def _totals(job: Job, episodes: list[_Arrays], histograms: _Arrays, frames: int) -> dict[str, Any]:
+class _Spool:
+    """Keeps every frame's numbers on the disk until their statistics are taken, so memory stays flat."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._last = folder, _Arrays()
+
+    def add(self, columns: _Arrays) -> None:
+        self._last = columns
+        for key, rows in columns.items():
+            with open(self._folder / key, "ab") as file:
+                file.write(rows.tobytes())
+
+    def features(self) -> Iterator[tuple[str, np.ndarray]]:
+        for key, rows in self._last.items():
+            yield key, np.fromfile(self._folder / key, rows.dtype).reshape(-1, *rows.shape[1:])
+
+
+def _totals(job: Job, spool: _Spool, histograms: _Arrays, frames: int) -> dict[str, Any]:
     """Return the statistics of all the frames. Those that a trainer divides by have a floor."""
     scale = np.abs(job.encoder.scale)
     units = {STATE: scale, "action": scale, _parts_key(job): 1.0} | dict.fromkeys(histograms, 1.0)
-    columns = ((key, np.concatenate([each[key] for each in episodes])) for key in episodes[0])
-    totals = {key: statistics.of_rows(rows) for key, rows in columns}
+    totals = {key: statistics.of_rows(rows) for key, rows in spool.features()}
     totals |= {key: statistics.of_pictures(each, frames) for key, each in histograms.items()}
     return {
         key: _as_lists(statistics.floored(each, units[key]) if key in units else each)
@@ -161,9 +202,14 @@ def _totals(job: Job, episodes: list[_Arrays], histograms: _Arrays, frames: int)
 
 def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
     """Write the dataset, and yield the remarks on each episode once it is written."""
-    tasks, entries, frames = dict[str, int](), [], 0
-    every_column, histograms = list[_Arrays](), _Arrays()
-    for index, episode in enumerate(on_every_core(partial(_convert, job), enumerate(episodes))):
+    with tempfile.TemporaryDirectory(dir=job.folder.parent) as scratch:
+        yield from _write(job, episodes, _Spool(Path(scratch)))
+
+
+def _write(job: Job, episodes: Sequence[Episode], spool: _Spool) -> Iterator[list[str]]:
+    tasks, entries, frames, histograms = dict[str, int](), [], 0, _Arrays()
+    batches = list[pa.Table]()  # Python's own numbers take ten times the memory.
+    for index, episode in enumerate(job.each(_convert, episodes)):
         steps = np.arange(len(episode.columns["action"]))
         columns = episode.columns | {
             "timestamp": (steps / RATE).astype(np.float32),
@@ -178,29 +224,32 @@ def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
         for key, each in episode.histograms.items():
             stats[key] = statistics.of_pictures(each, len(steps))
             histograms[key] = histograms.get(key, 0) + each
-        every_column.append(columns)
+        spool.add(columns)
         entries.append(_entry(index, frames, episode, stats))
+        if len(entries) == _BATCH or index == len(episodes) - 1:
+            batches.append(pa.Table.from_pylist(entries))
+            entries.clear()
         frames += len(steps)
         yield episode.remarks
 
     meta = job.folder / "meta"
     listed = _new(meta / f"episodes/{_FILE}.parquet".format(**_place(0)))
-    pq.write_table(pa.Table.from_pylist(entries), listed)
+    pq.write_table(pa.concat_tables(batches), listed)
     table = pa.table({"task_index": list(tasks.values()), "task": list(tasks)})
     indexed = table.replace_schema_metadata({"pandas": json.dumps(_INDEXED_BY_TASK)})
     pq.write_table(indexed, meta / "tasks.parquet")
-    write_json(meta / "stats.json", _totals(job, every_column, histograms, frames))
+    write_json(meta / "stats.json", _totals(job, spool, histograms, frames))
     info = {
         "codebase_version": "v3.0",
         "robot_type": loaded(job.cell)[0].urdf.name,
         "fps": RATE,
-        "total_episodes": len(entries),
+        "total_episodes": len(episodes),
         "total_frames": frames,
         "total_tasks": len(tasks),
         "chunks_size": _CHUNK,
         "data_files_size_in_mb": 100,
         "video_files_size_in_mb": 200,
-        "splits": {"train": f"0:{len(entries)}"},
+        "splits": {"train": f"0:{len(episodes)}"},
         "data_path": _DATA,
         "video_path": _VIDEO if job.sizes else None,
         "features": _features(job, columns),

@@ -1,9 +1,9 @@
 """The states, actions and pictures of an episode, which every export format is built from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.data import EpisodeData, read_episode
 from aim_teleop_ros.episodes.notes import Notes
+from aim_teleop_ros.episodes.workers import Files, share_out
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene.look import Look
 from aim_teleop_ros.senders.policy.encoding import ArmState, Encoder
 
+R = TypeVar("R")
 Episode = tuple[Path, Notes]
 
 
@@ -25,14 +28,22 @@ class Job(NamedTuple):
     encoder: Encoder
     has_parts: bool  # whether every episode has every part's pose
     folder: Path
+    cluster: str = ""  # the address of a Dask scheduler, if that is to do the work
 
     @property
     def sizes(self) -> dict[str, tuple[int, int, int]]:
         """The shape of each camera's pictures."""
         return {name: (h, w, 3) for name, (w, h) in self.encoder.features.sizes.items()}
 
-    def read(self, episode: Episode) -> EpisodeData:
-        return read_episode(episode[0], *loaded(self.cell), episode[1])
+    def each(
+        self, work: Callable[["Job", int, EpisodeData], R], episodes: Sequence[Episode]
+    ) -> Iterator[R]:
+        """Yield `work(job, index, episode)` for each episode, as done by the workers."""
+        tasks = (
+            (Files(self.cell, path, self.folder), (index, notes))
+            for index, (path, notes) in enumerate(episodes)
+        )
+        return share_out(partial(_work_on, self, work), tasks, self.cluster)
 
     def states(self, episode: EpisodeData) -> np.ndarray:
         return self._rows([episode.measured_at(frame) for frame in range(len(episode))])
@@ -46,7 +57,10 @@ class Job(NamedTuple):
         return np.array([self.encoder.row(_arm_states(robot, each), each) for each in frames])
 
     def pictures(self, episode: EpisodeData) -> Iterator[tuple[str, np.ndarray]]:
-        """Yield each camera's pictures in order. Missing simulated pictures are rendered now."""
+        """Yield each camera's pictures in order. Missing simulated pictures are rendered now.
+
+        A pixel's first three bytes are red, green and blue. A rendered picture has a fourth.
+        """
         cameras = self.encoder.features.cameras
         for name, picture in episode.pictures() if episode.images.keys() & cameras else ():
             if name in cameras:
@@ -55,9 +69,19 @@ class Job(NamedTuple):
         if lacking and episode.notes.pictures != "drawn":
             camera = lacking[0]
             raise TeleopError(f"{episode.path}: lacks camera {camera}; move it out of the folder")
-        for frame in range(len(episode)) if lacking else ():
-            renderer(self.cell).place(episode.measured_at(frame), episode.parts[frame])
-            yield from ((name, renderer(self.cell).picture(name)) for name in lacking)
+        if lacking:
+            draw, drawer = episode.notes.variation, renderer(self.cell)
+            drawer.set_look(draw.look if draw else Look())
+            for frame in range(len(episode)):
+                drawer.place(episode.measured_at(frame), episode.parts[frame])
+                yield from ((name, drawer.padded_picture(name)) for name in lacking)
+
+
+def _work_on(
+    job: Job, work: Callable[[Job, int, EpisodeData], R], files: Files, item: tuple[int, Notes]
+) -> R:
+    episode = read_episode(files.source, *loaded(files.cell), item[1])
+    return work(job._replace(cell=files.cell, folder=files.output), item[0], episode)
 
 
 def _arm_states(robot: Robot, joints: Mapping[str, float]) -> dict[str, ArmState]:

@@ -64,12 +64,14 @@ def select(
     if pictures == "drawn":
         cameras = {each.name: each.size for each in cameras_of(robot, scene)}
         for path, notes in list(sieve.notes.items()):
-            if len(notes.parts) < len(scene.parts) and cameras.keys() - notes.cameras.keys():
+            if len(notes.parts) < len(scene.part_names) and cameras.keys() - notes.cameras.keys():
                 sieve.drop(path, "unusable", "it has no pictures, and no part poses to draw from")
     if not sieve.notes:
         why = f" ({sieve.summary})" if sieve.counts else ""
         raise TeleopError(f"{collection.folder} has no episode to export{why}; record one")
-    lacking = [p.name for p, notes in sieve.notes.items() if len(notes.parts) < len(scene.parts)]
+    lacking = [
+        p.name for p, notes in sieve.notes.items() if len(notes.parts) < len(scene.part_names)
+    ]
     if lacking:
         sieve.remarks.append(f"the dataset has no part poses, as {lacking[0]} had none on tf")
     remarks = sieve.remarks + [sieve.summary] * bool(sieve.counts)

@@ -21,8 +21,8 @@ def of_rows(rows: np.ndarray) -> Stats:
 
 
 def histogram(picture: np.ndarray) -> np.ndarray:
-    """Return how many pixels have each level, in each of three channels. Histograms can be added."""
-    return np.reshape(Image.fromarray(picture).histogram(), (3, 256))
+    """Return how many pixels of an RGBA picture have each level of red, green and blue."""
+    return np.reshape(Image.fromarray(picture).histogram(), (4, 256))[:3]
 
 
 def of_pictures(counts: np.ndarray, frames: int) -> Stats:

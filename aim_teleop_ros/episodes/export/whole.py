@@ -27,10 +27,11 @@ def export(
     show: Callable[[float], object] = lambda _: None,
     include: Several[str] = (),
     pictures: str = "",
+    cluster: str = "",
 ) -> list[str]:
     """Write the dataset, and return the lines that tell the user what is in it.
 
-    `include` and `pictures` choose the episodes, as in `select`.
+    `include` and `pictures` choose the episodes, as in `select`. `cluster` is a Dask scheduler's address.
     """
     final, chosen = check_new(folder), select(collection, include, has_images, pictures)
     episodes, remarks = [(path, collection.notes(path)) for path in chosen.episodes], []
@@ -63,7 +64,7 @@ def export(
         try:
             shutil.rmtree(made := draft / "dataset", ignore_errors=True)  # of a run that was killed
             made.mkdir()
-            job = Job(collection.cell, encoder, chosen.has_parts, made)
+            job = Job(collection.cell, encoder, chosen.has_parts, made, cluster)
             for done, said in enumerate(writer.write(job, episodes), 1):
                 remarks += said
                 show(done / len(episodes))

@@ -15,7 +15,7 @@ from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from aim_teleop.msg import TeleopStatus
+from aim_teleop.msg import Task, TeleopStatus
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.jpeg import Shot
 from aim_teleop_ros.console.cell import Cell, Diagnosis
@@ -66,6 +66,8 @@ class RosFeed:
                 self._topics[topics.compressed(name)] = CompressedImage, newest, reader
             if cell.scene.parts:
                 self._topics["/tf"] = (TFMessage, recent, self._on_tf)
+            if any(goal.after for goal in cell.scene.goals):
+                self._topics["sim/task"] = (Task, spinning.LATCHED, self._on_task)
         if cell.has_twin:
             self._topics |= {
                 f"{twin}robot_description": (String, spinning.LATCHED, self._on_twin),
@@ -106,6 +108,9 @@ class RosFeed:
     def _on_status(self, messages: list[bytes], now: float) -> None:
         self._cell.status = deserialize_message(messages[-1], TeleopStatus)
         self._cell.status_heard = now
+
+    def _on_task(self, messages: list[bytes], _: float) -> None:
+        self._cell.task = deserialize_message(messages[-1], Task)
 
     def _on_episodes(self, messages: list[bytes], now: float) -> None:
         self._recorder.hear(episodes_in(deserialize_message(messages[-1], String)), now)

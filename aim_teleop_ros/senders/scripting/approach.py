@@ -23,16 +23,24 @@ def _limits_in_words(mode: Mode) -> str:
 class Approach:
     """One arm's straight motion to `goal`, a tool pose in the world, in its hand's current mode.
 
+    If `is_on_joint`, the tool follows the joint of a part that it holds, wherever that leads.
     If `is_on_axis`, a goal near the tool's axis counts as lying on it. That applies to a relative move
     in `insert`, and when the tool is locked to a fixture. Orientation is judged only if
     `has_orientation`.
     """
 
     def __init__(
-        self, context: ScriptContext, arm: str, goal: Pose, is_on_axis: bool, has_orientation: bool
+        self,
+        context: ScriptContext,
+        arm: str,
+        goal: Pose,
+        is_on_axis: bool,
+        is_on_joint: bool,
+        has_orientation: bool,
     ) -> None:
         self._context, self._arm, self._hand = context, arm, context.hands[arm]
         self._goal, self._is_on_axis, self._has_orientation = goal, is_on_axis, has_orientation
+        self._rules = RULES[Mode.FREE if is_on_joint else self._hand.mode]
 
     def wanted(self) -> Pose:
         """Return the pose that the tool must reach."""
@@ -45,7 +53,7 @@ class Approach:
 
     def _followed(self, pose: Pose) -> Pose:
         """Return the pose nearest to `pose` that the mode can take the tool to."""
-        tool, rules = self._context.commanded(self._arm), RULES[self._hand.mode]
+        tool, rules = self._context.commanded(self._arm), self._rules
         by = vector.subtract(pose.p, tool.p)
         by = along_and_across(by, tool.z_axis, rules.along == 1.0, rules.across == 1.0)
         spun = quaternion.multiply(quaternion.between(pose.z_axis, tool.z_axis), pose.wxyz)
@@ -55,7 +63,7 @@ class Approach:
     def check_mode(self, tolerance: Tolerance) -> None:
         """Fail before anything moves, if the mode cannot take the tool to the goal."""
         wanted, reach = self.wanted(), tolerance.distance
-        if (share := RULES[self._hand.mode].across) < 1.0:  # It follows a share of sideways motion.
+        if (share := self._rules.across) < 1.0:  # It follows a share of sideways motion.
             reach /= 1.0 - share
         if short := shortfall(self._followed(wanted), wanted, tolerance._replace(distance=reach)):
             limit = _limits_in_words(self._hand.mode)

@@ -9,6 +9,7 @@ from aim_teleop_ros.formats import Format, Point
 from aim_teleop_ros.geometry import IDENTITY, Pose, angles, quaternion
 from aim_teleop_ros.geometry.arrival import ARRIVED, Tolerance
 from aim_teleop_ros.geometry.pose import shifted
+from aim_teleop_ros.link.answers import Lock
 from aim_teleop_ros.link.modes import RULES, Input, Mode
 from aim_teleop_ros.link.session import ASK_PERIOD, Session
 from aim_teleop_ros.senders.scripting.approach import Approach
@@ -69,9 +70,13 @@ def visit(
     if waypoint.tolerance_deg:
         tolerance = tolerance._replace(angle=math.radians(waypoint.tolerance_deg))
     can_lock = RULES[mode].locks_to_fixture
-    is_on_axis = can_lock and (bool(waypoint.by) or (yield from _is_locked(context, arm)))
+    lock = (yield from _lock(context, arm)) if can_lock else None
+    is_on_joint = bool(lock and lock.joint)
+    is_on_axis = can_lock and bool(waypoint.by or lock) and not is_on_joint
     turns = bool(waypoint.rpy_deg or waypoint.home)
-    approaches = {each: Approach(context, each, goals[each], is_on_axis, turns) for each in arms}
+    approaches = {
+        each: Approach(context, each, goals[each], is_on_axis, is_on_joint, turns) for each in arms
+    }
     approaches[arm].check_mode(tolerance)
 
     if (asks_travel or waypoint.home) and mode == Mode.FREE:
@@ -118,13 +123,13 @@ def _goal(
     return goal
 
 
-def _is_locked(context: ScriptContext, arm: str) -> StepsTo[bool]:
-    """Ask the receiver whether `insert` has locked the arm to a fixture."""
+def _lock(context: ScriptContext, arm: str) -> StepsTo[Lock | None]:
+    """Ask the receiver which fixture or joint `insert` has locked the arm to, if any."""
     session = context.session
     session.scene = None
     for _ in range(round(_PATIENCE / ASK_PERIOD)):
         session.ask_about("scene")
         yield from context.until(lambda: session.scene, ASK_PERIOD)
         if session.scene:
-            return arm in (session.scene.locks or ())
+            return (session.scene.locks or {}).get(arm)
     raise ScriptFailure("the receiver does not say whether the tool is locked to a fixture")

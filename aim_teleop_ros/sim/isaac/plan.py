@@ -8,11 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from aim_teleop_ros.geometry import Pose
+from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, meshes
 from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene.cameras import OPENGL, focal_length, link_from_optical
+from aim_teleop_ros.scene.joints import PartJoint
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Body, Scene
 from aim_teleop_ros.sim.drives import FINGER_FRICTION, Gains, drive_gains
@@ -22,6 +23,7 @@ from aim_teleop_ros.sim.isaac.robot_files import collision_pieces, write_robot
 
 Plan = dict[str, Any]
 MAJORS = (5, 6)
+_JOINT_FIELDS = ("kind", "parent", "limits", "friction", "damping", "stiffness", "rest")
 
 
 def _shape(shape: Shape, collides: bool) -> Plan:
@@ -39,6 +41,13 @@ def _body(body: Body, pose: Pose) -> Plan:
     solid = true_shapes(body)
     shapes = [_shape(each, False) for each in body.visuals] + [_shape(each, True) for each in solid]
     return pose._asdict() | {"mass": body.mass, "friction": body.friction, "shapes": shapes}
+
+
+def _part_joint(joint: PartJoint) -> Plan:
+    """Describe a part's joint, with a frame in the parent and one in the part whose x is the axis."""
+    in_part = Pose(joint.point, quaternion.between(vector.X, joint.axis))
+    plan = {name: getattr(joint, name) for name in _JOINT_FIELDS}
+    return plan | {"frames": [(joint.parent_from_zero @ in_part)._asdict(), in_part._asdict()]}
 
 
 def _camera(robot: Robot, camera: Camera) -> Plan:
@@ -92,7 +101,9 @@ def teleop_plan(
         "sags": scene.drives.sags,
         "serves_reset": True,
         "shifts": {},
-        "bodies": {b.name: _body(b, poses[b.name]) for b in (*scene.furniture, *scene.parts)},
+        "bodies": {name: _body(body, poses[name]) for name, body in scene.bodies.items()},
+        "part_joints": {name: _part_joint(joint) for name, joint in scene.joints.items()},
+        "apart": sorted(map(sorted, scene.apart)),
         "parts": parts,
         "cameras": {each.name: _camera(robot, each) for each in cameras},
         "graphs": graphs,
@@ -118,6 +129,8 @@ def twin_plan(
         "sags": False,
         "serves_reset": False,
         "bodies": {},
+        "part_joints": {},
+        "apart": [],
         "parts": [],
         "cameras": {},
         "graphs": {major: asdict(following_graph(topic)) for major in MAJORS},

@@ -11,6 +11,7 @@ PHYSICS_RATE = 480  # Hz; at 100 Hz no part stays in the fingers in MuJoCo
 CONTACT_OFFSET = 0.001  # m
 THINNEST_HULL = 0.0001  # m; by default PhysX thickens a hull to 1 mm, which would narrow a bore
 _VALUE_TYPES = {str: "Token", float: "Float", bool: "Bool", int: "UInt"}
+_CREEP = 0.0001  # m/s or rad/s, at which a part's joint has its whole friction
 _FOCAL_LENGTH = 10.0  # Only its ratio to the apertures counts.
 
 
@@ -162,6 +163,45 @@ def build_scene(stage: Any, plan: Plan) -> None:
             UsdPhysics.MassAPI.Apply(prim).CreateMassAttr(body["mass"])
         for index, shape in enumerate(body["shapes"]):
             _add_shape(stage, f"{SCENE}/{name}/shape_{index}", shape)
+    for name, joint in plan["part_joints"].items():
+        _add_part_joint(stage, name, joint)
+    for first, second in plan["apart"]:
+        pairs = UsdPhysics.FilteredPairsAPI.Apply(stage.GetPrimAtPath(f"{SCENE}/{first}"))
+        pairs.CreateFilteredPairsRel().AddTarget(f"{SCENE}/{second}")
+
+
+def _add_part_joint(stage: Any, name: str, plan: Plan) -> None:
+    """Join a part to its parent.
+
+    Outside an articulation, PhysX gives a joint one drive and no dry friction. So the joint is defined
+    twice: one drive is the spring and the damper, and the other is a brake as strong as the friction.
+    """
+    turns = plan["kind"] == "revolute"
+    kind = UsdPhysics.RevoluteJoint if turns else UsdPhysics.PrismaticJoint
+    unit = math.pi / 180.0 if turns else 1.0  # USD's angles are in degrees.
+    drives = {
+        "joint": (plan["stiffness"], plan["damping"], math.inf),
+        "friction": (0.0, plan["friction"] / _CREEP, plan["friction"]),
+    }
+    for role, (stiffness, damping, most) in drives.items():
+        joint = kind.Define(stage, f"{SCENE}/{name}/aim_teleop_{role}")
+        if plan["parent"] != "world":
+            joint.CreateBody0Rel().SetTargets([f"{SCENE}/{plan['parent']}"])
+        joint.CreateBody1Rel().SetTargets([f"{SCENE}/{name}"])
+        joint.CreateAxisAttr("X")
+        joint.CreateExcludeFromArticulationAttr(True)
+        for side, frame in enumerate(plan["frames"]):
+            getattr(joint, f"CreateLocalPos{side}Attr")(Gf.Vec3f(*frame["p"]))
+            getattr(joint, f"CreateLocalRot{side}Attr")(Gf.Quatf(*frame["wxyz"]))
+        if plan["limits"]:
+            joint.CreateLowerLimitAttr(plan["limits"][0] / unit)
+            joint.CreateUpperLimitAttr(plan["limits"][1] / unit)
+        drive = UsdPhysics.DriveAPI.Apply(joint.GetPrim(), "angular" if turns else "linear")
+        drive.CreateTypeAttr("force")
+        drive.CreateTargetPositionAttr(plan["rest"] / unit)
+        drive.CreateStiffnessAttr(stiffness * unit)
+        drive.CreateDampingAttr(damping * unit)
+        drive.CreateMaxForceAttr(most)
 
 
 def shift_joints(stage: Any, plan: Plan) -> None:

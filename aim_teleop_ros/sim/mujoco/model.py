@@ -14,12 +14,15 @@ from aim_teleop_ros.geometry import quaternion
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import Robot, convex
 from aim_teleop_ros.robot.urdf import Joint, Link
+from aim_teleop_ros.scene.joints import PartJoint
 from aim_teleop_ros.scene.model import Body, Contact, Scene
 from aim_teleop_ros.sim.drives import FINGER_FRICTION, Gains, drive_gains
 
 TIMESTEP = 0.002  # s; at 10 ms no part stays in the fingers
 LINK = "link:"  # the prefix of the MuJoCo body name of each robot link
+PART = "part:"  # the prefix of the MuJoCo joint name of each part that can move
 _SOLREF, _SOLIMP = (0.005, 1.0), (0.95, 0.99, 0.001, 0.5, 2.0)
+_FIRM = (0.999, 0.999, 0.001, 0.5, 2.0)  # With less, a lid creeps shut against its friction.
 _SPIN_AND_ROLL = (0.005, 0.0001)  # the torsional and rolling friction of every geom
 _ARMATURE = 0.05  # kg m^2 or kg
 _LEAST_ACCELERATION = 140.0  # rad/s^2 that a drive's effort must be able to give its armature
@@ -54,9 +57,10 @@ def build_model(
         conaffinity=_affinity(Contact.SOLID) & ~_ARM,
     )
     _add_robot(spec, robot, sags or scene.drives.sags, drive_gains(robot, scene.drives))
-    for body in (*scene.furniture, *scene.parts):
-        _add_body(spec, body)
-    for first, second in apart:
+    for body in scene.bodies.values():
+        if body.joint is None or body.joint.parent not in scene.bodies:
+            _add_body(spec, spec.worldbody, body, scene)
+    for first, second in (*apart, *sorted(map(sorted, scene.apart))):
         spec.add_exclude(bodyname1=first, bodyname2=second)
     return spec.compile()
 
@@ -75,16 +79,34 @@ def add_shape(spec: Any, body: Any, shape: Shape, **more: Any) -> None:
             geom.size[0] = shape.size[0]
 
 
-def _add_body(spec: Any, body: Body) -> None:
-    """Add an obstacle or a part. Fixed parts are static, because mocap bodies prevent sleeping."""
-    added = spec.worldbody.add_body(name=body.name, pos=body.pose.p, quat=body.pose.wxyz)
-    density, friction = 0.0, (body.friction, *_SPIN_AND_ROLL)
-    if body.mass:
-        added.add_freejoint(name=f"part:{body.name}")
-        density = body.mass / sum(map(convex.volume, body.solids))
+def _add_body(spec: Any, parent: Any, body: Body, scene: Scene) -> None:
+    """Add a body and its children. Fixed parts are static, because mocap bodies prevent sleeping."""
+    p, wxyz = body.joint.parent_from_zero if body.joint else body.pose
+    added = parent.add_body(name=body.name, pos=p, quat=wxyz)
+    friction = (body.friction, *_SPIN_AND_ROLL)
+    density = body.mass and body.mass / sum(map(convex.volume, body.solids))
+    if body.joint:
+        _add_part_joint(added, PART + body.name, body.joint)
+    elif body.mass:
+        added.add_freejoint(name=PART + body.name)
     for shape, contact in body.colliders:
         touch = {"contype": _BITS[contact], "conaffinity": _affinity(contact), "friction": friction}
         add_shape(spec, added, shape, density=density if contact.is_bulk else 0.0, **touch)
+    for child in scene.parts:
+        if child.joint and child.joint.parent == body.name:
+            _add_body(spec, added, child, scene)
+
+
+def _add_part_joint(body: Any, name: str, joint: PartJoint) -> None:
+    kind = mujoco.mjtJoint.mjJNT_SLIDE if joint.slides else mujoco.mjtJoint.mjJNT_HINGE
+    added = body.add_joint(name=name, type=kind, axis=joint.axis, pos=joint.point)
+    added.frictionloss, added.springref = joint.friction, joint.rest
+    added.damping[0], added.stiffness[0] = joint.damping, joint.stiffness
+    added.solref_limit, added.solimp_limit = _SOLREF, _FIRM
+    added.solref_friction, added.solimp_friction = _SOLREF, _FIRM
+    added.armature = joint.stiffness * TIMESTEP**2  # A spring is integrated explicitly.
+    if joint.limits:
+        added.range = joint.limits
 
 
 def _add_robot(spec: Any, robot: Robot, sags: bool, gains: dict[str, Gains]) -> None:

@@ -2,10 +2,8 @@
 
 import ctypes.util
 import importlib
-import math
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +11,19 @@ import mujoco
 import numpy as np
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry.shapes import Shape
-from aim_teleop_ros.robot import Robot, convex, meshes
+from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Camera
-from aim_teleop_ros.scene.cameras import OPENGL, focal_length, link_from_optical
+from aim_teleop_ros.scene.cameras import OPENGL, link_from_optical
+from aim_teleop_ros.scene.look import Look, Surface
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.state import SceneState
-from aim_teleop_ros.sim.mujoco.model import add_shape
+from aim_teleop_ros.sim.mujoco.studio import BACKDROP, SLAB, build_studio
+from aim_teleop_ros.sim.mujoco.textures import LAYOUTS, choose
+from aim_teleop_ros.sim.mujoco.view import View
 
-# Shadows, multisampling and fine meshes would cost 50 times as much where there is no GPU.
-_STUDIO = """
-<mujoco>
-  <visual>
-    <headlight ambient="0.35 0.35 0.35" diffuse="0.35 0.35 0.35" specular="0 0 0"/>
-    <quality shadowsize="0" offsamples="0" numslices="16" numstacks="4" numquads="1"/>
-    <map znear="0.01" zfar="30"/>
-  </visual>
-  <statistic extent="1"/>
-  <worldbody>
-    <light directional="true" castshadow="false" dir="0.2 -0.3 -1" diffuse=".4 .4 .4" specular="0 0 0"/>
-  </worldbody>
-</mujoco>"""
+_AMBIENT, _HEADLIGHT, _LAMP = 0.35, 0.35, 0.4
+_HIDDEN = 5  # a group of geoms that is not drawn
 
 
 def _open_gl(width: int, height: int) -> Any:
@@ -51,68 +41,97 @@ def _open_gl(width: int, height: int) -> Any:
     return context
 
 
-def add_visuals(spec: Any, body: Any, shapes: Iterable[Shape]) -> None:
-    """Add `shapes` to `body`. Meshes of one colour are merged, to save draw calls."""
-    drawn, corners = {"contype": 0, "conaffinity": 0, "density": 0}, defaultdict(list)
-    for shape in shapes:
-        if shape.kind in ("mesh", "hull"):
-            vertices, faces = meshes.in_link(shape)
-            corners[shape.rgba].append(vertices[faces])
-        else:
-            add_shape(spec, body, shape, rgba=shape.rgba, **drawn)
-    for rgba, each in corners.items():
-        points = np.concatenate(each).ravel()
-        mesh = spec.add_mesh(name=f"mesh_{len(spec.meshes)}", uservert=points)
-        mesh.userface = np.arange(len(points) // 3)
-        mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
-        body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name, rgba=rgba, **drawn)
-
-
 class Renderer:
     """Renders images on the thread that created it. Raises TeleopError if OpenGL is unavailable."""
 
     def __init__(self, robot: Robot, scene: Scene, cameras: Sequence[Camera]) -> None:
-        self._robot, self._cameras = robot, {each.name: each for each in cameras}
-        spec = mujoco.MjSpec.from_string(_STUDIO)
-        width, height = np.max([each.size for each in cameras], axis=0).tolist()
-        spec.visual.global_.offwidth, spec.visual.global_.offheight = width, height
-        shapes = {link: robot.shapes(link) for link in robot.urdf.links}
-        shapes |= {part.name: part.visuals for part in scene.parts}
-        bodies = {name: spec.worldbody.add_body(mocap=True) for name in shapes}
-        for name, body in bodies.items():
-            add_visuals(spec, body, shapes[name])
-        still = [convex.placed(b.pose, shape) for b in scene.furniture for shape in b.visuals]
-        add_visuals(spec, spec.worldbody, still)
-        for camera in cameras:
-            p, wxyz = link_from_optical(camera) @ OPENGL
-            fovy = math.degrees(2 * math.atan(camera.size[1] / 2 / focal_length(camera)))
-            bodies[camera.frame].add_camera(name=camera.name, pos=p, quat=wxyz, fovy=fovy)
-        self._names, self._model = list(bodies), spec.compile()
-        self._start = {part.name: part.pose for part in scene.parts}
-        self._data = mujoco.MjData(self._model)
-        self._scene = mujoco.MjvScene(self._model, self._model.ngeom + 1)
-        self._gl = _open_gl(width, height)
-        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._robot, self._parts, self._cameras = robot, scene.parts, {c.name: c for c in cameras}
+        self._model = model = build_studio(robot, scene, cameras)
+        self._joints = [robot.urdf.joints[model.joint(n).name] for n in range(model.njnt)]
+        self._home = {j.name: robot.home[j.name] for j in self._joints if not j.mimic}
+        self._colours = model.geom_rgba.copy()
+        self._data, self._options = mujoco.MjData(model), mujoco.MjvOption()
+        self._scene = mujoco.MjvScene(model, model.ngeom + 1)
+        self._gl = _open_gl(model.vis.global_.offwidth, model.vis.global_.offheight)
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self.set_look(Look())
+
+    def set_look(self, look: Look) -> None:
+        """Set the light, the colours, the textures and the cameras' mounting for the next pictures."""
+        model, tint = self._model, np.array(look.tint)
+        model.light_dir[0], model.light_diffuse[0] = vector.unit(look.light), _LAMP * tint
+        model.vis.headlight.ambient, model.vis.headlight.diffuse = (
+            _AMBIENT * tint,
+            _HEADLIGHT * tint,
+        )
+        model.geom_rgba = self._colours
+        for name, change in look.colours.items():
+            own = model.geom_bodyid == model.body(name).id
+            model.geom_rgba[own, :3] = (self._colours[own, :3] + change).clip(0.0, 1.0)
+        model.geom(BACKDROP).rgba[:3] = look.backdrop
+        model.geom_group[:] = 0
+        self._set_texture("floor", look.floor)
+        if self._robot.profile.table:
+            self._set_texture("table", look.table)
+            model.geom(SLAB).rgba[:3] = look.table.colour
+        for name, camera in self._cameras.items():
+            shift, turn = look.cameras.get(name, (vector.ZERO, vector.ZERO))
+            mount = (
+                link_from_optical(camera)
+                @ OPENGL
+                @ Pose(shift, quaternion.from_rotation_vector(turn))
+            )
+            model.camera(name).pos, model.camera(name).quat = mount
+        self._geoms = np.flatnonzero(model.geom_group != _HIDDEN)
+        self._views = {name: View(model, each, self._geoms) for name, each in self._cameras.items()}
+        self.place({}, SceneState())
+
+    def _set_texture(self, name: str, surface: Surface) -> None:
+        model, (chosen, colours) = self._model, choose(surface)
+        for layout in range(len(LAYOUTS)):
+            geoms = np.flatnonzero(model.geom_bodyid == model.body(f"{name}:{layout}").id)
+            model.geom_rgba[geoms, :3] = colours[: len(geoms)]
+            if layout != chosen:
+                model.geom_group[geoms] = _HIDDEN
 
     def place(self, joints: Mapping[str, float], parts: SceneState) -> None:
         """Set the state to draw. Omitted joints are at home, and omitted parts are at their file poses."""
-        urdf = self._robot.urdf
-        home = {name: q for name, q in self._robot.home.items() if not urdf.joints[name].mimic}
-        poses = {**urdf.poses({**home, **joints}), **self._start, **parts}
-        self._data.mocap_pos = [poses[name].p for name in self._names]
-        self._data.mocap_quat = [poses[name].wxyz for name in self._names]
-        mujoco.mj_kinematics(self._model, self._data)
-        mujoco.mj_camlight(self._model, self._data)
+        positions, data = {**self._home, **joints}, self._data
+        data.qpos = [joint.position(positions) for joint in self._joints]
+        for index, part in enumerate(self._parts):
+            data.mocap_pos[index], data.mocap_quat[index] = parts.get(part.name, part.pose)
+        mujoco.mj_kinematics(self._model, data)
+        mujoco.mj_camlight(self._model, data)
+        self._poses = np.hstack([data.geom_xpos, data.geom_xmat])[self._geoms]
 
     def picture(self, name: str) -> np.ndarray:
         """Return the image from camera `name`, as rows of RGB bytes from the top down."""
-        view, (width, height) = mujoco.MjvCamera(), self._cameras[name].size
-        view.type, view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, self._model.camera(name).id
-        options, every = mujoco.MjvOption(), mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(self._model, self._data, options, None, view, every, self._scene)
-        pixels, whole = np.empty((height, width, 3), np.uint8), mujoco.MjrRect(0, 0, width, height)
+        return np.ascontiguousarray(self.padded_picture(name)[..., :3])
+
+    def padded_picture(self, name: str) -> np.ndarray:
+        """Return the image with a fourth byte for each pixel, which is quicker to read and to encode.
+
+        Only the rectangle in which something has moved is drawn again. If there is none, the result is
+        the same array as the last time.
+        """
+        from OpenGL import GL  # It must not be imported before MuJoCo has chosen its platform.
+
+        model, data, view = self._model, self._data, self._views[name]
+        index = view.camera.fixedcamid
+        eye = np.concatenate([data.cam_xpos[index], data.cam_xmat[index]])
+        if (change := view.update(self._poses, eye)) is None:
+            return view.pixels
+        (left, bottom, right, top), is_seen = change
+        model.geom_group[self._geoms] = _HIDDEN * ~is_seen
+        every = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(model, data, self._options, None, view.camera, every, self._scene)
+        for each in self._scene.camera:
+            view.crop(each, change[0])
+        width, height = right - left, top - bottom
         self._gl.make_current()
-        mujoco.mjr_render(whole, self._scene, self._context)
-        mujoco.mjr_readPixels(pixels, None, whole, self._context)
-        return np.ascontiguousarray(pixels[::-1])
+        mujoco.mjr_render(mujoco.MjrRect(0, 0, width, height), self._scene, self._context)
+        patch, view.pixels = np.empty((height, width, 4), np.uint8), view.pixels.copy()
+        GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, patch)
+        view.pixels[::-1][bottom:top, left:right] = patch
+        return view.pixels

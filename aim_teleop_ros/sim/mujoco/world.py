@@ -14,12 +14,12 @@ from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.scene.model import TABLE, Scene
 from aim_teleop_ros.scene.state import SceneState
-from aim_teleop_ros.sim.mujoco.model import LINK, TIMESTEP, build_model
+from aim_teleop_ros.sim.mujoco.model import LINK, PART, TIMESTEP, build_model
 
 _DIVERGED = 1000.0  # rad/s or m/s
 _BAD_VALUES = [int(getattr(mujoco.mjtWarning, f"mjWARN_BADQ{x}")) for x in ("POS", "VEL", "ACC")]
 _SUNK = 0.002  # m
-_MOVED = 0.0001  # m
+_MOVED = 0.0001  # m, or the change of a quaternion's element
 
 # Otherwise MuJoCo writes MUJOCO_LOG.TXT into the user's working directory.
 mujoco.set_mju_user_warning(logging.getLogger("aim_teleop").warning)
@@ -75,23 +75,28 @@ class World:
         self._dofs = [self.model.joint(name).dofadr[0] for name in self.joint_names]
         self._drives = {self.model.actuator(i).name: i for i in range(self.model.nu)}
         self._pinned = robot.torso_joints if self.scene.drives.torso_pinned else ()
-        self._owed = 0.0
         loose = [self.model.body(part.name).id for part in self.scene.parts if part.mass]
         self._loose = np.array(loose, int)
+        self._part_ids = {name: self.model.body(name).id for name in self.scene.part_names}
         self.reset()
 
-    def reset(self, seed: int = 0) -> None:
-        """Set the time to 0, the robot to its home pose, and the parts to the layout for `seed`."""
-        poses = dict(layout(self.scene, seed))
-        for name in [part.name for part in self.scene.parts if not part.mass]:
+    def reset(self, seed: int = 0, start: Mapping[str, float] | None = None) -> None:
+        """Set the time to 0, and the parts to the layout for `seed`.
+
+        The robot's joints are at home, apart from those that `start` gives.
+        """
+        poses, joints = dict(layout(self.scene, seed)), self.robot.home | dict(start or {})
+        for name in [name for name in poses if not self.scene.bodies[name].mass]:
             self.model.body(name).pos, self.model.body(name).quat = poses.pop(name)
         mujoco.mj_resetData(self.model, self.data)
-        self.data.qpos[self._qpos] = list(self.robot.home.values())
-        self.data.ctrl[:] = [self.robot.home[name] for name in self._drives]
+        self.data.qpos[self._qpos] = list(joints.values())
+        self.data.ctrl[:] = [joints[name] for name in self._drives]
         for name, pose in poses.items():
-            self.data.joint(f"part:{name}").qpos = pose.p + pose.wxyz
+            joint = self.scene.joints.get(name)
+            self.data.joint(PART + name).qpos = joint.start if joint else pose.p + pose.wxyz
         mujoco.mj_forward(self.model, self.data)
-        self._slept_at = np.full((len(self._loose), 3), np.inf)
+        self._owed = 0.0
+        self._slept_at = np.full((len(self._loose), 7), np.inf)
 
     def command(self, positions: Mapping[str, float]) -> None:
         """Set the drives' targets, which hold until the next command.
@@ -129,12 +134,17 @@ class World:
 
         A part that was held still can fall asleep as the fingers leave it, and would hang in the air.
         """
-        positions = self.data.xpos[self._loose]
+        positions = np.hstack([self.data.xpos[self._loose], self.data.xquat[self._loose]])
         has_moved = np.abs(positions - self._slept_at).max(axis=1) > _MOVED
         if (unproven := has_moved & (self.data.body_awake[self._loose] == 0)).any():
             self._slept_at[unproven] = positions[unproven]
             # MuJoCo wakes a body whose velocity has any bit set, even the sign of a zero.
             self.data.qvel[self.model.body_dofadr[self._loose[unproven]]] = -0.0
+
+    def is_robot_touching(self) -> bool:
+        """Return whether any link of the robot touches a body of the scene."""
+        bodies = self.model.geom_bodyid[self.data.contact.geom].ravel()
+        return any(self.model.body(each).name.startswith(LINK) for each in bodies)
 
     @property
     def time(self) -> float:
@@ -151,6 +161,6 @@ class World:
 
     def parts(self) -> SceneState:
         """Return the parts' current poses in the world frame."""
-        bodies = map(self.data.body, self.scene.part_names)
-        poses = {b.name: Pose(tuple(b.xpos.tolist()), tuple(b.xquat.tolist())) for b in bodies}
-        return SceneState(poses)
+        names, ids = self._part_ids.keys(), [*self._part_ids.values()]
+        rows = zip(names, self.data.xpos[ids].tolist(), self.data.xquat[ids].tolist(), strict=True)
+        return SceneState({name: Pose(tuple(p), tuple(wxyz)) for name, p, wxyz in rows})

@@ -12,13 +12,13 @@ import numpy as np
 
 from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded
-from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.collection import INDEX, Collection, OpenCollection
-from aim_teleop_ros.episodes.cutting import CannotMultiply, PickAndPlace, pick_and_place_segments
 from aim_teleop_ros.episodes.data import read_episode
+from aim_teleop_ros.episodes.multiplying.attempts import Attempt, attempt
+from aim_teleop_ros.episodes.multiplying.cutting import CannotMultiply, cut
+from aim_teleop_ros.episodes.multiplying.segments import Segment
 from aim_teleop_ros.episodes.recording import Recording
-from aim_teleop_ros.episodes.retargeting import Attempt, attempt
-from aim_teleop_ros.episodes.workers import on_every_core
+from aim_teleop_ros.episodes.workers import Files, check_cluster, share_out
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Scene
@@ -30,7 +30,7 @@ class Source(NamedTuple):
     name: str
     digest: str  # of its motion
     task: str
-    transfers: Sequence[PickAndPlace]
+    segments: Sequence[Segment]
     drove_torso: bool
 
 
@@ -49,14 +49,18 @@ def multiply(
     count: int,
     folder: Path,
     show: Callable[[float], object] = lambda _: None,
+    first_seed: int = 1,
+    cluster: str = "",
 ) -> Report:
-    """Try the layouts of the seeds 1 to `count`, and keep each success in `folder`.
+    """Try the layouts of `count` seeds from `first_seed` on, and keep each success in `folder`.
 
     Args:
         collection: The demonstrations.
         count: The number of layouts. A layout that already has a success in `folder` is skipped.
         folder: A new folder, or one that was multiplied from the same demonstrations.
         show: Called with the fraction of the work that is done.
+        first_seed: The first layout's seed.
+        cluster: The address of a Dask scheduler. Without it, the work is done on this machine.
 
     Raises:
         TeleopError: No demonstration can be multiplied, no layout would differ, or `folder` has
@@ -67,21 +71,25 @@ def multiply(
     (_, scene), cell, report = collection.load(), collection.cell, Report()
     sources = _sources(collection, report.refused)
     involved = _involved_parts(scene, sources)
+    if cluster:  # A wrong address must leave no folder behind.
+        check_cluster(cluster)
     if (folder.expanduser() / INDEX).is_file():
         _check_origin(Collection(folder), sources)
     with contextlib.closing(OpenCollection(folder, cell)) as made:
         done = {notes.seed for notes in map(made.notes, made.episodes()) if notes.succeeded}
-        report.found = sorted(seed for seed in done if 1 <= seed <= count)
-        seeds = [seed for seed in range(1, count + 1) if seed not in done]
-        results = on_every_core(partial(_try, cell, sources, involved), seeds)
-        for tried, (seed, why_not, heard) in enumerate(results, 1):
+        wanted = range(first_seed, first_seed + count)
+        report.found = sorted(seed for seed in done if seed in wanted)
+        seeds = [seed for seed in wanted if seed not in done]
+        tasks = ((Files(cell), (seed, sources[seed % len(sources)])) for seed in seeds)
+        results = share_out(partial(_try, involved), tasks, cluster)
+        for tried, (seed, why_not, heard, draw) in enumerate(results, 1):
             if why_not:
                 report.failures[seed] = why_not
             else:
                 source = sources[seed % len(sources)]
                 details = {"robot": cell.robot, "scene": cell.scene}
                 details |= {"made_from": source.name, "source": source.digest}
-                simulated.keep(Recording(made, scene, source.task, details), heard, seed, "")
+                simulated.keep(Recording(made, scene, source.task, details), heard, seed, "", draw)
                 report.made.append(seed)
             show(tried / len(seeds))
     return report
@@ -101,25 +109,34 @@ def _sources(collection: Collection, refused: list[str]) -> list[Source]:
             if not (notes := collection.notes(path)).succeeded:
                 raise CannotMultiply(f"it is marked {notes.reasons}")
             episode = read_episode(path, robot, scene)
-            transfers = pick_and_place_segments(episode, robot, scene)
+            segments = cut(episode, robot, scene)
         except TeleopError as error:
             refused.append(f"{path.name}: {error}")
             continue
         digest = hashlib.sha256(np.round(list(episode.reference.values()), 6).tobytes()).hexdigest()
-        sources.append(Source(path.name, digest[:16], notes.task, transfers, notes.drove_torso))
+        sources.append(Source(path.name, digest[:16], notes.task, segments, notes.drove_torso))
     if not sources:
         reasons = f" ({'; '.join(refused[:3])}{'; ...' * (len(refused) > 3)})" * bool(refused)
         raise TeleopError(
             f"{collection.folder} has no episode that can be multiplied{reasons}; record one that "
-            "succeeds by having one arm pick up each part and put it in its place"
+            "succeeds by having a hand carry or push each part to its goal"
         )
     return sources
 
 
 def _involved_parts(scene: Scene, sources: Sequence[Source]) -> list[str]:
     """Return the parts that the motion follows. Raises `TeleopError` if no seed moves any of them."""
-    names = {n for s in sources for each in s.transfers for n in (each.part, each.place.anchor)}
-    parts = [part for part in scene.parts if part.name in names]
+    segments = [each for source in sources for each in source.segments]
+    anchors = (
+        anchor.name for each in segments for anchor in (each.anchor, each.destination) if anchor
+    )
+    names = {scene.base_of(name) for name in (*anchors, *(each.part for each in segments))}
+    names |= {
+        body.scatter.follows
+        for name, body in scene.bodies.items()
+        if name in names and body.scatter
+    }
+    parts = [scene.bodies[name] for name in scene.part_names if name in names]
     scatters = (part.scatter for part in parts if part.scatter)
     if not any(each.x or each.y or each.yaw or each.anywhere for each in scatters):
         raise TeleopError(
@@ -139,11 +156,10 @@ def _check_origin(made: Collection, sources: Sequence[Source]) -> None:
             )
 
 
-def _try(cell: Cell, sources: Sequence[Source], involved: Sequence[str], seed: int) -> Attempt:
-    scene = loaded(cell)[1]
+def _try(involved: Sequence[str], files: Files, task: tuple[int, Source]) -> Attempt:
+    (seed, source), scene = task, loaded(files.cell)[1]
     written, scattered = layout(scene), layout(scene, seed)
     if all(written[name] == scattered[name] for name in involved):
         why_not = f"no room was found to scatter {' or '.join(involved)}; reduce the scatter's room"
-        return Attempt(seed, why_not, [])
-    source = sources[seed % len(sources)]
-    return attempt(cell, source.transfers, seed, source.drove_torso)
+        return Attempt(seed, why_not)
+    return attempt(files.cell, source.segments, seed, source.drove_torso)

@@ -9,12 +9,16 @@ sys.path.insert(0, str(HERE.parent / "test"))
 
 from support.isolation import isolate  # noqa: E402
 
+_PARTED = ("wide", "multiply")  # Words after these names choose some of their parts.
+
 
 def main(asked):
     names = sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py"))
     asked = dict(each.partition(":")[::2] for each in asked)  # as in wide:review,twin
-    if not set(asked) <= set(names) or any(words for n, words in asked.items() if n != "wide"):
-        print(f"usage: ./run bench [NAME ...], with names from: {', '.join(names)}, wide:WORD")
+    if not set(asked) <= set(names) or any(words for n, words in asked.items() if n not in _PARTED):
+        print(
+            f"usage: ./run bench [NAME ...], with names from: {', '.join(names)}, wide:WORD, multiply:WORD"
+        )
         return 2
     isolate()
     held = True

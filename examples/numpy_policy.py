@@ -2,7 +2,7 @@
 robot: it shows that a dataset can be learnt from. LeRobot trains the real policies.
 
     aim-teleop episodes export FOLDER --actions poses --no-images -o DATASET
-    python numpy_policy.py train DATASET model.npz
+    python numpy_policy.py train DATASET model.npz --symmetry planet 12
     python numpy_policy.py serve model.npz --port 8000
 
 One network maps where each moving tool is, as seen from each part, to that tool's next second of
@@ -25,6 +25,7 @@ from scipy.spatial.transform import Rotation
 HORIZON, STRIDE, RUN = 20, 2, 8  # frames predicted; between two outputs; played before observing
 WIDTH, BATCH = 160, 256
 COPIES, SHIFT, TURN = 8, 0.005, 0.04  # copies of each frame, and their tools' noise in m and rad
+SLIP = [0.004] * 3 + [0.03] * 6  # a carried part's noise, in m and in the elements of its axes
 STEP = np.array([0.02] * 3 + [0.2] * 3 + [0.3], np.float32)  # m, rad and grip that count alike
 
 
@@ -38,9 +39,19 @@ def seen_from(turn, vectors):
     return np.einsum("...ji,...j->...i", turn, vectors)
 
 
-def inputs_of(tools, parts):
+def nearest_equivalent(part_turn, tool_turn, orders):
+    """Turn each part about its z, in the steps of its symmetry, until its x is nearest the tool's."""
+    x, y, _ = np.moveaxis(seen_from(part_turn, tool_turn[..., 0]), -1, 0)
+    step = 2 * np.pi / orders
+    angles = (step * np.round(np.arctan2(y, x) / step) * (orders > 1))[..., None]
+    turns = Rotation.from_rotvec((angles * [0, 0, 1]).reshape(-1, 3)).as_matrix()
+    return part_turn @ turns.reshape(*x.shape, 3, 3)
+
+
+def inputs_of(tools, parts, orders):
     """Return the network's inputs. `tools` is rows x arms x 10, and `parts` is rows x parts x 9."""
     (tool, tool_turn), (part, part_turn) = frames_of(tools[:, :, None]), frames_of(parts[:, None])
+    part_turn = nearest_equivalent(part_turn, tool_turn, orders)
     offset = seen_from(part_turn, tool - part)
     axes = [seen_from(part_turn, tool_turn[..., n]) for n in (0, 2)]
     toward = seen_from(tool_turn, part - tool)
@@ -78,6 +89,9 @@ def perturbed(tools, parts, chance):
             is_near = np.linalg.norm(parts[:, n, :3] - tools[:, arm, :3], axis=1) < 0.03
             is_held = is_near & (tools[:, arm, 9] < 0.85)
             new_parts[is_held, n] = moved(parts[:, n], arm)[is_held]
+            # How a part lies in the fingers shows how the tool has moved, which is no guide to what is next.
+            is_lifted = is_held & (parts[:, n, 2] > parts[:, n, 2].min() + 0.03)
+            new_parts[is_lifted, n] += chance.normal(0, SLIP, (is_lifted.sum(), 9))
     return new_tools, new_parts
 
 
@@ -145,17 +159,17 @@ def fit(x, y, steps, chance):
 
 def train(args):
     tools, parts, ahead, features = read(args.dataset)
-    moving = np.flatnonzero(np.ptp(tools[..., :3], axis=0).max(axis=1) > 0.01)
+    moving = np.flatnonzero(np.abs(ahead[:, -1] - tools)[..., :3].max(axis=(0, 2)) > 0.01)
     tools, ahead, chance = tools[:, moving], ahead[:, :, moving], np.random.default_rng(0)
+    names = [name[:-2] for name in features["observation.environment_state"]["names"][::9]]
+    orders = np.array([int(dict(args.symmetry).get(name, 1)) for name in names])
     copies = [perturbed(tools, parts, chance) for _ in range(COPIES)]
-    x = np.vstack([inputs_of(*each) for each in copies])
+    x = np.vstack([inputs_of(*each, orders) for each in copies])
     y = np.vstack([outputs_of(each, ahead) for each, _ in copies])
     mean, spread = x.mean(axis=0), x.std(axis=0) + 0.02
     layers = fit((x - mean) / spread, y, args.steps, chance)
-    names = [name[:-2] for name in features["observation.environment_state"]["names"][::9]]
-    np.savez(
-        args.model, *itertools.chain(*layers), mean=mean, spread=spread, moving=moving, parts=names
-    )
+    settings = {"mean": mean, "spread": spread, "moving": moving, "parts": names, "orders": orders}
+    np.savez(args.model, *itertools.chain(*layers), **settings)
 
 
 def act(model, observation):
@@ -166,7 +180,7 @@ def act(model, observation):
         state[model["moving"]],
     )
     layers = [(model[f"arr_{n}"], model[f"arr_{n + 1}"]) for n in range(0, 8, 2)]
-    x = (inputs_of(tools[None], parts) - model["mean"]) / model["spread"]
+    x = (inputs_of(tools[None], parts, model["orders"]) - model["mean"]) / model["spread"]
     moves = forward(layers, x)[-1].reshape(-1, len(tools), 7) * STEP
     place, turn = frames_of(tools)
     spins = Rotation.from_rotvec(moves[..., 3:6].reshape(-1, 3)).as_matrix()
@@ -201,6 +215,14 @@ if __name__ == "__main__":
         each.add_argument("model", type=Path)
         each.set_defaults(run=run)
     training.add_argument("--steps", type=int, default=6000)
+    training.add_argument(
+        "--symmetry",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("PART", "STEPS"),
+        help="a part that looks the same after each of that many steps of a turn",
+    )
     serving.add_argument("--port", type=int, default=8000)
     serving.add_argument("--while-stdin", action="store_true", help="end once stdin is closed")
     arguments = parser.parse_args()

@@ -19,8 +19,9 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import SHARE
 from aim_teleop_ros.senders.scripting.scripts import Script
 
-LAYOUTS, TRIALS, MUST_SUCCEED = 48, 50, 45
+LAYOUTS, TRIALS, MUST_SUCCEED = 64, 50, 45
 _PATIENCE = 1.5  # times the longest episode, for each trial
+_SYMMETRY = ("--symmetry", "planet", 12)  # The gear has 12 teeth.
 _EXAMPLE = (sys.executable, str(SHARE / "examples/numpy_policy.py"))
 
 
@@ -76,7 +77,7 @@ def learn(kept_in: str = "") -> bool:
             trainers = []
             for each in (many, one):
                 export(each, "lerobot", dataset := f"{each.folder}_dataset", "poses", False)
-                trainer = _example("train", dataset, f"{each.folder}.npz")
+                trainer = _example("train", dataset, f"{each.folder}.npz", *_SYMMETRY)
                 trainers.append(stack.enter_context(trainer))
             if any(each.wait() for each in trainers):
                 raise TeleopError("the example trainer has failed; see above")

@@ -89,9 +89,9 @@ class Progress:
         """Take resets and finished steps from the stack's judge, which also watches while no page is open."""
         heard, last, self._heard_task = self._cell.task, self._heard_task, self._cell.task
         if heard is not last and len(heard.goals) == len(self._cell.scene.goals):
-            if last and heard.resets != last.resets:
+            if last is None or heard.resets != last.resets:
                 self._judge.restart()
-            self._judge.order.set_steps([goal.met for goal in heard.goals])
+            self._judge.order.adopt([goal.met for goal in heard.goals])
 
     def _follow_torso(self, mode: str, state: str) -> None:
         """Tell each reach test whether the torso helps, or else where it has come to rest."""

@@ -54,7 +54,7 @@ class CarriedPart:
         limiter, around = self._limiter, self._around
         last_from_tool = pose_of_row(limiter.arms[number]["tool"])
         tool_from_part = self._measured_tool(arm_id).inverse() @ (around.poses[index] or Pose())
-        enclosing = around.load(index, last_from_tool @ tool_from_part, with_riders=True).capsules
+        enclosing = around.load(index, last_from_tool @ tool_from_part).capsules
         others = np.flatnonzero(~limiter.is_in_hand(limiter.clearance.capsules, limiter.arms))
         name, last = around.parts[index].name, limiter.joints[arm_id].stop - 1
         limiter.clearance.hold(name, number, last, enclosing, others)

@@ -48,6 +48,7 @@ class Grasp:
         fingers = fingers_of(robot, arm_id) if parts else None
         self._jaws = Jaws(robot, arm_id, fingers) if fingers else None
         self._solids = {part.name: Solids(part.solids) for part in parts} if fingers else {}
+        self._jointed = {part.name for part in parts if part.joint}
         self._opening = math.inf
         self._tools: deque[tuple[float, Pose]] = deque()  # recent tool poses, with their times
         self._lowest: dict[str, tuple[Vector, Vector]] = {}  # part and tool positions before a lift
@@ -105,7 +106,10 @@ class Grasp:
         for name in free:
             tool_from_part = tool.inverse() @ poses[name]
             is_gripped = self._is_gripped(name, joints, tool_from_part, is_stalled)
-            if is_gripped or self._has_risen(name, poses[name], tool, lowest.get(name)):
+            may_rise = name not in self._jointed  # A button follows a fingertip up by itself.
+            if is_gripped or (
+                may_rise and self._has_risen(name, poses[name], tool, lowest.get(name))
+            ):
                 self._holds[name] = _Hold(self._opening, tool_from_part.p)
 
     def _lasts(self, hold: _Hold, part: Pose | None) -> bool:

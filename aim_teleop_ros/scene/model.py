@@ -146,6 +146,15 @@ class Outline:
     def bounds(self) -> np.ndarray:
         return convex.bounds(self.solids)
 
+    @cached_property
+    def solid_bounds(self) -> np.ndarray:
+        return np.array([convex.bounds([each]) for each in self.solids])
+
+    @cached_property
+    def radius(self) -> float:
+        """The radius of a sphere about the part's origin that encloses it."""
+        return float(np.linalg.norm(np.abs(self.bounds).max(axis=0)))
+
 
 @dataclass(frozen=True)
 class Scene:

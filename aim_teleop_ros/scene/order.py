@@ -36,10 +36,12 @@ class GoalOrder:
             results.append(self._ordered(index, standing, awaited, standings))
         return results
 
-    def set_steps(self, are_met: Sequence[bool]) -> None:
-        """Take over the steps from a judge that has watched for longer, given each goal's status there."""
+    def adopt(self, are_met: Sequence[bool]) -> None:
+        """Agree with a judge that has watched for longer, and has found that those goals `are_met`."""
         lacking = {index for index in self.steps if not are_met[index]}
-        self._counted = (self._counted | self.steps) - lacking
+        self._counted = (self._counted - lacking) | {
+            n for n, is_met in enumerate(are_met) if is_met
+        }
         self._in_place -= {index for index in lacking if not self._goals[index].after}
 
     def _ordered(

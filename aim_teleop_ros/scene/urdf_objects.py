@@ -40,9 +40,7 @@ def build_object(key: str, entry: PartEntry, folder: Path, pose: Pose) -> list[B
     if faults := meshes.warnings(urdf.shapes):
         raise ValueError(f"{key}.urdf: {faults[0]}")
 
-    members = defaultdict[Joint | None, list[tuple[Link, Pose]]](
-        list
-    )  # by the joint that moves them
+    members = defaultdict[Joint | None, list[tuple[Link, Pose]]](list)  # by their joint
     for name in urdf.chains:
         joint, part_from_link = urdf.mount_of(name)
         members[joint].append((urdf.links[name], part_from_link))

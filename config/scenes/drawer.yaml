@@ -36,6 +36,6 @@ parts:
     scatter: {x: 0.05, y: 0.05, yaw: 0.6, room: 0.05}
 
 goals:
-  - {name: drawer_opened, part: drawer, joint_at: 0.115, within: 0.02}
-  - {name: block_in_drawer, part: block, inside: drawer, after: drawer_opened}
-  - {name: drawer_shut, part: drawer, joint_at: 0, within: 0.005, after: block_in_drawer}
+  - {name: drawer opened, part: drawer, joint_at: 0.115, within: 0.02}
+  - {name: block in the drawer, part: block, inside: drawer, after: drawer opened}
+  - {name: drawer shut, part: drawer, joint_at: 0, within: 0.005, after: block in the drawer}

@@ -170,7 +170,7 @@ def test_ordered_goals_are_met_only_in_their_order():
     ]
     assert judged(shut, opened, filled).why_not == "drawer is at 120 mm, not at 0 mm"
     assert not judged(shut, done).was_met_at_start and judged(shut, done).why_not
-    assert "got there before drawer_opened" in judged(shut, done, filled, done).why_not
+    assert "got there before drawer opened" in judged(shut, done, filled, done).why_not
     assert judged(shut, done, opened, filled, done).why_not == ""
     assert judged(shut, opened, filled, done, shut).why_not.startswith("block is")
 

@@ -21,7 +21,7 @@ class Probe(Background, Node):
     """Spins on a thread of its own, inside a `with` block.
 
     Jazzy's events executor cannot pass a message's info to a callback, so ask for that `with_info`.
-    The executor that can do so takes a third of a core, to rebuild its wait set for each message.
+    The executor that can do so is slow, because it rebuilds its wait set for each message.
     """
 
     def __init__(self, name=None, with_info=False):

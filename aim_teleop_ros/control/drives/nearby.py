@@ -118,7 +118,7 @@ class Nearby:
             self._not_held[around.spans[index]] = False
         elif not self.held.fixed:
             last = pose_of_row(self._limiter.kinematics.poses[self._last])
-            load = around.load(index, last.inverse() @ pose, self._limiter.is_linked)
+            load = around.load(index, last.inverse() @ pose)
             for capsule, each in zip(
                 self._capsules[len(self._links) :], load.capsules, strict=False
             ):

@@ -124,12 +124,10 @@ class Space:
     def hold(self, index: int, tool_from_part: Pose, is_linked: bool) -> None:
         """Attach the part with that `index` to the tool, at `tool_from_part`.
 
-        If the arm `is_linked`, the part keeps its place by the other hand, and brings what stands on it.
+        If the arm `is_linked`, the part keeps its place by the other hand.
         """
         around, part = self.surroundings, self.surroundings.parts[index]
-        carried, size, enclosing = around.load(
-            index, self.last_from_tool @ tool_from_part, is_linked
-        )
+        carried, size, enclosing = around.load(index, self.last_from_tool @ tool_from_part)
         rows = slice(self.point_row + 1, self.point_row + 1 + len(enclosing))
         for row, capsule in enumerate(enclosing, rows.start):
             self._set_capsule(row, *capsule)

@@ -50,6 +50,14 @@ def _enclosing_capsules(bounds: Array, frame_from_part: Pose) -> list[tuple[Vect
     return capsules
 
 
+def _stands_on(part: Outline, corners: Array) -> bool:
+    """Return whether the box with those `corners`, in the frame of `part`, stands on one of its solids."""
+    lows, highs = part.solid_bounds[:, 0], part.solid_bounds[:, 1]
+    centre = corners.mean(axis=0)[:2]
+    is_under = ((lows[:, :2] < centre) & (centre < highs[:, :2])).all(axis=1)
+    return bool((is_under & (np.abs(corners[:, 2].min() - highs[:, 2]) < _RESTS)).any())
+
+
 class Surroundings:
     def __init__(
         self,
@@ -106,30 +114,24 @@ class Surroundings:
         """Return the pose at which the part `name` was last seen."""
         return self.poses[self._indices[name]]
 
-    def load(self, index: int, frame_from_part: Pose, with_riders: bool) -> Load:
+    def load(self, index: int, frame_from_part: Pose) -> Load:
         """Return what moves with the held part `index`, in the frame in which that part is at that pose.
 
-        That is the part, those that are joined to it, and if `with_riders`, those that stand on it.
+        That is the part, those that are joined to it, and those that stand on it.
         """
-        carried, bounds = [index], self.parts[index].bounds.copy()
-        part_from_world, (low, high) = (self.poses[index] or Pose()).inverse(), bounds
+        held, held_pose = self.parts[index], self.poses[index] or Pose()
+        carried, bounds = [index], held.bounds
         for other, (part, pose) in enumerate(zip(self.parts, self.poses, strict=True)):
-            is_joined = self._is_joined(part, self.parts[index].name)
-            if (
-                other == index
-                or pose is None
-                or not (is_joined or (with_riders and not part.fixed))
-            ):
+            is_joined = self._is_joined(part, held.name)
+            if other == index or pose is None or (part.fixed and not is_joined):
                 continue
-            corners = np.array(list(itertools.product(*part.bounds.T)))
-            corners = convex.moved(part_from_world @ pose, corners)
-            centre, lowest = corners.mean(axis=0), corners.min(axis=0)
-            is_over = (low < centre).all() and (centre[:2] < high[:2]).all()
-            if is_joined or (is_over and lowest[2] < high[2] + _RESTS):
-                carried.append(other)
-                bounds = np.array(
-                    [np.minimum(bounds[0], lowest), np.maximum(bounds[1], corners.max(0))]
-                )
+            if is_joined or pose.distance_to(held_pose) < held.radius + part.radius:
+                corners = np.array(list(itertools.product(*part.bounds.T)))
+                corners = convex.moved(held_pose.inverse() @ pose, corners)
+                if is_joined or _stands_on(held, corners):
+                    carried.append(other)
+                    both = np.concatenate([bounds, corners])
+                    bounds = np.array([both.min(axis=0), both.max(axis=0)])
         return Load(carried, np.ptp(bounds, axis=0), _enclosing_capsules(bounds, frame_from_part))
 
     def _is_joined(self, part: Outline, ancestor: str) -> bool:

@@ -15,10 +15,7 @@ from aim_teleop_ros.lockstep import CYCLE, LockStep
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
 
-_ANY_PACE = (
-    0.004,
-    0.02,
-)  # m and rad in a frame, which a copy may cover however slow the original was
+_ANY_PACE = (0.004, 0.02)  # m and rad in a frame, which any copy may cover
 _ARRIVED, _ARRIVING = 0.001, 0.4  # m of the command from its target, and s, before the fingers move
 _GRIPPING = 1.0  # s in which the fingers must get hold of a part
 _SLIPPED = 0.5  # s without a hold on a part that is being carried
@@ -39,6 +36,7 @@ class ArmPlayer:
         self.clock = self.limit = 0.0
         self._first, self._stop = 0, 0.0  # the segment's first frame, and the next at which to wait
         self._seconds: list[float] = []  # from each of its frames to the next
+        self._tool_offset = IDENTITY  # from the demonstration's tool, in this segment
         self._part_from_model: dict[str, Pose] = {}
         self._holding, self._held_at = "", 0.0  # the part that it must hold, and when it last did
 
@@ -142,7 +140,7 @@ class ArmPlayer:
         ]
         stops += [(frame, partial(self._prepare_release, segment, way)) for frame in segment.opens]
         if segment.linked:
-            stops.append((segment.linked[0], partial(self._link)))
+            stops.append((segment.linked[0], self._link))
         return sorted(stops, key=lambda each: each[0])
 
     def _confirm_grip(self, segment: Segment, way: Adaptation, at: int) -> Steps:
@@ -161,7 +159,7 @@ class ArmPlayer:
 
     def _link(self) -> Steps:
         self._context.fields["linked"] = 1
-        yield from ()
+        yield None
 
     def _prepare_release(self, segment: Segment, way: Adaptation) -> Steps:
         """Let the tool arrive, which trails its target. A gear that has jammed is worked in."""

@@ -1,7 +1,7 @@
 """Cutting a demonstration into segments, and finding what each is relative to and must wait for."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.solids import DOWN, Solids
 
-_OPENS = 0.01  # of a grip, by which a release begins
+_OPENS = 0.005  # of a grip in a frame, by which a release is told from a trembling finger
 _FALLS = round(1.5 * RATE)  # frames after its release, in which a part may move by itself
 _STILL = (2e-4, 2e-3, 2e-3)  # m, rad and of the grip, from one frame to the next
 _UNDER_WAY = 0.002  # m from where the tool gripped
@@ -50,6 +50,15 @@ def cut(episode: EpisodeData, robot: Robot, scene: Scene) -> list[Segment]:
     return segments
 
 
+def _modes(recorded: Iterable[str]) -> Iterator[Mode]:
+    """Yield the mode in which to play each frame. A pause changes no mode."""
+    mode = Mode.FREE
+    for each in recorded:
+        if each:
+            mode = Mode(each) if each in HAND_MODES else Mode.FREE
+        yield mode
+
+
 class _Cutter:
     def __init__(self, episode: EpisodeData, robot: Robot, scene: Scene) -> None:
         self._episode, self._robot, self._scene = episode, robot, scene
@@ -62,10 +71,7 @@ class _Cutter:
             if gripper := arm.gripper:
                 self._grips[arm_id] = [gripper.grip(each[gripper.joints[0]]) for each in asked]
                 self._openings[arm_id] = [*map(gripper.grip, episode.joints[gripper.joints[0]])]
-            # A pause changes no mode.
-            given: list[str] = [each[index] for each in episode.modes]
-            modes = itertools.accumulate(given, lambda before, now: now or before)
-            self._modes[arm_id] = [Mode(m) if m in HAND_MODES else Mode.FREE for m in modes]
+            self._modes[arm_id] = list(_modes(each[index] for each in episode.modes))
         standings = task.judge(scene, episode.parts[-1])
         self._cast = {goal.part: s.part for goal, s in zip(scene.goals, standings, strict=True)}
 
@@ -156,6 +162,8 @@ class _Cutter:
         releases = window.kind is not Kind.PICK or window.core[0] < window.core[1]
         opens = tuple(self._opening(e, first) for e in holds if e.last <= last and releases)
         gripped = (each for each in holds if each.first >= first and not carried)
+        # The other hand comes to a part that is held out only once that is there.
+        is_awaited = window.kind in (Kind.SHARED, Kind.PRESENT)
         shares = self._shares(window) if destination else [0.0] * len(parts)
         modes = {mode for each in holds for mode in self._modes[arm][each.first : each.last]}
         return Segment(
@@ -167,7 +175,7 @@ class _Cutter:
             anchor=anchor,
             destination=destination,
             carried=carried,
-            touches=first - 1 if carried else window.core[0],
+            touches=(first - is_awaited) if carried else window.core[0],
             grips=tuple(min(last, self._gripping(each)) for each in gripped),
             opens=opens,
             linked=self._linked(window),
@@ -212,8 +220,10 @@ class _Cutter:
     def _opening(self, hold: Contact, since: int) -> int:
         """Return the frame at which the fingers are first told to open, to end `hold`."""
         grips, frame = self._grips[hold.arm], hold.last
-        least = min(grips[max(since, hold.first) : hold.last + 1])
-        while frame > max(since, hold.first) and grips[frame] > least + _OPENS:
+        width = self._openings[hold.arm][hold.last]
+        while frame > max(since, hold.first) and (
+            grips[frame] > width or grips[frame] > grips[frame - 1] + _OPENS
+        ):
             frame -= 1
         return frame
 

@@ -21,6 +21,7 @@ from aim_teleop_ros.sim.mujoco.world import Diverged
 _ELBOW_ROOM = 0.22  # m between two tools that work independently
 _SIDE_BY_SIDE = 0.12  # m by which the left one must then be to the left of the right
 _LOOK_EVERY = 4  # cycles, while an arm waits for its turn
+_STUCK = 30.0  # s in which neither arm gets any further
 _DELAY, _PUSH, _RECOVERY = 0.14, 0.35, 0.15  # s before a disturbance, of it, and after it
 
 
@@ -28,9 +29,7 @@ _DELAY, _PUSH, _RECOVERY = 0.14, 0.35, 0.15  # s before a disturbance, of it, an
 class Choices:
     """How one try plays the segments. A try that fails changes these for the next."""
 
-    ways: Counter[int] = field(
-        default_factory=Counter
-    )  # by leading segment, its adaptation's index
+    ways: Counter[int] = field(default_factory=Counter)  # the adaptation of each leading segment
     plain: set[int] = field(default_factory=set)  # the segments with no grasp offset or disturbance
     takes_turns: bool = False  # whether the arms keep the demonstration's order in everything
 
@@ -89,11 +88,17 @@ class Playback:
         scripts = {arm: self._arm_steps(arm) for arm in self._players}
         for arm, player in self._players.items():
             player.clock = self._next_frame(arm)
+        state, changed_at = dict[str, float](), context.now
         while any(self._left.values()):
             self._disturb()
             wanted = {arm: player.wanted() for arm, player in self._players.items()}
             for arm, player in self._players.items():
                 player.limit = min([wanted[arm], *self._limits(arm, wanted)])
+            if state != wanted:
+                state, changed_at = wanted, context.now
+            elif context.now - changed_at > _STUCK:
+                self._blame(min(wanted, key=wanted.__getitem__))
+                raise ScriptFailure(f"nothing more was done for {_STUCK:.0f} s")
             self._held_up = {a for a, p in self._players.items() if p.limit <= p.clock < wanted[a]}
             for arm, player in self._players.items():
                 try:
@@ -232,7 +237,7 @@ class Playback:
 
     def _is_in_the_way(self, arm: str) -> bool:
         theirs = self._left.get(self._other(arm))
-        if not (theirs and self._claims[arm]):
+        if not (theirs and self._claims[arm]) or self._other(arm) in self._playing:
             return False
         is_cautious = self._choices.takes_turns and self._aside(arm) is self._homes[arm]
         return is_cautious or self._are_crowded(arm, self._claims[arm], self._places(theirs[0]))

@@ -44,9 +44,8 @@ def find_windows(
             continue
         near, lifted = _around(path, hold.first, 0, hold.last, NEAR)
         solids = scene.bodies[hold.part].solids_at(episode.parts[hold.last][hold.part])
-        height = float(
-            np.ptp(convex.corners(solids)[:, 2])
-        )  # A long part must start outside its hole.
+        # A long part must start outside its hole.
+        height = float(np.ptp(convex.corners(solids)[:, 2]))
         over, gone = _around(path, hold.last, lifted, len(path) - 1, max(NEAR, height))
         if contacts.has_moved(*hold[1:]):
             windows.append(Window(Kind.PICK, *hold[:2], near, lifted, (hold.first, hold.first)))

@@ -76,7 +76,7 @@ class View:
         normals = np.array(
             [(-1.0, 0.0, 1.0, 0.0), (0.0, -1.0, 0.0, 1.0), (-left, -bottom, right, top)]
         )
-        return np.asarray(normals / np.hypot(1.0, normals[2]))
+        return np.asarray(normals * np.cos(np.arctan(normals[2])))
 
     def _are_within(self, centres: np.ndarray, sides: np.ndarray) -> np.ndarray:
         return np.asarray((centres @ sides).max(axis=1) < self._radii)

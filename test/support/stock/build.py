@@ -121,7 +121,7 @@ def make_colcon(jazzy, usr):
     tools = Path(generator_environment()[0]["CMAKE_PREFIX_PATH"])
     testing = "share/launch_testing_ament_cmake"
     link(jazzy / "cmake" / testing, jazzy / testing)
-    # Compiling the generated files as one takes a third of the time.
+    # Compiling the generated files as one reads their headers only once.
     write(jazzy / "unity.cmake", "set(CMAKE_UNITY_BUILD ON)\nset(CMAKE_UNITY_BUILD_BATCH_SIZE 0)\n")
     write(
         jazzy / "bin/colcon",

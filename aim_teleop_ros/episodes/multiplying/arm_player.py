@@ -139,9 +139,8 @@ class ArmPlayer:
             (frame, partial(self._confirm_grip, segment, way, frame)) for frame in segment.grips
         ]
         stops += [(frame, partial(self._prepare_release, segment, way)) for frame in segment.opens]
-        if segment.linked:
-            stops.append((segment.linked[0], self._link))
-        return sorted(stops, key=lambda each: each[0])
+        links = [(segment.linked[0], self._link)] if segment.linked else []
+        return sorted([*stops, *links], key=lambda each: each[0])
 
     def _confirm_grip(self, segment: Segment, way: Adaptation, at: int) -> Steps:
         name, frame = segment.part, segment.frames[at - segment.first]

@@ -28,7 +28,8 @@ def add_cluster_option(parser: argparse.ArgumentParser) -> None:
 
 def seeds(first: int, count: int, least: int) -> range:
     """Return `count` seeds from `--first-seed` on. Raises `TeleopError` if one is out of range."""
-    if not least <= first <= (most := 2**32 - count):
+    most = 2**32 - count
+    if not least <= first <= most:
         raise TeleopError(
             f"--first-seed is {first}; expected a whole number from {least} to {most}"
         )

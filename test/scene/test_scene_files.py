@@ -95,7 +95,7 @@ def test_a_fault_gets_one_line_that_names_the_file_and_the_cure(read, text, said
 
 def test_an_unknown_scene_lists_the_shipped_ones():
     with pytest.raises(
-        TeleopError, match=r"expected block_in_bin, gearbox, .*none or a file's path"
+        TeleopError, match=r"expected block_in_bin, drawer, .*none or a file's path"
     ):
         load_scene("gearbx", R1)
 

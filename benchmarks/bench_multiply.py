@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import os
 import shutil
 import subprocess
 import tempfile
@@ -77,9 +78,12 @@ def speed(folder):
     archive = subprocess.check_output(["git", "archive", BASELINE], cwd=CHECKOUT)
     subprocess.run(["tar", "x"], input=archive, cwd=old, check=True)
 
+    plain = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "AMENT_PREFIX_PATH")}
+
     def timed(tree, *words):
         began = time.monotonic()
-        subprocess.run([tree / "run", *map(str, words)], check=True, capture_output=True)
+        command = [tree / "run", *map(str, words)]
+        subprocess.run(command, check=True, capture_output=True, cwd=tree, env=plain)
         return time.monotonic() - began
 
     timed(old, "exec", "python", "-c", _DEMONSTRATE, folder / "one")

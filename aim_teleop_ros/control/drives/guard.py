@@ -124,7 +124,8 @@ class ArmGuard:
         self._has_goal, self._is_gentle, contact = has_goal, bool(is_gentle), self._contact
         bound = self.bounds[self._is_gentle]
         self._joint_bound = None
-        if (part := self._holding.held_on_joint(self._id)) and is_gentle:
+        part = self._holding.held_on_joint(self._id)
+        if part and is_gentle and not self._limiter.is_linked:
             # A firm grip on a guided part makes loads of its own, which drive nothing.
             self._joint_bound, bound = bound + self._resistance(part), max(self.bounds)
         if self._limiter.is_linked:  # The hands share the bound, and relief would part them.
@@ -188,17 +189,14 @@ class ArmGuard:
         self, contact: Contact, bound: float, nearby: Nearby | None, dt: float
     ) -> None:
         self._drive.contact = ""
+        if self._joint_bound:
+            self._bound_drive(contact, self._joint_bound, nearby, dt)
         if bound == math.inf:
             contact.let_go()
             return
         wanted = self._limiter.displacement[self._joints]
         turn = self._limiter.kinematics.pose(self._tool).wxyz
         link_force = nearby.link_force if nearby and contact.is_at_part else None
-        along = contact.limit_along(wanted, self._joint_bound, dt) if self._joint_bound else None
-        if along is not None and not self._limiter.is_linked:
-            self._solver.redirect(self._number, along)
-            if nearby and nearby.held and contact.fastest < STALLED:
-                self._drive.contact = f"the tool presses on {nearby.held.name}, which does not move"
         cut = contact.limit(wanted, turn, bound, link_force, dt)
         if self._limiter.is_linked:
             contact.retreat = None
@@ -214,6 +212,16 @@ class ArmGuard:
         if contact.words:
             presser, part = nearby.pressed(contact.torques) if nearby else ("the tool", "")
             self._drive.contact = f"{presser} {contact.words.format(on=part and f' on {part}')}"
+
+    def _bound_drive(
+        self, contact: Contact, bound: float, nearby: Nearby | None, dt: float
+    ) -> None:
+        """Bound the force with which the arm drives the joint of the part that it holds."""
+        step = contact.limit_along(self._limiter.displacement[self._joints], bound, dt)
+        if step is not None:
+            self._solver.redirect(self._number, step)
+            if nearby and nearby.held and contact.fastest < STALLED:
+                self._drive.contact = f"the tool presses on {nearby.held.name}, which does not move"
 
     def _relieve(self, contact: Contact, correction: Correction, dt: float) -> None:
         """Take the load off an arm that has lost its goal."""

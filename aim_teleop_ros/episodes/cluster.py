@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import logging
 import pickle
 import sys
@@ -146,6 +147,8 @@ def _do(cell: bytes, task: bytes) -> tuple[str, bytes]:
             )
         except TeleopError as error:
             return str(error).replace(str(folder), str(theirs.source)), b""
+        finally:
+            gc.collect()  # A finished simulation is in reference cycles, which would otherwise pile up.
 
 
 @functools.cache

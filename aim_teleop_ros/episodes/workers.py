@@ -73,10 +73,11 @@ def _join_parent(abandoned: Event) -> None:
 
 
 def _do(work: Callable[[Files, T], R], files: Files, item: T) -> R:
-    if not gc.get_freeze_count():  # Its libraries are loaded by now, and need no more collecting.
-        gc.freeze()
     check_wanted()
-    return work(files, item)
+    result = work(files, item)
+    gc.collect()  # A finished simulation is in reference cycles, which would otherwise pile up.
+    gc.freeze()  # What is left is libraries and caches, which need no more collecting.
+    return result
 
 
 def _on_every_core(work: Callable[[Files, T], R], tasks: Iterable[tuple[Files, T]]) -> Iterator[R]:

@@ -44,6 +44,8 @@ def _open_gl(width: int, height: int) -> Any:
 class Renderer:
     """Renders images on the thread that created it. Raises TeleopError if OpenGL is unavailable."""
 
+    _current: Any = None  # the OpenGL context that was last made current, which is slow to do
+
     def __init__(self, robot: Robot, scene: Scene, cameras: Sequence[Camera]) -> None:
         self._robot, self._parts, self._cameras = robot, scene.parts, {c.name: c for c in cameras}
         self._model = model = build_studio(robot, scene, cameras)
@@ -52,7 +54,9 @@ class Renderer:
         self._colours = model.geom_rgba.copy()
         self._data, self._options = mujoco.MjData(model), mujoco.MjvOption()
         self._scene = mujoco.MjvScene(model, model.ngeom + 1)
-        self._gl = _open_gl(model.vis.global_.offwidth, model.vis.global_.offheight)
+        self._gl = Renderer._current = _open_gl(
+            model.vis.global_.offwidth, model.vis.global_.offheight
+        )
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self.set_look(Look())
@@ -115,7 +119,8 @@ class Renderer:
         Only the rectangle in which something has moved is drawn again. If there is none, the result is
         the same array as the last time.
         """
-        from OpenGL import GL  # It must not be imported before MuJoCo has chosen its platform.
+        # It must not be imported before MuJoCo has chosen its platform.
+        from OpenGL.raw.GL.VERSION import GL_1_0 as gl
 
         model, data, view = self._model, self._data, self._views[name]
         index = view.camera.fixedcamid
@@ -129,9 +134,13 @@ class Renderer:
         for each in self._scene.camera:
             view.crop(each, change[0])
         width, height = right - left, top - bottom
-        self._gl.make_current()
+        if Renderer._current is not self._gl:
+            Renderer._current = self._gl
+            self._gl.make_current()
         mujoco.mjr_render(mujoco.MjrRect(0, 0, width, height), self._scene, self._context)
         patch, view.pixels = np.empty((height, width, 4), np.uint8), view.pixels.copy()
-        GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, patch)
+        gl.glReadPixels(
+            0, 0, width, height, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, ctypes.c_void_p(patch.ctypes.data)
+        )
         view.pixels[::-1][bottom:top, left:right] = patch
         return view.pixels

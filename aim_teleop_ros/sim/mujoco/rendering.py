@@ -44,7 +44,7 @@ def _open_gl(width: int, height: int) -> Any:
 class Renderer:
     """Renders images on the thread that created it. Raises TeleopError if OpenGL is unavailable."""
 
-    _current: Any = None  # the OpenGL context that was last made current, which is slow to do
+    _current = 0  # the id of the renderer whose OpenGL context was last made current
 
     def __init__(self, robot: Robot, scene: Scene, cameras: Sequence[Camera]) -> None:
         self._robot, self._parts, self._cameras = robot, scene.parts, {c.name: c for c in cameras}
@@ -134,8 +134,8 @@ class Renderer:
         for each in self._scene.camera:
             view.crop(each, change[0])
         width, height = right - left, top - bottom
-        if Renderer._current is not self._gl:
-            Renderer._current = self._gl
+        if Renderer._current != id(self):  # Doing this for every picture would be slow.
+            Renderer._current = id(self)
             self._gl.make_current()
         mujoco.mjr_render(mujoco.MjrRect(0, 0, width, height), self._scene, self._context)
         patch, view.pixels = np.empty((height, width, 4), np.uint8), view.pixels.copy()

@@ -54,9 +54,8 @@ class Renderer:
         self._colours = model.geom_rgba.copy()
         self._data, self._options = mujoco.MjData(model), mujoco.MjvOption()
         self._scene = mujoco.MjvScene(model, model.ngeom + 1)
-        self._gl = Renderer._current = _open_gl(
-            model.vis.global_.offwidth, model.vis.global_.offheight
-        )
+        Renderer._current = id(self)
+        self._gl = _open_gl(model.vis.global_.offwidth, model.vis.global_.offheight)
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self.set_look(Look())
@@ -120,7 +119,7 @@ class Renderer:
         the same array as the last time.
         """
         # It must not be imported before MuJoCo has chosen its platform.
-        from OpenGL.raw.GL.VERSION import GL_1_0 as gl
+        from OpenGL.raw.GL.VERSION.GL_1_0 import GL_RGBA, GL_UNSIGNED_BYTE, glReadPixels
 
         model, data, view = self._model, self._data, self._views[name]
         index = view.camera.fixedcamid
@@ -139,8 +138,8 @@ class Renderer:
             self._gl.make_current()
         mujoco.mjr_render(mujoco.MjrRect(0, 0, width, height), self._scene, self._context)
         patch, view.pixels = np.empty((height, width, 4), np.uint8), view.pixels.copy()
-        gl.glReadPixels(
-            0, 0, width, height, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, ctypes.c_void_p(patch.ctypes.data)
+        glReadPixels(
+            0, 0, width, height, GL_RGBA, GL_UNSIGNED_BYTE, ctypes.c_void_p(patch.ctypes.data)
         )
         view.pixels[::-1][bottom:top, left:right] = patch
         return view.pixels

@@ -1,5 +1,6 @@
 """A kernel that is compiled without numba's runtime never frees an array that it is given back."""
 
+import sys
 import tracemalloc
 
 from support.body import Body
@@ -15,9 +16,10 @@ def test_kernels_keep_no_memory_through_travel_contact_leaning_and_linking():
             goals = {arm: moved(body.tool(arm), by) for arm in "LR"}
             body.lead(goals, 0.6, 0.4, mode=mode, linked=1)
         body.travel({"L": moved(body.tool("L"), (-0.03, 0, 0))}, linked=1)
+        sys._clear_type_cache()  # It keeps a varying number of the names that numba looks up.
         kept = tracemalloc.take_snapshot().filter_traces(
             [tracemalloc.Filter(True, "*/compiled.py")]
         )
     finally:
         tracemalloc.stop()
-    assert len(kept.traces) < 50  # of over 200 ticks; the last results are still in use
+    assert len(kept.traces) < 10  # of over 200 ticks; the last results are still in use

@@ -1,5 +1,6 @@
 """Sharing work among the workers of a Dask cluster, which need no file system in common with the caller."""
 
+import asyncio
 import contextlib
 import functools
 import gc
@@ -42,7 +43,7 @@ def on_cluster(
     Each task's files are sent with it, and those that it writes are sent back. If a worker dies, the
     scheduler gives its tasks to another.
     """
-    with connected(address) as client:
+    with _connected(address) as client:
         cells, waiting, entry = dict[Cell, Any](), deque[tuple[Files, Any]](), _entry_point()
         for files, item in tasks:
             if files.cell not in cells:  # The scheduler sends it to each worker once.
@@ -60,31 +61,51 @@ def on_cluster(
             yield _collected(client, *waiting.popleft())
 
 
-@contextlib.contextmanager
-def connected(address: str) -> Iterator[Any]:
-    with libraries.explained(lambda _: _INSTALL):
-        import dask
-        from distributed import Client, KilledWorker
-        from distributed.comm import CommClosedError
+def check_scheduler(address: str) -> None:
+    """Raise `TeleopError` unless a Dask scheduler answers at `address` in time.
 
-    for name in list(logging.root.manager.loggerDict):  # Each failure gets one line below.
-        logging.getLogger(name).disabled |= name.startswith("distributed")
+    A client would wait for ever on a port that accepts the connection and then says nothing.
+    """
+    with libraries.explained(lambda _: _INSTALL):
+        from distributed import Security, rpc
+
+    for name in list(logging.root.manager.loggerDict):  # Each failure gets one line of our own.
+        if name.startswith("distributed"):
+            logging.getLogger(name).disabled = True
+
+    async def kind_of_server() -> str:
+        async with rpc(address, connection_args=Security().get_connection_args("client")) as server:
+            return str((await server.identity())["type"])
+
+    with contextlib.suppress(Exception):  # Dask has no one error for a bad address or a bad reply.
+        if asyncio.run(asyncio.wait_for(kind_of_server(), _PATIENCE)) == "Scheduler":
+            return
+    raise TeleopError(
+        f"no Dask scheduler answers at {printable(address)}; start one with `dask scheduler`, "
+        "and give its address, such as tcp://127.0.0.1:8786"
+    )
+
+
+@contextlib.contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    check_scheduler(address)
+    import dask
+    from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
+
+    lost = f"the Dask scheduler at {printable(address)} has stopped answering; start it, and run this again"
     with dask.config.set(_SETTINGS):
         try:
             client = Client(address, timeout=_PATIENCE, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError):
-            raise TeleopError(
-                f"no Dask scheduler answers at {printable(address)}; start one with `dask scheduler`, "
-                "and give its address, such as tcp://127.0.0.1:8786"
-            ) from None
+        except OSError:
+            raise TeleopError(lost) from None
         try:
             yield client
         except KilledWorker:
             problem = "one task killed several workers in turn, perhaps because memory ran out"
             raise TeleopError(f"{problem}; give them more, and run this again") from None
         except (ConnectionError, TimeoutError, CancelledError, RuntimeError, CommClosedError):
-            problem = f"the Dask scheduler at {printable(address)} has stopped answering"
-            raise TeleopError(f"{problem}; start it, and run this again") from None
+            raise TeleopError(lost) from None
         finally:
             with contextlib.suppress(Exception):
                 client.close(timeout=1.0)

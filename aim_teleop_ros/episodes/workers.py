@@ -45,14 +45,6 @@ def share_out(
     return on_cluster(work, tasks, cluster)
 
 
-def check_cluster(address: str) -> None:
-    """Raise `TeleopError` unless a Dask scheduler answers at `address`."""
-    from aim_teleop_ros.episodes.cluster import connected
-
-    with connected(address):
-        pass
-
-
 def check_wanted() -> None:
     """End a worker's item if the caller has stopped, as on Ctrl+C. Call it during a long wait."""
     if _abandoned and _abandoned.is_set():

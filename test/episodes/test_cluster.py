@@ -1,13 +1,17 @@
 """Multiplying, exporting and evaluating on a real Dask scheduler with two workers, on loopback."""
 
 import contextlib
+import logging
+import socket
 import sys
 from types import SimpleNamespace
 
 import pytest
 
 from aim_teleop_ros.cli import main
+from aim_teleop_ros.episodes.cluster import check_scheduler
 from aim_teleop_ros.episodes.collection import Collection
+from aim_teleop_ros.errors import TeleopError
 from support.cluster import contents, dask_cluster
 from support.isolation import free_port
 from support.policies import creeping, policy_server
@@ -73,20 +77,32 @@ def test_a_killed_worker_loses_nothing_and_a_killed_scheduler_keeps_what_was_mad
     assert seeds == list(range(1, len(seeds) + 1)) and len(seeds) >= 9 and not kept.problems()
 
 
-@pytest.mark.parametrize(
-    "address", ["tcp://127.0.0.1:{port}", "127.0.0.1:no_port", "pigeon://127.0.0.1:1"]
-)
-def test_an_unreachable_scheduler_gets_one_line_and_nothing_is_written(
-    one, tmp_path, capfd, address
-):
-    address = address.format(port=free_port())
-    assert (
-        run("episodes", "multiply", one, "-n", 2, "-o", tmp_path / "many", "--cluster", address)
-        == 2
-    )
-    (line,) = capfd.readouterr().err.splitlines()
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{port}", "pigeon://127.0.0.1:1"])
+def test_an_unreachable_scheduler_gets_one_line_and_nothing_is_written(one, tmp_path, address):
+    address, many = address.format(port=free_port()), tmp_path / "many"
+    words = "episodes", "multiply", one, "-n", 2, "-o", many, "--cluster", address
+    with Process("aim-teleop", *words) as process:  # Dask may print more as Python exits.
+        assert process.wait() == 2
+    (line,) = process.output.splitlines()
     assert f"no Dask scheduler answers at {address}; start one" in line
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("port", ["silent", "no_port"])
+def test_a_silent_port_or_a_mistyped_one_is_no_scheduler(port, monkeypatch):
+    monkeypatch.setattr("aim_teleop_ros.episodes.cluster._PATIENCE", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        port = silent.getsockname()[1] if port == "silent" else port
+        with pytest.raises(TeleopError, match=f"no Dask scheduler answers at 127.0.0.1:{port}"):
+            check_scheduler(f"127.0.0.1:{port}")
+
+
+def test_silencing_dask_leaves_the_callers_loggers_alone():
+    logging.getLogger("callers.own")
+    with pytest.raises(TeleopError):
+        check_scheduler("pigeon://127.0.0.1:1")
+    # Once `launch` is imported, a new logger in that place would swallow its children's records.
+    assert isinstance(logging.root.manager.loggerDict["callers"], logging.PlaceHolder)
 
 
 def test_without_dask_the_error_names_the_extra(one, tmp_path, capsys, monkeypatch):

@@ -12,13 +12,14 @@ import numpy as np
 
 from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded
+from aim_teleop_ros.episodes.cluster import check_scheduler
 from aim_teleop_ros.episodes.collection import INDEX, Collection, OpenCollection
 from aim_teleop_ros.episodes.data import read_episode
 from aim_teleop_ros.episodes.multiplying.attempts import Attempt, attempt
 from aim_teleop_ros.episodes.multiplying.cutting import CannotMultiply, cut
 from aim_teleop_ros.episodes.multiplying.segments import Segment
 from aim_teleop_ros.episodes.recording import Recording
-from aim_teleop_ros.episodes.workers import Files, check_cluster, share_out
+from aim_teleop_ros.episodes.workers import Files, share_out
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.scene.layout import layout
 from aim_teleop_ros.scene.model import Scene
@@ -72,7 +73,7 @@ def multiply(
     sources = _sources(collection, report.refused)
     involved = _involved_parts(scene, sources)
     if cluster:  # A wrong address must leave no folder behind.
-        check_cluster(cluster)
+        check_scheduler(cluster)
     if (folder.expanduser() / INDEX).is_file():
         _check_origin(Collection(folder), sources)
     with contextlib.closing(OpenCollection(folder, cell)) as made:

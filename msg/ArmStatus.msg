@@ -17,6 +17,7 @@ uint32 seed_count          # rises whenever the command restarts from the measur
 
 string fixture             # the fixture that `insert` has locked to, if any
 float64 fixture_offset     # m, from the measured tool point to that fixture's axis
+bool follows_joint         # whether that fixture is the joint of a held part
 
 string travel              # in that mode: "planning", "moving", "arrived" or "no_path"
 bool has_goal_id

@@ -14,3 +14,4 @@ uint32 goal_id           # in the mode "travel": the sender's number for this go
 float64 too_far                  # m from the tool to the pose it was engaged with; above 0 it holds
 string fixture                   # the fixture that `insert` has locked to, if any
 geometry_msgs/Pose fixture_pose  # its point, with z along its axis
+bool follows_joint               # whether that fixture is the joint of a held part

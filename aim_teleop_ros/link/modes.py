@@ -4,7 +4,6 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 CAPTURE_RADIUS = 0.02  # m from a fixture's axis, within which a mode can lock to that fixture
-JOINT_LOCK = "/joint"  # after a part's name, this names the fixture that the part's joint makes
 SIDEWAYS_SHARE = 0.1  # of the hand's motion across the axis, which `insert` follows
 
 

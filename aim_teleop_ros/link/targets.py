@@ -16,10 +16,11 @@ class ArmTarget(Struct, frozen=True):
     ee_frame: str = ""  # empty for the tool frame
     grip: float | None = None  # 0 closed to 1 open; None leaves it as it is
     mode: str = Mode.FREE.value
-    # The next three are set only by the targeting stage.
+    # The next four are set only by the targeting stage.
     too_far: float = 0.0  # m; above 0 the arm holds
     fixture: str = ""
     fixture_pose: Pose = IDENTITY
+    follows_joint: bool = False  # whether the fixture is the joint of a held part
     joints: tuple[float, ...] = ()  # from base to tool; with the mode "joints", in place of `pose`
     goal_id: int | None = None  # the sender's number for a goal in `travel`
 

@@ -26,15 +26,14 @@ def test_a_hand_that_goes_on_past_the_drawers_end_does_not_strain_it():
     body = holding("drawer", HANDLE)
     loads, start = watch_load(body, "drawer"), body.tool("R")
     body.lead({"R": moved(start, (0.05, 0, 0))}, 1.0, 0.5, mode="insert")
-    assert body.status.arms["R"].fixture == "drawer/joint"
+    assert body.status.arms["R"].fixture == "drawer/joint" and body.status.arms["R"].follows_joint
     assert np.abs(loads).max() < 15 and np.abs(body.tool("R") - start)[:3, 3].max() < 0.001
 
 
 def test_a_stiff_drawer_opens_and_one_that_is_blocked_is_pulled_gently(tmp_path):
     text = (CONFIG / "scenes/drawer.yaml").read_text().replace("friction: 2}", "friction: 10}")
-    text = text.replace(
-        "[0.05, 0.016, 0.03]", "[0.05, 0.06, 0.03]"
-    )  # The fingers squeeze it harder.
+    # The fingers squeeze a wider handle harder.
+    text = text.replace("[0.05, 0.016, 0.03]", "[0.05, 0.06, 0.03]")
     stop = "obstacles: [{name: stop, box: [0.02, 0.02, 0.02], xyz: [0.56, -0.06, 0.91]}]\nparts:"
     (scene := tmp_path / "stiff.yaml").write_text(text.replace("parts:", stop))
     body = holding("drawer", HANDLE, scene=scene)

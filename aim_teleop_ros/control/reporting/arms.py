@@ -98,6 +98,7 @@ def _arm_status(ik: ArmIk, arm_id: str, measured: Pose) -> ArmStatus:
         seed_count=ik.drives[arm_id].seed_count,
         fixture=target.fixture,
         fixture_offset=offset_from_axis(target.fixture_pose, measured) if target.fixture else 0.0,
+        follows_joint=target.follows_joint,
         travel=travel,
         goal_id=ik.travel.goal_ids.get(arm_id) if travel else None,
     )

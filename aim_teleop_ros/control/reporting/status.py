@@ -87,6 +87,7 @@ class ArmStatus(Struct, frozen=True):
     seed_count: int
     fixture: str = ""
     fixture_offset: float = 0.0  # m
+    follows_joint: bool = False  # whether the fixture is the joint of a held part
     travel: str = ""  # in that mode: planning, moving, arrived or no_path
     goal_id: int | None = None  # of the goal that `travel` is about
 

@@ -22,7 +22,6 @@ from aim_teleop_ros.link.checklist import Page, cut
 from aim_teleop_ros.link.engagement import Interruptions
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.fields import Refusal
-from aim_teleop_ros.link.modes import JOINT_LOCK
 from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.link.terms import Interruption, State, TorsoState
 from aim_teleop_ros.parameters import Parameters
@@ -118,9 +117,7 @@ class View:
 
     def scene(self, page: int) -> SceneReport:
         locks = {
-            arm.id: Lock(
-                cut(arm.fixture, 40), round(arm.fixture_offset, 5), arm.fixture.endswith(JOINT_LOCK)
-            )
+            arm.id: Lock(cut(arm.fixture, 40), round(arm.fixture_offset, 5), arm.follows_joint)
             for arm in self._status().arms.values()
             if arm.fixture
         }

@@ -143,7 +143,8 @@ class Follower:
         grip = self._grip.step(self._allowed_grip(feedback, parameters), parameters, dt)
         lock = self._constraint.lock if self._constraint else None
         fixture, axis = (lock.fixture.name, lock.world_from_fixture) if lock else ("", IDENTITY)
-        self._last = ArmTarget(self._id, pose, "", grip, entry.mode, 0.0, fixture, axis)
+        on_joint = isinstance(self._constraint, JointFixture)
+        self._last = ArmTarget(self._id, pose, "", grip, entry.mode, 0.0, fixture, axis, on_joint)
         return self._last
 
     def _start(self, feedback: Feedback) -> Pose:

@@ -7,7 +7,7 @@ from aim_teleop_ros.control.ik.limiter import Limiter
 from aim_teleop_ros.control.ik.solver import Goal
 from aim_teleop_ros.control.planning.travel import Travel
 from aim_teleop_ros.control.targeting.joint_following import JointFollowing
-from aim_teleop_ros.link.modes import JOINT_LOCK, RULES, Input, Mode
+from aim_teleop_ros.link.modes import RULES, Input, Mode
 from aim_teleop_ros.link.targets import ArmTarget
 from aim_teleop_ros.parameters import Parameters
 
@@ -71,7 +71,7 @@ class GoalStage:
                     goals[arm_id] = following.goal(target.joints, at, limits, parameters)
             elif not (is_paused or target.too_far):
                 # Along a part's joint the whole pose changes, so IK may favour no part of it.
-                mode = Mode.FREE if target.fixture.endswith(JOINT_LOCK) else target.mode
+                mode = Mode.FREE if target.follows_joint else target.mode
                 goals[arm_id] = Goal(target.pose, mode, *limits)
         if destinations or self.travel.is_running:
             goals |= self.travel.step(destinations, 0.0 if is_paused else dt, is_linked)

@@ -7,7 +7,6 @@ from aim_teleop_ros.control.targeting.fixture_lock import Lock
 from aim_teleop_ros.control.targeting.virtual_fixture import Spin
 from aim_teleop_ros.geometry import Pose, Vector, quaternion, vector
 from aim_teleop_ros.link.fields import Refusal
-from aim_teleop_ros.link.modes import JOINT_LOCK
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.joints import PartJoint
@@ -59,7 +58,7 @@ class JointFixture:
         )
         self._gap = 0.0
         self._range = self._free_range(frames)
-        self.lock = Lock(Fixture(name + JOINT_LOCK, name, joint.point, joint.axis), tool)
+        self.lock = Lock(Fixture(f"{name}/joint", name, joint.point, joint.axis), tool)
 
     def _free_range(self, frames: Frames) -> tuple[float, float]:
         """Return how far the joint can move either way. If that is unknown, the force bound stops it."""

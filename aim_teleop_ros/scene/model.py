@@ -147,6 +147,10 @@ class Outline:
         return convex.bounds(self.solids)
 
     @cached_property
+    def corners(self) -> np.ndarray:
+        return convex.corners(self.solids)
+
+    @cached_property
     def solid_bounds(self) -> np.ndarray:
         return np.array([convex.bounds([each]) for each in self.solids])
 
@@ -190,6 +194,11 @@ class Scene:
     def joints(self) -> dict[str, PartJoint]:
         """The joint of each part that has one."""
         return {part.name: part.joint for part in self.parts if part.joint}
+
+    @property
+    def has_mates(self) -> bool:
+        """Whether any goal needs a part to mesh with others, as a gear does."""
+        return any(goal.mates for goal in self.goals)
 
     def base_of(self, name: str) -> str:
         """Return the first body, going from the body `name` through its parents, that has no parent."""

@@ -3,19 +3,18 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from aim_teleop_ros.control.planning.load import Load, find_load
 from aim_teleop_ros.control.planning.work import Work
 from aim_teleop_ros.control.state.frames import Frames
 from aim_teleop_ros.control.targeting.fixture_lock import capture
-from aim_teleop_ros.geometry import Pose, Vector, vector
+from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.link.fields import Refusal
 from aim_teleop_ros.robot import convex
-from aim_teleop_ros.robot.clearance import MOST_HELD, Clearance, fill_solid
+from aim_teleop_ros.robot.clearance import Clearance, fill_solid
 from aim_teleop_ros.robot.clearance_kernel import SOLID
-from aim_teleop_ros.robot.kinematics_kernel import Array
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.model import Outline
 
@@ -23,39 +22,6 @@ _NOWHERE = 1e6  # m; the place of a part that cannot be found
 _LOOKUP, _PLACING = 150.0, 10.0  # the costs of finding a part, and of moving one of its solids
 _SIDES = itertools.product((-1.0, 0.0, 1.0), repeat=3)
 _FACINGS = np.array([vector.unit((x, y, z)) for x, y, z in _SIDES if x or y or z])
-_RESTS = 0.005  # m over a part, within which another stands on it
-
-
-class Load(NamedTuple):
-    """A held part, with whatever moves with it."""
-
-    parts: list[int]
-    size: Array  # m along each of the held part's axes
-    capsules: list[tuple[Vector, Vector, float]]  # the ends and the radius of each
-
-
-def _enclosing_capsules(bounds: Array, frame_from_part: Pose) -> list[tuple[Vector, Vector, float]]:
-    """Return the ends and the radius of capsules that lie side by side along a part's `bounds`."""
-    low, high = bounds
-    size, capsules = high - low, []
-    thin, wide, long = np.argsort(size, kind="stable")
-    count = min(MOST_HELD, math.ceil(size[wide] / max(size[thin], 1e-6)))
-    radius = math.hypot(size[thin], size[wide] / count) / 2.0
-    for i in range(count):
-        ends = np.array([(low + high) / 2.0] * 2)
-        ends[:, wide] = low[wide] + size[wide] * (i + 0.5) / count
-        ends[:, long] = low[long], high[long]
-        start, end = (frame_from_part.apply(tuple(each)) for each in ends.tolist())
-        capsules.append((start, end, radius))
-    return capsules
-
-
-def _stands_on(part: Outline, corners: Array) -> bool:
-    """Return whether the box with those `corners`, in the frame of `part`, stands on one of its solids."""
-    lows, highs = part.solid_bounds[:, 0], part.solid_bounds[:, 1]
-    centre = corners.mean(axis=0)[:2]
-    is_under = ((lows[:, :2] < centre) & (centre < highs[:, :2])).all(axis=1)
-    return bool((is_under & (np.abs(corners[:, 2].min() - highs[:, 2]) < _RESTS)).any())
 
 
 class Surroundings:
@@ -115,31 +81,8 @@ class Surroundings:
         return self.poses[self._indices[name]]
 
     def load(self, index: int, frame_from_part: Pose) -> Load:
-        """Return what moves with the held part `index`, in the frame in which that part is at that pose.
-
-        That is the part, those that are joined to it, and those that stand on it.
-        """
-        held, held_pose = self.parts[index], self.poses[index] or Pose()
-        carried, bounds = [index], held.bounds
-        for other, (part, pose) in enumerate(zip(self.parts, self.poses, strict=True)):
-            is_joined = self._is_joined(part, held.name)
-            if other == index or pose is None or (part.fixed and not is_joined):
-                continue
-            if is_joined or pose.distance_to(held_pose) < held.radius + part.radius:
-                corners = np.array(list(itertools.product(*part.bounds.T)))
-                corners = convex.moved(held_pose.inverse() @ pose, corners)
-                if is_joined or _stands_on(held, corners):
-                    carried.append(other)
-                    both = np.concatenate([bounds, corners])
-                    bounds = np.array([both.min(axis=0), both.max(axis=0)])
-        return Load(carried, np.ptp(bounds, axis=0), _enclosing_capsules(bounds, frame_from_part))
-
-    def _is_joined(self, part: Outline, ancestor: str) -> bool:
-        parent = part.joint.parent if part.joint else ""
-        index = self._indices.get(parent)
-        return index is not None and (
-            parent == ancestor or self._is_joined(self.parts[index], ancestor)
-        )
+        """Return what moves with the held part `index`, in the frame in which that part is at that pose."""
+        return find_load(self.parts, self.poses, index, frame_from_part)
 
     def bare_fixture(self, tool: Pose, held: Sequence[str]) -> Work[Pose | None]:
         """Return the pose of the fixture that `insert` would lock to, among those on no known part."""

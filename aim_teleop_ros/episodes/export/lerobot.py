@@ -65,10 +65,6 @@ def _write_videos(job: Job, index: int, episode: EpisodeData) -> dict[str, np.nd
     """Return the histogram of each video, by its key."""
     files, streams, paths = {}, {}, {}
     counts = dict.fromkeys(job.sizes, 0)
-    last: dict[str, Any] = dict.fromkeys(job.sizes, (None, None))  # a picture, and its frame
-    converters = {
-        name: VideoReformatter() for name in job.sizes
-    }  # Making one costs as much as using it.
     with contextlib.ExitStack() as stack:
         for name, (height, width, _) in job.sizes.items():
             key = IMAGES + name
@@ -77,11 +73,8 @@ def _write_videos(job: Job, index: int, episode: EpisodeData) -> dict[str, np.nd
             streams[name] = stream = file.add_stream("libx264", RATE, options=dict(_ENCODING))
             stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
         for name, picture in job.pictures(episode):
-            if picture is not last[name][0]:
-                form = "rgba" if picture.shape[2] == 4 else "rgb24"
-                frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(picture), form)
-                last[name] = picture, converters[name].reformat(frame, format="yuv420p")
-            frame = last[name][1]
+            form = "rgba" if picture.shape[2] == 4 else "rgb24"
+            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(picture), form)
             frame.pts = counts[name]
             files[name].mux(streams[name].encode(frame))
             counts[name] += 1

@@ -3,6 +3,7 @@
 import ctypes.util
 import importlib
 import os
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,7 @@ class Renderer:
         self._scene = mujoco.MjvScene(model, model.ngeom + 1)
         Renderer._current = id(self)
         self._gl = _open_gl(model.vis.global_.offwidth, model.vis.global_.offheight)
+        weakref.finalize(self, self._gl.free)  # As Python exits, its own destructor comes too late.
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self.set_look(Look())

@@ -61,9 +61,13 @@ def python_for_sourced_ros(version: str) -> str:
 
 def python_for_jazzy() -> str:
     """Return a Python 3.12, first installing conda-forge's in the cache if the machine has none."""
-    return find_python(JAZZY_VERSION) or str(
-        cache.build_once(cache.entry("cpython", JAZZY_VERSION), _download) / "env/bin/python3"
-    )
+    return find_python(JAZZY_VERSION) or downloaded_python()
+
+
+def downloaded_python() -> str:
+    """Return conda-forge's Python 3.12, which is installed in the cache on first use."""
+    folder = cache.build_once(cache.entry("cpython", JAZZY_VERSION), _download)
+    return str(folder / "env/bin/python3")
 
 
 def _download(folder: Path) -> None:

@@ -46,7 +46,8 @@ def _dispatch(arguments: list[str]) -> None:
         execute(arguments)
     elif verb == "test":
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
-        in_parallel = ["--numprocesses=3", "--dist=loadgroup", "--no-loadscope-reorder"]
+        workers = 3 if len(os.sched_getaffinity(0)) > 2 else 2  # More would starve the stacks.
+        in_parallel = [f"--numprocesses={workers}", "--dist=loadgroup", "--no-loadscope-reorder"]
         _develop(["pytest", *(rest or in_parallel)], ["test"])
     elif verb == "bench":
         _develop(["benchmarks", *rest], ["test", "bench"])

@@ -23,7 +23,7 @@ class Process:
             stdin=subprocess.DEVNULL,
             stdout=self._log,
             stderr=self._log,
-            start_new_session=True,
+            process_group=0,  # In a session of its own, Linux would ignore how nice it is.
         )
 
     @property

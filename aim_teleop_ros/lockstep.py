@@ -46,7 +46,7 @@ class LockStep:
         parameters = parameters or Parameters()
         robot = world.robot if world else load_robot(parameters.robot)
         parameters = parameters.changed({"scene": parameters.scene or robot.profile.scene})
-        scene = load_scene(parameters.scene, robot)
+        scene = world.scene if world else load_scene(parameters.scene, robot)
         if compensated and not parameters.drive_lag:
             parameters = parameters.changed(drive_parameters(robot, sags, scene.drives))
         if world is None:

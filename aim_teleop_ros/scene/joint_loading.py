@@ -68,9 +68,8 @@ def with_joints(scene: Scene, keys: Mapping[str, str]) -> Scene:
                 f"{fix}put the scatter on {joint.parent}"
             )
         apart |= {frozenset((part.name, joint.parent))} if joint.parent != WORLD else set()
-        if (
-            part.scatter
-        ):  # The joint's position can be measured only from a frame that moves with it.
+        if part.scatter:
+            # The joint's position can be measured only from a frame that the scatter moves too.
             mounts.append(Body(f"{part.name}_mount", part.pose, (), (), 0.0, scatter=part.scatter))
             joint, zero = replace(joint, parent=mounts[-1].name), part.pose
         elif joint.parent == WORLD or joint.parent in still:

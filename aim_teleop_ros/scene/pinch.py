@@ -1,7 +1,7 @@
 """Measures the gaps between a gripper's fingers and a part, from their shapes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import daqp
 import numpy as np
@@ -9,18 +9,18 @@ import numpy as np
 from aim_teleop_ros.geometry import Pose
 from aim_teleop_ros.robot import Robot, convex
 from aim_teleop_ros.scene.fingers import Fingers, links_after
-from aim_teleop_ros.scene.solids import Solids
+from aim_teleop_ros.scene.solids import Placed, Solids
 
 # A finger that presses on a part overlaps it a little, and overlapping shapes have no distance.
 # So each finger is measured from this much further back.
 _BACKED_OFF = 0.004  # m
 _LARGEST_GAP = 0.006  # m from a finger to a part, beyond which the gap is not measured
-_FACING = 0.3  # the least cosine between a contact's normal and the line on which the fingers close
+_FACING = 0.3  # the least cosine between a contact's normal and the direction in which it presses
 _MILLIMETRE = 1e-3  # The solver works in millimetres, in which its numbers are near 1.
 _COST = np.diag([1.0, 1.0, 1.0, 1e-9])
 
 
-def separation(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
+def _separation(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     """Return the shortest vector from one convex hull to another, or None if they overlap.
 
     It comes from the widest slab that fits between them, which is a quadratic program in the
@@ -37,6 +37,21 @@ def separation(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     answer, _, status, _ = daqp.solve(_COST, np.zeros(4), rows, least * 1e30, least)
     normal = answer[:3]
     return 2.0 * _MILLIMETRE * normal / (normal @ normal) if status > 0 else None
+
+
+def facing_gaps(
+    piece: np.ndarray, part: Placed, way: np.ndarray, within: float
+) -> Iterator[np.ndarray]:
+    """Yield the shortest vector from a convex `piece` to each shape of `part` that it faces along `way`.
+
+    `way` is a unit vector. A shape is skipped if it overlaps the piece, or if the boxes about the two are
+    over `within` metres apart.
+    """
+    apart = np.maximum(part.lows - piece.max(axis=0), piece.min(axis=0) - part.highs).max(axis=1)
+    for index in np.flatnonzero(apart < within):
+        gap = _separation(part.points[part.starts[index] : part.starts[index + 1]], piece)
+        if gap is not None and -gap @ way > _FACING * np.linalg.norm(gap):
+            yield -gap
 
 
 class Jaws:
@@ -73,15 +88,12 @@ class Jaws:
         A gap is negative where a finger presses into the part, and infinite if that side does not
         face the part from nearby. An error in the part's position does not change the gaps' sum.
         """
-        points, lows, highs = part.placed(tool_from_part)
+        placed = part.placed(tool_from_part)
         gaps = {1.0: math.inf, -1.0: math.inf}
         for link, (side, pieces) in self._links.items():
             outward, tool_from_link = side * self._closing, self._in_tool(link, joints)
             for piece in pieces:
                 finger = convex.moved(tool_from_link, piece) + _BACKED_OFF * outward
-                apart = np.maximum(lows - finger.max(axis=0), finger.min(axis=0) - highs)
-                for index in np.flatnonzero(apart.max(axis=1) < _BACKED_OFF + _LARGEST_GAP):
-                    way = separation(points[part.starts[index] : part.starts[index + 1]], finger)
-                    if way is not None and way @ outward > _FACING * np.linalg.norm(way):
-                        gaps[side] = min(gaps[side], way @ way / (way @ outward) - _BACKED_OFF)
+                for gap in facing_gaps(finger, placed, -outward, _BACKED_OFF + _LARGEST_GAP):
+                    gaps[side] = min(gaps[side], gap @ gap / (-gap @ outward) - _BACKED_OFF)
         return list(gaps.values())

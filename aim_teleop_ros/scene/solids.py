@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,15 @@ from aim_teleop_ros.robot import convex
 
 DOWN = (0.0, 0.0, -1.0)
 _SUNK = 0.002  # m by which a ray may start within a shape, and still be said to enter it
+
+
+class Placed(NamedTuple):
+    """A body's convex shapes at some pose."""
+
+    points: np.ndarray  # the corners of all the shapes
+    starts: np.ndarray  # the index in `points` of each shape's first corner, and then their number
+    lows: np.ndarray  # the least x, y and z of each shape
+    highs: np.ndarray
 
 
 class Solids:
@@ -28,11 +38,10 @@ class Solids:
         faces = [convex.hull(each).equations for each in self.corners]
         return np.concatenate(faces), np.cumsum([0, *map(len, faces[:-1])])
 
-    def placed(self, pose: Pose) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return `all_corners` in the world, and the least and greatest x, y and z of each shape."""
-        points = convex.moved(pose, self.all_corners)
-        firsts = self.starts[:-1]
-        return points, np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
+    def placed(self, pose: Pose) -> Placed:
+        points, firsts = convex.moved(pose, self.all_corners), self.starts[:-1]
+        lows, highs = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
+        return Placed(points, self.starts, lows, highs)
 
     def first_hit(self, pose: Pose, start: Vector, way: Vector, from_inside: bool = False) -> float:
         """Return the distance at which a ray first enters a shape, or infinity if it enters none.

@@ -23,6 +23,5 @@ class SceneState(Mapping[str, Pose]):
         return len(self.poses)
 
     def __or__(self, newer: Mapping[str, Pose]) -> "SceneState":
-        """Return a copy that is updated from another state, or from a plain mapping of poses."""
-        joints = newer.joints if isinstance(newer, SceneState) else {}
-        return SceneState({**self.poses, **newer}, {**self.joints, **joints})
+        """Return a copy with the `newer` poses. The joints' positions stay as they are."""
+        return SceneState({**self.poses, **newer}, self.joints)

@@ -42,7 +42,7 @@ class Inside:
 
     def judge(self, part: Pose, frames: SceneState) -> Verdict:
         container, centre, name = frames[self.container], part.apply(self.centre), self.container
-        _, lows, highs = self.solids.placed(container)
+        *_, lows, highs = self.solids.placed(container)
         low, high = lows.min(axis=0), highs.max(axis=0)
         x, y, z = _outside(centre, low, high).tolist()
         is_above = centre[2] > high[2]
@@ -86,11 +86,12 @@ class RestsOn:
 
     def judge(self, part: Pose, frames: SceneState) -> Verdict:
         support, centre, name = frames[self.support], part.apply(self.centre), self.support
-        own, (points, lows, highs) = self.own.placed(part)[0], self.solids.placed(support)
+        own = self.own.placed(part).points
+        points, starts, lows, highs = self.solids.placed(support)
         gaps = own[:, 2].min() - highs[:, 2]
         is_under = ((lows < own.max(axis=0)) & (highs > own.min(axis=0)))[:, :2].all(axis=1)
         bears = is_under & (np.abs(gaps) <= self.within)
-        x, y = (points[np.repeat(bears, np.diff(self.solids.starts))] - centre)[:, :2].T
+        x, y = (points[np.repeat(bears, np.diff(starts))] - centre)[:, :2].T
         across, aside = vector.ZERO, 0.0
         if widest_opening(np.arctan2(y, x)) < math.pi:
             gap = float(np.abs(gaps[bears]).min())

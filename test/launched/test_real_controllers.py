@@ -160,9 +160,8 @@ class TestTheManualsExample:
             wait_for(lambda: publisher.get_subscription_count() == 3)
             with cell.probe.retrying(publisher, trajectory):
                 cell.sender.wait_for_message("another node commands these joints (probe_")
-            publisher.publish(
-                trajectory
-            )  # A command that was on its way may have replaced the last.
+            # A command that was on its way may have replaced the last trajectory.
+            publisher.publish(trajectory)
         else:
             name = f"/{OURS}/follow_joint_trajectory"
             wait_for(

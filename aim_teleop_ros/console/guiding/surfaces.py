@@ -95,7 +95,7 @@ class Surfaces:
             x, y, _ = min(axes, key=lambda axis: abs(axis[2]))
             headings = _HEADINGS + math.atan2(y, x)
             directions = np.array([np.cos(headings), np.sin(headings)])
-            points, _, highs = solids.placed(pose)
+            points, _, _, highs = solids.placed(pose)
             reaches = np.maximum.reduceat(points[:, :2] @ directions, solids.starts[:-1])
             self._outlines[name] = _Outlines(pose, directions, reaches, highs[:, 2])
         return self._outlines[name]

@@ -11,6 +11,7 @@ from aim_teleop_ros.control.drives.contact import NOTICED, STALLED, Contact
 from aim_teleop_ros.control.drives.correction import Correction
 from aim_teleop_ros.control.drives.force_kernel import LEVER
 from aim_teleop_ros.control.drives.known import KnownDrives
+from aim_teleop_ros.control.drives.load_kernel import GRAVITY
 from aim_teleop_ros.control.drives.nearby import FIRM_TOUCH, GENTLE_TOUCH, Nearby
 from aim_teleop_ros.control.drives.part_tracker import Need, PartTracker
 from aim_teleop_ros.control.drives.relief import LIGHT, RELIEF_SPEEDS, Relief
@@ -27,7 +28,6 @@ _UNSEEN_SPEED = 0.01  # m/s in a gentle mode, until every part has been looked u
 _GENTLE_CATCH_UP = 0.015  # m/s once a contact has given way, as the next may be just beyond
 _CATCH_UP_TIME = 0.5  # s in which that rises to the usual speed, in the other modes
 _CAUGHT_UP = 0.03  # s of that speed, within which the tool is at its goal
-_GRAVITY = 9.81  # m/s^2
 _LOOK_AHEAD = 0.02  # s for which arms that are in free air need not be checked again
 
 
@@ -152,7 +152,7 @@ class ArmGuard:
         rise = part.joint.velocity_at(pose, pose.apply(tuple(part.bounds.mean(axis=0).tolist())))[2]
         lever = vector.norm(part.joint.velocity_at(pose, tool.p))
         length = lever if part.joint.slides else math.hypot(lever, LEVER)
-        return (part.joint.resistance + _GRAVITY * part.mass * abs(rise)) / length
+        return (part.joint.resistance + GRAVITY * part.mass * abs(rise)) / length
 
     def step(self, need: Need, has_unseen_parts: bool, dt: float) -> bool:
         """Cut the arm's displacement, and return whether the arm is in free air."""

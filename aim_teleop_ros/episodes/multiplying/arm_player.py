@@ -32,7 +32,7 @@ class ArmPlayer:
         self._run, self._context, self._arm, self._pace = run, run.context, arm, pace
         self._hand = run.context.hands[arm]
         # Corrections add pauses that a policy would learn, so only meshing parts get them.
-        self._has_mates = any(goal.mates for goal in run.world.scene.goals)
+        self._has_mates = run.world.scene.has_mates
         self.clock = self.limit = 0.0
         self._first, self._stop = 0, 0.0  # the segment's first frame, and the next at which to wait
         self._seconds: list[float] = []  # from each of its frames to the next
@@ -67,7 +67,11 @@ class ArmPlayer:
             return grasp
         world, (name, tool_from_part) = self._run.world, segment.carried
         tool = world.robot.urdf.pose_of(world.robot.arms[self._arm].tool, world.positions())
-        return tool_from_part @ (world.parts()[name] @ self._part_from_model[name]).inverse() @ tool
+        return tool_from_part @ self._model(name).inverse() @ tool
+
+    def _model(self, part: str) -> Pose:
+        """Return the pose of a gripped `part`, turned within its symmetry to match the demonstration."""
+        return self._run.world.parts()[part] @ self._part_from_model[part]
 
     def approach(
         self, segment: Segment, way: Adaptation, grasp: Pose, is_calm: Callable[[], bool]
@@ -81,12 +85,12 @@ class ArmPlayer:
         back = vector.Z if segment.carried else vector.scale(start.z_axis, -1.0)
         yield from context.travel(self._arm, shifted(start, vector.scale(back, way.stand_off)))
         yield from context.until(is_calm)
-        if (
-            self._has_mates and segment.carried
-        ):  # A gear rolls in the fingers, enough to be out of step.
+        # A gear rolls in the fingers, enough to be out of step with its mates.
+        carries_gear = self._has_mates and segment.carried
+        if carries_gear:
             self._tool_offset = self._offset(segment, grasp)
             start = way.at(first) @ first.tool @ self._tool_offset
-        if way.stand_off or (self._has_mates and segment.carried):
+        if way.stand_off or carries_gear:
             yield from context.move_at(self._arm, start, linear=0.1)
 
     def follow(self, segment: Segment, way: Adaptation) -> Steps:
@@ -103,15 +107,12 @@ class ArmPlayer:
                 self.clock = max(self.clock, min(self.limit, stop))
                 index, between = divmod(self.clock - segment.first, 1.0)
                 now, then = int(index), min(int(index) + 1, len(frames) - 1)
-                pose, mode = (
-                    blended(poses[now], poses[then], between),
-                    frames[math.ceil(index + between)].mode,
-                )
+                pose = blended(poses[now], poses[then], between)
+                mode = frames[math.ceil(index + between)].mode
                 if segment.kind is Kind.PLACE and self._holding and RULES[mode].locks_to_fixture:
-                    model = (
-                        self._run.world.parts()[segment.part] @ self._part_from_model[segment.part]
+                    centring.steer(
+                        self._model(segment.part), way.end @ frames[now].part, pose.z_axis
                     )
-                    centring.steer(model, way.end @ frames[now].part, pose.z_axis)
                 self._hand.pose, self._hand.mode = centring.corrected(pose, mode), mode
                 self._hand.set_grip(
                     frames[now].grip + between * (frames[then].grip - frames[now].grip)

@@ -37,8 +37,9 @@ def attempt(
         run = simulated.lock_step(cell, seed, moves_torso, world)
         playback = Playback(run, segments, choices, seed, draw.pace)
         if not (why_not := playback.play()):
-            used = {"grasps": tuple(playback.grasps), "disturbances": tuple(playback.disturbances)}
-            return Attempt(seed, "", playback.heard, structs.replace(draw, **used))
+            grasps, disturbances = playback.perturber.grasps, playback.perturber.disturbances
+            draw = structs.replace(draw, grasps=tuple(grasps), disturbances=tuple(disturbances))
+            return Attempt(seed, "", playback.heard, draw)
         failures.append((playback.progress, why_not))
         if not _choose_again(choices, playback, segments):
             break

@@ -13,7 +13,7 @@ from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.scene.fingers import links_after
 from aim_teleop_ros.scene.grasp import Grasp
 from aim_teleop_ros.scene.model import Scene
-from aim_teleop_ros.scene.pinch import separation
+from aim_teleop_ros.scene.pinch import facing_gaps
 from aim_teleop_ros.scene.solids import Solids
 
 FLICKER = round(0.25 * RATE)  # frames without a contact, across which it counts as one contact
@@ -22,7 +22,6 @@ _WORKED = (0.002, 0.03)  # the same for a part on a joint, which may be a button
 _CREEP = 0.01  # the share of those, from one frame to the next, below which a part is at rest
 _BACKED_OFF = 0.005  # m; shapes that press on each other overlap, and then have no distance
 _TOUCHING = 0.004  # m
-_FACING = 0.3  # the least cosine between a push's normal and the motion that it causes
 
 
 class Contact(NamedTuple):
@@ -118,10 +117,8 @@ class Contacts:
     def _is_pushing(self, arm_id: str, part: str, frame: int) -> bool:
         """Return whether the hand, or a part that it holds, touches `part` from behind its motion."""
         arm, joints = self._robot.arms[arm_id], self._episode.measured_at(frame)
-        tool, (now, then) = (
-            self._robot.urdf.pose_of(arm.tool, joints),
-            self._states[frame : frame + 2],
-        )
+        tool = self._robot.urdf.pose_of(arm.tool, joints)
+        now, then = self._states[frame : frame + 2]
         if part in self._scene.joints:
             change = then.joints[part] - now.joints[part]
             motion = vector.scale(self._scene.joints[part].velocity_at(now[part], tool.p), change)
@@ -130,16 +127,12 @@ class Contacts:
         if vector.norm(motion) < 1e-4:
             return False
         way = np.array(vector.unit(motion))
-        points, lows, highs = (solids := self._solids[part]).placed(now[part])
-        for piece in self._pushers(arm_id, part, frame):
-            pusher = piece - _BACKED_OFF * way
-            apart = np.maximum(lows - pusher.max(axis=0), pusher.min(axis=0) - highs).max(axis=1)
-            for index in np.flatnonzero(apart < _BACKED_OFF + _TOUCHING):
-                gap = separation(pusher, points[solids.starts[index] : solids.starts[index + 1]])
-                size = np.inf if gap is None else float(np.linalg.norm(gap))
-                if size < _BACKED_OFF + _TOUCHING and gap @ way > _FACING * size:
-                    return True
-        return False
+        placed, reach = self._solids[part].placed(now[part]), _BACKED_OFF + _TOUCHING
+        return any(
+            np.linalg.norm(gap) < reach
+            for piece in self._pushers(arm_id, part, frame)
+            for gap in facing_gaps(piece - _BACKED_OFF * way, placed, way, reach)
+        )
 
     def _pushers(self, arm_id: str, part: str, frame: int) -> Iterator[np.ndarray]:
         """Yield the corners, in the world, of each convex shape with which the hand could push `part`."""
@@ -147,7 +140,7 @@ class Contacts:
         held = [e.part for e in self._grasps if e.arm == arm_id and e.first <= frame <= e.last]
         for name in held:
             # What is in a drawer or on a tray is carried, and a gear is driven by its mate.
-            if _is_over(self._solids[name], state[name], state[part]) or self._has_mates:
+            if _is_over(self._solids[name], state[name], state[part]) or self._scene.has_mates:
                 return
             yield from (convex.moved(state[name], each) for each in self._solids[name].corners)
         poses = robot.urdf.poses(self._episode.measured_at(frame))
@@ -156,14 +149,10 @@ class Contacts:
                 convex.moved(poses[link], convex.corners([s])) for s in robot.colliders(link)
             )
 
-    @property
-    def _has_mates(self) -> bool:
-        return any(goal.mates for goal in self._scene.goals)
-
 
 def _is_over(solids: Solids, pose: Pose, other: Pose) -> bool:
     """Return whether the origin of `other` is within the outline from above of `solids` at `pose`."""
-    points = solids.placed(pose)[0][:, :2]
+    points = solids.placed(pose).points[:, :2]
     return bool(((points.min(axis=0) < other.p[:2]) & (other.p[:2] < points.max(axis=0))).all())
 
 

@@ -16,6 +16,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.model import WORLD
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.cameras import RATE
+from aim_teleop_ros.scene.goals import Goal
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.solids import DOWN, Solids
 
@@ -37,16 +38,12 @@ def cut(episode: EpisodeData, robot: Robot, scene: Scene) -> list[Segment]:
     """
     if not episode.parts[0]:
         raise CannotMultiply("it has no poses of the parts")
-    segments = _Cutter(episode, robot, scene).segments()
+    cutter = _Cutter(episode, robot, scene)
+    segments = cutter.segments()
     touched = {scene.base_of(each.part) for each in segments}
-    start, end = (task.judge(scene, episode.parts[frame]) for frame in (0, -1))
-    cast = {goal.part: each.part for goal, each in zip(scene.goals, end, strict=True)}
-    for goal, before, after in zip(scene.goals, start, end, strict=True):
-        involved = {
-            scene.base_of(cast.get(name, name)) for name in (goal.part, *goal.condition.bodies)
-        }
-        if not segments or (not before.verdict.met and touched.isdisjoint(involved)):
-            raise CannotMultiply(f"no hand carries or pushes {after.part} to its goal")
+    for goal, before in zip(scene.goals, task.judge(scene, episode.parts[0]), strict=True):
+        if not segments or (not before.verdict.met and touched.isdisjoint(cutter.objects_of(goal))):
+            raise CannotMultiply(f"no hand carries or pushes {cutter.cast[goal.part]} to its goal")
     return segments
 
 
@@ -73,7 +70,13 @@ class _Cutter:
                 self._openings[arm_id] = [*map(gripper.grip, episode.joints[gripper.joints[0]])]
             self._modes[arm_id] = list(_modes(each[index] for each in episode.modes))
         standings = task.judge(scene, episode.parts[-1])
-        self._cast = {goal.part: s.part for goal, s in zip(scene.goals, standings, strict=True)}
+        # For each part that a goal names, this has the one that took its place, which is usually itself.
+        self.cast = {goal.part: s.part for goal, s in zip(scene.goals, standings, strict=True)}
+
+    def objects_of(self, goal: Goal) -> set[str]:
+        """Return the base of each body that `goal` is about."""
+        names = (goal.part, *goal.condition.bodies)
+        return {self._scene.base_of(self.cast.get(name, name)) for name in names}
 
     def segments(self) -> list[Segment]:
         windows = find_windows(self._episode, self._scene, self._contacts, self._tools)
@@ -86,9 +89,8 @@ class _Cutter:
 
     def _matters(self, window: Window) -> bool:
         """Return False for a push of a part that no goal mentions, which is taken to be an accident."""
-        named = (name for goal in self._scene.goals for name in (goal.part, *goal.condition.bodies))
-        bases = {self._scene.base_of(self._cast.get(name, name)) for name in named}
-        return window.kind is not Kind.PUSH or window.part in bases
+        is_named = any(window.part in self.objects_of(goal) for goal in self._scene.goals)
+        return is_named or window.kind is not Kind.PUSH
 
     def _holds_of(self, part: str, first: int, last: int, arm: str = "") -> list[Contact]:
         holds = (
@@ -132,17 +134,14 @@ class _Cutter:
         contacts = (*self._contacts.holds, *self._contacts.pushes)
         is_last = not any(each.part == part and each.first > released for each in contacts)
         standings = task.judge(scene, self._episode.parts[min(released + _FALLS, self._last)])
-        met = [
-            g
-            for g, s in zip(scene.goals, standings, strict=True)
-            if s.part == part and s.verdict.met
-        ]
-        own = [goal for goal in scene.goals if self._cast[goal.part] == part]
+        judged = zip(scene.goals, standings, strict=True)
+        met = [goal for goal, each in judged if each.part == part and each.verdict.met]
+        own = [goal for goal in scene.goals if self.cast[goal.part] == part]
         is_pushed = any(
             each.part == part and each.last == released for each in self._contacts.pushes
         )
         if goals := met or (own if is_last or is_pushed else []):
-            bodies = (self._cast.get(each, each) for each in goals[0].condition.bodies)
+            bodies = (self.cast.get(each, each) for each in goals[0].condition.bodies)
             return min(bodies, key=lambda name: poses.get(name, IDENTITY).distance_to(poses[part]))
         others = (each for each in scene.parts if scene.base_of(each.name) != part)
         drops = [
@@ -166,6 +165,7 @@ class _Cutter:
         is_awaited = window.kind in (Kind.SHARED, Kind.PRESENT)
         shares = self._shares(window) if destination else [0.0] * len(parts)
         modes = {mode for each in holds for mode in self._modes[arm][each.first : each.last]}
+        settles = opens[-1] if opens and not window.partner else self._span(window)[1]
         return Segment(
             kind=window.kind,
             arm=arm,
@@ -179,9 +179,7 @@ class _Cutter:
             grips=tuple(min(last, self._gripping(each)) for each in gripped),
             opens=opens,
             linked=self._linked(window),
-            settled=parts[opens[-1] if opens and not window.partner else self._span(window)[1]][
-                part
-            ],
+            settled=parts[settles][part],
             is_centred=any(RULES[mode].locks_to_fixture for mode in modes),
             goals=self._goals_met(window),
             leader=min(windows.index(window), windows.index(window.partner or window)),
@@ -252,9 +250,8 @@ class _Cutter:
 
     def _goals_met(self, window: Window) -> tuple[int, ...]:
         first, last = self._span(window)
-        if window.last < last or any(
-            e.last > last for e in self._holds_of(window.part, last, last)
-        ):
+        is_still_held = any(each.last > last for each in self._holds_of(window.part, last, last))
+        if window.last < last or is_still_held:
             return ()
         before, after = (task.judge(self._scene, self._episode.parts[n]) for n in (first, last))
         met = (n for n, each in enumerate(after) if each.verdict.met and each.part == window.part)
@@ -264,9 +261,7 @@ class _Cutter:
         """Return whether two windows of different arms may depend on each other."""
         if a.arm == b.arm:
             return False
-        if self._scene.base_of(a.part) in self._needs(b) or self._scene.base_of(
-            b.part
-        ) in self._needs(a):
+        if any(self._scene.base_of(x.part) in self._needs(y) for x, y in ((a, b), (b, a))):
             return True
         reach = sum(self._scene.bodies[each.part].radius for each in (a, b)) + _BESIDE
         places = itertools.product(self._resting_places(a), self._resting_places(b))
@@ -280,10 +275,7 @@ class _Cutter:
         goals, names = self._scene.goals, {window.part}
         names |= {each.name for each in self._anchors(window) if each}
         for goal in goals if window.kind is not Kind.PICK else ():
-            if self._cast[goal.part] == window.part:
-                earlier = (
-                    *(goals[n].part for n in goal.after),
-                    *(goal.mates.parts if goal.mates else ()),
-                )
-                names |= {self._cast[name] for name in earlier}
+            if self.cast[goal.part] == window.part:
+                names |= {self.cast[goals[n].part] for n in goal.after}
+                names |= {self.cast[name] for name in (goal.mates.parts if goal.mates else ())}
         return {self._scene.base_of(name) for name in names}

@@ -5,16 +5,17 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
 
 from aim_teleop_ros.episodes import simulated
-from aim_teleop_ros.episodes.multiplying import varying
 from aim_teleop_ros.episodes.multiplying.adapting import Adaptation, adaptations
 from aim_teleop_ros.episodes.multiplying.arm_player import ArmPlayer
+from aim_teleop_ros.episodes.multiplying.perturbing import Perturber
 from aim_teleop_ros.episodes.multiplying.segments import Segment
-from aim_teleop_ros.episodes.notes import Disturbance, GraspOffset
-from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, quaternion, vector
+from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted
-from aim_teleop_ros.lockstep import CYCLE, LockStep
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
 from aim_teleop_ros.sim.mujoco.world import Diverged
 
@@ -22,7 +23,14 @@ _ELBOW_ROOM = 0.22  # m between two tools that work independently
 _SIDE_BY_SIDE = 0.12  # m by which the left one must then be to the left of the right
 _LOOK_EVERY = 4  # cycles, while an arm waits for its turn
 _STUCK = 30.0  # s in which neither arm gets any further
-_DELAY, _PUSH, _RECOVERY = 0.14, 0.35, 0.15  # s before a disturbance, of it, and after it
+
+
+class _Phase(Enum):
+    """Where an arm is with its next segment."""
+
+    WAITING = auto()  # for its turn; it may be making room
+    APPROACHING = auto()
+    PLAYING = auto()
 
 
 @dataclass
@@ -40,21 +48,17 @@ class Playback:
     def __init__(
         self, run: LockStep, segments: Sequence[Segment], choices: Choices, seed: int, pace: float
     ) -> None:
-        self._run, self._segments, self._choices, self._seed = run, segments, choices, seed
+        self._run, self._segments, self._choices = run, segments, choices
         self._players = {arm: ArmPlayer(run, arm, pace) for arm in run.world.robot.arms}
         self._homes = {arm: run.world.robot.home_pose(arm) for arm in self._players}
         self._left = {a: [n for n, s in enumerate(segments) if s.arm == a] for a in self._players}
         self._ways: dict[int, Adaptation] = {}  # by leading segment, once one arm has set out
-        self._claims: dict[str, list[Vector]] = {
-            arm: [] for arm in self._players
-        }  # where each works
-        self._active: set[str] = set()  # the arms that travel to their next segment, or play it
-        self._playing: set[str] = set()  # those that play it
-        self._held_up: set[str] = set()  # those that wait in it for the other arm
+        self._claims = {arm: list[Vector]() for arm in self._players}  # where each works
+        self._phases = dict.fromkeys(self._players, _Phase.WAITING)
+        self._held_up: set[str] = set()  # the arms that wait in a segment for the other arm
         self._doing = dict.fromkeys(self._players, "starting")
-        self._disturbed: dict[str, tuple[float, tuple[float, ...]]] = {}  # from when, and by what
+        self.perturber = Perturber(run, seed)
         self.heard: list[simulated.Heard] = []
-        self.grasps, self.disturbances = list[GraspOffset](), list[Disturbance]()
         self.progress = 0  # the number of segments that were finished
         self.blamed = 0  # the segment that a failure is blamed on
         self.was_crowded = False  # whether the arms were working independently when it failed
@@ -90,7 +94,7 @@ class Playback:
             player.clock = self._next_frame(arm)
         state, changed_at = dict[str, float](), context.now
         while any(self._left.values()):
-            self._disturb()
+            self.perturber.disturb(self.heard)
             wanted = {arm: player.wanted() for arm, player in self._players.items()}
             for arm, player in self._players.items():
                 player.limit = min([wanted[arm], *self._limits(arm, wanted)])
@@ -116,9 +120,12 @@ class Playback:
         self.blamed = next(iter(self._left[arm]), own[-1])
         other = self._other(arm)
         is_partner = (
-            other in self._active and self._leader(other) == self._segments[self.blamed].leader
+            self._has_set_out(other) and self._leader(other) == self._segments[self.blamed].leader
         )
         self.was_crowded = bool(other and self._claims[other]) and not is_partner
+
+    def _has_set_out(self, arm: str) -> bool:
+        return bool(arm) and self._phases[arm] is not _Phase.WAITING
 
     def _next_frame(self, arm: str) -> float:
         return self._segments[self._left[arm][0]].first if self._left[arm] else math.inf
@@ -132,7 +139,7 @@ class Playback:
         ]
 
     def _limits(self, arm: str, wanted: dict[str, float]) -> list[float]:
-        related = self._related(self._left[arm][0]) if arm in self._active else ()
+        related = self._related(self._left[arm][0]) if self._has_set_out(arm) else ()
         return [max(each.first, wanted[each.arm]) for each in related]
 
     def _arm_steps(self, arm: str) -> Steps:
@@ -141,21 +148,18 @@ class Playback:
             segment = self._segments[index := left[0]]
             yield from self._wait_for_turn(arm)
             way = self._ways[segment.leader] = self._way(index)
-            self._active.add(arm)
-            self._claims[arm] = self._places(index)
+            self._phases[arm], self._claims[arm] = _Phase.APPROACHING, self._places(index)
             self._doing[arm] = f"{segment.kind.value[0]} {segment.part}"
-            grasp = self._vary(index)
-            yield from player.approach(segment, way, grasp, lambda: arm not in self._disturbed)
+            is_plain = segment.leader in self._choices.plain
+            grasp = IDENTITY if is_plain else self.perturber.begin(segment, index)
+            yield from player.approach(segment, way, grasp, partial(self.perturber.is_calm, arm))
             self._doing[arm] = f"{segment.kind.value[1]} {segment.part}"
-            self._playing.add(arm)
+            self._phases[arm] = _Phase.PLAYING
             yield from player.follow(segment, way)
-            self._active.remove(arm)
-            self._playing.remove(arm)
+            self._phases[arm] = _Phase.WAITING
             del left[0]
-            self._claims[arm], player.clock = (
-                [self._run.context.hands[arm].pose.p],
-                self._next_frame(arm),
-            )
+            self._claims[arm] = [self._run.context.hands[arm].pose.p]
+            player.clock = self._next_frame(arm)
             self.progress += 1
         yield from self._wait_for_turn(arm)
 
@@ -196,9 +200,8 @@ class Playback:
             return False
         first = self._segments[index := self._left[arm][0]].first
         for each in self._related(index):
-            is_playing = (
-                each.arm in self._playing and each is self._segments[self._left[each.arm][0]]
-            )
+            is_next = each is self._segments[self._left[each.arm][0]]
+            is_playing = is_next and self._phases[each.arm] is _Phase.PLAYING
             if each.touches < first and not (is_playing and self._players[each.arm].clock >= first):
                 return False
         return True
@@ -209,12 +212,12 @@ class Playback:
         left, other = self._left[arm], self._other(arm)
         if not other or other in self._held_up:
             return True
-        if other in self._active and self._leader(other) == self._leader(arm):
+        if self._has_set_out(other) and self._leader(other) == self._leader(arm):
             return True
         places = self._places(left[0])
         if self._are_crowded(arm, places, self._claims[other]):
             return False
-        if other not in self._active and not (self._is_due(other) and self._left[other] < left):
+        if not (self._has_set_out(other) or (self._is_due(other) and self._left[other] < left)):
             return True
         if len(left) < 2 or not self._segments[left[1]].carried:
             return True
@@ -236,8 +239,8 @@ class Playback:
         ]
 
     def _is_in_the_way(self, arm: str) -> bool:
-        theirs = self._left.get(self._other(arm))
-        if not (theirs and self._claims[arm]) or self._other(arm) in self._playing:
+        theirs = self._left.get(other := self._other(arm))
+        if not (theirs and self._claims[arm]) or self._phases[other] is _Phase.PLAYING:
             return False
         is_cautious = self._choices.takes_turns and self._aside(arm) is self._homes[arm]
         return is_cautious or self._are_crowded(arm, self._claims[arm], self._places(theirs[0]))
@@ -249,35 +252,3 @@ class Playback:
         return any(
             vector.norm(g) < _ELBOW_ROOM or vector.dot(g, outward) < _SIDE_BY_SIDE for g in gaps
         )
-
-    def _vary(self, index: int) -> Pose:
-        """Schedule any disturbance of the travel to segment `index`, and return its grasp's offset."""
-        segment, world = self._segments[index], self._run.world
-        if segment.leader in self._choices.plain:
-            return IDENTITY
-        chance = varying.chance_for(self._seed, "disturbance", index)
-        if errors := varying.joint_errors(world, segment.arm, chance):
-            self._disturbed[segment.arm] = self._run.now + _DELAY, errors
-        if not segment.grips:
-            return IDENTITY
-        chance = varying.chance_for(self._seed, "grasp", index)
-        offset = varying.grasp_offset(segment, world.robot, world.scene.variation, chance)
-        self.grasps.append(offset)
-        return Pose(offset.xyz, quaternion.about(vector.Z, offset.turn))
-
-    def _disturb(self) -> None:
-        """Add each disturbance that is under way to the commands. It rises smoothly, and falls again."""
-        run = self._run
-        for arm, (began, errors) in list(self._disturbed.items()):
-            if (gone := run.now - began) < 0.0:
-                continue
-            if gone < CYCLE:
-                at = (self.heard[-1][1] - self.heard[0][1]) / 1e9
-                self.disturbances.append(Disturbance(arm, round(at, 2), errors))
-            share = math.sin(math.pi * min(1.0, gone / _PUSH)) ** 2
-            joints = run.world.robot.arms[arm].joints
-            run.command_error |= {
-                name: share * each for name, each in zip(joints, errors, strict=True)
-            }
-            if gone > _PUSH + _RECOVERY:
-                del self._disturbed[arm]

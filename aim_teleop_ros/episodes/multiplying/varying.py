@@ -1,28 +1,21 @@
-"""Drawing what differs between multiplied episodes, besides the layout, and applying it."""
+"""Drawing a multiplied episode's start pose, pace, masses, frictions and look."""
 
 import functools
-import math
 from dataclasses import replace
 from random import Random
 
 from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.multiplying.segments import Kind, Segment
-from aim_teleop_ros.episodes.notes import Draw, GraspOffset
-from aim_teleop_ros.geometry import vector
-from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.episodes.notes import Draw
 from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance
 from aim_teleop_ros.robot.drafting.completion import with_complete_capsules
 from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.scene.cameras import cameras_of
-from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.look import draw_look
 from aim_teleop_ros.scene.model import Body
-from aim_teleop_ros.scene.variation import Variation
 from aim_teleop_ros.sim.mujoco.world import World
 
 _START_TRIES = 20  # after which an episode starts at home
-_DISTURBED = 0.5  # the share of travels in which an arm is disturbed
 
 
 def chance_for(seed: int, *subject: object) -> Random:
@@ -80,34 +73,3 @@ def _start(cell: Cell, world: World, seed: int) -> dict[str, float]:
         if clearance.least >= least and not world.is_robot_touching():
             return start
     return home
-
-
-def grasp_offset(segment: Segment, robot: Robot, ranges: Variation, chance: Random) -> GraspOffset:
-    """Return a random offset that keeps the part between the fingers."""
-    fingers, most = _fingers(robot, segment.arm), ranges.grasp
-    across = vector.cross(vector.Z, fingers) if not segment.is_centred else vector.ZERO
-    x, y, _ = vector.scale(across, chance.uniform(-most, most))
-    depth = chance.uniform(-most, most) / 3.0
-    # A part that is guided by a joint, or by the other hand, cannot turn to suit the fingers.
-    turn = chance.uniform(-1.0, 1.0) * ranges.grasp_turn * (segment.kind is Kind.PICK)
-    xyz = round(x, 5), round(y, 5), round(depth, 5)
-    return GraspOffset(segment.arm, segment.part, xyz, round(turn, 4))
-
-
-def _fingers(robot: Robot, arm_id: str) -> vector.Vector:
-    fingers = fingers_of(robot, arm_id)
-    return fingers.closing if fingers else vector.ZERO
-
-
-def joint_errors(world: World, arm_id: str, chance: Random) -> tuple[float, ...]:
-    """Return random errors of an arm's joints that move its tool by up to `disturbance`, or none."""
-    robot, most, joints = world.robot, world.scene.variation.disturbance, world.positions()
-    if not most or chance.random() > _DISTURBED:
-        return ()
-    arm, step = robot.arms[arm_id], 1e-3
-    way = [chance.gauss() for _ in arm.joints]
-    moved = {name: joints[name] + step * each for name, each in zip(arm.joints, way, strict=True)}
-    before, after = (robot.urdf.pose_of(arm.tool, each) for each in (joints, joints | moved))
-    size = math.hypot(before.distance_to(after), 0.1 * before.angle_to(after)) / step
-    scale = most * chance.uniform(0.5, 1.0) / size
-    return tuple(round(scale * each, 5) for each in way)

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from aim_teleop_ros.formats import Format, Metres
-from aim_teleop_ros.geometry import IDENTITY, Pose
+from aim_teleop_ros.geometry import IDENTITY, Pose, Vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex, detail, meshes
 from aim_teleop_ros.robot.profile import Camera
@@ -145,6 +145,11 @@ class Outline:
     @cached_property
     def bounds(self) -> np.ndarray:
         return convex.bounds(self.solids)
+
+    @cached_property
+    def centre(self) -> Vector:
+        x, y, z = self.bounds.mean(axis=0).tolist()
+        return x, y, z
 
     @cached_property
     def corners(self) -> np.ndarray:

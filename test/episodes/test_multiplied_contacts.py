@@ -56,6 +56,14 @@ def test_a_hinged_lid_is_opened_along_its_arc(tmp_path):
     assert np.abs((last["chest"].inverse() @ last["puck"]).p).max() < 0.07
 
 
+def test_a_part_that_is_turned_where_it_stands_is_not_moved_off_its_place(tmp_path):
+    one = demonstration(tmp_path / "one", CASES / "key.yaml", CASES / "key_waypoints.yaml")
+    for episode in copies(one, (2, 5)):
+        keys = [each["key"] for each in episode.parts]
+        assert keys[0].angle_to(keys[-1]) == pytest.approx(0.7, abs=0.15)
+        assert max(each.distance_to(keys[0]) for each in keys) < 0.001
+
+
 def test_in_a_handover_both_hands_hold_the_baton_together_and_it_never_falls(tmp_path):
     robot, (episode,) = made(tmp_path, "handover", 3)
     assert baton_is_handed_over(episode, robot)

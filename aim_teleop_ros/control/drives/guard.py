@@ -149,7 +149,7 @@ class ArmGuard:
         pose, tool = self._around.pose_of(part.name), self._limiter.kinematics.pose(self._tool)
         if pose is None or part.joint is None:
             return 0.0
-        rise = part.joint.velocity_at(pose, pose.apply(tuple(part.bounds.mean(axis=0).tolist())))[2]
+        rise = part.joint.velocity_at(pose, pose.apply(part.centre))[2]
         lever = vector.norm(part.joint.velocity_at(pose, tool.p))
         length = lever if part.joint.slides else math.hypot(lever, LEVER)
         return (part.joint.resistance + GRAVITY * part.mass * abs(rise)) / length

@@ -50,17 +50,21 @@ def _rides_on(part: Outline, pose: Pose, support: Outline, support_pose: Pose) -
     if pose.distance_to(support_pose) > support.radius + part.radius:
         return False
     support_from_world = support_pose.inverse()
-    corners = convex.moved(support_from_world @ pose, part.corners)
-    centre = (corners.min(axis=0) + corners.max(axis=0)) / 2.0
+    support_from_part = support_from_world @ pose
     # The support may lie on any side, so heights are taken along whichever of its axes is most upright.
     up = quaternion.rotate(support_from_world.wxyz, vector.Z)
     axis = max(range(3), key=lambda each: abs(up[each]))
     sign, level = math.copysign(1.0, up[axis]), [each for each in range(3) if each != axis]
+    centre, (low, high) = support_from_part.apply(part.centre), support.bounds.tolist()
+    is_above = sign * centre[axis] > min(sign * low[axis], sign * high[axis])
+    if not (is_above and all(low[each] < centre[each] < high[each] for each in level)):
+        return False
     boxes = np.concatenate([support.solid_bounds, support.bounds[None]])
     is_under = ((boxes[:, 0] < centre) & (centre < boxes[:, 1]))[:, level].all(axis=1)
     lows, tops = np.sort(sign * boxes[:, :, axis], axis=1).T
     lows[-1] = tops[-1] - _RESTS  # A part within the whole support's outline may be in a hole.
-    bottom, middle = (sign * corners[:, axis]).min(), sign * centre[axis]
+    bottom = (sign * convex.moved(support_from_part, part.corners)[:, axis]).min()
+    middle = sign * centre[axis]
     return bool((is_under & (lows < bottom) & (bottom < tops + _RESTS) & (tops < middle)).any())
 
 

@@ -10,13 +10,14 @@ from aim_teleop_ros.episodes.multiplying.inserting import Centring, work_in
 from aim_teleop_ros.episodes.multiplying.segments import Frame, Kind, Segment
 from aim_teleop_ros.geometry import IDENTITY, Pose, vector
 from aim_teleop_ros.geometry.pose import blended, shifted
-from aim_teleop_ros.link.modes import RULES
+from aim_teleop_ros.link.modes import RULES, Mode
 from aim_teleop_ros.lockstep import CYCLE, LockStep
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
 
 _ANY_PACE = (0.004, 0.02)  # m and rad in a frame, which any copy may cover
 _ARRIVED, _ARRIVING = 0.001, 0.4  # m of the command from its target, and s, before the fingers move
+_NO_TRAVEL = (0.008, 0.15)  # m and rad that a held part is moved with no planned path
 _GRIPPING = 1.0  # s in which the fingers must get hold of a part
 _SLIPPED = 0.5  # s without a hold on a part that is being carried
 _SETTLING = 1.5  # s in which a part that has been let go must drop into its place
@@ -74,17 +75,22 @@ class ArmPlayer:
         return self._run.world.parts()[part] @ self._part_from_model[part]
 
     def approach(
-        self, segment: Segment, way: Adaptation, grasp: Pose, is_calm: Callable[[], bool]
+        self, segment: Segment, way: Adaptation, grasp: Pose, disturbed: Callable[[Steps], Steps]
     ) -> Steps:
-        """Travel to the start of `segment`, and wait until any disturbance is over and so `is_calm`."""
+        """Go to the start of `segment`. `disturbed` returns the steps of a travel with any disturbance."""
         context, first = self._context, segment.frames[0]
         if segment.carried is None:
             self._hand.set_grip(first.grip)
         self._tool_offset = self._offset(segment, grasp)
         start = way.at(first) @ first.tool @ self._tool_offset
+        if segment.carried and not way.stand_off and self._is_at(start):
+            # A part that is turned where it stands is in contact, which the planner would back it out of.
+            self._hand.mode = Mode.FREE
+            yield from context.move_at(self._arm, start, linear=0.1)
+            return
         back = vector.Z if segment.carried else vector.scale(start.z_axis, -1.0)
-        yield from context.travel(self._arm, shifted(start, vector.scale(back, way.stand_off)))
-        yield from context.until(is_calm)
+        goal = shifted(start, vector.scale(back, way.stand_off))
+        yield from disturbed(context.travel(self._arm, goal))
         # A gear rolls in the fingers, enough to be out of step with its mates.
         carries_gear = self._has_mates and segment.carried
         if carries_gear:
@@ -92,6 +98,10 @@ class ArmPlayer:
             start = way.at(first) @ first.tool @ self._tool_offset
         if way.stand_off or carries_gear:
             yield from context.move_at(self._arm, start, linear=0.1)
+
+    def _is_at(self, pose: Pose) -> bool:
+        here = self._hand.pose
+        return here.distance_to(pose) < _NO_TRAVEL[0] and here.angle_to(pose) < _NO_TRAVEL[1]
 
     def follow(self, segment: Segment, way: Adaptation) -> Steps:
         """Play `segment` from its start, and check that it meets the goals that it met before."""

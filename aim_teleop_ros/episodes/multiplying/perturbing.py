@@ -1,7 +1,7 @@
 """Drawing and applying the grasp offsets and the disturbances of a multiplied episode."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from random import Random
 
 from aim_teleop_ros.episodes.multiplying.segments import Kind, Segment
@@ -13,6 +13,7 @@ from aim_teleop_ros.lockstep import CYCLE, LockStep
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.variation import Variation
+from aim_teleop_ros.senders.scripting.context import Steps
 from aim_teleop_ros.sim.mujoco.world import World
 
 _DISTURBED = 0.5  # the share of travels in which an arm is disturbed
@@ -20,30 +21,29 @@ _DELAY, _PUSH, _RECOVERY = 0.14, 0.35, 0.15  # s before a disturbance, of it, an
 
 
 class Perturber:
-    """Perturbs one try. `grasps` and `disturbances` list what it has applied."""
+    """Perturbs one try, except in the `plain` segments. `grasps` and `disturbances` list what it applied."""
 
-    def __init__(self, run: LockStep, seed: int) -> None:
-        self._run, self._seed = run, seed
+    def __init__(self, run: LockStep, seed: int, plain: Container[int]) -> None:
+        self._run, self._seed, self._plain = run, seed, plain
         self._pending: dict[str, tuple[float, tuple[float, ...]]] = {}  # start times and errors
         self.grasps, self.disturbances = list[GraspOffset](), list[Disturbance]()
 
-    def begin(self, segment: Segment, index: int) -> Pose:
-        """Schedule any disturbance of the travel to segment `index`, and return its grasp's offset."""
-        world = self._run.world
-        if errors := _joint_errors(
-            world, segment.arm, chance_for(self._seed, "disturbance", index)
-        ):
-            self._pending[segment.arm] = self._run.now + _DELAY, errors
-        if not segment.grips:
+    def grasp(self, segment: Segment, index: int) -> Pose:
+        """Return the offset of the grasp in `segment`, which has that `index`."""
+        if segment.leader in self._plain or not segment.grips:
             return IDENTITY
-        chance = chance_for(self._seed, "grasp", index)
+        world, chance = self._run.world, chance_for(self._seed, "grasp", index)
         offset = _grasp_offset(segment, world.robot, world.scene.variation, chance)
         self.grasps.append(offset)
         return Pose(offset.xyz, quaternion.about(vector.Z, offset.turn))
 
-    def is_calm(self, arm: str) -> bool:
-        """Return whether the arm has had time to recover from its last disturbance."""
-        return arm not in self._pending
+    def disturbed(self, segment: Segment, index: int, travel: Steps) -> Steps:
+        """Run the `travel` to `segment` with any disturbance, and wait until the arm has recovered."""
+        run, arm, chance = self._run, segment.arm, chance_for(self._seed, "disturbance", index)
+        if segment.leader not in self._plain and (errors := _joint_errors(run.world, arm, chance)):
+            self._pending[arm] = run.now + _DELAY, errors
+        yield from travel
+        yield from run.context.until(lambda: arm not in self._pending)
 
     def disturb(self, heard: Sequence[Heard]) -> None:
         """Add each disturbance that is under way to the commands. It rises smoothly, and falls again.

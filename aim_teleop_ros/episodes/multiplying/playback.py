@@ -13,7 +13,7 @@ from aim_teleop_ros.episodes.multiplying.adapting import Adaptation, adaptations
 from aim_teleop_ros.episodes.multiplying.arm_player import ArmPlayer
 from aim_teleop_ros.episodes.multiplying.perturbing import Perturber
 from aim_teleop_ros.episodes.multiplying.segments import Segment
-from aim_teleop_ros.geometry import IDENTITY, Pose, Vector, vector
+from aim_teleop_ros.geometry import Pose, Vector, vector
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.senders.scripting.context import ScriptFailure, Steps
@@ -57,7 +57,7 @@ class Playback:
         self._phases = dict.fromkeys(self._players, _Phase.WAITING)
         self._held_up: set[str] = set()  # the arms that wait in a segment for the other arm
         self._doing = dict.fromkeys(self._players, "starting")
-        self.perturber = Perturber(run, seed)
+        self.perturber = Perturber(run, seed, choices.plain)
         self.heard: list[simulated.Heard] = []
         self.progress = 0  # the number of segments that were finished
         self.blamed = 0  # the segment that a failure is blamed on
@@ -150,9 +150,10 @@ class Playback:
             way = self._ways[segment.leader] = self._way(index)
             self._phases[arm], self._claims[arm] = _Phase.APPROACHING, self._places(index)
             self._doing[arm] = f"{segment.kind.value[0]} {segment.part}"
-            is_plain = segment.leader in self._choices.plain
-            grasp = IDENTITY if is_plain else self.perturber.begin(segment, index)
-            yield from player.approach(segment, way, grasp, partial(self.perturber.is_calm, arm))
+            disturbed = partial(self.perturber.disturbed, segment, index)
+            yield from player.approach(
+                segment, way, self.perturber.grasp(segment, index), disturbed
+            )
             self._doing[arm] = f"{segment.kind.value[1]} {segment.part}"
             self._phases[arm] = _Phase.PLAYING
             yield from player.follow(segment, way)

@@ -149,8 +149,9 @@ def test_a_truncated_bag_with_no_metadata_gives_its_findings_and_is_not_changed(
     (too_far(storage=storage) / "metadata.yaml").unlink()
     (file,) = Path("bag").iterdir()
     whole = file.read_bytes()
-    # MCAP ends in its index, and sqlite3 in the pages written last.
-    file.write_bytes(cut := whole[: int(len(whole) * 0.7)] if storage == "mcap" else whole[:-4096])
+    # The cut is among the messages. MCAP ends in its index, and sqlite3 may end in statistics.
+    end = int(len(whole) * 0.7) if storage == "mcap" else whole.rindex(b"shoulder")
+    file.write_bytes(cut := whole[:end])
     code, data = review("bag")
     assert (code, rules(data)) == (1, ["joint-limit"])
     assert "has no metadata.yaml" in data["notes"][0] and "is truncated" in data["notes"][1]

@@ -23,7 +23,8 @@ from aim_teleop_ros.runtime import libraries
 T = TypeVar("T")
 R = TypeVar("R")
 _Contents = Mapping[str, bytes]  # of files, by their paths in a folder
-_PATIENCE = 5.0  # s for the scheduler to answer
+_PATIENCE = 5.0  # s for the scheduler to answer at first
+_SILENCE = 60.0  # s for it to answer during a run, when it may be busy
 _INSTALL = (
     "--cluster needs Dask; run `pip install '.[cluster]'`, or `./run exec pip install distributed`"
 )
@@ -55,7 +56,7 @@ def on_cluster(
             waiting.append(
                 (files, client.submit(entry, __version__, cells[files.cell], task, pure=False))
             )
-            while len(waiting) > QUEUED * max(1, len(client.nthreads())):
+            while len(waiting) > QUEUED * max(1, _count_workers(client)):
                 yield _collected(client, *waiting.popleft())
         while waiting:
             yield _collected(client, *waiting.popleft())
@@ -111,6 +112,11 @@ def _connected(address: str) -> Iterator[Any]:
                 client.close(timeout=1.0)
 
 
+def _count_workers(client: Any) -> int:
+    """Ask the scheduler how many workers it has. Raise `TimeoutError` if it has fallen silent."""
+    return len(client.nthreads(callback_timeout=_SILENCE))
+
+
 def _collected(client: Any, files: Files, future: Any) -> Any:
     """Wait for a task, store the files that it wrote, and return its result."""
     has_told = False
@@ -118,7 +124,7 @@ def _collected(client: Any, files: Files, future: Any) -> Any:
         with contextlib.suppress(TimeoutError):
             problem, answer = future.result(timeout=_PATIENCE)
             break
-        if not (has_told or client.nthreads()):
+        if not _count_workers(client) and not has_told:
             has_told = True
             print("waiting for the cluster to have a worker", file=sys.stderr, flush=True)
     if problem:

@@ -2,6 +2,8 @@
 
 import contextlib
 import logging
+import operator
+import signal
 import socket
 import sys
 from types import SimpleNamespace
@@ -11,6 +13,7 @@ import pytest
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.episodes.cluster import check_scheduler
 from aim_teleop_ros.episodes.collection import Collection
+from aim_teleop_ros.episodes.workers import Files, share_out
 from aim_teleop_ros.errors import TeleopError
 from support.cluster import contents, dask_cluster
 from support.isolation import free_port
@@ -50,6 +53,22 @@ def test_the_cluster_gives_what_a_local_run_gives(one, cluster, tmp_path, capsys
     here, there = contents(tmp_path / "here"), contents(tmp_path / "there")
     assert here == there and sum(name.endswith(".mp4") for name in here) == 6
     assert said[0] == said[1] and "0 of 2 succeeded" in said[0]
+
+
+def test_a_scheduler_that_falls_silent_during_a_run_is_given_up(one, cluster, monkeypatch):
+    monkeypatch.setattr("aim_teleop_ros.episodes.cluster._SILENCE", 1.0)
+
+    def tasks():
+        files = Files(Collection(one).cell)
+        yield files, 0
+        cluster.scheduler.popen.send_signal(signal.SIGSTOP)
+        yield files, 1
+
+    try:
+        with pytest.raises(TeleopError, match="has stopped answering"):
+            list(share_out(operator.is_, tasks(), cluster.address))
+    finally:
+        cluster.scheduler.popen.send_signal(signal.SIGCONT)
 
 
 def test_a_killed_worker_loses_nothing_and_a_killed_scheduler_keeps_what_was_made(

@@ -67,6 +67,8 @@ async def main():
     child.send_signal(signal.SIGINT)
     print(await child.wait())
 
+# A Python built without pidfd_open would reap the child on a thread, at any moment.
+asyncio.set_child_watcher(asyncio.SafeChildWatcher())
 describe("twin.launch.py", "twin")
 asyncio.run(main())
 """

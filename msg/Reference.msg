@@ -5,3 +5,4 @@ string[] name       # as on /joint_command
 float64[] position
 string[] mode       # for each arm, left first; empty for one that holds
 string driver       # "person", "script" or "policy"; empty while no arm follows
+float64[] force     # N that each arm bears, estimated from its joints; empty if the drives are unknown

@@ -26,6 +26,8 @@ _FIELDS_IN_0_1_0 = {
         float64 t, float64 age, bool clutch, bool precision, bool reset, bool estop,
         bool clear_estop, string anchor, string inputs, ArmTarget[] arms, uint32 reset_count,
         uint32 engage_count, uint32 clutch_count, uint32 estop_count, uint32 clear_count""",
+    "Reference": """std_msgs/Header header, string[] name, float64[] position, string[] mode,
+        string driver""",
     "TeleopStatus": """std_msgs/Header header, string state, string message, string owner,
         bool precision, uint32 reset_count, float64 latency, ArmStatus[] arms""",
     "Tick": """std_msgs/Header header, uint64 number, float64 time, float64 time_scale,

@@ -302,6 +302,7 @@ class ArmIk:
             dict(zip(self.joint_names, positions, strict=True)),
             [str(following[arm].mode) if arm in following else "" for arm in self.drives],
             driver_of(targets.inputs) if targets and is_driving else "",
+            self._known.loads if self._known else [],
         )
 
     @property

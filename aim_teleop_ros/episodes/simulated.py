@@ -102,7 +102,8 @@ def listen_to(run: LockStep, skips_rest: bool = False) -> list[Heard]:
         add(_TF, time, [_transform(time, name, pose) for name, pose in parts.items()])
         rest = np.array(world.velocities()), np.array(world.efforts())
         add(_STATES, time, _header(time), *_named(joints), *rest)
-        add(_REFERENCE, time, _header(time), *_named(asked.joints), asked.modes, asked.driver)
+        how = asked.modes, asked.driver, np.array(asked.forces)
+        add(_REFERENCE, time, _header(time), *_named(asked.joints), *how)
 
     sample()
     run.after_cycle = sample

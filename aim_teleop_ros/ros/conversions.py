@@ -111,6 +111,7 @@ def tick_message(tick: TickInput, output: TickOutput, restarted: bool, stamp: Ti
 
 
 def reference_message(asked: Any, stamp: Time) -> msg.Reference:
-    message = _with_positions(msg.Reference(mode=asked.modes, driver=asked.driver), asked.joints)
+    message = msg.Reference(mode=asked.modes, driver=asked.driver, force=asked.forces)
+    message = _with_positions(message, asked.joints)
     message.header.stamp = stamp
     return message

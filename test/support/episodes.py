@@ -91,6 +91,7 @@ def messages(
             asked,
             ["free"] * 2,
             driver,
+            none,
         )
         add(
             "/joint_command",

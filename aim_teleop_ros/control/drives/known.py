@@ -73,6 +73,11 @@ class KnownDrives:
     def is_loaded(self) -> bool:
         return any(contact.is_loaded for contact in self.contacts.values())
 
+    @property
+    def loads(self) -> list[float]:
+        """The newtons that each arm bears. Without the drives' stiffness, there is no estimate."""
+        return [each.load for each in self.contacts.values()] if self.model.stiffness else []
+
     def squeeze(self) -> float:
         """Return the newtons with which both tools press toward each other; negative if they pull."""
         first, second = (

@@ -11,6 +11,7 @@ class Reference(NamedTuple):
     joints: dict[str, float]  # the commanded ones
     modes: list[str]  # for each arm; empty for one that holds
     driver: str  # a `Driver`; empty while no arm follows
+    forces: list[float]  # N that each arm bears; empty if the drives are not known
 
 
 @functools.lru_cache(maxsize=8)

@@ -21,12 +21,13 @@ def requirements(text):
 
 
 plain, _, more = Path("requirements.txt").read_text().partition("# For demonstrations")
-learning = "#" + more.partition("# For the ROS stack only")[0]
+learning, pages = ("#" + each for each in more.split("# For the web pages"))
 setup(
     cmdclass={"build_py": BuildWithShare},
     install_requires=requirements(plain),
     extras_require={
         "learn": requirements(learning),
+        "browse": requirements(learning + pages),
         "cluster": [*requirements(learning), "distributed>=2024.8"],
     },
 )

@@ -152,6 +152,13 @@ def load(path: str | Path, schema: type[T]) -> T:
     return convert(read_data(path), schema, str(path))
 
 
+def load_written(path: Path, schema: type[T]) -> T:
+    """Do as `load` for a JSON file that this package writes, many times faster unless it was edited."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        return msgspec.json.decode(path.read_bytes(), type=schema)
+    return load(path, schema)
+
+
 def convert(data: Any, schema: type[T], source: str) -> T:
     """Return `data` as a msgspec `schema`, or raise a TeleopError that names `source` and the key.
 

@@ -26,7 +26,7 @@ VERBS = {
     "replay": "feed a bag's targets through the stack again",
     "upgrade": "rewrite an older release's bag with today's message types",
     "review": "find robotics faults in bags and Python source",
-    "episodes": "list, export or multiply a collection of demonstrations",
+    "episodes": "browse, edit, export or multiply a collection of demonstrations",
     "evaluate": "measure how often a policy succeeds",
     "doctor": "check the twin's or a simulator's set-up",
 }

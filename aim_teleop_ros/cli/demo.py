@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _learn(given: dict[str, str]) -> int:
     if others := given.keys() - {"episodes"}:
         raise TeleopError(f"demo learn takes no {min(others)}:=; expected only episodes:=FOLDER")
-    with libraries.for_learning():
+    with libraries.for_extra("learn"):
         from aim_teleop_ros.cli.learn import learn
     return 0 if learn(given.get("episodes", "")) else 1
 

@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with libraries.for_learning():
+    with libraries.for_extra("learn"):
         from aim_teleop_ros.episodes import evaluation
         from aim_teleop_ros.episodes.collection import Cell
         from aim_teleop_ros.robot import load_robot

@@ -11,8 +11,9 @@ from pathlib import Path
 from aim_teleop_ros.bags.layout import check_new
 from aim_teleop_ros.demo.assembly import LESSON, demonstration
 from aim_teleop_ros.episodes import evaluation, simulated
-from aim_teleop_ros.episodes.collection import Cell, Collection, OpenCollection, task_of
-from aim_teleop_ros.episodes.export.whole import export
+from aim_teleop_ros.episodes.collection import Cell, Collection, OpenCollection
+from aim_teleop_ros.episodes.export.selection import Choice
+from aim_teleop_ros.episodes.export.whole import Options, export
 from aim_teleop_ros.episodes.multiplying.whole import multiply
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.errors import TeleopError
@@ -22,6 +23,7 @@ from aim_teleop_ros.senders.scripting.scripts import Script
 LAYOUTS, TRIALS, MUST_SUCCEED = 64, 50, 45
 _PATIENCE = 1.5  # times the longest episode, for each trial
 _SYMMETRY = ("--symmetry", "planet", 12)  # The gear has 12 teeth.
+_WITHOUT_IMAGES = Options(kind="poses", choice=Choice(has_images=False))
 _EXAMPLE = (sys.executable, str(SHARE / "examples/numpy_policy.py"))
 
 
@@ -36,7 +38,7 @@ def demonstrate(
     run.run(run.settle())
     details = {"robot": cell.robot, "scene": cell.scene}
     made = OpenCollection(folder, cell)
-    with contextlib.closing(Recording(made, scene, task_of(scene), details)) as recording:
+    with contextlib.closing(Recording(made, scene, "", details)) as recording:
         simulated.keep(recording, episode, seed, run.judge.why_not)
     return made
 
@@ -76,7 +78,7 @@ def learn(kept_in: str = "") -> bool:
         with contextlib.ExitStack() as stack:
             trainers = []
             for each in (many, one):
-                export(each, "lerobot", dataset := f"{each.folder}_dataset", "poses", False)
+                export([each], dataset := f"{each.folder}_dataset", _WITHOUT_IMAGES)
                 trainer = _example("train", dataset, f"{each.folder}.npz", *_SYMMETRY)
                 trainers.append(stack.enter_context(trainer))
             if any(each.wait() for each in trainers):

@@ -93,7 +93,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _policy(url: str, args: argparse.Namespace) -> Script:
-    with libraries.for_learning():
+    with libraries.for_extra("learn"):
         import websockets  # noqa: F401
 
         from aim_teleop_ros.senders.policy.playing import policy_script

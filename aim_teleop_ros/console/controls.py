@@ -19,8 +19,8 @@ _TORSO_LASTS = (
     0.25  # s for which the torso moves, unless the page says again that its keys are held
 )
 
-# It asks control for that mode, and later calls its second argument with the reason if that failed.
-SetTorsoMode = Callable[[TorsoMode, Callable[[str], object]], object]
+# It asks a node for a parameter's value, and later calls its second argument with the reason if that failed.
+SetParameter = Callable[[str, Callable[[str], object]], object]
 _Step = Annotated[float, Meta(ge=-4.0, le=4.0)]
 _Arm = Literal["L", "R"]
 
@@ -74,11 +74,19 @@ class Clear(_Request, frozen=True):
     stop: str | None = None  # the `stop_name` of the one that it asked about
 
 
+class Describe(_Request, frozen=True):
+    """Change the task's text for the episodes that are kept from now on."""
+
+    task: str
+
+
 class Fresh(_Request, frozen=True):
     """Reset the scene: the robot goes home, and the parts return to their start."""
 
 
-_AnyRequest = Alive | Clutch | Leave | Press | Drag | Torso | Assist | Select | Clear | Fresh
+_AnyRequest = (
+    Alive | Clutch | Leave | Press | Drag | Torso | Assist | Select | Clear | Fresh | Describe
+)
 _decode = msgspec.json.Decoder(_AnyRequest).decode
 
 
@@ -86,10 +94,14 @@ class Controls(PageControls):
     """Applies the requests of the console's pages."""
 
     def __init__(
-        self, sender: Sender, set_torso_mode: SetTorsoMode, convention: Convention = "ros"
+        self,
+        sender: Sender,
+        set_torso_mode: SetParameter,
+        convention: Convention = "ros",
+        set_task: SetParameter | None = None,
     ) -> None:
         super().__init__(sender)
-        self._set_torso_mode = set_torso_mode
+        self._set_torso_mode, self._set_task = set_torso_mode, set_task
         self._keyboard, self._own_stops = Keyboard(sender, convention), 0
 
     @property
@@ -133,6 +145,11 @@ class Controls(PageControls):
                     sender.mode(mode, arm)
             case Clear(stop) if stop in (None, self.stop_name):
                 sender.clear_estop()
+            case Describe(task) if self._set_task:
+                self._set_task(
+                    task,
+                    lambda why: sender.submit(requests.Notify(f"The task was not changed: {why}")),
+                )
             case Fresh():
                 self.release("")
                 for side in sender.arms:

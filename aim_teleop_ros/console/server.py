@@ -2,31 +2,27 @@
 
 import asyncio
 import contextlib
-import errno
-import importlib.util
 import math
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
-import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route, WebSocketRoute
-from starlette.staticfiles import StaticFiles
+from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.types import ASGIApp
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from aim_teleop_ros.console import web
 from aim_teleop_ros.console.cell import Cell, numbers
 from aim_teleop_ros.console.guard import Guard
 from aim_teleop_ros.console.mesh_table import MeshTable
 from aim_teleop_ros.console.report import STALE, Reporter
 from aim_teleop_ros.console.turns import PageControls
-from aim_teleop_ros.errors import TeleopError
 
 SEND_RATE, FRAME_RATE = 60.0, 25.0  # Hz
 _LINGER = 2.0  # s of work after the last page has gone: for the release, a stop, or a reload
@@ -48,36 +44,7 @@ class Site(NamedTuple):
     guard: Callable[[ASGIApp], ASGIApp] = Guard
     packages: tuple[str, ...] = ()  # whose folders named static come before the console's own
     certificate: Path | None = None  # with its key, for TLS
-
-
-def listen(port: int, host: str = "127.0.0.1", argument: str = "console_port") -> socket.socket:
-    listener = socket.socket()
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        listener.bind((host, port))
-        listener.listen()
-    except OSError as error:
-        listener.close()
-        is_taken = error.errno == errno.EADDRINUSE
-        problem = "is in use" if is_taken else f"is refused ({error.strerror})"
-        raise TeleopError(f"TCP port {port} {problem}; choose another with {argument}:=") from None
-    return listener
-
-
-def _three_js() -> Path:
-    """Return the folder of NiceGUI's three.js, without importing NiceGUI, which takes seconds."""
-    package = importlib.util.find_spec("nicegui")
-    folder = Path(package.origin or "").parent / "elements/scene/dist" if package else None
-    if folder is None or not (folder / "index.js").is_file():
-        raise TeleopError("three.js is not found; run: pip install 'nicegui>=3,<5'")
-    return folder
-
-
-class _Server(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Leave signals to the process's own handlers, which do not wait for pages to close."""
-        yield
+    routes: tuple[BaseRoute, ...] = ()  # of further pages
 
 
 class Console:
@@ -92,29 +59,19 @@ class Console:
         self._scene, self._twin_drawn = cell.drawing(), cell.twin
         self._frame: dict[str, Any] = {}
         self._meshes = MeshTable(shape for shapes in cell.bodies.values() for shape in shapes)
-        folders: list[Any] = [(each, "static") for each in (*site.packages, __package__)]
         routes = [
             WebSocketRoute("/live", self._serve_page),
             WebSocketRoute("/{other:path}", WebSocket.close),
             Route("/meshes/{name}", self._serve_mesh),
             Route("/cameras/{name}", self._serve_picture),
-            Mount("/three", StaticFiles(directory=_three_js())),
-            Mount("/", StaticFiles(packages=folders, html=True)),
+            *site.routes,
+            *web.static_routes(site.packages),
         ]
         self._app, self._certificate = site.guard(Starlette(routes=routes)), site.certificate
 
     async def serve(self, listener: socket.socket) -> None:
         """Serve pages on `listener` until the process ends."""
-        config = uvicorn.Config(
-            self._app,
-            lifespan="off",
-            log_level="error",
-            proxy_headers=False,
-            ssl_certfile=self._certificate,
-            ws_max_size=4096,
-            ws_per_message_deflate=False,
-        )
-        await asyncio.gather(_Server(config).serve([listener]), self._work())
+        await asyncio.gather(web.serve(self._app, listener, self._certificate), self._work())
 
     async def _work(self) -> None:
         while True:

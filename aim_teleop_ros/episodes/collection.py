@@ -3,12 +3,11 @@
 Each episode is an ordinary bag with a file of notes, and gets its name once all of it is on disk.
 """
 
-import contextlib
-import fcntl
+import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -17,7 +16,17 @@ import msgspec
 from aim_teleop_ros import files
 from aim_teleop_ros.bags.layout import check_new, is_bag
 from aim_teleop_ros.episodes.cell import PROFILE, SCENE, URDF, Cell, copy_of, digests, identity
+from aim_teleop_ros.episodes.edits import (
+    DISCARDED,
+    EDITS,
+    KEPT,
+    UNFINISHED,
+    Episode,
+    number_of,
+    read_edits,
+)
 from aim_teleop_ros.episodes.notes import NOTES, VERSION, Notes, Version
+from aim_teleop_ros.episodes.storage import explained, lock, replace_json, sync, write_json
 from aim_teleop_ros.episodes.upgrading import upgraded
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.formats import Format
@@ -25,8 +34,8 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene.model import Scene
 
 INDEX = "collection.json"
-KEPT, UNFINISHED, DISCARDED = "episode", "unfinished", "discarded"
 _NAME = re.compile(rf"({KEPT}|{UNFINISHED}|{DISCARDED})_([0-9]+)")
+_EVERY = range(10**255)  # number that a folder can have
 _COPY = "cell_"  # and the identity of the files in that folder
 
 
@@ -39,55 +48,9 @@ class Index(Format, frozen=True):
     version: Version = 1
 
 
-def number_of(episode: Path) -> int:
-    return int(episode.name.rpartition("_")[2])
-
-
 def task_of(scene: Scene) -> str:
     """Return a task description made from the scene's goals, for a user who gives none."""
     return "; ".join(goal.title(goal.part) for goal in scene.goals) or "teleoperation"
-
-
-def write_json(path: Path, value: object) -> None:
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
-
-
-def _sync(*paths: Path) -> None:
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-@contextlib.contextmanager
-def explained(folder: Path, then: str) -> Iterator[None]:
-    """Convert an `OSError` into a `TeleopError` that names `folder` and ends with `then`."""
-    try:
-        yield
-    except OSError as error:
-        raise TeleopError(f"{folder}: {error.strerror or error}; {then}") from None
-
-
-def lock(folder: Path) -> int:
-    """Lock `folder` until the returned descriptor is closed, or the process ends."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        raise TeleopError(f"another run is writing to {folder}; end it, or name another") from None
-    return descriptor
-
-
-def _replace_json(path: Path, value: object) -> None:
-    """Write `path` so that a crash leaves either the old content or the new."""
-    draft = path.with_name(f".{path.name}")
-    write_json(draft, value)
-    _sync(draft)
-    draft.replace(path)
-    _sync(path.parent)
 
 
 def check_fits(folder: str | Path, cell: Cell) -> Path:
@@ -113,15 +76,19 @@ def check_fits(folder: str | Path, cell: Cell) -> Path:
 
 
 class Collection:
-    """Reads a collection. It writes nothing, so another process may add episodes meanwhile."""
+    """Reads a collection. It writes nothing, so other processes may add and edit episodes meanwhile.
 
-    def __init__(self, folder: str | Path) -> None:
+    Unless it `keeps_notes`, it reads them again each time, and its memory does not grow.
+    """
+
+    def __init__(self, folder: str | Path, keeps_notes: bool = True) -> None:
         self.folder = Path(folder).expanduser().absolute()
         if not (self.folder / INDEX).is_file():
             problem = f"{folder} has no {INDEX}; expected a folder that episodes:= has made"
             raise TeleopError(problem)
         self.index = files.load(self.folder / INDEX, Index)
         self._notes: dict[Path, Notes] = {}
+        self._keeps_notes = keeps_notes
 
     @cached_property
     def cell(self) -> Cell:
@@ -166,60 +133,110 @@ class Collection:
                 f"{error}. If they have moved, correct the paths in {INDEX}"
             ) from None
 
-    def _numbered(self) -> list[tuple[int, str, Path]]:
-        names = ((_NAME.fullmatch(path.name), path) for path in self.folder.iterdir())
-        return sorted((int(found[2]), found[1], path) for found, path in names if found)
+    def _names(self) -> list[tuple[int, str, str]]:
+        """Return each episode folder's number, kind and name, in order. A kept one has first claim."""
+        with explained(self.folder, "check the path"):
+            matches = filter(None, map(_NAME.fullmatch, os.listdir(self.folder)))
+        names = ((int(found[2]), found[1], found[0]) for found in matches)
+        return sorted(names, key=lambda each: (each[0], each[1] != KEPT, each[2]))
 
-    def episodes(self, kind: str = KEPT) -> list[Path]:
-        """Return the folders of that `kind` in order, leaving out any that `problems` reports."""
-        named = (path for _, each, path in self._numbered() if each == kind)
-        return [path for path in named if kind != KEPT or not self._problem(path)]
+    def scan(self, numbers: Container[int] = _EVERY) -> Iterator[Episode | str]:
+        """Yield each finished episode in order, or a line that says why its folder cannot be used."""
+        self.file_digests  # noqa: B018 A fault of the whole collection is not one episode's.
+        edits, previous = read_edits(self.folder), (-1, "")
+        for number, kind, name in self._names():
+            if kind == UNFINISHED or number not in numbers:
+                continue
+            path = self.folder / name
+            try:
+                if number == previous[0]:
+                    raise TeleopError(f"{previous[1]} has the same number; give it a free one")
+                previous = number, name
+                yield Episode.of(path, self.notes(path), edits)
+            except TeleopError as error:
+                if os.path.lexists(path):  # Otherwise a purge or an undo has just moved it.
+                    yield f"{name}: {str(error).replace(f'{path}/', '')}"
+
+    def entries(self, numbers: Container[int] = _EVERY, purged: bool = False) -> Iterator[Episode]:
+        """Yield the usable episodes with their edits, dropped and discarded ones too."""
+        return (
+            it for it in self.scan(numbers) if isinstance(it, Episode) and it.edit.purged == purged
+        )
+
+    def kept(self) -> list[Episode]:
+        """Return the episodes that are neither dropped nor discarded."""
+        return [each for each in self.entries() if not each.is_dropped]
+
+    def episodes(self) -> list[Path]:
+        """Return the folders of the `kept` episodes."""
+        return [each.path for each in self.kept()]
+
+    def numbered(self, numbers: Sequence[int]) -> list[Episode]:
+        """Return the episodes with these `numbers`. Raises `TeleopError` if one is missing or unusable."""
+        found = []
+        for each in self.scan(wanted := set(numbers)):
+            if isinstance(each, str):
+                raise TeleopError(each)
+            found += [each] * (not each.edit.purged)
+        if missing := wanted.difference(each.number for each in found):
+            raise TeleopError(
+                f"{self.folder} has no episode {min(missing)}; `episodes list` gives the numbers"
+            )
+        return found
+
+    def unfinished(self) -> list[str]:
+        return [name for _, kind, name in self._names() if kind == UNFINISHED]
 
     def problems(self) -> list[str]:
         """Return a line for each folder that looks like an episode and cannot be used."""
-        found = {path: self._problem(path) for _, kind, path in self._numbered() if kind == KEPT}
+        return [*(each for each in self.scan() if isinstance(each, str)), *self.misnamed()]
+
+    def misnamed(self) -> Iterator[str]:
+        """Yield a line for each folder that holds an episode and is not named as one."""
         number = self._last_number()
-        for path in sorted(self.folder.iterdir()):
-            is_episode = os.path.isdir(path) and (os.path.exists(path / NOTES) or is_bag(path))
-            if is_episode and not _NAME.fullmatch(path.name):
+        for name in sorted(each for each in os.listdir(self.folder) if not _NAME.fullmatch(each)):
+            path = self.folder / name
+            if os.path.isdir(path) and (os.path.exists(path / NOTES) or is_bag(path)):
                 number += 1
-                found[path] = f"it is not named as an episode; rename it to {KEPT}_{number:04d}"
-        return [f"{path.name}: {problem}" for path, problem in found.items() if problem]
+                yield f"{name}: it is not named as an episode; rename it to {KEPT}_{number:04d}"
 
     def _last_number(self) -> int:
-        return max((number for number, _, _ in self._numbered()), default=0)
-
-    def _problem(self, episode: Path) -> str:
-        self.file_digests  # noqa: B018 A fault of the whole collection is not one episode's.
-        try:
-            self.notes(episode)
-        except TeleopError as error:
-            return str(error).replace(f"{episode}/", "")
-        return ""
+        return max((number for number, _, _ in self._names()), default=0)
 
     def notes(self, episode: Path) -> Notes:
-        """Return the episode's notes in today's version. Raises `TeleopError` if it is unusable."""
-        if not os.path.isfile(episode / NOTES):
+        """Return the episode's notes as recorded, in today's version. Raises `TeleopError` if unusable."""
+        if not os.path.isfile(path := episode / NOTES):
             raise TeleopError(f"it has no {NOTES}; copy the whole episode again, or delete it")
-        if episode not in self._notes:
-            notes = files.load(episode / NOTES, Notes)
-            if not is_bag(episode):
-                raise TeleopError("it has no bag; copy the whole episode again, or delete it")
-            if notes.version < VERSION:
-                named = Cell(self.index.robot, self.index.scene)
-                notes = upgraded(episode, notes, named, *self.load())
-                notes = msgspec.structs.replace(notes, cell=self.identity)
-            if notes.cell != self.identity:
-                raise TeleopError(
-                    "it was recorded with another robot, scene or mesh; move it to the collection "
-                    f"that has the folder {_COPY}{notes.cell}"
-                )
+        if known := self._notes.get(episode):
+            return known
+        notes = files.load_written(path, Notes)
+        if not is_bag(episode):
+            raise TeleopError("it has no bag; copy the whole episode again, or delete it")
+        if is_old := notes.version < VERSION:
+            named = Cell(self.index.robot, self.index.scene)
+            notes = upgraded(episode, notes, named, *self.load())
+            notes = msgspec.structs.replace(notes, cell=self.identity)
+        if notes.cell != self.identity:
+            raise TeleopError(
+                "it was recorded with another robot, scene or mesh; move it to the collection "
+                f"that has the folder {_COPY}{notes.cell}"
+            )
+        if self._keeps_notes or is_old:  # Upgrading reads the whole bag.
             self._notes[episode] = notes
-        return self._notes[episode]
+        return notes
 
     def top_seed(self) -> int:
-        """Return the highest seed of the kept episodes, or -1 if there is none."""
-        return max((self.notes(each).seed for each in self.episodes()), default=-1)
+        """Return the highest seed of the episodes that have ever been kept, or -1 if there is none."""
+        tried = (it for it in self.entries() if not (it.was_discarded and it.is_dropped))
+        return max((each.recorded.seed for each in tried), default=-1)
+
+    def revision(self) -> str:
+        """Return a digest that changes whenever an episode is added, edited or removed."""
+        with explained(self.folder, "check the path"):
+            names = sorted(filter(_NAME.fullmatch, os.listdir(self.folder)))
+            edits = (self.folder / EDITS).read_bytes() if (self.folder / EDITS).exists() else b""
+        finished = (name for name in names if not name.startswith(UNFINISHED))
+        return hashlib.sha256(" ".join(finished).encode() + edits).hexdigest()[:16]
 
 
 class OpenCollection(Collection):
@@ -233,15 +250,14 @@ class OpenCollection(Collection):
             try:
                 _store_cell(path, cell)
                 super().__init__(path)
-                for episode in self.episodes():
-                    if files.load(episode / NOTES, Notes).version < VERSION:
-                        _replace_json(episode / NOTES, self.notes(episode))
+                for episode in self.entries():
+                    if files.load_written(episode.path / NOTES, Notes).version < VERSION:
+                        replace_json(episode.path / NOTES, episode.recorded)
             except (OSError, TeleopError):
                 os.close(self._lock)
                 raise
         self._last = self._last_number()
-        self._discarded: list[Path] = []  # by this run
-        self.undoable: Path | None = None  # the episode that ended last, if it was discarded
+        self._discarded: Path | None = None  # the episode that ended last, if it was discarded
 
     def new_path(self) -> Path:
         """Return the folder for a new bag, which is unfinished until it is kept or discarded."""
@@ -250,34 +266,35 @@ class OpenCollection(Collection):
 
     def _rename(self, episode: Path, kind: str) -> Path:
         path = episode.rename(self.folder / f"{kind}_{number_of(episode):04d}")
-        _sync(self.folder)
+        sync(self.folder)
         return path
 
     def end(self, episode: Path, notes: Notes, kind: str = KEPT) -> Path:
         """Store the notes of a closed bag, and rename it once everything is on the disk."""
         with explained(episode, "it is left unfinished, and earlier ones are whole"):
             write_json(episode / NOTES, notes)
-            _sync(*episode.iterdir(), episode)
+            sync(*episode.iterdir(), episode)
             path = self._rename(episode, kind)
-        self.undoable = path if kind == DISCARDED else None
-        self._discarded += [path] * (kind == DISCARDED)
+        self._discarded = path if kind == DISCARDED else None
         return path
 
-    def undo(self) -> Path:
+    def undoable(self) -> Episode | None:
+        """Return the episode that ended last, if it was discarded and is neither restored nor purged."""
+        found = self.entries([number_of(self._discarded)]) if self._discarded else ()
+        return next((each for each in found if each.is_dropped), None)
+
+    def undo(self) -> Episode:
         """Keep the episode that ended last. Raises `TeleopError` unless that episode was discarded."""
-        if self.undoable is None:
+        if (episode := self.undoable()) is None:
             raise TeleopError(
                 "there is nothing to undo; only the latest episode's discard can be undone"
             )
         with explained(self.folder, "it stays discarded"):
-            path = self._rename(self.undoable, KEPT)
-        self._discarded.remove(self.undoable)
-        self.undoable = None
-        return path
+            path = self._rename(episode.path, KEPT)
+        self._discarded = None
+        return Episode(path, episode.recorded, episode.edit)
 
     def close(self) -> None:
-        while self._discarded:
-            shutil.rmtree(self._discarded.pop(), ignore_errors=True)
         os.close(self._lock)
 
 
@@ -294,8 +311,8 @@ def _store_cell(folder: Path, cell: Cell) -> None:
         for name, data in contents.items():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             (copy / name).write_bytes(data)
-        _sync(*copy.rglob("*"), copy)
-        _replace_json(folder / INDEX, index)
+        sync(*copy.rglob("*"), copy)
+        replace_json(folder / INDEX, index)
     except OSError:  # A new folder must be left empty, or the next run would refuse it.
         (folder / f".{INDEX}").unlink(missing_ok=True)
         if not (folder / INDEX).exists():

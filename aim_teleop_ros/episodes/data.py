@@ -1,9 +1,10 @@
 """Reading an episode's bag as evenly spaced frames, placing each message by its stamp."""
 
+import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from aim_teleop_ros.bags import jpeg, topics
 from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.episodes.collection import Collection
+from aim_teleop_ros.episodes.edits import Episode, Trim
 from aim_teleop_ros.episodes.notes import Notes
 from aim_teleop_ros.episodes.upgrading import is_simulated_picture
 from aim_teleop_ros.errors import TeleopError
@@ -41,10 +43,38 @@ class EpisodeData:
     drivers: list[str]
     parts: list[SceneState]
     images: dict[str, np.ndarray]  # by camera: which of its messages each frame shows
-    late_images: int  # frames that repeat a picture because one is missing, for the worst camera
+    stale: dict[str, np.ndarray]  # by camera: whether each frame repeats a picture for lack of one
+    forces: np.ndarray  # N, with a column for each arm; it has none if control had no estimate
+    follows_policy: bool = False  # whether a policy drove in frames that are trimmed off the start
 
     def __len__(self) -> int:
         return len(self.times)
+
+    @property
+    def late_images(self) -> int:
+        """The number of stale frames of the worst camera."""
+        return max((int(each.sum()) for each in self.stale.values()), default=0)
+
+    def trimmed(self, trim: Trim | None) -> "EpisodeData":
+        """Return the frames within `trim`. Raises `TeleopError` if there are none."""
+        if trim is None:
+            return self
+        first, last = frames_of(trim).start, min(frames_of(trim).stop, len(self))
+        if first >= last:
+            raise TeleopError(f"{self.path}: its trim leaves no frame; trim it again with --reset")
+        return replace(
+            self,
+            times=self.times[first:last],
+            joints={name: each[first:last] for name, each in self.joints.items()},
+            reference={name: each[first : last + 1] for name, each in self.reference.items()},
+            modes=self.modes[first:last],
+            drivers=self.drivers[first:last],
+            parts=self.parts[first:last],
+            images={name: each[first:last] for name, each in self.images.items()},
+            stale={name: each[first:last] for name, each in self.stale.items()},
+            forces=self.forces[first:last],
+            follows_policy=Driver.POLICY in self.drivers[:first],
+        )
 
     def measured_at(self, frame: int) -> dict[str, float]:
         return {name: float(values[frame]) for name, values in self.joints.items()}
@@ -57,29 +87,37 @@ class EpisodeData:
     def interventions(self) -> list[bool]:
         """Return, for each frame, whether a person drives after a policy has driven."""
         first = self.drivers.index(Driver.POLICY) if Driver.POLICY in self.drivers else len(self)
+        first = -1 if self.follows_policy else first
         return [n > first and each == Driver.PERSON for n, each in enumerate(self.drivers)]
+
+    def stored_pictures(self) -> Iterator[tuple[str, bytes, int]]:
+        """Yield in order each picture's camera, its bytes, and the number of frames that show it."""
+        heard, shown = (
+            Counter[str](),
+            {name: Counter(it.tolist()) for name, it in self.images.items()},
+        )
+        for channel, _, data in Bag(self.path).messages():
+            if (name := topics.camera_of(channel.topic)) in self.images:
+                if frames := shown[name][heard[name]]:
+                    yield name, channel.decode(data).data.tobytes(), frames
+                heard[name] += 1
 
     def pictures(self) -> Iterator[tuple[str, np.ndarray]]:
         """Yield each camera's name and pictures in frame order. Across a gap, the last picture repeats."""
-        heard, given = dict.fromkeys(self.images, -1), dict.fromkeys(self.images, 0)
-        for channel, _, data in Bag(self.path).messages():
-            if (name := topics.camera_of(channel.topic)) in self.images:
-                heard[name] += 1
-                wanted, picture = self.images[name], None
-                while given[name] < len(self) and wanted[given[name]] <= heard[name]:
-                    if picture is None:
-                        picture = self._decoded(name, channel.decode(data).data.tobytes())
-                    given[name] += 1
-                    yield name, picture
+        for name, data, frames in self.stored_pictures():
+            yield from itertools.repeat((name, self._decoded(name, data)), frames)
 
     def _decoded(self, camera: str, data: bytes) -> np.ndarray:
         try:
             return jpeg.decode(data)
         except OSError as error:
             raise TeleopError(
-                f"{self.path}: a picture from camera {camera} is corrupt ({error}); move that "
-                "episode out of the collection"
+                f"{self.path}: a picture from camera {camera} is corrupt ({error}); drop that episode"
             ) from None
+
+
+def frames_of(trim: Trim) -> range:
+    return range(round(trim.start * RATE), round(trim.end * RATE))
 
 
 def _stamps(samples: _Samples) -> np.ndarray:
@@ -91,8 +129,8 @@ def _nearest(samples: _Samples, times: np.ndarray) -> np.ndarray:
     return np.searchsorted((stamps[1:] + stamps[:-1]) / 2, times)
 
 
-def _shown(pictures: _Samples, times: np.ndarray) -> tuple[np.ndarray, int]:
-    """Return the number of the message that each frame shows, and how many of those are stale.
+def _shown(pictures: _Samples, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the number of the message that each frame shows, and whether that picture is stale.
 
     It is the nearest picture, unless that one is from over half a frame later: a slow camera must
     not show a policy the future.
@@ -102,7 +140,7 @@ def _shown(pictures: _Samples, times: np.ndarray) -> tuple[np.ndarray, int]:
     chosen = np.minimum(_nearest(pictures, times), latest.clip(0))
     period = np.median(np.diff(stamps)) if len(stamps) > 1 else 0.0
     stale = np.abs(stamps[chosen] - times) > max(1 / RATE, period) + 0.25 / RATE
-    return np.array([number for _, number in pictures])[chosen], int(stale.sum())
+    return np.array([number for _, number in pictures])[chosen], stale
 
 
 def _on_our_clock(pictures: _Samples, arrivals: Sequence[int], clock: _Samples) -> _Samples:
@@ -133,13 +171,28 @@ def _reference_at(
     return reference
 
 
+def _peaks(forces: _Samples, edges: np.ndarray) -> np.ndarray:
+    """Return the greatest force on each arm in each frame's interval."""
+    if not forces:
+        return np.empty((len(edges) - 1, 0))
+    nearest = _nearest(forces, edges)
+    rows = np.array([each for _, each in forces[: nearest[-1] + 1]])
+    return np.maximum.reduceat(rows, nearest[:-1])
+
+
+def read_edited(episode: Episode, robot: Robot, scene: Scene) -> EpisodeData:
+    """Return the data that is used of an episode: its trimmed frames, with its edited notes."""
+    return read_episode(episode.path, robot, scene, episode.notes).trimmed(episode.edit.trim)
+
+
 def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = None) -> EpisodeData:
-    """Return an episode's data. Raises `TeleopError` if its bag is unreadable or lacks a needed topic."""
+    """Return all of an episode. Raises `TeleopError` if its bag is unreadable or lacks a needed topic."""
     notes, bag = notes or Collection(path.parent).notes(path), Bag(path)
     counts, arrivals, clock = Counter[str](), defaultdict[str, list[int]](list), _Samples()
     prefix = os.path.join(notes.namespace, "")
     finder, poses, drives = PartsOnTf(scene.part_names, prefix), dict[float, Any](), _Samples()
     measured, asked, images = (defaultdict[str, _Samples](list) for _ in range(3))
+    forces = _Samples()
     by_topic = {f"/{prefix}joint_states": measured, f"/{prefix}teleop/reference": asked}
     for channel, time, data in bag.messages():
         if channel.type == topics.TF:
@@ -160,13 +213,14 @@ def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = N
             if joints is asked:
                 drives.append((stamp, (message.mode, message.driver)))
                 clock.append((stamp, time))
+                forces += [(stamp, message.force)] * (len(message.force) == len(robot.arms))
     if bag.notes:
-        raise TeleopError(f"{bag.notes[0]}; move that episode out of the collection")
+        raise TeleopError(f"{bag.notes[0]}; drop that episode")
     if robot.arm_joints[0] not in asked or not measured.keys() >= {*robot.needed_joints}:
-        raise TeleopError(f"{path}: lacks the robot's joints; move it out of the collection")
+        raise TeleopError(f"{path}: lacks the robot's joints; drop that episode")
     if notes.pictures == "real":
         if not images:
-            raise TeleopError(f"{path}: lacks its pictures; move it out of the collection")
+            raise TeleopError(f"{path}: lacks its pictures; drop that episode")
         images |= {name: _on_our_clock(images[name], arrivals[name], clock) for name in images}
 
     spans = [_stamps(each) for each in (drives, measured[robot.arm_joints[0]])]
@@ -195,5 +249,6 @@ def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = N
         [driver for _, driver in during],
         [places[n][1] for n in _nearest(places, times)],
         {name: numbers for name, (numbers, _) in shown.items()},
-        max((stale for _, stale in shown.values()), default=0),
+        {name: stale for name, (_, stale) in shown.items()},
+        _peaks(forces, edges),
     )

@@ -77,6 +77,11 @@ class Notes(Format, frozen=True, omit_defaults=False):
         return SceneState({name: Pose(each[:3], each[3:]) for name, each in numbers.items()})
 
     @property
+    def drivers(self) -> list[str]:
+        """The kinds of driver, in the order in which they first drove."""
+        return list(dict.fromkeys(filter(None, (each.driver for each in self.turns))))
+
+    @property
     def flaws(self) -> set[str]:
         """The marks that keep the episode out of an export: "failed" and "damaged"."""
         marks = {"failed": self.verdict == "failure", "damaged": self.damage}

@@ -1,5 +1,6 @@
 """Starting, keeping and discarding episodes, from a stream of serialised messages."""
 
+import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,16 +12,17 @@ from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.message_types import known_types
 from aim_teleop_ros.bags.topics import Topic
 from aim_teleop_ros.bags.writing import BagWriter
-from aim_teleop_ros.episodes.collection import DISCARDED, KEPT, OpenCollection, number_of
+from aim_teleop_ros.episodes.collection import OpenCollection, task_of
+from aim_teleop_ros.episodes.edits import DISCARDED, KEPT, number_of
 from aim_teleop_ros.episodes.monitor import Monitor
 from aim_teleop_ros.episodes.notes import VERSION, Draw, Notes, Turn
+from aim_teleop_ros.episodes.trimming import SHORTEST
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.terms import Alarm
 from aim_teleop_ros.scene import success
 from aim_teleop_ros.scene.model import Scene
 
-SHORTEST = 0.5  # s
 _JUDGING_PERIOD = 0.045  # s, which passes every sample of a 20 Hz stream
 _IDLE_ALARM = 3.0  # s for which a start must have been impossible; a scene reset takes less
 _STARTING = 12.0  # s more, while the rest of the launch starts
@@ -36,6 +38,13 @@ class _Ended(NamedTuple):
     deadline: float  # s
 
 
+class _Tally(NamedTuple):
+    revision: str = ""  # of the collection when it was counted
+    kept: int = 0
+    good: int = 0
+    undo_number: int = 0
+
+
 class Recording:
     """Records episodes into a collection, and checks and judges each as it goes.
 
@@ -43,7 +52,7 @@ class Recording:
     Times are nanoseconds.
 
     Args:
-        words: The task that the episodes show.
+        task: What the episodes show; empty for the scene's goals. An episode takes it as it ends.
         details: What goes in each bag's metadata, with its seed: usually the launch arguments. The
             robot is real if `sim` is "none", and the pictures are real if `cameras` is "external".
         cameras: The cameras that must deliver pictures throughout an episode.
@@ -55,12 +64,12 @@ class Recording:
         self,
         collection: OpenCollection,
         scene: Scene,
-        words: str,
+        task: str,
         details: Mapping[str, str],
         cameras: Sequence[str] = (),
         is_live: bool = False,
     ) -> None:
-        self._collection, self._scene, self._words = collection, scene, words
+        self._collection, self._scene, self.task = collection, scene, task
         self._is_live = is_live
         self._details, self._namespace = details, details.get("namespace", "")
         self.robot, self._simulated = collection.load()[0], details.get("sim") != "none"
@@ -75,31 +84,41 @@ class Recording:
         self._turns: list[Turn] = []
         self.seed = int(details.get("seed", 0))
         self.draw: Draw | None = None  # what was drawn for a multiplied episode
-        self._kept: int | None = None
+        self._tally = _Tally()
         self._is_watching = True  # whether the judge is shown each sample
         self.notice = ""  # an event that the operator did not request
         self._outcome = ""
         self._idle_alarm = ""
 
-    @property
-    def kept(self) -> int:
-        """The number of episodes in the collection. It is counted only if somebody asks."""
-        if self._kept is None:
-            self._kept = len(self._collection.episodes())
-        return self._kept
+    def _counted(self) -> _Tally:
+        """Count the episodes again if they have changed, here or through an editor."""
+        with contextlib.suppress(TeleopError):  # A damaged manifest must not end the recording.
+            if (revision := self._collection.revision()) != self._tally.revision:
+                kept, undoable = self._collection.kept(), self._collection.undoable()
+                good = sum(each.is_good for each in kept)
+                self._tally = _Tally(revision, len(kept), good, undoable.number if undoable else 0)
+        return self._tally
 
     @property
     def state(self) -> Episodes:
-        undoable, bag = self._collection.undoable, self._bag
+        tally, bag = self._counted(), self._bag
         number, alarm = number_of(bag.folder) if bag else 0, self._idle_alarm
         reason = Alarm.CANNOT_RECORD if alarm else ""
         if bag and (kinds := self.monitor.kinds_of_damage):
             more = f", and {len(kinds) - 1} more" * (len(kinds) > 1)
             alarm = f"Episode {number} is damaged: {kinds[0]}{more}. Discard it"
             reason = Alarm.DAMAGED
-        undo_number = number_of(undoable) if undoable else 0
         return Episodes(
-            bool(bag), self.kept, bool(undoable), self.notice, number, undo_number, alarm, reason
+            recording=bool(bag),
+            kept=tally.kept,
+            can_undo=bool(tally.undo_number),
+            notice=self.notice,
+            number=number,
+            undo_number=tally.undo_number,
+            alarm=alarm,
+            alarm_reason=reason,
+            good=tally.good,
+            task=self.task,
         )
 
     @property
@@ -206,9 +225,8 @@ class Recording:
 
     def undo(self, _: int) -> str:
         self._write_notes()
-        path, self.notice = self._collection.undo(), ""
-        self._kept = None
-        return f"Kept {path.name} after all{_warning(self._collection.notes(path))}"
+        episode, self.notice = self._collection.undo(), ""
+        return f"Kept {episode.path.name} after all{_warning(episode.notes)}"
 
     def _end(self, now: int, kind: str, verdict: str | None = None) -> str:
         bag, self._bag = self._bag, None
@@ -218,7 +236,7 @@ class Recording:
         bag.close()
         is_external = self._details.get("cameras") == "external"
         notes = Notes(
-            task=self._words,
+            task=self.task or task_of(self._scene),
             seed=self.seed,
             seconds=round((now - self._began) / 1e9, 3),
             parts=self._start,
@@ -259,7 +277,6 @@ class Recording:
         if ended.kind == DISCARDED:
             self._outcome = "Discarded; that can be undone until the next episode ends"
         else:
-            self._kept = None
             met = f", with {sum(goals.values())} of {len(goals)} goals met" if goals else ""
             self._outcome = f"Kept {path.name}{_warning(notes) or met}"
 

@@ -81,7 +81,8 @@ def _checked(bag: Bag, notes: Notes, robot: Robot, scene: Scene, simulated: bool
                 continue
             cameras[name] = None
         topic = Topic(channel.topic, channel.type, latched=channel.topic == "/tf_static")
-        heard.append((topic, time / 1e9, data))
+        if current := channel.current(data):
+            heard.append((topic, time / 1e9, current))
     if bag.notes or not heard:
         raise TeleopError(f"{next(iter(bag.notes), 'its bag is empty')}; copy it again")
     monitor = Monitor(robot, scene, list(cameras), notes.namespace, simulated)

@@ -54,6 +54,11 @@ def check_wanted() -> None:
 def _join_parent(abandoned: Event) -> None:
     global _abandoned
     _abandoned = abandoned
+    end_with_parent()
+
+
+def end_with_parent() -> None:
+    """Have this worker ignore Ctrl-C, and end as soon as its parent does."""
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -2,7 +2,7 @@
 
 import math
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from aim_teleop_ros.link.terms import Alarm
 
@@ -18,6 +18,8 @@ class Episodes(Struct, frozen=True, omit_defaults=True):
     undo_number: int = 0  # of the discarded episode that an undo would keep
     alarm: str = ""  # a fault that needs the operator's attention now
     alarm_reason: str = ""  # the `Alarm` code of that fault
+    good: int = 0  # of the kept episodes, those that an export takes by default
+    task: str = ""  # as it was given, if it was; it is too long to be passed on in `ee_state`
 
     @property
     def is_gone(self) -> bool:
@@ -25,7 +27,8 @@ class Episodes(Struct, frozen=True, omit_defaults=True):
 
     @property
     def words(self) -> str:
-        doing = f"Recording episode {self.number}" if self.recording else f"{self.kept} kept"
+        counts = f"{self.kept} kept, {self.good} good"
+        doing = f"Recording episode {self.number}" if self.recording else counts
         return ". ".join(filter(None, (doing, self.notice)))
 
 
@@ -46,4 +49,5 @@ class RecorderWatch:
             return state
         lost = f". Episode {state.number} is incomplete" * state.recording
         alarm = f"The recorder is gone or frozen, so nothing is being recorded{lost}"
-        return Episodes(False, state.kept, False, "", 0, 0, alarm, Alarm.RECORDER_GONE)
+        gone = Episodes(False, state.kept, False, "", 0, 0, alarm, Alarm.RECORDER_GONE)
+        return structs.replace(gone, good=state.good, task=state.task)

@@ -54,10 +54,10 @@ def explained(advice: Callable[[str], str] | None = None) -> Iterator[None]:
         raise TeleopError((advice or _how_to_install)(error.name)) from None
 
 
-def for_learning() -> contextlib.AbstractContextManager[None]:
-    """Explain a failed import of one of the optional libraries in the `learn` extra."""
+def for_extra(extra: str) -> contextlib.AbstractContextManager[None]:
+    """Explain a failed import of one of the optional libraries that pip's `extra` installs."""
     return explained(
-        lambda name: f"this needs {name}; in aim_teleop's checkout, run `pip install '.[learn]'`"
+        lambda name: f"this needs {name}; in aim_teleop's checkout, run `pip install '.[{extra}]'`"
     )
 
 

@@ -9,7 +9,7 @@ from aim_teleop_ros.resources import SHARE
 from aim_teleop_ros.runtime import toolchain
 from aim_teleop_ros.runtime.environment import execute
 
-_DRAWS = re.compile(r"(?i)cameras:=(true|1)|episodes:=|export$")
+_DRAWS = re.compile(r"(?i)cameras:=(true|1)|episodes:=|export$|browse$")
 USAGE = """\
 ./run [name:=value ...]   start the stack: ros2 launch aim_teleop teleop.launch.py ...
 ./run demo [assembly]     drive the simulated robot with a script, and print what was measured

@@ -218,7 +218,10 @@ def test_undo_names_its_episode_and_brings_back_no_earlier_discard(tmp_path):
             recording.discard(record(recording, **PLAIN))
         assert recording.state.undo_number == 4 and "episode_0004" in recording.undo(0)
         assert not recording.state.can_undo
-    assert sorted(each.name for each in tmp_path.glob("*_0???")) == ["episode_0002", "episode_0004"]
+    assert [each.name for each in sorted(tmp_path.glob("episode_*"))] == [
+        "episode_0002",
+        "episode_0004",
+    ]
 
 
 def test_a_recorder_that_falls_silent_is_reported_as_gone_until_it_is_heard_again(tmp_path):

@@ -51,13 +51,13 @@ def test_the_last_discard_can_be_undone_until_the_run_ends_and_a_later_run_goes_
         for _ in range(2):
             recording.discard(record(recording, **PLAIN))
         assert "episode_0002" in recording.undo(0)
-    assert names(tmp_path) == ["episode_0002"]
+    assert names(tmp_path) == ["discarded_0001", "episode_0002"]
     with recording_in(tmp_path) as recording:
         with pytest.raises(TeleopError, match="nothing to undo"):
             recording.undo(0)
         recording.keep(record(recording, **PLAIN))
         assert recording.state.kept == 2
-    assert names(tmp_path) == ["episode_0002", "episode_0003"]
+    assert names(tmp_path) == ["discarded_0001", "episode_0002", "episode_0003"]
 
 
 def test_each_episode_has_the_last_description_though_that_came_before_it(tmp_path):

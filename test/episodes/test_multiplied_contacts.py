@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from aim_teleop_ros.episodes.collection import Collection
-from aim_teleop_ros.episodes.export.whole import export
+from aim_teleop_ros.episodes.export.selection import Choice
+from aim_teleop_ros.episodes.export.whole import Options, export
 from support.tasks import CASES, TASKS, baton_is_handed_over, copies, demonstration, is_still, steps
 
 PUCK = (
@@ -44,7 +45,7 @@ def test_the_drawer_is_opened_filled_and_shut_and_its_joint_is_exported(tmp_path
     x, y, z = (episode.parts[-1]["drawer"].inverse() @ episode.parts[-1]["block"]).p
     assert max(opening) > 0.11 and opening[-1] < 0.005
     assert 0 < x < 0.15 and abs(y) < 0.08 and z < 0.02
-    export(Collection(episode.path.parent), "lerobot", tmp_path / "out", has_images=False)
+    export([Collection(episode.path.parent)], tmp_path / "out", Options(choice=Choice(False)))
     column = pq.read_table(tmp_path / "out/data/chunk-000/file-000.parquet")["parts.joint"]
     assert column.to_pylist() == pytest.approx(opening, abs=2e-4)
 

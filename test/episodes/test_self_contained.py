@@ -172,7 +172,7 @@ def rewrite_bag(episode, keeps=lambda channel, seconds: True, **details):
     writer = BagWriter(episode, bag.details | details, "episode")
     for channel, time, data in heard:
         if keeps(channel, (time - heard[0][1]) / 1e9):
-            writer.write(Topic(channel.topic, channel.type), time, data)
+            writer.write(Topic(channel.topic, channel.type), time, channel.current(data))
     writer.close()
     (episode / "episode.json").write_bytes(notes)
 

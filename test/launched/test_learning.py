@@ -14,7 +14,7 @@ from tf2_ros import Buffer, TransformListener
 
 from aim_teleop_ros.episodes.collection import Collection
 from aim_teleop_ros.episodes.data import read_episode
-from aim_teleop_ros.episodes.recording import SHORTEST
+from aim_teleop_ros.episodes.trimming import SHORTEST
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.ros.launch.learning import with_new_layout
 from support.browser import chromium, console_page

@@ -28,6 +28,7 @@ export class Input {
   #repeating = new Map(); // what is held, to its key and when it went down
   #torso = new Map(); // what is held, to the torso's key that it stands for
   #shift = false;
+  #isSuspended = false;
   #arm = null; // the active one
   #dialog = byId("confirm");
   #askedAbout = null; // the stop that the open question is for
@@ -38,6 +39,7 @@ export class Input {
     addEventListener("keydown", (event) => this.#keyDown(event));
     addEventListener("keyup", (event) => this.#keyUp(event));
     for (const name of ["blur", "pagehide"]) addEventListener(name, () => this.letGo());
+    addEventListener("focusin", (event) => event.target.matches("input") && this.letGo());
     // A menu would swallow the release of whatever is held. A right-drag and a long press ask for one.
     addEventListener("contextmenu", (event) => {
       const isHolding = this.#holders.size || this.#repeating.size || this.#torso.size;
@@ -71,6 +73,17 @@ export class Input {
     this.#send({ type: "leave" });
   }
 
+  /** While the input is suspended, the only key that acts is the stop. */
+  suspend(isSuspended) {
+    this.#isSuspended = isSuspended;
+    this.#dialog.close("keep");
+    this.letGo();
+  }
+
+  stopOnEscapeIn(frame) {
+    frame.addEventListener("keydown", (event) => event.key === "Escape" && this.#press("escape"), true);
+  }
+
   #sendTorso() {
     this.#send({ type: "torso", keys: [...this.#torso.values()] });
   }
@@ -98,6 +111,7 @@ export class Input {
     const key = nameOf(event);
     this.#shift = event.shiftKey;
     if (key === "escape") return this.#press(key);
+    if (this.#isSuspended || event.target.matches?.("input")) return;
     if (this.#dialog.open) return key === "y" && this.#dialog.close("clear");
     // macOS reports no key-up while Command is down.
     if (event.metaKey) return this.letGo();
@@ -169,6 +183,8 @@ export class Input {
 
   #bindButtons() {
     // A button that kept the focus after a click would show it at the next key.
+    // The picture and the held buttons take no focus, so a text field would keep it, and the keys.
+    addEventListener("pointerdown", (event) => event.target.matches("input") || document.querySelector("input:focus")?.blur(), true);
     addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
     const stop = byId("stop");
     for (const name of ["pointerdown", "click"]) {

@@ -1,8 +1,9 @@
 // Joins the page's parts to the console's WebSocket.
+import { Browsing } from "./browsing.js";
 import { Handles } from "./handles.js";
 import { Input } from "./input.js";
 import { PartLabel } from "./label.js";
-import { showLearning } from "./learning.js";
+import { bindTask, showLearning } from "./learning.js";
 import { Link } from "./link.js";
 import { Marks } from "./marks.js";
 import { showPanel, showOffline } from "./panel.js";
@@ -15,6 +16,8 @@ const link = new Link(hear, showLost, () => !document.hidden);
 const send = (request) => link.send(request);
 const input = new Input(send, () => link.state);
 const task = new Task(send);
+const browsing = new Browsing(input);
+bindTask(send);
 const marks = new Marks();
 let view = null;
 let label = null;
@@ -43,6 +46,7 @@ function hear(news, state) {
   showPanel(state, send);
   task.show(state);
   showLearning(state);
+  browsing.show();
   input.update();
 }
 
@@ -52,6 +56,7 @@ function showLost() {
   handles?.show({ arms: [] });
   showOffline();
   showLearning({});
+  browsing.show();
 }
 
 document.addEventListener("visibilitychange", () => (document.hidden ? link.close() : link.open()));

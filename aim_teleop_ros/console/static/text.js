@@ -7,6 +7,10 @@ export function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+export function element(name, text = "", properties = {}) {
+  return Object.assign(document.createElement(name), { textContent: text }, properties);
+}
+
 let hintEnds = 0;
 
 /** Shows the operator a hint for a few seconds. */

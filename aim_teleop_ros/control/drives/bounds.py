@@ -29,6 +29,11 @@ def force_bound(robot: Robot, parameters: Parameters, mode: str, precision: bool
         return parameters.contact_force
     if parameters.free_contact_force >= 0.0:
         return parameters.free_contact_force or math.inf
+    return default_bound(robot)
+
+
+def default_bound(robot: Robot) -> float:
+    """Return the newtons with which the robot's arms may press outside the gentle modes, by default."""
     length = min(_length(robot, arm_id) for arm_id in robot.arms)
     return min(_USUAL, max(_LEAST, 5.0 * (_PER_METRE * length // 5.0)))
 

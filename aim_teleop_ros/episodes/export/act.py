@@ -7,7 +7,8 @@ import h5py
 import numpy as np
 
 from aim_teleop_ros.episodes.data import EpisodeData
-from aim_teleop_ros.episodes.export.rows import Episode, Job, remarks_on
+from aim_teleop_ros.episodes.export.rows import Job, remarks_on
+from aim_teleop_ros.episodes.export.selection import Source
 from aim_teleop_ros.scene.cameras import RATE
 
 UNITS = {"angles": "radians", "grip": "position"}  # the challenge's, for every robot
@@ -43,6 +44,6 @@ def _convert(length: int, job: Job, index: int, episode: EpisodeData) -> list[st
     return remarks_on(episode)
 
 
-def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
+def write(job: Job, episodes: Sequence[Source]) -> Iterator[list[str]]:
     """Write the episodes, and yield the remarks on each once it is written."""
     return job.each(partial(_convert, max(job.each(_length, episodes))), episodes)

@@ -14,11 +14,12 @@ import pyarrow.parquet as pq
 from av.video.reformatter import VideoReformatter
 
 from aim_teleop_ros.episodes.cached import loaded
-from aim_teleop_ros.episodes.collection import write_json
 from aim_teleop_ros.episodes.data import EpisodeData
 from aim_teleop_ros.episodes.export import statistics
-from aim_teleop_ros.episodes.export.rows import Episode, Job, remarks_on
+from aim_teleop_ros.episodes.export.rows import Job, remarks_on
+from aim_teleop_ros.episodes.export.selection import Source
 from aim_teleop_ros.episodes.export.statistics import Stats
+from aim_teleop_ros.episodes.storage import write_json
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.senders.policy.encoding import part_row
 from aim_teleop_ros.senders.policy.features import IMAGES, PARTS, STATE
@@ -193,13 +194,13 @@ def _totals(job: Job, spool: _Spool, histograms: _Arrays, frames: int) -> dict[s
     }
 
 
-def write(job: Job, episodes: Sequence[Episode]) -> Iterator[list[str]]:
+def write(job: Job, episodes: Sequence[Source]) -> Iterator[list[str]]:
     """Write the dataset, and yield the remarks on each episode once it is written."""
     with tempfile.TemporaryDirectory(dir=job.folder.parent) as scratch:
         yield from _write(job, episodes, _Spool(Path(scratch)))
 
 
-def _write(job: Job, episodes: Sequence[Episode], spool: _Spool) -> Iterator[list[str]]:
+def _write(job: Job, episodes: Sequence[Source], spool: _Spool) -> Iterator[list[str]]:
     tasks, entries, frames, histograms = dict[str, int](), [], 0, _Arrays()
     batches = list[pa.Table]()  # Python's own numbers take ten times the memory.
     for index, episode in enumerate(job.each(_convert, episodes)):

@@ -1,6 +1,7 @@
 """The states, actions and pictures of an episode, which every export format is built from."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -9,8 +10,9 @@ import numpy as np
 
 from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.data import EpisodeData, read_episode
-from aim_teleop_ros.episodes.notes import Notes
+from aim_teleop_ros.episodes.data import EpisodeData, read_edited
+from aim_teleop_ros.episodes.edits import Episode
+from aim_teleop_ros.episodes.export.selection import Source
 from aim_teleop_ros.episodes.workers import Files, share_out
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
@@ -18,13 +20,12 @@ from aim_teleop_ros.scene.look import Look
 from aim_teleop_ros.senders.policy.encoding import ArmState, Encoder
 
 R = TypeVar("R")
-Episode = tuple[Path, Notes]
 
 
 class Job(NamedTuple):
     """The settings that all of an export's workers share."""
 
-    cell: Cell
+    cell: Cell  # the first collection's; in a worker, the episode's own
     encoder: Encoder
     has_parts: bool  # whether every episode has every part's pose
     folder: Path
@@ -36,12 +37,12 @@ class Job(NamedTuple):
         return {name: (h, w, 3) for name, (w, h) in self.encoder.features.sizes.items()}
 
     def each(
-        self, work: Callable[["Job", int, EpisodeData], R], episodes: Sequence[Episode]
+        self, work: Callable[["Job", int, EpisodeData], R], episodes: Sequence[Source]
     ) -> Iterator[R]:
         """Yield `work(job, index, episode)` for each episode, as done by the workers."""
         tasks = (
-            (Files(self.cell, path, self.folder), (index, notes))
-            for index, (path, notes) in enumerate(episodes)
+            (Files(cell, episode.path, self.folder), (index, episode))
+            for index, (cell, episode) in enumerate(episodes)
         )
         return share_out(partial(_work_on, self, work), tasks, self.cluster)
 
@@ -68,7 +69,7 @@ class Job(NamedTuple):
         lacking = [name for name in cameras if name not in episode.images]
         if lacking and episode.notes.pictures != "drawn":
             camera = lacking[0]
-            raise TeleopError(f"{episode.path}: lacks camera {camera}; move it out of the folder")
+            raise TeleopError(f"{episode.path}: lacks camera {camera}; drop that episode")
         if lacking:
             draw, drawer = episode.notes.variation, renderer(self.cell)
             drawer.set_look(draw.look if draw else Look())
@@ -78,9 +79,9 @@ class Job(NamedTuple):
 
 
 def _work_on(
-    job: Job, work: Callable[[Job, int, EpisodeData], R], files: Files, item: tuple[int, Notes]
+    job: Job, work: Callable[[Job, int, EpisodeData], R], files: Files, item: tuple[int, Episode]
 ) -> R:
-    episode = read_episode(files.source, *loaded(files.cell), item[1])
+    episode = read_edited(replace(item[1], path=files.source), *loaded(files.cell))
     return work(job._replace(cell=files.cell, folder=files.output), item[0], episode)
 
 

@@ -2,19 +2,37 @@
 
 from collections import Counter, deque
 from collections.abc import Collection as Several
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from aim_teleop_ros.bags.reading import Bag
+from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.collection import Collection
 from aim_teleop_ros.episodes.data import read_episode
+from aim_teleop_ros.episodes.edits import Episode
 from aim_teleop_ros.episodes.notes import Notes, Pictures, Size
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.scene.cameras import cameras_of
 
 
+class Choice(NamedTuple):
+    """Which of a collection's kept episodes are wanted."""
+
+    has_images: bool = True
+    include: Several[str] = ()  # the marks, of "failed" and "damaged", that do not exclude one
+    pictures: str = ""  # "real" or "drawn", to take only the episodes with that kind
+    tag: str = ""  # to take only the episodes that have it
+    exactly: Sequence[Episode] | None = None  # to take these, as they are, or else refuse
+
+
+class Source(NamedTuple):
+    cell: Cell
+    episode: Episode
+
+
 class Selection(NamedTuple):
-    episodes: list[Path]
+    sources: list[Source]
     pictures: Pictures  # the one kind that the dataset has
     cameras: dict[str, Size]  # the size of each camera's pictures in the dataset
     has_parts: bool  # whether every episode has every part's pose
@@ -24,48 +42,59 @@ class Selection(NamedTuple):
 class _Sieve:
     """The episodes that are still included, and a count of the excluded ones by reason."""
 
-    def __init__(self, collection: Collection) -> None:
-        self.notes = {path: collection.notes(path) for path in collection.episodes()}
-        self.remarks = [f"left out {problem}" for problem in collection.problems()]
-        self.counts = Counter(["unusable"] * len(self.remarks))
+    def __init__(
+        self, collection: Collection, exactly: Sequence[Episode] | None, prefix: str
+    ) -> None:
+        self.prefix, self._is_exact = prefix, exactly is not None
+        found = list(collection.entries()) if exactly is None else exactly
+        self.episodes = {each.path: each for each in found if not each.is_dropped}
+        self.notes = {path: each.notes for path, each in self.episodes.items()}
+        problems = () if self._is_exact else collection.problems()
+        self.remarks = [f"left out {prefix}{problem}" for problem in problems]
+        dropped = sum(each.is_dropped and not each.was_discarded for each in found)
+        self.counts = +Counter(unusable=len(problems), dropped=dropped)
 
-    def drop(self, episode: Path, label: str, why: str) -> None:
+    def leave_out(self, episode: Path, label: str, why: str = "") -> None:
+        if self._is_exact:
+            raise TeleopError(f"nothing was exported; first drop {episode.name}, because {why}")
         del self.notes[episode]
         self.counts[label] += 1
-        self.remarks.append(f"left out {episode.name}: {why}")
+        self.remarks += [f"left out {self.prefix}{episode.name}: {why}"] * bool(why)
 
     @property
     def summary(self) -> str:
         counts = ", ".join(f"{count} {label}" for label, count in self.counts.items())
         marks = ",".join(mark for mark in ("failed", "damaged") if mark in self.counts)
         hint = f"; --include {marks} exports those too" if marks else ""
-        return f"{self.counts.total()} left out: {counts}{hint}"
+        where = f" of {self.prefix[:-1]}" * bool(self.prefix)
+        return f"{self.counts.total()} left out{where}: {counts}{hint}"
 
 
-def select(
-    collection: Collection, include: Several[str], has_images: bool, wanted: str = ""
-) -> Selection:
-    """Return the episodes to export.
+def select(collection: Collection, choice: Choice, prefix: str = "") -> Selection:
+    """Return the episodes to export. In the remarks, their names come after `prefix`.
 
-    `include` lists the marks, of "failed" and "damaged", that do not exclude an episode. `wanted` may
-    be "real" or "drawn" to select by the kind of pictures. Raises `TeleopError` if no episode is left,
-    or if real and drawn pictures would be mixed.
+    Raises `TeleopError` if no episode is left, or if real and drawn pictures would be mixed.
     """
-    sieve, (robot, scene) = _Sieve(collection), collection.load()
+    sieve, (robot, scene) = _Sieve(collection, choice.exactly, prefix), collection.load()
+    wanted = choice.pictures
     for path, notes in list(sieve.notes.items()):
-        if marks := notes.flaws.difference(include):
-            sieve.drop(path, min(marks), notes.reasons)
+        if choice.tag and choice.tag not in sieve.episodes[path].edit.tags:
+            sieve.leave_out(path, f"without the tag {choice.tag}")
+        elif marks := notes.flaws.difference(choice.include):
+            sieve.leave_out(path, min(marks), notes.reasons)
         elif wanted and notes.pictures != wanted:
-            sieve.drop(path, f"without {wanted} pictures", f"it has no {wanted} pictures")
+            sieve.leave_out(path, f"without {wanted} pictures", f"it has no {wanted} pictures")
         elif fault := _fault_in_bag(collection, path):
-            sieve.drop(path, "unusable", fault)
-    pictures: Pictures = _one_kind(sieve) if has_images else "none"
+            sieve.leave_out(path, "unusable", fault)
+    pictures: Pictures = _one_kind(sieve) if choice.has_images else "none"
     cameras = _real_cameras(sieve) if pictures == "real" else {}
     if pictures == "drawn":
         cameras = {each.name: each.size for each in cameras_of(robot, scene)}
         for path, notes in list(sieve.notes.items()):
             if len(notes.parts) < len(scene.part_names) and cameras.keys() - notes.cameras.keys():
-                sieve.drop(path, "unusable", "it has no pictures, and no part poses to draw from")
+                sieve.leave_out(
+                    path, "unusable", "it has no pictures, and no part poses to draw from"
+                )
     if not sieve.notes:
         why = f" ({sieve.summary})" if sieve.counts else ""
         raise TeleopError(f"{collection.folder} has no episode to export{why}; record one")
@@ -73,9 +102,12 @@ def select(
         p.name for p, notes in sieve.notes.items() if len(notes.parts) < len(scene.part_names)
     ]
     if lacking:
-        sieve.remarks.append(f"the dataset has no part poses, as {lacking[0]} had none on tf")
+        sieve.remarks.append(
+            f"the dataset has no part poses, as {prefix}{lacking[0]} had none on tf"
+        )
     remarks = sieve.remarks + [sieve.summary] * bool(sieve.counts)
-    return Selection([*sieve.notes], pictures, cameras, bool(scene.parts) and not lacking, remarks)
+    sources = [Source(collection.cell, sieve.episodes[path]) for path in sieve.notes]
+    return Selection(sources, pictures, cameras, bool(scene.parts) and not lacking, remarks)
 
 
 def _fault_in_bag(collection: Collection, episode: Path) -> str:
@@ -100,12 +132,12 @@ def _one_kind(sieve: _Sieve) -> Pictures:
     for path, notes in list(sieve.notes.items()):
         if notes.pictures != kind:
             why = "it has no pictures, and none are drawn for a real robot"
-            sieve.drop(path, "without pictures", why)
+            sieve.leave_out(path, "without pictures", why)
     return kind
 
 
 def _real_cameras(sieve: _Sieve) -> dict[str, Size]:
-    """Return the cameras and sizes that most episodes have, and drop the episodes that lack one."""
+    """Return the cameras and sizes that most episodes have, and leave out the episodes that lack one."""
 
     def setup(notes: Notes) -> tuple[tuple[str, Size], ...]:
         return tuple(sorted(notes.cameras.items()))
@@ -113,11 +145,11 @@ def _real_cameras(sieve: _Sieve) -> dict[str, Size]:
     cameras = dict(Counter(map(setup, sieve.notes.values())).most_common(1)[0][0])
     for path, notes in list(sieve.notes.items()):
         if lacking := cameras.keys() - notes.cameras.keys():
-            sieve.drop(path, "with other cameras", f"it lacks the camera {min(lacking)}")
+            sieve.leave_out(path, "with other cameras", f"it lacks the camera {min(lacking)}")
         elif setup(notes) != tuple(cameras.items()):
             sieve.remarks.append(
-                f"{path.name}: its cameras differ from the other episodes', so its pictures are "
-                "scaled and cropped to match, and any extra camera is left out"
+                f"{sieve.prefix}{path.name}: its cameras differ from the other episodes', so its "
+                "pictures are scaled and cropped to match, and any extra camera is left out"
             )
     # H.264 needs even sizes.
     return {name: (max(2, w - w % 2), max(2, h - h % 2)) for name, (w, h) in cameras.items()}

@@ -1,81 +1,116 @@
-"""Exporting a collection. The dataset is built in a draft folder, and renamed once it is complete."""
+"""Exporting collections. The dataset is built in a draft folder, and renamed once it is complete."""
 
 import importlib
 import os
 import shutil
-from collections.abc import Callable
-from collections.abc import Collection as Several
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from aim_teleop_ros.bags.layout import check_new
-from aim_teleop_ros.episodes.collection import Collection, explained, lock, write_json
+from aim_teleop_ros.episodes.collection import Collection
+from aim_teleop_ros.episodes.export.merging import merged
 from aim_teleop_ros.episodes.export.rows import Job
-from aim_teleop_ros.episodes.export.selection import select
+from aim_teleop_ros.episodes.export.selection import Choice, Selection, Source
+from aim_teleop_ros.episodes.export.splitting import split
+from aim_teleop_ros.episodes.storage import explained, lock, write_json
 from aim_teleop_ros.scene.cameras import RATE
 from aim_teleop_ros.senders.policy.encoding import ArmLayout, Encoder
 from aim_teleop_ros.senders.policy.features import FILE, Features, Kind, stored_form
 
-SOURCES = "sources.json"
+SOURCES, VALIDATION = "sources.json", "val"
+
+
+class Options(NamedTuple):
+    form: str = "lerobot"  # the name of the module that writes the dataset
+    kind: Kind = "joints"
+    choice: Choice = Choice()
+    validation: float = (
+        0.0  # the share of the episodes that make a dataset of their own, within the other
+    )
+    cluster: str = ""  # the address of a Dask scheduler, if that is to do the work
 
 
 def export(
-    collection: Collection,
-    form: str,
+    collections: Sequence[Collection],
     folder: str | Path,
-    kind: Kind = "joints",
-    has_images: bool = True,
+    options: Options,
     show: Callable[[float], object] = lambda _: None,
-    include: Several[str] = (),
-    pictures: str = "",
-    cluster: str = "",
 ) -> list[str]:
     """Write the dataset, and return the lines that tell the user what is in it.
 
-    `include` and `pictures` choose the episodes, as in `select`. `cluster` is a Dask scheduler's address.
+    `show` is called with the fraction of the work that is done.
     """
-    final, chosen = check_new(folder), select(collection, include, has_images, pictures)
-    episodes, remarks = [(path, collection.notes(path)) for path in chosen.episodes], []
-    writer, (robot, scene) = importlib.import_module(f"{__package__}.{form}"), collection.load()
-    # A vision policy must not be given the parts' poses.
-    parts = scene.part_names if chosen.has_parts and not chosen.cameras and form != "act" else ()
-    tasks = {notes.task for _, notes in episodes}
-    with_torso = sum(notes.drove_torso for _, notes in episodes)
-    if with_torso:
+    final, chosen = check_new(folder), merged(collections, options.choice)
+    writer = importlib.import_module(f"{__package__}.{options.form}")
+    encoder = _encoder(collections[0], chosen, options, writer.UNITS)
+    training, apart = chosen.sources, list[Source]()
+    if options.validation:
+        training, apart = split(chosen.sources, options.validation)
+    remarks, done, total = [], 0, len(chosen.sources)
+    if with_torso := sum(each.episode.notes.drove_torso for each in chosen.sources):
         remarks.append(
             f"states and actions end with the torso's joints, which {with_torso} of the "
-            f"{len(episodes)} episodes drove"
+            f"{total} episodes drove"
         )
-    features = Features(
-        action=kind,
-        torso=bool(with_torso),
-        fps=RATE,
-        cameras=tuple(chosen.cameras),
-        sizes=chosen.cameras,
-        parts=tuple(parts),
-        prompt=tasks.pop() if len(tasks) == 1 else "",
-        **writer.UNITS,
-    )
-    arms = {key: ArmLayout(arm.joints, robot.stroke(key)) for key, arm in robot.arms.items()}
-    encoder = Encoder(features, arms, robot.torso_joints)
     draft = final.with_name(f".{final.name}.unfinished")
     with explained(final, "nothing was exported. Make room, and run this again"):
         draft.mkdir(parents=True, exist_ok=True)
         held = lock(draft)
         try:
             shutil.rmtree(made := draft / "dataset", ignore_errors=True)  # of a run that was killed
-            made.mkdir()
-            job = Job(collection.cell, encoder, chosen.has_parts, made, cluster)
-            for done, said in enumerate(writer.write(job, episodes), 1):
-                remarks += said
-                show(done / len(episodes))
-            sources = [{"name": path.name, "marks": sorted(each.flaws)} for path, each in episodes]
-            origin = {"cell": collection.identity, "pictures": chosen.pictures, "episodes": sources}
-            write_json(made / SOURCES, origin)
-            write_json(made / FILE, stored_form(encoder.features))
+            for place, sources in [(made, training), *[(made / VALIDATION, apart)] * bool(apart)]:
+                place.mkdir()
+                job = Job(collections[0].cell, encoder, chosen.has_parts, place, options.cluster)
+                for said in writer.write(job, sources):
+                    remarks += said
+                    show((done := done + 1) / total)
+                origin = {"pictures": chosen.pictures, "episodes": list(map(_origin, sources))}
+                write_json(place / SOURCES, origin)
+                write_json(place / FILE, stored_form(encoder.features))
             made.rename(final)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
             os.close(held)
     which = "no" if chosen.pictures == "none" else chosen.pictures
-    total = f"episodes exported to {folder}: {len(episodes)}, with {which} pictures"
-    return [*remarks, *chosen.remarks, total]
+    counts = [f"episodes exported to {folder}: {len(training)}, with {which} pictures"]
+    if apart:
+        counts.append(
+            f"episodes kept apart for validation in {Path(folder, VALIDATION)}: {len(apart)}, which "
+            f"is {len(apart) / total:.0%}"
+        )
+    return [*remarks, *chosen.remarks, *counts]
+
+
+def _encoder(
+    first: Collection, chosen: Selection, options: Options, units: dict[str, Any]
+) -> Encoder:
+    (robot, scene), notes = first.load(), [each.episode.notes for each in chosen.sources]
+    # A vision policy must not be given the parts' poses.
+    observes_parts = chosen.has_parts and not chosen.cameras and options.form != "act"
+    tasks = {each.task for each in notes}
+    features = Features(
+        action=options.kind,
+        torso=any(each.drove_torso for each in notes),
+        fps=RATE,
+        cameras=tuple(chosen.cameras),
+        sizes=chosen.cameras,
+        parts=tuple(scene.part_names) if observes_parts else (),
+        prompt=tasks.pop() if len(tasks) == 1 else "",
+        **units,
+    )
+    arms = {key: ArmLayout(arm.joints, robot.stroke(key)) for key, arm in robot.arms.items()}
+    return Encoder(features, arms, robot.torso_joints)
+
+
+def _origin(source: Source) -> dict[str, Any]:
+    episode, trim = source.episode, source.episode.edit.trim
+    return {
+        "collection": episode.path.parent.name,
+        "name": episode.path.name,
+        "cell": episode.notes.cell,
+        "seed": episode.notes.seed,
+        "marks": sorted(episode.notes.flaws),
+        "tags": episode.edit.tags,
+        "trim": trim and (trim.start, trim.end),
+    }

@@ -14,7 +14,7 @@ from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.cluster import check_scheduler
 from aim_teleop_ros.episodes.collection import INDEX, Collection, OpenCollection
-from aim_teleop_ros.episodes.data import read_episode
+from aim_teleop_ros.episodes.data import read_edited
 from aim_teleop_ros.episodes.multiplying.attempts import Attempt, attempt
 from aim_teleop_ros.episodes.multiplying.cutting import CannotMultiply, cut
 from aim_teleop_ros.episodes.multiplying.segments import Segment
@@ -77,7 +77,8 @@ def multiply(
     if (folder.expanduser() / INDEX).is_file():
         _check_origin(Collection(folder), sources)
     with contextlib.closing(OpenCollection(folder, cell)) as made:
-        done = {notes.seed for notes in map(made.notes, made.episodes()) if notes.succeeded}
+        # An episode that has been dropped would only be made again as it is.
+        done = {each.recorded.seed for each in made.entries() if each.recorded.succeeded}
         wanted = range(first_seed, first_seed + count)
         report.found = sorted(seed for seed in done if seed in wanted)
         seeds = [seed for seed in wanted if seed not in done]
@@ -105,11 +106,12 @@ def _sources(collection: Collection, refused: list[str]) -> list[Source]:
             "scene, and record again"
         )
     refused += collection.problems()
-    for path in collection.episodes():
+    for each in collection.kept():
+        path, notes = each.path, each.notes
         try:
-            if not (notes := collection.notes(path)).succeeded:
+            if not notes.succeeded:
                 raise CannotMultiply(f"it is marked {notes.reasons}")
-            episode = read_episode(path, robot, scene)
+            episode = read_edited(each, robot, scene)
             segments = cut(episode, robot, scene)
         except TeleopError as error:
             refused.append(f"{path.name}: {error}")
@@ -150,10 +152,10 @@ def _involved_parts(scene: Scene, sources: Sequence[Source]) -> list[str]:
 
 def _check_origin(made: Collection, sources: Sequence[Source]) -> None:
     digests = {each.digest for each in sources}
-    for path in made.episodes():
-        if made.notes(path).source not in digests:
+    for each in made.kept():
+        if each.recorded.source not in digests:
             raise TeleopError(
-                f"{path} was not multiplied from these demonstrations; name another folder with -o"
+                f"{each.path} was not multiplied from these demonstrations; name another folder with -o"
             )
 
 

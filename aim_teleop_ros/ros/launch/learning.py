@@ -54,13 +54,13 @@ class Cameras(NamedTuple):
         return [*(each.name for each in self.drawn), *self.external]
 
 
-def _keeps_episodes(values: Mapping[str, str]) -> bool:
+def keeps_episodes(values: Mapping[str, str]) -> bool:
     return values.get("episodes", "").lower() not in ("", "none")
 
 
 def with_new_layout(given: Mapping[str, str]) -> Mapping[str, str]:
     """Add a default `seed` that the collection does not have yet, if one is being continued."""
-    if not (_keeps_episodes(given) and Path(given["episodes"], INDEX).expanduser().is_file()):
+    if not (keeps_episodes(given) and Path(given["episodes"], INDEX).expanduser().is_file()):
         return given
     return {"seed": str((Collection(given["episodes"]).top_seed() + 1) % (1 << 32)), **given}
 
@@ -68,9 +68,9 @@ def with_new_layout(given: Mapping[str, str]) -> Mapping[str, str]:
 def cameras_for(values: Mapping[str, str], robot: Robot, scene: Scene) -> Cameras:
     """Return the launch's cameras. Episodes of a robot that is not simulated never get drawn ones."""
     choice, topics = values["cameras"], _parse_topics(values["camera_topics"])
-    if choice == "false" or not (choice or topics or _keeps_episodes(values)):
+    if choice == "false" or not (choice or topics or keeps_episodes(values)):
         return Cameras((), {})
-    if choice == EXTERNAL or topics or (values["sim"] == "none" and _keeps_episodes(values)):
+    if choice == EXTERNAL or topics or (values["sim"] == "none" and keeps_episodes(values)):
         return Cameras((), topics or {each.name: "" for each in cameras_of(robot, scene)})
     return Cameras(cameras_of(robot, scene), {})
 
@@ -100,7 +100,7 @@ def learning_actions(
     if cameras.names:
         settings = {"draws": values["sim"] != "isaac", "external": json.dumps(cameras.external)}
         actions.append(process("cameras", namespace, shared | settings, essential=False))
-    if _keeps_episodes(values):
+    if keeps_episodes(values):
         details = {**values, **shared, "use_sim_time": str(use_sim_time).lower()}
         details["cameras"] = EXTERNAL if cameras.external else str(bool(cameras.drawn)).lower()
         details[TUNING] = json.dumps(tuning_of(parameters))

@@ -14,6 +14,7 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument
+from aim_teleop_ros.ros.launch.learning import keeps_episodes
 from aim_teleop_ros.ros.launch.processes import is_installed, process
 from aim_teleop_ros.senders.policy.playing import Options
 from aim_teleop_ros.senders.policy.server import is_url
@@ -96,6 +97,7 @@ def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) ->
     policy = {name: values[name] for name in ("policy_features", "policy_wait")}
     Options.parsed(*policy.values())  # likewise
     driving = {"script": script, "angles": values["angles"], "task": values["task"]}
+    driving["episodes"] = values["episodes"] if keeps_episodes(values) else ""
     return _of_the_stack(teleop) | port | driving | policy | {"twin_namespace": "twin"}
 
 

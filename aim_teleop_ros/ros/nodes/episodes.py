@@ -11,7 +11,9 @@ from collections.abc import Callable
 from functools import partial
 
 import msgspec
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -20,7 +22,8 @@ from aim_teleop.msg import TeleopStatus
 from aim_teleop_ros.bags import topics
 from aim_teleop_ros.bags.writing import FLUSH_PERIOD
 from aim_teleop_ros.episodes.cell import Cell
-from aim_teleop_ros.episodes.collection import OpenCollection, task_of
+from aim_teleop_ros.episodes.collection import OpenCollection
+from aim_teleop_ros.episodes.edits import checked_task
 from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.link.terms import EpisodeAction, State
@@ -48,11 +51,12 @@ class Episodes:
         details = json.loads(setting("details", "{}", "Each bag's metadata, as JSON"))
         cameras = setting("cameras", "", "The names of the cameras to record, with spaces between")
         scene = cell.load()[1]
-        words = setting("task", "", "What the episodes show; by default the goals")
+        task = setting("task", "", "What the episodes show; by default the goals", live=True)
         self._collection = OpenCollection(folder, cell)
         self._recording = Recording(
-            self._collection, scene, words or task_of(scene), details, cameras.split(), is_live=True
+            self._collection, scene, task, details, cameras.split(), is_live=True
         )
+        node.add_on_set_parameters_callback(self._set_task)
         for problem in self._collection.problems():
             node.get_logger().warning(f"not usable: {printable(problem)}")
         self._top_seed = self._collection.top_seed()
@@ -69,8 +73,16 @@ class Episodes:
             services.create_service(Trigger, f"episodes/{action}", partial(self._serve, action))
         spinning.spin_in_background(services)
         node.get_logger().info(
-            f"episodes so far in {self._collection.folder}: {self._recording.kept}"
+            f"episodes so far in {self._collection.folder}: {self._recording.state.kept}"
         )
+
+    def _set_task(self, changes: list[Parameter]) -> SetParametersResult:
+        try:
+            for change in (each for each in changes if each.name == "task"):
+                self._recording.task = checked_task(change.value)
+        except TeleopError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
 
     def _serve(
         self, action: EpisodeAction, _: object, response: Trigger.Response
@@ -158,7 +170,7 @@ class Episodes:
             self._publish_state()
         self._store()
         self._recording.close()
-        print(f"episodes kept in {self._collection.folder}: {self._recording.kept}")
+        print(f"episodes kept in {self._collection.folder}: {self._recording.state.kept}")
 
 
 def main() -> None:

@@ -11,7 +11,8 @@ from aim_teleop_ros.console.headset.gate import Gate
 from aim_teleop_ros.console.headset.invitation import addresses_of, invitation
 from aim_teleop_ros.console.headset.pairing import Pairing
 from aim_teleop_ros.console.report import Reporter
-from aim_teleop_ros.console.server import Console, Site, listen
+from aim_teleop_ros.console.server import Console, Site
+from aim_teleop_ros.console.web import listen
 from aim_teleop_ros.console.wording import IN_THE_HEADSET
 from aim_teleop_ros.resources import cache_folder
 from aim_teleop_ros.ros.pages.page_node import connect, start_node, watch
@@ -22,7 +23,7 @@ from aim_teleop_ros.senders.client import TeleopClient
 def main() -> None:
     node, values = start_node("headset", {"headset_port": 8443, "page_bind": ""})
     port, host = values["headset_port"], values["page_bind"] or values["bind"]
-    listener, addresses = listen(port, host, "headset_port"), addresses_of(host)
+    listener, addresses = listen(port, host, "headset_port:="), addresses_of(host)
     certificate = certificate_for(addresses, cache_folder(), datetime.datetime.now(datetime.UTC))
     cell, feed = watch(node, values)
     client = TeleopClient(connect(values), quiet=True)

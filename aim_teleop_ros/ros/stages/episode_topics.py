@@ -53,7 +53,7 @@ class EpisodeClient:
         if state.is_gone and not self._is_gone:
             self._node.get_logger().error(state.alarm)
         self._is_gone = state.is_gone
-        self._view.episodes = state
+        self._view.episodes = msgspec.structs.replace(state, task="")
         # A silent recorder may only be waiting for a slow disk, and may yet answer.
         if pending and (now > pending[1] or not self._state.get_publisher_count()):
             self._pending = None

@@ -1,4 +1,4 @@
-"""Setting the live parameter `torso` of the `arm_ik` node in the console's own namespace."""
+"""Setting a live text parameter of another node in the console's own namespace."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,26 +7,26 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from aim_teleop_ros.link.terms import TorsoMode
-from aim_teleop_ros.parameters import IK
-
 _PATIENCE = 3.0  # s
 _POLL = 0.05  # s
 
 
-class TorsoModeClient:
+class RemoteParameter:
     """Another thread must spin `node`. Use this from the console's event loop, which it never blocks."""
 
-    def __init__(self, node: Node) -> None:
-        self._client = node.create_client(SetParameters, f"{IK}/set_parameters")
+    def __init__(self, node: Node, owner: str, name: str) -> None:
+        self._client, self._name = (
+            node.create_client(SetParameters, f"{owner}/set_parameters"),
+            name,
+        )
 
-    def set(self, mode: TorsoMode, on_failure: Callable[[str], object]) -> None:
-        """Ask for `mode`. If that fails, `on_failure` is called on the event loop with the reason."""
+    def set(self, value: str, on_failure: Callable[[str], object]) -> None:
+        """Ask for `value`. If that fails, `on_failure` is called on the event loop with the reason."""
         silent = f"{self._client.service_name} does not answer"
         if not self._client.service_is_ready():
             on_failure(silent)
             return
-        parameter = Parameter("torso", value=mode.value).to_parameter_msg()
+        parameter = Parameter(self._name, value=str(value)).to_parameter_msg()
         future = self._client.call_async(SetParameters.Request(parameters=[parameter]))
         loop = asyncio.get_running_loop()
         deadline = loop.time() + _PATIENCE

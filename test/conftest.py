@@ -42,6 +42,7 @@ HEAVY = (
     "test_headset",
     "test_learning",
     "test_episodes_launched",
+    "test_webcams_launched",
     "test_demos",
     "test_slow_loop",
     "test_replay_cues",

@@ -16,6 +16,7 @@ from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.robot.description import read_description
 from aim_teleop_ros.robot.urdf import FILE
+from aim_teleop_ros.scene.devices import UNSET
 from aim_teleop_ros.scene.loading import NONE, load_scene
 from aim_teleop_ros.scene.model import Scene
 
@@ -63,8 +64,9 @@ def identity(file_digests: Mapping[str, str]) -> str:
 def copy_of(cell: Cell) -> dict[str, bytes]:
     """Return files that describe `cell` and refer only to each other, by relative path.
 
-    The result does not depend on where the originals are, or on their comments. Copying such a copy
-    gives the same files again. Raises `TeleopError` if the cell cannot be loaded.
+    The result does not depend on where the originals are, on their comments, or on the paths of the
+    cameras' devices. Copying such a copy gives the same files again. Raises `TeleopError` if the
+    cell cannot be loaded.
     """
     robot, _ = cell.load()
     contents: dict[str, bytes] = {}
@@ -80,12 +82,18 @@ def copy_of(cell: Cell) -> dict[str, bytes]:
     if name != NONE:
         path = _path_of(name, "scenes")
         scene = _with_copied_meshes(files.read_data(path), path.parent, contents)
+        if "cameras" in scene:
+            scene["cameras"] = [_without_device_path(each) for each in scene["cameras"]]
     texts = {
         PROFILE: json.dumps(profile, indent=1),
         URDF: urdf,
         SCENE: json.dumps(scene, indent=1),
     }
     return contents | {name: f"{text}\n".encode() for name, text in texts.items()}
+
+
+def _without_device_path(camera: dict[str, Any]) -> dict[str, Any]:
+    return camera | {"device": UNSET} if "device" in camera else camera
 
 
 def _path_of(name: str, kind: str) -> Path:

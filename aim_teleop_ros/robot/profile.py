@@ -21,7 +21,7 @@ class Frame(Placement, frozen=True, kw_only=True):
     parent: Annotated[str, Meta(description="the name of a link")]
 
 
-_Pixels = Annotated[int, Meta(ge=16, le=1920, multiple_of=2, description="even pixels, 16 to 1920")]
+Pixels = Annotated[int, Meta(ge=16, le=1920, multiple_of=2, description="even pixels, 16 to 1920")]
 
 
 class Camera(Placement, frozen=True, kw_only=True):
@@ -31,7 +31,7 @@ class Camera(Placement, frozen=True, kw_only=True):
         str, Meta(pattern=r"^[A-Za-z](_?[A-Za-z0-9]){0,31}\Z", description="letters, digits and _")
     ]
     frame: Annotated[str, Meta(description="the name of a link, or world")] = "world"
-    size: tuple[_Pixels, _Pixels] = (320, 240)
+    size: tuple[Pixels, Pixels] = (320, 240)
     fov: Annotated[float, Meta(ge=0.1, le=2.8, description="radians across, 0.1 to 2.8")] = 1.92
 
 

@@ -2,10 +2,13 @@
 
 import math
 
+from msgspec import structs
+
 from aim_teleop_ros.errors import TeleopError, expected
 from aim_teleop_ros.geometry import Pose, vector
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Camera
+from aim_teleop_ros.scene.devices import has_pose
 from aim_teleop_ros.scene.model import Scene
 
 RATE = 20  # Hz
@@ -17,6 +20,7 @@ OPENGL = Pose(wxyz=(0.0, 1.0, 0.0, 0.0))  # OpenGL's camera in the optical frame
 def cameras_of(robot: Robot, scene: Scene) -> tuple[Camera, ...]:
     """Return the scene's cameras, or else the profile's, or else one camera that faces the tools.
 
+    A camera with a device and no pose also faces the tools, wherever it has to be drawn.
     Raises TeleopError if two cameras share a name, or if a camera is on an unknown link.
     """
     cameras = scene.cameras or robot.profile.cameras or (_overview(robot),)
@@ -27,7 +31,13 @@ def cameras_of(robot: Robot, scene: Scene) -> tuple[Camera, ...]:
         if camera.frame not in robot.urdf.links:
             problem = f"camera {camera.name} is on {camera.frame}, which is no link"
             raise TeleopError(f"{problem}; {expected(camera.frame, robot.urdf.links)}")
-    return cameras
+    real = {each.camera for each in scene.devices}
+    return tuple(
+        structs.replace(_overview(robot), name=each.name, size=each.size)
+        if each.name in real and not has_pose(each)
+        else each
+        for each in cameras
+    )
 
 
 def _overview(robot: Robot) -> Camera:
@@ -38,8 +48,8 @@ def _overview(robot: Robot) -> Camera:
     return Camera(name="front", xyz=at, rpy=(0.0, 0.7, math.pi), fov=1.3)
 
 
-def optical_frame(camera: Camera) -> str:
-    return f"{camera.name}_optical_frame"
+def optical_frame(camera: str) -> str:
+    return f"{camera}_optical_frame"
 
 
 def link_from_optical(camera: Camera) -> Pose:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from aim_teleop_ros.formats import Format, Metres, Point, Version
-from aim_teleop_ros.robot.profile import Cameras, Placement
+from aim_teleop_ros.robot.profile import Camera, Pixels, Placement
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.generators import Generated
 from aim_teleop_ros.scene.model import Drives, Scatter
@@ -98,6 +98,17 @@ class GoalEntry(Format, frozen=True):
     mates: MatesEntry | None = None
 
 
+class CameraEntry(Camera, frozen=True, kw_only=True):
+    size: tuple[Pixels, Pixels] | None = None  # type: ignore[assignment]
+    device: Annotated[
+        str,
+        Meta(
+            pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,1000}\Z",
+            description="the path of a webcam, such as /dev/video0, or of a video file",
+        ),
+    ] = ""
+
+
 class SceneFile(Format, frozen=True):
     version: Version = 1
     table_top: Metres | None = None
@@ -108,5 +119,7 @@ class SceneFile(Format, frozen=True):
     alike: tuple[_Alike, ...] = ()
     score: Score | None = None
     drives: Drives = Drives()
-    cameras: Cameras = ()
+    cameras: Annotated[
+        tuple[CameraEntry, ...], Meta(max_length=8, description="a list of up to 8")
+    ] = ()
     variation: Variation = Variation()

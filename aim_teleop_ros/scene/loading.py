@@ -17,7 +17,8 @@ from aim_teleop_ros.robot import Robot, convex
 from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene import fixtures
 from aim_teleop_ros.scene.bodies import build_body, table_body
-from aim_teleop_ros.scene.file import SceneFile
+from aim_teleop_ros.scene.devices import Device, device_path, has_pose
+from aim_teleop_ros.scene.file import CameraEntry, SceneFile
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.goal_loading import with_goals
 from aim_teleop_ros.scene.joint_loading import with_joints
@@ -136,7 +137,12 @@ def _filled(
         scene,
         fixtures=fixtures.checked(list(typed), path),
         drives=file.drives,
-        cameras=tuple(_lifted(each, lift) for each in file.cameras),
+        cameras=tuple(_camera(each, lift) for each in file.cameras),
+        devices=tuple(
+            Device(each.name, device_path(each.device, path.parent), each.size)
+            for each in file.cameras
+            if each.device
+        ),
         variation=file.variation,
     )
     poses = layout(scene)
@@ -146,9 +152,13 @@ def _filled(
     return with_goals(scene, file, lift)
 
 
-def _lifted(camera: Camera, lift: float) -> Camera:
+def _camera(entry: CameraEntry, lift: float) -> Camera:
+    given = structs.asdict(entry).items()
+    camera = Camera(**{key: value for key, value in given if key != "device" and value is not None})
+    if camera.frame != "world" or (entry.device and not has_pose(camera)):
+        return camera
     x, y, z = camera.xyz
-    return structs.replace(camera, xyz=(x, y, z + lift * (camera.frame == "world")))
+    return structs.replace(camera, xyz=(x, y, z + lift))
 
 
 def _in_world(fixture: Fixture, scene: Scene, lift: float) -> Fixture:

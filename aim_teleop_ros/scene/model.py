@@ -13,6 +13,7 @@ from aim_teleop_ros.geometry import IDENTITY, Pose, Vector
 from aim_teleop_ros.geometry.shapes import Shape
 from aim_teleop_ros.robot import convex, detail, meshes
 from aim_teleop_ros.robot.profile import Camera
+from aim_teleop_ros.scene.devices import Device
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.goals import Goal
 from aim_teleop_ros.scene.joints import PartJoint
@@ -177,6 +178,7 @@ class Scene:
     score: Score | None = None
     drives: Drives = field(default_factory=Drives)
     cameras: tuple[Camera, ...] = ()  # these replace the profile's cameras
+    devices: tuple[Device, ...] = ()  # of those cameras that name one
     mounts: tuple[Body, ...] = ()  # shapeless frames that seeds move, and that joints are fixed to
     apart: frozenset[frozenset[str]] = frozenset()  # the pairs of bodies that never collide
     variation: Variation = field(default_factory=Variation)

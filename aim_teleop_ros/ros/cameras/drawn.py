@@ -12,7 +12,7 @@ from tf2_msgs.msg import TFMessage
 from aim_teleop_ros.bags.parts import PartsOnTf
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Camera
-from aim_teleop_ros.ros.cameras.source import CameraTopics
+from aim_teleop_ros.ros.cameras.source import CameraTopics, lens_of
 from aim_teleop_ros.ros.middleware import rclpy_internals, spinning
 from aim_teleop_ros.scene import cameras
 from aim_teleop_ros.scene.model import Scene
@@ -33,7 +33,7 @@ class DrawnCameras:
 
     def __init__(self, node: Node, robot: Robot, scene: Scene, chosen: tuple[Camera, ...]) -> None:
         self._robot, self._renderer = robot, Renderer(robot, scene, chosen)
-        self._outputs = [CameraTopics(node, each) for each in chosen]
+        self._outputs = [CameraTopics(node, each.name, lens_of(each)) for each in chosen]
         self._inputs, qos = spinning.polled_node(node), spinning.any_reliability(_DEPTH)
         self._states, self._tf = (
             self._inputs.create_subscription(kind, topic, print, qos, raw=True)

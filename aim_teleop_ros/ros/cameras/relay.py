@@ -70,7 +70,7 @@ class CameraRelay:
             return
         try:
             if isinstance(image, Image):
-                image = compressed_message(image.header, raw_images.to_rgb(image))
+                image = compressed_message(image.header, jpeg.encode(raw_images.to_rgb(image)))
             elif not jpeg.size_of(bytes(image.data)):
                 raise TeleopError(f"its format is {image.format!r}; expected JPEG or PNG")
         except TeleopError as error:

@@ -60,7 +60,7 @@ def _add_camera(graph: Graph, camera: Camera, prefix: str) -> None:
     wired = _EACH_TICK | {"execIn": f"{render}.execOut"}
     wired["renderProductPath"] = f"{render}.renderProductPath"
     shared = {
-        "frameId": prefix + optical_frame(camera),
+        "frameId": prefix + optical_frame(name),
         "frameSkipCount": _UPDATES // RATE - 1,
         "resetSimulationTimeOnStop": True,  # to match the joint states' stamps
     }

@@ -36,6 +36,7 @@ def probe():
 HEAVY = (
     "test_console",
     "test_console_stop",
+    "test_console_episodes",
     "test_console_newcomer",
     "test_meshes_launched",
     "test_devices",

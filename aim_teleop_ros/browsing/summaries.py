@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import shutil
 from collections.abc import Container
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from aim_teleop_ros.episodes.quality import Figures
 from aim_teleop_ros.episodes.storage import explained
 from aim_teleop_ros.resources import cache_folder
 
+_LINK = "collection"  # a symbolic link to the collection that a cached folder is about
 _FORMAT = 1  # Raise this when a cached value would be computed differently.
 
 
@@ -49,7 +51,8 @@ class Summaries:
     """The cached files of one collection. They are outside it, so a read-only one can be browsed too."""
 
     def __init__(self, collection: Path) -> None:
-        name = hashlib.sha256(os.fsencode(collection.resolve())).hexdigest()[:16]
+        self._collection = collection.resolve()
+        name = hashlib.sha256(os.fsencode(self._collection)).hexdigest()[:16]
         self._folder = cache_folder() / "episodes" / name
 
     def read(self, number: int, kind: str) -> bytes:
@@ -64,6 +67,8 @@ class Summaries:
             self._folder, "make room, or set AIM_TELEOP_CACHE to a folder that has some"
         ):
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                (self._folder / _LINK).symlink_to(self._collection)
             draft.write_bytes(data)
             draft.replace(self._folder / f"{number}.{kind}")
 
@@ -74,7 +79,11 @@ class Summaries:
             return summary if summary.key == summary_key(episode) else None
         return None
 
-    def keep_only(self, numbers: Container[int]) -> None:
+    def prune(self, numbers: Container[int]) -> None:
+        """Delete the files of every episode but `numbers`, and those of collections that are gone."""
         for path in self._folder.glob("[0-9]*.*"):
             if int(path.stem) not in numbers:
                 path.unlink(missing_ok=True)
+        for link in (each / _LINK for each in self._folder.parent.glob("*")):
+            if os.path.lexists(link) and not os.path.exists(link):
+                shutil.rmtree(link.parent, ignore_errors=True)

@@ -42,7 +42,7 @@ def summarise_some(folder: Path, first: Sequence[int], start: int) -> tuple[int 
             if cache.of(episode) is None:
                 _summarise(collection, cache, episode)
                 made += 1
-    cache.keep_only({each.number for each in collection.entries()})
+    cache.prune({each.number for each in collection.entries()})
     return None, made
 
 

@@ -177,7 +177,7 @@ class Monitor:
         """Return why an episode that began now would be damaged; empty if it would not be."""
         silent = next((name for name, it in self._streams.items() if not it.is_flowing(now)), "")
         if silent:
-            cure = "start it, or set camera_topics:= or cameras:=false"
+            cure = "plug it in or start its driver, or set camera_topics:= or cameras:=false"
             return _SILENCES.get(silent, f"there are no {silent}; {cure}")
         if self._shared:
             return f"{self._shared[0]}; end one, or launch with cameras:=external"

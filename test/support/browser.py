@@ -65,9 +65,8 @@ def _is_listening(port):
         return probe.connect_ex(("127.0.0.1", int(port))) == 0
 
 
-@contextlib.contextmanager
-def console_page(browser, port, size=(1280, 800), touch=False):
-    """A page on which the console shows live data. It notes its `requests_made` and `errors`."""
+def new_page(browser, size, touch=False):
+    """A blank page, which notes its `requests_made` and `errors`."""
     page = browser.new_page(
         viewport={"width": size[0], "height": size[1]}, has_touch=touch, is_mobile=touch
     )
@@ -76,11 +75,22 @@ def console_page(browser, port, size=(1280, 800), touch=False):
     page.on("request", lambda request: page.requests_made.append(request.url))
     page.on("pageerror", lambda error: page.errors.append(str(error)))
     page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
+    return page
+
+
+def has_a_picture(page):
+    return page.evaluate(_HAS_A_PICTURE)
+
+
+@contextlib.contextmanager
+def console_page(browser, port, size=(1280, 800), touch=False):
+    """A `new_page` on which the console shows live data."""
+    page = new_page(browser, size, touch)
     try:
         wait_for(lambda: _is_listening(port), 60.0, "the console to listen")
         page.goto(f"http://localhost:{port}")
         page.locator(".arm, #twin-joints dd").first.wait_for()
-        wait_for(lambda: page.evaluate(_HAS_A_PICTURE), what="the robot to be drawn")
+        wait_for(lambda: has_a_picture(page), what="the robot to be drawn")
         page.evaluate(_UNTIL_RESPONSIVE)
         _draw_last()
         yield page

@@ -59,11 +59,14 @@ def messages(
     began=0,
     planet=creeping,
     torso=lambda at: (0.0, None),
+    progress=lambda at: at,
+    forces=lambda at: (),
 ):
     """As from Isaac Sim: stamps on a clock of its own, parts under `stage`, and pictures that come late.
 
     Each is its topic, when it arrives in ns, and its bytes. A white bar moves on in each picture.
-    `torso(seconds)` gives the measured turn of the torso, and its reference or None.
+    `torso(seconds)` gives the measured turn of the torso, and its reference or None. `progress(seconds)`
+    gives the seconds' worth of motion that left_arm_joint1 has made, and `forces(seconds)` each arm's load.
     """
     found = []
 
@@ -73,11 +76,14 @@ def messages(
 
     for step in range(round(60 * seconds) + 1):
         at, stamp = step / 60, 7.0 + step / 60
-        joints = R1_HOME | {"left_arm_joint1": -0.4 + MEASURED_SPEED * at}
+        joints = R1_HOME | {"left_arm_joint1": -0.4 + MEASURED_SPEED * progress(at)}
         joints["torso_joint4"], turn = torso(at)
         values, none = np.array([*joints.values()]), np.array([])
         add("/joint_states", topics.JOINT_STATE, at, _header(stamp), [*joints], values, none, none)
-        joints |= {"left_arm_joint1": -0.4 + ASKED_SPEED * at, "right_gripper_axis1": 0.01}
+        joints |= {
+            "left_arm_joint1": -0.4 + ASKED_SPEED * progress(at),
+            "right_gripper_axis1": 0.01,
+        }
         joints["torso_joint4"] = turn
         names = COMMANDED + ([] if turn is None else TORSO)
         asked = np.array([joints[name] for name in names])
@@ -91,7 +97,7 @@ def messages(
             asked,
             ["free"] * 2,
             driver,
-            none,
+            np.array(forces(at), float),
         )
         add(
             "/joint_command",
@@ -131,7 +137,8 @@ def recording_in(folder, task="seat it", cell=CELL, needs=(), is_live=False, **d
 
 def record(recording, **options):
     """Start one, and hear it. The result is the time at its end."""
-    for each in messages(0.05, (), began=10**9):
+    start = options.get("planet", creeping)(0.0)
+    for each in messages(0.05, (), began=10**9, planet=lambda _: start):
         recording.hear(*each)
     recording.start(10**9)
     for each in (heard := messages(began=10**9, **options)):

@@ -1,5 +1,5 @@
 // The controls that edit the chosen episode.
-import { byId, element, write } from "../text.js";
+import { blurOnEnter, byId, element, write } from "../text.js";
 
 export class Editor {
   #episode = null;
@@ -17,7 +17,7 @@ export class Editor {
     byId("whole").onclick = () => this.edit({ type: "trim" });
     const [task, tag] = [byId("task"), byId("tag")];
     task.oninput = () => (this.#typedFor ??= this.#episode.number);
-    task.onkeydown = (event) => event.key === "Enter" && !event.isComposing && task.blur();
+    blurOnEnter(task);
     task.onblur = () => {
       const number = this.#typedFor;
       this.#typedFor = null;

@@ -1,5 +1,5 @@
 // The cameras' pictures, and the controls for episodes.
-import { byId, write } from "./text.js";
+import { blurOnEnter, byId, write } from "./text.js";
 import { showCameras } from "./tiles.js";
 
 const task = byId("described");
@@ -8,7 +8,7 @@ const ECHO = 1500; // ms within which the recorder reports a task that it has be
 
 /** Sends the task's text once it has been typed. */
 export function bindTask(send) {
-  task.onkeydown = (event) => event.key === "Enter" && !event.isComposing && task.blur();
+  blurOnEnter(task);
   task.onchange = () => {
     sentAt = performance.now();
     send({ type: "describe", task: task.value });

@@ -11,6 +11,10 @@ export function element(name, text = "", properties = {}) {
   return Object.assign(document.createElement(name), { textContent: text }, properties);
 }
 
+export function blurOnEnter(field) {
+  field.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && field.blur());
+}
+
 let hintEnds = 0;
 
 /** Shows the operator a hint for a few seconds. */

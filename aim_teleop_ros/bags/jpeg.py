@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 FORMAT = "rgb8; jpeg compressed bgr8"  # of a CompressedImage, as image_transport writes it
+_SCAN, _SCAN_HEADER = b"\xff\xda", 14  # the marker before a JPEG's pixels, and its length in bytes
 _FRESH = 0.5  # s
 _TABLES_END = 158  # bytes into one of our JPEGs, where its quantisation tables end
 
@@ -24,10 +25,18 @@ def decode(data: bytes) -> np.ndarray:
 
 def size_of(data: bytes) -> tuple[int, int] | None:
     """Return the width and height of a JPEG or PNG from its header, or None if it is neither."""
+    header = data[: data.find(_SCAN) + _SCAN_HEADER]  # A camera's JPEGs all begin alike.
+    return _size_in_header(header) or _size_in(data)
+
+
+def _size_in(data: bytes) -> tuple[int, int] | None:
     try:
         return Image.open(io.BytesIO(data), formats=("JPEG", "PNG")).size
     except (OSError, Image.DecompressionBombError):
         return None
+
+
+_size_in_header = functools.lru_cache(8)(_size_in)
 
 
 @functools.cache

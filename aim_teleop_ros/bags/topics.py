@@ -1,5 +1,6 @@
 """The topics that a recording holds. Names with no leading slash move with the namespace."""
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -58,6 +59,7 @@ def compressed(camera: str) -> str:
     return f"{raw(camera)}/compressed"
 
 
+@functools.lru_cache(256)
 def camera_of(topic: str) -> str:
     """Return the name of the camera whose pictures are on `topic`, or an empty string."""
     found = re.fullmatch(compressed(r"(\w+)").join((".*/", "")), topic)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import math
+import re
 import signal
 import time
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route, WebSocketRoute
@@ -46,7 +48,7 @@ class EpisodePage:
     def __init__(self, folder: str | Path) -> None:
         self._folder = Path(folder).expanduser().resolve()
         self._collection: Collection | None = None
-        self._player, self._reader, self._exporter = Worker(2), Worker(15), Worker(10)
+        self._player, self._reader, self._exporter = Worker(5), Worker(15), Worker(10)
         self._sweep: asyncio.Task[None] | None = None
         self._swept = ""  # the revision of the collection whose episodes all have summaries
         self._sweep_steps = 0  # It rises whenever summarising has changed what the list shows.
@@ -88,16 +90,18 @@ class EpisodePage:
         collection, query = self.collection(), request.query_params
         on_disk = await asyncio.to_thread(collection.revision)
         self._asked = time.monotonic()
-        self._visible = [
-            int(n) for n in query.get("visible", "").split()[:50] if n[:9] == n and n.isdecimal()
-        ]
-        if self._swept != on_disk and not (self._sweep and not self._sweep.done()):
-            self._sweep = asyncio.create_task(self._summarise(on_disk))
+        self._visible = list(map(int, re.findall(r"[0-9]{1,9}", query.get("visible", ""))))
+        afterwards = BackgroundTask(self._start_summarising, on_disk)  # The list comes first.
         if (revision := f"{on_disk}-{self._sweep_steps}") == query.get("since"):
-            return Response(None, 204)
+            return Response(None, 204, background=afterwards)
         pieces = listing(collection, revision, self._sweep_error)
         first = await asyncio.to_thread(next, pieces)
-        return StreamingResponse(itertools.chain([first], pieces), media_type=_JSON)
+        body = itertools.chain([first], pieces)
+        return StreamingResponse(body, media_type=_JSON, background=afterwards)
+
+    async def _start_summarising(self, revision: str) -> None:
+        if self._swept != revision and (self._sweep is None or self._sweep.done()):
+            self._sweep = asyncio.create_task(self._summarise(revision))
 
     async def _summarise(self, revision: str) -> None:
         start: int | None = 0

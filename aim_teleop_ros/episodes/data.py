@@ -1,6 +1,7 @@
 """Reading an episode's bag as evenly spaced frames, placing each message by its stamp."""
 
 import itertools
+import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -208,7 +209,7 @@ def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = N
         elif (joints := by_topic.get(channel.topic)) is not None:
             stamp = stamp_of(message := channel.decode(data))
             for name, position in zip(message.name, message.position.tolist(), strict=False):
-                if name in robot.home and np.isfinite(position):
+                if name in robot.home and math.isfinite(position):
                     joints[name].append((stamp, position))
             if joints is asked:
                 drives.append((stamp, (message.mode, message.driver)))

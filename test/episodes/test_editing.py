@@ -64,7 +64,8 @@ def test_an_export_holds_the_edits_and_no_bag_or_note_has_changed(demos, tmp_pat
     assert episodes("tag", demos, "3,4", "blurry", TEXTS[0]) == 0
     assert episodes("tag", demos, 4, "blurry", "--remove") == 0
     assert capsys.readouterr().out.endswith("untagged episode 4; 4 kept, 3 good\n")
-    assert episodes("export", demos, "--no-images", "-o", out := tmp_path / "out") == 0
+    out = tmp_path / "out"
+    assert episodes("export", demos, "--no-images", "-o", out) == 0
     assert "2 left out: 1 dropped, 1 failed" in capsys.readouterr().out
     tables = exported(out)
     assert {name: len(it["action"]) for name, it in tables.items()} == {
@@ -243,7 +244,8 @@ def test_after_kill_9_at_any_step_an_edit_is_whole_or_absent(demos, tmp_path, wo
     assert episodes("drop", demos, 1) == episodes("trim", demos, 2, 3, "--start", 0.5) == 0
     (demos / ".edits.lock").unlink()
     words, before = words.split(), standing(demos)
-    assert episodes(words[0], done := shutil.copytree(demos, tmp_path / "done"), *words[1:]) == 0
+    done = shutil.copytree(demos, tmp_path / "done")
+    assert episodes(words[0], done, *words[1:]) == 0
     seen, after = [], standing(done)
     for step in itertools.count():
         folder = shutil.copytree(demos, tmp_path / str(step))

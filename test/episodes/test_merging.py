@@ -38,12 +38,8 @@ def in_scene(folder, scene="", robot="r1", **details):
 
 
 def test_collections_merge_in_order_and_no_layout_is_in_both_splits(monday, tuesday, tmp_path):
-    assert (
-        episodes(
-            "export", monday, tuesday, "--no-images", "--val", "30%", "-o", out := tmp_path / "out"
-        )
-        == 0
-    )
+    out = tmp_path / "out"
+    assert episodes("export", monday, tuesday, "--no-images", "--val", "30%", "-o", out) == 0
     training, validation = exported(out), exported(out / "val")
     names = [f"{day}/episode_000{n}" for day in ("monday", "tuesday") for n in (1, 2, 3)]
     assert sorted([*training, *validation]) == names and len(validation) == 2

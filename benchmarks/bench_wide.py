@@ -200,6 +200,8 @@ def _episode_cases(folder):
 
     yield Case("episodes multiply", "1 episode", multiply)
     yield Case("episodes list", "1 episode", on_episodes("list"))
+    yield Case("episodes tag", "1 episode", on_episodes("tag", "all", "checked"))
+    yield Case("episodes trim", "1 episode", on_episodes("trim", "all", "--idle"))
     yield Case("episodes upgrade", "1 episode", on_episodes("upgrade"))
     export = on_episodes("export", "--no-images", writes=True)
     yield Case("episodes export", "1 episode, no images", export)

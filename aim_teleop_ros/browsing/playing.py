@@ -16,7 +16,7 @@ from aim_teleop_ros.console.mesh_table import MeshTable
 from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.data import EpisodeData
 from aim_teleop_ros.episodes.edits import Trim
-from aim_teleop_ros.episodes.quality import idle_frames
+from aim_teleop_ros.episodes.quality import idle_frames, steady_forces
 from aim_teleop_ros.episodes.trimming import trim_between
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
@@ -43,7 +43,7 @@ def _meshes(folder: Path) -> MeshTable:
     return MeshTable(shape for shapes in _drawing(folder).bodies.values() for shape in shapes)
 
 
-@functools.lru_cache(1)
+@functools.lru_cache(3)  # Several pages may be playing.
 def _opened(folder: Path, number: int, key: str) -> _Open:
     """Open an episode. `key` tells it from an earlier one with that number."""
     collection = collection_in(folder)
@@ -105,7 +105,7 @@ def _plots(data: EpisodeData, robot: Robot) -> list[dict[str, Any]]:
         grips = ([gripper.grip(position) for position in each] for each in (measured, asked))
         lines["Grip"].append(line(names[arm], 100, "%", *grips))
     lines["Contact force"] = [
-        line(names[arm], 1, "N", it) for arm, it in zip(names, data.forces.T, strict=False)
+        line(names[arm], 1, "N", it) for arm, it in zip(names, steady_forces(data).T, strict=False)
     ]
     shown = ((title, each) for title, each in lines.items() if each)
     return [{"title": title, "lines": it, "has_joints": title in of_joints} for title, it in shown]

@@ -55,12 +55,13 @@ def drawn_cameras(cell: Cell, episode: EpisodeData) -> list[str]:
 class Pictures:
     """Gives any frame's pictures. Recorded ones are spooled to a file as far as they have been asked for."""
 
+    _look_of: EpisodeData | None = None  # the episode whose light and colours the renderer has
+
     def __init__(self, cell: Cell, episode: EpisodeData) -> None:
         self._cell, self._episode = cell, episode
         self._unread: Iterator[tuple[str, bytes, int]] = episode.stored_pictures()
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 It closes with this object.
         self._places = {name: list[tuple[int, int]]() for name in episode.images}  # by frame
-        self._has_set_look = False
 
     def recorded(self, camera: str, frame: int) -> bytes:
         """Return the stored JPEG or PNG, or no bytes if the bag has lost it."""
@@ -78,8 +79,8 @@ class Pictures:
         if not cameras:
             return []
         drawer, episode = renderer(self._cell), self._episode
-        if not self._has_set_look:  # A process has one episode open at a time.
+        if Pictures._look_of is not episode:
             drawer.set_look(draw.look if (draw := episode.notes.variation) else Look())
-            self._has_set_look = True
+            Pictures._look_of = episode
         drawer.place(episode.measured_at(frame), episode.parts[frame])
         return [jpeg.encode(drawer.picture(name)) for name in cameras]

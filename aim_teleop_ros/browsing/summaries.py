@@ -17,7 +17,7 @@ from aim_teleop_ros.episodes.storage import explained
 from aim_teleop_ros.resources import cache_folder
 
 _LINK = "collection"  # a symbolic link to the collection that a cached folder is about
-_FORMAT = 1  # Raise this when a cached value would be computed differently.
+_FORMAT = 2  # Raise this when a cached value would be computed differently.
 
 
 class Summary(Struct, frozen=True):

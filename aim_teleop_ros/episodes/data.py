@@ -172,15 +172,6 @@ def _reference_at(
     return reference
 
 
-def _peaks(forces: _Samples, edges: np.ndarray) -> np.ndarray:
-    """Return the greatest force on each arm in each frame's interval."""
-    if not forces:
-        return np.empty((len(edges) - 1, 0))
-    nearest = _nearest(forces, edges)
-    rows = np.array([each for _, each in forces[: nearest[-1] + 1]])
-    return np.maximum.reduceat(rows, nearest[:-1])
-
-
 def read_edited(episode: Episode, robot: Robot, scene: Scene) -> EpisodeData:
     """Return the data that is used of an episode: its trimmed frames, with its edited notes."""
     return read_episode(episode.path, robot, scene, episode.notes).trimmed(episode.edit.trim)
@@ -251,5 +242,5 @@ def read_episode(path: Path, robot: Robot, scene: Scene, notes: Notes | None = N
         [places[n][1] for n in _nearest(places, times)],
         {name: numbers for name, (numbers, _) in shown.items()},
         {name: stale for name, (_, stale) in shown.items()},
-        _peaks(forces, edges),
+        np.array([forces[n][1] for n in _nearest(forces, times)] if forces else [()] * count),
     )

@@ -1,13 +1,13 @@
 """The format of edits.json, which holds every change that users have made to a collection's episodes."""
 
 import hashlib
+import json
 import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, structs
 
 from aim_teleop_ros import files
@@ -59,9 +59,10 @@ def number_of(episode: Path) -> int:
 
 
 def fingerprint(notes: Notes) -> str:
-    """Return a digest of those notes that tell episodes apart, and that no upgrade changes."""
-    known = msgspec.json.encode((notes.seed, notes.seconds, notes.parts, notes.turns))
-    return hashlib.sha256(known).hexdigest()[:12]
+    """Return a digest of those notes that tell episodes apart. Manifests store it, so it must never change."""
+    turns = [(each.at, each.driver) for each in notes.turns]
+    known = json.dumps([notes.seed, notes.seconds, notes.parts, turns], sort_keys=True)
+    return hashlib.sha256(known.encode()).hexdigest()[:12]
 
 
 def checked_task(text: str) -> str:

@@ -12,6 +12,7 @@ from aim_teleop_ros.scene.cameras import RATE
 _STILL_ANGLE, _STILL_DISTANCE = 0.006, 0.002  # rad, m
 _PAUSE = RATE  # frames for which everything must be still, in the middle of an episode
 _MARGIN = RATE // 4  # still frames that are kept before the first motion and after the last
+_STEADY = RATE // 4  # frames for which a force must last
 _LEAST_GAIN = 3  # frames; an end is not trimmed by fewer, so trimming twice is like trimming once
 _DEVIATIONS = 3 * 1.4826  # median absolute deviations in three standard ones
 
@@ -23,7 +24,7 @@ class Figures(Struct, frozen=True):
         tuple[int, int] | None
     )  # the range of frames without the idle ends; None if all is still
     jerk: float  # rad/s^3
-    force: float | None  # N at the peak; None if control had no estimate
+    force: float | None  # the greatest steady N; None if control had no estimate
 
 
 def _motion(episode: EpisodeData, robot: Robot) -> np.ndarray:
@@ -72,6 +73,17 @@ def idle_frames(episode: EpisodeData, robot: Robot) -> np.ndarray:
     return _idle(_motion(episode, robot))
 
 
+def steady_forces(episode: EpisodeData) -> np.ndarray:
+    """Return the force on each arm in each frame, without the peaks that last under a quarter second.
+
+    Control's estimate has such peaks in free air too, whenever the machine stalls.
+    """
+    length = min(_STEADY, len(episode))
+    lasting = sliding_window_view(episode.forces, length, axis=0).min(axis=2)
+    padded = np.pad(lasting, ((length - 1, length - 1), (0, 0)))
+    return sliding_window_view(padded, length, axis=0).max(axis=2)
+
+
 def figures_of(episode: EpisodeData, robot: Robot) -> Figures:
     """Return the episode's figures. Its jerk is the root mean square of the arms' actions' while active."""
     is_idle = _idle(motion := _motion(episode, robot))
@@ -82,7 +94,7 @@ def figures_of(episode: EpisodeData, robot: Robot) -> Figures:
         int(is_idle.sum()) / RATE,
         _active(motion),
         round(float(np.sqrt(np.mean(jerks**2))), 1) if len(jerks) else 0.0,
-        round(float(episode.forces.max()), 1) if episode.forces.size else None,
+        round(float(steady_forces(episode).max()), 1) if episode.forces.size else None,
     )
 
 

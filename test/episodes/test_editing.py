@@ -20,6 +20,7 @@ from aim_teleop_ros.episodes.collection import Collection
 from aim_teleop_ros.errors import TeleopError
 from support.demonstrations import demonstrate, episodes, exported, some_episodes
 from support.episodes import bar_at, record, recording_in
+from support.makers import CHECKOUT
 
 TEXTS = ["<b>x</b><img src=x onerror=alert(1)>", 'it\'s "done" \\ $HOME', "把齿轮装上 ضع الترس 🙂"]
 
@@ -173,6 +174,24 @@ def test_only_purge_deletes_and_a_number_that_is_used_again_has_no_edit(demos):
     some_episodes(demos, [8, 9])
     assert kept(demos) == [2, 3, 4]
     assert episodes("purge", demos) == 0 and list(standing(demos)) == [2, 3, 4]
+
+
+def test_a_stored_manifest_applies_to_an_old_collection_before_and_after_its_upgrade(tmp_path):
+    """The digests were stored by release 0.2.0. If they stopped matching, dropped episodes would return."""
+    old = shutil.copytree(CHECKOUT / "test/released/files/0.1.0/collection", tmp_path / "old")
+    trim = {"start": 0.5, "end": 3.0, "why_not": "cut short"}
+    first = {"recording": "8dab3c3179bd", "task": "new", "tags": ["a"], "trim": trim}
+    second = {"recording": "7ff9984aedf8", "dropped": True, "result": "failure"}
+    (old / "edits.json").write_text(json.dumps({"version": 1, "episodes": {1: first, 2: second}}))
+    for _ in range(2):
+        found = [
+            (it[0], it[1].task == "new", it[1].why_not, it[2]) for it in standing(old).values()
+        ]
+        assert found == [
+            (False, True, "cut short", ("a",)),
+            (True, False, "it is labelled as a failure", ()),
+        ]
+        assert episodes("upgrade", old) == 0
 
 
 def test_a_damaged_manifest_is_refused_and_never_replaced(demos, capsys):

@@ -61,8 +61,11 @@ def test_a_servos_jitter_is_idle(tmp_path):
     assert (found.idle, found.active) == (2.0, None)
 
 
-def test_the_force_is_the_peak_even_if_that_falls_between_frames(tmp_path):
-    assert figures(tmp_path, forces=lambda at: (1.0, 33.0 * (round(60 * at) == 31))).force == 33.0
+def test_the_force_is_the_greatest_that_lasts_and_not_a_stalls_spike(tmp_path):
+    def forces(at):
+        return 40.0 * (0.1 < at < 0.3), 12.0 * (0.5 < at < 0.8)
+
+    assert figures(tmp_path, forces=forces).force == 12.0
 
 
 def test_the_recorded_force_is_near_the_simulators_own(tmp_path):

@@ -20,7 +20,7 @@ WAITS = (1.5, 1.0)  # s before and after the motion of the one that waits
 def demonstrate(recording, seed, moves=3.0, waits=(0.0, 0.0), shake=0.0, force=2.0, **options):
     """Keep an episode in which the arm `moves` for those seconds, and the planet is seated 1 s into them.
 
-    The planet starts `seed` millimetres to the left. The left arm bears `force` for a tenth of a second.
+    The planet starts `seed` millimetres to the left. The left arm bears `force` for 0.4 s.
     """
 
     def progress(at):
@@ -33,7 +33,7 @@ def demonstrate(recording, seed, moves=3.0, waits=(0.0, 0.0), shake=0.0, force=2
         "seconds": moves + sum(waits),
         "planet": lambda at: SEAT if at >= waits[0] + 1.0 else start,
         "progress": progress,
-        "forces": lambda at: (force * (waits[0] + 0.8 <= at < waits[0] + 0.9), 0.0),
+        "forces": lambda at: (force * (waits[0] + 0.5 <= at < waits[0] + 0.9), 0.0),
     } | options
     return recording.keep(record(recording, **options))
 

@@ -41,7 +41,7 @@ export function openExport(episodes, collection) {
   byId("export-now").onclick = (event) => {
     if (!byId("export-now").form.checkValidity()) return;
     event.preventDefault();
-    runExport({
+    follow({
       type: "export",
       numbers: numbers(episodes),
       editions: episodes.map((each) => each.edition),
@@ -53,6 +53,7 @@ export function openExport(episodes, collection) {
     });
   };
   byId("export").showModal();
+  follow();
 }
 
 function showExport({ running = false, progress = 0, lines = [], error = "" }) {
@@ -62,14 +63,18 @@ function showExport({ running = false, progress = 0, lines = [], error = "" }) {
   byId("export-outcome").classList.toggle("refused", Boolean(error));
 }
 
-async function runExport(request) {
-  let state = { running: true };
-  showExport(state);
+/** Starts the export, if there is a request, and shows the server's latest export until that has ended. */
+async function follow(request = null) {
   try {
-    await post(request);
-    while (state.running) {
+    if (request) {
+      showExport({ running: true });
+      await post(request);
+    }
+    for (let wasRunning = Boolean(request); ; wasRunning = true) {
+      const state = await (await ask("export")).json();
+      showExport(state.running || wasRunning ? state : {});
+      if (!state.running) return;
       await pause(POLL);
-      showExport((state = await (await ask("export")).json()));
     }
   } catch (error) {
     showExport({ error: error.message });

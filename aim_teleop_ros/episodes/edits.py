@@ -59,7 +59,7 @@ def number_of(episode: Path) -> int:
 
 
 def fingerprint(notes: Notes) -> str:
-    """Return a digest of those notes that tell episodes apart. Manifests store it, so it must never change."""
+    """Return a digest of the notes that tell episodes apart. Manifests store it, so it must not change."""
     turns = [(each.at, each.driver) for each in notes.turns]
     known = json.dumps([notes.seed, notes.seconds, notes.parts, turns], sort_keys=True)
     return hashlib.sha256(known.encode()).hexdigest()[:12]

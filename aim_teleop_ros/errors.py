@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable
 
+# Python calls these spaces and joiners unprintable, but French, Persian and Japanese are written with them.
+_HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"
+
 
 class TeleopError(Exception):
     """A fault that the user can fix. Its message is one line that gives the cause and the fix."""
@@ -10,7 +13,7 @@ class TeleopError(Exception):
 
 def printable(text: str) -> str:
     """Replace control characters in untrusted `text`, so that it is safe to print in a terminal."""
-    return "".join(each if each.isprintable() else "?" for each in text)
+    return "".join(each if each.isprintable() or each in _HARMLESS else "?" for each in text)
 
 
 def expected(name: object, valid: Iterable[str]) -> str:

@@ -14,7 +14,7 @@ from aim_teleop_ros.errors import TeleopError, printable
 def export_shown(folder: Path, request: Export) -> list[str]:
     """Write the dataset beside the collection, and return the lines that tell the user what is in it."""
     name, collection = request.name.strip(), Collection(folder)
-    if not name or name.startswith(".") or "/" in name or not name.isprintable():
+    if not name or name.startswith(".") or "/" in name or name != printable(name):
         raise TeleopError(
             "the dataset needs a folder's name, with no slash and no dot at the start"
         )

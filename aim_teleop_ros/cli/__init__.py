@@ -6,6 +6,7 @@ for is imported, so that none pays for another's dependencies.
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -54,6 +55,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack the script of a user's text.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = _parse(arguments)
         code = int(args.run(args))

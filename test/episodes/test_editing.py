@@ -1,5 +1,6 @@
 """Dropping, labelling, tagging, trimming and purging, through the verbs."""
 
+import io
 import itertools
 import json
 import multiprocessing
@@ -22,7 +23,11 @@ from support.demonstrations import demonstrate, episodes, exported, some_episode
 from support.episodes import bar_at, record, recording_in
 from support.makers import CHECKOUT
 
-TEXTS = ["<b>x</b><img src=x onerror=alert(1)>", 'it\'s "done" \\ $HOME', "把齿轮装上 ضع الترس 🙂"]
+TEXTS = [
+    "<b>x</b><img src=x onerror=alert(1)>",
+    'it\'s "done" \\ $HOME',
+    "把齿轮\u3000装上 چرخ\u200cدنده 🙂",
+]
 
 
 @pytest.fixture(scope="module")
@@ -323,3 +328,9 @@ def test_the_list_shows_the_edits_with_no_control_character(demos, capsys):
         and "3.5 s" in lines[0]
     )
     assert lines[-1].endswith("until restored or purged: episode_0001, discarded_0005")
+
+
+def test_the_list_is_printed_on_a_terminal_that_has_only_ascii(demos, monkeypatch):
+    episodes("label", demos, 1, "--task", "écrou")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(terminal := io.BytesIO(), "ascii"))
+    assert episodes("list", demos) == 0 and rb"\xe9crou" in terminal.getvalue()

@@ -166,3 +166,15 @@ def test_a_split_keeps_each_layout_whole_and_comes_near_its_share(seed):
         and abs(len(validation) - share * len(given)) < 3
     )
     assert split(given[::-1], share)[1] == validation[::-1]
+
+
+def test_a_webcams_pictures_beside_a_simulator_do_not_join_a_real_robots(tmp_path, capsys):
+    for folder, sim in (("real", "none"), ("practice", "mujoco"), ("real", "mujoco")):
+        with recording_in(
+            tmp_path / folder, cell=Cell("r1", "none"), sim=sim, cameras="external"
+        ) as recording:
+            recording.keep(record(recording, cameras=("head",)))
+    assert episodes("export", tmp_path / "real", tmp_path / "practice", "-o", tmp_path / "out") == 2
+    assert "from head beside a simulated robot" in capsys.readouterr().err
+    assert episodes("export", tmp_path / "real", "-o", tmp_path / "out") == 0
+    assert list(exported(tmp_path / "out")) == ["real/episode_0001"]

@@ -77,7 +77,9 @@ def _pictures_of(selection: Selection) -> str:
         name if selection.pictures == "real" else f"{name} ({width} x {height})"
         for name, (width, height) in sorted(selection.cameras.items())
     )
-    return f"{selection.pictures} pictures from {', '.join(cameras)}"
+    is_mixed = selection.pictures == "real" and selection.sources[0].episode.notes.simulated
+    beside = " beside a simulated robot" * is_mixed
+    return f"{selection.pictures} pictures from {', '.join(cameras)}{beside}"
 
 
 def _parts_of(collection: Collection) -> tuple[list[str], list[str]]:

@@ -133,6 +133,10 @@ def _one_kind(sieve: _Sieve) -> Pictures:
         if notes.pictures != kind:
             why = "it has no pictures, and none are drawn for a real robot"
             sieve.leave_out(path, "without pictures", why)
+    if kind == "real" and not all(notes.simulated for notes in sieve.notes.values()):
+        for path in [path for path, notes in sieve.notes.items() if notes.simulated]:
+            why = "its robot was simulated, and the other episodes' pictures show a real one"
+            sieve.leave_out(path, "simulated", why)
     return kind
 
 

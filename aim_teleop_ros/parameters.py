@@ -1,5 +1,6 @@
 """Every teleoperation parameter, declared once. ROS, validation and the docs all read this."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -94,6 +95,10 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         controllers: The ros2_control controllers to feed, with commas between them; or none.
         controller_manager: The node that has those controllers, which are in its namespace.
         trajectory_time: The time in which a joint trajectory controller is to reach each command.
+        follower: The serial port of a real SO-101 to drive, with no simulator; or none.
+        follower_calibration: LeRobot's calibration file, which the follower's servos must match; by default
+            the ranges stored in the servos are used.
+        follower_exit: Whether the follower holds its position or goes limp when the stack is ended.
     """
 
     robot: Annotated[str, _fixed(*NODES)] = "r1"
@@ -144,6 +149,9 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     controllers: Annotated[str, _fixed(IK, **_CONTROLLERS)] = ""
     controller_manager: Annotated[str, _fixed(IK, **_CONTROLLER_MANAGER)] = "controller_manager"
     trajectory_time: Annotated[float, _number(0.005, 0.5, "s", IK, live=False)] = 0.03
+    follower: Annotated[str, _fixed(IK)] = ""
+    follower_calibration: Annotated[str, _fixed(IK)] = ""
+    follower_exit: Annotated[Literal["hold", "limp"], _fixed(IK)] = "hold"
 
     def changed(self, changes: Mapping[str, Any], source: str = "parameters") -> "Parameters":
         """Return a checked copy of these parameters.
@@ -166,6 +174,10 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def controller_names(self) -> list[str]:
         names = dict.fromkeys(self.controllers.replace(",", " ").split())
         return [name for name in names if name != "none"]
+
+    @property
+    def follower_port(self) -> str:
+        return "" if self.follower.lower() == "none" else os.path.expanduser(self.follower)
 
     @property
     def aliases(self) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The rule that decides whether a sender may move the robot.
 
-The receiver counts interruptions: stops, resets, conflicts and long outages. An engage is valid
-only while that count is unchanged. On the wire, the count is the `epoch`.
+The receiver counts interruptions: stops, resets, conflicts, faults and long outages. An engage is
+valid only while that count is unchanged. On the wire, the count is the `epoch`.
 """
 
 import secrets
@@ -19,6 +19,7 @@ EXPLANATIONS: dict[str, str] = {
     Interruption.RESET: "the scene or the simulator was reset",
     Interruption.CONFLICT: "another node was using the robot, or a controller was switched",
     Interruption.OUTAGE: "the link or the robot's joint states were lost",
+    Interruption.FAULT: "the robot's servos had a fault, or lost their power or their cable",
 }
 
 
@@ -26,7 +27,7 @@ class Interruptions(Struct, frozen=True):
     """The interruptions that happened outside the receiver, such as a stop by service."""
 
     counts: dict[Interruption, int] = {}
-    # After a stop or a conflict, a new sender's first packet does not count as an engage.
+    # After a stop, a conflict or a fault, a new sender's first packet does not count as an engage.
     needs_deliberate_engage: bool = False
 
 
@@ -87,7 +88,7 @@ class Engagement:
         """Take a switch's state from a new packet, and return whether that engages it.
 
         A deliberate act engages, such as pressing a released switch. So does starting a sender
-        with the switch held, except after a stop or a conflict.
+        with the switch held, except after a stop, a conflict or a fault.
         """
         is_start = deadman.is_held is None and not self._seen.needs_deliberate_engage
         engages = is_held and (is_deliberate or is_start)

@@ -91,6 +91,8 @@ class Reason(StrEnum):
     COMMAND_CONFLICT = "command_conflict"
     EARLIER_STACK = "earlier_stack"
     CONTROLLER = "controller"  # A ros2_control controller cannot take commands.
+    SERVO_FAULT = "servo_fault"  # A follower's servos cannot take commands.
+    SERVO_WARNING = "servo_warning"
     OTHER_PUBLISHER = "other_publisher"  # It has not commanded our joints so far.
     SLOW_LOOP = "slow_loop"
     UNBOUNDED_FORCE = "unbounded_force"
@@ -111,6 +113,7 @@ class Interruption(StrEnum):
     RESET = "reset"
     CONFLICT = "conflict"
     OUTAGE = "outage"
+    FAULT = "fault"
 
 
 class Driver(StrEnum):

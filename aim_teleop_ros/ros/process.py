@@ -19,11 +19,17 @@ from aim_teleop_ros.runtime import libraries
 LAUNCH_PID = "AIM_TELEOP_LAUNCH_PID"
 _PR_SET_PDEATHSIG = 1
 _cleanups: list[Callable[[], object]] = []
+_farewells: list[Callable[[], object]] = []
 
 
 def at_exit(cleanup: Callable[[], object]) -> None:
-    """Have `cleanup` run when the process is told to end. The last added runs first."""
+    """Have `cleanup` run when the process ends, even by a crash. The last added runs first."""
     _cleanups.append(cleanup)
+
+
+def when_told_to_end(act: Callable[[], object]) -> None:
+    """Have `act` run when a signal ends the process, but not when it crashes."""
+    _farewells.append(act)
 
 
 def leave(code: int) -> NoReturn:
@@ -56,6 +62,7 @@ def _on_signal(*_: object) -> None:
     # Ctrl-C arrives twice, from the terminal and from launch; the second must not cut in.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+    _cleanups.extend(_farewells)
     leave(0)
 
 

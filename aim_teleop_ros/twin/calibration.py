@@ -42,6 +42,9 @@ class JointScale:
         angle = (ticks - self.zero) * self.per_tick
         return min(self.upper, max(self.lower, angle)) if self.clamped else angle
 
+    def ticks(self, radians: float) -> float:
+        return self.zero + radians / self.per_tick
+
     def fits_makers_model(self, radians: float) -> bool:
         return self.lower - _LIMIT_MARGIN <= radians <= self.upper + _LIMIT_MARGIN
 
@@ -55,17 +58,18 @@ class Calibration:
 _Ticks = Annotated[int, Meta(ge=-32767, le=32767, description="a whole number of ticks")]
 
 
-class _Servo(msgspec.Struct):
-    """One servo in a LeRobot file. `homing_offset` is ignored, because the servo applies it itself."""
+class Servo(msgspec.Struct):
+    """One servo in a LeRobot file. The servo applies `homing_offset` itself, so angles leave it out."""
 
     range_min: _Ticks
     range_max: _Ticks
     drive_mode: Annotated[int, Meta(ge=0, le=1, description="0 or 1")] = 0
+    homing_offset: _Ticks = 0
 
 
 _A_SERVO = Meta(description="range_min and range_max, as lerobot-calibrate writes them")
 _LeRobotFile = msgspec.defstruct(
-    "_LeRobotFile", [(joint, Annotated[_Servo, _A_SERVO]) for joint in JOINTS]
+    "_LeRobotFile", [(joint, Annotated[Servo, _A_SERVO]) for joint in JOINTS]
 )
 
 
@@ -76,16 +80,16 @@ def load_calibration(calibration: str | Path = "raw", joint_names: str = "") -> 
     "", "usd", or renamings such as "gripper=Jaw". Raises TeleopError if either is invalid.
     """
     kind = str(calibration).lower()
-    servos = None if kind in ("raw", "centered") else _read_servos(calibration)
+    servos = None if kind in ("raw", "centered") else read_servos(calibration)
     return _calibration(kind, servos, joint_names)
 
 
-def from_ranges(ranges: Mapping[str, tuple[int, int]]) -> Calibration:
-    """Return a calibration from each joint's lowest and highest ticks, as stored in the servos."""
-    return _calibration("lerobot", {joint: _Servo(*each) for joint, each in ranges.items()}, "")
+def from_servos(servos: Mapping[str, Servo]) -> Calibration:
+    """Return a calibration from each joint's range, as a LeRobot file or the servos store it."""
+    return _calibration("lerobot", servos, "")
 
 
-def _calibration(kind: str, servos: dict[str, _Servo] | None, joint_names: str) -> Calibration:
+def _calibration(kind: str, servos: Mapping[str, Servo] | None, joint_names: str) -> Calibration:
     model = load_robot("so101").urdf.joints
     names = _published_names(joint_names, {name for name in model if name not in JOINTS})
     scales = {}
@@ -107,7 +111,8 @@ def _calibration(kind: str, servos: dict[str, _Servo] | None, joint_names: str) 
     return Calibration(kind if servos is None else "lerobot", scales)
 
 
-def _read_servos(path: str | Path) -> dict[str, _Servo]:
+def read_servos(path: str | Path) -> dict[str, Servo]:
+    """Return each joint's entry in the LeRobot calibration file at `path`."""
     if not Path(path).expanduser().exists():
         raise TeleopError(
             f"calibration {path} is not found; expected raw, centered or a LeRobot calibration file"

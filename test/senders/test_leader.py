@@ -13,7 +13,8 @@ from aim_teleop_ros.cli import main
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders.devices.leader import Leader, Source
-from aim_teleop_ros.senders.devices.servos import Servos, words_in
+from aim_teleop_ros.senders.devices.servos import Servos
+from aim_teleop_ros.servos.bus import replies_in
 from aim_teleop_ros.twin import ArmState, LatestBuffer
 from support.desk import Desk, motion
 from support.harness import DT, Harness
@@ -39,7 +40,7 @@ def bus(tmp_path):
 def test_angles_come_from_the_ranges_in_the_servos_and_nothing_is_written_to_them(bus):
     with Servos(str(bus.path)) as servos:
         assert wait_for(lambda: angles(servos)) == pytest.approx(ANGLES, abs=0.001)
-    assert bus.strange == []
+    assert bus.writes == 0
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,8 @@ def test_a_damaged_reply_gives_no_angles_and_the_next_whole_one_does(bus, garble
 
 @given(st.binary(max_size=20).filter(lambda junk: b"\xff\xff" not in junk))
 def test_a_reply_is_found_after_any_noise(noise):
-    assert words_in(noise + bytes.fromhex("FF FF 03 04 00 FF 07 F2")) == {"elbow_flex": 2047}
+    found = replies_in(noise + bytes.fromhex("FF FF 03 04 20 FF 07 D2"), 2)
+    assert found == {"elbow_flex": (0x20, b"\xff\x07")}
 
 
 def test_unplugging_is_told_and_it_is_read_again_once_it_is_back(bus):

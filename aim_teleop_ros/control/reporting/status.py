@@ -33,7 +33,7 @@ _CANNOT_FOLLOW = (*NO_ROBOT, State.ESTOPPED)
 AWAITS_ENGAGE = "Holding; release the clutch and engage again (with no clutch, reset)"
 _PAUSES_COMMANDS = (
     *(Reason.SETTLING, Reason.STATE_JUMP, Reason.STATE_CONFLICT),
-    *(Reason.COMMAND_CONFLICT, Reason.EARLIER_STACK, Reason.CONTROLLER),
+    *(Reason.COMMAND_CONFLICT, Reason.EARLIER_STACK, Reason.CONTROLLER, Reason.SERVO_FAULT),
 )
 
 

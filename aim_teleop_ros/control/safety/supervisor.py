@@ -62,7 +62,7 @@ class Supervisor:
         counts = self.interruptions.counts
         if is_counted:
             counts = counts | {reason: counts.get(reason, 0) + 1}
-        is_strict = reason in (Interruption.STOP, Interruption.CONFLICT)
+        is_strict = reason in (Interruption.STOP, Interruption.CONFLICT, Interruption.FAULT)
         self.interruptions = Interruptions(
             counts, is_strict or self.interruptions.needs_deliberate_engage
         )

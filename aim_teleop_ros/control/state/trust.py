@@ -89,6 +89,7 @@ class Trust:
         self._context: TickContext | None = None  # of the last tick
         self._started = -math.inf  # when the command last restarted
         self._before_conflict: dict[str, float] | None = None  # the joints as a conflict began
+        self._conflict_kind = Interruption.CONFLICT
 
     def read(
         self, positions: Mapping[str, float], now: float, restart: bool, after_gap: bool
@@ -143,12 +144,14 @@ class Trust:
         self.trusted, self.doubt = self.phase is Phase.TRUSTED, conflict or _DOUBTS.get(self.phase)
         if self.trusted and self._before_conflict is not None:
             self._before_conflict = None
-            self._interrupt(Interruption.CONFLICT)  # An engage during the conflict does not count.
+            self._interrupt(self._conflict_kind)  # An engage during the conflict does not count.
         if self.phase not in (Phase.STATE_CONFLICT, Phase.COMMAND_CONFLICT):
             return
         if self.phase is not before:
-            self.disputes += 1
-            self._interrupt(Interruption.CONFLICT)
+            is_fault = conflict is not None and conflict.reason == Reason.SERVO_FAULT
+            self._conflict_kind = Interruption.FAULT if is_fault else Interruption.CONFLICT
+            self.disputes += not is_fault
+            self._interrupt(self._conflict_kind)
         if self._before_conflict is None:
             self._before_conflict = dict(self.feed.positions)
         if conflict:
@@ -194,5 +197,6 @@ class Trust:
         self.probation.contest(publishers)
         if candidate.is_contested and self._before_conflict is None:
             self._before_conflict = dict(self.feed.positions)
+            self._conflict_kind = Interruption.CONFLICT
         if self._commanded():
             self._interrupt(Interruption.RESET)

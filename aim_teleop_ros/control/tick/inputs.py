@@ -22,7 +22,7 @@ class TickContext(Struct, frozen=True):
     reports: tuple[JointReport, ...] = ()  # since the tick before, oldest first
     state_publishers: int = 1
     command_listeners: int = 0
-    conflict: Remark | None = None  # who else commands the robot now
+    conflict: Remark | None = None  # who else commands the robot now, or what else forbids commands
 
 
 class TickInput(Struct, frozen=True):

@@ -19,11 +19,14 @@ from aim_teleop_ros.ros.middleware.sim_time import SimTime
 
 
 class TopicBackend:
-    """A `Backend` on the topics of `node`. It gives way to a stack that started earlier."""
+    """A `Backend` on the topics of `node`. It gives way to a stack that started earlier.
 
-    def __init__(self, node: Node, robot: Robot) -> None:
+    Without `reads_joints`, it does not subscribe to the joint states, and reports none.
+    """
+
+    def __init__(self, node: Node, robot: Robot, reads_joints: bool = True) -> None:
         self._set_joints(robot.commanded_joints)
-        self._clock, self._inbox = SimTime(node), JointInbox(node, robot)
+        self._clock, self._inbox = SimTime(node), JointInbox(node, robot) if reads_joints else None
         self._publisher = WatchedPublisher(
             node, JointState, "joint_command", 10, self._identity, always_listens=False
         )
@@ -42,10 +45,11 @@ class TopicBackend:
     def read(self, now: float) -> TickContext:
         earlier, other = self.claim.earlier(now), self._publisher.conflict(now)
         conflict = Remark(Reason.COMMAND_CONFLICT, other) if other else None
+        conflict = claim.why_giving_way(earlier) if earlier else conflict
+        if self._inbox is None:
+            return TickContext(conflict=conflict)
         graph = self._inbox.publishers(), self._publisher.listeners()
-        return TickContext(
-            self._inbox.take(), *graph, claim.why_giving_way(earlier) if earlier else conflict
-        )
+        return TickContext(self._inbox.take(), *graph, conflict)
 
     def write(self, output: TickOutput, now: float) -> None:
         stamp = divmod(self._stamp, 1_000_000_000)

@@ -15,6 +15,7 @@ from aim_teleop_ros.parameter_file import read_parameter_file
 from aim_teleop_ros.parameters import NODES, Parameters, declarations
 from aim_teleop_ros.robot import Robot, load_robot
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, NAMESPACE, Argument, with_defaults
+from aim_teleop_ros.ros.launch.follower import follower_drives, with_follower
 from aim_teleop_ros.ros.launch.isaac import ISAAC, isaac_actions, stage_of
 from aim_teleop_ros.ros.launch.learning import (
     LEARNING,
@@ -48,6 +49,9 @@ _PARAMETERS = (
     "replay",
     "controllers",
     "controller_manager",
+    "follower",
+    "follower_calibration",
+    "follower_exit",
 )
 
 
@@ -60,7 +64,7 @@ def _parameter_argument(name: str) -> Argument:
 ARGUMENTS = (
     Argument(
         "sim",
-        "The simulator to start; none if something else serves the joint topics, or with controllers",
+        "The simulator to start; none if something else serves the joint topics, or with controllers or a follower",
         "mujoco",
         ("mujoco", "isaac", "none"),
     ),
@@ -68,7 +72,7 @@ ARGUMENTS = (
     Argument(
         "drive_lag",
         "The seconds by which the drives trail their command, or 0 for no compensation; by default "
-        "that of a robot that we build or of the scene's drives, and otherwise 0",
+        "that of a robot that we build, of a follower or of the scene's drives, and otherwise 0",
     ),
     *VIEWERS,
     *DRIVING,
@@ -141,8 +145,9 @@ def _from_file(given: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _with_simulator(given: Mapping[str, str]) -> Mapping[str, str]:
-    """Default `sim` to none under ros2_control, whose robot publishes its own joint states."""
-    merged = {**_from_file(given), **given}
+    """Default `sim` to none for a follower and under ros2_control, where the robot is a real one."""
+    given = with_follower(given, from_file := _from_file(given))
+    merged = {**from_file, **given}
     if not Parameters(controllers=str(merged.get("controllers", ""))).controller_names:
         return given
     if given.get("sim") == "mujoco":
@@ -167,6 +172,8 @@ def _settings(given: Mapping[str, str]) -> tuple[Parameters, Robot, Scene, bool]
     parameters = Parameters().changed(merged, "launch arguments")
     scene = load_scene(parameters.scene, robot)
     known = _known_drives(values, robot, scene, use_sim_time, "drive_lag" in merged)
+    if parameters.follower_port:  # A scene's drives describe a simulated robot.
+        known = follower_drives(parameters, robot, use_sim_time)
     parameters = parameters.changed({k: v for k, v in known.items() if k not in merged})
     drive_model(parameters, robot)
     if parameters.torso == "auto" and not robot.torso_joints:

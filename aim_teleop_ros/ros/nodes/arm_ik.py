@@ -43,11 +43,16 @@ class ArmIkNode:
         self, node: Node, server: ParameterServer, converter: Converter, loop: ControlLoop
     ) -> None:
         self._server, self._converter, self._loop = server, converter, loop
-        self._sim_time, self._topics = SimTime(node), TopicBackend(node, converter.robot)
+        self._sim_time, has_follower = SimTime(node), bool(server.current.follower_port)
+        self._topics = TopicBackend(node, converter.robot, reads_joints=not has_follower)
         self.claim = self._topics.claim
         server.check = lambda parameters: check_torso_mode(parameters.torso, converter.robot)
         self._backend: Backend = self._topics
-        if server.current.controller_names:  # Only then need ros2_control be installed.
+        if has_follower:
+            from aim_teleop_ros.ros.backends.follower import FollowerOnTopics
+
+            self._backend = FollowerOnTopics(node, converter, self._topics)
+        elif server.current.controller_names:  # Only then need ros2_control be installed.
             from aim_teleop_ros.ros.backends.controllers.output import ControllerBackend
 
             self._backend = ControllerBackend(node, converter, self._topics)

@@ -1,0 +1,87 @@
+"""Turns a follower's torque on without moving it, and chooses the limits with which each servo runs."""
+
+import math
+from collections.abc import Mapping
+
+from aim_teleop_ros.servos import registers
+from aim_teleop_ros.servos.bus import Bus
+from aim_teleop_ros.servos.registers import Command, Live, Stored
+from aim_teleop_ros.twin.telemetry import TICKS_PER_TURN
+
+SPEED_LIMIT = 2400  # ticks a second: 3.7 rad/s, just above the profile's top speed
+# The gripper's torque limit at rest. It is below the 25% at which LeRobot makes it cut its torque.
+SQUEEZE = 200
+_FREE_SPEED = 3400  # ticks a second at full drive and no load, with a margin
+_MOST_FOR_GRIPPER = 500
+_START = (100, 300)  # the speed and torque limits while a goal has yet to be read back
+_PUSHING = 30  # A servo with this load is holding something up.
+_MOVED = 8  # ticks
+_OUTSIDE = 20  # ticks beyond its range from which a joint may start, since a servo clamps its goal
+_WRAP = 40  # ticks that a goal keeps from where the encoder wraps
+
+
+def within_range(ticks: float, stored: Stored) -> int:
+    """Return the nearest goal that is inside the servo's range, and clear of the encoder's wrap."""
+    least, most = max(stored.range_min, _WRAP), min(stored.range_max, TICKS_PER_TURN - 1 - _WRAP)
+    return round(min(most, max(least, ticks)))
+
+
+def command(joint: str, goal: int, stored: Stored, speed: int = 0) -> Command:
+    """Return `goal` with the limits for a joint whose measured speed is `speed`.
+
+    A torque limit caps the motor's voltage, and a turning motor uses part of that to keep its speed. So
+    the gripper's limit grows with its speed: the jaw moves quickly, yet presses with only `SQUEEZE`.
+    """
+    limit = stored.max_torque
+    if joint == "gripper":
+        limit = min(limit, _MOST_FOR_GRIPPER, SQUEEZE + 1000 * speed // _FREE_SPEED)
+    return Command(goal, SPEED_LIMIT, limit)
+
+
+def why_not_start(servos: Mapping[str, Live], stored: Mapping[str, Stored]) -> str:
+    """Return why enabling torque here would move a joint, or an empty string if it would not."""
+    for joint, live in servos.items():
+        beyond = abs(live.position - within_range(live.position, stored[joint]))
+        if beyond > _OUTSIDE and not _is_holding(joint, live, stored[joint]):
+            degrees = math.ceil(beyond * 360 / TICKS_PER_TURN)
+            return (
+                f"{joint} is {degrees} degrees outside its range; turn it toward its middle by hand"
+            )
+    return ""
+
+
+def _is_holding(joint: str, live: Live, stored: Stored) -> bool:
+    """Return whether the servo bears a load with its present goal, which our limits will not disturb."""
+    is_strong = live.torque_limit >= command(joint, live.goal, stored).torque_limit
+    return live.torque_enable == 1 and live.load >= _PUSHING and is_strong
+
+
+def start(bus: Bus, servos: Mapping[str, Live], stored: Mapping[str, Stored]) -> dict[str, int]:
+    """Make the arm hold where it is, and return each joint's goal. Return nothing if that must be retried.
+
+    A servo that already holds keeps its goal, so that the arm neither sags further nor lets go of a part.
+    Any other may have a stale goal, which is replaced and read back before its torque is enabled.
+    """
+    slack = [joint for joint, live in servos.items() if not _is_holding(joint, live, stored[joint])]
+    goals = {
+        joint: within_range(live.position if joint in slack else live.goal, stored[joint])
+        for joint, live in servos.items()
+    }
+    registers.write_limits(bus, dict.fromkeys(slack, _START))
+    registers.write_commands(bus, {joint: Command(goals[joint], *_START) for joint in slack})
+    for joint, live in registers.read_live(bus).items():
+        has_moved = abs(live.position - servos[joint].position) > _MOVED
+        if joint in slack and (has_moved or live.goal != goals[joint]):
+            return {}
+    registers.enable_torque(bus, goals)
+    registers.write_commands(bus, {j: command(j, goal, stored[j]) for j, goal in goals.items()})
+    return {} if lost_settings(registers.read_live(bus)) else goals
+
+
+def lost_settings(servos: Mapping[str, Live]) -> list[str]:
+    """Return the joints whose servos are not as `start` left them, as after a loss of power."""
+    return [
+        joint
+        for joint, live in servos.items()
+        if live.torque_enable != 1 or live.speed_limit != SPEED_LIMIT
+    ]

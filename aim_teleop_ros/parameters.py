@@ -86,6 +86,8 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         drive_delay: The delay from a command to the joint states that show it, besides drive_lag.
         drive_sags: Whether the drives bear the arms' own weight, with gravity not cancelled.
         drive_stiffness: The drives' stiffness in N m/rad, for all arm joints or for each; 0 if unknown.
+        drive_tolerance: How far a joint may rest from its command with no load, as by backlash and friction;
+            0 for exact drives.
         contact_force: The force with which an arm may press in insert mode or with precision; 0 for the
             same as free_contact_force.
         free_contact_force: The force with which an arm may press in the other modes; -1 for 40 N, or less
@@ -142,6 +144,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     drive_delay: Annotated[float, _number(0, 0.5, "s", IK, live=False)] = 0.0
     drive_sags: Annotated[bool, _fixed(IK)] = False
     drive_stiffness: Annotated[tuple[_Stiffness, ...], _fixed(IK)] = (0.0,)
+    drive_tolerance: Annotated[float, _number(0, 0.2, "rad", IK, live=False)] = 0.0
     contact_force: Annotated[float, _number(0, 1000, "N", IK)] = 6.0
     free_contact_force: Annotated[float, _number(-1, 1000, "N", IK)] = -1.0
     squeeze_force: Annotated[float, _number(1, 1000, "N", IK)] = 10.0

@@ -4,6 +4,7 @@ The constants come from the STS3215's data sheet and from published fits, which 
 two. They have not been measured on an arm by this project.
 """
 
+import math
 import statistics
 from contextlib import closing
 from typing import Any
@@ -12,30 +13,31 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.servos.bus import Bus, NoAnswer
 from aim_teleop_ros.servos.identity import CalibrationFile, Identity, identify
 from aim_teleop_ros.servos.registers import read_live
-from aim_teleop_ros.twin.telemetry import JOINTS
+from aim_teleop_ros.servos.torque import free_speed
+from aim_teleop_ros.twin.telemetry import JOINTS, TICKS_PER_TURN
 
 _STALL_TORQUE = 0.25  # N m for each volt, for the 7.4 V and the 12 V servo alike
 _DRIVE_PER_RADIAN = 0.25  # the share of full drive for a radian of error, for each unit of gain
-_DAMPING = 0.4  # N m s/rad. It is two thirds of the servo's, as too long a lag would overshoot.
-_FORCE_PER_TORQUE = 2.0  # 1/m; at 25 cm from a joint, the bound takes half of its stall torque
-_LEAST_FORCE = 4.0  # N; with less, friction and the model's errors would count as a contact
-_MOST_FORCE, _MOST_LAG = 6.0, 0.3  # N and s
+_BACKLASH, _FRICTION = 0.01, 0.15  # rad on each side, and N m with a margin
+_FORCE = 4.0  # N; with much more, a servo would stall before the bound acted
 _MAX_PAYLOAD = 0.3  # kg
-_LEAST_VOLTS = 4.0
+_LEAST_VOLTS, _LEAST_STIFFNESS = 4.0, 2.0  # V and N m/rad; they keep the parameters in range
 _TRIES = 3
 
 
 def drive_parameters(identity: Identity, volts: float) -> dict[str, Any]:
     """Return the teleop parameters that describe the arm's drives on a supply of `volts`."""
-    stall = _STALL_TORQUE * max(volts, _LEAST_VOLTS)
-    stiffness = [stall * _DRIVE_PER_RADIAN * identity.stored[joint].gain for joint in JOINTS[:-1]]
-    force = round(min(_MOST_FORCE, max(_LEAST_FORCE, _FORCE_PER_TORQUE * stall)), 1)
+    volts = max(volts, _LEAST_VOLTS)
+    stall, gains = _STALL_TORQUE * volts, [identity.stored[joint].gain for joint in JOINTS[:-1]]
+    stiffness = [max(_LEAST_STIFFNESS, stall * _DRIVE_PER_RADIAN * gain) for gain in gains]
+    damping = stall / (free_speed(volts) * math.tau / TICKS_PER_TURN)
     return {
-        "drive_lag": round(min(_MOST_LAG, _DAMPING / max(stiffness)), 4),
+        "drive_lag": round(min(0.3, damping / max(stiffness)), 4),
         "drive_sags": True,
         "drive_stiffness": [round(each, 2) for each in stiffness],
-        "free_contact_force": force,
-        "contact_force": force,
+        "drive_tolerance": round(_BACKLASH + _FRICTION / min(stiffness), 3),
+        "free_contact_force": _FORCE,
+        "contact_force": _FORCE,
         "max_payload": _MAX_PAYLOAD,
     }
 

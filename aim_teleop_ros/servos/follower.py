@@ -11,13 +11,14 @@ from aim_teleop_ros.control.state.stillness import Stillness
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.servos import registers, torque
 from aim_teleop_ros.servos.bus import Bus, NoAnswer
-from aim_teleop_ros.servos.health import Health
+from aim_teleop_ros.servos.health import CUTS_TORQUE, Health
 from aim_teleop_ros.servos.identity import CalibrationFile, Identity, identify
-from aim_teleop_ros.servos.registers import Flag, Live
+from aim_teleop_ros.servos.registers import Live
 
 _SILENT_FOR, _SILENT_READS = 0.25, 3  # s, and reads in a row, after which the arm pauses
 _RETRY = 0.5  # s between attempts on a port that cannot be used
 _STILL_FOR, _STARTS_WITHIN = 0.2, 2.0  # s
+_START_TRIES = 3
 _FRESH = 0.05  # s after a read within which a write may rely on it
 _LONGEST_STEP = 0.03  # s of motion at the speed limit that one write may ask for
 _UNRELIABLE = 5  # failures among the last hundred reads
@@ -59,8 +60,8 @@ class Follower:
         self._asked: tuple[int, Mapping[str, float]] = (0, {})
         self._stillness, self._eased_from = Stillness(), dict[str, int]()
         self._failures: deque[bool] = deque(maxlen=100)
-        self._missed, self._retry_at = 0, -math.inf
-        self._began = self._heard = self._wrote = clock()
+        self._missed, self._failed_starts, self._retry_at = 0, 0, -math.inf
+        self._began = self._heard = self._wrote = self._jaw_rested = clock()
 
     def ask(self, starts: int, positions: Mapping[str, float]) -> None:
         """Ask for joint `positions` in radians. They are ignored unless `starts` is the present count."""
@@ -150,11 +151,12 @@ class Follower:
                 self._pause("waiting for the arm to stand still")
         elif goals := torque.start(self._bus, servos, identity.stored):
             self._keep(identity, goals, now)
-            self._eased_from = {}
+            self._eased_from, self._failed_starts = {}, 0
             self.standing = Standing(self.standing.starts + 1, True, self.standing.problem)
         else:
             self._stillness = Stillness()
-            if is_overdue:
+            self._failed_starts += 1
+            if self._failed_starts >= _START_TRIES:
                 self._pause("the servos do not take their goals; check the cables")
 
     def _keep(self, identity: Identity, goals: dict[str, int], now: float) -> None:
@@ -165,11 +167,17 @@ class Follower:
         (starts, positions), goals = self._asked, dict(self._goals)
         reach = torque.SPEED_LIMIT * min(now - self._wrote, _LONGEST_STEP)
         for joint, position in positions.items() if starts == self.standing.starts else ():
-            ticks = identity.scales[joint].ticks(position)
-            ticks = min(goals[joint] + reach, max(goals[joint] - reach, ticks))
+            # A goal may fall back to where its joint is at once, as when a stop halts the jaw.
+            ends = (goals[joint] - reach, goals[joint] + reach, servos[joint].position)
+            ticks = min(max(ends), max(min(ends), identity.scales[joint].ticks(position)))
             goals[joint] = torque.within_range(ticks, identity.stored[joint])
+        # A jaw that stayed over its overload threshold for too long would cut its own torque.
+        jaw, stored = servos["gripper"], identity.stored["gripper"]
+        if jaw.load < 10 * stored.overload_percent:
+            self._jaw_rested = now
+        may_hurry = now - self._jaw_rested < stored.overload_time / 200
         commands = {
-            joint: torque.command(joint, goal, identity.stored[joint], servos[joint].speed)
+            joint: torque.command(joint, goal, identity.stored[joint], jaw if may_hurry else None)
             for joint, goal in goals.items()
         }
         registers.write_commands(self._bus, commands)
@@ -184,7 +192,7 @@ class Follower:
         commands, lost = {}, torque.lost_settings(servos)
         for joint, live in servos.items():
             stored, goal = identity.stored[joint], live.goal
-            if live.flags and live.flags & (Flag.OVERLOAD | Flag.CURRENT) == live.flags:
+            if live.flags and live.flags & CUTS_TORQUE == live.flags:
                 goal = (
                     live.position if self._goals and self._stillness.seconds > _STILL_FOR else goal
                 )

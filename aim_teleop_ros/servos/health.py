@@ -12,6 +12,8 @@ _WARM, _HOT = 10, 5  # degrees below the temperature at which a servo cuts its o
 _SAGGING = 0.8  # of the voltage at the start
 _STALLED = 100  # ticks a second
 _HEAVY, _HEAVY_FOR = 0.75, 3.0  # of a servo's overload threshold, and s
+# A new goal clears these flags and restores full torque, so they pause the arm before one is written.
+CUTS_TORQUE = Flag.OVERLOAD | Flag.CURRENT
 _FLAGS = {
     Flag.VOLTAGE: "reports a voltage fault; check that the supply suits these servos",
     Flag.ENCODER: "reports an encoder fault; support the arm, and switch it off and on",
@@ -88,7 +90,7 @@ class Health:
                 self._note(faults, (joint, "load"), words.format("has stalled at"), half_time)
         for flag, words in _FLAGS.items() if live.flags else ():
             if live.flags & flag:
-                self._note(faults, (joint, flag), f"{joint} {words}", 0.0)
+                self._note(faults, (joint, flag), f"{joint} {words}", 0.0 if flag & CUTS_TORQUE else _CONFIRMED)
 
     def _note(
         self,

@@ -11,11 +11,11 @@ from aim_teleop_ros.twin.telemetry import TICKS_PER_TURN
 SPEED_LIMIT = 2400  # ticks a second: 3.7 rad/s, just above the profile's top speed
 # The gripper's torque limit at rest. It is below the 25% at which LeRobot makes it cut its torque.
 SQUEEZE = 200
-_FREE_SPEED = 3400  # ticks a second at full drive and no load, with a margin
+_MARGIN = 0.9  # of the drive that a speed is taken to use
 _MOST_FOR_GRIPPER = 500
 _START = (100, 300)  # the speed and torque limits while a goal has yet to be read back
 _PUSHING = 30  # A servo with this load is holding something up.
-_MOVED = 8  # ticks
+_MOVED = 10  # ticks
 _OUTSIDE = 20  # ticks beyond its range from which a joint may start, since a servo clamps its goal
 _WRAP = 40  # ticks that a goal keeps from where the encoder wraps
 
@@ -26,15 +26,21 @@ def within_range(ticks: float, stored: Stored) -> int:
     return round(min(most, max(least, ticks)))
 
 
-def command(joint: str, goal: int, stored: Stored, speed: int = 0) -> Command:
-    """Return `goal` with the limits for a joint whose measured speed is `speed`.
+def free_speed(volts: float) -> float:
+    """Return the ticks a second at full drive and no load. Below 9 V, the servo is the 7.4 V kind."""
+    return max(volts, 1.0) * (480.0 if volts < 9.0 else 256.0)
+
+
+def command(joint: str, goal: int, stored: Stored, moving: Live | None = None) -> Command:
+    """Return `goal` with the joint's limits. Without the reading of a `moving` joint, they are for rest.
 
     A torque limit caps the motor's voltage, and a turning motor uses part of that to keep its speed. So
     the gripper's limit grows with its speed: the jaw moves quickly, yet presses with only `SQUEEZE`.
     """
     limit = stored.max_torque
     if joint == "gripper":
-        limit = min(limit, _MOST_FOR_GRIPPER, SQUEEZE + 1000 * speed // _FREE_SPEED)
+        share = _MARGIN * moving.speed / free_speed(moving.voltage / 10) if moving else 0.0
+        limit = min(limit, _MOST_FOR_GRIPPER, SQUEEZE + int(1000 * share))
     return Command(goal, SPEED_LIMIT, limit)
 
 
@@ -51,9 +57,10 @@ def why_not_start(servos: Mapping[str, Live], stored: Mapping[str, Stored]) -> s
 
 
 def _is_holding(joint: str, live: Live, stored: Stored) -> bool:
-    """Return whether the servo bears a load with its present goal, which our limits will not disturb."""
+    """Return whether the servo holds with its present goal, in a way that our limits will not disturb."""
     is_strong = live.torque_limit >= command(joint, live.goal, stored).torque_limit
-    return live.torque_enable == 1 and live.load >= _PUSHING and is_strong
+    is_at_goal = abs(live.goal - live.position) <= _MOVED
+    return live.torque_enable == 1 and is_strong and (is_at_goal or live.load >= _PUSHING)
 
 
 def start(bus: Bus, servos: Mapping[str, Live], stored: Mapping[str, Stored]) -> dict[str, int]:

@@ -19,7 +19,7 @@ from support.servo_bus import NAMES, ServoBus, with_sign
 # They differ from the leader's, and are not centred on 2047.
 RANGES = ((709, 3436), (842, 3218), (871, 3089), (935, 3251), (0, 4095), (2031, 3476))
 OFFSETS = (1415, -988, 1203, 64, -1777, 1302)
-FOLDED = (0.1, -1.75, 1.68, 1.1, 0.0, 0.0)  # rad: how an arm is left, resting on its stops
+FOLDED = (0.1, -1.75, 1.68, 0.9, 0.0, 0.0)  # rad: how an arm is left, resting on its stops
 UPRIGHT = (0.0, -0.5, 0.4, 1.0, 0.0, 1.2)
 # As in the maker's MuJoCo model of the 12 V servo: N m for each volt, N m s/rad, N m and kg m^2.
 STALL, DAMPING, FRICTION, ARMATURE = 2.94 / 12, 0.6, 0.052, 0.028
@@ -52,8 +52,9 @@ class FollowerArm(ServoBus):
                 model.jnt_range[joint] = (np.array(ranges[n]) - self._scales[n, 0]) / self._scales[
                     n, 1
                 ]
+        damping = DAMPING if volts > 9 else 0.35  # The 7.4 V servo is faster for its voltage.
         model.jnt_limited[model.joint("wrist_roll").id] = 0
-        model.dof_armature[self._dofs], model.dof_damping[self._dofs] = ARMATURE, DAMPING
+        model.dof_armature[self._dofs], model.dof_damping[self._dofs] = ARMATURE, damping
         model.dof_solimp[self._dofs, :2] = 0.9999  # Otherwise a joint creeps against its friction.
         model.actuator_gainprm[self._motors, 0], model.actuator_biasprm[self._motors] = 1.0, 0.0
         world.reset(0, dict(zip(NAMES, start, strict=True)))
@@ -137,13 +138,16 @@ class FollowerArm(ServoBus):
             self.faults.append(f"{name} was given {data.hex(' ')} at {address}")
         if has_goal and not servo["range_min"] <= goal <= servo["range_max"]:
             self.faults.append(f"{name}'s goal {goal} is outside its range")
-        is_new = not was_on or abs(goal - before) > JUMP
+        falls_back = min(before, position) <= goal <= max(before, position)
+        is_new = not was_on or (abs(goal - before) > JUMP and not falls_back)
         if servo["torque_enable"] and not servo["status"] & OVERLOAD and is_new:
             self._targets[NAMES.index(name)] = position
             if abs(goal - position) > NEAR:
                 self.faults.append(
                     f"{name} jumps from {position} to {goal}, after the goal {before}"
                 )
+        if was_on and falls_back and abs(goal - before) > JUMP:
+            self._targets[NAMES.index(name)] = goal
         if goal != before:
             self.goal_log.append((self.world.time, name, goal))
 

@@ -8,11 +8,13 @@ import errno
 from unittest import mock
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from aim_teleop_ros.control.converter import Converter
 from aim_teleop_ros.control.tick.inputs import TickInput
 from aim_teleop_ros.link import Receiver
 from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.senders.devices.leader import Leader, Source
 from aim_teleop_ros.servos.backend import FollowerBackend
 from aim_teleop_ros.servos.bus import Bus
@@ -20,7 +22,7 @@ from aim_teleop_ros.servos.drives import inspect
 from aim_teleop_ros.servos.follower import Follower
 from aim_teleop_ros.twin import ArmState, LatestBuffer
 from support.desk import Desk
-from support.follower_arm import FollowerArm
+from support.follower_arm import UPRIGHT, FollowerArm
 from support.harness import DT, Operator
 from support.makers import Reference
 from support.servo_bus import NAMES
@@ -88,6 +90,7 @@ class FollowerCell:
             context = self.backend.read(self.now)
             tick = TickInput(self.now, self.receiver.latest(self.now), context=context)
             self.backend.write(self.converter.step(tick), self.now)
+            self.converter.remarks = () if context.conflict else tuple(self.backend.remarks())
         self.track.append(self.arm.angles)
 
     def wait(self, seconds):
@@ -103,7 +106,6 @@ class FollowerCell:
 
     @property
     def status(self):
-        self.converter.remarks = tuple(self.backend.remarks())
         return self.converter.status()
 
     @property
@@ -124,7 +126,8 @@ class FollowerCell:
         return np.abs(np.array(self.track) - self.track[0]).max()
 
     def top_speed(self):
-        return np.abs(np.diff(self.track, axis=0)).max() / DT
+        """That of the fastest joint since the mark, apart from the jaw."""
+        return np.abs(np.diff(self.track, axis=0))[:, :5].max() / DT
 
 
 class LedFollower(Desk):
@@ -163,4 +166,34 @@ def led(arm=None, **parameters):
     """Yield a `LedFollower`, and fail on whatever its servos have suffered."""
     arm = arm or FollowerArm()
     yield LedFollower(FollowerCell(arm, **parameters))
-    assert arm.faults == []
+    assert not arm.faults, arm.faults[:5]
+
+
+def pointing_down(x, y, z, jaw):
+    """The six angles that put the tool there, by a solver that is not the product's."""
+    model = Reference(load_robot("so101").urdf.text)
+
+    def errors(angles):
+        pose = model.pose("gripper_frame_link", dict(zip(NAMES, [*angles, jaw], strict=True)))
+        return [*(pose[:3, 3] - (x, y, z)), *(0.1 * (pose[:3, :3] - np.diag([-1, 1, -1])).ravel())]
+
+    return np.array([*least_squares(errors, UPRIGHT[:5]).x, jaw])
+
+
+def block_into_bin():
+    """The leader's poses with which a person would do scene:=block_in_bin."""
+    block, over_bin = (0.205, 0.06), (0.185, -0.1)
+    stages = [
+        (block, 0.07, 0.65),
+        (block, 0.017, 0.65),
+        (block, 0.017, -0.17),
+        (block, 0.075, -0.17),
+    ]
+    stages += [(over_bin, 0.075, -0.17), (over_bin, 0.045, -0.17), (over_bin, 0.045, 0.4)]
+    return [pointing_down(*xy, z, jaw) for xy, z, jaw in [*stages, (over_bin, 0.08, 0.4)]]
+
+
+def is_in_bin(arm):
+    """Whether MuJoCo has the block on the bin's floor, with the robot touching nothing."""
+    x, y, z = arm.world.data.body("block").xpos - arm.world.data.body("bin").xpos
+    return max(abs(x), abs(y)) < 0.04 and z < 0.02 and not arm.world.is_robot_touching()

@@ -146,7 +146,7 @@ class ServoBus(Background):
 
     def __exit__(self, *_):
         super().__exit__()
-        assert self.faults == []
+        assert not self.faults, self.faults[:5]
 
     def cycle(self, patience=0.02):
         if self.is_plugged != bool(self._ends):

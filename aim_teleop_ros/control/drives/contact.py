@@ -28,6 +28,8 @@ _ONE_REPORT = 0.017  # s of that, at most, which one report of the joints can vo
 _YIELD, _YIELD_TO_PART = 0.001, 0.03  # m that a load may carry the arm back; or a known part
 _BEYOND, _CAREFUL_TIME = 0.0005, 0.2  # m and s
 STALLED = 0.01  # rad/s
+# Drives that have a tolerance may also be wrong by these shares of their sag, and of their lag.
+_SAG_ERROR, _TRAILING_ERROR = 0.7, 0.5
 _WAYS = (("forward", "back"), ("left", "right"), ("up", "down"))
 
 # Takes joint torques to the newtons with which they press a link, other than the hand, on a part.
@@ -96,6 +98,10 @@ class Contact:
     def hear(self, measured: Array, dt: float, age: float) -> None:
         """Update the load from `measured` joints, which arrived `age` seconds ago and `dt` after the last."""
         model, self._news = self.model, min(dt, _ONE_REPORT)
+        if model.tolerance:
+            joints = self._joints
+            trailing = _TRAILING_ERROR * model.lag * np.abs(joints["usual_speed"])
+            joints["tolerance"] = model.tolerance + _SAG_ERROR * np.abs(joints["sag"]) + trailing
         self.load = _observe(
             self._joints,
             self._states,
@@ -120,7 +126,8 @@ class Contact:
         weighted = speeds / joints["compliance"]
         trailing = (error @ weighted) / (speeds @ weighted + 1e-12)
         trailing = min(most_lag, max(least_lag, trailing))
-        return error - speeds * trailing + joints["unexplained"]
+        error += joints["unexplained"] - speeds * trailing
+        return error - np.clip(error, -joints["tolerance"], joints["tolerance"])
 
     @property
     def force(self) -> Array:

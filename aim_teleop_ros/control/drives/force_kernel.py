@@ -230,5 +230,6 @@ def observe(
     for i in range(len(joints)):
         shortfall[i] = joints[i].shortfall * max(0.0, 1.0 - math.sqrt(uncertainty / size))
         shortfall[i] += joints[i].unexplained
+        shortfall[i] -= min(joints[i].tolerance, max(-joints[i].tolerance, shortfall[i]))
     _invert_jacobian(joints, state)
     return weigh(joints, state, shortfall, torques, wrench)

@@ -14,6 +14,7 @@ class DriveModel(NamedTuple):
     delay: float  # s besides, from a command to the news of it
     sags: bool
     stiffness: tuple[float, ...]  # for each of `robot.arm_joints`; empty if it is not known
+    tolerance: float = 0.0  # rad of a joint's error that are no load
 
 
 def drive_model(parameters: Parameters, robot: Robot) -> DriveModel | None:
@@ -29,6 +30,7 @@ def drive_model(parameters: Parameters, robot: Robot) -> DriveModel | None:
     stiffness = stiffness * count if len(stiffness) == 1 else stiffness
     # A file from `tune` that has no `drive_delay` marks a long delay by a `contact_force` of 0.
     delay = parameters.drive_delay or (0.0 if parameters.contact_force else _LONG_DELAY)
+    known = stiffness if all(stiffness) else ()
     return DriveModel(
-        parameters.drive_lag, delay, parameters.drive_sags, stiffness if all(stiffness) else ()
+        parameters.drive_lag, delay, parameters.drive_sags, known, parameters.drive_tolerance
     )

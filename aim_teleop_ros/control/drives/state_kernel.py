@@ -26,6 +26,7 @@ JOINT = np.dtype(
         ("sampled", "f8"),  # the measured position from which the next speed is taken
         ("speed", "f8"),  # measured
         ("lagging", "f8"),  # how far the measured position is ahead of itself smoothed over the lag
+        ("tolerance", "f8"),  # by which it may miss the expected position with no load
         ("shortfall", "f8"),  # of the measured position, where only a load explains it
     ]
 )

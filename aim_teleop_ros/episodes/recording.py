@@ -27,6 +27,7 @@ _JUDGING_PERIOD = 0.045  # s, which passes every sample of a 20 Hz stream
 _IDLE_ALARM = 3.0  # s for which a start must have been impossible; a scene reset takes less
 _STARTING = 12.0  # s more, while the rest of the launch starts
 _UNJUDGED = "the parts' poses are not on tf, so the goals cannot be judged"
+_OPERATOR_JUDGES = "The parts are not tracked, so keep only the episodes that succeed"
 
 
 class _Ended(NamedTuple):
@@ -55,6 +56,7 @@ class Recording:
         task: What the episodes show; empty for the scene's goals. An episode takes it as it ends.
         details: What goes in each bag's metadata, with its seed: usually the launch arguments. The
             robot is real if `sim` is "none", and the pictures are real if `cameras` is "external".
+            With a `follower` whose parts are not on tf, keeping an episode marks it as a success.
         cameras: The cameras that must deliver pictures throughout an episode.
         is_live: Whether messages go on coming after an episode ends, so that its verdict can wait
             for the parts to come to rest.
@@ -73,6 +75,7 @@ class Recording:
         self._is_live = is_live
         self._details, self._namespace = details, details.get("namespace", "")
         self.robot, self._simulated = collection.load()[0], details.get("sim") != "none"
+        self.has_follower = details.get("follower", "").lower() not in ("", "none")
         self.monitor = Monitor(self.robot, scene, cameras, self._namespace, self._simulated)
         self._latched: dict[tuple[Topic, bytes | None], bytes] = {}
         self._bag: BagWriter | None = None
@@ -202,7 +205,8 @@ class Recording:
         details = {**self._details, "seed": str(self.seed)}
         self._bag = bag = BagWriter(self._collection.new_path(), details, "episode")
         self._began, self._turns, self._idle_alarm = now, [], ""
-        self.notice = _UNJUDGED.capitalize() if self._scene.goals and not can_judge else ""
+        unjudged = _OPERATOR_JUDGES if self.has_follower else _UNJUDGED.capitalize()
+        self.notice = unjudged if self._scene.goals and not can_judge else ""
         self._start = {name: (*p, *wxyz) for name, (p, wxyz) in parts.items()}
         self.monitor.begin(now / 1e9)
         for (topic, _), data in self._latched.items():
@@ -266,7 +270,8 @@ class Recording:
         if ended is None:
             return
         if why_not is None:
-            why_not = self._judge.why_not if self._judge else _UNJUDGED * bool(self._scene.goals)
+            needs_judge = bool(self._scene.goals) and not self.has_follower
+            why_not = self._judge.why_not if self._judge else _UNJUDGED * needs_judge
         # A caller's judge may have watched the parts settle after the last message that was heard.
         standings = self._judge.standings if self._judge else []
         goals = {each.name: each.verdict.met or not why_not for each in standings}

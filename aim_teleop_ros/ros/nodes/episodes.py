@@ -104,6 +104,8 @@ class Episodes:
 
     def _fresh_scene(self, is_new: bool) -> str:
         """Reset the scene to a new layout if `is_new`, and otherwise to the same one. Return any problem."""
+        if self._recording.has_follower:
+            return ""  # A person puts the parts back.
         if self._stack_state() == State.ESTOPPED:
             return ". No fresh scene, as the robot is stopped"
         self._top_seed = max(self._top_seed, self._recording.seed)

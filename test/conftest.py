@@ -40,6 +40,7 @@ HEAVY = (
     "test_console_newcomer",
     "test_meshes_launched",
     "test_devices",
+    "test_follower_launched",
     "test_headset",
     "test_learning",
     "test_episodes_launched",

@@ -90,7 +90,12 @@ class Health:
                 self._note(faults, (joint, "load"), words.format("has stalled at"), half_time)
         for flag, words in _FLAGS.items() if live.flags else ():
             if live.flags & flag:
-                self._note(faults, (joint, flag), f"{joint} {words}", 0.0 if flag & CUTS_TORQUE else _CONFIRMED)
+                self._note(
+                    faults,
+                    (joint, flag),
+                    f"{joint} {words}",
+                    0.0 if flag & CUTS_TORQUE else _CONFIRMED,
+                )
 
     def _note(
         self,

@@ -24,7 +24,9 @@ class Operated:
     def __init__(self, process, probe, arguments):
         self.process, self.probe = process, probe
         self.port, self.console_port = arguments["port"], arguments["console_port"]
-        self._robot = load_robot(arguments.get("robot", "r1"))
+        self._robot = load_robot(
+            arguments.get("robot", "so101" if "follower" in arguments else "r1")
+        )
         self._reference, self._newest = Reference(self._robot.urdf.text), {}
         for kind, topic in ((JointState, "joint_states"), (TeleopStatus, "teleop/status")):
             probe.create_subscription(

@@ -18,13 +18,12 @@ from aim_teleop_ros.servos.registers import Live
 _SILENT_FOR, _SILENT_READS = 0.25, 3  # s, and reads in a row, after which the arm pauses
 _RETRY = 0.5  # s between attempts on a port that cannot be used
 _STILL_FOR, _STARTS_WITHIN = 0.2, 2.0  # s
-_START_TRIES = 3
+_TRIES = 3
 _FRESH = 0.05  # s after a read within which a write may rely on it
 _LONGEST_STEP = 0.03  # s of motion at the speed limit that one write may ask for
 _UNRELIABLE = 5  # failures among the last hundred reads
 _EASING, _GIVES_WAY = 2, 12  # ticks in a cycle, and ticks in all
 _EASED = 0.6  # of a servo's overload threshold
-_LETTING_GO, _LETTING_GO_STEPS = 1.5, 30  # s
 
 
 class Standing(NamedTuple):
@@ -88,7 +87,13 @@ class Follower:
         return None
 
     def _pause(self, problem: str) -> None:
-        self.standing = Standing(self.standing.starts, False, problem)
+        was_ready, self.standing = (
+            self.standing.is_ready,
+            Standing(self.standing.starts, False, problem),
+        )
+        if was_ready and self._identity:
+            with contextlib.suppress(OSError):  # A closing jaw may yet meet a part.
+                torque.bound_gripper(self._bus, self._identity.stored["gripper"])
 
     def _lose_arm(self, problem: str) -> None:
         self._health, self._stillness = None, Stillness()
@@ -156,7 +161,7 @@ class Follower:
         else:
             self._stillness = Stillness()
             self._failed_starts += 1
-            if self._failed_starts >= _START_TRIES:
+            if self._failed_starts >= _TRIES:
                 self._pause("the servos do not take their goals; check the cables")
 
     def _keep(self, identity: Identity, goals: dict[str, int], now: float) -> None:
@@ -189,56 +194,39 @@ class Follower:
         A joint that gives way bears a weight and not a contact, so it is eased no further. A servo that
         has cut its torque restores it with the next goal, which must therefore be where the joint is.
         """
-        commands, lost = {}, torque.lost_settings(servos)
+        goals, lost = {}, torque.lost_settings(servos)
         for joint, live in servos.items():
-            stored, goal = identity.stored[joint], live.goal
-            if live.flags and live.flags & CUTS_TORQUE == live.flags:
-                goal = (
-                    live.position if self._goals and self._stillness.seconds > _STILL_FOR else goal
-                )
+            if live.flags:
+                if live.flags | CUTS_TORQUE == CUTS_TORQUE and self._stillness.seconds > _STILL_FOR:
+                    goals[joint] = live.position
             elif health.is_overloaded(joint) and joint not in lost:
-                has_given_way = abs(
-                    live.position - self._eased_from.setdefault(joint, live.position)
-                )
-                if has_given_way < _GIVES_WAY and live.load > _EASED * 10 * stored.overload_percent:
-                    goal += min(_EASING, max(-_EASING, live.position - goal))
-            if goal != live.goal:
-                commands[joint] = torque.command(joint, torque.within_range(goal, stored), stored)
+                given_way = abs(live.position - self._eased_from.setdefault(joint, live.position))
+                is_eased = live.load <= _EASED * 10 * identity.stored[joint].overload_percent
+                if given_way < _GIVES_WAY and not is_eased:
+                    goals[joint] = live.goal + min(
+                        _EASING, max(-_EASING, live.position - live.goal)
+                    )
+        stored = identity.stored
+        commands = {
+            joint: torque.command(joint, torque.within_range(goal, stored[joint]), stored[joint])
+            for joint, goal in goals.items()
+        }
         registers.write_commands(self._bus, commands)
 
     def finish(self, goes_limp: bool, sleep: Callable[[float], object] = time.sleep) -> str:
-        """Close the bus, and return a line that says how the arm was left. It holds, unless it `goes_limp`."""
-        outcome = "the follower could not be reached, so it is left as it was"
-        with contextlib.suppress(TeleopError, OSError):
-            identity, _ = self._connect()
-            if goes_limp:
-                self._let_go(identity, sleep)
-            servos = registers.read_live(self._bus)
-            self._leave_gripper(identity, servos["gripper"])
-            outcome = "the follower is limp"
-            if any(each.torque_enable for each in servos.values()):
-                outcome = "the follower holds its position; support it before you switch it off"
-        self._bus.close()
-        return outcome
-
-    def _leave_gripper(self, identity: Identity, live: Live) -> None:
-        """Bound a gripper that is still closing or squeezing. Leave any other as other programs expect."""
-        if self._goals:
-            stored = identity.stored["gripper"]
-            is_pressing = live.torque_enable and abs(live.goal - live.position) > _GIVES_WAY
-            bounded = torque.command("gripper", live.goal, stored).torque_limit
-            limit = bounded if is_pressing else stored.max_torque
-            registers.write_limits(self._bus, {"gripper": (torque.SPEED_LIMIT, limit)})
-
-    def _let_go(self, identity: Identity, sleep: Callable[[float], object]) -> None:
-        """Lower the torque limits to nothing, so that the arm sinks, and then restore them with torque off."""
-        servos, speed = registers.read_live(self._bus), torque.SPEED_LIMIT
-        for left in reversed(range(_LETTING_GO_STEPS)):
-            limits = {
-                j: each.torque_limit * left // _LETTING_GO_STEPS for j, each in servos.items()
-            }
-            registers.write_limits(self._bus, {j: (speed, each) for j, each in limits.items()})
-            sleep(_LETTING_GO / _LETTING_GO_STEPS)
-        registers.disable_torque(self._bus, servos)
-        limp = [j for j, each in registers.read_live(self._bus).items() if not each.torque_enable]
-        registers.write_limits(self._bus, {j: (speed, identity.stored[j].max_torque) for j in limp})
+        """Close the bus, and say how the arm was left. It holds, unless it `goes_limp`."""
+        with contextlib.closing(self._bus):
+            for _ in range(_TRIES):
+                with contextlib.suppress(TeleopError, OSError):
+                    stored = self._connect()[0].stored
+                    if goes_limp:
+                        torque.let_go(self._bus, stored, sleep)
+                    servos = registers.read_live(self._bus)
+                    if self.standing.starts:
+                        torque.leave_gripper(self._bus, servos["gripper"], stored["gripper"])
+                    if any(each.torque_enable for each in servos.values()):
+                        return (
+                            "the follower holds its position; support it before you switch it off"
+                        )
+                    return "the follower is limp"
+        return "the follower could not be reached, so it is left as it was"

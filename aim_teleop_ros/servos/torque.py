@@ -1,7 +1,7 @@
-"""Turns a follower's torque on without moving it, and chooses the limits with which each servo runs."""
+"""Turns a follower's torque on and off without a jump, and chooses the limits with which each servo runs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from aim_teleop_ros.servos import registers
 from aim_teleop_ros.servos.bus import Bus
@@ -17,6 +17,7 @@ _START = (100, 300)  # the speed and torque limits while a goal has yet to be re
 _PUSHING = 30  # A servo with this load is holding something up.
 _MOVED = 10  # ticks
 _OUTSIDE = 20  # ticks beyond its range from which a joint may start, since a servo clamps its goal
+_SINKING, _SINKING_STEPS = 1.5, 30  # s, and the steps in that time
 _WRAP = 40  # ticks that a goal keeps from where the encoder wraps
 
 
@@ -92,3 +93,29 @@ def lost_settings(servos: Mapping[str, Live]) -> list[str]:
         for joint, live in servos.items()
         if live.torque_enable != 1 or live.speed_limit != SPEED_LIMIT
     ]
+
+
+def bound_gripper(bus: Bus, stored: Stored) -> None:
+    """Give the gripper its torque limit for rest, since nothing may lower that limit later."""
+    registers.write_limits(bus, {"gripper": (SPEED_LIMIT, min(SQUEEZE, stored.max_torque))})
+
+
+def leave_gripper(bus: Bus, live: Live, stored: Stored) -> None:
+    """Bound a gripper that is closing or squeezing. Give any other the limit that other programs expect."""
+    if live.torque_enable and abs(live.goal - live.position) > _MOVED:
+        bound_gripper(bus, stored)
+    else:
+        registers.write_limits(bus, {"gripper": (SPEED_LIMIT, stored.max_torque)})
+
+
+def let_go(bus: Bus, stored: Mapping[str, Stored], sleep: Callable[[float], object]) -> None:
+    """Lower the torque limits to nothing, so that the arm sinks, and then restore them with torque off."""
+    servos = registers.read_live(bus)
+    limits = {joint: live.torque_limit for joint, live in servos.items() if live.torque_enable}
+    for left in reversed(range(_SINKING_STEPS if any(limits.values()) else 0)):
+        lowered = {joint: each * left // _SINKING_STEPS for joint, each in limits.items()}
+        registers.write_limits(bus, {joint: (SPEED_LIMIT, each) for joint, each in lowered.items()})
+        sleep(_SINKING / _SINKING_STEPS)
+    registers.disable_torque(bus, servos)
+    limp = [joint for joint, live in registers.read_live(bus).items() if not live.torque_enable]
+    registers.write_limits(bus, {joint: (SPEED_LIMIT, stored[joint].max_torque) for joint in limp})

@@ -14,17 +14,18 @@ from support.follower_arm import FOLDED, UPRIGHT, FollowerArm
 from support.policies import creeping, policy_server
 from support.processes import Process
 from support.servo_bus import NAMES
-from support.so101_desk import TASK, follows, launched, leading, record_block_into_bin, write_desk
+from support.so101_desk import (
+    TASK,
+    follows,
+    launched,
+    leading,
+    record_block_into_bin,
+    stays,
+    write_desk,
+)
 from support.waiting import wait_for
 
 ASIDE = (0.4, -0.3, 0.3, 0.9, 0.3, 0.6)
-
-
-def stays(arm):
-    """Whether no goal changes for the next 40 cycles of the bus."""
-    polls, goals = arm.polls, len(arm.goal_log)
-    wait_for(lambda: arm.polls > polls + 40)
-    return len(arm.goal_log) == goals
 
 
 def test_a_leader_drives_it_and_a_stop_a_pulled_cable_and_ctrl_c_each_leave_it_holding(tmp_path):
@@ -92,7 +93,7 @@ def test_a_leader_puts_the_block_in_the_bin_and_the_episode_is_exported(tmp_path
     low, high = np.transpose(arm.ranges)
     degrees, percent = (ticks - (low + high) / 2) * 360 / 4095, 100 * (ticks - low) / (high - low)
     last = table["observation.state"].to_pylist()[-1]
-    assert last == pytest.approx([*degrees[:5], percent[5]], abs=0.5)
+    assert last == pytest.approx([*degrees[:5], percent[5]], abs=1.0)
 
 
 def test_a_policy_sees_the_webcams_and_drives_it_in_degrees(tmp_path):

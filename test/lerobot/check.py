@@ -1,5 +1,6 @@
 """An export in the real LeRobot, whose environment .ci/lerobot names in AIM_TELEOP_LEROBOT."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -12,14 +13,20 @@ from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.data import read_episode
+from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
+from aim_teleop_ros.servos.bus import Bus
+from aim_teleop_ros.servos.drives import inspect
 from aim_teleop_ros.twin.calibration import load_calibration
 from support.episodes import ASKED_SPEED, CAMERAS, MEASURED_SPEED, bar_at, collection_of
+from support.follower_arm import FollowerArm
 from support.isolation import free_port
 from support.makers import CHECKOUT
 from support.operated import operated
 from support.processes import Process
+from support.servo_bus import ServoBus
+from support.so101_desk import COLOURS, TASK, launched, record_block_into_bin, write_desk
 from support.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(900)
@@ -51,6 +58,35 @@ dataset = LeRobotDataset("local/demos", root=sys.argv[1])
 assert dataset.features["action"]["names"] == list(robot.action_features)
 rows = [dict(enumerate(action.tolist(), 1)) for action in dataset.hf_dataset["action"]]
 json.dump([list(robot.bus._unnormalize(row).values()) for row in rows], open(folder / "ticks", "w"))
+"""
+# The arm as LeRobot reads it, with its own calibration from the servos; and the dataset's last frame.
+READ_ARM = """
+import json, pathlib, sys
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+from lerobot.robots.so_follower import SO101FollowerConfig, SOFollower
+folder = pathlib.Path(sys.argv[3])
+robot = SOFollower(SO101FollowerConfig(port=sys.argv[2], id="arm", calibration_dir=folder))
+robot.bus.connect()
+robot.bus.calibration = robot.bus.read_calibration()
+dataset = LeRobotDataset("local/demos", root=sys.argv[1], video_backend="pyav")
+assert dataset.features["observation.state"]["names"] == list(robot.observation_features)
+last = dataset[len(dataset) - 1]
+found = {key: last[key].tolist() for key in ("observation.state", "action")}
+found |= {key: last[key].mean((1, 2)).tolist() for key in dataset.meta.camera_keys}
+found |= {"arm": list(robot.get_observation().values()), "task": last["task"]}
+json.dump(found, open(folder / "found", "w"))
+robot.bus.disconnect(disable_torque=False)
+"""
+# What lerobot-calibrate does to each kind of arm, before it asks the user to move the joints.
+CONNECT = """
+import pathlib, sys
+from lerobot.robots.so_follower import SO101FollowerConfig, SOFollower
+from lerobot.teleoperators.so_leader import SO101LeaderConfig, SOLeader
+more = {"id": "arm", "calibration_dir": pathlib.Path(sys.argv[3])}
+follower = SOFollower(SO101FollowerConfig(port=sys.argv[1], **more))
+for arm in (follower, SOLeader(SO101LeaderConfig(port=sys.argv[2], **more))):
+    arm.connect(calibrate=False)
+    arm.disconnect()
 """
 
 
@@ -158,9 +194,9 @@ def test_lerobots_follower_would_send_an_so101_to_the_joints_that_were_recorded(
     assert np.array(reached) == pytest.approx(np.vstack(recorded), abs=0.002)  # about one tick
 
 
-def test_act_trains_on_it_and_its_checkpoint_drives_the_robot_through_the_example(
-    dataset, tmp_path
-):
+@contextlib.contextmanager
+def trained_and_served(dataset, tmp_path):
+    """The address of the example's server, with ACT after four steps on `dataset`."""
     options = {
         "dataset.repo_id": "local/demos",
         "dataset.root": dataset,
@@ -183,11 +219,16 @@ def test_act_trains_on_it_and_its_checkpoint_drives_the_robot_through_the_exampl
     example = CHECKOUT / "examples/lerobot_server.py"
     with lerobot("python", example, checkpoint, dataset, "--port", port) as server:
         server.wait_for_output("serving at", 300)
+        yield f"ws://127.0.0.1:{port}"
+
+
+def test_act_trains_on_it_and_its_checkpoint_drives_the_robot_through_the_example(
+    dataset, tmp_path
+):
+    with trained_and_served(dataset, tmp_path) as address:  # noqa: SIM117
         with operated(cameras="true", scene="one_gear") as robot:
             robot.process.wait_for_output("drawing head")
-            with Process(
-                "aim-teleop", "send", "policy", f"ws://127.0.0.1:{port}", "--port", robot.port
-            ) as sender:
+            with Process("aim-teleop", "send", "policy", address, "--port", robot.port) as sender:
                 # In every frame that it was shown, the right gripper is asked to be a quarter open.
                 wait_for(
                     lambda: abs(robot.joints["right_gripper_axis1"] - 0.01) < 0.002,
@@ -195,3 +236,40 @@ def test_act_trains_on_it_and_its_checkpoint_drives_the_robot_through_the_exampl
                     lambda: sender.output,
                 )
                 assert robot.status.arms[0].mode == "joints"
+
+
+def test_a_followers_episode_loads_in_lerobots_units_and_its_policy_drives_that_arm(tmp_path):
+    """This is docs/so101.md, with the stand-in for the arm and video files for the webcams."""
+    desk, demos, dataset = write_desk(tmp_path), tmp_path / "demos", tmp_path / "dataset"
+    with FollowerArm(tmp_path / "follower", "block_in_bin") as arm:
+        with launched(arm, scene=desk, episodes=demos, task=TASK) as robot:
+            record_block_into_bin(robot, arm)
+        assert main(["episodes", "export", str(demos), "-o", str(dataset)]) == 0
+        with lerobot("python", "-c", READ_ARM, dataset, arm.path, tmp_path) as run:
+            assert run.wait(600) == 0
+        found = json.loads((tmp_path / "found").read_text())
+        assert found["observation.state"] == pytest.approx(found["arm"], abs=0.3)
+        assert found["action"] == pytest.approx(found["arm"], abs=2.0) and found["task"] == TASK
+        for name, colour in COLOURS.items():
+            seen = 255 * np.array(found[f"observation.images.{name}"])
+            assert seen == pytest.approx(colour, abs=10)
+        with trained_and_served(dataset, tmp_path) as address, launched(arm, scene=desk) as robot:
+            before = arm.angles
+            with Process("aim-teleop", "send", "policy", address, "--port", robot.port) as sender:
+                wait_for(
+                    lambda: np.abs(arm.angles - before).max() > 0.1, 120, lambda: sender.output
+                )
+                assert robot.status.arms[0].mode == "joints"
+
+
+def test_lerobot_leaves_a_mark_by_which_its_follower_is_told_from_its_leader(tmp_path):
+    class Unguarded(ServoBus):
+        def take(self, name, address, data):
+            self.servos[name].memory[address : address + len(data)] = data
+
+    with Unguarded(tmp_path / "follower") as follower, Unguarded(tmp_path / "leader") as leader:
+        with lerobot("python", "-c", CONNECT, follower.path, leader.path, tmp_path) as run:
+            assert run.wait(600) == 0
+        assert inspect(Bus(str(follower.path), "follower"), None)["drive_stiffness"] == [12.0] * 5
+        with pytest.raises(TeleopError, match="seems to be a leader"):
+            inspect(Bus(str(leader.path), "follower"), None)

@@ -1,5 +1,6 @@
 """A follower arm from its start to its end, on a test's clock. MuJoCo's own joints are the judge."""
 
+import itertools
 import random
 
 import numpy as np
@@ -104,10 +105,20 @@ def test_a_jaw_that_is_worked_without_rest_never_cuts_its_own_torque():
         assert desk.cell.state == "tracking" and desk.cell.status.remarks == ()
 
 
+def test_a_jaw_that_is_closing_at_a_pause_is_left_with_its_bounded_squeeze():
+    with led() as desk:
+        desk.engage()
+        desk.lead((*UPRIGHT[:5], -0.17), 0.01, 0.25)
+        assert desk.arm.servos["gripper"]["torque_limit"] > 250
+        desk.arm.servos["wrist_roll"].answers = False
+        desk.wait(0.3)
+        assert desk.arm.servos["gripper"]["torque_limit"] == 200
+
+
 def test_a_stop_holds_the_arm_and_the_jaw_with_torque_on():
     with led() as desk:
         desk.engage()
-        desk.angles = np.array(ASIDE[:5] + (-0.17,))
+        desk.angles = np.array((*ASIDE[:5], -0.17))
         desk.wait(0.2)
         desk.cell.operator.send_raw({"type": "ee_targets", "estop": 1})
         desk.wait(0.4)
@@ -193,14 +204,14 @@ def test_another_arm_on_the_port_is_not_written_to_and_the_port_is_let_go():
     ],
     ids=["cut off", "torn", "a bit flipped"],
 )
-def test_damaged_replies_pause_it_with_one_line_and_no_write(garble):
+def test_damaged_replies_pause_it_with_one_line_and_no_motion(garble):
     with led() as desk:
         desk.engage(1.0)
         desk.cell.mark()
-        desk.arm.garble, writes = garble, desk.arm.writes
+        desk.arm.garble = garble
         desk.lead((-0.5, *UPRIGHT[1:]), 0.3, 0.0)
         assert said(desk).startswith("Not commanding: damaged replies from elbow_flex")
-        assert desk.arm.writes == writes and desk.cell.travel() < TICK
+        assert not desk.arm.goal_log and desk.cell.travel() < TICK
         desk.arm.garble = lambda answer: answer
         assert_needs_a_new_engage(desk)
 
@@ -310,6 +321,8 @@ def test_it_holds_after_its_end_and_a_new_run_neither_lowers_it_nor_drops_its_pa
 def test_asked_to_go_limp_it_sinks_and_leaves_the_servos_as_it_found_them():
     with led() as desk:
         stored = [bytes(each.memory[:40]) for each in desk.arm.servos.values()]
+        damaged = itertools.cycle([False, True, False, False, False])
+        desk.arm.garble = lambda answer: answer[next(damaged) :]
         assert desk.cell.finish(goes_limp=True) == "the follower is limp"
         assert not any(desk.arm.has_torque)
         assert [each["torque_limit"] for each in desk.arm.servos.values()] == [1000] * 5 + [500]

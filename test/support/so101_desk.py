@@ -63,6 +63,13 @@ def leading(robot, arm):
             yield Hand(leader, it, angles)
 
 
+def stays(arm, cycles=60):
+    """Whether no goal changes for that many cycles of the bus."""
+    polls, goals = arm.polls, len(arm.goal_log)
+    wait_for(lambda: arm.polls > polls + cycles)
+    return len(arm.goal_log) == goals
+
+
 def follows(arm, angles, within=0.04):
     wait_for(
         lambda: np.abs(arm.angles - angles)[:5].max() < within,
@@ -81,6 +88,7 @@ def record_block_into_bin(robot, arm):
             follows(arm, angles)
             robot.rest()
         wait_for(lambda: is_in_bin(arm), 5.0, "the block to lie in the bin")
+        wait_for(lambda: stays(arm))
         hand.terminal.type("g")
         hand.terminal.shows("Kept episode_0001")
         return hand.terminal.screen

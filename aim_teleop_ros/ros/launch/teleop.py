@@ -64,7 +64,8 @@ def _parameter_argument(name: str) -> Argument:
 ARGUMENTS = (
     Argument(
         "sim",
-        "The simulator to start; none if something else serves the joint topics, or with controllers or a follower",
+        "The simulator to start; none if something else serves the joint topics, or with controllers "
+        "or a follower",
         "mujoco",
         ("mujoco", "isaac", "none"),
     ),

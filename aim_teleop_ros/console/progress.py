@@ -20,6 +20,7 @@ from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.scene import task
 from aim_teleop_ros.scene.fingers import fingers_of
 from aim_teleop_ros.scene.goals import Goal
+from aim_teleop_ros.scene.grasp import Grasp
 from aim_teleop_ros.scene.state import SceneState
 from aim_teleop_ros.scene.success import Judge
 from aim_teleop_ros.senders.hands import arm_name
@@ -52,6 +53,7 @@ class Progress:
         self._homes = {arm: robot.home_pose(arm).p for arm in robot.arms}
         self._clearances = {arm: clearance_reach(robot, arm) for arm in robot.arms}
         self._reaches = {arm: Reach(robot, arm) for arm in robot.arms}
+        self._untracked = {arm: Grasp(robot, arm, ()) for arm in robot.arms}
         self._torso_could_help = False
         self._heard_task: Any = None
         self._last: dict[str, Pose] = {}  # each tool, at the last look
@@ -82,8 +84,17 @@ class Progress:
         hands = [hand for arm in arms if (hand := self._hand(arm, modes[arm.id], poses))]
         self.arms = {arm.id: self._height(poses[self.tools[arm.id]].p, "") for arm in arms}
         self.arms |= {hand.id: self._height(hand.tips, hand.held) for hand in hands}
+        if not parts:
+            self._show_untracked_holds(asked, now)
         if scene.goals:
             self.task = self._task(parts, hands, is_linked)
+
+    def _show_untracked_holds(self, asked: Mapping[str, float], now: float) -> None:
+        """Say that a gripper holds something if its fingers have stalled, since no part is tracked."""
+        for arm_id, grip in asked.items():
+            self._untracked[arm_id].update(now, self._robot.home | self._cell.joints, {}, grip)
+            if self._untracked[arm_id].is_stalled:
+                self.arms[arm_id]["held"] = "something"
 
     def _follow_order(self) -> None:
         """Take resets and finished steps from the stack's judge, which also watches while no page is open."""

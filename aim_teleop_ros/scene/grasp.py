@@ -53,6 +53,7 @@ class Grasp:
         self._tools: deque[tuple[float, Pose]] = deque()  # recent tool poses, with their times
         self._lowest: dict[str, tuple[Vector, Vector]] = {}  # part and tool positions before a lift
         self._holds: dict[str, _Hold] = {}
+        self.is_stalled = False  # whether the fingers rest further open than they are asked to be
         self.near: list[str] = []  # the parts that are held, or within reach of the fingers
         self.in_doubt: set[str] = set()  # parts that have slipped, unless their poses are late
 
@@ -86,6 +87,7 @@ class Grasp:
         before, self._opening = self._opening, gripper.grip(joints[gripper.joints[0]])
         is_steady = abs(self._opening - before) < _STILL
         is_stalled = is_steady and asked is not None and self._opening > asked + SQUEEZE
+        self.is_stalled = is_stalled
         tool = self._urdf.pose_of(self._arm.tool, joints)
         self._tools.append((now, tool))
         while not 0.0 <= now - self._tools[0][0] <= _LAG:

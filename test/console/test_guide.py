@@ -126,6 +126,17 @@ def test_fingers_that_stall_hold_a_gear_only_if_they_are_as_close_as_its_63_mm(a
     assert pages.shown()["arms"][0]["held"] == held
 
 
+@pytest.mark.parametrize(("jaw", "held"), [(0.3, "something"), (-0.16, "")])
+def test_with_no_part_tracked_fingers_that_stall_hold_something(jaw, held):
+    pages = Pages(Harness(robot="so101"), "none")
+    pages.joints = lambda: pages.harness.command | {"gripper": jaw}
+    pages.ask("a", "clutch", 0.2, held=True)
+    for _ in range(12):
+        pages.ask("a", "press", 0.1, key="x")
+        pages.shown()
+    assert pages.shown()["arms"][0]["held"] == held
+
+
 def test_its_steps_lead_another_robot_through_another_scene_and_show_the_grasp():
     pages, held = SimulatedPages("block_in_bin", "so101"), []
 

@@ -53,6 +53,7 @@ class FollowerArm(ServoBus):
                     n, 1
                 ]
         damping = DAMPING if volts > 9 else 0.35  # The 7.4 V servo is faster for its voltage.
+        model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         model.jnt_limited[model.joint("wrist_roll").id] = 0
         model.dof_armature[self._dofs], model.dof_damping[self._dofs] = ARMATURE, damping
         model.dof_solimp[self._dofs, :2] = 0.9999  # Otherwise a joint creeps against its friction.
@@ -157,35 +158,41 @@ class FollowerArm(ServoBus):
         is_held = np.logical_not(self.has_torque) * self.is_supported
         self.world.model.dof_frictionloss[self._dofs] = FRICTION + 10.0 * is_held
         self.world.data.qfrc_applied[self._dofs] = self.push
+        drives = [self._protect(n, each, seconds) for n, each in enumerate(self.servos.values())]
         for _ in range(int(steps)):
-            servos = enumerate(zip(self.servos.values(), self._encoders().tolist(), strict=True))
-            self.world.data.ctrl[self._motors] = [self._torque(n, *each) for n, each in servos]
-            self.world.step(STEP)
+            for n, position in enumerate(self._encoders().tolist()):
+                goal, reach, gain, most, _ = drives[n]
+                self._targets[n] += min(reach, max(-reach, goal - self._targets[n]))
+                error = self._targets[n] - position
+                error -= min(BACKLASH, max(-BACKLASH, error))
+                self._loads[n] = min(most, max(-most, gain * error))
+            torques = [load * each[-1] for load, each in zip(self._loads, drives, strict=True)]
+            self.world.data.ctrl[self._motors] = torques
+            mujoco.mj_step(self.world.model, self.world.data)
 
-    def _torque(self, n, servo, position):
+    def _protect(self, n, servo, seconds):
+        """Apply the servo's own protections. Return its goal, step, gain, limit and stall torque."""
         is_hot = servo["temperature"] > servo["max_temperature"]
         is_misfed = not servo["min_voltage"] <= servo["voltage"] <= servo["max_voltage"]
-        status = servo["status"] & OVERLOAD | OVERHEAT * is_hot | VOLTAGE * is_misfed
-        if is_hot:
-            servo["torque_enable"] = 0
-        load = 0.0
-        if servo["torque_enable"]:
-            reach = STEP * (servo["goal_speed"] or math.inf)
-            self._targets[n] += min(reach, max(-reach, servo["goal"] - self._targets[n]))
-            error = self._targets[n] - position
-            error -= min(BACKLASH, max(-BACKLASH, error))
-            most = (
-                servo["protective_torque"] / 100
-                if status & OVERLOAD
-                else servo["torque_limit"] / 1000
-            )
-            load = min(most, max(-most, self._drive * servo["p"] * error * math.tau / 4096))
-        self._strained[n] = (self._strained[n] + STEP) * (
-            100 * abs(load) > servo["overload_torque"]
+        is_strained = 100 * abs(self._loads[n]) > servo["overload_torque"]
+        self._strained[n] = (self._strained[n] + seconds) * is_strained
+        has_tripped = (
+            servo["status"] & OVERLOAD or self._strained[n] > servo["protection_time"] / 100
         )
-        servo["status"] = status | OVERLOAD * (self._strained[n] > servo["protection_time"] / 100)
-        self._loads[n] = load
-        return load * STALL * servo["voltage"] / 10
+        servo["status"] = OVERLOAD * bool(has_tripped) | OVERHEAT * is_hot | VOLTAGE * is_misfed
+        servo["torque_enable"] *= not is_hot
+        most = servo["protective_torque"] / 100 if has_tripped else servo["torque_limit"] / 1000
+        gain, reach = (
+            self._drive * servo["p"] * math.tau / 4096,
+            STEP * (servo["goal_speed"] or math.inf),
+        )
+        return (
+            servo["goal"],
+            reach,
+            gain,
+            most * servo["torque_enable"],
+            STALL * servo["voltage"] / 10,
+        )
 
     def cycle(self):
         super().cycle(0.004)

@@ -50,13 +50,10 @@ class FollowerOnTopics:
 
     def _report(self, measured: Mapping[str, float], now: float) -> None:
         self._servos.hear(measured, now)
-        stamp, positions = (
-            self._clock.now().seconds_nanoseconds(),
-            array.array("d", measured.values()),
-        )
-        self._states.publish(
-            self._serialized.encode(*stamp, positions), (*stamp, positions.tobytes())
-        )
+        sec, nanosec = self._clock.now().seconds_nanoseconds()
+        positions = array.array("d", measured.values())
+        serialized = self._serialized.encode(sec, nanosec, positions)
+        self._states.publish(serialized, (sec, nanosec, positions.tobytes()))
 
     def limit(self, parameters: Parameters) -> Parameters:
         return self._topics.limit(parameters)

@@ -50,16 +50,17 @@ def replies_in(data: bytes, size: int) -> dict[str, Reply]:
     return {JOINTS[each[0] - 1]: Reply(each[2], each[3:-1]) for each in found}
 
 
-def _why_not_open(port: str, role: str, error: OSError) -> str:
-    if error.errno in (errno.EACCES, errno.EPERM):
+def _why_not_open(port: str, role: str, error: Exception) -> str:
+    number = getattr(error, "errno", None)
+    if number in (errno.EACCES, errno.EPERM):
         rule = 'SUBSYSTEM=="tty", ATTRS{idVendor}=="1a86", TAG+="uaccess"'
         return (
             f"you may not open {port}; join the group dialout, or run this and plug it in again: "
             f"echo '{rule}' | sudo tee /etc/udev/rules.d/70-so101.rules"
         )
-    if error.errno in (errno.EWOULDBLOCK, errno.EBUSY):
+    if number in (errno.EWOULDBLOCK, errno.EBUSY):
         return f"another program is reading {port}; end it, or check that this is the {role}'s port"
-    if error.errno == errno.ENOENT:
+    if number == errno.ENOENT:
         there = ", ".join(map(str, sorted(Path("/dev").glob("ttyACM*")))) or "none"
         return f"{port} is not there; plug the {role} in (of /dev/ttyACM*, there is {there})"
     return f"{port} is not a usable serial port ({error}); name one such as /dev/ttyACM0"
@@ -90,7 +91,9 @@ class Bus:
         """Open the port, or raise `TeleopError` with the cause and the fix."""
         try:
             self._port.open()
-        except OSError as error:
+        except (
+            Exception
+        ) as error:  # pyserial also lets termios's errors through, as at a loose plug.
             raise TeleopError(printable(_why_not_open(self.name, self._role, error))) from None
 
     def close(self) -> None:

@@ -87,10 +87,8 @@ class Follower:
         return None
 
     def _pause(self, problem: str) -> None:
-        was_ready, self.standing = (
-            self.standing.is_ready,
-            Standing(self.standing.starts, False, problem),
-        )
+        was_ready = self.standing.is_ready
+        self.standing = Standing(self.standing.starts, False, problem)
         if was_ready and self._identity:
             with contextlib.suppress(OSError):  # A closing jaw may yet meet a part.
                 torque.bound_gripper(self._bus, self._identity.stored["gripper"])
@@ -203,9 +201,8 @@ class Follower:
                 given_way = abs(live.position - self._eased_from.setdefault(joint, live.position))
                 is_eased = live.load <= _EASED * 10 * identity.stored[joint].overload_percent
                 if given_way < _GIVES_WAY and not is_eased:
-                    goals[joint] = live.goal + min(
-                        _EASING, max(-_EASING, live.position - live.goal)
-                    )
+                    error = live.position - live.goal
+                    goals[joint] = live.goal + min(_EASING, max(-_EASING, error))
         stored = identity.stored
         commands = {
             joint: torque.command(joint, torque.within_range(goal, stored[joint]), stored[joint])

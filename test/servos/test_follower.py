@@ -94,9 +94,9 @@ def test_a_leader_puts_the_block_in_the_bin_with_a_bounded_squeeze(volts):
         assert desk.cell.status.remarks == ()
 
 
-def test_a_jaw_that_is_worked_without_rest_never_cuts_its_own_torque():
+def test_a_jaw_that_moves_for_long_without_rest_never_cuts_its_own_torque():
     arm = FollowerArm(volts=5)
-    arm.push[5] = 0.12  # a stiff jaw, which closes slowly
+    arm.world.model.joint("gripper").damping[0] = 0.75  # a stiff jaw, which closes slowly
     with led(arm) as desk:
         desk.engage()
         for jaw in (-0.17, 1.2, -0.17):

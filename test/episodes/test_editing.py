@@ -26,7 +26,7 @@ from support.makers import CHECKOUT
 TEXTS = [
     "<b>x</b><img src=x onerror=alert(1)>",
     'it\'s "done" \\ $HOME',
-    "把齿轮\u3000装上 چرخ\u200cدار 🙂",
+    "把齿轮\u3000装上 چرخ\u200cدار 🙂",  # noqa: RUF001
 ]
 
 

@@ -56,7 +56,7 @@ def test_a_slow_creep_and_a_part_that_still_moves_are_not_trimmed_off(tmp_path):
 def test_a_servos_jitter_is_idle(tmp_path):
     chance = np.random.default_rng(0)
     found = figures(
-        tmp_path, seconds=2.0, progress=lambda _: chance.integers(3) * 0.00153 / ASKED_SPEED
+        tmp_path, seconds=2.0, progress=lambda _: chance.choice([0, 3]) * 0.00153 / ASKED_SPEED
     )
     assert (found.idle, found.active) == (2.0, None)
 

@@ -19,6 +19,7 @@ from aim_teleop_ros.senders.scripting.scripts import read_waypoints
 from aim_teleop_ros.servos.bus import Bus
 from aim_teleop_ros.servos.drives import inspect
 from aim_teleop_ros.twin.calibration import load_calibration
+from support.demonstrations import episodes, some_episodes
 from support.episodes import ASKED_SPEED, CAMERAS, MEASURED_SPEED, bar_at, collection_of
 from support.follower_arm import FollowerArm
 from support.isolation import free_port
@@ -122,6 +123,26 @@ def test_every_state_action_task_and_frame_is_loaded_right(dataset, tmp_path):
         assert [
             bar_at(np.moveaxis(each, 0, 2)) for each in loaded[f"observation.images.{camera}"]
         ] == steps.tolist()
+
+
+def test_a_merged_export_and_its_validation_share_load_with_their_edits(tmp_path):
+    days = [
+        some_episodes(tmp_path / name, [seed], moves=1.2, cameras=CAMERAS)
+        for seed, name in enumerate(("monday", "tuesday"))
+    ]
+    for day, task in zip(days, TASKS, strict=True):
+        assert episodes("trim", day, 1, "--start", 0.25) == 0
+        assert episodes("label", day, 1, "--task", task) == 0
+    assert episodes("export", *days, "--val", 0.5, "-o", out := tmp_path / "out") == 0
+    tasks = []
+    for folder in (out, out / "val"):
+        with lerobot("python", "-c", LOAD, folder, tmp_path / "frames.npz") as run:
+            assert run.wait(600) == 0
+        loaded = np.load(tmp_path / "frames.npz")
+        tasks += set(loaded["task"].tolist())
+        pictures = np.moveaxis(loaded[f"observation.images.{CAMERAS[0]}"], 1, 3)
+        assert [bar_at(each) for each in pictures] == list(range(5, 24))
+    assert sorted(tasks) == sorted(TASKS)
 
 
 @pytest.fixture(scope="module")

@@ -127,21 +127,22 @@ def test_every_state_action_task_and_frame_is_loaded_right(dataset, tmp_path):
 
 def test_a_merged_export_and_its_validation_share_load_with_their_edits(tmp_path):
     days = [
-        some_episodes(tmp_path / name, [seed], moves=1.2, cameras=CAMERAS)
+        some_episodes(tmp_path / name, [seed], cameras=CAMERAS)
         for seed, name in enumerate(("monday", "tuesday"))
     ]
     for day, task in zip(days, TASKS, strict=True):
         assert episodes("trim", day, 1, "--start", 0.25) == 0
         assert episodes("label", day, 1, "--task", task) == 0
-    assert episodes("export", *days, "--val", 0.5, "-o", out := tmp_path / "out") == 0
-    tasks = []
+    out, tasks = tmp_path / "out", []
+    assert episodes("export", *days, "--val", 0.5, "-o", out) == 0
     for folder in (out, out / "val"):
         with lerobot("python", "-c", LOAD, folder, tmp_path / "frames.npz") as run:
             assert run.wait(600) == 0
         loaded = np.load(tmp_path / "frames.npz")
         tasks += set(loaded["task"].tolist())
         pictures = np.moveaxis(loaded[f"observation.images.{CAMERAS[0]}"], 1, 3)
-        assert [bar_at(each) for each in pictures] == list(range(5, 24))
+        assert len(pictures) == 55  # The bar leaves the picture after the fortieth frame.
+        assert [bar_at(each) for each in pictures[:35]] == list(range(5, 40))
     assert sorted(tasks) == sorted(TASKS)
 
 
@@ -181,7 +182,10 @@ def test_lerobots_own_statistics_match_ours_apart_from_the_floor(so101, tmp_path
             is_floored = np.isclose(a[high] - a[low], 2 * floor, 1e-3) & (low != high)
             for name in (low, high):
                 # LeRobot reads a quantile from 5,000 bins, and we interpolate between two frames.
-                if is_video:
+                if is_video and low == "min":  # The extreme pixel may be in a frame that we skip.
+                    assert (b["min"] - near <= a[name]).all() and (a[name] <= b["max"] + near).all()
+                    slack = 0.03
+                elif is_video:
                     slack = 1 / 255 + near
                 elif low == "min":
                     slack = near

@@ -153,9 +153,8 @@ def run():
             yield Figure(f"memory of {name}, with {MANY} episodes / with {FEW}", ratio, "x", 1.05)
         with visit(browser, with_webcams(folder / "webcams")) as (_, page, _):
             wait_for(lambda: page.locator("#view canvas").count())
-            yield Figure(
-                "a minute with two webcams: until it plays, if not yet measured", play(page, 2), "s"
-            )
+            unmeasured = play(page, 2)
+            yield Figure("a minute with two webcams: until it plays, at first", unmeasured, "s", 1)
             until_measured(page)
             yield Figure("  once it has been measured", play(page, 1), "s", 1)
             yield Figure("  frames shown, of 20", page.evaluate(_FRAMES_SHOWN), "Hz")

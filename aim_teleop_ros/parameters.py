@@ -217,3 +217,8 @@ def declarations() -> list[Declaration]:
             )
         )
     return result
+
+
+def follower_in(arguments: Mapping[str, Any]) -> str:
+    """Return the follower's port that launch `arguments` name, or an empty string if they name none."""
+    return Parameters(follower=str(arguments.get("follower", ""))).follower_port

@@ -18,9 +18,8 @@ from aim_teleop_ros.episodes.edits import Episode
 from aim_teleop_ros.scene.cameras import RATE, cameras_of
 from aim_teleop_ros.scene.look import Look
 
-_LONG = (
-    15 * RATE
-)  # frames; a longer episode's are cached, since decoding them would delay its start
+# The frames of a longer episode are cached, since decoding them would delay its start.
+_LONG = 15 * RATE
 
 
 @functools.cache

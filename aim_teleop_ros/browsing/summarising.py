@@ -10,9 +10,10 @@ from pathlib import Path
 import msgspec
 from PIL import Image
 
+from aim_teleop_ros.bags.reading import Bag
 from aim_teleop_ros.browsing.reading import Pictures, collection_in, whole_of
 from aim_teleop_ros.browsing.summaries import Summaries, Summary, summary_key
-from aim_teleop_ros.control.drives.bounds import default_bound
+from aim_teleop_ros.control.drives.bounds import FOLLOWERS_BOUND, default_bound
 from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.collection import Collection
@@ -21,6 +22,7 @@ from aim_teleop_ros.episodes.edits import Episode, Trim
 from aim_teleop_ros.episodes.quality import figures_of
 from aim_teleop_ros.episodes.trimming import without_idle_ends
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.parameters import follower_in
 from aim_teleop_ros.scene.cameras import cameras_of
 
 _SLICE = 0.25  # s of work, after which the worker is free for other calls
@@ -64,7 +66,8 @@ def _summarise(collection: Collection, cache: Summaries, episode: Episode) -> Su
     else:
         figures, thumbnail = figures_of(data, robot), _thumbnail(collection.cell, data)
         cache.write(episode.number, "jpg", thumbnail)
-        presses_hard = (figures.force or 0.0) >= _HARD * default_bound(robot)
+        bound = FOLLOWERS_BOUND if follower_in(Bag(episode.path).details) else default_bound(robot)
+        presses_hard = (figures.force or 0.0) >= _HARD * bound
         summary = Summary(key, figures, presses_hard, bool(thumbnail))
     cache.write(episode.number, "json", msgspec.json.encode(summary))
     return summary

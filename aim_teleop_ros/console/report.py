@@ -167,7 +167,8 @@ class Reporter:
         if _why_giving_way(client):
             return Headline("warn", "Not in command", "This page can stop the robot, but not drive")
         if state in NO_ROBOT:
-            return Headline("warn", "No robot", status.message)
+            has_fault = any(each.reason == Reason.SERVO_FAULT for each in status.remarks)
+            return Headline("warn", "Paused" if has_fault else "No robot", status.message)
         if view.clutch and not view.scripted and (travel := travel_headline(view.hands)):
             return travel
         if state == State.TRACKING:

@@ -20,9 +20,7 @@ _DEVIATIONS = 3 * 1.4826  # median absolute deviations in three standard ones
 class Figures(Struct, frozen=True):
     frames: int
     idle: float  # s
-    active: (
-        tuple[int, int] | None
-    )  # the range of frames without the idle ends; None if all is still
+    active: tuple[int, int] | None  # the frames without the idle ends; None if all is still
     jerk: float  # rad/s^3
     force: float | None  # the greatest steady N; None if control had no estimate
 

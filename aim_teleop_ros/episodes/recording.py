@@ -20,6 +20,7 @@ from aim_teleop_ros.episodes.trimming import SHORTEST
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.link.episodes import Episodes
 from aim_teleop_ros.link.terms import Alarm
+from aim_teleop_ros.parameters import follower_in
 from aim_teleop_ros.scene import success
 from aim_teleop_ros.scene.model import Scene
 
@@ -75,7 +76,7 @@ class Recording:
         self._is_live = is_live
         self._details, self._namespace = details, details.get("namespace", "")
         self.robot, self._simulated = collection.load()[0], details.get("sim") != "none"
-        self.has_follower = details.get("follower", "").lower() not in ("", "none")
+        self.has_follower = bool(follower_in(details))
         self.monitor = Monitor(self.robot, scene, cameras, self._namespace, self._simulated)
         self._latched: dict[tuple[Topic, bytes | None], bytes] = {}
         self._bag: BagWriter | None = None

@@ -17,7 +17,9 @@ from aim_teleop_ros.errors import TeleopError, printable
 from aim_teleop_ros.twin.telemetry import JOINTS
 
 _BAUD = 1_000_000
-_PATIENCE = 0.05  # s
+_PATIENCE = 0.05  # s for the replies
+# pyserial reports a write that succeeded as failed, if this process was held up for this long in it.
+_WRITE_PATIENCE = 2.0  # s
 _EVERY_SERVO, _SYNC_READ, _SYNC_WRITE = 0xFE, 0x82, 0x83
 _FRAMING = 6  # bytes in a reply besides its data
 _IDS = {joint: number for number, joint in enumerate(JOINTS, start=1)}
@@ -79,7 +81,7 @@ class Bus:
     def __init__(self, port: str, role: str) -> None:
         self.name, self._role = printable(port), role
         self._port = serial.Serial(
-            None, _BAUD, timeout=_PATIENCE, write_timeout=_PATIENCE, exclusive=True
+            None, _BAUD, timeout=_PATIENCE, write_timeout=_WRITE_PATIENCE, exclusive=True
         )
         self._port.port = port
 
@@ -89,11 +91,10 @@ class Bus:
 
     def open(self) -> None:
         """Open the port, or raise `TeleopError` with the cause and the fix."""
+        # pyserial also lets termios's errors through, as at a loose plug.
         try:
             self._port.open()
-        except (
-            Exception
-        ) as error:  # pyserial also lets termios's errors through, as at a loose plug.
+        except Exception as error:
             raise TeleopError(printable(_why_not_open(self.name, self._role, error))) from None
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ import statistics
 from contextlib import closing
 from typing import Any
 
+from aim_teleop_ros.control.drives.bounds import FOLLOWERS_BOUND
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.servos.bus import Bus, NoAnswer
 from aim_teleop_ros.servos.identity import CalibrationFile, Identity, identify
@@ -19,7 +20,6 @@ from aim_teleop_ros.twin.telemetry import JOINTS, TICKS_PER_TURN
 _STALL_TORQUE = 0.25  # N m for each volt, for the 7.4 V and the 12 V servo alike
 _DRIVE_PER_RADIAN = 0.25  # the share of full drive for a radian of error, for each unit of gain
 _BACKLASH, _FRICTION = 0.01, 0.15  # rad on each side, and N m with a margin
-_FORCE = 4.0  # N; with much more, a servo would stall before the bound acted
 _MAX_PAYLOAD = 0.3  # kg
 _LEAST_VOLTS, _LEAST_STIFFNESS = 4.0, 2.0  # V and N m/rad; they keep the parameters in range
 _TRIES = 3
@@ -36,8 +36,8 @@ def drive_parameters(identity: Identity, volts: float) -> dict[str, Any]:
         "drive_sags": True,
         "drive_stiffness": [round(each, 2) for each in stiffness],
         "drive_tolerance": round(_BACKLASH + _FRICTION / min(stiffness), 3),
-        "free_contact_force": _FORCE,
-        "contact_force": _FORCE,
+        "free_contact_force": FOLLOWERS_BOUND,
+        "contact_force": FOLLOWERS_BOUND,
         "max_payload": _MAX_PAYLOAD,
     }
 

@@ -16,9 +16,8 @@ _STS3215, _POSITION_MODE, _COUNTS_TURNS = 777, 0, 0x10
 # LeRobot stores this overload threshold in a follower's gripper. A leader keeps the factory's 80.
 _FOLLOWERS_OVERLOAD_PERCENT = 25
 _WHOLE_TURN = (0, TICKS_PER_TURN - 1)
-_NARROW = math.radians(
-    20.0
-)  # less than the model's range, which may put a joint's zero 10 degrees off
+# A range that is this much less than the model's may put a joint's zero 10 degrees off.
+_NARROW = math.radians(20.0)
 _CALIBRATE = "run lerobot-calibrate --robot.type=so101_follower"
 
 

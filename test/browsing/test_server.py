@@ -128,6 +128,17 @@ def test_a_collection_of_release_0_1_0_plays_and_is_left_as_it_was(tmp_path):
     assert sorted(folder.rglob("*")) == before
 
 
+def test_a_followers_force_is_flagged_against_its_own_gentler_bound(tmp_path):
+    for details, force in (
+        ({"follower": "/dev/ttyACM0"}, 3.0),
+        ({"follower": "/a"}, 1.0),
+        ({}, 3.0),
+    ):
+        with recording_in(tmp_path, **details) as recording:
+            demonstrate(recording, 1, 1.0, force=force)
+    assert [row["flags"] for row in rows_of(tmp_path)["episodes"]] == [["force"], [], []]
+
+
 def test_a_length_is_unusual_among_the_episodes_of_its_own_task(tmp_path):
     with recording_in(tmp_path) as recording:
         for recording.task, lengths in (("quick", [0.6] * 5 + [1.5]), ("slow", [1.5] * 5 + [0.6])):

@@ -12,6 +12,8 @@ from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import INGRESS
 from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.scene.model import Scene
+from support.follower_arm import FollowerArm
+from support.follower_cell import FollowerCell
 from support.harness import Harness
 from support.pages import Pages
 
@@ -194,6 +196,16 @@ def test_the_only_arm_is_not_called_left():
         said += words(pages.shown())
     assert "The arm has arrived" in said and "left" not in said.lower()
     assert [arm["name"] for arm in pages.shown()["arms"]] == ["Arm"]
+
+
+def test_a_follower_with_a_hot_servo_is_paused_and_not_missing():
+    cell = FollowerCell(arm := FollowerArm())
+    cell.robot, cell.command = cell.converter.robot, cell.converter.robot.home
+    pages = Pages(cell)
+    arm.servos["elbow_flex"]["temperature"] = 66
+    pages.stay("a", 1.0)
+    headline = pages.shown()["headline"]
+    assert headline["title"] == "Paused" and "is at 66 C" in headline["detail"]
 
 
 @pytest.mark.parametrize(("level", "tone"), [(0, "good"), (1, "warn")])

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import time
 import tty
 
 import pytest
@@ -98,6 +99,17 @@ def test_torn_replies_and_no_power_are_told_apart(follower):
     assert "damaged replies from elbow_flex" in refusal(follower=follower.path)
     follower.switch_off()
     assert "check the follower's power" in refusal(follower=follower.path)
+
+
+def test_a_machine_that_stalls_in_a_write_is_not_taken_for_a_pulled_cable(follower, monkeypatch):
+    real = os.write
+
+    def stall(descriptor, data):
+        time.sleep(0.06 * data.startswith(b"\xff\xff\xfe"))  # A request goes to every servo.
+        return real(descriptor, data)
+
+    monkeypatch.setattr(os, "write", stall)
+    assert inspect(Bus(str(follower.path), "follower"), None)["drive_sags"]
 
 
 def test_a_wrong_port_is_refused_and_is_sent_only_reads(tmp_path):

@@ -53,8 +53,8 @@ export class Editor {
   }
 }
 
-function standingOf({ good, dropped, reasons, trim, seed }) {
+function standingOf({ good, dropped, reasons, trim, seed, places }) {
   const part = trim ? `from ${trim.start} s to ${trim.end} s` : "whole";
   const standing = good ? `It is exported ${part}` : `It is not exported (${[dropped, reasons].filter(Boolean).join("; ")})`;
-  return `${standing}. Its seed is ${seed}.`;
+  return Object.keys(places).length ? `${standing}. Its seed is ${seed}.` : `${standing}.`;
 }

@@ -8,6 +8,7 @@ from aim_teleop_ros.link.terms import Reason, Remark
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.robot import Robot
 
+FOLLOWERS_BOUND = 4.0  # N on a real SO-101; with much more, a servo would stall before it acted
 _USUAL, _LEAST = 40.0, 10.0  # N
 _PER_METRE = 50.0  # N for each metre of a small arm's length, rounded down to a multiple of 5
 

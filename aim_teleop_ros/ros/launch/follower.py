@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.parameters import Parameters
+from aim_teleop_ros.parameters import Parameters, follower_in
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.servos.bus import Bus
 from aim_teleop_ros.servos.drives import inspect
@@ -14,7 +14,7 @@ from aim_teleop_ros.servos.identity import check_robot, read_calibration_file
 def with_follower(given: Mapping[str, str], from_file: Mapping[str, Any]) -> Mapping[str, str]:
     """Return the launch arguments with the robot and the simulator that a follower implies."""
     merged = {**from_file, **given}
-    if not (port := Parameters(follower=str(merged.get("follower", ""))).follower_port):
+    if not (port := follower_in(merged)):
         if name := next((n for n in ("follower_calibration", "follower_exit") if n in given), ""):
             raise TeleopError(f"{name}:= needs a follower; add follower:=PORT")
         return given

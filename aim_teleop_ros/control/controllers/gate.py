@@ -1,4 +1,4 @@
-"""Decides which joint commands may be passed on to ros2_control controllers.
+"""Decides which joint commands may be passed on to ros2_control controllers, or to a follower's servos.
 
 A controller acts on every message and keeps the last one for ever. So nothing is passed on before
 an engage, a gripper is left alone until the grip changes, and a torso until it is driven.

@@ -212,7 +212,8 @@ def test_a_running_recorder_counts_the_edits_and_its_episode_is_unharmed(demos):
         recording.discard(record(recording, cameras=()))
         assert (recording.state.words, recording.state.undo_number) == ("4 kept, 3 good", 6)
         end = record(recording, cameras=())
-        assert episodes("drop", demos, 1) == 0 and recording.state.words == "3 kept, 2 good"
+        assert episodes("drop", demos, 1) == 0
+        assert (recording.state.kept, recording.state.good) == (3, 2)
         assert episodes("purge", demos) == 0 and not recording.state.can_undo
         recording.task = TEXTS[1]
         recording.keep(end)

@@ -56,7 +56,17 @@ def grip(sender, **grips):
     sender.fields = sender.fields | {"arms": arms}
 
 
+def engage_in_place(manager, sender):
+    """A late reader gets only the newest command, so the first is judged before any motion is asked for."""
+    sender.fields = {"clutch": 0}
+    sender.wait_for_state("released", 30.0)
+    arm = wait_for(lambda: sender.ask(frame="world"))["arms"][0]
+    sender.fields = {"clutch": 1, "frame": "world", "arms": [{k: arm[k] for k in ("id", "p", "q")}]}
+    wait_for(lambda: manager.controllers["left"].taken)
+
+
 def test_the_arms_follow_and_no_gripper_gets_a_goal_until_its_grip_changes(manager, sender):
+    engage_in_place(manager, sender)
     sender.lift(0.05)
     assert manager.positions["torso_joint2"] == pytest.approx(R1_HOME["torso_joint2"])
     assert manager.controllers["L"].goals == manager.controllers["R"].goals == []
@@ -100,6 +110,7 @@ def test_arms_that_are_moved_by_hand_before_an_engage_do_not_jump_back_at_it(man
     manager.targets["left_arm_joint1"] += 0.1
     wait_for_cycles(manager, 60)
     assert manager.controllers["left"].taken == 0
+    engage_in_place(manager, sender)
     sender.lift(0.05)
     assert manager.refused == []
 

@@ -108,7 +108,7 @@ def test_a_terminal_keeps_a_policys_run_with_a_takeover_and_its_pictures_match_i
     with PseudoTerminal(
         "aim-teleop", "send", "policy", robot.url, "--port", robot.port
     ) as terminal:
-        terminal.shows("0 kept. R starts")
+        terminal.shows("0 kept, 0 good. R starts")
         terminal.type("r")
         terminal.shows("Recording episode 1")
         terminal.type("t")
@@ -171,7 +171,7 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
         assert page.locator("#enlarged").bounding_box()["width"] > 250
         page.click("#enlarged")
         page.click("#start")
-        page.get_by_text(f"Recording episode {kept + 1}").wait_for()
+        page.locator("#kept", has_text=f"Recording episode {kept + 1}").wait_for()
         page.dispatch_event("#discard", "click", {"detail": 2})  # as a double click's second
         page.click("#script")
         wait_for(lambda: robot.moved(before)[2] < -20)
@@ -179,7 +179,7 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
         page.click("#discard")
         page.get_by_text("To hand the arms back").wait_for()
         page.click("#undo")
-        page.get_by_text(f"{kept + 1} kept").wait_for()
+        page.locator("#kept", has_text=f"{kept + 1} kept").wait_for()
         assert page.errors == []
     assert robot.seen[-1]["prompt"] == "lower it"
     assert robot.seen[-1]["observation.images.side"].shape == (120, 160, 3)

@@ -61,12 +61,12 @@ def _summarise(collection: Collection, cache: Summaries, episode: Episode) -> Su
     key, robot = summary_key(episode), loaded(collection.cell)[0]
     try:
         data = whole_of(collection, episode).trimmed(episode.edit.trim)
+        bound = FOLLOWERS_BOUND if follower_in(Bag(episode.path).details) else default_bound(robot)
     except TeleopError as error:
         summary = Summary(key, problem=str(error).replace(f"{collection.folder}/", ""))
     else:
         figures, thumbnail = figures_of(data, robot), _thumbnail(collection.cell, data)
         cache.write(episode.number, "jpg", thumbnail)
-        bound = FOLLOWERS_BOUND if follower_in(Bag(episode.path).details) else default_bound(robot)
         presses_hard = (figures.force or 0.0) >= _HARD * bound
         summary = Summary(key, figures, presses_hard, bool(thumbnail))
     cache.write(episode.number, "json", msgspec.json.encode(summary))

@@ -215,6 +215,7 @@ def test_a_running_recorder_counts_the_edits_and_its_episode_is_unharmed(demos):
         assert episodes("drop", demos, 1) == 0
         assert (recording.state.kept, recording.state.good) == (3, 2)
         assert episodes("purge", demos) == 0 and not recording.state.can_undo
+        assert (recording.state.kept, recording.state.good) == (3, 2)
         recording.task = TEXTS[1]
         recording.keep(end)
         assert episodes("label", demos, 7, "--result", "success") == 0

@@ -160,8 +160,8 @@ class TestTheManualsExample:
             wait_for(lambda: publisher.get_subscription_count() == 3)
             with cell.probe.retrying(publisher, trajectory):
                 cell.sender.wait_for_message("another node commands these joints (probe_")
-            # A command that was on its way may have replaced the last trajectory.
-            publisher.publish(trajectory)
+                # A command that was on its way may replace the first trajectory, so it is repeated.
+                cell.wait_until_at(j1=goal)
         else:
             name = f"/{OURS}/follow_joint_trajectory"
             wait_for(
@@ -169,7 +169,7 @@ class TestTheManualsExample:
             )
             client.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
             cell.sender.wait_for_message("another node commands these joints (a goal on")
-        cell.wait_until_at(j1=goal)
+            cell.wait_until_at(j1=goal)
         cell.assert_nothing_is_sent_until_an_engage()
 
     def test_a_jammed_joints_command_stays_within_the_path_tolerance(self, cell):

@@ -19,6 +19,7 @@ from support.waiting import wait_for
 TORSO = [name for name in R1_HOME if "torso" in name]
 ARMS = [name for name in R1_HOME if name not in TORSO]
 WAIST = "torso_joint4"
+TORSO_COMMANDS = "/torso/joint_trajectory"
 
 
 def wait_for_torso(sender, state):
@@ -64,20 +65,28 @@ def waist_to(angle, seconds=1.5):
     return JointTrajectory(joint_names=TORSO, points=[point])
 
 
+def waist_commands_besides(others, messages):
+    """Return the waist's angle in each of `messages` that is not the other node's command."""
+    return [
+        message.points[0].positions[message.joint_names.index(WAIST)]
+        for message in messages
+        if message != others
+    ]
+
+
 def test_another_node_may_use_the_torsos_controller_only_while_we_do_not_drive_it(probe, tmp_path):
+    sent, command = probe.collect(JointTrajectory, TORSO_COMMANDS), waist_to(0.05)
     with with_controllers(probe, tmp_path, "arms,torso") as sender:
-        sent = probe.collect(JointTrajectory, "/torso/joint_trajectory")
-        other = probe.create_publisher(JointTrajectory, "/torso/joint_trajectory", 1)
+        other = probe.create_publisher(JointTrajectory, TORSO_COMMANDS, 1)
         wait_for(lambda: other.get_subscription_count() == 3)
         sender.engage()
-        other.publish(waist_to(0.05))
-        wait_until_turned(sender, 0.05)
-        assert len(sent) == 1 and sender.ask()["state"] == "tracking"
+        with probe.retrying(other, command):
+            wait_until_turned(sender, 0.05)
+        assert not waist_commands_besides(command, sent) and sender.ask()["state"] == "tracking"
 
         turn_to(sender, -0.05)
         wait_until_turned(sender, -0.05)
-        first = dict(zip(sent[1].joint_names, sent[1].points[0].positions, strict=True))
-        assert first[WAIST] == pytest.approx(0.05, abs=0.002)
+        assert waist_commands_besides(command, sent)[0] == pytest.approx(0.05, abs=0.002)
 
         other.publish(waist_to(0.1))
         # In hold the stack gives the torso up, so the conflict is over at once.
@@ -85,18 +94,18 @@ def test_another_node_may_use_the_torsos_controller_only_while_we_do_not_drive_i
 
 
 def test_a_torso_that_is_moved_before_the_first_engage_is_not_pulled_back(probe, tmp_path):
+    sent, command = probe.collect(JointTrajectory, TORSO_COMMANDS), waist_to(0.2, 4.0)
     with with_controllers(probe, tmp_path, "arms,torso", torso="auto") as sender:
         wait_for_torso(sender, "still")
-        pendant = probe.create_publisher(JointTrajectory, "/torso/joint_trajectory", 1)
-        wait_for(lambda: pendant.get_subscription_count() == 2)
-        pendant.publish(waist_to(0.2, 4.0))
-        sender.wait_for_message("something else is moving torso_joint4")
+        pendant = probe.create_publisher(JointTrajectory, TORSO_COMMANDS, 1)
+        wait_for(lambda: pendant.get_subscription_count() == 3)
+        with probe.retrying(pendant, command):
+            sender.wait_for_message("something else is moving torso_joint4")
         wait_until_turned(sender, 0.2)
         sender.wait_for_state("idle")
-        sent = probe.collect(JointTrajectory, "/torso/joint_trajectory")
-        wait_for(lambda: pendant.get_subscription_count() == 3)
         sender.engage()
-        assert wait_for(lambda: sent)[0].points[0].positions[0] == pytest.approx(0.2, abs=0.006)
+        first = wait_for(lambda: waist_commands_besides(command, sent))[0]
+        assert first == pytest.approx(0.2, abs=0.006)
 
 
 def test_auto_without_the_torsos_controller_says_so_and_the_arms_carry_on(probe, tmp_path):

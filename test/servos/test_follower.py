@@ -120,13 +120,16 @@ def test_a_stop_holds_the_arm_and_the_jaw_with_torque_on():
         desk.engage()
         desk.angles = np.array((*ASIDE[:5], -0.17))
         desk.wait(0.2)
+        jaw_at_stop = desk.arm.angles[5]
         desk.cell.operator.send_raw({"type": "ee_targets", "estop": 1})
         desk.wait(0.4)
         assert desk.cell.state == "estopped"
         desk.cell.mark()
         desk.wait(2.0)
         assert desk.cell.travel() < 3 * TICK and all(desk.arm.has_torque)
-        assert desk.arm.angles[0] < 0.3 and desk.arm.angles[5] > 0.3
+        assert desk.arm.angles[0] < 0.3
+        # The jaw trails its command by 0.35 rad, and must not go on to reach it.
+        assert desk.arm.angles[5] == pytest.approx(jaw_at_stop, abs=0.1)
 
 
 def test_a_pulled_cable_pauses_it_and_it_goes_on_holding_without_sagging_further():

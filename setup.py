@@ -28,6 +28,7 @@ setup(
     extras_require={
         "learn": requirements(learning),
         "browse": requirements(learning + pages),
+        "train": [*requirements(learning), "jax>=0.7.1", "optax>=0.2.6"],
         "cluster": [*requirements(learning), "distributed>=2024.8"],
     },
 )

@@ -9,7 +9,7 @@ sys.path.insert(0, str(HERE.parent / "test"))
 
 from support.isolation import isolate  # noqa: E402
 
-_PARTED = ("wide", "multiply")  # Words after these names choose some of their parts.
+_PARTED = ("wide", "multiply", "policy")  # Words after these names choose some of their parts.
 
 
 def main(asked):
@@ -17,7 +17,8 @@ def main(asked):
     asked = dict(each.partition(":")[::2] for each in asked)  # as in wide:review,twin
     if not set(asked) <= set(names) or any(words for n, words in asked.items() if n not in _PARTED):
         print(
-            f"usage: ./run bench [NAME ...], with names from: {', '.join(names)}, wide:WORD, multiply:WORD"
+            f"usage: ./run bench [NAME ...], with names from: {', '.join(names)}, "
+            + ", ".join(f"{name}:WORD" for name in _PARTED)
         )
         return 2
     isolate()

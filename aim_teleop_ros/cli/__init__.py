@@ -28,6 +28,8 @@ VERBS = {
     "upgrade": "rewrite an older release's bag with today's message types",
     "review": "find robotics faults in bags and Python source",
     "episodes": "browse, edit, export or multiply a collection of demonstrations",
+    "train": "train a policy on an exported dataset's pictures",
+    "serve": "serve a trained policy to other programs",
     "evaluate": "measure how often a policy succeeds",
     "doctor": "check the twin's or a simulator's set-up",
 }
@@ -55,6 +57,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack the script of a user's text.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

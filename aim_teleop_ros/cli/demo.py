@@ -18,6 +18,7 @@ EXAMPLES = """\
   aim-teleop demo assembly scene:=gearbox_full    all six parts, and then crank it
   aim-teleop demo assembly torso:=auto            the same, with the torso free to help
   aim-teleop demo learn               from one demonstration to a policy; episodes:=FOLDER keeps it all
+  aim-teleop demo learn images:=true  the same, for a policy that acts from the cameras
   aim-teleop demo sim:=none           validate whatever serves the joint topics, such as your Isaac scene
   aim-teleop demo record:=run1        keep a bag of it"""
 
@@ -32,10 +33,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _learn(given: dict[str, str]) -> int:
-    if others := given.keys() - {"episodes"}:
-        raise TeleopError(f"demo learn takes no {min(others)}:=; expected only episodes:=FOLDER")
-    with libraries.for_extra("learn"):
-        from aim_teleop_ros.cli.learn import learn
+    if others := given.keys() - {"episodes", "images"}:
+        raise TeleopError(
+            f"demo learn takes no {min(others)}:=; expected only images:=true and episodes:=FOLDER"
+        )
+    if (images := given.get("images", "false").lower()) not in ("true", "false", "1", "0"):
+        raise TeleopError(f"images:={given['images']} is not valid; expected true or false")
+    if images in ("true", "1"):
+        with libraries.for_extra("train"):
+            from aim_teleop_ros.cli.learn_images import learn
+    else:
+        with libraries.for_extra("learn"):
+            from aim_teleop_ros.cli.learn import learn
     return 0 if learn(given.get("episodes", "")) else 1
 
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from aim_teleop_ros.bags.layout import check_new
@@ -19,6 +19,7 @@ from aim_teleop_ros.episodes.recording import Recording
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import SHARE
 from aim_teleop_ros.senders.scripting.scripts import Script
+from aim_teleop_ros.visuomotor.running import Policy
 
 LAYOUTS, TRIALS, MUST_SUCCEED = 64, 50, 45
 _PATIENCE = 1.5  # times the longest episode, for each trial
@@ -57,17 +58,26 @@ def _judged(model: Path, cell: Cell, seconds: float) -> list[evaluation.Trial]:
     with _example("serve", model, "--port", 0, "--while-stdin") as server:
         if not (said := server.stdout and server.stdout.readline()):
             raise TeleopError("the example policy has failed; see above")
-        seeds = range(evaluation.FIRST_SEED, evaluation.FIRST_SEED + TRIALS)
-        return list(evaluation.evaluate(said.split()[-1], cell, seeds, "", seconds))
+        policy, seeds = Policy(said.split()[-1]), evaluation.TEST_SEEDS[:TRIALS]
+        return list(evaluation.evaluate(policy, cell, seeds, evaluation.Conditions(seconds)))
+
+
+def timed_printer() -> Callable[[str], None]:
+    """Return a function that prints a line after the seconds since this call."""
+    began = time.monotonic()
+    return lambda text: print(f"{time.monotonic() - began:4.0f} s  {text}", flush=True)
+
+
+def verdict(trials: Sequence[evaluation.Trial]) -> bool:
+    """Print and return whether enough of the `trials` succeeded."""
+    passed = sum(not each.why_not for each in trials) >= MUST_SUCCEED
+    print("passed" if passed else f"FAILED: under {MUST_SUCCEED} succeeded")
+    return passed
 
 
 def learn(kept_in: str = "") -> bool:
     """Run the demo, and return whether the policy passed. Its files are deleted unless `kept_in` is given."""
-    began, cell = time.monotonic(), Cell("r1", LESSON)
-
-    def say(text: str) -> None:
-        print(f"{time.monotonic() - began:4.0f} s  {text}", flush=True)
-
+    cell, say = Cell("r1", LESSON), timed_printer()
     with tempfile.TemporaryDirectory() as scratch:
         folder = check_new(kept_in or scratch)
         one = demonstrate(cell, folder / "one")
@@ -93,6 +103,4 @@ def learn(kept_in: str = "") -> bool:
         say(f"trained on all {good}, on new layouts: {evaluation.summary(trials)}")
         from_one = _judged(folder / "one.npz", cell, seconds)
         say(f"trained on the one alone: {evaluation.summary(from_one)}")
-    passed = sum(not each.why_not for each in trials) >= MUST_SUCCEED
-    print("passed" if passed else f"FAILED: under {MUST_SUCCEED} succeeded")
-    return passed
+    return verdict(trials)

@@ -20,7 +20,7 @@ from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.pacing import ready_context, run_script
 from aim_teleop_ros.senders.scripting.packet_file import play, read_packets
-from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints
+from aim_teleop_ros.senders.scripting.scripts import Script, names_policy, read_waypoints
 
 if TYPE_CHECKING:
     from aim_teleop_ros.senders.terminal.app import PanelDevice
@@ -32,6 +32,7 @@ EXAMPLES = """\
   aim-teleop send spacemouse
   aim-teleop send leader /dev/ttyACM0     an SO-101 leader; give two ports for two arms
   aim-teleop send leader --twin source:=mqtt calibration:=leader.json
+  aim-teleop send policy model            a folder that `aim-teleop train` made
   aim-teleop send policy ws://localhost:8000 --task "put it in the bin"
   aim-teleop send script waypoints.yaml   the waypoints in a file
   aim-teleop send script                  a tour of the protocol, saying what should be seen
@@ -65,8 +66,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     live.add_argument(
         "--script",
         metavar="FILE",
-        help="the waypoints, or the policy's ws:// address, that T switches to (default: the "
-        "scene's script); or `loop`, with which T only releases the clutch and flips inputs.scripted",
+        help="the waypoints, the model's folder or the policy's ws:// address that T switches to "
+        "(default: the scene's script); or `loop`, with which T only "
+        "releases the clutch and flips inputs.scripted",
     )
     add_policy_options(live)
     devices = parser.add_subparsers(metavar="DEVICE", required=True)
@@ -86,28 +88,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     scale = "the tool's travel for each metre of the device's (default: 1)"
     for device in (visionpro, leader):
         device.add_argument("--scale", type=_scale, default=1.0, help=scale)
-    policy = add("policy", _send_policy, "a policy's server, and the keys")
-    policy.add_argument("server", help="the server's address, ws://HOST:PORT")
+    policy = add("policy", _send_policy, "a policy, and the keys")
+    policy.add_argument("policy", help="a model's folder, or a server's address, ws://HOST:PORT")
     script = add("script", _send_script, "a built-in tour, or a file")
     script.add_argument("file", nargs="?", help="waypoints (.yaml), or packets (JSON Lines)")
 
 
-def _policy(url: str, args: argparse.Namespace) -> Script:
+def _policy(name: str, args: argparse.Namespace) -> Script:
     with libraries.for_extra("learn"):
         import websockets  # noqa: F401
 
         from aim_teleop_ros.senders.policy.playing import policy_script
-    options = policy_options(args)
+        from aim_teleop_ros.visuomotor.running import Policy
+    connection, options = Policy.named(name).connection, policy_options(args)
     if importlib.util.find_spec("rclpy") is None:
-        return policy_script(url, args.task, options=options)
+        return policy_script(connection, args.task, options=options)
     from aim_teleop_ros.ros.cameras.pictures import Pictures
 
-    return policy_script(url, args.task, Pictures(), options)
+    return policy_script(connection, args.task, Pictures(), options)
 
 
 def _sender(args: argparse.Namespace, anchor: Anchoring = Anchoring.ABSOLUTE) -> Sender:
     script: Script | None = None
-    if (args.script or "").startswith(("ws://", "wss://")):
+    if names_policy(args.script or ""):
         script = _policy(args.script, args)
     elif args.script != "loop":
         script = read_waypoints(args.script, args.angles) if args.script else scene_script
@@ -160,7 +163,7 @@ def _send_leader(args: argparse.Namespace) -> int:
 
 def _send_policy(args: argparse.Namespace) -> int:
     """Run a policy. In a terminal it waits for T and a person can take over; otherwise it starts at once."""
-    script = _policy(args.server, args)
+    script = _policy(args.policy, args)
     if not (sys.stdin and sys.stdin.isatty()):
         return _run_alone(args, script)
     with Sender(rate=args.rate, client=TeleopClient(connect(args), script)) as sender:

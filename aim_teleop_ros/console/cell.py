@@ -21,6 +21,7 @@ from aim_teleop_ros.robot.urdf import Urdf
 from aim_teleop_ros.scene.fingers import links_after
 from aim_teleop_ros.scene.fixtures import Fixture
 from aim_teleop_ros.scene.model import Scene
+from aim_teleop_ros.senders.policy.server import Server
 
 TABLES = ":tables"  # the name under which the robot's table and the twin's are drawn
 _TWIN = "twin:"  # before the names of its links, which may be the robot's too
@@ -94,6 +95,7 @@ class Cell:
     status_heard: float = -math.inf
     diagnoses: dict[str, Diagnosis] = field(default_factory=dict)
     cameras: dict[str, Shot | None] = field(default_factory=dict)  # each one's latest
+    policy: Server | None = None  # the connection of the policy that the Script button last ran
     episodes: Episodes | None = None
     task: Any = None  # the latest aim_teleop/Task, if the scene's goals have an order
 

@@ -126,6 +126,7 @@ class Reporter:
             "culprits": self._culprits(poses),
             "task": progress.task and progress.task | (_NO_STEP if is_anothers else {}),
             "cameras": list(cell.cameras),
+            "keypoints": cell.policy.keypoints if cell.policy and view.runs_script else {},
             "episodes": cell.episodes and _episodes(cell.episodes),
             "warning": self._warning(client, status),
             "clutch": view.clutch,

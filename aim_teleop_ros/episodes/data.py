@@ -86,10 +86,11 @@ class EpisodeData:
         return self.measured_at(min(frame, len(self) - 1)) | asked
 
     def interventions(self) -> list[bool]:
-        """Return, for each frame, whether a person drives after a policy has driven."""
+        """Return, for each frame, whether a person or a script drives after a policy has driven."""
         first = self.drivers.index(Driver.POLICY) if Driver.POLICY in self.drivers else len(self)
         first = -1 if self.follows_policy else first
-        return [n > first and each == Driver.PERSON for n, each in enumerate(self.drivers)]
+        correctors = Driver.PERSON, Driver.SCRIPT
+        return [n > first and each in correctors for n, each in enumerate(self.drivers)]
 
     def stored_pictures(self) -> Iterator[tuple[str, bytes, int]]:
         """Yield in order each picture's camera, its bytes, and the number of frames that show it."""

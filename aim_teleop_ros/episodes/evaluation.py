@@ -9,30 +9,48 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from aim_teleop_ros.episodes import simulated
+from aim_teleop_ros.episodes import clips, simulated
 from aim_teleop_ros.episodes.cached import loaded, renderer
 from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.collection import task_of
+from aim_teleop_ros.episodes.multiplying.varying import look_for
 from aim_teleop_ros.episodes.workers import Files, check_wanted, share_out
 from aim_teleop_ros.errors import TeleopError, expected
+from aim_teleop_ros.geometry import Vector
+from aim_teleop_ros.lockstep import LockStep
 from aim_teleop_ros.scene.cameras import cameras_of
 from aim_teleop_ros.scene.look import Look
 from aim_teleop_ros.senders.policy.features import PolicyError
+from aim_teleop_ros.senders.policy.observing import Pictures
 from aim_teleop_ros.senders.policy.playing import DEFAULTS, REMIND_AFTER, Options, Player
 from aim_teleop_ros.senders.policy.server import Server
 from aim_teleop_ros.senders.scripting.context import Steps
-from aim_teleop_ros.sim.mujoco.world import Diverged
+from aim_teleop_ros.sim.mujoco.world import Diverged, World
+from aim_teleop_ros.visuomotor.running import Policy
 
 if TYPE_CHECKING:
     from aim_teleop_ros.sim.mujoco.rendering import Renderer
 
 FIRST_SEED = 1_000_001  # far from those that episodes are recorded and multiplied on
+TEST_SEEDS = range(FIRST_SEED, FIRST_SEED + 1_000_000)  # which no model is trained on
+
+
+class Conditions(NamedTuple):
+    """What all of an evaluation's tries have in common."""
+
+    seconds: float  # that a try may take
+    task: str = ""
+    options: Options = DEFAULTS
+    varies_looks: bool = False  # whether each seed has its own light, colours and camera mounting
+    films_failures: bool = False
 
 
 class Trial(NamedTuple):
     seed: int
     why_not: str  # empty if it succeeded
     seconds: float
+    start: dict[str, Vector]  # each part's position
+    clip: bytes = b""  # an MP4 video, if it failed and was filmed
 
 
 def wilson(successes: int, count: int) -> tuple[float, float]:
@@ -69,66 +87,101 @@ def _blocker(server: Server, seconds: float, seed: int) -> Callable[["Future[Any
     return block
 
 
-def trial(
-    url: str, cell: Cell, task: str, seconds: float, seed: int, options: Options = DEFAULTS
-) -> Trial:
-    """Run the policy until the judge finds that it has succeeded, or `seconds` have passed.
-
-    Raises:
-        PolicyError: The server or its set-up has failed, so the try says nothing about the policy.
-    """
-    run = simulated.lock_step(cell, seed)
-    began, world, context = run.now, run.world, run.context
+def camera_pictures(cell: Cell, world: World, look: Look) -> Pictures:
+    """Return a function that draws a camera's picture of `world`, as it is at the time of the call."""
+    names = [each.name for each in cameras_of(world.robot, world.scene)]
 
     @functools.cache
     def drawer() -> "Renderer":
-        renderer(cell).set_look(Look())  # A cluster's worker may last have drawn for an export.
+        renderer(cell).set_look(look)
         return renderer(cell)
 
     def picture(name: str) -> np.ndarray:
-        if name not in (names := [each.name for each in cameras_of(world.robot, world.scene)]):
+        if name not in names:
             raise PolicyError(
                 f"the policy needs the camera {name}, which the scene lacks; {expected(name, names)}"
             )
         drawer().place(world.positions(), world.parts())
         return drawer().picture(name)
 
-    def watched(steps: Steps) -> Steps:
-        while run.now - began < seconds and run.judge.why_not:
-            yield next(steps)
-        yield from run.settle()
+    return picture
 
-    with Server(url) as server:
+
+def drive(
+    run: LockStep,
+    policy: Policy,
+    pictures: Pictures,
+    conditions: Conditions,
+    seed: int,
+    settles: bool = True,
+) -> str:
+    """Run the policy until it has succeeded or its time is up. Return why it has not, if so.
+
+    If it `settles`, parts that have been let go by the end of that time may still come to rest.
+
+    Raises:
+        PolicyError: The server or its set-up has failed, so the try says nothing about the policy.
+    """
+    began, options = run.now, conditions.options
+
+    def watched(steps: Steps) -> Steps:
+        while run.now - began < conditions.seconds and run.judge.why_not:
+            yield next(steps)
+        yield from run.settle() if settles else ()
+
+    with policy.connection() as server:
         block = _blocker(server, options.first_wait, seed)
+        player = Player(run.context, server, conditions.task, pictures, options, block)
         try:
-            run.run(watched(Player(context, server, task, picture, options, block).steps()))
-            why_not = run.judge.why_not
+            run.run(watched(player.steps()))
         except Diverged:
-            why_not = "the simulation diverged"
+            return "the simulation diverged"
         except PolicyError:
             raise
         except TeleopError as error:
-            why_not = str(error)
-    return Trial(seed, why_not, run.now - began)
+            return str(error)
+    return run.judge.why_not
+
+
+def trial(
+    policy: Policy,
+    cell: Cell,
+    conditions: Conditions,
+    seed: int,
+    pictures: Callable[[Cell, World, Look], Pictures] = camera_pictures,
+) -> Trial:
+    """Try the policy on the layout of `seed`. Raises `PolicyError` as `drive` does."""
+    run = simulated.lock_step(cell, seed)
+    began, world, moments = run.now, run.world, list[clips.Moment]()
+    look = look_for(cell, seed) if conditions.varies_looks else Look()
+    start = {name: pose.p for name, pose in world.parts().items()}
+
+    def note_moment() -> None:
+        if len(moments) <= (run.now - began) * clips.RATE:
+            moments.append((world.positions(), world.parts()))
+
+    if conditions.films_failures:
+        note_moment()
+        run.after_cycle = note_moment
+    why_not, clip = drive(run, policy, pictures(cell, world, look), conditions, seed), b""
+    if why_not and moments:
+        renderer(cell).set_look(look)
+        names = [each.name for each in cameras_of(world.robot, world.scene)]
+        clip = clips.clip_of(renderer(cell), policy.cameras or names, moments)
+    return Trial(seed, why_not, run.now - began, start, clip)
 
 
 def evaluate(
-    url: str,
-    cell: Cell,
-    seeds: Sequence[int],
-    task: str,
-    seconds: float,
-    options: Options = DEFAULTS,
-    cluster: str = "",
+    policy: Policy, cell: Cell, seeds: Sequence[int], conditions: Conditions, cluster: str = ""
 ) -> Iterator[Trial]:
-    if not loaded(cell)[1].goals:
+    robot, scene = loaded(cell)
+    policy.check_fit(robot, scene)
+    if not scene.goals:
         raise TeleopError(f"the scene {cell.scene} has no goals to judge by; name one with --scene")
-    options = options._replace(default_prompt=task_of(loaded(cell)[1]))
-    work = functools.partial(_trial_in, url, task, seconds, options)
+    options = conditions.options._replace(default_prompt=task_of(scene))
+    work = functools.partial(_trial_in, policy, conditions._replace(options=options))
     return share_out(work, ((Files(cell), seed) for seed in seeds), cluster)
 
 
-def _trial_in(
-    url: str, task: str, seconds: float, options: Options, files: Files, seed: int
-) -> Trial:
-    return trial(url, files.cell, task, seconds, seed, options)
+def _trial_in(policy: Policy, conditions: Conditions, files: Files, seed: int) -> Trial:
+    return trial(policy, files.cell, conditions, seed)

@@ -9,11 +9,14 @@ from aim_teleop_ros.resources import SHARE
 from aim_teleop_ros.runtime import toolchain
 from aim_teleop_ros.runtime.environment import execute
 
-_DRAWS = re.compile(r"(?i)cameras:=(true|1)|episodes:=|export$|browse$")
+_DRAWS = re.compile(
+    r"(?i)cameras:=(true|1)|episodes:=|console_script:=.*(?<!\.yaml)$|export$|browse$"
+)
+_IMAGES = re.compile(r"(?i)images:=(true|1)$")
 USAGE = """\
 ./run [name:=value ...]   start the stack: ros2 launch aim_teleop teleop.launch.py ...
 ./run demo [assembly]     drive the simulated robot with a script, and print what was measured
-./run demo learn          go from one demonstration to a working policy
+./run demo learn          go from one demonstration to a working policy; images:=true for cameras
 ./run test [pytest args]  run the tests
 ./run bench [name ...]    run the benchmarks
 ./run exec CMD ...        run CMD with python, ros2 and aim-teleop ready
@@ -32,7 +35,8 @@ def _develop(module_and_arguments: list[str], extras: list[str]) -> None:
 
 def _dispatch(arguments: list[str]) -> None:
     verb, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
-    if verb == "evaluate" or any(map(_DRAWS.match, arguments)):
+    trains = verb == "train" or (verb == "demo" and any(map(_IMAGES.match, rest)))
+    if trains or verb == "evaluate" or any(map(_DRAWS.match, arguments)):
         toolchain.install_renderer()
     if verb in ("-h", "--help", "help"):
         print(USAGE)
@@ -48,11 +52,11 @@ def _dispatch(arguments: list[str]) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
         workers = 3 if len(os.sched_getaffinity(0)) > 2 else 2  # More would starve the stacks.
         in_parallel = [f"--numprocesses={workers}", "--dist=loadgroup", "--no-loadscope-reorder"]
-        _develop(["pytest", *(rest or in_parallel)], ["test"])
+        _develop(["pytest", *(rest or in_parallel)], ["test", "train"])
     elif verb == "bench":
-        _develop(["benchmarks", *rest], ["test", "bench"])
+        _develop(["benchmarks", *rest], ["test", "bench", *toolchain.training_locks()])
     else:
-        execute(["aim-teleop", *arguments])
+        execute(["aim-teleop", *arguments], toolchain.training_locks() if trains else ())
 
 
 def main(arguments: list[str]) -> int:

@@ -66,6 +66,11 @@ def install_renderer() -> None:
     _install(_missing_renderer(), "the cameras", "With no GPU, cameras will not work")
 
 
+def training_locks() -> list[str]:
+    """Return the locks that training needs. CUDA's, which takes 3 GB, needs an NVIDIA GPU."""
+    return ["train", *["cuda"] * os.access("/dev/nvidia0", os.W_OK)]
+
+
 def _missing_renderer() -> list[str]:
     return [] if ctypes.util.find_library("OSMesa") else ["libosmesa6"]
 

@@ -5,10 +5,11 @@ import math
 from msgspec import structs
 
 from aim_teleop_ros.errors import TeleopError, expected
-from aim_teleop_ros.geometry import Pose, vector
+from aim_teleop_ros.geometry import Pose, quaternion, vector
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Camera
 from aim_teleop_ros.scene.devices import has_pose
+from aim_teleop_ros.scene.look import Look
 from aim_teleop_ros.scene.model import Scene
 
 RATE = 20  # Hz
@@ -54,6 +55,12 @@ def optical_frame(camera: str) -> str:
 
 def link_from_optical(camera: Camera) -> Pose:
     return camera.pose @ _OPTICAL
+
+
+def varied_mount(camera: Camera, look: Look) -> Pose:
+    """Return OpenGL's camera frame in the camera's link, with the shift and turn that `look` gives it."""
+    shift, turn = look.cameras.get(camera.name, (vector.ZERO, vector.ZERO))
+    return link_from_optical(camera) @ OPENGL @ Pose(shift, quaternion.from_rotation_vector(turn))
 
 
 def focal_length(camera: Camera) -> float:

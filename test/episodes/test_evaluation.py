@@ -5,7 +5,9 @@ import pytest
 from aim_teleop_ros.cli import main
 from aim_teleop_ros.episodes import evaluation
 from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.evaluation import Conditions
 from aim_teleop_ros.errors import TeleopError
+from aim_teleop_ros.visuomotor.running import Policy
 from support.episodes import CELL
 from support.isolation import free_port
 from support.policies import creeping, policy_server
@@ -41,9 +43,12 @@ def test_goals_that_are_met_at_the_start_are_no_success(tmp_path):
         "parts: [{name: puck, sphere: 0.02, xyz: [0.6, 0, 0.92]}]\ngoals: [{part: puck, rests_on: table}]"
     )
     with policy_server(creeping(0, 0.0)) as url:
-        assert "already met" in evaluation.trial(url, Cell.of("r1", str(scene)), "", 2.0, 1).why_not
+        assert (
+            "already met"
+            in evaluation.trial(Policy(url), Cell.of("r1", str(scene)), Conditions(2.0), 1).why_not
+        )
 
 
 def test_a_server_that_is_away_is_no_failure_of_the_policy():
     with pytest.raises(TeleopError, match="has failed"):
-        evaluation.trial(f"ws://127.0.0.1:{free_port()}", CELL, "", 5.0, 1)
+        evaluation.trial(Policy(f"ws://127.0.0.1:{free_port()}"), CELL, Conditions(5.0), 1)

@@ -16,11 +16,13 @@ from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes import evaluation
 from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.evaluation import Conditions
 from aim_teleop_ros.episodes.export import statistics
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.resources import CONFIG
 from aim_teleop_ros.senders.policy.playing import Options
 from aim_teleop_ros.senders.scripting.scripts import read_waypoints
+from aim_teleop_ros.visuomotor.running import Policy
 from support.policies import creeping, policy_server, reply_with
 
 CELL = Cell("so101", "block_in_bin")
@@ -66,7 +68,9 @@ def reciting(actions):
 def played_back(dataset, actions):
     with reciting(actions) as (url, seen):
         options = Options.parsed(str(dataset), "")
-        return evaluation.trial(url, CELL, "", len(actions) / 20 + 3, SEED, options), seen
+        return evaluation.trial(
+            Policy(url), CELL, Conditions(len(actions) / 20 + 3, options=options), SEED
+        ), seen
 
 
 def test_an_so101s_dataset_has_lerobots_names_degrees_and_percent(dataset):
@@ -119,7 +123,12 @@ def test_an_act_dataset_is_observed_and_obeyed_with_the_gripper_joints_own_posit
 
 def test_another_robots_dataset_is_an_error_and_not_a_score(dataset):
     with policy_server(creeping(0, 0.0)) as url, pytest.raises(TeleopError, match="another robot"):
-        evaluation.trial(url, Cell("r1", "one_gear"), "", 1.0, 1, Options.parsed(str(dataset), ""))
+        evaluation.trial(
+            Policy(url),
+            Cell("r1", "one_gear"),
+            Conditions(1.0, options=Options.parsed(str(dataset), "")),
+            1,
+        )
 
 
 def test_an_evaluation_says_that_it_waits_and_gives_up_on_a_server_that_never_answers(capfd):

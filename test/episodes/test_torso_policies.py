@@ -8,9 +8,11 @@ from aim_teleop_ros.cli import main
 from aim_teleop_ros.cli.learn import demonstrate
 from aim_teleop_ros.episodes import evaluation
 from aim_teleop_ros.episodes.cell import Cell
+from aim_teleop_ros.episodes.evaluation import Conditions
 from aim_teleop_ros.geometry.pose import shifted
 from aim_teleop_ros.senders.policy.features import PolicyError
 from aim_teleop_ros.senders.policy.playing import Options
+from aim_teleop_ros.visuomotor.running import Policy
 from support.policies import creeping, policy_server, reply_with
 
 CELL = Cell("r1", "low_shelf")
@@ -44,7 +46,9 @@ def test_a_policy_that_recites_a_dataset_sees_the_torso_and_tools_that_it_holds(
 
     with policy_server(recite) as url:
         features = Options.parsed(str(tmp_path / "d"), "")
-        evaluation.trial(url, CELL, "", len(actions) / 20 + 1.5, 0, features)
+        evaluation.trial(
+            Policy(url), CELL, Conditions(len(actions) / 20 + 1.5, options=features), 0
+        )
     assert states[-1, -1] > 0.2
     assert seen[-1] == pytest.approx(states[-1], abs=0.003)
     assert np.abs(np.array(seen[: len(states[::5])]) - states[::5]).max() < 0.04
@@ -55,4 +59,4 @@ def test_a_policy_that_moves_a_torso_is_refused_by_a_robot_that_has_none():
         policy_server(creeping(0, 0.0), torso=True) as url,
         pytest.raises(PolicyError, match="no torso"),
     ):
-        evaluation.trial(url, Cell("so101", "block_in_bin"), "", 2.0, 0)
+        evaluation.trial(Policy(url), Cell("so101", "block_in_bin"), Conditions(2.0), 0)

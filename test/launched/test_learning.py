@@ -52,7 +52,8 @@ def robot(tmp_path_factory):
 
     def lowers(observation):
         seen.append(observation)
-        return creeping(2, -0.01 * (observation["observation.state"][2] > 1.1))(observation)
+        step = -0.01 * (observation["observation.state"][2] > 1.1)
+        return creeping(2, step, keypoints={"side": [(0.25, 0.75, 1.0)]})(observation)
 
     cell = {
         "robot": folder / "r1.yaml",
@@ -160,6 +161,10 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
       const { data } = pen.getImageData(0, 0, 320, 240);
       return data.some((red, n) => n % 4 === 0 && Math.min(red, data[n + 2]) > 2 * data[n + 1] + 40);
     }"""
+    shows_keypoint = """() => {
+      const pen = document.querySelector("#cameras canvas").getContext("2d");
+      return String(pen.getImageData(80, 180, 1, 1).data) === "0,229,255,255";
+    }"""
     before, kept = robot.tool(), len(Collection(robot.folder / "demos").episodes())
     with chromium() as browser, console_page(browser, robot.console_port, (1000, 500)) as page:
         page.wait_for_function(shows_marker)
@@ -176,8 +181,10 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
         page.click("#script")
         wait_for(lambda: robot.moved(before)[2] < -20)
         page.get_by_text("To take over, press Script").wait_for()
+        page.wait_for_function(shows_keypoint)
         page.click("#discard")
         page.get_by_text("To hand the arms back").wait_for()
+        page.wait_for_function(f"!({shows_keypoint})()")
         page.click("#undo")
         page.locator("#kept", has_text=f"{kept + 1} kept").wait_for()
         assert page.errors == []

@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -22,8 +20,7 @@ from aim_teleop_ros.twin.calibration import load_calibration
 from support.demonstrations import episodes, some_episodes
 from support.episodes import ASKED_SPEED, CAMERAS, MEASURED_SPEED, bar_at, collection_of
 from support.follower_arm import FollowerArm
-from support.isolation import free_port
-from support.makers import CHECKOUT
+from support.lerobot import act_options, lerobot, served
 from support.operated import operated
 from support.processes import Process
 from support.servo_bus import ServoBus
@@ -91,14 +88,6 @@ for arm in (follower, SOLeader(SO101LeaderConfig(port=sys.argv[2], **more))):
 """
 
 
-def lerobot(program, *words):
-    unset = (f"--unset={name}" for name in ("PYTHONPATH", "LD_LIBRARY_PATH"))
-    offline = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "WANDB_MODE": "disabled"}
-    return Process(
-        "env", *unset, Path(os.environ["AIM_TELEOP_LEROBOT"], "bin", program), *words, env=offline
-    )
-
-
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lerobot")
@@ -163,7 +152,7 @@ def test_lerobots_own_statistics_match_ours_apart_from_the_floor(so101, tmp_path
     theirs = json.loads((tmp_path / "theirs.json").read_text())
     ours = json.loads((so101[1] / "meta/stats.json").read_text())
     assert ours.keys() == theirs.keys()
-    # As docs/learning.md states them: 0.01 rad, m or of white, and 1% of the gripper's travel.
+    # As docs/datasets.md states them: 0.01 rad, m or of white, and 1% of the gripper's travel.
     numbers = np.array([*[np.degrees(0.01)] * 5, 0.7136])
     floors = {"observation.state": numbers, "action": numbers}
     floors |= {"parts.pose": 0.01, "observation.images.front": 0.01}
@@ -222,29 +211,12 @@ def test_lerobots_follower_would_send_an_so101_to_the_joints_that_were_recorded(
 @contextlib.contextmanager
 def trained_and_served(dataset, tmp_path):
     """The address of the example's server, with ACT after four steps on `dataset`."""
-    options = {
-        "dataset.repo_id": "local/demos",
-        "dataset.root": dataset,
-        "dataset.video_backend": "pyav",
-        "output_dir": tmp_path / "train",
-        "trackio.enable": "false",
-        "steps": 4,
-        "batch_size": 2,
-        "num_workers": 0,
-        "policy.type": "act",
-        "policy.device": "cpu",
-        "policy.push_to_hub": "false",
-        "policy.pretrained_backbone_weights": "null",
-        "policy.chunk_size": 20,
-        "policy.n_action_steps": 20,
-    }
-    with lerobot("lerobot-train", *(f"--{name}={value}" for name, value in options.items())) as run:
+    chunks = {"policy.chunk_size": 20, "policy.n_action_steps": 20}
+    options = act_options(dataset, tmp_path / "train", steps=4, batch_size=2, **chunks)
+    with lerobot("lerobot-train", *options) as run:
         assert run.wait(600) == 0
-    checkpoint, port = tmp_path / "train/checkpoints/last/pretrained_model", free_port()
-    example = CHECKOUT / "examples/lerobot_server.py"
-    with lerobot("python", example, checkpoint, dataset, "--port", port) as server:
-        server.wait_for_output("serving at", 300)
-        yield f"ws://127.0.0.1:{port}"
+    with served(tmp_path / "train", dataset) as address:
+        yield address
 
 
 def test_act_trains_on_it_and_its_checkpoint_drives_the_robot_through_the_example(

@@ -56,6 +56,19 @@ def test_poses_that_lead_into_the_table_stop_at_its_clearance():
     assert desk.moved(desk.start)[2] < -200 and desk.harness.least_clearance() > 0.008
 
 
+def test_an_idle_arms_actions_are_ignored():
+    def creeps_both(observation):
+        actions = np.tile(observation["observation.state"], (10, 1))
+        actions[:, [2, 12]] -= 0.002 * np.arange(1, 11)[:, None]
+        return reply_with(actions)
+
+    with policy_server(creeps_both, action="poses", idle_arms=["R"]) as url:
+        desk = Watched(url)
+        desk.sees(lambda: desk.moved(desk.start)[2] < -30)
+    right = {name: q for name, q in desk.harness.command.items() if "right_arm" in name}
+    assert right == pytest.approx({name: R1_HOME[name] for name in right}, abs=1e-3) and right
+
+
 def test_a_person_takes_over_and_hands_back_with_no_jump_and_each_is_named():
     with policy_server(creeping(0, 0.01)) as url:
         desk = Watched(url)

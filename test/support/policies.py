@@ -14,16 +14,17 @@ def _decoded(fields):
     return fields
 
 
-def reply_with(actions):
-    actions = np.asarray(actions, np.float32)
-    array = {
-        b"__ndarray__": True,
-        b"data": actions.tobytes(),
-        b"dtype": "<f4",
-        b"shape": actions.shape,
-    }
+def _encoded(numbers):
+    array = np.asarray(numbers, np.float32)
+    return {b"__ndarray__": True, b"data": array.tobytes(), b"dtype": "<f4", b"shape": array.shape}
+
+
+def reply_with(actions, keypoints=None):
+    looks = {"keypoints": {k: _encoded(v) for k, v in keypoints.items()}} if keypoints else {}
     took = {b"__npgeneric__": True, b"data": 1.5, b"dtype": "<f8"}
-    return msgpack.packb({"actions": array, "server_timing": {"infer_ms": took}})
+    return msgpack.packb(
+        {"actions": _encoded(actions), "server_timing": {"infer_ms": took}, **looks}
+    )
 
 
 @contextlib.contextmanager
@@ -43,12 +44,12 @@ def policy_server(answer, **metadata):
         yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
 
 
-def creeping(column, step, rows=10):
+def creeping(column, step, rows=10, keypoints=None):
     """A policy that goes on changing one number of its state, by `step` in each row."""
 
     def answer(observation):
         actions = np.tile(observation["observation.state"], (rows, 1))
         actions[:, column] += step * np.arange(1, rows + 1)
-        return reply_with(actions)
+        return reply_with(actions, keypoints)
 
     return answer

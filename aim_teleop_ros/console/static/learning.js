@@ -15,8 +15,8 @@ export function bindTask(send) {
   };
 }
 
-export function showLearning({ cameras = [], episodes }) {
-  showCameras(cameras);
+export function showLearning({ cameras = [], keypoints = {}, episodes }) {
+  showCameras(cameras, keypoints);
   byId("episodes").hidden = !episodes;
   write(byId("alarm"), episodes?.alarm ?? "");
   if (!episodes) return;

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from av.video.reformatter import VideoReformatter
 
 from aim_teleop_ros.episodes.cached import loaded
+from aim_teleop_ros.episodes.cell import copy_of
 from aim_teleop_ros.episodes.data import EpisodeData
 from aim_teleop_ros.episodes.export import statistics
 from aim_teleop_ros.episodes.export.rows import Job, remarks_on
@@ -41,7 +42,11 @@ _INDEXED_BY_TASK = {
         for name, kind, raw in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
     ],
 }
-_PART_JOINTS = "parts.joint"
+PART_POSES, _PART_JOINTS = "parts.pose", "parts.joint"
+# What `aim-teleop train` needs beside the pictures. The first two are the state and action as poses.
+TOOL_STATE, TOOL_ACTION = "tools.state", "tools.action"
+CAMERA_POSES, ROBOT_JOINTS = "cameras.pose", "robot.joint"
+CELL = "cell"  # the folder with a copy of the robot and the scene
 UNITS: dict[str, str] = {}  # The robot decides them.
 _Arrays = dict[str, np.ndarray]  # by feature
 
@@ -57,6 +62,14 @@ def _place(index: int) -> dict[str, int]:
     return {"chunk_index": index // _CHUNK, "file_index": index % _CHUNK}
 
 
+def data_file(index: int) -> str:
+    return _DATA.format(**_place(index))
+
+
+def video_file(key: str, index: int) -> str:
+    return _VIDEO.format(video_key=key, **_place(index))
+
+
 def _new(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
@@ -69,7 +82,7 @@ def _write_videos(job: Job, index: int, episode: EpisodeData) -> dict[str, np.nd
     with contextlib.ExitStack() as stack:
         for name, (height, width, _) in job.sizes.items():
             key = IMAGES + name
-            paths[key] = path = _new(job.folder / _VIDEO.format(video_key=key, **_place(index)))
+            paths[key] = path = _new(job.folder / video_file(key, index))
             files[name] = file = stack.enter_context(av.open(str(path), "w"))
             streams[name] = stream = file.add_stream("libx264", RATE, options=dict(_ENCODING))
             stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
@@ -100,7 +113,7 @@ def _histogram_of(path: Path, frames: int) -> np.ndarray:
 
 def _parts_key(job: Job) -> str:
     """Return the key of the part poses. For a vision policy it must not begin with `observation`."""
-    return PARTS if job.encoder.features.parts else "parts.pose"
+    return PARTS if job.encoder.features.parts else PART_POSES
 
 
 def _convert(job: Job, index: int, episode: EpisodeData) -> _Episode:
@@ -119,6 +132,12 @@ def _convert(job: Job, index: int, episode: EpisodeData) -> _Episode:
     if job.has_parts and scene.joints:
         positions = (scene.frames(poses).joints for poses in episode.parts)
         columns[_PART_JOINTS] = np.array([[*each.values()] for each in positions], np.float32)
+    if job.sizes and job.encoder.features.action == "joints":
+        posed = job.as_poses()
+        columns |= {TOOL_STATE: posed.states(episode), TOOL_ACTION: posed.actions(episode)}
+    if job.is_drawn and job.has_parts:
+        columns[CAMERA_POSES] = job.camera_poses(episode)
+        columns[ROBOT_JOINTS] = job.every_joint(episode)
     histograms = _write_videos(job, index, episode)
     return _Episode(episode.notes.task, columns, histograms, remarks_on(episode))
 
@@ -134,6 +153,9 @@ def _features(job: Job, columns: dict[str, np.ndarray]) -> dict[str, Any]:
     numbers = job.encoder.features.names
     names = {STATE: numbers, "action": numbers, _parts_key(job): parts}
     names[_PART_JOINTS] = [f"{part}.pos" for part in loaded(job.cell)[1].joints]
+    names[TOOL_STATE] = names[TOOL_ACTION] = job.as_poses().encoder.features.names
+    names[ROBOT_JOINTS] = [f"{joint}.pos" for joint in loaded(job.cell)[0].home]
+    names[CAMERA_POSES] = [f"{camera}.{name}" for camera in job.sizes for name in POSE_NAMES]
     features: dict[str, Any] = {
         key: {"dtype": each.dtype.name, "shape": each.shape[1:] or [1], "names": names.get(key)}
         for key, each in columns.items()
@@ -213,7 +235,7 @@ def _write(job: Job, episodes: Sequence[Source], spool: _Spool) -> Iterator[list
             "task_index": np.full_like(steps, tasks.setdefault(episode.task, len(tasks))),
         }
         table = pa.table({key: _arrow(each) for key, each in columns.items()})
-        pq.write_table(table, _new(job.folder / _DATA.format(**_place(index))))
+        pq.write_table(table, _new(job.folder / data_file(index)))
         stats = {key: statistics.of_rows(each) for key, each in columns.items()}
         for key, each in episode.histograms.items():
             stats[key] = statistics.of_pictures(each, len(steps))
@@ -226,6 +248,8 @@ def _write(job: Job, episodes: Sequence[Source], spool: _Spool) -> Iterator[list
         frames += len(steps)
         yield episode.remarks
 
+    for name, content in copy_of(job.cell).items() if job.sizes else ():
+        _new(job.folder / CELL / name).write_bytes(content)
     meta = job.folder / "meta"
     listed = _new(meta / f"episodes/{_FILE}.parquet".format(**_place(0)))
     pq.write_table(pa.concat_tables(batches), listed)

@@ -16,8 +16,11 @@ from aim_teleop_ros.episodes.export.selection import Source
 from aim_teleop_ros.episodes.workers import Files, share_out
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.robot import Robot
+from aim_teleop_ros.scene.cameras import OPENGL, cameras_of, varied_mount
 from aim_teleop_ros.scene.look import Look
-from aim_teleop_ros.senders.policy.encoding import ArmState, Encoder
+from aim_teleop_ros.senders.policy.encoding import ArmLayout, ArmState, Encoder
+from aim_teleop_ros.senders.policy.features import Features
+from aim_teleop_ros.senders.policy.vectors import pose_numbers
 
 R = TypeVar("R")
 
@@ -29,6 +32,7 @@ class Job(NamedTuple):
     encoder: Encoder
     has_parts: bool  # whether every episode has every part's pose
     folder: Path
+    is_drawn: bool = False  # whether the pictures are a simulator's
     cluster: str = ""  # the address of a Dask scheduler, if that is to do the work
 
     @property
@@ -53,6 +57,34 @@ class Job(NamedTuple):
         """Return each frame's action, which is the reference at the time of the next frame."""
         return self._rows([episode.asked_at(frame + 1) for frame in range(len(episode))])
 
+    def as_poses(self) -> "Job":
+        """Return the job whose states and actions are those of `--actions poses`."""
+        features = Features(action="poses", torso=self.encoder.features.torso)
+        return self._replace(encoder=encoder_for(features, loaded(self.cell)[0]))
+
+    def every_joint(self, episode: EpisodeData) -> np.ndarray:
+        """Return each frame's measured joints, in the order of `Robot.home`."""
+        robot = loaded(self.cell)[0]
+        joints = [robot.urdf.joints[name] for name in robot.home]
+        unmeasured = {each.name: robot.home[each.name] for each in joints if not each.mimic}
+        frames = (unmeasured | episode.measured_at(frame) for frame in range(len(episode)))
+        return np.array([[each.position(q) for each in joints] for q in frames], np.float32)
+
+    def camera_poses(self, episode: EpisodeData) -> np.ndarray:
+        """Return each frame's poses of the drawn cameras' optical frames, as they were mounted."""
+        (robot, scene), look = loaded(self.cell), _look_of(episode)
+        cameras = {each.name: each for each in cameras_of(robot, scene)}
+        mounts = [
+            (cameras[name].frame, varied_mount(cameras[name], look) @ OPENGL)
+            for name in self.encoder.features.cameras
+        ]
+        frames = map(episode.measured_at, range(len(episode)))
+        rows = (
+            [x for link, mount in mounts for x in pose_numbers(robot.urdf.pose_of(link, q) @ mount)]
+            for q in frames
+        )
+        return np.array(list(rows), np.float32)
+
     def _rows(self, frames: list[dict[str, float]]) -> np.ndarray:
         robot = loaded(self.cell)[0]
         return np.array([self.encoder.row(_arm_states(robot, each), each) for each in frames])
@@ -71,11 +103,20 @@ class Job(NamedTuple):
             camera = lacking[0]
             raise TeleopError(f"{episode.path}: lacks camera {camera}; drop that episode")
         if lacking:
-            draw, drawer = episode.notes.variation, renderer(self.cell)
-            drawer.set_look(draw.look if draw else Look())
+            drawer = renderer(self.cell)
+            drawer.set_look(_look_of(episode))
             for frame in range(len(episode)):
                 drawer.place(episode.measured_at(frame), episode.parts[frame])
                 yield from ((name, drawer.padded_picture(name)) for name in lacking)
+
+
+def encoder_for(features: Features, robot: Robot) -> Encoder:
+    arms = {key: ArmLayout(arm.joints, robot.stroke(key)) for key, arm in robot.arms.items()}
+    return Encoder(features, arms, robot.torso_joints)
+
+
+def _look_of(episode: EpisodeData) -> Look:
+    return episode.notes.variation.look if episode.notes.variation else Look()
 
 
 def _work_on(

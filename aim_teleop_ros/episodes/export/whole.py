@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from aim_teleop_ros.bags.layout import check_new
 from aim_teleop_ros.episodes.collection import Collection
 from aim_teleop_ros.episodes.export.merging import merged
-from aim_teleop_ros.episodes.export.rows import Job
+from aim_teleop_ros.episodes.export.rows import Job, encoder_for
 from aim_teleop_ros.episodes.export.selection import Choice, Selection, Source
 from aim_teleop_ros.episodes.export.splitting import split
 from aim_teleop_ros.episodes.storage import explained, lock, write_json
 from aim_teleop_ros.scene.cameras import RATE
-from aim_teleop_ros.senders.policy.encoding import ArmLayout, Encoder
+from aim_teleop_ros.senders.policy.encoding import Encoder
 from aim_teleop_ros.senders.policy.features import FILE, Features, Kind, stored_form
 
 SOURCES, VALIDATION = "sources.json", "val"
@@ -44,6 +44,7 @@ def export(
     final, chosen = check_new(folder), merged(collections, options.choice)
     writer = importlib.import_module(f"{__package__}.{options.form}")
     encoder = _encoder(collections[0], chosen, options, writer.UNITS)
+    cell, is_drawn = collections[0].cell, chosen.pictures == "drawn"
     training, apart = chosen.sources, list[Source]()
     if options.validation:
         training, apart = split(chosen.sources, options.validation)
@@ -61,7 +62,7 @@ def export(
             shutil.rmtree(made := draft / "dataset", ignore_errors=True)  # of a run that was killed
             for place, sources in [(made, training), *[(made / VALIDATION, apart)] * bool(apart)]:
                 place.mkdir()
-                job = Job(collections[0].cell, encoder, chosen.has_parts, place, options.cluster)
+                job = Job(cell, encoder, chosen.has_parts, place, is_drawn, options.cluster)
                 for said in writer.write(job, sources):
                     remarks += said
                     show((done := done + 1) / total)
@@ -99,8 +100,7 @@ def _encoder(
         prompt=tasks.pop() if len(tasks) == 1 else "",
         **units,
     )
-    arms = {key: ArmLayout(arm.joints, robot.stroke(key)) for key, arm in robot.arms.items()}
-    return Encoder(features, arms, robot.torso_joints)
+    return encoder_for(features, robot)
 
 
 def _origin(source: Source) -> dict[str, Any]:

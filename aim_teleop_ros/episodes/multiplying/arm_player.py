@@ -59,6 +59,17 @@ class ArmPlayer:
         elif self._run.now - self._held_at > _SLIPPED:
             raise ScriptFailure("it slipped out of the fingers")
 
+    def take_over(self, segment: Segment) -> None:
+        """Prepare for `segment` when another driver has done those before it, such as its pick."""
+        if segment.carried:
+            self._hand.set_grip(segment.frames[0].grip)
+            self._note_grasp(segment.carried.name, self._tool() @ segment.carried.tool_from_part)
+            self._held_at = self._run.now
+
+    def _tool(self) -> Pose:
+        world = self._run.world
+        return world.robot.urdf.pose_of(world.robot.arms[self._arm].tool, world.positions())
+
     def _holds(self, part: str) -> bool:
         return part in self._run.judge.grasps[self._arm].held
 
@@ -66,9 +77,8 @@ class ArmPlayer:
         """Return the tool's pose in the demonstration's tool, which allows for how a carried part lies."""
         if segment.carried is None:
             return grasp
-        world, (name, tool_from_part) = self._run.world, segment.carried
-        tool = world.robot.urdf.pose_of(world.robot.arms[self._arm].tool, world.positions())
-        return tool_from_part @ self._model(name).inverse() @ tool
+        name, tool_from_part = segment.carried
+        return tool_from_part @ self._model(name).inverse() @ self._tool()
 
     def _model(self, part: str) -> Pose:
         """Return the pose of a gripped `part`, turned within its symmetry to match the demonstration."""
@@ -161,8 +171,12 @@ class ArmPlayer:
             yield from self._context.until(
                 lambda: self._run.converter.ik.holding.held(self._arm), 0.3
             )
+        self._note_grasp(name, way.at(frame) @ frame.part)
+
+    def _note_grasp(self, name: str, model: Pose) -> None:
+        """Note that the part is held. `model` is where the demonstration's would be."""
         # With a symmetric part, this is the frame that plays the role of the demonstration's.
-        part, model = self._run.world.parts()[name], way.at(frame) @ frame.part
+        part = self._run.world.parts()[name]
         turn = self._run.world.scene.bodies[name].symmetry.nearest(model.inverse() @ part)
         self._part_from_model[name] = part.inverse() @ model @ turn
         self._holding = name

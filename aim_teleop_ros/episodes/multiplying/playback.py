@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -64,6 +64,21 @@ class Playback:
         self.was_crowded = False  # whether the arms were working independently when it failed
         self.way_counts: dict[int, int] = {}  # the number of adaptations of each leading segment
 
+    def take_over(self, done: Container[int], heard: list[simulated.Heard]) -> bool:
+        """Prepare to go on from a run under way, and return whether any segment is left to play.
+
+        Args:
+            done: The segments that are not to be played.
+            heard: The run's messages, which are being listened to already.
+        """
+        self.heard, context = heard, self._run.context
+        for arm, player in self._players.items():
+            context.hands[arm].pose, context.hands[arm].joints = context.commanded(arm), ()
+            self._left[arm] = left = [n for n in self._left[arm] if n not in done]
+            if left:
+                player.take_over(self._segments[left[0]])
+        return any(self._left.values())
+
     def play(self) -> str:
         """Return the part and the step at which the try failed and why, or an empty string on success."""
         run = self._run
@@ -88,7 +103,7 @@ class Playback:
         context = self._run.context
         yield context.packet()
         context.fields["clutch"] = 1
-        self.heard = simulated.listen_to(self._run, skips_rest=True)
+        self.heard = self.heard or simulated.listen_to(self._run, skips_rest=True)
         scripts = {arm: self._arm_steps(arm) for arm in self._players}
         for arm, player in self._players.items():
             player.clock = self._next_frame(arm)

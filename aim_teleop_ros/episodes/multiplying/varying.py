@@ -11,7 +11,7 @@ from aim_teleop_ros.robot.clearance import CLEARANCE, Clearance
 from aim_teleop_ros.robot.drafting.completion import with_complete_capsules
 from aim_teleop_ros.robot.kinematics import Kinematics
 from aim_teleop_ros.scene.cameras import cameras_of
-from aim_teleop_ros.scene.look import draw_look
+from aim_teleop_ros.scene.look import Look, draw_look
 from aim_teleop_ros.scene.model import Body
 from aim_teleop_ros.sim.mujoco.world import World
 
@@ -35,10 +35,13 @@ def varied_world(cell: Cell, seed: int) -> tuple[World, Draw]:
     frictions = {part.name: factor(ranges.friction) for part in scene.parts}
     parts = (_scaled(p, masses.get(p.name, 1.0), frictions[p.name]) for p in scene.parts)
     world, pace = World(robot, replace(scene, parts=tuple(parts))), factor(ranges.pace)
-    look = draw_look(
-        scene, [each.name for each in cameras_of(robot, scene)], chance_for(seed, "look")
-    )
-    return world, Draw(_start(cell, world, seed), pace, masses, frictions, look)
+    return world, Draw(_start(cell, world, seed), pace, masses, frictions, look_for(cell, seed))
+
+
+def look_for(cell: Cell, seed: int) -> Look:
+    robot, scene = loaded(cell)
+    cameras = [each.name for each in cameras_of(robot, scene)]
+    return draw_look(scene, cameras, chance_for(seed, "look"))
 
 
 def _scaled(part: Body, mass: float, friction: float) -> Body:

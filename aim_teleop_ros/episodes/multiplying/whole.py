@@ -12,6 +12,7 @@ import numpy as np
 
 from aim_teleop_ros.episodes import simulated
 from aim_teleop_ros.episodes.cached import loaded
+from aim_teleop_ros.episodes.cell import Cell
 from aim_teleop_ros.episodes.cluster import check_scheduler
 from aim_teleop_ros.episodes.collection import INDEX, Collection, OpenCollection
 from aim_teleop_ros.episodes.data import read_edited
@@ -70,7 +71,7 @@ def multiply(
     if folder.expanduser().resolve() == collection.folder.resolve():
         raise TeleopError("the new episodes need a folder of their own; name another with -o")
     (_, scene), cell, report = collection.load(), collection.cell, Report()
-    sources = _sources(collection, report.refused)
+    sources = sources_in(collection, report.refused)
     involved = _involved_parts(scene, sources)
     if cluster:  # A wrong address must leave no folder behind.
         check_scheduler(cluster)
@@ -84,20 +85,26 @@ def multiply(
         seeds = [seed for seed in wanted if seed not in done]
         tasks = ((Files(cell), (seed, sources[seed % len(sources)])) for seed in seeds)
         results = share_out(partial(_try, involved), tasks, cluster)
-        for tried, (seed, why_not, heard, draw) in enumerate(results, 1):
-            if why_not:
-                report.failures[seed] = why_not
+        for tried, result in enumerate(results, 1):
+            seed = result.seed
+            if result.why_not:
+                report.failures[seed] = result.why_not
             else:
-                source = sources[seed % len(sources)]
-                details = {"robot": cell.robot, "scene": cell.scene}
-                details |= {"made_from": source.name, "source": source.digest}
-                simulated.keep(Recording(made, scene, source.task, details), heard, seed, "", draw)
+                keep(made, cell, sources[seed % len(sources)], result)
                 report.made.append(seed)
             show(tried / len(seeds))
     return report
 
 
-def _sources(collection: Collection, refused: list[str]) -> list[Source]:
+def keep(made: OpenCollection, cell: Cell, source: Source, result: Attempt) -> None:
+    """Add a successful attempt to the collection."""
+    details = {"robot": cell.robot, "scene": cell.scene}
+    details |= {"made_from": source.name, "source": source.digest}
+    recording = Recording(made, loaded(cell)[1], source.task, details)
+    simulated.keep(recording, result.heard, result.seed, "", result.draw)
+
+
+def sources_in(collection: Collection, refused: list[str]) -> list[Source]:
     """Return the demonstrations that can be multiplied, and add a line to `refused` for each other."""
     (robot, scene), sources = collection.load(), []
     if not scene.goals:

@@ -1,6 +1,7 @@
 """The processes for `cameras:=` and `episodes:=`. The launch continues if either one dies."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -88,7 +89,8 @@ def cameras_for(values: Mapping[str, str], robot: Robot, scene: Scene) -> Camera
     paths = _parse_devices(values.get("camera_devices", ""))
     opens_devices = values.get("replay") != "true" and any(each.path for each in scene.devices)
     is_wanted = choice or topics or paths or opens_devices or keeps_episodes(values)
-    if choice == "false" or not is_wanted:
+    runs_model = os.path.isdir(os.path.expanduser(values.get("console_script", "")))
+    if choice == "false" or not (is_wanted or runs_model):
         return Cameras((), {})
     is_real = choice == EXTERNAL or (values["sim"] == "none" and keeps_episodes(values))
     if not (is_real or topics or paths or scene.devices):

@@ -13,12 +13,13 @@ from launch.actions import LogInfo
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.parameters import Parameters
 from aim_teleop_ros.resources import CONFIG
+from aim_teleop_ros.robot import load_robot
 from aim_teleop_ros.ros.launch.arguments import BOOLEAN, Argument
 from aim_teleop_ros.ros.launch.learning import keeps_episodes
 from aim_teleop_ros.ros.launch.processes import is_installed, process
+from aim_teleop_ros.scene.loading import load_scene
 from aim_teleop_ros.senders.policy.playing import Options
-from aim_teleop_ros.senders.policy.server import is_url
-from aim_teleop_ros.senders.scripting.scripts import read_waypoints
+from aim_teleop_ros.senders.scripting.scripts import names_policy, read_waypoints
 
 VIEWERS = (
     Argument("console", "Whether to serve the browser console", "true", BOOLEAN),
@@ -28,8 +29,8 @@ VIEWERS = (
 DRIVING = (
     Argument(
         "console_script",
-        "The waypoint file, or the policy's ws:// address, for the console's Script button; "
-        "by default the scene's script",
+        "The waypoint file, the model's folder or the policy's ws:// address for the console's "
+        "Script button; by default the scene's script",
     ),
     Argument(
         "policy_features",
@@ -66,7 +67,9 @@ def viewer_actions(
     namespace, actions = values.get("namespace", ""), []
     shown = {"cameras": " ".join(cameras)}
     if values.get("console") == "true":
-        parameters = _console_parameters(values, teleop) | {"twin_topic": twin_topic} | shown
+        parameters = (
+            _console_parameters(values, teleop, cameras) | {"twin_topic": twin_topic} | shown
+        )
         actions.append(process("console", namespace, parameters, essential=False))
     if teleop and values.get("headset") == "true":
         parameters = _of_the_stack(teleop) | _port(values, "headset_port") | shown
@@ -88,12 +91,28 @@ def _of_the_stack(teleop: Parameters) -> dict[str, Any]:
     return {name: getattr(teleop, name) for name in names}
 
 
-def _console_parameters(values: Mapping[str, str], teleop: Parameters | None) -> dict[str, Any]:
+def _check_policy(name: str, teleop: Parameters, cameras: Sequence[str]) -> None:
+    from aim_teleop_ros.visuomotor.running import Policy
+
+    policy, robot = Policy.named(name), load_robot(teleop.robot)
+    policy.check_fit(robot, load_scene(teleop.scene, robot))
+    if lacking := [each for each in policy.cameras if each not in cameras]:
+        raise TeleopError(
+            f"{name} needs the camera {lacking[0]}, which this launch does not have; give it in "
+            "the scene, camera_devices:= or camera_topics:=, and leave out cameras:=false"
+        )
+
+
+def _console_parameters(
+    values: Mapping[str, str], teleop: Parameters | None, cameras: Sequence[str]
+) -> dict[str, Any]:
     port = _port(values, "console_port")
     if teleop is None:
         return port | {"robot": ""}
-    if (script := values["console_script"]) and not is_url(script):
-        read_waypoints(script)  # so that a faulty file stops the launch before it starts
+    if names_policy(script := values["console_script"]):  # A fault must stop the launch at once.
+        _check_policy(script, teleop, cameras)
+    elif script:
+        read_waypoints(script)
     policy = {name: values[name] for name in ("policy_features", "policy_wait")}
     Options.parsed(*policy.values())  # likewise
     driving = {"script": script, "angles": values["angles"], "task": values["task"]}

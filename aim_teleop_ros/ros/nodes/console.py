@@ -18,16 +18,18 @@ from aim_teleop_ros.ros.pages.remote_parameter import RemoteParameter
 from aim_teleop_ros.senders import Sender
 from aim_teleop_ros.senders.client import TeleopClient
 from aim_teleop_ros.senders.policy.playing import Options, policy_script
-from aim_teleop_ros.senders.policy.server import Server, is_url
 from aim_teleop_ros.senders.scripting.context import ScriptContext, Steps
-from aim_teleop_ros.senders.scripting.scripts import Script, read_waypoints
+from aim_teleop_ros.senders.scripting.scripts import Script, names_policy, read_waypoints
+from aim_teleop_ros.visuomotor.running import Policy
 
 
-def _run_policy(url: str, task: str, cell: Cell, options: Options, context: ScriptContext) -> Steps:
+def _run_policy(
+    policy: Policy, task: str, cell: Cell, options: Options, context: ScriptContext
+) -> Steps:
     """Run the policy with the recorder's task, which may have been changed since the launch."""
-    return policy_script(url, cell.episodes.task if cell.episodes else task, cell.picture, options)(
-        context
-    )
+    cell.policy = server = policy.connection()
+    task = cell.episodes.task if cell.episodes else task
+    return policy_script(lambda: server, task, cell.picture, options)(context)
 
 
 def main() -> None:
@@ -43,11 +45,10 @@ def main() -> None:
     client = controls = None
     if cell.robot:
         script: Script = scene_script
-        if is_url(path):
-            Server(path)  # A bad address is refused now.
+        if names_policy(path):
             options = Options.parsed(values["policy_features"], values["policy_wait"])
             options = options._replace(default_prompt=task_of(cell.scene))
-            script = partial(_run_policy, path, values["task"], cell, options)
+            script = partial(_run_policy, Policy.named(path), values["task"], cell, options)
         elif path:
             script = read_waypoints(path, convention)
         client = TeleopClient(connect(values), script, quiet=True)

@@ -90,6 +90,12 @@ class Encoder:
             names += [*own, f"{side}gripper.pos"]
             scale += [per_unit] * len(own) + [opened - closed]
             offset += [0.0] * len(own) + [closed]
+        joints = tuple(name for arm in arms.values() for name in arm.joints)
+        if features.joints and features.joints != joints:
+            raise PolicyError(
+                f"the policy is for another robot: its joints are {_brief(features.joints)}, but "
+                f"this robot's are {_brief(joints)}; run it on the robot that it was trained for"
+            )
         if features.torso and not torso_joints:
             raise PolicyError(
                 "the policy moves a torso, but the robot's profile has no torso group; run it with "

@@ -29,7 +29,7 @@ _FEW = Meta(max_length=50, description="a list of up to 50 names")
 _Pixels = Annotated[int, Meta(ge=2, le=8192, description="a whole number of pixels, 2 to 8192")]
 _Keys = Annotated[str | dict[str, str], Meta(description="a feature, or keys with a feature each")]
 # A policy that is run with other values than it was trained with would move the robot wrongly.
-_MUST_AGREE = ("action", "angles", "grip", "fps", "names", "parts", "torso")
+_MUST_AGREE = ("action", "angles", "grip", "fps", "names", "joints", "parts", "torso")
 
 
 class PolicyError(TeleopError):
@@ -52,6 +52,8 @@ class Features(Format, frozen=True, omit_defaults=False):
     request: dict[str, _Keys] = field(default_factory=dict)  # the server's keys, and their features
     channels_first: bool = False
     torso: bool = False  # whether a state and an action end with the torso's joints
+    idle_arms: Annotated[tuple[Literal["L", "R"], ...], _FEW] = ()  # whose actions are ignored
+    joints: tuple[str, ...] = ()  # of the arms of the robot that it is for
 
     @property
     def requested(self) -> list[str]:
@@ -71,9 +73,9 @@ class _File(Features, frozen=True):
 
 
 def stored_form(features: Features) -> dict[str, Any]:
-    """Return the content of a dataset's features.json, which names `torso` only if it is used."""
-    fields = to_builtins(features)
-    return {"version": 1} | {key: each for key, each in fields.items() if key != "torso" or each}
+    """Return the content of a dataset's features.json, which names the rarer fields only if they are used."""
+    fields, rare = to_builtins(features), ("torso", "idle_arms", "joints")
+    return {"version": 1} | {key: each for key, each in fields.items() if key not in rare or each}
 
 
 def _stated(data: Mapping[str, Any], checked: Features, source: str) -> dict[str, Any]:

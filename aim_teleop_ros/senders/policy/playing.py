@@ -45,13 +45,15 @@ DEFAULTS = Options()
 
 
 def policy_script(
-    url: str, task: str = "", pictures: Pictures = no_pictures, options: Options = DEFAULTS
+    connection: Callable[[], Server],
+    task: str = "",
+    pictures: Pictures = no_pictures,
+    options: Options = DEFAULTS,
 ) -> Script:
     """Return a script that runs the policy. Each run has a connection of its own."""
-    Server(url)
 
     def script(context: ScriptContext) -> Steps:
-        with Server(url) as server:
+        with connection() as server:
             yield from Player(context, server, task, pictures, options).steps()
 
     return script
@@ -151,6 +153,8 @@ class Player:
         if encoder.torso_columns:
             self._context.fields["torso_joints"] = row[[*encoder.torso_columns.values()]].tolist()
         for arm, columns in encoder.columns.items():
+            if arm in encoder.features.idle_arms:
+                continue
             hand, (*place, grip) = self._context.hands[arm], row[columns].tolist()
             hand.set_grip(grip)
             if encoder.features.action == "joints":

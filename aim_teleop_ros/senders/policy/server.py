@@ -15,6 +15,7 @@ from aim_teleop_ros.senders.policy.features import PolicyError, Stated, in_metad
 
 T = TypeVar("T")
 _LARGEST = 1 << 22  # bytes of a reply
+_MOST_KEYPOINTS = 256  # for each camera
 
 
 def _pack_array(value: Any) -> Any:
@@ -40,56 +41,77 @@ def is_url(text: str) -> bool:
     return text.startswith(("ws://", "wss://"))
 
 
+def check_address(url: str) -> None:
+    if not is_url(url):
+        raise TeleopError(f"{url} is not a policy's address; expected ws://HOST:PORT")
+
+
+def _keypoints(stated: object) -> dict[str, list[list[float]]]:
+    """Return a reply's visible keypoints. Another server may use that key otherwise, which is no fault."""
+    found = {}
+    for camera, rows in stated.items() if isinstance(stated, dict) else ():
+        if isinstance(rows, np.ndarray) and rows.dtype.kind == "f" and rows.shape[1:] == (3,):
+            visible = rows[((rows > 0) & (rows <= 1)).all(axis=1)][:_MOST_KEYPOINTS]
+            found[str(camera)] = visible.astype(float).round(3).tolist()
+    return found
+
+
 class Server(contextlib.AbstractContextManager["Server"]):
     """A connection to a policy's server.
 
     Each call works on a thread, and its future's only error is a `PolicyError`. The caller limits
     how long it waits for a future, because a frozen server can block a send as well as a receive.
+
+    Attributes:
+        keypoints: What the policy last looked at, if it says. Each camera has rows of x and y, as
+            shares of its picture, and a confidence from 0 to 1.
     """
 
     def __init__(self, url: str) -> None:
-        if not is_url(url):
-            raise TeleopError(f"{url} is not a policy's address; expected ws://HOST:PORT")
         self._url = url
         self._socket: Any = None
-        self._open = contextlib.ExitStack()
+        self._opened = contextlib.ExitStack()
         self._is_closed = False
+        self.keypoints: dict[str, list[list[float]]] = {}
 
     def connect(self, seconds: float) -> "Future[Stated]":
         """Open the connection within `seconds`. The future's result is the server's features."""
-
-        def work() -> Stated:
-            from websockets.sync.client import connect
-
-            key = os.environ.get("AIM_TELEOP_POLICY_KEY")
-            headers = {"Authorization": f"Api-Key {key}"} if key else None
-            opening = connect(
-                self._url,
-                additional_headers=headers,
-                compression=None,
-                max_size=_LARGEST,
-                open_timeout=seconds + 1,
-                ping_interval=None,  # A server that is thinking may not answer one.
-                proxy=None,
-            )
-            self._socket = self._open.enter_context(opening)
-            if self._is_closed:
-                self._open.close()
-            return in_metadata(self._receive())
-
-        return self._started(work)
+        return self._started(lambda: self._open(seconds))
 
     def ask(self, observation: Mapping[str, Any]) -> "Future[np.ndarray]":
         """Send `observation`. The future's result is the actions, with one row for each step."""
 
         def work() -> np.ndarray:
-            self._socket.send(pack(observation))
-            reply = self._receive()
+            reply = self._exchange(observation)
             if not isinstance(reply, dict) or "actions" not in reply:
                 raise ValueError("its reply has no actions")
+            self.keypoints = _keypoints(reply.get("keypoints"))
             return np.atleast_2d(np.asarray(reply["actions"], float))
 
         return self._started(work)
+
+    def _open(self, seconds: float) -> Stated:
+        from websockets.sync.client import connect
+
+        key = os.environ.get("AIM_TELEOP_POLICY_KEY")
+        headers = {"Authorization": f"Api-Key {key}"} if key else None
+        opening = connect(
+            self._url,
+            additional_headers=headers,
+            compression=None,
+            max_size=_LARGEST,
+            open_timeout=seconds + 1,
+            ping_interval=None,  # A server that is thinking may not answer one.
+            proxy=None,
+        )
+        self._socket = self._opened.enter_context(opening)
+        if self._is_closed:
+            self._opened.close()
+        return in_metadata(self._receive())
+
+    def _exchange(self, observation: Mapping[str, Any]) -> Any:
+        self._socket.send(pack(observation))
+        return self._receive()
 
     def silence(self, seconds: float, can_be_set: bool) -> PolicyError:
         """Return the error for a wait that has run out. `can_be_set` tells whether the user set it."""
@@ -124,4 +146,4 @@ class Server(contextlib.AbstractContextManager["Server"]):
     def __exit__(self, *_: object) -> None:
         self._is_closed = True
         if self._socket:  # A server that hangs would hold up the close, and a stop with it.
-            threading.Thread(target=self._open.close, daemon=True).start()
+            threading.Thread(target=self._opened.close, daemon=True).start()

@@ -1,5 +1,6 @@
 """The scripts that an operator can switch to, and those made of waypoints from a YAML file."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -59,6 +60,11 @@ def _problem(waypoint: Waypoint, beside: list[Waypoint]) -> str:
             "together joins one waypoint for L and one for R"
         )
     return ""
+
+
+def names_policy(script: str) -> bool:
+    """Return whether a user's `script` is a policy's address or a model's folder, and not waypoints."""
+    return script.startswith(("ws://", "wss://")) or os.path.isdir(os.path.expanduser(script))
 
 
 def read_waypoints(path: str | Path, convention: angles.Convention = "ros") -> Script:

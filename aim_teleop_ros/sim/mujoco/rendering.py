@@ -12,10 +12,10 @@ import mujoco
 import numpy as np
 
 from aim_teleop_ros.errors import TeleopError
-from aim_teleop_ros.geometry import Pose, quaternion, vector
+from aim_teleop_ros.geometry import vector
 from aim_teleop_ros.robot import Robot
 from aim_teleop_ros.robot.profile import Camera
-from aim_teleop_ros.scene.cameras import OPENGL, link_from_optical
+from aim_teleop_ros.scene.cameras import varied_mount
 from aim_teleop_ros.scene.look import Look, Surface
 from aim_teleop_ros.scene.model import Scene
 from aim_teleop_ros.scene.state import SceneState
@@ -81,13 +81,7 @@ class Renderer:
             self._set_texture("table", look.table)
             model.geom(SLAB).rgba[:3] = look.table.colour
         for name, camera in self._cameras.items():
-            shift, turn = look.cameras.get(name, (vector.ZERO, vector.ZERO))
-            mount = (
-                link_from_optical(camera)
-                @ OPENGL
-                @ Pose(shift, quaternion.from_rotation_vector(turn))
-            )
-            model.camera(name).pos, model.camera(name).quat = mount
+            model.camera(name).pos, model.camera(name).quat = varied_mount(camera, look)
         self._geoms = np.flatnonzero(model.geom_group != _HIDDEN)
         self._views = {name: View(model, each, self._geoms) for name, each in self._cameras.items()}
         self.place({}, SceneState())

@@ -36,13 +36,13 @@ class _Timed:
         return reply
 
 
-def _run(model, seed, take_over_at):
+def _run(model, pictures, seed, take_over_at):
     """Return whether the goal was met, and the references."""
     with operated(scene="one_gear", cameras="true", seed=seed) as robot:
         robot.process.wait_for_output("drawing head")
         tasks = robot.probe.collect(Task, "/sim/task", spinning.LATCHED)
         references = robot.probe.collect(Reference, "/teleop/reference")
-        script = policy_script(Policy("model", model).connection, pictures=Pictures())
+        script = policy_script(Policy("model", model).connection, pictures=pictures)
         client = TeleopClient(Connection("127.0.0.1", robot.port), script)
         plan = [
             (0.5, requests.SwitchScript()),
@@ -78,8 +78,8 @@ def _speeds(references):
 
 
 def live(folder):
-    model = _Timed(load_model(folder / "model"))
-    runs = [_run(model, seed, 2.0 + 1.5 * n) for n, seed in enumerate(TEST_SEEDS[:RUNS])]
+    model, pictures = _Timed(load_model(folder / "model")), Pictures()
+    runs = [_run(model, pictures, seed, 2.0 + 1.5 * n) for n, seed in enumerate(TEST_SEEDS[:RUNS])]
     starts, lasted = np.transpose(model.calls)
     rate = model.features.actions_to_run / np.median(np.diff(starts))
     ratio = max(soon / otherwise for soon, otherwise in (_speeds(each) for _, each in runs))

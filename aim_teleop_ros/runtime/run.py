@@ -9,9 +9,7 @@ from aim_teleop_ros.resources import SHARE
 from aim_teleop_ros.runtime import toolchain
 from aim_teleop_ros.runtime.environment import execute
 
-_DRAWS = re.compile(
-    r"(?i)cameras:=(true|1)|episodes:=|console_script:=.*(?<!\.yaml)$|export$|browse$"
-)
+_DRAWS = re.compile(r"(?i)cameras:=(true|1)|episodes:=|export$|browse$")
 _IMAGES = re.compile(r"(?i)images:=(true|1)$")
 USAGE = """\
 ./run [name:=value ...]   start the stack: ros2 launch aim_teleop teleop.launch.py ...
@@ -36,7 +34,9 @@ def _develop(module_and_arguments: list[str], extras: list[str]) -> None:
 def _dispatch(arguments: list[str]) -> None:
     verb, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
     trains = verb == "train" or (verb == "demo" and any(map(_IMAGES.match, rest)))
-    if trains or verb == "evaluate" or any(map(_DRAWS.match, arguments)):
+    scripts = (each.partition("console_script:=")[2] for each in arguments)
+    runs_model = verb == "evaluate" or any(os.path.isdir(os.path.expanduser(s)) for s in scripts)
+    if trains or runs_model or any(map(_DRAWS.match, arguments)):
         toolchain.install_renderer()
     if verb in ("-h", "--help", "help"):
         print(USAGE)
@@ -54,7 +54,7 @@ def _dispatch(arguments: list[str]) -> None:
         in_parallel = [f"--numprocesses={workers}", "--dist=loadgroup", "--no-loadscope-reorder"]
         _develop(["pytest", *(rest or in_parallel)], ["test", "train"])
     elif verb == "bench":
-        _develop(["benchmarks", *rest], ["test", "bench", *toolchain.training_locks()])
+        _develop(["benchmarks", *rest], ["test", "bench", "train"])
     else:
         execute(["aim-teleop", *arguments], toolchain.training_locks() if trains else ())
 

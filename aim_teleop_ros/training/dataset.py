@@ -33,6 +33,7 @@ from aim_teleop_ros.senders.policy.features import FILE as FEATURES
 from aim_teleop_ros.senders.policy.features import IMAGES, STATE, Features, read_features
 from aim_teleop_ros.visuomotor.rig import Rig, rig_of
 
+MOST_PARTS = 20
 _INFO = "meta/info.json"
 _AGAIN = "export it again with `episodes export`"
 
@@ -133,6 +134,11 @@ def _read(path: str | Path, uses_labels: bool) -> Dataset:
     is_drawn = sources.pictures == "drawn"
     is_labelled = uses_labels and CAMERA_POSES in files.load_written(folder / _INFO, _Info).features
     rig = rig_of(*loaded(cell), is_drawn, is_labelled)
+    if len(rig.parts) > MOST_PARTS:
+        raise TeleopError(
+            f"{path} has {len(rig.parts)} parts, and up to {MOST_PARTS} can be labels; make the "
+            "others obstacles, or add --no-labels"
+        )
     if {*features.cameras} != {*features.sizes} or (
         is_drawn and {*rig.cameras} != {*features.sizes}
     ):

@@ -1,5 +1,6 @@
 """Gradient descent with JAX, which can be stopped and resumed with no change to its result."""
 
+import os
 import threading
 import time
 import zlib
@@ -18,6 +19,9 @@ import safetensors.numpy
 
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.visuomotor.networks import Array, Shapes
+
+# By default JAX takes most of a GPU's memory, which a simulator beside it may need.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 _SAVE_EVERY = 20.0  # s
 _AHEAD = 2  # steps that may be queued while the next batch is made

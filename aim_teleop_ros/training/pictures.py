@@ -1,7 +1,7 @@
 """Decodes a sample of the frames' pictures, and varies them for the detector's training."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -91,9 +91,9 @@ def _decode(
         for camera, crop in crops.items():
             path, size = episode.videos[camera], dataset.features.sizes[camera]
             try:
-                for number, picture in _pictures(path, wanted, len(episode.states), size).items():
+                for number, picture in _pictures(path, wanted, len(episode.states), size):
                     views[camera][wanted[number]] = cropped(picture, crop)
-            except (av.FFmpegError, ValueError, IndexError) as error:
+            except (av.FFmpegError, ValueError, LookupError) as error:
                 raise damaged(path, getattr(error, "strerror", error)) from None
 
     pool = ThreadPoolExecutor(os.cpu_count())
@@ -106,9 +106,9 @@ def _decode(
 
 def _pictures(
     path: Path, wanted: Mapping[int, int], length: int, size: tuple[int, int]
-) -> dict[int, Image.Image]:
-    """Return the `wanted` frames by number. Only those, and the frames that they depend on, are decoded."""
-    found, convert = {}, VideoReformatter().reformat
+) -> Iterator[tuple[int, Image.Image]]:
+    """Yield the `wanted` frames and their numbers. Only they and those that they need are decoded."""
+    found, convert = 0, VideoReformatter().reformat
     with av.open(str(path), format="mp4") as file:
         codec = (stream := file.streams.video[0]).codec_context
         codec.thread_count = 1
@@ -121,10 +121,10 @@ def _pictures(
         for packet in (*(packets[n] for n in needed), None):
             for frame in codec.decode(packet):
                 if (number := numbers[frame.pts]) in wanted:
-                    found[number] = Image.fromarray(convert(frame, format="rgb24").to_ndarray())
-    if len(found) < len(wanted):
+                    found += 1
+                    yield number, Image.fromarray(convert(frame, format="rgb24").to_ndarray())
+    if found < len(wanted):
         raise ValueError("some of its frames do not decode")
-    return found
 
 
 def tinted_patches(views: np.ndarray, chance: np.random.Generator) -> np.ndarray:

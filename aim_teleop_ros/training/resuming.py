@@ -68,12 +68,16 @@ def train_in(path: str | Path, request: Request, show: Show, say: Callable[[str]
             save(model, folder)
             shutil.rmtree(scratch)
         except TeleopError:
-            if not any(scratch.rglob("*.safetensors")) and (scratch / "first").exists():
-                shutil.rmtree(scratch)  # A repaired dataset need not match the plan.
+            if not _has_checkpoints(scratch):
+                shutil.rmtree(scratch)
             raise
         finally:
             os.close(held)
     return model
+
+
+def _has_checkpoints(scratch: Path) -> bool:
+    return any(scratch.rglob("*.safetensors"))
 
 
 def _check_start(start: Model, request: Request, dataset: Dataset) -> None:
@@ -111,7 +115,7 @@ def _keep_plan(
         "--no-labels": not dataset.rig.parts,
         "--from": hashlib.sha256(weights).hexdigest(),
     }
-    if not (scratch / _PLAN).exists():
+    if not _has_checkpoints(scratch):
         replace_json(scratch / _PLAN, plan)
         return False
     stored = files.load(scratch / _PLAN, dict[str, object])

@@ -44,6 +44,7 @@ _EFFORT_FOR_ALL_PICTURES = 0.5
 _BATCH, _RATE = 512, 0.01
 _FURTHER_PACE = 0.4  # of the learning rates, for a model that has been trained before
 _FREE_KEYPOINTS = 12  # for each camera, without labels
+_MOST_FOR_CROPS = 100_000  # frames
 _ACTIONS_TO_RUN = 4
 _LEAST_SPREAD = 0.05  # of an input, so that one which hardly varies is not magnified
 
@@ -64,12 +65,9 @@ def train(
     frames = frames_of(dataset, features)
     design = start.design if start else _design(dataset, features, frames)
     marks = landmarks_of(dataset, features, design) if design.is_labelled else None
-    seeds = [
-        *(s for a, b in design.seeds for s in range(a, b + 1)),
-        *(e.seed for e in dataset.episodes),
-    ]
+    seeds = _merged([*design.seeds, *((each.seed, each.seed) for each in dataset.episodes)])
     weights = start.weights if start else _random_weights(design, features, settings.seed)
-    model = Model(structs.replace(design, seeds=_runs(seeds)), features, weights)
+    model = Model(structs.replace(design, seeds=seeds), features, weights)
     pace = _FURTHER_PACE if start else 1.0
 
     def fitted(stage: str, fits: Sequence[Fit]) -> list[dict[str, np.ndarray]]:
@@ -142,9 +140,9 @@ def _design(dataset: Dataset, features: Features, frames: Frames) -> Design:
         frames, loaded(dataset.cell)[1].parts, _views(dataset, features, whole)
     )
     tools = (len(ON_TOOL),) * frames.states.grip.shape[1]
-    pixels = marks.pixels(Poses(*frames.states[:2]), frames.parts, frames.cameras)[
-        :, :, sum(tools) :
-    ]
+    rows = np.arange(0, len(frames), 1 + len(frames) // _MOST_FOR_CROPS)
+    poses = Poses(*frames.states.at(rows)[:2]), frames.parts.at(rows), frames.cameras.at(rows)
+    pixels = marks.pixels(*poses)[:, :, sum(tools) :]
     sizes = enumerate(features.sizes.items())
     crops = {name: landmarks.crop_around(pixels[:, n], size) for n, (name, size) in sizes}
     bodies = tools + (ON_PART,) * len(rig.parts)
@@ -171,10 +169,14 @@ def landmarks_of(dataset: Dataset, features: Features, design: Design) -> Landma
     return Landmarks(views, parts, on_parts, usual)
 
 
-def _runs(seeds: Iterable[int]) -> tuple[tuple[int, int], ...]:
-    every = set(seeds)
-    firsts, lasts = (sorted(s for s in every if s + step not in every) for step in (-1, 1))
-    return tuple(zip(firsts, lasts, strict=True))
+def _merged(runs: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """Return the fewest runs, each a first and a last seed, that hold the same seeds as `runs`."""
+    found: list[tuple[int, int]] = []
+    for first, last in sorted(runs):
+        if found and first <= found[-1][1] + 1:
+            first, last = found[-1][0], max(last, found.pop()[1])
+        found.append((first, last))
+    return tuple(found)
 
 
 def _prefixed(name: str, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

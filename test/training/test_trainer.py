@@ -35,6 +35,7 @@ from support.lessons import BRIEFLY, CELL, WHERE, lesson, verb
 from support.processes import Process
 
 VIDEO = "videos/observation.images.front/chunk-000/file-001.mp4"
+CROWD = [{"name": f"p{n}", "sphere": 0.005, "xyz": [0.3, n / 50 - 0.2, 0.005]} for n in range(21)]
 TABLE = "data/chunk-000/file-001.parquet"
 
 
@@ -196,6 +197,7 @@ BAD_DATASETS = {
         lambda d: shutil.copy(d / VIDEO.replace("001", "000"), d / VIDEO),
         "does not hold",
     ),
+    "many parts": (lambda d: edit(d / "cell/scene.json", goals=[], parts=CROWD), "up to 20"),
     "cut info": (lambda d: cut(d / "meta/info.json"), "info.json"),
     "cut robot": (lambda d: cut(d / "cell/robot.urdf"), "robot.urdf"),
 }

@@ -134,9 +134,9 @@ def blind(folder):
         yield Figure(f"  successes with its pictures {how}", good, at_most=TRIALS // 5 - 1)
 
 
-def unlabelled(folder):
+def unlabelled(folder, cell=GEAR):
     cost = _verb("train", folder / "dataset", "--no-labels", "-o", folder / "unlabelled")
-    good, _ = _evaluated(folder / "unlabelled", GEAR, "--seconds", _BLIND_SECONDS)
+    good, _ = _evaluated(folder / "unlabelled", cell, "--seconds", _BLIND_SECONDS)
     yield Figure("  successes if trained with no labels and no rounds", good)
     yield Figure("  that training", cost.seconds / 60, "min")
 
@@ -172,3 +172,5 @@ def run(*words):
                 yield from part(folder) if name in words else ()
         for task in [*CHAINS][1:]:
             yield from chain(task, Path(scratch, task)) if task in words else ()
+            if task == "block" and {task, "unlabelled"} <= {*words}:
+                yield from unlabelled(Path(scratch, task), CHAINS[task][0])

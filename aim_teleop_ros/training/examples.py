@@ -22,8 +22,8 @@ _SLIP, _SLIP_TURN = 0.0018, 0.12  # m, and rad about the tool's axis, of a part 
 _FAR, _VAGUE = 0.06, 0.06  # m from the tools beyond which a part is moved, and by what share
 _SLIDE, _SWING = 0.015, 0.05  # m and rad by which the whole task is moved on the table
 _MOUNT, _MOUNT_TURN = 0.002, 0.008  # m and rad, of a camera
-_GRIP = 0.02
-_METRES_PER_RADIAN = 0.02
+_GRIP = 0.02  # of noise in the measured grip
+_METRES_PER_RADIAN = 0.02  # of displacement that a turn counts as
 _RETURN = 0.7  # of a displacement that is left after each step
 _ON_PATH, _PATH_STEPS = 0.003, 2.0  # m, plus so many steps' length, within which a tool goes on
 _LOST = 0.03  # the share of keypoints that are treated as not found
@@ -71,7 +71,7 @@ class Examples:
     ) -> None:
         self._frames, self._bodies, self._landmarks, self._found = frames, bodies, landmarks, found
         self._rows = np.arange(len(frames)) if landmarks else rows
-        # With labels, a frame takes the errors of any picture near it in its episode.
+        # With labels, a frame takes the errors of any picture of a nearby frame.
         self._picture = np.searchsorted((rows[1:] + rows[:-1]) / 2, self._rows)
         self._chances = np.cumsum(frames.weight[self._rows])
 

@@ -17,7 +17,9 @@ from aim_teleop_ros.episodes.cached import loaded
 from aim_teleop_ros.episodes.collection import Cell
 from aim_teleop_ros.errors import TeleopError
 from aim_teleop_ros.ros.launch.learning import cameras_for
+from aim_teleop_ros.visuomotor.model import load_model
 from support.episodes import _header, _made, messages, record, recording_in
+from support.lessons import BRIEFLY, verb
 
 SECOND = 10**9
 BARE = Cell("r1", "none")
@@ -147,3 +149,17 @@ def test_the_common_raw_encodings_keep_their_colours(picture, colour):
 def test_a_depth_image_or_one_that_is_too_short_is_refused(picture):
     with pytest.raises(TeleopError):
         raw_images.to_rgb(picture)
+
+
+def test_a_real_robots_export_trains_a_model_that_wants_its_camera_and_leaves_the_idle_arm(
+    tmp_path,
+):
+    record_real(demos := tmp_path / "demos", 30, (64, 48), lambda at: 7.0 + at)
+    assert export(demos, tmp_path / "out") == 0
+    assert verb("train", tmp_path / "out", "-o", tmp_path / "model", *BRIEFLY) == 0
+    features = (model := load_model(tmp_path / "model")).features
+    assert (features.sizes, features.idle_arms) == ({"wrist": (64, 48)}, ("R",))
+    state = np.float32([0.5, 0, 1, 1, 0, 0, 0, 1, 0, 1] * 2)
+    seen = {"observation.state": state, "observation.images.wrist": np.zeros((48, 64, 3), np.uint8)}
+    actions = model.answer(seen)["actions"]
+    assert np.isfinite(actions).all() and (actions[:, 10:] == state[10:]).all()

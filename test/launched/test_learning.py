@@ -167,7 +167,7 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
     }"""
     before, kept = robot.tool(), len(Collection(robot.folder / "demos").episodes())
     with chromium() as browser, console_page(browser, robot.console_port, (1000, 500)) as page:
-        page.wait_for_function(shows_marker)
+        wait_for(lambda: page.evaluate(shows_marker))
         tile = page.locator("#cameras button").first
         name = tile.inner_text()
         assert name.replace(" ", "_") in tile.get_attribute("id")
@@ -181,10 +181,10 @@ def test_the_console_shows_the_camera_runs_the_policy_and_discards_and_undoes(ro
         page.click("#script")
         wait_for(lambda: robot.moved(before)[2] < -20)
         page.get_by_text("To take over, press Script").wait_for()
-        page.wait_for_function(shows_keypoint)
+        wait_for(lambda: page.evaluate(shows_keypoint))
         page.click("#discard")
         page.get_by_text("To hand the arms back").wait_for()
-        page.wait_for_function(f"!({shows_keypoint})()")
+        wait_for(lambda: not page.evaluate(shows_keypoint))
         page.click("#undo")
         page.locator("#kept", has_text=f"{kept + 1} kept").wait_for()
         assert page.errors == []

@@ -27,7 +27,7 @@ function draw(tile, name, picture) {
   paint(tile.firstChild, picture);
   const keypoints = picture && looksAt.get(name);
   if (keypoints) mark(tile.firstChild, keypoints);
-  const note = keypoints ? ": policy's view" : picture ? "" : ": no picture";
+  const note = keypoints && tile === large ? ": policy's view" : picture ? "" : ": no picture";
   write(tile.lastChild, name.replaceAll("_", " ") + note);
 }
 

@@ -34,11 +34,12 @@ def turn_to(sender, angle):
     sender.fields |= {"torso_joints": [0.5, -0.8, 0.5, angle]}
 
 
-def wait_until_turned(sender, angle):
-    def measured():
-        return wait_for(lambda: sender.ask(about="joints").get("torso"))["measured"][3]
+def waist(sender):
+    return wait_for(lambda: sender.ask(about="joints").get("torso"))["measured"][3]
 
-    wait_for(lambda: abs(measured() - angle) < 0.002, what=lambda: f"{angle}: {sender.ask()}")
+
+def wait_until_turned(sender, angle):
+    wait_for(lambda: abs(waist(sender) - angle) < 0.002, what=lambda: f"{angle}: {sender.ask()}")
 
 
 @contextlib.contextmanager
@@ -55,6 +56,7 @@ def with_controllers(probe, folder, named, **arguments):
         driver.load()
         assert driver.switch(list(controllers))
         sender.wait_for_state("idle")
+        sender.stack = stack
         yield sender
 
 
@@ -100,7 +102,9 @@ def test_a_torso_that_is_moved_before_the_first_engage_is_not_pulled_back(probe,
         pendant = probe.create_publisher(JointTrajectory, TORSO_COMMANDS, 1)
         wait_for(lambda: pendant.get_subscription_count() == 3)
         with probe.retrying(pendant, command):
-            sender.wait_for_message("something else is moving torso_joint4")
+            wait_for(lambda: waist(sender) > 0.003)
+        # The state says this for only a tick at a time, which a sender that polls can miss.
+        sender.stack.wait_for_output("something else is moving torso_joint4")
         wait_until_turned(sender, 0.2)
         sender.wait_for_state("idle")
         sender.engage()

@@ -87,12 +87,13 @@ def _decode(
 
     def read(index: int) -> None:
         episode, places = dataset.episodes[index], np.flatnonzero(frames.episode[rows] == index)
-        wanted = dict(zip(frames.number[rows[places]].tolist(), places, strict=True))
+        numbers = frames.number[rows[places]]  # In a small dataset, a frame may come several times.
+        wanted = set(numbers.tolist())
         for camera, crop in crops.items():
             path, size = episode.videos[camera], dataset.features.sizes[camera]
             try:
                 for number, picture in _pictures(path, wanted, len(episode.states), size):
-                    views[camera][wanted[number]] = cropped(picture, crop)
+                    views[camera][places[numbers == number]] = cropped(picture, crop)
             except (av.FFmpegError, ValueError, LookupError) as error:
                 raise damaged(path, getattr(error, "strerror", error)) from None
 
@@ -105,7 +106,7 @@ def _decode(
 
 
 def _pictures(
-    path: Path, wanted: Mapping[int, int], length: int, size: tuple[int, int]
+    path: Path, wanted: set[int], length: int, size: tuple[int, int]
 ) -> Iterator[tuple[int, Image.Image]]:
     """Yield the `wanted` frames and their numbers. Only they and those that they need are decoded."""
     found, convert = 0, VideoReformatter().reformat

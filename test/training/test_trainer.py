@@ -310,3 +310,11 @@ def test_the_server_refuses_a_web_page_a_wrong_key_and_a_bad_request_and_goes_on
                 client.send(request)
                 assert words in client.recv()
         assert "cannot listen" in refusal(capsys, "serve", folder / "model", "--port", port)
+
+
+def test_a_frame_that_a_small_dataset_gives_several_times_has_its_picture_each_time(folder):
+    model, dataset = load_model(folder / "model"), read_datasets([folder / "dataset"])
+    frames, rows = frames_of(dataset, model.features), np.array([3, 3, 3])
+    views = {"front": np.zeros((3, 120, 160, 3), np.uint8)}
+    pictures._decode(dataset, frames, rows, model.design.crops, views, print)
+    assert views["front"][-1].any() and (views["front"] == views["front"][-1]).all()

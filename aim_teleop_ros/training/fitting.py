@@ -26,7 +26,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 _SAVE_EVERY = 20.0  # s
 _AHEAD = 2  # steps that may be queued while the next batch is made
 _WARM_UP = 0.03  # of the steps
-# On these small networks Muon reaches a given error in about half of Adam's steps.
+# On these small networks Muon reaches a lower error than Adam in the same number of steps.
 _OPTIMISER = optax.chain(
     optax.clip_by_global_norm(1.0), optax.contrib.muon(1.0, ns_steps=4, weight_decay=0.02)
 )

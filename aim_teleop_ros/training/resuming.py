@@ -44,7 +44,7 @@ class Request(NamedTuple):
 def train_in(path: str | Path, request: Request, show: Show, say: Callable[[str], object]) -> Model:
     """Train the model in the folder `path`, which is new or was left unfinished by the same `request`.
 
-    Raises `TeleopError` for a fault in any input, before anything is written.
+    Raises `TeleopError` for a fault in any input.
     """
     folder = Path(os.path.abspath(os.path.expanduser(path)))
     scratch = folder / UNFINISHED

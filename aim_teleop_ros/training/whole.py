@@ -132,7 +132,7 @@ def _carrier(dataset: Dataset, camera: str) -> str | None:
 
 
 def _design(dataset: Dataset, features: Features, frames: Frames) -> Design:
-    """With labels, each camera's picture is cropped to where the parts appear, which keeps its detail."""
+    """Return a new model's design. With labels, each picture is cropped to where the parts appear."""
     rig, whole = dataset.rig, {name: (0, 0, *size) for name, size in features.sizes.items()}
     if not rig.parts:
         return Design(rig, whole, (_FREE_KEYPOINTS,))

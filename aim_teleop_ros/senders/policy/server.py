@@ -37,12 +37,8 @@ def unpack(data: bytes) -> Any:
     return msgpack.unpackb(data, object_hook=_unpack_array)
 
 
-def is_url(text: str) -> bool:
-    return text.startswith(("ws://", "wss://"))
-
-
 def check_address(url: str) -> None:
-    if not is_url(url):
+    if not url.startswith(("ws://", "wss://")):
         raise TeleopError(f"{url} is not a policy's address; expected ws://HOST:PORT")
 
 
